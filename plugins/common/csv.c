@@ -1,0 +1,385 @@
+#include "plugins/common/csv.h"
+
+#include "plugins/common/csv_number.h"
+#include "plugins/common/csv_rows.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#define MAX_HEADER_LINE 1000
+#define MAX_QUOTED_BYTES 40
+
+struct Csv {
+    char *path;
+    CsvRows rows;
+    char separator;
+    char decimal_mark; /* the first one met, or 0 */
+    GPtrArray *names;  /* up to the last column that has one */
+    uint64_t header_line;
+    char *error;
+};
+
+/* The row that came nearest to being the header. */
+typedef struct {
+    uint32_t n_found;
+    uint64_t line;
+    const char *missing;
+} Candidate;
+
+void csv_reject(Csv *csv, int column, const char *format, ...)
+{
+    if (csv->error) {
+        return;
+    }
+    GString *message = g_string_new(csv->path);
+    if (csv->rows.line > 0) {
+        g_string_append_printf(message, ", line %" PRIu64, csv->rows.line);
+    }
+    if (column != CSV_ABSENT) {
+        g_string_append_printf(message, ", column %s", (char *)csv->names->pdata[column]);
+    }
+    g_string_append(message, ": ");
+    va_list arguments;
+    va_start(arguments, format);
+    g_string_append_vprintf(message, format, arguments);
+    va_end(arguments);
+    csv->error = g_string_free(message, FALSE);
+}
+
+static bool next_row(Csv *csv)
+{
+    GError *error = NULL;
+    if (!csv->error && csv_rows_next(&csv->rows, csv->separator, &error)) {
+        return true;
+    }
+    if (error) {
+        csv_reject(csv, CSV_ABSENT, "%s", error->message);
+        g_error_free(error);
+    }
+    return false;
+}
+
+/* ---- The header ---- */
+
+/* NumPy writes '#' before its header. */
+static const char *skip_punctuation(const char *at, const char *end)
+{
+    while (at < end && (*at == ' ' || *at == '_' || *at == '-' || *at == '#')) {
+        at++;
+    }
+    return at;
+}
+
+static bool is_named(CsvField field, const char *name)
+{
+    const char *const name_end = name + strlen(name);
+    for (const char *at = field.begin;; at++, name++) {
+        at = skip_punctuation(at, field.end);
+        name = skip_punctuation(name, name_end);
+        if (at == field.end || name == name_end) {
+            return at == field.end && name == name_end;
+        }
+        if (g_ascii_tolower(*at) != g_ascii_tolower(*name)) {
+            return false;
+        }
+    }
+}
+
+static bool row_has_name(const CsvRows *rows, const char *name)
+{
+    for (uint32_t field = 0; field < rows->n_fields; field++) {
+        if (is_named(rows->fields[field], name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool row_is_header(const CsvRows *rows, const char *const *required, Candidate *best)
+{
+    Candidate row = {.line = rows->line};
+    for (; *required; required++) {
+        if (row_has_name(rows, *required)) {
+            row.n_found++;
+        } else if (!row.missing) {
+            row.missing = *required;
+        }
+    }
+    if (row.n_found > best->n_found) {
+        *best = row;
+    }
+    return !row.missing;
+}
+
+/* The number of fields up to the last that is not blank. */
+static uint32_t used_fields(const CsvRows *rows)
+{
+    uint32_t count = rows->n_fields;
+    while (count > 0 && rows->fields[count - 1].begin == rows->fields[count - 1].end) {
+        count--;
+    }
+    return count;
+}
+
+static void take_header(Csv *csv)
+{
+    csv->header_line = csv->rows.line;
+    const uint32_t count = used_fields(&csv->rows);
+    for (uint32_t column = 0; column < count; column++) {
+        const CsvField field = csv->rows.fields[column];
+        g_ptr_array_add(csv->names, g_utf8_make_valid(field.begin, field.end - field.begin));
+    }
+}
+
+static void reject_header(Csv *csv, const char *const *required, Candidate best)
+{
+    g_autofree char *names = g_strjoinv(", ", (char **)required);
+    const bool is_empty = csv->rows.line == 1;
+    csv->rows.line = best.line;
+    if (best.missing) {
+        csv_reject(csv, CSV_ABSENT, "the header has no column %s; the table needs %s", best.missing,
+                   names);
+    } else {
+        csv_reject(csv, CSV_ABSENT,
+                   "%s; expected a header with %s, separated by commas, semicolons or tabs",
+                   is_empty ? "the file is empty" : "no header found", names);
+    }
+}
+
+static void find_header(Csv *csv, const char *const *required)
+{
+    Candidate best = {0};
+    while (csv->rows.next_line <= MAX_HEADER_LINE) {
+        for (const char *separator = ",;\t"; *separator; separator++) {
+            csv->separator = *separator;
+            if (!next_row(csv)) {
+                reject_header(csv, required, best);
+                return;
+            }
+            if (row_is_header(&csv->rows, required, &best)) {
+                take_header(csv);
+                return;
+            }
+            if (separator[1]) {
+                csv_rows_unread(&csv->rows);
+            }
+        }
+    }
+    reject_header(csv, required, best);
+}
+
+Csv *csv_open(const char *path, const char *const *required)
+{
+    Csv *csv = g_new0(Csv, 1);
+    csv->path = g_strdup(path);
+    csv->names = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GError) error = NULL;
+    if (csv_rows_open(&csv->rows, path, &error)) {
+        find_header(csv, required);
+    } else {
+        csv_reject(csv, CSV_ABSENT, "%s", error->message);
+    }
+    return csv;
+}
+
+void csv_close(Csv *csv)
+{
+    if (csv) {
+        csv_rows_close(&csv->rows);
+        g_ptr_array_unref(csv->names);
+        g_free(csv->path);
+        g_free(csv->error);
+        g_free(csv);
+    }
+}
+
+bool csv_has_columns(const char *path, const char *const *required)
+{
+    g_autoptr(Csv) csv = csv_open(path, required);
+    return !csv->error;
+}
+
+static char *find_in_any_case(const char *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    if (g_file_test(path, G_FILE_TEST_EXISTS)) {
+        return g_steal_pointer(&path);
+    }
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    for (const char *entry; listing && (entry = g_dir_read_name(listing));) {
+        if (g_ascii_strcasecmp(entry, name) == 0) {
+            return g_build_filename(folder, entry, NULL);
+        }
+    }
+    return NULL;
+}
+
+char *csv_find(const char *folder, const char *name)
+{
+    g_autofree char *compressed = g_strconcat(name, ".gz", NULL);
+    char *path = find_in_any_case(folder, name);
+    return path ? path : find_in_any_case(folder, compressed);
+}
+
+int csv_column(Csv *csv, const char *name)
+{
+    int found = CSV_ABSENT;
+    for (int column = 0; column < (int)csv->names->len; column++) {
+        const char *text = csv->names->pdata[column];
+        if (!is_named((CsvField){text, text + strlen(text)}, name)) {
+            continue;
+        }
+        if (found != CSV_ABSENT) {
+            csv_reject(csv, CSV_ABSENT, "the header has two columns called %s", name);
+        }
+        found = column;
+    }
+    return found;
+}
+
+/* ---- Rows ---- */
+
+const char *csv_error(const Csv *csv)
+{
+    return csv->error;
+}
+
+uint64_t csv_line(const Csv *csv)
+{
+    return csv->rows.line;
+}
+
+double csv_progress(const Csv *csv)
+{
+    return csv->rows.stream ? text_stream_progress(csv->rows.stream) : 0.0;
+}
+
+bool csv_next(Csv *csv)
+{
+    while (next_row(csv)) {
+        const uint32_t used = used_fields(&csv->rows);
+        if (used == 0) {
+            continue;
+        }
+        const bool has_more = used > csv->names->len;
+        if (has_more || csv->rows.n_fields < csv->names->len) {
+            csv_reject(csv, CSV_ABSENT,
+                       "the row has %u fields, but the header on line %" PRIu64 " has %u%s",
+                       has_more ? used : csv->rows.n_fields, csv->header_line, csv->names->len,
+                       has_more && csv->separator == ','
+                           ? "; with decimal commas, separate the fields by semicolons"
+                           : "");
+        }
+        return !csv->error;
+    }
+    return false;
+}
+
+/* ---- Fields ---- */
+
+bool csv_is_blank(const Csv *csv, int column)
+{
+    return (uint32_t)column >= csv->rows.n_fields ||
+           csv->rows.fields[column].begin == csv->rows.fields[column].end;
+}
+
+static void reject_value(Csv *csv, int column, const char *reason)
+{
+    const CsvField field = csv->rows.fields[column];
+    const gssize length = field.end - field.begin;
+    g_autofree char *text = g_utf8_make_valid(field.begin, MIN(length, MAX_QUOTED_BYTES));
+    csv_reject(csv, column, "'%s%s' %s", text, length > MAX_QUOTED_BYTES ? "..." : "", reason);
+}
+
+/* A mark that may separate thousands is refused rather than guessed. */
+static bool accept_mark(Csv *csv, int column, char mark)
+{
+    if (mark == csv->separator) {
+        reject_value(csv, column,
+                     "is ambiguous; write no thousands separators, and with decimal commas "
+                     "separate the fields by semicolons");
+    } else if (csv->decimal_mark) {
+        reject_value(csv, column,
+                     "has another decimal mark than the numbers before it; use one mark, and no "
+                     "thousands separators");
+    }
+    csv->decimal_mark = mark;
+    return !csv->error;
+}
+
+static bool parse_field(Csv *csv, int column, CsvNumber *number)
+{
+    if (csv->error || csv_is_blank(csv, column)) {
+        csv_reject(csv, column, "the field is empty; expected a number");
+        return false;
+    }
+    const CsvField field = csv->rows.fields[column];
+    if (!csv_number_parse(field.begin, field.end, number)) {
+        reject_value(csv, column, "is not a plain, finite number, such as -1234.5");
+        return false;
+    }
+    return !number->mark || number->mark == csv->decimal_mark ||
+           accept_mark(csv, column, number->mark);
+}
+
+double csv_double(Csv *csv, int column)
+{
+    CsvNumber number;
+    const double value = parse_field(csv, column, &number) ? csv_number_to_double(&number) : 0.0;
+    if (!isfinite(value)) {
+        reject_value(csv, column, "is too large");
+        return 0.0;
+    }
+    return value;
+}
+
+float csv_float(Csv *csv, int column)
+{
+    const float value = (float)csv_double(csv, column);
+    if (!isfinite(value)) {
+        reject_value(csv, column, "is too large");
+        return 0.0f;
+    }
+    return value;
+}
+
+/* Returns the magnitude, which is 0 after an error. */
+static uint64_t parse_whole(Csv *csv, int column, bool *is_negative)
+{
+    CsvNumber number;
+    uint64_t magnitude = 0;
+    if (parse_field(csv, column, &number)) {
+        const char *fault = csv_number_to_whole(&number, &magnitude);
+        if (fault) {
+            reject_value(csv, column, fault);
+        }
+    }
+    *is_negative = magnitude > 0 && number.is_negative;
+    return magnitude;
+}
+
+int64_t csv_integer(Csv *csv, int column, int64_t min, int64_t max)
+{
+    bool is_negative = false;
+    const uint64_t magnitude = parse_whole(csv, column, &is_negative);
+    const int64_t value = (int64_t)(is_negative ? -magnitude : magnitude);
+    if (!csv->error && ((value < 0) != is_negative || value < min || value > max)) {
+        g_autofree char *reason =
+            g_strdup_printf("is not between %" PRId64 " and %" PRId64, min, max);
+        reject_value(csv, column, reason);
+        return 0;
+    }
+    return value;
+}
+
+uint64_t csv_unsigned(Csv *csv, int column)
+{
+    bool is_negative = false;
+    const uint64_t magnitude = parse_whole(csv, column, &is_negative);
+    if (is_negative) {
+        reject_value(csv, column, "is negative");
+        return 0;
+    }
+    return magnitude;
+}
