@@ -52,7 +52,8 @@ static inline void sg_gpu_fill_bytes(const SgCall *call, void *memory, int byte,
     (void)cudaMemsetAsync(memory, byte, size, (cudaStream_t)call->stream);
 }
 
-/* What a method returns. Each plugin has its own CUDA runtime, so only it sees its launch errors. */
+/* What a method returns. Each plugin has its own CUDA runtime, so only it sees its launch errors.
+ */
 static inline SgStatus sg_gpu_enqueued(SgCall *call)
 {
     const cudaError_t error = cudaGetLastError();
@@ -134,7 +135,8 @@ static inline __device__ uint32_t sg_gpu_claimed(SgGpuBatch batch, SgRows rows)
     return rows.offsets[batch.n_events];
 }
 
-static __global__ void sg_gpu_place_rows_(SgGpuBatch batch, uint32_t *counts, SgRows from, SgRows to)
+static __global__ void sg_gpu_place_rows_(SgGpuBatch batch, uint32_t *counts, SgRows from,
+                                          SgRows to)
 {
     if (!sg_gpu_stopped(batch)) {
         sg_gpu_set_count(batch, to,

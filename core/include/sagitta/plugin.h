@@ -121,7 +121,7 @@ struct SgCall {
 /* What a source is opened on. */
 typedef struct {
     uint32_t size;
-    const char *path;   /* NULL if the chain names the source and the user gave no input */
+    const char *path;    /* NULL if the chain names the source and the user gave no input */
     uint64_t max_events; /* the user's limit, or UINT64_MAX; a generator makes this many */
 } SgSourceRequest;
 

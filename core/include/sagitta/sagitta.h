@@ -100,12 +100,13 @@ typedef struct {
     const char *label;
     const char *plugin;
     SgDevice device;
-    bool lacks_gpu_method;
-    bool is_condition; /* it ran once, as the job opened */
+    bool lacks_gpu_method; /* and so runs on the CPU in a job that prefers the GPU */
+    bool is_condition;     /* it ran once, as the job opened */
     uint32_t n_inputs;
     const SgEdge *const *inputs;
-    double seconds; /* summed over threads, or over streams, which overlap */
-    uint64_t rows;  /* of its first output */
+    double seconds;                  /* summed over threads, or over streams, which overlap */
+    uint64_t rows;                   /* of its first output */
+    double last_start, last_seconds; /* for the latest batch; the start is on CLOCK_MONOTONIC */
 } SgModuleReport;
 
 /* The sum of a tally's column. */
@@ -118,9 +119,9 @@ typedef struct {
 
 /* The job's plan, and its totals over the batches delivered so far. */
 typedef struct {
-    const char *chain;    /* fully resolved */
-    const char *reader;   /* the source plugin, or NULL in a plan without input */
-    const char *gpu_name; /* NULL if no module runs on a GPU */
+    const char *chain;         /* fully resolved */
+    const char *reader;        /* the source plugin, or NULL in a plan without input */
+    const char *gpu_name;      /* NULL if no module runs on a GPU */
     const char *no_gpu_reason; /* why SG_DEVICE_AUTO chose the CPU, or NULL */
     uint32_t gpu_driver_version, gpu_runtime_version; /* 1000 * major + 10 * minor */
     uint32_t threads, streams, batch, vector_bits;
@@ -131,13 +132,14 @@ typedef struct {
     const SgProduct *const *products; /* the n_kept products as batches list them, without data */
     const SgProduct *const *conditions;
     const SgTally *const *tallies;
-    uint64_t events;        /* processed, whatever the filter said */
-    uint64_t events_kept;   /* delivered */
+    uint64_t events;      /* processed, whatever the filter said */
+    uint64_t events_kept; /* delivered */
     uint64_t events_skipped;
     uint64_t events_cycled; /* the length of the input, in SG_MODE_CYCLE */
     uint64_t repeats;       /* times that a batch ran again, with more room or in parts */
     uint64_t peak_host_bytes, peak_device_bytes;
-    double progress; /* from 0 to 1, or negative if unknown */
+    double progress;    /* from 0 to 1, or negative if unknown */
+    uint32_t last_lane; /* the thread or stream that ran the latest batch */
 } SgReport;
 
 typedef struct SgJob SgJob;

@@ -79,7 +79,7 @@ static inline const SgColumn *sg_schema_column(const SgSchema *schema, uint32_t 
  * On the CPU a view shows one event, of `count` rows.
  * On the GPU it shows the batch: event e has rows offsets[e] to offsets[e + 1] - 1. */
 typedef struct {
-    uint32_t count;    /* CPU only */
+    uint32_t count;    /* on the GPU, only for a condition, which has no offsets */
     uint32_t capacity; /* rows that the columns can hold; on the GPU, for the whole batch */
     uint32_t *offsets; /* GPU only, in device memory */
     void *handle;      /* the core's */
@@ -100,7 +100,7 @@ typedef struct {
 } SgView;
 
 /* On the CPU every column has this many spare rows behind its last, so that vector code needs no
- * tail loop. They hold anything, and may be overwritten in an output. */
+ * tail loop. They hold anything, and may be overwritten in an output that has rows. */
 #define SG_PADDING_ROWS 16
 
 /* A product of a finished batch, in host memory, for code that does not know its type. */

@@ -1,0 +1,220 @@
+#include "arena.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { ALIGNMENT = 256, SMALLEST_CHUNK = 1 << 16 };
+
+typedef struct {
+    size_t offset, size;
+    bool is_scratch;
+} Block;
+
+typedef struct {
+    char *memory;
+    size_t size;
+    GArray *blocks; /* in use, by offset */
+} Chunk;
+
+void budget_init(Budget *budget, MemoryKind kind, uint64_t limit)
+{
+    *budget = (Budget){.kind = kind, .limit = limit, .idle_arenas = g_ptr_array_new()};
+    g_mutex_init(&budget->mutex);
+}
+
+void budget_trim(Budget *budget)
+{
+    g_autoptr(GMutexLocker) lock G_GNUC_UNUSED = g_mutex_locker_new(&budget->mutex);
+    while (budget->idle_arenas->len > 0) {
+        Arena *arena = g_ptr_array_steal_index_fast(budget->idle_arenas, 0);
+        arena_trim(arena);
+        g_array_unref(arena->chunks);
+        g_free(arena);
+    }
+}
+
+void budget_clear(Budget *budget)
+{
+    if (budget->idle_arenas) {
+        budget_trim(budget);
+        g_ptr_array_unref(budget->idle_arenas);
+        g_mutex_clear(&budget->mutex);
+    }
+}
+
+static void *system_allocate(Budget *budget, size_t size)
+{
+    const uint64_t used = atomic_fetch_add(&budget->used, size) + size;
+    void *memory = NULL;
+    if (used <= budget->limit && budget->kind != MEMORY_HOST) {
+        memory = device_allocate(size, budget->kind == MEMORY_PINNED);
+    } else if (used <= budget->limit && posix_memalign(&memory, ALIGNMENT, size) != 0) {
+        memory = NULL;
+    }
+    if (!memory) {
+        atomic_fetch_sub(&budget->used, size);
+        return NULL;
+    }
+    uint64_t peak = budget->peak;
+    while (peak < used && !atomic_compare_exchange_weak(&budget->peak, &peak, used)) {
+    }
+    return memory;
+}
+
+static Chunk *chunk_at(const Arena *arena, guint index)
+{
+    return &g_array_index(arena->chunks, Chunk, index);
+}
+
+static void remove_chunk(Arena *arena, guint index)
+{
+    Chunk *chunk = chunk_at(arena, index);
+    if (arena->budget->kind == MEMORY_HOST) {
+        free(chunk->memory);
+    } else {
+        device_free(chunk->memory, arena->budget->kind == MEMORY_PINNED);
+    }
+    atomic_fetch_sub(&arena->budget->used, chunk->size);
+    g_array_unref(chunk->blocks);
+    g_array_remove_index(arena->chunks, index);
+}
+
+static bool has_chunk_per_block(const Arena *arena)
+{
+    return arena->exact || arena->budget->poison;
+}
+
+static Chunk *add_chunk(Arena *arena, size_t needed)
+{
+    const size_t roomy = MAX(MAX(arena->next_chunk_size, arena->live / 2), SMALLEST_CHUNK);
+    Chunk chunk = {.size = has_chunk_per_block(arena) ? needed : MAX(needed, roomy)};
+    chunk.memory = system_allocate(arena->budget, chunk.size);
+    if (!chunk.memory && chunk.size > needed) {
+        chunk.size = needed;
+        chunk.memory = system_allocate(arena->budget, needed);
+    }
+    if (!chunk.memory) {
+        return NULL;
+    }
+    arena->next_chunk_size = 0;
+    chunk.blocks = g_array_new(FALSE, FALSE, sizeof(Block));
+    g_array_append_val(arena->chunks, chunk);
+    return chunk_at(arena, arena->chunks->len - 1);
+}
+
+/* Takes the first gap that is large enough, which keeps the memory in use warm in the cache. */
+static char *place(Chunk *chunk, Block block)
+{
+    for (guint i = 0; i <= chunk->blocks->len; i++) {
+        const Block *next = i < chunk->blocks->len ? &g_array_index(chunk->blocks, Block, i) : NULL;
+        if (block.offset + block.size <= (next ? next->offset : chunk->size)) {
+            g_array_insert_val(chunk->blocks, i, block);
+            return chunk->memory + block.offset;
+        }
+        if (next) {
+            block.offset = (next->offset + next->size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+        }
+    }
+    return NULL;
+}
+
+void *arena_allocate(Arena *arena, size_t size, bool is_scratch)
+{
+    const Block block = {.size = CLAMP(size, 1, SIZE_MAX >> 8), .is_scratch = is_scratch};
+    char *memory = NULL;
+    for (guint i = 0; !memory && !has_chunk_per_block(arena) && i < arena->chunks->len; i++) {
+        memory = place(chunk_at(arena, i), block);
+    }
+    if (!memory) {
+        Chunk *chunk = add_chunk(arena, block.size);
+        if (!chunk) {
+            arena->refused = arena->live + block.size;
+            return NULL;
+        }
+        memory = place(chunk, block);
+    }
+    arena->live += block.size;
+    arena->peak_live = MAX(arena->peak_live, arena->live);
+    if (arena->budget->poison && arena->budget->kind == MEMORY_DEVICE) {
+        stream_fill(arena->stream, memory, arena->budget->poison_byte, size);
+    } else if (arena->budget->poison) {
+        memset(memory, arena->budget->poison_byte, size);
+    }
+    return memory;
+}
+
+/* Frees the block at `memory`, or all scratch blocks if that is NULL. */
+static void free_blocks(Arena *arena, const char *memory)
+{
+    for (guint c = arena->chunks->len; c-- > 0;) {
+        Chunk *chunk = chunk_at(arena, c);
+        for (guint b = chunk->blocks->len; b-- > 0;) {
+            const Block *block = &g_array_index(chunk->blocks, Block, b);
+            if (memory ? chunk->memory + block->offset == memory : block->is_scratch) {
+                arena->live -= block->size;
+                g_array_remove_index(chunk->blocks, b);
+            }
+        }
+        if (chunk->blocks->len == 0 && has_chunk_per_block(arena)) {
+            remove_chunk(arena, c);
+        }
+    }
+}
+
+void arena_free(Arena *arena, void *memory)
+{
+    free_blocks(arena, memory);
+}
+
+void arena_free_scratch(Arena *arena)
+{
+    free_blocks(arena, NULL);
+}
+
+void arena_trim(Arena *arena)
+{
+    while (arena->chunks->len > 0) {
+        remove_chunk(arena, arena->chunks->len - 1);
+    }
+    arena->live = arena->peak_live = arena->next_chunk_size = 0;
+}
+
+void arena_reset(Arena *arena)
+{
+    if (has_chunk_per_block(arena)) {
+        arena_trim(arena);
+    } else if (arena->chunks->len > 1) {
+        /* It outgrew its chunk: next time take a single one, with some room to spare. */
+        const size_t size = MAX(arena->peak_live, chunk_at(arena, 0)->size);
+        arena_trim(arena);
+        arena->next_chunk_size = size + size / 4;
+    } else if (arena->chunks->len == 1) {
+        g_array_set_size(chunk_at(arena, 0)->blocks, 0);
+    }
+    arena->live = arena->peak_live = 0;
+}
+
+Arena *arena_take(Budget *budget)
+{
+    g_mutex_lock(&budget->mutex);
+    GPtrArray *idle = budget->idle_arenas;
+    Arena *arena = idle->len ? g_ptr_array_steal_index_fast(idle, idle->len - 1) : NULL;
+    g_mutex_unlock(&budget->mutex);
+    if (!arena) {
+        arena = g_new(Arena, 1);
+        *arena = (Arena){.budget = budget, .chunks = g_array_new(FALSE, FALSE, sizeof(Chunk))};
+    }
+    return arena;
+}
+
+void arena_give_back(Arena *arena)
+{
+    if (!arena) {
+        return;
+    }
+    arena_reset(arena);
+    arena->exact = false;
+    g_mutex_lock(&arena->budget->mutex);
+    g_ptr_array_add(arena->budget->idle_arenas, arena);
+    g_mutex_unlock(&arena->budget->mutex);
+}

@@ -1,0 +1,50 @@
+/* A batch on its way through a job: its events, and what became of them. */
+#ifndef CORE_BATCH_H
+#define CORE_BATCH_H
+
+#include "input.h"
+
+typedef struct {
+    double start; /* on the monotonic clock, in seconds */
+    double seconds;
+    uint64_t rows;
+} ModuleRun;
+
+typedef enum {
+    BATCH_RUNNING,
+    BATCH_DONE,
+    BATCH_FAILED,       /* some event of it was refused */
+    BATCH_TOO_LARGE,    /* it ran out of memory */
+    BATCH_NOT_RUN,      /* part of one that failed */
+    BATCH_NEEDS_MEMORY, /* to be run while nothing else holds any */
+    BATCH_FATAL,        /* the GPU cannot go on */
+} BatchState;
+
+typedef struct {
+    SgBatch public;
+    const Graph *graph;
+    BatchState state;
+    EventSlice slice;
+    Arena *arena;     /* of the delivered tables */
+    Table **tables;   /* on the host, by product index */
+    Table **selected; /* the kept ones, after the filter */
+    ModuleRun *runs;
+    uint32_t lane, repeats;
+    bool had_all_memory;
+    SgError *error;    /* after a failure */
+    void *description; /* memory behind `public` */
+} Batch;
+
+Batch *batch_new(const Graph *graph);
+void batch_free(Batch *batch);
+/* Frees the tables, but not the input. */
+void batch_drop_results(Batch *batch);
+void batch_record_failure(Batch *batch, const SgError *error);
+/* Applies the filter, and fills `public`. Returns false if the batch's arena has no room. */
+bool batch_publish(Batch *batch);
+/* Publishes its one event as skipped. */
+void batch_publish_skipped(Batch *batch, SgEventStatus status);
+
+double monotonic_seconds(void);
+
+#endif

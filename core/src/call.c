@@ -1,0 +1,154 @@
+#include "call.h"
+
+#include <string.h>
+
+SgStatus out_of_memory(const Arena *arena, SgError *error)
+{
+    if (arena->refused == SIZE_MAX) {
+        return error_set(error, SG_OUT_OF_MEMORY, "a product needs more than %u rows",
+                         TABLE_MAX_ROWS);
+    }
+    g_autofree char *needed = g_format_size_full(arena->refused, G_FORMAT_SIZE_IEC_UNITS);
+    return error_set(error, SG_OUT_OF_MEMORY, "it needs at least %s of %s memory", needed,
+                     arena->budget->kind == MEMORY_DEVICE ? "GPU" : "host");
+}
+
+static const char *place_of_param(const Module *module, const char *param, int32_t element)
+{
+    const Setting *setting = setting_get(module->settings, param);
+    if (setting && element >= 0 && (guint)element < setting->children->len) {
+        setting = setting->children->pdata[element];
+    }
+    return setting ? setting->place : module->settings->place;
+}
+
+G_GNUC_PRINTF(4, 0)
+static SgStatus fail(SgCall *public, const char *param, int32_t element, const char *format,
+                     va_list arguments)
+{
+    Call *call = (Call *)public;
+    if (public->status == SG_OK) {
+        g_autofree char *reason = g_strdup_vprintf(format, arguments);
+        public->status = error_set(call->error, param ? SG_INVALID : call->failure, "%s", reason);
+        if (param) {
+            call->names_place = true;
+            error_prefix(call->error, "%s: %s.%s: ", place_of_param(call->module, param, element),
+                         call->module->label, param);
+        }
+    }
+    return public->status;
+}
+
+static void refuse_memory(Call *call, const Arena *arena)
+{
+    if (call->public.status == SG_OK) {
+        call->public.status = out_of_memory(arena, call->error);
+    }
+}
+
+static bool grow(SgCall *public, SgRows *rows, uint64_t count)
+{
+    Cursor *cursor = rows->handle;
+    if (!cursor || !cursor->view || (rows != &cursor->view->rows && rows != &cursor->view->items)) {
+        sg_fail(public, "sg_resize() takes the rows or items of a bound output, in CPU code");
+        return false;
+    }
+    if (!cursor_grow(cursor, rows == &cursor->view->rows ? ROWS : ITEMS, count)) {
+        refuse_memory((Call *)public, cursor->table->arena);
+        return false;
+    }
+    return true;
+}
+
+static size_t padded_size(size_t count, size_t element_size)
+{
+    size_t size;
+    const bool fits = g_size_checked_add(&size, count, SG_PADDING_ROWS) &&
+                      g_size_checked_mul(&size, size, element_size);
+    return fits ? size : SIZE_MAX;
+}
+
+static void *scratch(SgCall *public, size_t count, size_t element_size)
+{
+    Call *call = (Call *)public;
+    if (!call->scratch) {
+        sg_fail(public, "this callback has no scratch memory");
+        return NULL;
+    }
+    void *memory = arena_allocate(call->scratch, padded_size(count, element_size), true);
+    if (!memory) {
+        refuse_memory(call, call->scratch);
+    }
+    return memory;
+}
+
+static void *table(SgCall *public, void *member, size_t count, size_t element_size)
+{
+    Call *call = (Call *)public;
+    Module *module = call->module;
+    const Constant constant = {(uintptr_t)member - (uintptr_t)module->state[HOST],
+                               padded_size(count, element_size)};
+    if (!call->allows_tables || constant.offset >= module->plugin->table.module_size) {
+        sg_fail(public, "sg_table() takes a pointer member of the module, in prepare()");
+        return NULL;
+    }
+    void *memory = g_try_malloc0(constant.size);
+    if (!memory) {
+        sg_fail(public, "there is no memory for a table of %zu elements", count);
+        return NULL;
+    }
+    g_ptr_array_add(module->memory, memory);
+    g_array_append_val(module->constants, constant);
+    memcpy(member, &memory, sizeof memory);
+    return memory;
+}
+
+static SgStatus no_offer(SgCall *call, G_GNUC_UNUSED const char *label,
+                         G_GNUC_UNUSED const SgSchema *schema,
+                         G_GNUC_UNUSED const char *const *optional_columns,
+                         G_GNUC_UNUSED void *view)
+{
+    return sg_fail(call, "sg_offer() is for open_source()");
+}
+
+static SgRows no_scratch_rows(SgCall *call)
+{
+    sg_fail(call, "sg_gpu_scratch_rows() is for GPU methods");
+    return (SgRows){0};
+}
+
+static uint32_t no_gpu_error(SgCall *call, G_GNUC_UNUSED const char *message)
+{
+    sg_fail(call, "sg_gpu_error() is for GPU methods");
+    return 0;
+}
+
+void call_init(Call *call, Module *module, Arena *scratch_arena, SgError *error)
+{
+    *call = (Call){
+        .public = {.size = sizeof(SgCall),
+                   .host = &call->host,
+                   .user_data = module->plugin->user_data,
+                   .vector_bits = 128},
+        .host = {sizeof(SgHost), fail, grow, scratch, table, no_offer, no_scratch_rows,
+                 no_gpu_error},
+        .module = module,
+        .scratch = scratch_arena,
+        .failure = SG_FAILED,
+        .error = error,
+    };
+}
+
+SgStatus call_finish(Call *call, SgStatus returned)
+{
+    if (call->scratch) {
+        arena_free_scratch(call->scratch);
+    }
+    if (returned != SG_OK) {
+        sg_fail(&call->public, "it failed without saying why");
+    }
+    if (call->public.status != SG_OK && !call->names_place) {
+        module_blame(call->module, call->error);
+    }
+    return call->public.status;
+}

@@ -1,0 +1,252 @@
+#include "chain.h"
+
+#include "catalogue.h"
+#include "chain_text.h"
+
+#include <glib/gstdio.h>
+#include <string.h>
+
+enum { MAX_EXTENDS = 32 };
+
+/* A bare name is an installed chain if there is one, so a stray file cannot stand in for it. */
+static char *locate(const char *name, const char *folder, SgError *error)
+{
+    g_autoptr(SgCatalogue) catalogue = sg_catalogue_open();
+    const char *const *installed = sg_catalogue_chains(catalogue);
+    if (names_contain(installed, name)) {
+        return catalogue_chain_path(catalogue, name);
+    }
+    g_autofree char *path =
+        folder && !g_path_is_absolute(name) ? g_build_filename(folder, name, NULL) : g_strdup(name);
+    GStatBuf status;
+    if (g_stat(path, &status) != 0) {
+        g_autoptr(GPtrArray) names = g_ptr_array_new();
+        for (; *installed; installed++) {
+            g_ptr_array_add(names, (void *)*installed);
+        }
+        error_set(error, SG_INVALID, "'%s' is neither a file nor an installed chain", path);
+        error_suggest(error, name, names);
+        return NULL;
+    }
+    if (!(S_ISREG(status.st_mode) || S_ISFIFO(status.st_mode)) ||
+        status.st_size > CHAIN_TEXT_MAX_BYTES) {
+        error_set(error, SG_INVALID, "%s is not a chain, which is a text file of at most 16 MiB",
+                  path);
+        return NULL;
+    }
+    return g_steal_pointer(&path);
+}
+
+static Setting *read_chain_file(const char *path, int depth, SgError *error);
+
+/* Takes `own`, and returns it merged onto what it extends. */
+static Setting *extend(Setting *own, int depth, SgError *error)
+{
+    g_autoptr(Setting) changes = own;
+    Setting *extends = setting_get(changes, "extends");
+    if (!extends) {
+        return g_steal_pointer(&changes);
+    }
+    if (setting_expect(extends, SETTING_TEXT, "a chain's name or path, in quotes", error)) {
+        return NULL;
+    }
+    if (depth == MAX_EXTENDS) {
+        error_set(error, SG_INVALID, "%s: the chains extend each other in a cycle", extends->place);
+        return NULL;
+    }
+    g_autofree char *path = locate(extends->text, extends->folder, error);
+    if (!path) {
+        error_prefix(error, "%s: ", extends->place);
+        return NULL;
+    }
+    Setting *base = read_chain_file(path, depth + 1, error);
+    if (base) {
+        g_ptr_array_remove(changes->children, extends);
+        setting_merge(base, changes);
+    }
+    return base;
+}
+
+static Setting *read_chain_file(const char *path, int depth, SgError *error)
+{
+    g_autofree char *text = NULL;
+    gsize length = 0;
+    g_autoptr(GError) failure = NULL;
+    if (!g_file_get_contents(path, &text, &length, &failure)) {
+        error_set(error, SG_INVALID, "%s", failure->message);
+        return NULL;
+    }
+    g_autofree char *folder = g_path_get_dirname(path);
+    return extend(chain_text_parse(text, length, path, folder, error), depth, error);
+}
+
+static SgChain *chain_new(Setting *root)
+{
+    if (!root) {
+        return NULL;
+    }
+    SgChain *chain = g_new(SgChain, 1);
+    *chain = (SgChain){root, g_array_new(FALSE, FALSE, sizeof(ProgramPlugin))};
+    return chain;
+}
+
+SgChain *sg_chain_open(const char *name_or_path, SgError *error)
+{
+    g_autofree char *path = locate(name_or_path, NULL, error);
+    return path ? chain_new(read_chain_file(path, 0, error)) : NULL;
+}
+
+SgChain *sg_chain_parse(const char *text, const char *name, SgError *error)
+{
+    return chain_new(extend(chain_text_parse(text, strlen(text), name, NULL, error), 0, error));
+}
+
+/* Whatever is not a value in chain syntax, and does not begin like one, is text. */
+static Setting *parse_override(const char *key, const char *text, const char *place, SgError *error)
+{
+    Setting *value = chain_text_parse_value(key, text, place, error);
+    if (!value) {
+        return *text && strchr("([{\"", *text) ? NULL : setting_new_text(key, place, text);
+    }
+    if (value->type < SETTING_TEXT) {
+        value->text = g_strdup(text);
+    }
+    return value;
+}
+
+static Setting *wrap(Setting *member, const char *name, const char *place)
+{
+    Setting *group = setting_new(SETTING_GROUP, name, place);
+    setting_put(group, member);
+    return group;
+}
+
+SgStatus sg_chain_set(SgChain *chain, const char *assignment, SgError *error)
+{
+    g_autofree char *place = g_strconcat("--set ", assignment, NULL);
+    g_auto(GStrv) sides = g_strsplit(assignment, "=", 2);
+    if (g_strv_length(sides) != 2 || !g_regex_match_simple("^([A-Za-z][\\w-]*\\.)?[A-Za-z][\\w-]*$",
+                                                           g_strstrip(sides[0]), 0, 0)) {
+        return error_set(error, SG_INVALID, "%s: expected MODULE.KEY=VALUE", place);
+    }
+    g_auto(GStrv) names = g_strsplit(sides[0], ".", 2);
+    Setting *value =
+        parse_override(names[1] ? names[1] : names[0], g_strstrip(sides[1]), place, error);
+    if (!value) {
+        return error->status;
+    }
+    if (names[1]) {
+        value = wrap(wrap(value, names[0], place), "modules", place);
+    }
+    g_autoptr(Setting) changes = wrap(value, NULL, place);
+    setting_merge(chain->root, changes);
+    return SG_OK;
+}
+
+void sg_chain_add_plugin(SgChain *chain, const SgPlugin *plugin, void *user_data)
+{
+    const ProgramPlugin entry = {plugin, user_data};
+    g_array_append_val(chain->plugins, entry);
+}
+
+void sg_chain_close(SgChain *chain)
+{
+    if (chain) {
+        setting_free(chain->root);
+        g_array_unref(chain->plugins);
+        g_free(chain);
+    }
+}
+
+/* Replaces module `label` by the one that it is like, with its own settings on top. */
+static SgStatus apply_like(Setting *modules, const char *label, guint depth, SgError *error)
+{
+    Setting *module = setting_get(modules, label);
+    Setting *like = setting_get(module, "like");
+    if (!like) {
+        return SG_OK;
+    }
+    if (setting_expect(like, SETTING_TEXT, "a module's label, in quotes", error)) {
+        return error->status;
+    }
+    if (depth == modules->children->len) {
+        return error_set(error, SG_INVALID, "%s: the modules are like each other in a cycle",
+                         like->place);
+    }
+    if (!setting_get(modules, like->text)) {
+        g_autoptr(GPtrArray) labels = g_ptr_array_new();
+        for (guint i = 0; i < modules->children->len; i++) {
+            g_ptr_array_add(labels, ((Setting *)modules->children->pdata[i])->name);
+        }
+        error_set(error, SG_INVALID, "%s: there is no module '%s'", like->place, like->text);
+        return error_suggest(error, like->text, labels);
+    }
+    if (apply_like(modules, like->text, depth + 1, error)) {
+        return error->status;
+    }
+    g_autoptr(Setting) own = wrap(setting_copy(module), NULL, module->place);
+    Setting *model = setting_copy(setting_get(modules, like->text));
+    g_free(model->name);
+    g_free(model->place);
+    model->name = g_strdup(label);
+    model->place = g_strdup(module->place);
+    setting_put(modules, model);
+    setting_merge(modules, own);
+    Setting *merged = setting_get(modules, ((Setting *)own->children->pdata[0])->name);
+    g_ptr_array_remove(merged->children, setting_get(merged, "like"));
+    return SG_OK;
+}
+
+static SgStatus check_each(const Setting *parent, SettingType type, const char *expected,
+                           SgError *error)
+{
+    for (guint i = 0; i < parent->children->len; i++) {
+        if (setting_expect(parent->children->pdata[i], type, expected, error)) {
+            return error->status;
+        }
+    }
+    return SG_OK;
+}
+
+static SgStatus check_outline(const Setting *root, SgError *error)
+{
+    static const char *const keys[] = {"modules", "keep", "filter", "extends"};
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        g_ptr_array_add(known, (void *)keys[i]);
+    }
+    const Setting *extends = setting_get(root, "extends");
+    if (extends) {
+        return error_set(error, SG_INVALID, "%s: only a chain file can extend another",
+                         extends->place);
+    }
+    const Setting *modules = setting_get(root, "modules");
+    const Setting *keep = setting_get(root, "keep");
+    const Setting *filter = setting_get(root, "filter");
+    const bool is_wrong =
+        setting_check_keys(root, known, "a chain", error) ||
+        setting_expect(modules, SETTING_GROUP, "a group, in { }", error) ||
+        check_each(modules, SETTING_GROUP, "a group of settings, in { }", error) ||
+        (keep && (setting_expect(keep, SETTING_LIST, "a list of labels, in [ ]", error) ||
+                  check_each(keep, SETTING_TEXT, "a label, in quotes", error))) ||
+        (filter && setting_expect(filter, SETTING_TEXT, "a label, in quotes", error));
+    return is_wrong ? error->status : SG_OK;
+}
+
+Setting *chain_resolve(const SgChain *chain, SgError *error)
+{
+    g_autoptr(Setting) root = setting_copy(chain->root);
+    if (!setting_get(root, "modules")) {
+        setting_put(root, setting_new(SETTING_GROUP, "modules", root->place));
+    }
+    if (check_outline(root, error)) {
+        return NULL;
+    }
+    Setting *modules = setting_get(root, "modules");
+    for (guint i = 0; i < modules->children->len; i++) {
+        if (apply_like(modules, ((Setting *)modules->children->pdata[i])->name, 0, error)) {
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&root);
+}

@@ -1,0 +1,151 @@
+#include "cpu_step.h"
+
+static void bind_inputs(const CpuStep *step, uint32_t event, void *state)
+{
+    const GArray *inputs = step->module->inputs;
+    for (guint i = 0; i < inputs->len; i++) {
+        const Wire *wire = wire_at(inputs, i);
+        if (wire->binding && !product_is_condition(wire->binding->product)) {
+            table_bind_event(step->inputs[wire->binding->product->index], wire->binding, event,
+                             wire_view(wire, state));
+        }
+    }
+}
+
+SgStatus cpu_step_run(const CpuStep *step, uint32_t first_event, uint32_t n_events,
+                      Table *const *outputs, Arena *scratch, SgError *error)
+{
+    Module *module = step->module;
+    void *state = g_alloca(module->state_size + 1);
+    Cursor *cursors = g_newa(Cursor, module->outputs->len);
+    guint n_cursors = 0;
+    for (guint i = 0; i < module->outputs->len; i++) {
+        const Wire *wire = wire_at(module->outputs, i);
+        if (wire->binding) {
+            cursors[n_cursors++] = (Cursor){outputs[wire->binding->product->index], wire->binding,
+                                            wire_view(wire, state)};
+        }
+    }
+    Call call;
+    call_init(&call, module, scratch, error);
+    call.public.vector_bits = step->vector_bits;
+    for (uint32_t event = first_event; event < first_event + n_events; event++) {
+        module_instantiate(module, state);
+        bind_inputs(step, event, state);
+        for (guint i = 0; i < n_cursors; i++) {
+            cursor_begin(&cursors[i]);
+        }
+        call.public.source_id = step->source_ids[event];
+        if (call_finish(&call, module->plugin->table.produce_cpu(state, &call.public))) {
+            return error->status;
+        }
+        for (guint i = 0; i < n_cursors; i++) {
+            if (cursor_end(&cursors[i], error)) {
+                return module_blame(module, error);
+            }
+        }
+    }
+    return SG_OK;
+}
+
+struct Helpers {
+    GThreadPool *pool;
+    uint32_t n_threads;
+    Budget *budget;
+};
+
+/* A run of events, with tables of its own that are joined afterwards. */
+typedef struct {
+    const CpuStep *step;
+    uint32_t first_event, n_events;
+    Arena *arena;
+    Table **outputs;
+    SgError error;
+    GAsyncQueue *finished;
+} Share;
+
+static void run_share(void *data, G_GNUC_UNUSED void *unused)
+{
+    Share *share = data;
+    g_autoptr(GAsyncQueue) finished = g_async_queue_ref(share->finished);
+    share->error.status = cpu_step_run(share->step, share->first_event, share->n_events,
+                                       share->outputs, share->arena, &share->error);
+    g_async_queue_push(finished, share);
+}
+
+Helpers *helpers_new(uint32_t n_threads, Budget *budget)
+{
+    Helpers *helpers = g_new(Helpers, 1);
+    *helpers = (Helpers){g_thread_pool_new(run_share, NULL, (int)n_threads, TRUE, NULL), n_threads,
+                         budget};
+    return helpers;
+}
+
+void helpers_free(Helpers *helpers)
+{
+    if (helpers) {
+        g_thread_pool_free(helpers->pool, FALSE, TRUE);
+        g_free(helpers);
+    }
+}
+
+/* Appends the share's results unless `status` is a failure, frees them, and returns the status. */
+static SgStatus join_share(Share *share, Table *const *outputs, SgStatus status, SgError *error)
+{
+    const Module *module = share->step->module;
+    if (status == SG_OK && share->error.status != SG_OK) {
+        *error = share->error;
+        status = error->status;
+    }
+    for (guint i = 0; i < module->outputs->len; i++) {
+        const Binding *binding = wire_at(module->outputs, i)->binding;
+        if (!binding) {
+            continue;
+        }
+        Table *whole = outputs[binding->product->index];
+        Table *part = share->outputs[binding->product->index];
+        if (status == SG_OK && !table_append(whole, part, 0, share->n_events)) {
+            out_of_memory(whole->arena, error);
+            status = module_blame(module, error);
+        }
+        table_free(part);
+    }
+    g_free(share->outputs);
+    arena_give_back(share->arena);
+    return status;
+}
+
+SgStatus helpers_run(Helpers *helpers, const CpuStep *step, uint32_t n_events, uint32_t n_products,
+                     Table *const *outputs, SgError *error)
+{
+    const uint32_t n_shares = MIN(n_events, helpers->n_threads);
+    g_autofree Share *shares = g_new(Share, n_shares);
+    g_autoptr(GAsyncQueue) finished = g_async_queue_new();
+    for (uint32_t s = 0; s < n_shares; s++) {
+        const uint32_t first = (uint32_t)((uint64_t)n_events * s / n_shares);
+        const uint32_t end = (uint32_t)((uint64_t)n_events * (s + 1) / n_shares);
+        Share *share = &shares[s];
+        *share = (Share){step,
+                         first,
+                         end - first,
+                         arena_take(helpers->budget),
+                         g_new0(Table *, n_products),
+                         .finished = finished};
+        for (guint i = 0; i < step->module->outputs->len; i++) {
+            const Binding *binding = wire_at(step->module->outputs, i)->binding;
+            if (binding) {
+                share->outputs[binding->product->index] =
+                    table_new(binding->product, share->arena, share->n_events);
+            }
+        }
+        g_thread_pool_push(helpers->pool, share, NULL);
+    }
+    for (uint32_t s = 0; s < n_shares; s++) {
+        g_async_queue_pop(finished);
+    }
+    SgStatus status = SG_OK;
+    for (uint32_t s = 0; s < n_shares; s++) {
+        status = join_share(&shares[s], outputs, status, error);
+    }
+    return status;
+}

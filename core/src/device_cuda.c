@@ -1,0 +1,143 @@
+#include "device.h"
+
+#include <cuda_runtime_api.h>
+#if __has_include(<nvtx3/nvToolsExt.h>)
+#include <nvtx3/nvToolsExt.h>
+#else
+#define nvtxRangePushA(name) ((void)(name))
+#define nvtxRangePop() ((void)0)
+#endif
+
+struct Stream {
+    cudaStream_t handle;
+    cudaError_t first_error;
+    uint32_t n_marks;
+    cudaEvent_t marks[];
+};
+
+SgStatus device_open(uint32_t gpu, DeviceInfo *info, SgError *error)
+{
+    int count = 0;
+    cudaError_t result = cudaGetDeviceCount(&count);
+    if (result == cudaErrorInsufficientDriver || result == cudaErrorNoDevice) {
+        return error_set(error, SG_FAILED, "no NVIDIA GPU with a driver for CUDA %d was found",
+                         CUDART_VERSION / 1000);
+    }
+    if (result == cudaSuccess && gpu >= (uint32_t)count) {
+        return error_set(error, SG_INVALID, "there is no GPU %u; they are numbered 0 to %d", gpu,
+                         count - 1);
+    }
+    struct cudaDeviceProp properties;
+    if (result || (result = cudaSetDevice((int)gpu)) ||
+        (result = cudaGetDeviceProperties(&properties, (int)gpu))) {
+        return error_set(error, SG_FAILED, "CUDA does not start: %s", cudaGetErrorString(result));
+    }
+    int driver = 0;
+    (void)cudaDriverGetVersion(&driver);
+    g_strlcpy(info->name, properties.name, sizeof info->name);
+    info->driver_version = (uint32_t)driver;
+    info->runtime_version = CUDART_VERSION;
+    return SG_OK;
+}
+
+void device_use(uint32_t gpu)
+{
+    (void)cudaSetDevice((int)gpu);
+}
+
+void *device_allocate(size_t size, bool pinned)
+{
+    void *memory = NULL;
+    return (pinned ? cudaMallocHost(&memory, size) : cudaMalloc(&memory, size)) ? NULL : memory;
+}
+
+void device_free(void *memory, bool pinned)
+{
+    (void)(pinned ? cudaFreeHost(memory) : cudaFree(memory));
+}
+
+static void note(Stream *stream, cudaError_t result)
+{
+    if (stream->first_error == cudaSuccess) {
+        stream->first_error = result;
+    }
+}
+
+Stream *stream_new(uint32_t n_marks)
+{
+    Stream *stream = g_malloc0(sizeof(Stream) + n_marks * sizeof(cudaEvent_t));
+    stream->n_marks = n_marks;
+    note(stream, cudaStreamCreateWithFlags(&stream->handle, cudaStreamNonBlocking));
+    for (uint32_t i = 0; i < n_marks; i++) {
+        note(stream, cudaEventCreate(&stream->marks[i]));
+    }
+    return stream;
+}
+
+void stream_free(Stream *stream)
+{
+    if (!stream) {
+        return;
+    }
+    for (uint32_t i = 0; i < stream->n_marks; i++) {
+        (void)cudaEventDestroy(stream->marks[i]);
+    }
+    (void)cudaStreamDestroy(stream->handle);
+    g_free(stream);
+}
+
+void *stream_handle(const Stream *stream)
+{
+    return stream->handle;
+}
+
+void stream_upload(Stream *stream, void *to, const void *from, size_t size)
+{
+    if (size > 0) {
+        note(stream, cudaMemcpyAsync(to, from, size, cudaMemcpyHostToDevice, stream->handle));
+    }
+}
+
+void stream_download(Stream *stream, void *to, const void *from, size_t size)
+{
+    if (size > 0) {
+        note(stream, cudaMemcpyAsync(to, from, size, cudaMemcpyDeviceToHost, stream->handle));
+    }
+}
+
+void stream_fill(Stream *stream, void *memory, uint8_t byte, size_t size)
+{
+    note(stream, cudaMemsetAsync(memory, byte, size, stream->handle));
+}
+
+SgStatus stream_wait(Stream *stream, SgError *error)
+{
+    note(stream, cudaStreamSynchronize(stream->handle));
+    if (stream->first_error == cudaSuccess) {
+        return SG_OK;
+    }
+    return error_set(error, SG_FAILED, "CUDA error: %s", cudaGetErrorString(stream->first_error));
+}
+
+void stream_mark(Stream *stream, uint32_t mark)
+{
+    note(stream, cudaEventRecord(stream->marks[mark], stream->handle));
+}
+
+double stream_seconds_between(const Stream *stream, uint32_t first_mark, uint32_t second_mark)
+{
+    float milliseconds = 0;
+    (void)cudaEventElapsedTime(&milliseconds, stream->marks[first_mark],
+                               stream->marks[second_mark]);
+    return (double)milliseconds / 1000;
+}
+
+void device_begin_range(const char *name)
+{
+    nvtxRangePushA(name);
+}
+
+void device_end_range(void)
+{
+    nvtxRangePop();
+}

@@ -1,0 +1,262 @@
+/* Declaring a chain's modules, and placing those that run. */
+#include "graph.h"
+
+static bool is_reserved(const char *label)
+{
+    return g_str_equal(label, "input") || g_str_equal(label, "output");
+}
+
+Wire *graph_find_output(const Graph *graph, const char *label, Module **module)
+{
+    for (guint m = 0; m < graph->producers->len; m++) {
+        *module = graph->producers->pdata[m];
+        for (guint o = 0; o < (*module)->outputs->len; o++) {
+            if (g_str_equal(wire_at((*module)->outputs, o)->label, label)) {
+                return wire_at((*module)->outputs, o);
+            }
+        }
+    }
+    *module = NULL;
+    return NULL;
+}
+
+Product *graph_find_product(const GPtrArray *products, const char *label)
+{
+    for (guint i = 0; products && i < products->len; i++) {
+        if (g_str_equal(((Product *)products->pdata[i])->label, label)) {
+            return products->pdata[i];
+        }
+    }
+    return NULL;
+}
+
+/* A module without a plugin is most often a misspelt override. */
+static SgStatus suggest_module(const Setting *modules, const Setting *settings, SgError *error)
+{
+    g_autoptr(GPtrArray) labels = g_ptr_array_new();
+    for (guint i = 0; i < modules->children->len; i++) {
+        const Setting *other = modules->children->pdata[i];
+        if (setting_get(other, "plugin")) {
+            g_ptr_array_add(labels, other->name);
+        }
+    }
+    error_append(error, ", and the chain has no such module to change");
+    return error_suggest(error, settings->name, labels);
+}
+
+static SgStatus declare(Graph *graph, const Setting *modules, const Setting *settings,
+                        SgCatalogue *catalogue, SgError *error)
+{
+    const Plugin *plugin = module_find_plugin(settings, catalogue, error);
+    if (!plugin) {
+        return setting_get(settings, "plugin") ? error->status
+                                               : suggest_module(modules, settings, error);
+    }
+    if (plugin->role == PLUGIN_SOURCE) {
+        return error_set(error, SG_INVALID, "%s: plugin %s is a source, so its label must be input",
+                         settings->place, plugin->table.name);
+    }
+    Module *module = module_new(settings->name, plugin, settings, error);
+    if (!module) {
+        return error->status;
+    }
+    g_ptr_array_add(plugin->role == PLUGIN_SINK ? graph->sinks : graph->producers, module);
+    return SG_OK;
+}
+
+/* The modules of `path` from `start` on each read the next, and `closing` leads back. */
+static SgStatus refuse_cycle(const Graph *graph, const GPtrArray *path, guint start,
+                             const Wire *closing, SgError *error)
+{
+    const Wire *blamed = closing;
+    error_set(error, SG_INVALID, "the modules form a cycle: ");
+    for (guint p = start; p < path->len; p++) {
+        const Module *member = path->pdata[p];
+        const Module *next = path->pdata[p + 1 < path->len ? p + 1 : start];
+        error_append(error, "%s reads ", member->label);
+        /* A wire that the chain spells out is a likelier mistake than a default one. */
+        for (guint w = 0; w < member->inputs->len; w++) {
+            const Wire *link = wire_at(member->inputs, w);
+            Module *target;
+            graph_find_output(graph, link->label, &target);
+            blamed = target == next && link->is_named && !blamed->is_named ? link : blamed;
+        }
+    }
+    error_append(error, "%s", ((const Module *)path->pdata[start])->label);
+    return error_prefix(error, "%s: ", blamed->place);
+}
+
+/* `path` holds the modules that are waiting for this one, and `done` those without a cycle. */
+static SgStatus check_cycles(const Graph *graph, Module *module, GPtrArray *path, GHashTable *done,
+                             SgError *error)
+{
+    g_ptr_array_add(path, module);
+    for (guint i = 0; i < module->inputs->len; i++) {
+        const Wire *wire = wire_at(module->inputs, i);
+        Module *producer;
+        guint start;
+        if (!graph_find_output(graph, wire->label, &producer) ||
+            g_hash_table_contains(done, producer)) {
+            continue;
+        }
+        if (g_ptr_array_find(path, producer, &start)) {
+            return refuse_cycle(graph, path, start, wire, error);
+        }
+        if (check_cycles(graph, producer, path, done, error)) {
+            return error->status;
+        }
+    }
+    g_ptr_array_remove_index(path, path->len - 1);
+    g_hash_table_add(done, module);
+    return SG_OK;
+}
+
+static SgStatus declare_all(Graph *graph, SgCatalogue *catalogue, SgError *error)
+{
+    const Setting *modules = setting_get(graph->settings, "modules");
+    for (guint i = 0; i < modules->children->len; i++) {
+        const Setting *settings = modules->children->pdata[i];
+        if (!is_reserved(settings->name) && declare(graph, modules, settings, catalogue, error)) {
+            return error->status;
+        }
+    }
+    g_autoptr(GPtrArray) path = g_ptr_array_new();
+    g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < graph->producers->len; i++) {
+        if (check_cycles(graph, graph->producers->pdata[i], path, done, error)) {
+            return error->status;
+        }
+    }
+    return SG_OK;
+}
+
+Graph *graph_new(Setting *settings, SgCatalogue *catalogue, SgError *error)
+{
+    Graph *graph = g_new(Graph, 1);
+    *graph = (Graph){
+        .settings = settings,
+        .producers = g_ptr_array_new_with_free_func((GDestroyNotify)module_free),
+        .sinks = g_ptr_array_new_with_free_func((GDestroyNotify)module_free),
+        .condition_modules = g_ptr_array_new(),
+        .event_modules = g_ptr_array_new(),
+        .products = g_ptr_array_new(),
+        .own_products = g_ptr_array_new_with_free_func((GDestroyNotify)product_free),
+        .read = g_ptr_array_new(),
+        .kept = g_ptr_array_new(),
+    };
+    if (declare_all(graph, catalogue, error)) {
+        graph_free(graph);
+        return NULL;
+    }
+    return graph;
+}
+
+void graph_free(Graph *graph)
+{
+    if (!graph) {
+        return;
+    }
+    GPtrArray *arrays[] = {graph->producers, graph->sinks,        graph->condition_modules,
+                           graph->products,  graph->own_products, graph->event_modules,
+                           graph->read,      graph->kept};
+    for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++) {
+        g_ptr_array_unref(arrays[i]);
+    }
+    setting_free(graph->settings);
+    g_free(graph);
+}
+
+static void plan_use(const Binding *binding, const Module *module)
+{
+    Product *product = binding->product;
+    product->last_use[module->side] = module->position;
+    if (product->side != module->side) {
+        product->is_copied = true;
+        for (uint32_t m = 0; m < binding->n_members; m++) {
+            product->arrays[binding->members[m].array].is_copied = true;
+        }
+    }
+}
+
+static void plan_delivery(Product *product, bool needs_columns)
+{
+    product->is_delivered = true;
+    if (product->side == DEVICE) {
+        product->is_copied = true;
+        for (uint32_t a = 0; needs_columns && a < product->n_arrays; a++) {
+            product->arrays[a].is_copied = true;
+        }
+    }
+}
+
+static void place_module(Module *module, bool prefer_gpu)
+{
+    const bool wants_gpu =
+        module->device == SG_DEVICE_AUTO ? prefer_gpu : module->device == SG_DEVICE_GPU;
+    module->side = wants_gpu && module->plugin->table.produce_gpu ? DEVICE : HOST;
+    for (guint i = 0; i < module->inputs->len; i++) {
+        if (wire_at(module->inputs, i)->binding) {
+            plan_use(wire_at(module->inputs, i)->binding, module);
+        }
+    }
+    for (guint i = 0; i < module->outputs->len; i++) {
+        const Binding *binding = wire_at(module->outputs, i)->binding;
+        if (binding) {
+            binding->product->side = module->side;
+            binding->product->last_use[module->side] = module->position;
+            if (binding->product->schema.kind == SG_TALLY) {
+                plan_delivery(binding->product, true);
+            }
+        }
+    }
+}
+
+bool graph_place(Graph *graph, bool prefer_gpu)
+{
+    bool uses_gpu = false;
+    for (guint i = 0; i < graph->event_modules->len; i++) {
+        Module *module = graph->event_modules->pdata[i];
+        module->position = i;
+        place_module(module, prefer_gpu);
+        uses_gpu |= module->side == DEVICE;
+    }
+    for (guint i = 0; i < graph->kept->len; i++) {
+        plan_delivery(graph->kept->pdata[i], true);
+    }
+    if (graph->filter) {
+        plan_delivery(graph->filter, false);
+    }
+    return uses_gpu;
+}
+
+static void add_resolved(Setting *modules, const Module *module)
+{
+    if (module) {
+        setting_put(modules, setting_copy(module->resolved));
+    }
+}
+
+char *graph_format(const Graph *graph, const Module *input, const Module *output)
+{
+    g_autoptr(Setting) root = setting_new(SETTING_GROUP, NULL, NULL);
+    Setting *modules = setting_new(SETTING_GROUP, "modules", NULL);
+    setting_put(root, modules);
+    add_resolved(modules, input);
+    for (guint i = 0; i < graph->producers->len; i++) {
+        add_resolved(modules, graph->producers->pdata[i]);
+    }
+    for (guint i = 0; i < graph->sinks->len; i++) {
+        add_resolved(modules, graph->sinks->pdata[i]);
+    }
+    add_resolved(modules, output);
+
+    Setting *keep = setting_new(SETTING_LIST, "keep", NULL);
+    setting_put(root, keep);
+    for (guint i = 0; i < graph->kept->len; i++) {
+        setting_put(keep, setting_new_text(NULL, NULL, ((Product *)graph->kept->pdata[i])->label));
+    }
+    if (graph->filter) {
+        setting_put(root, setting_new_text("filter", NULL, graph->filter->label));
+    }
+    return setting_format(root);
+}

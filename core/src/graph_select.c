@@ -1,0 +1,340 @@
+/* Deciding where each product comes from: a module runs if its inputs can be had, and the input
+ * supplies the rest. */
+#include "graph.h"
+
+typedef struct {
+    Graph *graph;
+    const GPtrArray *offered; /* NULL if the input is unknown */
+    GHashTable *reused;       /* labels */
+    GHashTable *runnable;     /* Module -> 1 + whether it can run */
+    GHashTable *needed;       /* labels */
+    GPtrArray *order;         /* Module */
+    SgError *error;
+} Selection;
+
+static Product *stored(const Selection *selection, const char *label)
+{
+    return graph_find_product(selection->offered, label);
+}
+
+/* With no input to ask, a label is taken to be its own if it is the usual one for the port. */
+static bool is_usual_label(const Wire *wire)
+{
+    return !wire->is_named || g_str_equal(wire->label, wire->port->schema->name);
+}
+
+static bool is_essential(const Wire *wire)
+{
+    return wire->is_named || !wire->port->optional;
+}
+
+static bool can_run(Selection *selection, Module *module);
+
+/* The module that will make this label, if any. */
+static Module *maker(Selection *selection, const char *label)
+{
+    Module *module;
+    graph_find_output(selection->graph, label, &module);
+    return module && can_run(selection, module) ? module : NULL;
+}
+
+static bool can_have(Selection *selection, const Wire *wire)
+{
+    return maker(selection, wire->label) || stored(selection, wire->label) ||
+           (!selection->offered && is_essential(wire) && is_usual_label(wire));
+}
+
+static const Wire *missing_input(Selection *selection, const Module *module)
+{
+    for (guint i = 0; i < module->inputs->len; i++) {
+        const Wire *wire = wire_at(module->inputs, i);
+        if (is_essential(wire) && !can_have(selection, wire)) {
+            return wire;
+        }
+    }
+    return NULL;
+}
+
+static bool is_reused(const Selection *selection, const Module *module)
+{
+    for (guint i = 0; i < module->outputs->len; i++) {
+        if (g_hash_table_contains(selection->reused, wire_at(module->outputs, i)->label)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool can_run(Selection *selection, Module *module)
+{
+    int known = GPOINTER_TO_INT(g_hash_table_lookup(selection->runnable, module));
+    if (!known) {
+        known = 1 + (!is_reused(selection, module) && !missing_input(selection, module));
+        g_hash_table_insert(selection->runnable, module, GINT_TO_POINTER(known));
+    }
+    return known == 2;
+}
+
+static void add_labels(GPtrArray *labels, const GPtrArray *products)
+{
+    for (guint i = 0; products && i < products->len; i++) {
+        g_ptr_array_add(labels, (void *)((const Product *)products->pdata[i])->label);
+    }
+}
+
+static SgStatus refuse_unknown(const Selection *selection, const char *place, const char *label)
+{
+    g_autoptr(GPtrArray) labels = g_ptr_array_new();
+    for (guint m = 0; m < selection->graph->producers->len; m++) {
+        const Module *module = selection->graph->producers->pdata[m];
+        for (guint o = 0; o < module->outputs->len; o++) {
+            g_ptr_array_add(labels, wire_at(module->outputs, o)->label);
+        }
+    }
+    add_labels(labels, selection->offered);
+    error_set(selection->error, SG_INVALID, "%s: no module makes '%s'%s", place, label,
+              selection->offered ? ", and the input does not have it" : "");
+    return error_suggest(selection->error, label, labels);
+}
+
+/* Follows a label that cannot be had back to the first thing that is missing. */
+static SgStatus refuse_missing(Selection *selection, const char *place, const char *label)
+{
+    Module *module;
+    if (!graph_find_output(selection->graph, label, &module)) {
+        return refuse_unknown(selection, place, label);
+    }
+    g_autoptr(GString) trail = g_string_new(label);
+    for (const Wire *wire; module && (wire = missing_input(selection, module));) {
+        g_string_append_printf(trail, " <- %s", wire->label);
+        place = wire->place;
+        graph_find_output(selection->graph, wire->label, &module);
+    }
+    error_set(selection->error, SG_INVALID, "%s: the input has none of %s; it has", place,
+              trail->str);
+    g_autoptr(GPtrArray) labels = g_ptr_array_new();
+    add_labels(labels, selection->offered);
+    for (guint i = 0; i < labels->len; i++) {
+        error_append(selection->error, "%s %s", i ? "," : "", (char *)labels->pdata[i]);
+    }
+    return error_append(selection->error, "%s", labels->len ? "" : " no products");
+}
+
+/* A misspelt label is an error even in a module that does not run. */
+static SgStatus check_labels(Selection *selection)
+{
+    for (guint m = 0; m < selection->graph->producers->len; m++) {
+        const Module *module = selection->graph->producers->pdata[m];
+        for (guint i = 0; i < module->inputs->len; i++) {
+            const Wire *wire = wire_at(module->inputs, i);
+            Module *producer;
+            if (!graph_find_output(selection->graph, wire->label, &producer) &&
+                !stored(selection, wire->label) && !is_usual_label(wire)) {
+                return refuse_unknown(selection, wire->place, wire->label);
+            }
+        }
+    }
+    return SG_OK;
+}
+
+/* Marks a label that can be had, and all that goes into it. */
+static void need(Selection *selection, const char *label)
+{
+    g_hash_table_add(selection->needed, (void *)label);
+    Module *module = maker(selection, label);
+    if (!module || g_ptr_array_find(selection->order, module, NULL)) {
+        return;
+    }
+    for (guint i = 0; i < module->inputs->len; i++) {
+        if (can_have(selection, wire_at(module->inputs, i))) {
+            need(selection, wire_at(module->inputs, i)->label);
+        }
+    }
+    g_ptr_array_add(selection->order, module);
+}
+
+static bool is_read(Selection *selection, const Product *product)
+{
+    return g_hash_table_contains(selection->needed, product->label) &&
+           !maker(selection, product->label);
+}
+
+/* Stored indices mean nothing in a product that is made anew, so what they point into is reused
+ * too. Sets `changed` if that adds a label. */
+static SgStatus reuse_index_targets(Selection *selection, const Product *product, bool *changed)
+{
+    for (uint32_t c = 0; c < product->schema.n_columns; c++) {
+        const char *target = product->columns[c].refers_to;
+        const Module *module = target ? maker(selection, target) : NULL;
+        if (!module || module_makes_conditions(module) ||
+            !g_hash_table_contains(selection->needed, target)) {
+            continue;
+        }
+        if (!stored(selection, target)) {
+            return error_set(selection->error, SG_INVALID,
+                             "the stored '%s' points into '%s', which the input does not have",
+                             product->label, target);
+        }
+        *changed |= g_hash_table_add(selection->reused, (void *)target);
+    }
+    return SG_OK;
+}
+
+static SgStatus mark(Selection *selection, const Setting *wanted)
+{
+    for (bool changed = true; changed;) {
+        changed = false;
+        g_hash_table_remove_all(selection->runnable);
+        g_hash_table_remove_all(selection->needed);
+        g_ptr_array_set_size(selection->order, 0);
+        for (guint i = 0; i < wanted->children->len; i++) {
+            const Setting *label = wanted->children->pdata[i];
+            if (selection->offered && !maker(selection, label->text) &&
+                !stored(selection, label->text)) {
+                return refuse_missing(selection, label->place, label->text);
+            }
+            need(selection, label->text);
+        }
+        for (guint i = 0; selection->offered && i < selection->offered->len; i++) {
+            const Product *product = selection->offered->pdata[i];
+            if (is_read(selection, product) && reuse_index_targets(selection, product, &changed)) {
+                return SG_INVALID;
+            }
+        }
+    }
+    return SG_OK;
+}
+
+static SgStatus read_reuse(Selection *selection, const char *const *labels)
+{
+    for (; labels && *labels; labels++) {
+        if (!stored(selection, *labels)) {
+            g_autoptr(GPtrArray) names = g_ptr_array_new();
+            add_labels(names, selection->offered);
+            error_set(selection->error, SG_INVALID, "--reuse: the input does not have '%s'",
+                      *labels);
+            return error_suggest(selection->error, *labels, names);
+        }
+        g_hash_table_add(selection->reused, (void *)*labels);
+    }
+    return SG_OK;
+}
+
+/* The labels to keep, each with its place. */
+static Setting *read_keep(Selection *selection, const char *const *labels)
+{
+    const Setting *own = setting_get(selection->graph->settings, "keep");
+    if (!labels && !own) {
+        error_set(selection->error, SG_INVALID,
+                  "%s: the chain keeps nothing; add keep = [ \"LABEL\" ];",
+                  selection->graph->settings->place);
+        return NULL;
+    }
+    Setting *keep = labels ? setting_new(SETTING_LIST, NULL, NULL) : setting_copy(own);
+    for (; labels && *labels; labels++) {
+        if (!g_str_equal(*labels, "*")) {
+            setting_put(keep, setting_new_text(NULL, "--keep", *labels));
+            continue;
+        }
+        for (guint i = 0; selection->offered && i < selection->offered->len; i++) {
+            const Product *product = selection->offered->pdata[i];
+            g_hash_table_add(selection->reused, (void *)product->label);
+            setting_put(keep, setting_new_text(NULL, "--keep", product->label));
+        }
+    }
+    return keep;
+}
+
+static void add_read(Graph *graph, Product *product)
+{
+    product->index = graph->products->len;
+    g_ptr_array_add(graph->products, product);
+    g_ptr_array_add(graph->read, product);
+}
+
+/* An unknown input is assumed to have just what the ports ask for. */
+static void assume_inputs(Selection *selection, const Module *module)
+{
+    for (guint i = 0; i < module->inputs->len; i++) {
+        const Wire *wire = wire_at(module->inputs, i);
+        if (can_have(selection, wire) && !maker(selection, wire->label) &&
+            !graph_find_product(selection->graph->products, wire->label)) {
+            Product *product = product_new(wire->label, wire->port->schema, wire->port->columns);
+            g_ptr_array_add(selection->graph->own_products, product);
+            add_read(selection->graph, product);
+        }
+    }
+}
+
+static SgStatus build(Selection *selection)
+{
+    Graph *graph = selection->graph;
+    for (guint i = 0; selection->offered && i < selection->offered->len; i++) {
+        if (is_read(selection, selection->offered->pdata[i])) {
+            add_read(graph, selection->offered->pdata[i]);
+        }
+    }
+    for (guint i = 0; i < selection->order->len; i++) {
+        Module *module = selection->order->pdata[i];
+        if (!selection->offered) {
+            assume_inputs(selection, module);
+        }
+        if (graph_wire(graph, module, selection->needed, selection->error)) {
+            return SG_INVALID;
+        }
+        g_ptr_array_add(module_makes_conditions(module) ? graph->condition_modules
+                                                        : graph->event_modules,
+                        module);
+    }
+    return SG_OK;
+}
+
+/* `wanted` ends with the filter, if there is one. */
+static SgStatus collect_wanted(Selection *selection, const Setting *wanted, bool has_filter)
+{
+    Graph *graph = selection->graph;
+    for (guint i = 0; i < wanted->children->len; i++) {
+        const Setting *label = wanted->children->pdata[i];
+        const bool is_filter = has_filter && i + 1 == wanted->children->len;
+        Product *product = graph_find_product(graph->products, label->text);
+        if (!product) {
+            return refuse_unknown(selection, label->place, label->text);
+        }
+        if (product_is_condition(product) && is_filter) {
+            return error_set(selection->error, SG_INVALID,
+                             "%s: '%s' is a condition, so it cannot select events", label->place,
+                             label->text);
+        }
+        if (is_filter) {
+            graph->filter = product;
+        } else if (!product_is_condition(product) &&
+                   !g_ptr_array_find(graph->kept, product, NULL)) {
+            g_ptr_array_add(graph->kept, product);
+        }
+    }
+    return SG_OK;
+}
+
+SgStatus graph_select(Graph *graph, const GPtrArray *offered, const SgOptions *options,
+                      SgError *error)
+{
+    g_autoptr(GHashTable) reused = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) runnable = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) needed = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) order = g_ptr_array_new();
+    Selection selection = {graph, offered, reused, runnable, needed, order, error};
+
+    g_autoptr(Setting) wanted = read_keep(&selection, options->keep);
+    if (!wanted) {
+        return error->status;
+    }
+    const Setting *filter = setting_get(graph->settings, "filter");
+    const bool has_filter = filter && *filter->text;
+    if (has_filter) {
+        setting_put(wanted, setting_new_text(NULL, filter->place, filter->text));
+    }
+    const bool is_wrong = read_reuse(&selection, options->reuse) || check_labels(&selection) ||
+                          mark(&selection, wanted) || build(&selection) ||
+                          collect_wanted(&selection, wanted, has_filter);
+    return is_wrong ? error->status : SG_OK;
+}

@@ -1,0 +1,145 @@
+/* Binding a module's ports to products, and checking types and indices. */
+#include "graph.h"
+
+static SgStatus bind_input(const Graph *graph, const Module *module, Wire *wire, SgError *error)
+{
+    const SgPort *port = wire->port;
+    Product *product = graph_find_product(graph->products, wire->label);
+    if (!product) {
+        return SG_OK; /* optional, and not to be had */
+    }
+    wire->binding =
+        binding_new(product, port->schema, port->columns, port->optional_columns, error);
+    if (wire->binding && module_makes_conditions(module) && !product_is_condition(product)) {
+        error_set(error, SG_INVALID, "a condition cannot be made from the events' '%s'",
+                  wire->label);
+    } else if (wire->binding) {
+        return SG_OK;
+    }
+    return error_prefix(error, "%s: %s.%s: ", wire->place, module->label, port->name);
+}
+
+static const Wire *find_port(const GArray *wires, const char *name)
+{
+    for (guint i = 0; i < wires->len; i++) {
+        const Wire *wire = wire_at(wires, i);
+        if (wire->binding && !wire->port->is_list && g_str_equal(wire->port->name, name)) {
+            return wire;
+        }
+    }
+    return NULL;
+}
+
+/* The label that an input's index columns for `role` point into, if the module reads any. */
+static const char *handed_down(const Wire *wire, const char *role)
+{
+    const SgSchema *schema = wire->port->schema;
+    for (uint32_t m = 0; wire->binding && m < wire->binding->n_members; m++) {
+        const uint32_t array = wire->binding->members[m].array;
+        const Product *product = wire->binding->product;
+        for (uint32_t c = 0; array < product->schema.n_columns && c < schema->n_columns; c++) {
+            const SgColumn *column = sg_schema_column(schema, c);
+            if (g_str_equal(column->name, product->columns[array].name) &&
+                g_strcmp0(column->refers_to, role) == 0) {
+                return product->columns[array].refers_to;
+            }
+        }
+    }
+    return NULL;
+}
+
+/* The product that plays `role` among the module's inputs: that of the port so named, and of every
+ * index column that names it. They must agree. `target` is NULL if there is none. */
+static SgStatus find_role(const Module *module, const char *role, const char **target,
+                          SgError *error)
+{
+    const Wire *port = find_port(module->inputs, role);
+    *target = port ? port->label : NULL;
+    for (guint i = 0; i < module->inputs->len; i++) {
+        const Wire *wire = wire_at(module->inputs, i);
+        const char *own = handed_down(wire, role);
+        if (own && *target && !g_str_equal(own, *target)) {
+            return error_set(error, SG_INVALID,
+                             "%s: module '%s' takes '%s' as its %s, but its input '%s' points "
+                             "into '%s'",
+                             port && port->is_named ? port->place : wire->place, module->label,
+                             *target, role, wire->label, own);
+        }
+        *target = own ? own : *target;
+    }
+    return SG_OK;
+}
+
+static SgStatus check_indices(const Module *module, const SgSchema *schema, SgError *error)
+{
+    for (uint32_t c = 0; c < schema->n_columns; c++) {
+        const char *role = sg_schema_column(schema, c)->refers_to;
+        const char *target;
+        if (role && find_role(module, role, &target, error)) {
+            return error->status;
+        }
+    }
+    return SG_OK;
+}
+
+/* Turns the roles that an output's index columns name into labels. */
+static SgStatus resolve_indices(const Module *module, Product *product, SgError *error)
+{
+    for (uint32_t c = 0; c < product->schema.n_columns; c++) {
+        const char *role = product->columns[c].refers_to;
+        const char *target = NULL;
+        if (role && find_role(module, role, &target, error)) {
+            return error->status;
+        }
+        const Wire *sibling = role && !target ? find_port(module->outputs, role) : NULL;
+        if (target || sibling) {
+            product->columns[c].refers_to =
+                product_keep_string(product, target ? target : sibling->label);
+        }
+    }
+    return SG_OK;
+}
+
+static SgStatus add_output(Graph *graph, Module *module, Wire *wire, SgError *error)
+{
+    Product *product = product_new(wire->label, wire->port->schema, wire->port->columns);
+    product->producer = module;
+    product->index = graph->products->len;
+    g_ptr_array_add(graph->products, product);
+    g_ptr_array_add(graph->own_products, product);
+    if (product_is_condition(product) != module_makes_conditions(module)) {
+        error_set(error, SG_INVALID, "its outputs mix conditions with the events' products");
+        return module_blame(module, error);
+    }
+    wire->binding = binding_new(product, &product->schema, NULL, NULL, error);
+    return SG_OK;
+}
+
+SgStatus graph_wire(Graph *graph, Module *module, GHashTable *needed, SgError *error)
+{
+    for (guint i = 0; i < module->inputs->len; i++) {
+        Wire *wire = wire_at(module->inputs, i);
+        if (g_hash_table_contains(needed, wire->label) && bind_input(graph, module, wire, error)) {
+            return error->status;
+        }
+    }
+    for (guint i = 0; i < module->inputs->len; i++) {
+        if (check_indices(module, wire_at(module->inputs, i)->port->schema, error)) {
+            return error->status;
+        }
+    }
+    for (guint i = 0; i < module->outputs->len; i++) {
+        Wire *wire = wire_at(module->outputs, i);
+        if ((i == 0 || !wire->port->optional || g_hash_table_contains(needed, wire->label)) &&
+            add_output(graph, module, wire, error)) {
+            return error->status;
+        }
+    }
+    for (guint i = 0; i < module->outputs->len; i++) {
+        const Binding *binding = wire_at(module->outputs, i)->binding;
+        if (binding && resolve_indices(module, binding->product, error)) {
+            return error->status;
+        }
+    }
+    return SG_OK;
+}

@@ -1,0 +1,347 @@
+#include "input.h"
+
+#include <string.h>
+
+static Events *events_new(const Graph *graph, Budget *budget, uint32_t max_events)
+{
+    const guint n_tables = graph->read->len;
+    Events *events = g_malloc(sizeof(Events) + n_tables * sizeof(Table *) +
+                              max_events * (2 * sizeof(uint64_t) + 1));
+    *events = (Events){.arena = arena_take(budget), .n_tables = n_tables, .progress = -1};
+    g_atomic_ref_count_init(&events->references);
+    events->tables = (Table **)(events + 1);
+    events->ids = (uint64_t *)(events->tables + n_tables);
+    events->source_ids = events->ids + max_events;
+    events->statuses = (uint8_t *)(events->source_ids + max_events);
+    /* The products that are read have the lowest indices. */
+    for (guint i = 0; i < n_tables; i++) {
+        const Product *product = graph->read->pdata[i];
+        events->tables[i] =
+            product_is_condition(product) ? NULL : table_new(product, events->arena, max_events);
+    }
+    return events;
+}
+
+Events *events_ref(Events *events)
+{
+    g_atomic_ref_count_inc(&events->references);
+    return events;
+}
+
+void events_unref(Events *events)
+{
+    if (events && g_atomic_ref_count_dec(&events->references)) {
+        for (uint32_t i = 0; i < events->n_tables; i++) {
+            table_free(events->tables[i]);
+        }
+        arena_give_back(events->arena);
+        g_free(events);
+    }
+}
+
+/* The chain's `input` module applies if it names no plugin, or one that knows the path. */
+static Module *choose_reader(const Input *input, const char *path, SgError *error)
+{
+    const Setting *settings = setting_get(setting_get(input->graph->settings, "modules"), "input");
+    const Plugin *plugin = NULL;
+    if (setting_get(settings, "plugin")) {
+        plugin = module_find_plugin(settings, input->catalogue, error);
+        if (!plugin) {
+            return NULL;
+        }
+        if (plugin->role != PLUGIN_SOURCE) {
+            error_set(error, SG_INVALID, "%s: plugin %s is not a source", settings->place,
+                      plugin->table.name);
+            return NULL;
+        }
+    }
+    if (path && !g_file_test(path, G_FILE_TEST_EXISTS)) {
+        error_set(error, SG_INVALID, "%s: no such file or folder", path);
+        return NULL;
+    }
+    if (path && !(plugin && plugin->table.recognise && plugin->table.recognise(path) > 0)) {
+        settings = plugin ? NULL : settings;
+        plugin = catalogue_recognise(input->catalogue, PLUGIN_SOURCE, path, error);
+    }
+    return plugin ? module_new("input", plugin, settings, error) : NULL;
+}
+
+static Source *open_source(const Input *input, const char *path, SgError *error)
+{
+    Module *module = choose_reader(input, path, error);
+    return module ? source_open(module, path, input->max_events, input->condition_budget, error)
+                  : NULL;
+}
+
+SgStatus input_open(Input *input, Graph *graph, SgCatalogue *catalogue, const SgOptions *options,
+                    Budget *condition_budget, SgError *error)
+{
+    *input = (Input){
+        .graph = graph,
+        .catalogue = catalogue,
+        .paths = options->inputs ? g_strdupv((char **)options->inputs) : g_new0(char *, 1),
+        .max_events = options->max_events,
+        .condition_budget = condition_budget,
+    };
+    if (!input->paths[0]) {
+        error->status = SG_OK;
+        Module *module = choose_reader(input, NULL, error);
+        const bool needs_path = !module || module->plugin->table.recognise;
+        module_free(module);
+        if (error->status != SG_OK || (needs_path && options->mode == SG_MODE_PLAN)) {
+            return error->status;
+        }
+        if (needs_path) {
+            return error_set(error, SG_INVALID, "this chain needs an input: give --input PATH");
+        }
+    }
+    input->first = input->current = open_source(input, input->paths[0], error);
+    return input->first ? SG_OK : error->status;
+}
+
+static SgStatus want_products(const Input *input, Source *source, SgError *error)
+{
+    for (guint i = 0; i < input->graph->read->len; i++) {
+        Product *product = input->graph->read->pdata[i];
+        if (!product_is_condition(product) && source_want(source, product, error)) {
+            return error->status;
+        }
+    }
+    return SG_OK;
+}
+
+/* An output carries all conditions of the first input, so even unused ones may not differ. The
+ * exception is the record of how a file was made. */
+static SgStatus check_conditions(const Input *input, const Source *source, SgError *error)
+{
+    for (guint i = 0; i < input->first->products->len; i++) {
+        const Product *first = input->first->products->pdata[i];
+        const Product *own = graph_find_product(source->products, first->label);
+        if (!product_is_condition(first) || g_str_equal(first->label, "provenance")) {
+            continue;
+        }
+        if (own && own->condition[HOST] ? !table_equal(own->condition[HOST], first->condition[HOST])
+                                        : g_ptr_array_find(input->graph->read, first, NULL)) {
+            return error_set(error, SG_INVALID,
+                             "the conditions of %s and %s differ in '%s'; run them separately",
+                             input->first->name, source->name, first->label);
+        }
+    }
+    return SG_OK;
+}
+
+static Source *open_later_source(const Input *input, const char *path, SgError *error)
+{
+    g_autoptr(Source) source = open_source(input, path, error);
+    if (!source || check_conditions(input, source, error) || want_products(input, source, error)) {
+        return NULL;
+    }
+    return g_steal_pointer(&source);
+}
+
+SgStatus input_connect(Input *input, SgError *error)
+{
+    input->rows_per_event = g_new0(uint32_t, (size_t)input->graph->read->len * N_EXTENTS + 1);
+    if (!input->first) {
+        return SG_OK;
+    }
+    if (want_products(input, input->first, error)) {
+        return error->status;
+    }
+    for (guint i = 1; input->paths[0] && input->paths[i]; i++) {
+        g_autoptr(Source) later = open_later_source(input, input->paths[i], error);
+        if (!later) {
+            return error->status;
+        }
+    }
+    return SG_OK;
+}
+
+static void close_current(Input *input, bool complete)
+{
+    if (input->current) {
+        source_close(input->current, complete);
+    }
+    if (input->current != input->first) {
+        source_free(input->current);
+    }
+    input->current = NULL;
+}
+
+/* Adds an event, from the next input if need be. */
+static SgStatus read_event(Input *input, Events *events)
+{
+    EventLabel label = {.source_id = input->position};
+    SgStatus status = input->position < input->max_events ? SG_OK : SG_END;
+    while (status == SG_OK &&
+           (status = source_read(input->current, events->tables, &label, &input->end)) == SG_END) {
+        close_current(input, true);
+        if (input->paths[0] && input->paths[++input->path_index]) {
+            input->current = open_later_source(input, input->paths[input->path_index], &input->end);
+            status = input->current ? SG_OK : SG_FAILED;
+        }
+    }
+    if (status != SG_OK) {
+        return input->end.status = status;
+    }
+    events->ids[events->n_events] = input->position++;
+    events->source_ids[events->n_events] = label.source_id;
+    events->statuses[events->n_events++] = label.status;
+    const double of_inputs =
+        (input->path_index + label.progress) / MAX(g_strv_length(input->paths), 1);
+    const double of_limit =
+        input->max_events == UINT64_MAX ? -1 : (double)input->position / (double)input->max_events;
+    events->progress = MAX(label.progress < 0 ? -1 : of_inputs, of_limit);
+    return SG_OK;
+}
+
+static size_t events_bytes(const Events *events)
+{
+    size_t bytes = 0;
+    for (uint32_t i = 0; i < events->n_tables; i++) {
+        bytes += events->tables[i] ? table_bytes(events->tables[i]) : 0;
+    }
+    return bytes;
+}
+
+/* Makes room for as many rows as the last batch had, so that a long one is not copied as it
+ * grows. If there is none, reading will say so. */
+static void reserve_as_before(const Input *input, Events *events, uint32_t count, size_t max_bytes)
+{
+    for (uint32_t i = 0; i < events->n_tables; i++) {
+        for (Extent extent = ROWS; events->tables[i] && extent < N_EXTENTS; extent++) {
+            const uint64_t rows = (uint64_t)input->rows_per_event[i * N_EXTENTS + extent] * count;
+            if (rows > 0) {
+                table_allocate(events->tables[i], extent,
+                               MIN(rows + rows / 8, max_bytes / sizeof(uint32_t)), false);
+            }
+        }
+    }
+}
+
+static void remember_rows(Input *input, const Events *events)
+{
+    for (uint32_t i = 0; i < events->n_tables; i++) {
+        for (Extent extent = ROWS; events->tables[i] && extent < N_EXTENTS; extent++) {
+            input->rows_per_event[i * N_EXTENTS + extent] =
+                table_rows(events->tables[i], extent) / events->n_events;
+        }
+    }
+}
+
+EventSlice input_read(Input *input, uint32_t max_count, size_t max_bytes, Budget *budget)
+{
+    if (input->cycle) {
+        const uint32_t first = (uint32_t)(input->position % input->cycle_length);
+        input->position += max_count;
+        return (EventSlice){events_ref(input->cycle), first, max_count};
+    }
+    if (input->end.status != SG_OK) {
+        return (EventSlice){0};
+    }
+    Events *events = events_new(input->graph, budget, max_count);
+    reserve_as_before(input, events, max_count, max_bytes);
+    while (read_event(input, events) == SG_OK && events->n_events < max_count &&
+           events_bytes(events) < max_bytes) {
+    }
+    if (events->n_events == 0) {
+        events_unref(events);
+        return (EventSlice){0};
+    }
+    remember_rows(input, events);
+    return (EventSlice){events, 0, events->n_events};
+}
+
+/* Conditions are found in the graph; the rest only if it was read too. */
+typedef struct {
+    const Graph *graph;
+    const Events *events;
+} Targets;
+
+static const Table *find_target(const void *context, const char *label)
+{
+    const Targets *targets = context;
+    const Product *product = graph_find_product(targets->graph->products, label);
+    if (!product || product_is_condition(product)) {
+        return product ? product->condition[HOST] : NULL;
+    }
+    return product->producer ? NULL : targets->events->tables[product->index];
+}
+
+SgStatus input_check_event(const Graph *graph, const Events *events, uint32_t event, SgError *error)
+{
+    const Targets targets = {graph, events};
+    for (uint32_t i = 0; i < events->n_tables; i++) {
+        if (events->tables[i] &&
+            table_check_event(events->tables[i], event, find_target, &targets, error)) {
+            return error_prefix(error, "in the input, ");
+        }
+    }
+    return SG_OK;
+}
+
+static bool append_events(Events *to, const Events *from, uint32_t first, uint32_t count)
+{
+    for (uint32_t i = 0; i < to->n_tables; i++) {
+        if (to->tables[i] && !table_append(to->tables[i], from->tables[i], first, count)) {
+            return false;
+        }
+    }
+    memmove(to->ids + to->n_events, from->ids + first, count * sizeof *to->ids);
+    memmove(to->source_ids + to->n_events, from->source_ids + first, count * sizeof *to->ids);
+    memmove(to->statuses + to->n_events, from->statuses + first, count);
+    to->n_events += count;
+    return true;
+}
+
+/* One block of all the pieces, followed by `extra` events that go round again. */
+static bool join_pieces(Events *cycle, const GPtrArray *pieces, uint32_t extra)
+{
+    bool fits = true;
+    for (guint i = 0; fits && i < pieces->len; i++) {
+        const Events *piece = pieces->pdata[i];
+        fits = append_events(cycle, piece, 0, piece->n_events);
+    }
+    for (uint32_t event = 0; fits && event < extra; event++) {
+        fits = append_events(cycle, cycle, event, 1);
+    }
+    return fits;
+}
+
+SgStatus input_hold(Input *input, uint32_t batch, Budget *budget, SgError *error)
+{
+    enum { PIECE_EVENTS = 256, PIECE_BYTES = 64 << 20 };
+    g_autoptr(GPtrArray) pieces = g_ptr_array_new_with_free_func((GDestroyNotify)events_unref);
+    for (EventSlice slice;
+         (slice = input_read(input, PIECE_EVENTS, PIECE_BYTES, input->condition_budget)).events;) {
+        g_ptr_array_add(pieces, slice.events);
+    }
+    if (input->end.status != SG_END) {
+        *error = input->end;
+        return error->status;
+    }
+    if (input->position == 0 || input->position > TABLE_MAX_ROWS) {
+        return error_set(error, SG_INVALID, "the input must have from 1 to %u events to cycle",
+                         TABLE_MAX_ROWS);
+    }
+    input->cycle_length = (uint32_t)input->position;
+    input->position = 0;
+    input->cycle = events_new(input->graph, budget, input->cycle_length + batch - 1);
+    input->cycle->arena->exact = true;
+    if (!join_pieces(input->cycle, pieces, batch - 1)) {
+        out_of_memory(input->cycle->arena, error);
+        return error_prefix(error, "the input cannot be held whole; use --events: ");
+    }
+    g_ptr_array_set_size(pieces, 0);
+    budget_trim(input->condition_budget);
+    return SG_OK;
+}
+
+void input_close(Input *input)
+{
+    close_current(input, false);
+    events_unref(input->cycle);
+    source_free(input->first);
+    g_strfreev(input->paths);
+    g_free(input->rows_per_event);
+}

@@ -1,0 +1,161 @@
+#include "lane.h"
+
+void lane_init(Lane *lane, const Workshop *workshop, uint32_t index)
+{
+    Budget *device = workshop->budgets[DEVICE];
+    *lane = (Lane){workshop, index, arena_take(workshop->budgets[HOST]),
+                   device ? gpu_pass_new(workshop->graph, device) : NULL};
+}
+
+void lane_clear(Lane *lane)
+{
+    gpu_pass_free(lane->gpu);
+    arena_give_back(lane->arena);
+}
+
+void lane_trim(Lane *lane)
+{
+    arena_trim(lane->arena);
+    if (lane->gpu) {
+        gpu_pass_trim(lane->gpu);
+    }
+}
+
+static SgStatus take_input(Batch *batch, SgError *error)
+{
+    const EventSlice *slice = &batch->slice;
+    for (uint32_t i = 0; i < slice->events->n_tables; i++) {
+        if (slice->events->tables[i]) {
+            batch->tables[i] = table_slice(slice->events->tables[i], slice->first, slice->count);
+        }
+    }
+    for (uint32_t event = 0; event < slice->count; event++) {
+        if (input_check_event(batch->graph, slice->events, slice->first + event, error)) {
+            return error->status;
+        }
+    }
+    return SG_OK;
+}
+
+static bool reads_from_gpu(const Module *module)
+{
+    for (guint i = 0; i < module->inputs->len; i++) {
+        const Binding *binding = wire_at(module->inputs, i)->binding;
+        if (binding && binding->product->side == DEVICE) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A table that is copied to the GPU stays, since the copy may not have begun. */
+static void free_finished(Batch *batch, const GArray *wires, uint32_t position)
+{
+    for (guint i = 0; i < wires->len; i++) {
+        const Binding *binding = wire_at(wires, i)->binding;
+        const Product *product = binding ? binding->product : NULL;
+        if (product && product->last_use[HOST] == position && !product->is_delivered &&
+            !product->is_copied) {
+            g_clear_pointer(&batch->tables[product->index], table_free);
+        }
+    }
+}
+
+static SgStatus run_on_cpu(Lane *lane, Batch *batch, Module *module, SgError *error)
+{
+    const Workshop *workshop = lane->workshop;
+    const EventSlice *slice = &batch->slice;
+    for (guint i = 0; i < module->outputs->len; i++) {
+        const Binding *binding = wire_at(module->outputs, i)->binding;
+        if (binding) {
+            Arena *arena = binding->product->is_delivered ? batch->arena : lane->arena;
+            batch->tables[binding->product->index] =
+                table_new(binding->product, arena, slice->count);
+        }
+    }
+    const CpuStep step = {module, batch->tables, slice->events->source_ids + slice->first,
+                          workshop->vector_bits};
+    const double start = monotonic_seconds();
+    if (workshop->helpers && slice->count > 1
+            ? helpers_run(workshop->helpers, &step, slice->count, batch->graph->products->len,
+                          batch->tables, error)
+            : cpu_step_run(&step, 0, slice->count, batch->tables, lane->arena, error)) {
+        return error->status;
+    }
+    const Table *first_output = batch->tables[wire_at(module->outputs, 0)->binding->product->index];
+    batch->runs[module->position] =
+        (ModuleRun){start, monotonic_seconds() - start, table_rows(first_output, ROWS)};
+    free_finished(batch, module->inputs, module->position);
+    free_finished(batch, module->outputs, module->position);
+    return SG_OK;
+}
+
+static SgStatus run_modules(Lane *lane, Batch *batch, bool *must_repeat, SgError *error)
+{
+    const GPtrArray *modules = batch->graph->event_modules;
+    SgStatus status = SG_OK;
+    for (guint i = 0; i < modules->len && status == SG_OK && !*must_repeat; i++) {
+        Module *module = modules->pdata[i];
+        if (module->side == DEVICE) {
+            status = gpu_pass_enqueue(lane->gpu, module, error);
+            continue;
+        }
+        if (lane->gpu && reads_from_gpu(module)) {
+            status = gpu_pass_fetch(lane->gpu, must_repeat, error);
+        }
+        if (status == SG_OK && !*must_repeat) {
+            status = run_on_cpu(lane, batch, module, error);
+        }
+    }
+    if (lane->gpu && status == SG_OK && !*must_repeat) {
+        status = gpu_pass_fetch(lane->gpu, must_repeat, error);
+    }
+    return status;
+}
+
+/* Returns BATCH_RUNNING if the GPU needs another attempt, with more room. */
+static BatchState attempt(Lane *lane, Batch *batch, bool is_first, bool exact, SgError *error)
+{
+    batch_drop_results(batch);
+    batch->arena = arena_take(lane->workshop->budgets[HOST]);
+    batch->arena->exact = lane->arena->exact = exact;
+    bool must_repeat = false;
+    SgStatus status = take_input(batch, error);
+    if (status == SG_OK && lane->gpu) {
+        status = gpu_pass_begin(lane->gpu, batch, lane->arena, is_first, exact, error);
+    }
+    if (status == SG_OK) {
+        status = run_modules(lane, batch, &must_repeat, error);
+    }
+    const bool is_fatal = lane->gpu && gpu_pass_end(lane->gpu, error) != SG_OK;
+    for (guint i = 0; i < batch->graph->products->len; i++) {
+        if (batch->tables[i] && batch->tables[i]->arena == lane->arena) {
+            g_clear_pointer(&batch->tables[i], table_free);
+        }
+    }
+    arena_reset(lane->arena);
+    lane->arena->exact = false;
+    if (status == SG_OK && !is_fatal && !must_repeat && !batch_publish(batch)) {
+        status = out_of_memory(batch->arena, error);
+    }
+    return is_fatal                     ? BATCH_FATAL
+           : status == SG_OUT_OF_MEMORY ? BATCH_TOO_LARGE
+           : status != SG_OK            ? BATCH_FAILED
+           : must_repeat                ? BATCH_RUNNING
+                                        : BATCH_DONE;
+}
+
+BatchState lane_run(Lane *lane, Batch *batch, bool exact)
+{
+    SgError error;
+    batch->lane = lane->index;
+    BatchState state = attempt(lane, batch, true, exact, &error);
+    while (state == BATCH_RUNNING) {
+        batch->repeats++;
+        state = attempt(lane, batch, false, exact, &error);
+    }
+    if (state != BATCH_DONE) {
+        batch_record_failure(batch, &error);
+    }
+    return state;
+}

@@ -1,0 +1,30 @@
+/* What one thread needs to take a batch through the whole graph. */
+#ifndef CORE_LANE_H
+#define CORE_LANE_H
+
+#include "cpu_step.h"
+#include "gpu_pass.h"
+
+/* Shared by all lanes. */
+typedef struct {
+    const Graph *graph;
+    Budget *budgets[N_SIDES]; /* the device's is NULL if no module is on the GPU */
+    Helpers *helpers;         /* NULL unless CPU modules are spread over threads */
+    uint32_t vector_bits;
+} Workshop;
+
+typedef struct {
+    const Workshop *workshop;
+    uint32_t index;
+    Arena *arena;
+    GpuPass *gpu;
+} Lane;
+
+void lane_init(Lane *lane, const Workshop *workshop, uint32_t index);
+void lane_clear(Lane *lane);
+/* Gives the lane's memory back to the system. */
+void lane_trim(Lane *lane);
+/* Runs the batch, and returns its new state. An `exact` run takes as little memory as it can. */
+BatchState lane_run(Lane *lane, Batch *batch, bool exact);
+
+#endif

@@ -1,0 +1,210 @@
+#include "product.h"
+
+#include <string.h>
+
+const char *sg_type_name(SgType type)
+{
+    static const char *const names[] = {"unknown", "uint8",  "int8",  "uint16",  "int16",  "uint32",
+                                        "int32",   "uint64", "int64", "float32", "float64"};
+    return names[type <= SG_FLOAT64 ? type : 0];
+}
+
+/* A column with this version's fields; those that its plugin did not know are zero. */
+static SgColumn column_of(const SgSchema *schema, uint32_t index)
+{
+    SgColumn column = {0};
+    memcpy(&column, sg_schema_column(schema, index), MIN(schema->column_size, sizeof column));
+    return column;
+}
+
+static int32_t find_column(const SgSchema *schema, const char *name)
+{
+    for (uint32_t i = 0; i < schema->n_columns; i++) {
+        if (g_strcmp0(sg_schema_column(schema, i)->name, name) == 0) {
+            return (int32_t)i;
+        }
+    }
+    return -1;
+}
+
+static const char *column_problem(const SgSchema *schema, uint32_t index, const char *list_count)
+{
+    const SgColumn column = column_of(schema, index);
+    if (find_column(schema, column.name) != (int32_t)index) {
+        return "appears twice";
+    }
+    if (column.type < SG_UINT8 || column.type > SG_FLOAT64) {
+        return "has an unknown type";
+    }
+    if (column.refers_to && column.type != SG_UINT32 && column.type != SG_INT32) {
+        return "is an index, so it must be uint32 or int32";
+    }
+    if (schema->kind == SG_TALLY && column.type != SG_UINT32) {
+        return "is in a tally, so it must be uint32";
+    }
+    if (column.ratio && find_column(schema, column.ratio_of) < 0) {
+        return "has a ratio_of that is not a column";
+    }
+    if (!column.counted_by) {
+        return NULL;
+    }
+    const int32_t count = find_column(schema, column.counted_by);
+    const SgColumn counter = count < 0 ? column : column_of(schema, (uint32_t)count);
+    if (counter.counted_by || counter.optional || counter.type != SG_UINT32) {
+        return "must be counted by a plain uint32 column";
+    }
+    return list_count && !g_str_equal(list_count, column.counted_by) ? "makes a second list" : NULL;
+}
+
+SgStatus schema_check(const SgSchema *schema, SgError *error)
+{
+    if (!schema->name || schema->kind > SG_TALLY) {
+        return error_set(error, SG_INVALID, "a schema needs a name and a known kind");
+    }
+    const char *list_count = NULL;
+    for (uint32_t i = 0; i < schema->n_columns; i++) {
+        const SgColumn column = column_of(schema, i);
+        const char *problem = column_problem(schema, i, list_count);
+        if (problem) {
+            return error_set(error, SG_INVALID, "column %s of %s %s", column.name, schema->name,
+                             problem);
+        }
+        list_count = list_count ? list_count : column.counted_by;
+    }
+    return SG_OK;
+}
+
+static SgStatus refuse_column(const SgSchema *schema, const char *owner, const char *name,
+                              SgError *error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (uint32_t i = 0; i < schema->n_columns; i++) {
+        g_ptr_array_add(names, (void *)sg_schema_column(schema, i)->name);
+    }
+    error_set(error, SG_INVALID, "%s has no column '%s'", owner, name);
+    return error_suggest(error, name, names);
+}
+
+SgStatus schema_check_names(const SgSchema *schema, const char *const *names, SgError *error)
+{
+    for (; names && *names; names++) {
+        if (find_column(schema, *names) < 0) {
+            return refuse_column(schema, schema->name, *names, error);
+        }
+    }
+    return SG_OK;
+}
+
+const char *product_keep_string(Product *product, const char *text)
+{
+    return text ? g_string_chunk_insert(product->strings, text) : NULL;
+}
+
+static void add_column(Product *product, SgColumn column)
+{
+    const char **strings[] = {&column.name,      &column.unit,  &column.description,
+                              &column.refers_to, &column.ratio, &column.counted_by,
+                              &column.ratio_of};
+    for (size_t i = 0; i < G_N_ELEMENTS(strings); i++) {
+        *strings[i] = product_keep_string(product, *strings[i]);
+    }
+    column.optional = false;
+    product->columns[product->schema.n_columns++] = column;
+    product->arrays[product->n_arrays++] =
+        (Array){(uint32_t)sg_type_size(column.type), column.counted_by ? ITEMS : ROWS};
+}
+
+Product *product_new(const char *label, const SgSchema *schema, const char *const *optional_columns)
+{
+    Product *product = g_new0(Product, 1);
+    product->strings = g_string_chunk_new(1024);
+    product->label = product_keep_string(product, label);
+    product->columns = g_new0(SgColumn, schema->n_columns + 1);
+    product->arrays = g_new0(Array, schema->n_columns + 1);
+    product->schema = (SgSchema){
+        .size = sizeof(SgSchema),
+        .column_size = sizeof(SgColumn),
+        .view_size = schema->view_size,
+        .columns = product->columns,
+        .name = product_keep_string(product, schema->name),
+        .description = product_keep_string(product, schema->description),
+        .kind = schema->kind,
+    };
+    const char *list_count = NULL;
+    for (uint32_t i = 0; i < schema->n_columns; i++) {
+        const SgColumn column = column_of(schema, i);
+        if (!column.optional || names_contain(optional_columns, column.name)) {
+            add_column(product, column);
+            list_count = list_count ? list_count : column.counted_by;
+        }
+    }
+    product->n_extents = list_count ? 2 : 1;
+    if (list_count) {
+        product->count_column = (uint32_t)product_find_column(product, list_count);
+        product->arrays[product->n_arrays++] = (Array){sizeof(uint32_t), ROWS};
+    }
+    return product;
+}
+
+void product_free(Product *product)
+{
+    g_string_chunk_free(product->strings);
+    g_free(product->columns);
+    g_free(product->arrays);
+    g_free(product);
+}
+
+int32_t product_find_column(const Product *product, const char *name)
+{
+    return find_column(&product->schema, name);
+}
+
+static void add_member(Binding *binding, uint32_t array, size_t offset)
+{
+    binding->members[binding->n_members].array = array;
+    binding->members[binding->n_members++].offset = (uint32_t)offset;
+}
+
+Binding *binding_new(Product *product, const SgSchema *schema, const char *const *columns,
+                     const char *const *optional_columns, SgError *error)
+{
+    if (!g_str_equal(product->schema.name, schema->name) || product->schema.kind != schema->kind) {
+        error_set(error, SG_INVALID, "it takes a product of type %s, but '%s' is of %s type %s",
+                  schema->name, product->label,
+                  product->schema.kind == schema->kind ? "the" : "another kind, of",
+                  product->schema.name);
+        return NULL;
+    }
+    g_autofree Binding *binding =
+        g_malloc0(sizeof *binding + (schema->n_columns + 1) * sizeof binding->members[0]);
+    binding->product = product;
+    bool uses_list = false;
+    for (uint32_t i = 0; i < schema->n_columns; i++) {
+        const SgColumn wanted = column_of(schema, i);
+        const bool is_wished = names_contain(optional_columns, wanted.name);
+        const bool is_needed =
+            !is_wished && (columns ? names_contain(columns, wanted.name) : !wanted.optional);
+        const int32_t index = product_find_column(product, wanted.name);
+        if (is_needed && index < 0) {
+            refuse_column(&product->schema, product->label, wanted.name, error);
+            return NULL;
+        }
+        if (index < 0 || !(is_needed || is_wished)) {
+            continue;
+        }
+        const SgColumn *found = &product->columns[index];
+        if (found->type != wanted.type || g_strcmp0(found->counted_by, wanted.counted_by) != 0) {
+            error_set(error, SG_INVALID, "it reads column %s as %s%s, but '%s' has %s%s",
+                      wanted.name, wanted.counted_by ? "a list of " : "", sg_type_name(wanted.type),
+                      product->label, found->counted_by ? "a list of " : "",
+                      sg_type_name(found->type));
+            return NULL;
+        }
+        add_member(binding, (uint32_t)index, wanted.offset);
+        uses_list |= wanted.counted_by != NULL;
+    }
+    if (uses_list) {
+        add_member(binding, product->n_arrays - 1, offsetof(SgView, first_item));
+    }
+    return g_steal_pointer(&binding);
+}

@@ -1,0 +1,277 @@
+#include "scheduler.h"
+
+#include <inttypes.h>
+
+/* After so many batches in a row that fit, a batch size that was halved is doubled again. */
+enum { BATCHES_BEFORE_REGROWTH = 64 };
+
+typedef struct {
+    Scheduler *scheduler;
+    Lane lane;
+    GThread *thread;
+} Worker;
+
+struct Scheduler {
+    SchedulerPlan plan;
+    Worker *workers;
+    uint32_t window;   /* batches that may be waiting or running */
+    uint64_t memory;   /* the host's limit */
+    uint32_t n_fitted; /* batches in a row */
+
+    GMutex mutex;
+    GCond changed;
+    uint32_t n_waiting;
+    GQueue queue; /* Batch, in event order */
+    uint32_t batch_size;
+    uint32_t n_running;
+    bool is_reading, is_input_over, is_paused, is_stopping;
+};
+
+static void wait_for_change(Scheduler *scheduler)
+{
+    scheduler->n_waiting++;
+    g_cond_wait(&scheduler->changed, &scheduler->mutex);
+    scheduler->n_waiting--;
+}
+
+/* A broadcast is a system call even if nobody waits. */
+static void announce_change(Scheduler *scheduler)
+{
+    if (scheduler->n_waiting > 0) {
+        g_cond_broadcast(&scheduler->changed);
+    }
+}
+
+static bool can_start(const Scheduler *scheduler)
+{
+    return !scheduler->is_reading && !scheduler->is_input_over && !scheduler->is_paused &&
+           scheduler->queue.length < scheduler->window;
+}
+
+/* These take and return the mutex locked, and release it while they work. */
+
+static void run_batch(Scheduler *scheduler, Lane *lane, Batch *batch, bool exact)
+{
+    scheduler->n_running++;
+    g_mutex_unlock(&scheduler->mutex);
+    const BatchState state = lane_run(lane, batch, exact);
+    g_mutex_lock(&scheduler->mutex);
+    batch->state = state;
+    scheduler->n_running--;
+    announce_change(scheduler);
+}
+
+static void start_batch(Scheduler *scheduler, Lane *lane)
+{
+    const SchedulerPlan *plan = &scheduler->plan;
+    const uint32_t size = scheduler->batch_size;
+    scheduler->is_reading = true;
+    g_mutex_unlock(&scheduler->mutex);
+    const EventSlice slice = input_read(
+        plan->input, size, scheduler->memory / 4 / scheduler->window, plan->input_budget);
+    g_mutex_lock(&scheduler->mutex);
+    scheduler->is_reading = false;
+    scheduler->is_input_over = !slice.events;
+    announce_change(scheduler);
+    if (slice.events) {
+        Batch *batch = batch_new(plan->workshop->graph);
+        batch->slice = slice;
+        g_queue_push_tail(&scheduler->queue, batch);
+        run_batch(scheduler, lane, batch, false);
+    }
+}
+
+static void *work(void *data)
+{
+    Worker *worker = data;
+    Scheduler *scheduler = worker->scheduler;
+    if (worker->lane.gpu) {
+        device_use(scheduler->plan.gpu);
+    }
+    g_mutex_lock(&scheduler->mutex);
+    while (!scheduler->is_stopping) {
+        if (can_start(scheduler)) {
+            start_batch(scheduler, &worker->lane);
+        } else {
+            wait_for_change(scheduler);
+        }
+    }
+    g_mutex_unlock(&scheduler->mutex);
+    return NULL;
+}
+
+Scheduler *scheduler_new(const SchedulerPlan *plan)
+{
+    Scheduler *scheduler = g_new0(Scheduler, 1);
+    const bool uses_gpu = plan->workshop->budgets[DEVICE] != NULL;
+    scheduler->plan = *plan;
+    /* Enough slack that one slow event does not idle the others; GPU batches vary little. */
+    scheduler->window = plan->n_lanes == 1 ? 1 : plan->n_lanes * (uses_gpu ? 2 : 4);
+    scheduler->memory = plan->workshop->budgets[HOST]->limit;
+    scheduler->batch_size = plan->batch;
+    g_mutex_init(&scheduler->mutex);
+    g_cond_init(&scheduler->changed);
+    scheduler->workers = g_new0(Worker, plan->n_lanes);
+    for (uint32_t i = 0; i < plan->n_lanes; i++) {
+        scheduler->workers[i].scheduler = scheduler;
+        lane_init(&scheduler->workers[i].lane, plan->workshop, i);
+    }
+    for (uint32_t i = 1; i < plan->n_lanes; i++) {
+        scheduler->workers[i].thread =
+            g_thread_try_new("sagitta", work, &scheduler->workers[i], NULL);
+    }
+    return scheduler;
+}
+
+void scheduler_free(Scheduler *scheduler)
+{
+    if (!scheduler) {
+        return;
+    }
+    g_mutex_lock(&scheduler->mutex);
+    scheduler->is_stopping = true;
+    announce_change(scheduler);
+    g_mutex_unlock(&scheduler->mutex);
+    for (uint32_t i = 0; i < scheduler->plan.n_lanes; i++) {
+        if (scheduler->workers[i].thread) {
+            g_thread_join(scheduler->workers[i].thread);
+        }
+        lane_clear(&scheduler->workers[i].lane);
+    }
+    g_queue_clear_full(&scheduler->queue, (GDestroyNotify)batch_free);
+    g_cond_clear(&scheduler->changed);
+    g_mutex_clear(&scheduler->mutex);
+    g_free(scheduler->workers);
+    g_free(scheduler);
+}
+
+/* Stops the other lanes, and takes back all memory that can be had again by repeating work. */
+static void pause_and_trim(Scheduler *scheduler)
+{
+    const Workshop *workshop = scheduler->plan.workshop;
+    scheduler->is_paused = true;
+    while (scheduler->n_running > 0 || scheduler->is_reading) {
+        wait_for_change(scheduler);
+    }
+    for (GList *link = scheduler->queue.head; link; link = link->next) {
+        Batch *batch = link->data;
+        if (batch->state == BATCH_DONE) {
+            batch_drop_results(batch);
+            batch->state = BATCH_NOT_RUN;
+        }
+    }
+    for (uint32_t i = 0; i < scheduler->plan.n_lanes; i++) {
+        lane_trim(&scheduler->workers[i].lane);
+    }
+    budget_trim(workshop->budgets[HOST]);
+    for (guint m = 0; m < workshop->graph->event_modules->len; m++) {
+        const Module *module = workshop->graph->event_modules->pdata[m];
+        for (uint32_t i = 0; i < module_max_gpu_extents(module); i++) {
+            module->rows_per_event[i] = 0;
+        }
+    }
+}
+
+static void run_with_all_memory(Scheduler *scheduler, Batch *batch)
+{
+    pause_and_trim(scheduler);
+    /* What the caller still holds must not decide whether this event fits. */
+    Budget *host = scheduler->plan.workshop->budgets[HOST];
+    host->limit = scheduler->memory + MIN(host->used, UINT64_MAX - scheduler->memory);
+    batch->repeats++;
+    batch->had_all_memory = true;
+    run_batch(scheduler, &scheduler->workers[0].lane, batch, batch->slice.count == 1);
+    host->limit = scheduler->memory;
+    scheduler->is_paused = false;
+    announce_change(scheduler);
+}
+
+/* Replaces the first batch by its halves. */
+static void split(Scheduler *scheduler, BatchState state)
+{
+    Batch *first = g_queue_pop_head(&scheduler->queue);
+    Batch *second = batch_new(first->graph);
+    const EventSlice whole = first->slice;
+    first->slice.count = whole.count / 2;
+    second->slice = (EventSlice){events_ref(whole.events), whole.first + first->slice.count,
+                                 whole.count - first->slice.count};
+    first->state = second->state = state;
+    first->had_all_memory = false;
+    first->repeats++;
+    g_queue_push_head(&scheduler->queue, second);
+    g_queue_push_head(&scheduler->queue, first);
+}
+
+static SgStatus give_up_event(const Scheduler *scheduler, Batch *batch, SgError *error)
+{
+    const bool is_too_large = batch->state == BATCH_TOO_LARGE;
+    if (is_too_large) {
+        g_autofree char *limit = g_format_size_full(scheduler->memory, G_FORMAT_SIZE_IEC_UNITS);
+        error_append(batch->error, ", with --memory at %s", limit);
+    }
+    error_prefix(batch->error, "event %" PRIu64 ": ", batch->slice.events->ids[batch->slice.first]);
+    if (scheduler->plan.skip_failed_events) {
+        batch_publish_skipped(batch, is_too_large ? SG_EVENT_TOO_LARGE : SG_EVENT_FAILED);
+        return SG_OK;
+    }
+    *error = *batch->error;
+    return error->status = is_too_large ? SG_OUT_OF_MEMORY : SG_FAILED;
+}
+
+/* Takes one step towards finishing the first batch, which is neither running nor done. */
+static SgStatus recover(Scheduler *scheduler, Batch *batch, SgError *error)
+{
+    if (batch->state == BATCH_FATAL) {
+        *error = *batch->error;
+        return error_prefix(error, "in the batch of events %" PRIu64 " to %" PRIu64 ": ",
+                            batch->slice.events->ids[batch->slice.first],
+                            batch->slice.events->ids[batch->slice.first + batch->slice.count - 1]);
+    }
+    if (batch->state == BATCH_NOT_RUN) {
+        run_batch(scheduler, &scheduler->workers[0].lane, batch, false);
+    } else if (batch->state == BATCH_NEEDS_MEMORY) {
+        run_with_all_memory(scheduler, batch);
+    } else if (batch->state == BATCH_TOO_LARGE && !batch->had_all_memory) {
+        scheduler->batch_size = MIN(scheduler->batch_size, MAX(batch->slice.count / 2, 1));
+        scheduler->n_fitted = 0;
+        batch->state = BATCH_NEEDS_MEMORY;
+    } else if (batch->slice.count > 1) {
+        split(scheduler, batch->state == BATCH_TOO_LARGE ? BATCH_NEEDS_MEMORY : BATCH_NOT_RUN);
+    } else {
+        return give_up_event(scheduler, batch, error);
+    }
+    return SG_OK;
+}
+
+static Batch *hand_over(Scheduler *scheduler)
+{
+    if (++scheduler->n_fitted % BATCHES_BEFORE_REGROWTH == 0) {
+        scheduler->batch_size = MIN(2 * scheduler->batch_size, scheduler->plan.batch);
+    }
+    announce_change(scheduler);
+    return g_queue_pop_head(&scheduler->queue);
+}
+
+SgStatus scheduler_next(Scheduler *scheduler, Batch **batch, SgError *error)
+{
+    SgStatus status = SG_OK;
+    *batch = NULL;
+    g_mutex_lock(&scheduler->mutex);
+    while (status == SG_OK && !*batch) {
+        Batch *next = g_queue_peek_head(&scheduler->queue);
+        if (next && next->state == BATCH_DONE) {
+            *batch = hand_over(scheduler);
+        } else if (next && next->state != BATCH_RUNNING) {
+            status = recover(scheduler, next, error);
+        } else if (!next && scheduler->is_input_over) {
+            *error = scheduler->plan.input->end;
+            status = error->status;
+        } else if (can_start(scheduler)) {
+            start_batch(scheduler, &scheduler->workers[0].lane);
+        } else {
+            wait_for_change(scheduler);
+        }
+    }
+    g_mutex_unlock(&scheduler->mutex);
+    return status;
+}

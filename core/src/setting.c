@@ -1,0 +1,208 @@
+#include "setting.h"
+
+#include <string.h>
+
+Setting *setting_new(SettingType type, const char *name, const char *place)
+{
+    Setting *setting = g_new0(Setting, 1);
+    setting->type = type;
+    setting->name = g_strdup(name);
+    setting->place = g_strdup(place);
+    setting->children = g_ptr_array_new_with_free_func((GDestroyNotify)setting_free);
+    return setting;
+}
+
+Setting *setting_new_text(const char *name, const char *place, const char *text)
+{
+    Setting *setting = setting_new(SETTING_TEXT, name, place);
+    setting->text = g_strdup(text);
+    return setting;
+}
+
+Setting *setting_copy(const Setting *setting)
+{
+    Setting *copy = setting_new(setting->type, setting->name, setting->place);
+    copy->folder = g_strdup(setting->folder);
+    copy->number = setting->number;
+    copy->text = g_strdup(setting->text);
+    for (guint i = 0; i < setting->children->len; i++) {
+        g_ptr_array_add(copy->children, setting_copy(setting->children->pdata[i]));
+    }
+    return copy;
+}
+
+void setting_free(Setting *setting)
+{
+    if (!setting) {
+        return;
+    }
+    g_ptr_array_unref(setting->children);
+    g_free(setting->name);
+    g_free(setting->place);
+    g_free(setting->folder);
+    g_free(setting->text);
+    g_free(setting);
+}
+
+static Setting **find(const Setting *group, const char *name)
+{
+    for (guint i = 0; group && name && i < group->children->len; i++) {
+        Setting **child = (Setting **)&group->children->pdata[i];
+        if (g_strcmp0((*child)->name, name) == 0) {
+            return child;
+        }
+    }
+    return NULL;
+}
+
+Setting *setting_get(const Setting *group, const char *name)
+{
+    Setting **child = find(group, name);
+    return child ? *child : NULL;
+}
+
+void setting_put(Setting *parent, Setting *child)
+{
+    Setting **old = find(parent, child->name);
+    if (old) {
+        setting_free(*old);
+        *old = child;
+    } else {
+        g_ptr_array_add(parent->children, child);
+    }
+}
+
+static bool changes_plugin(const Setting *module, const Setting *changes)
+{
+    const Setting *before = setting_get(module, "plugin");
+    const Setting *after = setting_get(changes, "plugin");
+    return before && after && g_strcmp0(before->text, after->text) != 0;
+}
+
+void setting_merge(Setting *group, const Setting *changes)
+{
+    for (guint i = 0; i < changes->children->len; i++) {
+        const Setting *change = changes->children->pdata[i];
+        Setting *old = setting_get(group, change->name);
+        if (old && old->type == SETTING_GROUP && change->type == SETTING_GROUP &&
+            !changes_plugin(old, change)) {
+            setting_merge(old, change);
+        } else {
+            setting_put(group, setting_copy(change));
+        }
+    }
+}
+
+SgStatus setting_expect(const Setting *setting, SettingType type, const char *expected,
+                        SgError *error)
+{
+    static const char *const found[] = {"true or false", "a whole number", "a fractional number",
+                                        "text",          "a list",         "a group"};
+    if (setting->type == type) {
+        return SG_OK;
+    }
+    return error_set(error, SG_INVALID, "%s: %s must be %s, not %s", setting->place,
+                     setting->name ? setting->name : "each element", expected,
+                     found[setting->type]);
+}
+
+SgStatus setting_check_keys(const Setting *group, const GPtrArray *known, const char *owner,
+                            SgError *error)
+{
+    for (guint i = 0; i < group->children->len; i++) {
+        const Setting *child = group->children->pdata[i];
+        if (!g_ptr_array_find_with_equal_func((GPtrArray *)known, child->name, g_str_equal, NULL)) {
+            error_set(error, SG_INVALID, "%s: %s has no key '%s'", child->place, owner,
+                      child->name);
+            return error_suggest(error, child->name, known);
+        }
+    }
+    return SG_OK;
+}
+
+/* The fewest digits that give the same float. */
+static void format_real(GString *out, double number)
+{
+    static const char *const formats[] = {"%.6g", "%.7g", "%.8g", "%.9g"};
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        g_ascii_formatd(digits, sizeof digits, formats[i], number);
+        if ((float)g_ascii_strtod(digits, NULL) == (float)number) {
+            break;
+        }
+    }
+    g_string_append_printf(out, "%s%s", digits, strpbrk(digits, ".e") ? "" : ".0");
+}
+
+static void format_text(GString *out, const char *text)
+{
+    g_string_append_c(out, '"');
+    for (; *text; text++) {
+        if (*text == '"' || *text == '\\') {
+            g_string_append_c(out, '\\');
+        }
+        g_string_append_c(out, *text);
+    }
+    g_string_append_c(out, '"');
+}
+
+static void format_value(GString *out, const Setting *setting, int depth);
+
+/* Members get a line each at `depth`; with a negative one they share a line. */
+static void format_members(GString *out, const Setting *group, int depth)
+{
+    for (guint i = 0; i < group->children->len; i++) {
+        const Setting *child = group->children->pdata[i];
+        g_string_append_printf(out, "%*s%s = ", depth < 0 ? 1 : 2 * depth, "", child->name);
+        format_value(out, child, depth);
+        g_string_append(out, depth < 0 ? ";" : ";\n");
+    }
+}
+
+static void format_list(GString *out, const Setting *list, int depth)
+{
+    g_string_append_c(out, '(');
+    for (guint i = 0; i < list->children->len; i++) {
+        const Setting *child = list->children->pdata[i];
+        g_string_append(out, i ? "," : "");
+        if (child->type == SETTING_GROUP && depth >= 0) {
+            g_string_append_printf(out, "\n%*s", 2 * depth + 1, "");
+        }
+        g_string_append_c(out, ' ');
+        format_value(out, child, -1);
+    }
+    g_string_append(out, " )");
+}
+
+static void format_value(GString *out, const Setting *setting, int depth)
+{
+    switch (setting->type) {
+    case SETTING_BOOL:
+        g_string_append(out, setting->number != 0 ? "true" : "false");
+        break;
+    case SETTING_INTEGER:
+        g_string_append_printf(out, "%.0f", setting->number);
+        break;
+    case SETTING_REAL:
+        format_real(out, setting->number);
+        break;
+    case SETTING_TEXT:
+        format_text(out, setting->text);
+        break;
+    case SETTING_LIST:
+        format_list(out, setting, depth);
+        break;
+    case SETTING_GROUP:
+        g_string_append(out, depth < 0 ? "{" : "{\n");
+        format_members(out, setting, depth < 0 ? depth : depth + 1);
+        g_string_append_printf(out, "%*s}", depth < 0 ? 1 : 2 * depth, "");
+        break;
+    }
+}
+
+char *setting_format(const Setting *group)
+{
+    GString *out = g_string_new(NULL);
+    format_members(out, group, 0);
+    return g_string_free(out, FALSE);
+}

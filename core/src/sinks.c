@@ -1,0 +1,102 @@
+#include "sinks.h"
+
+#include "call.h"
+
+SgStatus sinks_init(Sinks *sinks, const Graph *graph, SgCatalogue *catalogue,
+                    const SgOptions *options, SgError *error)
+{
+    *sinks = (Sinks){.path = g_strdup(options->output),
+                     .overwrite = options->overwrite,
+                     .open = g_ptr_array_new(),
+                     .requests = g_new0(SgSinkRequest, graph->sinks->len + 1)};
+    if (!sinks->path) {
+        return SG_OK;
+    }
+    if (!sinks->overwrite && g_file_test(sinks->path, G_FILE_TEST_EXISTS)) {
+        return error_set(error, SG_INVALID, "%s already exists; --force replaces it", sinks->path);
+    }
+    const Setting *settings = setting_get(setting_get(graph->settings, "modules"), "output");
+    const Plugin *plugin = setting_get(settings, "plugin")
+                               ? module_find_plugin(settings, catalogue, error)
+                               : catalogue_recognise(catalogue, PLUGIN_SINK, sinks->path, error);
+    if (plugin && plugin->role != PLUGIN_SINK) {
+        return error_set(error, SG_INVALID, "%s: plugin %s is not a sink", settings->place,
+                         plugin->table.name);
+    }
+    sinks->writer = plugin ? module_new("output", plugin, settings, error) : NULL;
+    return sinks->writer ? SG_OK : error->status;
+}
+
+/* The writer's messages name its file, which is what the user knows it by. */
+static void sink_call_init(Call *call, const Sinks *sinks, Module *module, SgError *error)
+{
+    call_init(call, module, NULL, error);
+    call->names_place = module == sinks->writer;
+}
+
+SgStatus sinks_open(Sinks *sinks, const Graph *graph, const SgReport *report, SgError *error)
+{
+    for (guint i = 0; i < graph->sinks->len + (sinks->writer != NULL); i++) {
+        Module *module = i < graph->sinks->len ? graph->sinks->pdata[i] : sinks->writer;
+        sinks->requests[i] = (SgSinkRequest){
+            .size = sizeof(SgSinkRequest),
+            .path = module == sinks->writer ? sinks->path : NULL,
+            .overwrite = sinks->overwrite,
+            .version = sg_version(),
+            .chain = report->chain,
+            .n_products = report->n_kept,
+            .n_conditions = report->n_conditions,
+            .products = report->products,
+            .conditions = report->conditions,
+        };
+        g_ptr_array_add(sinks->open, module);
+        Call call;
+        sink_call_init(&call, sinks, module, error);
+        if (call_finish(&call, module->plugin->table.open_sink(module->state[HOST], &call.public,
+                                                               &sinks->requests[i]))) {
+            return error->status;
+        }
+    }
+    return SG_OK;
+}
+
+SgStatus sinks_write(Sinks *sinks, const SgBatch *batch, SgError *error)
+{
+    for (guint i = 0; i < sinks->open->len && batch->n_events > 0; i++) {
+        Module *module = sinks->open->pdata[i];
+        Call call;
+        sink_call_init(&call, sinks, module, error);
+        if (call_finish(&call,
+                        module->plugin->table.write(module->state[HOST], &call.public, batch))) {
+            return error->status;
+        }
+    }
+    return SG_OK;
+}
+
+SgStatus sinks_close(Sinks *sinks, bool complete, SgError *error)
+{
+    SgStatus status = SG_OK;
+    while (sinks->open && sinks->open->len > 0) {
+        Module *module = g_ptr_array_steal_index(sinks->open, 0);
+        SgError later;
+        Call call;
+        sink_call_init(&call, sinks, module, status == SG_OK ? error : &later);
+        if (module->plugin->table.close &&
+            call_finish(&call, module->plugin->table.close(module->state[HOST], &call.public,
+                                                           complete && status == SG_OK))) {
+            status = error->status;
+        }
+    }
+    return status;
+}
+
+void sinks_clear(Sinks *sinks)
+{
+    SgError unused;
+    sinks_close(sinks, false, &unused);
+    g_clear_pointer(&sinks->open, g_ptr_array_unref);
+    module_free(sinks->writer);
+    g_free(sinks->requests);
+    g_free(sinks->path);
+}

@@ -1,0 +1,222 @@
+#include "source.h"
+
+#include "graph.h"
+
+#include <math.h>
+
+typedef struct {
+    Call call;
+    Source *source;
+} OpenCall;
+
+static SgStatus offer(SgCall *call, const char *label, const SgSchema *schema,
+                      const char *const *optional_columns, void *view)
+{
+    Source *source = ((OpenCall *)call)->source;
+    SgError problem;
+    if (schema_check(schema, &problem) || schema_check_names(schema, optional_columns, &problem)) {
+        return sg_fail(call, "%s: product %s: %s", source->name, label, problem.message);
+    }
+    if (graph_find_product(source->products, label)) {
+        return sg_fail(call, "%s: product %s is offered twice", source->name, label);
+    }
+    Product *product = product_new(label, schema, optional_columns);
+    Cursor *cursor = g_new0(Cursor, 1);
+    cursor->view = view;
+    g_ptr_array_add(source->products, product);
+    g_ptr_array_add(source->cursors, cursor);
+    cursor->view->rows = cursor->view->items = (SgRows){0};
+    if (product_is_condition(product)) {
+        cursor->table = product->condition[HOST] = table_new(product, source->arena, 1);
+        cursor->binding = binding_new(product, &product->schema, NULL, NULL, &problem);
+        cursor_begin(cursor);
+    }
+    return SG_OK;
+}
+
+static void cursor_free(void *cursor)
+{
+    g_free((void *)((Cursor *)cursor)->binding);
+    g_free(cursor);
+}
+
+static SgStatus end_conditions(Source *source, SgError *error)
+{
+    for (guint i = 0; i < source->cursors->len; i++) {
+        Cursor *cursor = source->cursors->pdata[i];
+        if (!cursor->binding) {
+            continue;
+        }
+        if (cursor_end(cursor, error)) {
+            return error_prefix(error, "%s: ", source->name);
+        }
+        cursor->view = NULL;
+    }
+    return SG_OK;
+}
+
+Source *source_open(Module *module, const char *path, uint64_t max_events, Budget *budget,
+                    SgError *error)
+{
+    g_autoptr(Source) source = g_new(Source, 1);
+    *source = (Source){
+        .module = module,
+        .name = g_strdup(path ? path : module->plugin->table.name),
+        .products = g_ptr_array_new_with_free_func((GDestroyNotify)product_free),
+        .cursors = g_ptr_array_new_with_free_func(cursor_free),
+        .arena = arena_take(budget),
+        .is_open = true,
+    };
+    source->arena->exact = true;
+    OpenCall open = {.source = source};
+    call_init(&open.call, module, source->arena, error);
+    open.call.host.offer = offer;
+    open.call.names_place = true;
+    const SgSourceRequest request = {sizeof request, path, max_events};
+    const SgStatus status =
+        module->plugin->table.open_source(module->state[HOST], &open.call.public, &request);
+    if (call_finish(&open.call, status) || end_conditions(source, error)) {
+        return NULL;
+    }
+    return g_steal_pointer(&source);
+}
+
+void source_close(Source *source, bool complete)
+{
+    if (source->is_open && source->module->plugin->table.close) {
+        SgError unused;
+        Call call;
+        call_init(&call, source->module, NULL, &unused);
+        source->module->plugin->table.close(source->module->state[HOST], &call.public, complete);
+    }
+    source->is_open = false;
+}
+
+void source_free(Source *source)
+{
+    if (!source) {
+        return;
+    }
+    source_close(source, false);
+    for (guint i = 0; i < source->products->len; i++) {
+        table_free(((Product *)source->products->pdata[i])->condition[HOST]);
+    }
+    g_ptr_array_unref(source->products);
+    g_ptr_array_unref(source->cursors);
+    arena_give_back(source->arena);
+    module_free(source->module);
+    g_free(source->name);
+    g_free(source);
+}
+
+SgStatus source_want(Source *source, Product *product, SgError *error)
+{
+    Product *own = graph_find_product(source->products, product->label);
+    guint index;
+    if (!own || own->schema.n_columns != product->schema.n_columns ||
+        !g_ptr_array_find(source->products, own, &index)) {
+        return error_set(error, SG_INVALID, "%s does not have the '%s' of the first input%s",
+                         source->name, product->label, own ? ": its columns differ" : "");
+    }
+    Cursor *cursor = source->cursors->pdata[index];
+    cursor->binding = binding_new(product, &own->schema, NULL, NULL, error);
+    return cursor->binding ? SG_OK
+                           : error_prefix(error, "%s differs from the first input: ", source->name);
+}
+
+static bool is_filling(const Cursor *cursor)
+{
+    return cursor->binding && cursor->view;
+}
+
+/* Ends the event in every table, or in none. */
+static SgStatus end_event(Source *source, SgError *error)
+{
+    for (guint i = 0; i < source->cursors->len; i++) {
+        if (is_filling(source->cursors->pdata[i]) && cursor_end(source->cursors->pdata[i], error)) {
+            while (i-- > 0) {
+                Cursor *ended = source->cursors->pdata[i];
+                if (is_filling(ended)) {
+                    ended->table->n_events--;
+                }
+            }
+            return error_prefix(error, "%s: ", source->name);
+        }
+    }
+    return SG_OK;
+}
+
+SgStatus source_read(Source *source, Table *const *tables, EventLabel *label, SgError *error)
+{
+    for (guint i = 0; i < source->cursors->len; i++) {
+        Cursor *cursor = source->cursors->pdata[i];
+        if (is_filling(cursor)) {
+            cursor->table = tables[cursor->binding->product->index];
+            cursor_begin(cursor);
+        }
+    }
+    Call call;
+    call_init(&call, source->module, source->arena, error);
+    call.names_place = true;
+    call.public.source_id = label->source_id;
+    call.public.progress = -1;
+    const SgStatus status =
+        source->module->plugin->table.read(source->module->state[HOST], &call.public);
+    if (call_finish(&call, status == SG_END ? SG_OK : status)) {
+        return error->status == SG_OUT_OF_MEMORY ? error_prefix(error, "%s: ", source->name)
+                                                 : error->status;
+    }
+    *label = (EventLabel){call.public.source_id, call.public.event_status, call.public.progress};
+    return status == SG_END ? SG_END : end_event(source, error);
+}
+
+/* The first element that is not a finite number, or not an index below `limit`; else `count`. */
+static uint32_t first_bad_element(const SgColumn *column, const void *values, uint32_t count,
+                                  uint32_t limit)
+{
+    uint32_t i = 0;
+    if (column->type == SG_FLOAT32) {
+        while (i < count && isfinite(((const float *)values)[i])) {
+            i++;
+        }
+    } else if (column->type == SG_FLOAT64) {
+        while (i < count && isfinite(((const double *)values)[i])) {
+            i++;
+        }
+    } else {
+        /* Adding 1 brings a signed index's -1 into range. */
+        const uint32_t shift = column->type == SG_INT32;
+        while (i < count && ((const uint32_t *)values)[i] + shift < limit + shift) {
+            i++;
+        }
+    }
+    return i;
+}
+
+SgStatus table_check_event(const Table *table, uint32_t event,
+                           const Table *(*find_target)(const void *context, const char *label),
+                           const void *context, SgError *error)
+{
+    const Product *product = table->product;
+    for (uint32_t c = 0; c < product->schema.n_columns; c++) {
+        const SgColumn *column = &product->columns[c];
+        const Table *target = column->refers_to ? find_target(context, column->refers_to) : NULL;
+        if (!target && column->type != SG_FLOAT32 && column->type != SG_FLOAT64) {
+            continue;
+        }
+        const uint32_t limit =
+            !target
+                ? 0
+                : table_event_rows(target, ROWS, product_is_condition(target->product) ? 0 : event);
+        const uint32_t count = table_event_rows(table, product->arrays[c].extent, event);
+        const uint32_t bad =
+            first_bad_element(column, table_event_array(table, c, event), count, limit);
+        if (bad < count) {
+            error_set(error, SG_FAILED, "element %u of %s/%s ", bad, product->label, column->name);
+            return target ? error_append(error, "points beyond the %u rows of '%s'", limit,
+                                         column->refers_to)
+                          : error_append(error, "is not a finite number");
+        }
+    }
+    return SG_OK;
+}

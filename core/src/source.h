@@ -1,0 +1,43 @@
+/* One open source plugin: what it offers, and its events, checked. */
+#ifndef CORE_SOURCE_H
+#define CORE_SOURCE_H
+
+#include "call.h"
+
+typedef struct {
+    Module *module;
+    char *name;          /* the path, or else the plugin's name */
+    GPtrArray *products; /* offered; conditions hold their table */
+    GPtrArray *cursors;  /* one for each product */
+    Arena *arena;
+    bool is_open;
+} Source;
+
+/* An event, apart from its products. */
+typedef struct {
+    uint64_t source_id;
+    uint8_t status;
+    double progress;
+} EventLabel;
+
+/* Takes the module. `path` may be NULL. */
+Source *source_open(Module *module, const char *path, uint64_t max_events, Budget *budget,
+                    SgError *error);
+/* Closes the plugin; the products last until source_free(). */
+void source_close(Source *source, bool complete);
+void source_free(Source *source);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_free)
+
+/* Has later reads fill `product`, which may be another source's product of the same label. */
+SgStatus source_want(Source *source, Product *product, SgError *error);
+/* Adds an event to the tables, which are indexed by product. Returns SG_END after the last. On
+ * failure the tables are as before. */
+SgStatus source_read(Source *source, Table *const *tables, EventLabel *label, SgError *error);
+
+/* Fails on a float that is not finite, and on an index beyond the table that `find_target` gives
+ * for its label, if that gives one. Data from outside must pass this before a producer sees it. */
+SgStatus table_check_event(const Table *table, uint32_t event,
+                           const Table *(*find_target)(const void *context, const char *label),
+                           const void *context, SgError *error);
+
+#endif

@@ -1,0 +1,298 @@
+#include "table.h"
+
+#include <string.h>
+
+/* An array without memory shows these zeros, so that its padding can be read like any other. */
+static const uint64_t no_rows[SG_PADDING_ROWS];
+
+Table *table_new(const Product *product, Arena *arena, uint32_t max_events)
+{
+    const size_t n_offsets = (size_t)max_events + 1;
+    Table *table = g_malloc(sizeof(Table) + product->n_arrays * sizeof(void *) +
+                            N_EXTENTS * n_offsets * sizeof(uint32_t));
+    *table = (Table){.product = product, .arena = arena, .arrays = (void **)(table + 1)};
+    for (uint32_t a = 0; a < product->n_arrays; a++) {
+        table->arrays[a] = (void *)no_rows;
+    }
+    table->offsets[ROWS] = (uint32_t *)(table->arrays + product->n_arrays);
+    table->offsets[ITEMS] = table->offsets[ROWS] + n_offsets;
+    table->offsets[ROWS][0] = table->offsets[ITEMS][0] = 0;
+    return table;
+}
+
+static void free_array(Table *table, uint32_t array)
+{
+    if (table->arrays[array] != no_rows) {
+        arena_free(table->arena, table->arrays[array]);
+    }
+}
+
+void table_free(Table *table)
+{
+    for (uint32_t a = 0; table && table->arena && a < table->product->n_arrays; a++) {
+        free_array(table, a);
+    }
+    g_free(table);
+}
+
+void *table_event_array(const Table *table, uint32_t array, uint32_t event)
+{
+    const Array *layout = &table->product->arrays[array];
+    if (table->arrays[array] == no_rows) {
+        return table->arrays[array];
+    }
+    return (char *)table->arrays[array] +
+           (size_t)table->offsets[layout->extent][event] * layout->element_size;
+}
+
+static void append_offsets(Table *table, const Table *from, uint32_t first_event, uint32_t n_events)
+{
+    for (Extent extent = ROWS; extent < N_EXTENTS; extent++) {
+        uint32_t *end = table->offsets[extent] + table->n_events;
+        for (uint32_t e = 0; e < n_events; e++) {
+            end[e + 1] = end[e] + table_event_rows(from, extent, first_event + e);
+        }
+    }
+    table->n_events += n_events;
+}
+
+Table *table_slice(const Table *table, uint32_t first_event, uint32_t n_events)
+{
+    Table *slice = table_new(table->product, NULL, n_events);
+    append_offsets(slice, table, first_event, n_events);
+    for (uint32_t a = 0; a < table->product->n_arrays; a++) {
+        slice->arrays[a] = table_event_array(table, a, first_event);
+    }
+    return slice;
+}
+
+size_t table_bytes(const Table *table)
+{
+    size_t bytes = 0;
+    for (uint32_t a = 0; a < table->product->n_arrays; a++) {
+        const Array *layout = &table->product->arrays[a];
+        bytes += (size_t)table_rows(table, layout->extent) * layout->element_size;
+    }
+    return bytes;
+}
+
+/* Moves the extent's arrays to new memory, keeping their first `used` rows. */
+static bool reallocate(Table *table, Extent extent, uint64_t capacity, size_t used,
+                       bool only_copied)
+{
+    if (capacity > TABLE_MAX_ROWS) {
+        table->arena->refused = SIZE_MAX;
+        return false;
+    }
+    const size_t padding = table->arena->budget->kind == MEMORY_DEVICE ? 0 : SG_PADDING_ROWS;
+    for (uint32_t a = 0; a < table->product->n_arrays; a++) {
+        const Array *layout = &table->product->arrays[a];
+        if (layout->extent != extent || (only_copied && !layout->is_copied)) {
+            continue;
+        }
+        void *memory =
+            arena_allocate(table->arena, (capacity + padding) * layout->element_size, false);
+        if (!memory) {
+            return false;
+        }
+        if (used > 0) {
+            memcpy(memory, table->arrays[a], used * layout->element_size);
+        }
+        free_array(table, a);
+        table->arrays[a] = memory;
+    }
+    table->capacity[extent] = (uint32_t)capacity;
+    return true;
+}
+
+bool table_allocate(Table *table, Extent extent, uint64_t capacity, bool only_copied)
+{
+    return reallocate(table, extent, capacity, 0, only_copied);
+}
+
+/* Grows by half at least, so that adding row after row takes linear time. */
+static bool reserve(Table *table, Extent extent, uint64_t needed, size_t used)
+{
+    const uint64_t capacity = table->capacity[extent];
+    const uint64_t roomy = MIN(capacity + capacity / 2, TABLE_MAX_ROWS);
+    return needed <= capacity || reallocate(table, extent, MAX(needed, roomy), used, false);
+}
+
+bool table_append(Table *table, const Table *from, uint32_t first_event, uint32_t n_events)
+{
+    size_t added[N_EXTENTS];
+    for (Extent extent = ROWS; extent < N_EXTENTS; extent++) {
+        const uint32_t *offsets = from->offsets[extent] + first_event;
+        const size_t used = table_rows(table, extent);
+        added[extent] = offsets[n_events] - offsets[0];
+        if (!reserve(table, extent, used + added[extent], used)) {
+            return false;
+        }
+    }
+    for (uint32_t a = 0; a < table->product->n_arrays; a++) {
+        const Array *layout = &table->product->arrays[a];
+        if (added[layout->extent] > 0) {
+            memcpy(table_event_array(table, a, table->n_events),
+                   table_event_array(from, a, first_event),
+                   added[layout->extent] * layout->element_size);
+        }
+    }
+    append_offsets(table, from, first_event, n_events);
+    return true;
+}
+
+void table_copy_arrays(const Table *host, const Table *device, Side to, Stream *stream)
+{
+    const Product *product = host->product;
+    for (uint32_t a = 0; a < product->n_arrays; a++) {
+        const Array *layout = &product->arrays[a];
+        const size_t size = (size_t)table_rows(host, layout->extent) * layout->element_size;
+        if (layout->is_copied && to == DEVICE) {
+            stream_upload(stream, device->arrays[a], host->arrays[a], size);
+        } else if (layout->is_copied) {
+            stream_download(stream, host->arrays[a], device->arrays[a], size);
+        }
+    }
+}
+
+static void end_event(Table *table, uint32_t n_rows, uint32_t n_items)
+{
+    table->offsets[ROWS][table->n_events + 1] = table_rows(table, ROWS) + n_rows;
+    table->offsets[ITEMS][table->n_events + 1] = table_rows(table, ITEMS) + n_items;
+    table->n_events++;
+}
+
+void table_append_empty(Table *table)
+{
+    end_event(table, 0, 0);
+}
+
+/* The handle of a view that is bound, but cannot grow. */
+static const Cursor no_cursor;
+
+static SgRows *rows_of(SgView *view, Extent extent)
+{
+    return extent == ROWS ? &view->rows : &view->items;
+}
+
+static void set_member(SgView *view, uint32_t offset, void *array)
+{
+    memcpy((char *)view + offset, &array, sizeof array);
+}
+
+static void bind_members(const Table *table, const Binding *binding, uint32_t event, SgView *view)
+{
+    for (uint32_t m = 0; m < binding->n_members; m++) {
+        set_member(view, binding->members[m].offset,
+                   table_event_array(table, binding->members[m].array, event));
+    }
+}
+
+void view_bind_empty(SgView *view)
+{
+    view->rows = view->items = (SgRows){.handle = (void *)&no_cursor};
+}
+
+void table_bind_event(const Table *table, const Binding *binding, uint32_t event, SgView *view)
+{
+    for (Extent extent = ROWS; extent < N_EXTENTS; extent++) {
+        const uint32_t count = table_event_rows(table, extent, event);
+        *rows_of(view, extent) = (SgRows){count, count, NULL, (void *)&no_cursor};
+    }
+    bind_members(table, binding, event, view);
+}
+
+void table_bind_device(const Table *table, const Binding *binding, SgView *view)
+{
+    for (Extent extent = ROWS; extent < N_EXTENTS; extent++) {
+        /* A condition has no offsets on the device, but its length is known. */
+        const uint32_t count = product_is_condition(table->product) ? table->capacity[extent] : 0;
+        *rows_of(view, extent) = (SgRows){count, table->capacity[extent],
+                                          table->device_offsets[extent], (void *)&no_cursor};
+    }
+    for (uint32_t m = 0; m < binding->n_members; m++) {
+        set_member(view, binding->members[m].offset, table->arrays[binding->members[m].array]);
+    }
+}
+
+SgProduct table_describe(const Table *table)
+{
+    return (SgProduct){
+        .size = sizeof(SgProduct),
+        .label = table->product->label,
+        .schema = &table->product->schema,
+        .offsets = table->offsets[ROWS],
+        .item_offsets = table->product->n_extents > 1 ? table->offsets[ITEMS] : NULL,
+        .columns = (const void *const *)table->arrays,
+    };
+}
+
+bool table_equal(const Table *a, const Table *b)
+{
+    const Product *product = a->product;
+    if (product->schema.n_columns != b->product->schema.n_columns ||
+        table_rows(a, ROWS) != table_rows(b, ROWS) ||
+        table_rows(a, ITEMS) != table_rows(b, ITEMS)) {
+        return false;
+    }
+    for (uint32_t c = 0; c < product->schema.n_columns; c++) {
+        const Array *layout = &product->arrays[c];
+        const int32_t other = product_find_column(b->product, product->columns[c].name);
+        if (other < 0 || b->product->columns[other].type != product->columns[c].type ||
+            b->product->arrays[other].extent != layout->extent ||
+            memcmp(table_event_array(a, c, 0), table_event_array(b, (uint32_t)other, 0),
+                   (size_t)table_rows(a, layout->extent) * layout->element_size) != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void cursor_bind(Cursor *cursor)
+{
+    const Table *table = cursor->table;
+    for (Extent extent = ROWS; extent < N_EXTENTS; extent++) {
+        rows_of(cursor->view, extent)->capacity =
+            table->capacity[extent] - table_rows(table, extent);
+    }
+    bind_members(table, cursor->binding, table->n_events, cursor->view);
+}
+
+void cursor_begin(Cursor *cursor)
+{
+    cursor->view->rows = cursor->view->items = (SgRows){.handle = cursor};
+    cursor_bind(cursor);
+}
+
+bool cursor_grow(Cursor *cursor, Extent extent, uint64_t count)
+{
+    const size_t earlier = table_rows(cursor->table, extent);
+    const bool has_room = reserve(cursor->table, extent, earlier + MIN(count, UINT32_MAX),
+                                  earlier + rows_of(cursor->view, extent)->count);
+    cursor_bind(cursor);
+    return has_room;
+}
+
+SgStatus cursor_end(Cursor *cursor, SgError *error)
+{
+    Table *table = cursor->table;
+    const Product *product = table->product;
+    const SgView *view = cursor->view;
+    uint64_t n_items = 0;
+    if (product->n_extents > 1) {
+        const uint32_t *counts = table_event_array(table, product->count_column, table->n_events);
+        uint32_t *first_item = table_event_array(table, product->n_arrays - 1, table->n_events);
+        for (uint32_t row = 0; row < view->rows.count; row++) {
+            first_item[row] = (uint32_t)n_items;
+            n_items += counts[row];
+        }
+    }
+    if (n_items != view->items.count) {
+        return error_set(
+            error, SG_FAILED,
+            "the list of '%s' has %u items, but its counts add up to %" G_GUINT64_FORMAT,
+            product->label, view->items.count, n_items);
+    }
+    end_event(table, view->rows.count, view->items.count);
+    return SG_OK;
+}
