@@ -1,0 +1,140 @@
+#include "execution.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+static SgJob *volatile job_to_cancel;
+static volatile sig_atomic_t signal_caught;
+
+static void cancel_job(int signal_number)
+{
+    signal_caught = signal_number;
+    if (job_to_cancel) {
+        sg_job_cancel(job_to_cancel);
+    }
+}
+
+/* The first signal stops the job in good order. A second one ends the program at once. */
+static void catch_signals(void)
+{
+    const struct sigaction action = {.sa_handler = cancel_job,
+                                     .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    /* A file-size limit then fails the write, like a full disk. */
+    (void)signal(SIGXFSZ, SIG_IGN);
+}
+
+int execution_open(Execution *execution, const Options *options)
+{
+    *execution = (Execution){.options = options, .is_terminal = isatty(STDERR_FILENO)};
+    catch_signals();
+    execution->job = sg_job_open(options->chain, &options->job, &execution->error);
+    if (!execution->job) {
+        return complain_of(&execution->error);
+    }
+    job_to_cancel = execution->job;
+    if (signal_caught) {
+        sg_job_cancel(execution->job);
+    }
+    if (json_open(&execution->report_file, options->report_path) ||
+        json_open(&execution->trace_file, options->trace_path)) {
+        return EXIT_USAGE;
+    }
+    if (execution->trace_file) {
+        json_trace_begin(execution->trace_file);
+    }
+    execution->report = sg_job_report(execution->job);
+    execution->error.status = SG_OK;
+    execution->start = now_seconds();
+    say_plan(options, execution->report);
+    return EXIT_DONE;
+}
+
+const SgBatch *execution_next(Execution *execution)
+{
+    const SgBatch *batch;
+    if (sg_job_next(execution->job, &batch, &execution->error) != SG_OK) {
+        return NULL;
+    }
+    if (execution->trace_file) {
+        json_trace_batch(execution->trace_file, execution->report, execution->start);
+    }
+    return batch;
+}
+
+void execution_show_progress(Execution *execution, double share)
+{
+    enum { WIDTH = 30 };
+    const double elapsed = execution->is_terminal ? now_seconds() - execution->start : 0;
+    if (elapsed < 1 || elapsed < execution->last_drawn + 0.2) {
+        return;
+    }
+    execution->last_drawn = elapsed;
+    g_autoptr(GString) line = g_string_new("\r");
+    if (share > 0) {
+        share = MIN(share, 1);
+        for (int i = 0; i < WIDTH; i++) {
+            g_string_append_c(line, i < share * WIDTH ? '#' : '.');
+        }
+        g_string_append_printf(line, " %3.0f%%, %.0f s left, ", 100 * share,
+                               elapsed * (1 - share) / share);
+    }
+    (void)fprintf(stderr, "%s%" PRIu64 " events, %.0f/s\033[K", line->str,
+                  execution->report->events, (double)execution->report->events / elapsed);
+}
+
+void execution_hide_progress(Execution *execution)
+{
+    if (execution->last_drawn > 0) {
+        (void)fputs("\r\033[K", stderr);
+        execution->last_drawn = 0;
+    }
+}
+
+static int status_of_job(const Execution *execution)
+{
+    const SgStatus status = execution->error.status;
+    if (status == SG_OK || status == SG_END) {
+        return execution->report->events_skipped > 0 ? EXIT_SKIPPED : EXIT_DONE;
+    }
+    const int exit_status =
+        status == SG_CANCELLED
+            ? complain(EXIT_SIGNAL_BASE + signal_caught, "stopped by signal %d", signal_caught)
+            : complain(EXIT_FAILED, "%s", execution->error.message);
+    g_autofree char *partial = g_strconcat(execution->options->output, ".partial", NULL);
+    if (partial && g_file_test(partial, G_FILE_TEST_EXISTS)) {
+        say("The events before that are in %s", partial);
+    }
+    return exit_status;
+}
+
+int execution_finish(Execution *execution)
+{
+    const Options *options = execution->options;
+    execution_hide_progress(execution);
+    if (execution->measurement.events > 0 || execution->error.status == SG_END) {
+        print_summary(execution->report, &execution->measurement);
+        (void)fflush(stdout);
+    }
+    if (execution->report_file) {
+        json_write_report(execution->report_file, options, execution->report,
+                          &execution->measurement);
+    }
+    if (execution->trace_file) {
+        json_trace_end(execution->trace_file);
+    }
+    const int of_report = json_close(&execution->report_file, options->report_path);
+    const int of_trace = json_close(&execution->trace_file, options->trace_path);
+    const int of_job = status_of_job(execution);
+    return of_job ? of_job : MAX(of_report, of_trace);
+}
+
+void execution_clear(Execution *execution)
+{
+    job_to_cancel = NULL;
+    g_clear_pointer(&execution->report_file, fclose);
+    g_clear_pointer(&execution->trace_file, fclose);
+    measurement_clear(&execution->measurement);
+    sg_job_close(execution->job);
+}

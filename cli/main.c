@@ -1,0 +1,95 @@
+#include "cli.h"
+
+#include <errno.h>
+#include <time.h>
+
+static const struct {
+    const char *name, *arguments, *help;
+    int (*run)(char **arguments);
+} commands[] = {
+    {"run", "CHAIN", "Reconstruct events", command_run},
+    {"bench", "CHAIN --input PATH", "Measure events per second, from memory", command_bench},
+    {"check", "CHAIN", "Validate a chain without running it", command_check},
+    {"graph", "CHAIN", "Print its graph, with devices and copies, for Graphviz", command_graph},
+    {"inspect", "[NAME]", "List or describe plugins, chains, schemas, or a file", command_inspect},
+    {"compare", "A.h5 B.h5", "Find the first bit in which two files differ", command_compare},
+};
+
+G_GNUC_PRINTF(2, 0) static void say_with(const char *prefix, const char *format, va_list arguments)
+{
+    g_autofree char *line = g_strdup_vprintf(format, arguments);
+    (void)fprintf(stderr, "%s%s\n", prefix, line);
+}
+
+void say(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say_with("", format, arguments);
+    va_end(arguments);
+}
+
+int complain(int exit_status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say_with("sagitta: ", format, arguments);
+    va_end(arguments);
+    return exit_status;
+}
+
+int complain_of(const SgError *error)
+{
+    return complain(error->status == SG_INVALID ? EXIT_USAGE : EXIT_FAILED, "%s", error->message);
+}
+
+double now_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static void print_usage(FILE *out)
+{
+    (void)fprintf(out, "Sagitta reconstructs particle collisions with chains of plugins.\n\n");
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        (void)fprintf(out, "  sagitta %-8s%-20s%s\n", commands[i].name, commands[i].arguments,
+                      commands[i].help);
+    }
+    (void)fprintf(out, "\nTry `sagitta run demo`. Each command has a --help.\n");
+}
+
+static int dispatch(char **arguments)
+{
+    const char *name = arguments[0];
+    if (!name) {
+        print_usage(stderr);
+        return EXIT_USAGE;
+    }
+    if (g_str_equal(name, "--help") || g_str_equal(name, "-h") || g_str_equal(name, "help")) {
+        print_usage(stdout);
+        return EXIT_DONE;
+    }
+    if (g_str_equal(name, "--version")) {
+        printf("sagitta %s\n", sg_version());
+        return EXIT_DONE;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (g_str_equal(name, commands[i].name)) {
+            g_autofree char *program = g_strconcat("sagitta ", name, NULL);
+            g_set_prgname(program);
+            return commands[i].run(arguments);
+        }
+    }
+    return complain(EXIT_USAGE, "there is no command '%s'; see sagitta --help", name);
+}
+
+int main(G_GNUC_UNUSED int argc, char **argv)
+{
+    const int status = dispatch(argv + 1);
+    if (fflush(stdout) != 0 && status == EXIT_DONE) {
+        return complain(EXIT_FAILED, "cannot write the results: %s", g_strerror(errno));
+    }
+    return status;
+}
