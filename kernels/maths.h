@@ -20,7 +20,7 @@
 #endif
 
 #define SG_PI 3.14159265358979323846f
-#define SG_NONE UINT32_MAX             /* no such index */
+#define SG_NONE UINT32_MAX                 /* no such index */
 #define SG_GEV_PER_TESLA_CM 0.00299792458f /* pT = this * field * radius */
 
 SG_INLINE uint32_t sg_float_bits(float value)

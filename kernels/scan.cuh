@@ -45,7 +45,8 @@ static inline __device__ uint32_t sg_block_scan(uint32_t value, uint32_t *total)
 }
 
 /* Replaces each value by the sum of those before it, and returns the total. Called by the whole
- * block, which need not synchronise before or after. If the total sticks, the values mean nothing. */
+ * block, which need not synchronise before or after. If the total sticks, the values mean nothing.
+ */
 static inline __device__ uint32_t sg_block_scan_array(uint32_t *values, uint32_t count)
 {
     enum { PER_THREAD = 4 };

@@ -13,7 +13,8 @@
     X(View, uint16_t, column_max, .description = "Highest column")                                 \
     X(View, uint32_t, charge_row_min, .unit = "e", .description = "Charge in the lowest row")      \
     X(View, uint32_t, charge_row_max, .unit = "e", .description = "Charge in the highest row")     \
-    X(View, uint32_t, charge_column_min, .unit = "e", .description = "Charge in the lowest column")\
+    X(View, uint32_t, charge_column_min, .unit = "e",                                              \
+      .description = "Charge in the lowest column")                                                \
     X(View, uint32_t, charge_column_max, .unit = "e", .description = "Charge in the highest column")
 SG_SCHEMA(SgClusters, SG_CLUSTERS_COLUMNS, .name = "clusters",
           .description = "One row per set of touching pixels, by module, then by the lowest "

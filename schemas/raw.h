@@ -6,7 +6,8 @@
 
 #define SG_RAW_COLUMNS(X, View)                                                                    \
     X(View, uint32_t, word,                                                                        \
-      .description = "The number of FEDs, then for each its id, its size in bytes and its payload")
+      .description =                                                                               \
+          "The number of FEDs, then for each its id, its size in bytes and its payload")
 SG_SCHEMA(SgRaw, SG_RAW_COLUMNS, .name = "raw",
           .description = "An event's record of raw.bin, unchanged, one 32-bit word per row");
 
@@ -44,13 +45,15 @@ SG_SCHEMA(SgGains, SG_GAINS_COLUMNS, .name = "gains", .kind = SG_CONDITION,
           .description = "One row per row of the geometry: its ADC calibration");
 
 #define SG_UNPACK_COUNTS_COLUMNS(X, View)                                                          \
-    X(View, uint32_t, data_words, .description = "Words between headers and trailers, used or not")\
+    X(View, uint32_t, data_words,                                                                  \
+      .description = "Words between headers and trailers, used or not")                            \
     X(View, uint32_t, feds_unlisted, .description = "FEDs dropped: not among those to unpack")     \
     X(View, uint32_t, feds_crc_error, .description = "FEDs dropped: CRC error flag set")           \
     X(View, uint32_t, feds_bad_length, .description = "FEDs dropped: the trailer's length is off") \
     X(View, uint32_t, feds_bad_frame, .description = "FEDs dropped: no header or no trailer")      \
     X(View, uint32_t, error_words, .description = "Words dropped: error reports of the read-out")  \
-    X(View, uint32_t, words_bad_channel, .description = "Words dropped: link or chip out of range")\
+    X(View, uint32_t, words_bad_channel,                                                           \
+      .description = "Words dropped: link or chip out of range")                                   \
     X(View, uint32_t, words_unconnected, .description = "Words dropped: no chip is cabled there")  \
     X(View, uint32_t, words_masked, .description = "Words dropped: the chip is masked")            \
     X(View, uint32_t, words_bad_address, .description = "Words dropped: no such pixel")            \
