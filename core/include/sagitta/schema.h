@@ -6,6 +6,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef __CUDACC__
+#define SG_HOST_DEVICE_ __host__ __device__
+#else
+#define SG_HOST_DEVICE_
+#endif
+
 typedef enum {
     SG_OK = 0,
     SG_END,           /* there are no more events */
@@ -86,7 +92,7 @@ typedef struct {
 } SgRows;
 
 /* False for an optional input that is absent, and for an optional output that nobody reads. */
-static inline bool sg_is_bound(SgRows rows)
+SG_HOST_DEVICE_ static inline bool sg_is_bound(SgRows rows)
 {
     return rows.handle != NULL;
 }
