@@ -1,0 +1,97 @@
+/* What both methods know of an event.
+ *
+ * A method is a series of steps, each a function of one track. A step reads only what earlier steps
+ * wrote, and combines with other tracks by operations whose order does not matter. So the CPU can
+ * loop over the tracks where the GPU takes them all at once. */
+#ifndef PLUGINS_TRACKS_EVENT_H
+#define PLUGINS_TRACKS_EVENT_H
+
+#include "plugins/common/track_subset.h"
+#include "plugins/tracks/tracks.h"
+
+typedef struct {
+    const Tracks *self;
+    SgTracksIn candidates;
+    const float *scores; /* NULL without that input */
+    const uint32_t *modules;
+    uint32_t n_hits;
+} Event;
+
+/* These three are atomic on the GPU. On the CPU one thread has the event to itself. */
+
+SG_INLINE void lower_to(uint64_t *place, uint64_t value)
+{
+#ifdef __CUDA_ARCH__
+    atomicMin((unsigned long long *)place, (unsigned long long)value);
+#else
+    *place = value < *place ? value : *place;
+#endif
+}
+
+SG_INLINE uint32_t exchange(uint32_t *place, uint32_t value)
+{
+#ifdef __CUDA_ARCH__
+    return atomicExch(place, value);
+#else
+    const uint32_t before = *place;
+    *place = value;
+    return before;
+#endif
+}
+
+/* Stores the value if the place holds SG_NONE, and returns what it holds now. */
+SG_INLINE uint32_t occupy(uint32_t *place, uint32_t value)
+{
+#ifdef __CUDA_ARCH__
+    const uint32_t before = atomicCAS(place, SG_NONE, value);
+    return before == SG_NONE ? value : before;
+#else
+    *place = *place == SG_NONE ? value : *place;
+    return *place;
+#endif
+}
+
+/* The track has a fit, and is not a known fake. */
+SG_INLINE bool is_eligible(const Event *event, uint32_t track)
+{
+    const SgTracksIn *all = &event->candidates;
+    /* One infinity or NaN spoils the sum. */
+    const float sum = all->pt[track] + all->eta[track] + all->phi[track] + all->tip[track] +
+                      all->zip[track] + all->chi2[track];
+    return sg_is_finite(sum) & (all->n_hits[track] >= 3) &
+           (!event->scores || event->scores[track] >= event->self->score_min);
+}
+
+SG_INLINE bool is_in_region(const Event *event, uint32_t track)
+{
+    const Tracks *self = event->self;
+    const SgTracksIn *all = &event->candidates;
+    const SgTrackRegion regions[] = {
+        {self->triplet_pt_min, self->triplet_tip_max, self->triplet_zip_max},
+        {self->pt_min, self->tip_max, self->zip_max}};
+    const float pt = all->pt[track];
+    const float tip = all->tip[track];
+    const float zip = all->zip[track];
+    const bool is_triplet = all->n_hits[track] == 3;
+    return (is_triplet & sg_in_region(regions[0], pt, tip, zip)) |
+           (!is_triplet & sg_in_region(regions[1], pt, tip, zip));
+}
+
+/* Between rivals the lower penalty wins. It is a float, as an integer of the same order above 0. */
+SG_INLINE uint32_t penalty_of(const Event *event, uint32_t track)
+{
+    const float distance = fabsf(event->candidates.tip[track]);
+    const float penalty =
+        event->scores ? event->self->tip_penalty * distance - event->scores[track] : distance;
+    const uint32_t sign = 0x80000000u;
+    const uint32_t bits = sg_float_bits(penalty);
+    return (bits & sign) ? 0u - bits : bits | sign; /* the two zeros tie */
+}
+
+/* Orders all tracks: by penalty, and then the earlier row wins. */
+SG_INLINE uint64_t rank_of(const Event *event, uint32_t track)
+{
+    return (uint64_t)penalty_of(event, track) << 32 | track;
+}
+
+#endif
