@@ -77,8 +77,7 @@ static const SgPort inputs[] = {
     SG_INPUT(Tracks, hits, SgHits, .columns = SG_NAMES("module"), .help = "Their hits"),
     SG_INPUT(Tracks, geometry, SgGeometry, .columns = SG_NAMES("layer"), .help = "The layers"),
     SG_INPUT(Tracks, scores, SgTrackScores, .optional = true,
-             .help =
-                 "A score for each candidate; without it the smaller |tip| wins"),
+             .help = "A score for each candidate; without it the smaller |tip| wins"),
     {0},
 };
 

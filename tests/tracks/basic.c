@@ -198,7 +198,7 @@ static Candidate *random_candidates(uint32_t count)
     g_autoptr(GRand) random = g_rand_new_with_seed(count);
     Candidate *candidates = g_new0(Candidate, count);
     for (Candidate *candidate = candidates; candidate < candidates + count; candidate++) {
-        const int32_t length = MAX(3, g_rand_int_range(random, 0, 7));
+        const int32_t length = g_rand_boolean(random) ? 3 : g_rand_int_range(random, 4, 7);
         int32_t hit = g_rand_int_range(random, 1, 6 * (int32_t)count + 2);
         for (int32_t k = 0; k < length; k++) {
             candidate->hits[k] = (uint32_t)hit;
