@@ -1,0 +1,23 @@
+/* What the reader and the writer of event files agree on. doc/formats.md describes the layout. */
+#ifndef PLUGINS_COMMON_EVENT_FORMAT_H
+#define PLUGINS_COMMON_EVENT_FORMAT_H
+
+#include "plugins/common/hdf5_access.h"
+
+#define EVENT_FORMAT_VERSION 1u
+
+#define EVENTS_GROUP "events"
+#define CONDITIONS_GROUP "conditions"
+#define OFFSETS_DATASET "offsets"
+#define PROVENANCE_LABEL "provenance"
+
+/* A schema is stored as attributes of its group, and of each column's dataset. The readers keep
+ * the texts in `texts`. */
+bool event_format_write_schema(hid_t group, const SgSchema *schema);
+bool event_format_write_column(hid_t dataset, const SgColumn *column, uint32_t position);
+/* Fills name, description and kind. False if the group does not describe a product. */
+bool event_format_read_schema(hid_t group, SgSchema *schema, GStringChunk *texts);
+/* Fills all but name, type and offset. Returns the position, or UINT32_MAX without one. */
+uint32_t event_format_read_column(hid_t dataset, SgColumn *column, GStringChunk *texts);
+
+#endif

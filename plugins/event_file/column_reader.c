@@ -1,0 +1,124 @@
+#include "plugins/event_file/column_reader.h"
+
+#include <inttypes.h>
+
+#define BLOCK_BYTES (256 << 10)
+#define MAX_CHUNK_BYTES (64 << 20)
+
+/* A block is made of whole chunks, as each is checked or inflated as a whole. */
+static SgStatus choose_block(ColumnReader *self, SgCall *call)
+{
+    const size_t row_bytes = sg_type_size(self->type);
+    g_auto(Hdf5Id) properties = H5Dget_create_plist(self->dataset);
+    hsize_t chunk_rows = 1;
+    if (H5Pget_layout(properties) == H5D_CHUNKED &&
+        (H5Pget_chunk(properties, 1, &chunk_rows) != 1 || chunk_rows == 0 ||
+         chunk_rows > MAX_CHUNK_BYTES / row_bytes)) {
+        return sg_fail(call, "%s: its chunks must hold at most %d MiB", self->place,
+                       MAX_CHUNK_BYTES >> 20);
+    }
+    self->block_rows = MAX(BLOCK_BYTES / row_bytes / chunk_rows, 1) * chunk_rows;
+    return SG_OK;
+}
+
+SgStatus column_reader_open(ColumnReader *self, SgCall *call, hid_t group, const char *group_place,
+                            const char *name, SgType type)
+{
+    *self = (ColumnReader){.place = g_strconcat(group_place, "/", name, NULL),
+                           .dataset = H5Dopen2(group, name, H5P_DEFAULT)};
+    if (self->dataset < 0) {
+        return sg_fail(call, "%s is missing or damaged: %s", self->place, hdf5_failure());
+    }
+    g_auto(Hdf5Id) space = H5Dget_space(self->dataset);
+    hsize_t length = 0;
+    self->type = hdf5_column_type(self->dataset);
+    if (!self->type || H5Sget_simple_extent_ndims(space) != 1 ||
+        H5Sget_simple_extent_dims(space, &length, NULL) != 1) {
+        return sg_fail(call, "%s is not a column: expected numbers in one dimension", self->place);
+    }
+    if (type && self->type != type) {
+        return sg_fail(call, "%s has the wrong type: expected unsigned integers of %zu bits",
+                       self->place, 8 * sg_type_size(type));
+    }
+    self->length = length;
+    return choose_block(self, call);
+}
+
+SgStatus column_reader_expect_length(const ColumnReader *self, SgCall *call, uint64_t length)
+{
+    if (self->length != length) {
+        return sg_fail(call, "%s has %" PRIu64 " entries; expected %" PRIu64, self->place,
+                       self->length, length);
+    }
+    return SG_OK;
+}
+
+static bool load_block(ColumnReader *self, SgCall *call, uint64_t row)
+{
+    if (row >= self->length) {
+        sg_fail(call, "%s has only %" PRIu64 " entries; the file is damaged", self->place,
+                self->length);
+        return false;
+    }
+    if (!self->block) {
+        self->block = g_malloc_n(MIN(self->block_rows, self->length), sg_type_size(self->type));
+    }
+    g_auto(Hdf5Guard) guard = hdf5_guard();
+    const uint64_t first = row - row % self->block_rows;
+    const uint64_t count = MIN(self->block_rows, self->length - first);
+    self->first = self->end = first;
+    if (!hdf5_read_rows(self->dataset, hdf5_native_type(self->type), self->block, first, count)) {
+        sg_fail(call, "%s is damaged, from entry %" PRIu64 ": %s", self->place, first,
+                hdf5_failure());
+        return false;
+    }
+    self->end = first + count;
+    return true;
+}
+
+/* Returns where `row` is in memory, and how many rows before `end` follow there; or NULL. */
+static const void *find_rows(ColumnReader *self, SgCall *call, uint64_t row, uint64_t end,
+                             uint64_t *count)
+{
+    if ((row < self->first || row >= self->end) && !load_block(self, call, row)) {
+        return NULL;
+    }
+    *count = MIN(end, self->end) - row;
+    return self->block + (row - self->first) * sg_type_size(self->type);
+}
+
+SgStatus column_reader_read(ColumnReader *self, SgCall *call, uint64_t first, uint64_t count,
+                            void *values)
+{
+    const size_t row_bytes = sg_type_size(self->type);
+    for (uint64_t done = 0, part = 0; done < count; done += part) {
+        const void *rows = find_rows(self, call, first + done, first + count, &part);
+        if (!rows) {
+            return call->status;
+        }
+        memcpy((char *)values + done * row_bytes, rows, part * row_bytes);
+    }
+    return SG_OK;
+}
+
+SgStatus column_reader_add(ColumnReader *self, SgCall *call, uint64_t first, uint64_t end,
+                           uint64_t *sum)
+{
+    for (uint64_t row = first, part = 0; row < end; row += part) {
+        const uint32_t *values = find_rows(self, call, row, end, &part);
+        if (!values) {
+            return call->status;
+        }
+        for (uint64_t k = 0; k < part; k++) {
+            *sum += values[k];
+        }
+    }
+    return SG_OK;
+}
+
+void column_reader_close(ColumnReader *self)
+{
+    hdf5_close(&self->dataset);
+    g_clear_pointer(&self->place, g_free);
+    g_clear_pointer(&self->block, g_free);
+}

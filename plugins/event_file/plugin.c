@@ -1,0 +1,148 @@
+#include "plugins/common/event_format.h"
+#include "plugins/event_file/product_reader.h"
+
+#include <sagitta/schemas/event_file.h>
+
+#include <inttypes.h>
+#include <stdio.h>
+
+typedef struct {
+    Hdf5Id file;
+    ColumnReader ids, source_ids, statuses;
+    GPtrArray *products; /* of ProductReader */
+    uint64_t next_event;
+    SgStoredEvents events;
+    SgProvenance provenance;
+} EventFile;
+
+/* Any HDF5 file is claimed, so that the user learns what is wrong with it. */
+static int32_t recognise(const char *path)
+{
+    static const char signature[] = "\x89HDF\r\n\x1a\n";
+    FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "rbe") : NULL;
+    if (!file) {
+        return 0;
+    }
+    char start[sizeof signature] = {0};
+    const bool is_hdf5 = fread(start, sizeof start - 1, 1, file) == 1 && !strcmp(start, signature);
+    (void)fclose(file);
+    return is_hdf5 ? 60 : 0;
+}
+
+static SgStatus offer_provenance(EventFile *self, SgCall *call, const char *path)
+{
+    uint32_t version = 0;
+    if (!hdf5_read_number(self->file, "format_version", &version) || version == 0) {
+        return sg_fail(call, "%s is an HDF5 file, but not an event file: it has no format_version",
+                       path);
+    }
+    g_autofree char *program = hdf5_read_text(self->file, "program_version");
+    g_autofree char *chain = hdf5_read_text(self->file, "chain");
+    if (version > EVENT_FORMAT_VERSION) {
+        return sg_fail(call,
+                       "%s has format version %u, written by Sagitta %s; this release reads "
+                       "up to format version %u",
+                       path, version, program ? program : "(unknown)", EVENT_FORMAT_VERSION);
+    }
+    if (!program || !chain) {
+        return sg_fail(call, "%s: the attribute '%s' is missing or damaged", path,
+                       program ? "chain" : "program_version");
+    }
+    g_autofree char *text =
+        g_strdup_printf("format_version: %u\nprogram_version: %s\n%s", version, program, chain);
+    SgProvenance *provenance = &self->provenance;
+    if (sg_offer(call, PROVENANCE_LABEL, &SgProvenance_schema, NULL, provenance) == SG_OK &&
+        sg_resize(call, &provenance->rows, strlen(text))) {
+        memcpy(provenance->text, text, provenance->rows.count);
+    }
+    return call->status;
+}
+
+static SgStatus offer_events(EventFile *self, SgCall *call, const char *root)
+{
+    const hid_t file = self->file;
+    if (column_reader_open(&self->ids, call, file, root, EVENTS_GROUP "/id", SG_UINT64) != SG_OK ||
+        column_reader_open(&self->source_ids, call, file, root, EVENTS_GROUP "/source_id",
+                           SG_UINT64) != SG_OK ||
+        column_reader_open(&self->statuses, call, file, root, EVENTS_GROUP "/status", SG_UINT8) !=
+            SG_OK ||
+        column_reader_expect_length(&self->source_ids, call, self->ids.length) != SG_OK ||
+        column_reader_expect_length(&self->statuses, call, self->ids.length) != SG_OK) {
+        return call->status;
+    }
+    return sg_offer(call, EVENTS_GROUP, &SgStoredEvents_schema, NULL, &self->events);
+}
+
+static SgStatus offer_conditions(EventFile *self, SgCall *call, const char *root)
+{
+    g_autofree char *place = g_strconcat(root, "/" CONDITIONS_GROUP, NULL);
+    g_auto(Hdf5Id) group = H5Gopen2(self->file, CONDITIONS_GROUP, H5P_DEFAULT);
+    return product_readers_offer(self->products, call, group, place, true, 0);
+}
+
+static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *request)
+{
+    EventFile *self = module;
+    if (!request->path) {
+        return sg_fail(call, "needs an input: an event file");
+    }
+    g_auto(Hdf5Guard) guard = hdf5_guard();
+    self->products = g_ptr_array_new_with_free_func(product_reader_free);
+    g_auto(Hdf5Id) access = hdf5_file_access();
+    self->file = H5Fopen(request->path, H5F_ACC_RDONLY, access);
+    if (self->file < 0) {
+        return sg_fail(call,
+                       "cannot read %s, which may be cut short, damaged or still being "
+                       "written: %s",
+                       request->path, hdf5_failure());
+    }
+    g_autofree char *root = g_strconcat(request->path, ": ", NULL);
+    if (offer_provenance(self, call, request->path) != SG_OK ||
+        offer_conditions(self, call, root) != SG_OK || offer_events(self, call, root) != SG_OK) {
+        return call->status;
+    }
+    return product_readers_offer(self->products, call, self->file, root, false, self->ids.length);
+}
+
+static SgStatus read_event(void *module, SgCall *call)
+{
+    EventFile *self = module;
+    if (self->next_event == self->ids.length) {
+        return SG_END;
+    }
+    const uint64_t event = self->next_event++;
+    call->progress = (double)self->next_event / (double)self->ids.length;
+    uint8_t status = SG_EVENT_OK;
+    if (column_reader_read(&self->source_ids, call, event, 1, &call->source_id) != SG_OK ||
+        column_reader_read(&self->statuses, call, event, 1, &status) != SG_OK) {
+        return call->status;
+    }
+    if (status > SG_EVENT_TOO_LARGE) {
+        return sg_fail(call, "%s gives event %" PRIu64 " the unknown status %u",
+                       self->statuses.place, event, status);
+    }
+    call->event_status = status;
+    if (sg_is_bound(self->events.rows) && sg_resize(call, &self->events.rows, 1)) {
+        column_reader_read(&self->ids, call, event, 1, self->events.id);
+    }
+    for (uint32_t k = 0; k < self->products->len && call->status == SG_OK; k++) {
+        product_reader_read(self->products->pdata[k], call, event);
+    }
+    return call->status;
+}
+
+static SgStatus close_source(void *module, G_GNUC_UNUSED SgCall *call, G_GNUC_UNUSED bool complete)
+{
+    EventFile *self = module;
+    g_auto(Hdf5Guard) guard = hdf5_guard();
+    g_clear_pointer(&self->products, g_ptr_array_unref);
+    column_reader_close(&self->ids);
+    column_reader_close(&self->source_ids);
+    column_reader_close(&self->statuses);
+    hdf5_close(&self->file);
+    return SG_OK;
+}
+
+SG_PLUGIN(EventFile, .name = "event_file",
+          .help = "Reads the products and conditions of an HDF5 event file", .recognise = recognise,
+          .open_source = open_source, .read = read_event, .close = close_source);

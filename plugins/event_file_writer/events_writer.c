@@ -1,0 +1,75 @@
+#include "plugins/event_file_writer/events_writer.h"
+
+#include "plugins/common/event_format.h"
+
+#define REASON_CHUNK_ROWS 256
+
+static const SgColumn columns[N_EVENT_COLUMNS] = {
+    [EVENT_ID] = {"id", SG_UINT64, .description = "Position in the whole input, from 0"},
+    [EVENT_SOURCE_ID] = {"source_id", SG_UINT64, .description = "The input's own number"},
+    [EVENT_STATUS] = {"status", SG_UINT8,
+                      .description = "0 done; 1 skipped, as it failed; 2 skipped, as too large"},
+};
+
+static const SgColumn reason_column = {
+    "skip_reason", .description = "One row for each event whose status is not 0, in their order"};
+
+static bool create_reasons(EventsWriter *self)
+{
+    g_auto(Hdf5Id) type = hdf5_text_type();
+    self->reasons =
+        hdf5_create_dataset(self->group, reason_column.name, type, REASON_CHUNK_ROWS, false);
+    return event_format_write_column(self->reasons, &reason_column, N_EVENT_COLUMNS);
+}
+
+static bool append_reason(EventsWriter *self, const char *reason)
+{
+    g_auto(Hdf5Id) type = hdf5_text_type();
+    g_autofree char *text = g_utf8_make_valid(reason ? reason : "skipped by an earlier job", -1);
+    return hdf5_append_rows(self->reasons, type, (const void *)&text, self->n_reasons++, 1);
+}
+
+bool events_writer_open(EventsWriter *self, hid_t file, bool checksums)
+{
+    self->group = hdf5_create_group(file, EVENTS_GROUP);
+    for (uint32_t k = 0; k < N_EVENT_COLUMNS; k++) {
+        self->columns[k] = (ColumnWriter){self->group, &columns[k], k, checksums};
+    }
+    return create_reasons(self);
+}
+
+bool events_writer_append(EventsWriter *self, const SgBatch *batch)
+{
+    for (uint32_t event = 0; event < batch->n_events; event++) {
+        if (batch->statuses[event] != SG_EVENT_OK && !append_reason(self, batch->skip_reason)) {
+            return false;
+        }
+    }
+    const uint32_t count = batch->n_events;
+    return column_writer_append(&self->columns[EVENT_ID], batch->ids, count) &&
+           column_writer_append(&self->columns[EVENT_SOURCE_ID], batch->source_ids, count) &&
+           column_writer_append(&self->columns[EVENT_STATUS], batch->statuses, count);
+}
+
+uint64_t events_writer_demand(const EventsWriter *self, const SgBatch *batch)
+{
+    /* A reason is its text, which may triple as UTF-8, and some bookkeeping. */
+    uint64_t demand = 128 * (uint64_t)batch->n_events;
+    demand += batch->skip_reason ? 3 * strlen(batch->skip_reason) : 0;
+    for (uint32_t k = 0; k < N_EVENT_COLUMNS; k++) {
+        demand += column_writer_demand(&self->columns[k], batch->n_events);
+    }
+    return demand;
+}
+
+bool events_writer_close(EventsWriter *self)
+{
+    if (!self->group) {
+        return true;
+    }
+    bool is_stored = hdf5_close(&self->reasons);
+    for (uint32_t k = 0; k < N_EVENT_COLUMNS; k++) {
+        is_stored &= column_writer_close(&self->columns[k]);
+    }
+    return hdf5_close(&self->group) && is_stored;
+}

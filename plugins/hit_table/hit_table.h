@@ -1,0 +1,34 @@
+#ifndef PLUGINS_HIT_TABLE_HIT_TABLE_H
+#define PLUGINS_HIT_TABLE_HIT_TABLE_H
+
+#include "plugins/common/csv.h"
+#include "plugins/common/pixel_detector.h"
+
+#include <sagitta/schemas/hits.h>
+
+enum { ORIGIN_BEAM_SPOT, ORIGIN_DETECTOR };
+
+/* Places in the table, or CSV_ABSENT. */
+typedef struct {
+    int event, id, module, position[3], local[2], variance[2], charge, size[2];
+} HitColumns;
+
+typedef struct {
+    int32_t origin;
+    float tolerance;
+
+    PixelDetector detector;
+    SgHits hits;
+
+    Csv *csv;
+    HitColumns columns;
+    bool has_row;    /* the table is at a row that has not been delivered */
+    uint64_t n_rows; /* before that one */
+    GHashTable *events_read;
+} HitTable;
+
+void hit_table_find_columns(HitTable *self);
+/* Turns the table's present row into row `row` of the hits, or raises the table's error. */
+void hit_table_read_row(HitTable *self, uint32_t row);
+
+#endif

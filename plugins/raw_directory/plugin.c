@@ -1,0 +1,71 @@
+#include "plugins/common/pixel_detector.h"
+#include "plugins/raw_directory/count_files.h"
+#include "plugins/raw_directory/raw_file.h"
+#include "plugins/raw_directory/readout.h"
+
+#include <glib.h>
+
+typedef struct {
+    RawFile file;
+    SgRaw raw;
+    PixelDetector detector;
+    Readout readout;
+    CountFiles count_files;
+} RawDirectory;
+
+static char *raw_path(const char *path)
+{
+    return g_file_test(path, G_FILE_TEST_IS_DIR) ? g_build_filename(path, "raw.bin", NULL)
+                                                 : g_strdup(path);
+}
+
+/* The format has no signature, so the name must do. */
+static int32_t recognise(const char *path)
+{
+    g_autofree char *file = raw_path(path);
+    g_autofree char *name = g_path_get_basename(file);
+    if (!g_file_test(file, G_FILE_TEST_EXISTS) || !g_pattern_match_simple("*raw*.bin", name)) {
+        return 0;
+    }
+    return 50;
+}
+
+static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *request)
+{
+    RawDirectory *self = module;
+    if (!request->path) {
+        return sg_fail(call, "needs an input: a data directory, or its raw.bin");
+    }
+    g_autofree char *path = raw_path(request->path);
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (raw_file_open(&self->file, call, path) != SG_OK ||
+        pixel_detector_offer(&self->detector, call, folder) != SG_OK ||
+        readout_offer(&self->readout, call, folder, &self->detector.sensors) != SG_OK ||
+        sg_offer(call, "raw", &SgRaw_schema, NULL, &self->raw) != SG_OK) {
+        return call->status;
+    }
+    return count_files_offer(&self->count_files, call, folder);
+}
+
+static SgStatus read_event(void *module, SgCall *call)
+{
+    RawDirectory *self = module;
+    const uint64_t event = self->file.event;
+    call->source_id = event;
+    const SgStatus status = raw_file_read(&self->file, call, &self->raw);
+    return status == SG_OK ? count_files_read(&self->count_files, call, event) : status;
+}
+
+static SgStatus close_source(void *module, G_GNUC_UNUSED SgCall *call, G_GNUC_UNUSED bool complete)
+{
+    RawDirectory *self = module;
+    raw_file_close(&self->file);
+    count_files_close(&self->count_files);
+    return SG_OK;
+}
+
+SG_PLUGIN(RawDirectory, .name = "raw_directory",
+          .help = "Reads CMS pixel raw data and its conditions from a data directory of "
+                  "pixeltrack-standalone",
+          .recognise = recognise, .open_source = open_source, .read = read_event,
+          .close = close_source);
