@@ -76,7 +76,7 @@ SG_INLINE float sg_roundf(float value)
     return (value + no_fraction_bits) - no_fraction_bits;
 }
 
-/* In [-pi, pi]; 0 at the origin. */
+/* For |x| and |y| up to 1e38. In [-pi, pi]; 0 at the origin. */
 SG_INLINE float sg_atan2f(float y, float x)
 {
     const float small = sg_minf(fabsf(x), fabsf(y));
