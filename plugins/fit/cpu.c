@@ -42,13 +42,14 @@ static SgStatus list_candidates(const Fit *self, SgCall *call, Candidates *candi
     return SG_OK;
 }
 
-static SgStatus sort_by_length(const Fit *self, SgCall *call, Candidates *candidates)
+/* On false, return call->status. */
+static bool sort_by_length(const Fit *self, SgCall *call, Candidates *candidates)
 {
     const size_t n_lengths = (size_t)candidates->most_hits + 1;
     uint32_t *by_length = SG_SCRATCH(call, uint32_t, candidates->count);
     uint32_t *places = SG_SCRATCH(call, uint32_t, n_lengths);
     if (by_length == NULL || places == NULL) {
-        return call->status;
+        return false;
     }
     memset(places, 0, n_lengths * sizeof *places);
     for (uint32_t k = 0; k < candidates->count; k++) {
@@ -65,7 +66,7 @@ static SgStatus sort_by_length(const Fit *self, SgCall *call, Candidates *candid
     }
     candidates->by_length = by_length;
     candidates->ends = places;
-    return SG_OK;
+    return true;
 }
 
 /* Fits `count` candidates of `group`, at most SG_LANES, and returns how many failed. */
@@ -152,16 +153,13 @@ SG_VECTOR_METHOD(fit_cpu)
 {
     Fit *self = module;
     Candidates candidates = {0};
-    SgStatus status = list_candidates(self, call, &candidates);
-    if (status == SG_OK) {
-        status = sort_by_length(self, call, &candidates);
-    }
+    const SgStatus status = list_candidates(self, call, &candidates);
     if (status != SG_OK) {
         return status;
     }
     HitLanes *hits = SG_SCRATCH(call, HitLanes, candidates.most_hits);
     FrameHitLanes *frame_hits = SG_SCRATCH(call, FrameHitLanes, candidates.most_hits);
-    if (hits == NULL || frame_hits == NULL ||
+    if (hits == NULL || frame_hits == NULL || !sort_by_length(self, call, &candidates) ||
         !sg_resize(call, &self->tracks.rows, candidates.count)) {
         return call->status;
     }

@@ -167,13 +167,8 @@ static inline void put_hits_in_frames(FitLanes *fits)
     }
 }
 
-static inline void fit_by_broken_line(FitLanes *fits, bool with_faults)
+static inline void sweep_broken_line(FitLanes *fits)
 {
-    if (with_faults) {
-        SG_FOR_LANES (lane) {
-            guess_patatrack_sign(fits, lane);
-        }
-    }
     put_hits_in_frames(fits);
     SG_FOR_LANES (lane) {
         start_broken_line(fits, lane);
@@ -183,14 +178,24 @@ static inline void fit_by_broken_line(FitLanes *fits, bool with_faults)
             add_to_broken_line(fits, lane, hit);
         }
     }
-    if (with_faults) {
-        SG_FOR_LANES (lane) {
-            finish_like_patatrack(fits, lane);
-        }
-    } else {
-        SG_FOR_LANES (lane) {
-            finish_broken_line(fits, lane);
-        }
+}
+
+static inline void fit_by_broken_line(FitLanes *fits)
+{
+    sweep_broken_line(fits);
+    SG_FOR_LANES (lane) {
+        finish_broken_line(fits, lane);
+    }
+}
+
+static inline void fit_like_patatrack(FitLanes *fits)
+{
+    SG_FOR_LANES (lane) {
+        guess_patatrack_sign(fits, lane);
+    }
+    sweep_broken_line(fits);
+    SG_FOR_LANES (lane) {
+        finish_like_patatrack(fits, lane);
     }
 }
 
@@ -230,8 +235,10 @@ static inline void fit_lanes(const Fit *self, FitLanes *fits)
     }
     if (self->method == FIT_RIEMANN) {
         fit_by_riemann(fits);
+    } else if (self->patatrack_faults) {
+        fit_like_patatrack(fits);
     } else {
-        fit_by_broken_line(fits, self->patatrack_faults);
+        fit_by_broken_line(fits);
     }
 }
 

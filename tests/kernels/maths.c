@@ -8,9 +8,13 @@
 /* Of the floats in a range, every one with `-m slow`. The step is odd, to vary the last bits. */
 #define STEP (g_test_slow() ? 1u : 509u)
 
-/* Runs `value` over positive floats from `low` up to `high`. */
-#define FOR_FLOATS(value, low, high)                                                               \
-    for (float value = (low); value <= (high); value = sg_bits_float(sg_float_bits(value) + STEP))
+/* Checks positive floats from `low` up to `high`. */
+static void sweep(float low, float high, void (*check)(float value))
+{
+    for (uint32_t bits = sg_float_bits(low); bits <= sg_float_bits(high); bits += STEP) {
+        check(sg_bits_float(bits));
+    }
+}
 
 /* The error in units of the last place of the exact value. */
 static double ulps(float found, double exact)
@@ -25,13 +29,15 @@ static void assert_atan2(float y, float x)
     g_assert_cmpfloat(ulps(sg_atan2f(y, x), atan2((double)y, (double)x)), <=, MAX_ULPS);
 }
 
+static void check_atan2(float ratio)
+{
+    assert_atan2(ratio, 1.0f);
+    assert_atan2(-ratio, -3.0f);
+}
+
 static void test_atan2(void)
 {
-    FOR_FLOATS(ratio, 1e-30f, 1e30f)
-    {
-        assert_atan2(ratio, 1.0f);
-        assert_atan2(-ratio, -3.0f);
-    }
+    sweep(1e-30f, 1e30f, check_atan2);
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (int k = 0; k < (g_test_slow() ? 200000000 : 2000000); k++) {
         const float y = (float)g_rand_double_range(random, -20, 20);
@@ -45,12 +51,14 @@ static void test_atan2(void)
     g_assert_cmpfloat(sg_atan2f(-2.0f, 0.0f), ==, -SG_PI / 2);
 }
 
+static void check_log(float value)
+{
+    g_assert_cmpfloat(ulps(sg_logf(value), log((double)value)), <=, MAX_ULPS);
+}
+
 static void test_log(void)
 {
-    FOR_FLOATS(value, FLT_MIN, FLT_MAX)
-    {
-        g_assert_cmpfloat(ulps(sg_logf(value), log((double)value)), <=, MAX_ULPS);
-    }
+    sweep(FLT_MIN, FLT_MAX, check_log);
     g_assert_cmpfloat(sg_logf(1.0f), ==, 0.0f);
     const float outside[] = {0.0f, -0.0f, -1.0f, FLT_TRUE_MIN, INFINITY, -INFINITY, NAN};
     for (size_t k = 0; k < G_N_ELEMENTS(outside); k++) {
@@ -58,15 +66,17 @@ static void test_log(void)
     }
 }
 
+static void check_exp(float value)
+{
+    g_assert_cmpfloat(ulps(sg_expf(value), exp((double)value)), <=, MAX_ULPS);
+    if (value <= 87.0f) {
+        g_assert_cmpfloat(ulps(sg_expf(-value), exp(-(double)value)), <=, MAX_ULPS);
+    }
+}
+
 static void test_exp(void)
 {
-    FOR_FLOATS(value, 1e-10f, 88.0f)
-    {
-        g_assert_cmpfloat(ulps(sg_expf(value), exp((double)value)), <=, MAX_ULPS);
-        if (value <= 87.0f) {
-            g_assert_cmpfloat(ulps(sg_expf(-value), exp(-(double)value)), <=, MAX_ULPS);
-        }
-    }
+    sweep(1e-10f, 88.0f, check_exp);
     g_assert_cmpfloat(sg_expf(0.0f), ==, 1.0f);
     g_assert_cmpfloat(sg_expf(-87.5f), ==, 0.0f);
     g_assert_cmpfloat(sg_expf(-INFINITY), ==, 0.0f);
@@ -80,35 +90,41 @@ static void assert_sincos(float angle)
     g_assert_cmpfloat_with_epsilon((double)found.cos, cos((double)angle), 2e-7);
 }
 
+static void check_sincos(float angle)
+{
+    assert_sincos(angle);
+    assert_sincos(-angle);
+}
+
 static void test_sincos(void)
 {
-    FOR_FLOATS(angle, 1e-10f, 1000.0f)
-    {
-        assert_sincos(angle);
-        assert_sincos(-angle);
-    }
+    sweep(1e-10f, 1000.0f, check_sincos);
     g_assert_cmpfloat(sg_sincosf(0.0f).sin, ==, 0.0f);
     g_assert_cmpfloat(sg_sincosf(0.0f).cos, ==, 1.0f);
 }
 
+static void check_asinh(float value)
+{
+    const double exact = asinh((double)value);
+    g_assert_cmpfloat_with_epsilon((double)sg_asinhf(value), exact, 2e-7 * MAX(exact, 1));
+    g_assert_cmpfloat(sg_asinhf(-value), ==, -sg_asinhf(value));
+}
+
 static void test_asinh(void)
 {
-    FOR_FLOATS(value, 1e-10f, 1e18f)
-    {
-        const double exact = asinh((double)value);
-        g_assert_cmpfloat_with_epsilon((double)sg_asinhf(value), exact, 2e-7 * MAX(exact, 1));
-        g_assert_cmpfloat(sg_asinhf(-value), ==, -sg_asinhf(value));
-    }
+    sweep(1e-10f, 1e18f, check_asinh);
     g_assert_cmpfloat(sg_asinhf(0.0f), ==, 0.0f);
+}
+
+static void check_round(float value)
+{
+    g_assert_cmpfloat(sg_roundf(value), ==, rintf(value));
+    g_assert_cmpfloat(sg_roundf(-value), ==, rintf(-value));
 }
 
 static void test_round(void)
 {
-    FOR_FLOATS(value, 1e-3f, 4194303.0f)
-    {
-        g_assert_cmpfloat(sg_roundf(value), ==, rintf(value));
-        g_assert_cmpfloat(sg_roundf(-value), ==, rintf(-value));
-    }
+    sweep(1e-3f, 4194303.0f, check_round);
     g_assert_cmpfloat(sg_roundf(2.5f), ==, 2.0f);
     g_assert_cmpfloat(sg_roundf(3.5f), ==, 4.0f);
 }
