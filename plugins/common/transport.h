@@ -1,0 +1,175 @@
+/* Sends simulated particles through the flat modules of any detector, in a uniform field:
+ *
+ *   SgFlight flight;
+ *   status = sg_transport_launch(transport, call, &particles, row, &flight);
+ *   while (sg_transport_next(transport, &flight)) {
+ *       ... the response of flight.module ...
+ *       sg_transport_interact(transport, &flight, &random);
+ *   }
+ */
+#ifndef SAGITTA_PLUGINS_COMMON_TRANSPORT_H
+#define SAGITTA_PLUGINS_COMMON_TRANSPORT_H
+
+#include "kernels/physics/matter.h"
+#include "plugins/common/module_tree.h"
+
+#include <sagitta/schemas/truth.h>
+
+typedef struct {
+    /* The plugin sets these before sg_transport_prepare(). */
+    SgFloats material; /* radiation lengths of a module, by layer; the last holds for the rest */
+    float max_turns;
+    float max_radius; /* cm; raised to hold every module */
+
+    SgModuleTree tree;
+    const float *module_material;
+    SgSpace beam_spot;
+    float tesla;
+    float max_step, max_path; /* cm */
+} SgTransport;
+
+typedef struct {
+    SgRay ray;               /* in the detector's frame */
+    SgProjectile projectile; /* without momentum once it has stopped */
+    float path, turn;        /* so far, in cm and rad */
+    uint32_t module;         /* the one that it is in, or SG_NONE */
+} SgFlight;
+
+#define SG_MIN_MOMENTUM 1e-3f /* GeV; a slower particle has stopped */
+/* A sensor is crossed on a straight line. Curvature and scattering would end a more grazing one. */
+#define SG_MIN_INCIDENCE_COSINE 0.02f
+
+/* In prepare(), for a `transport` inside the module. */
+static inline SgStatus sg_transport_prepare(SgTransport *transport, SgCall *call,
+                                            const SgGeometryIn *geometry,
+                                            const SgBeamSpotIn *beam_spot, const SgFieldIn *field)
+{
+    if (beam_spot->rows.count != 1 || field->rows.count != 1) {
+        return sg_fail(call, "the beam spot and the field need one row each, and have %u and %u",
+                       beam_spot->rows.count, field->rows.count);
+    }
+    if (transport->material.count == 0) {
+        return sg_fail_param(call, "material", -1, "needs at least one value");
+    }
+    const uint32_t count = geometry->rows.count;
+    const SgStatus status = sg_module_tree_build(&transport->tree, call, geometry);
+    if (status != SG_OK) {
+        return status;
+    }
+    float *material = sg_table(call, &transport->module_material, count, sizeof *material);
+    if (!material) {
+        return call->status;
+    }
+    float largest = 0.0f;
+    for (uint32_t m = 0; m < count; m++) {
+        const SgSpace centre = {geometry->x[m], geometry->y[m], 0.0f};
+        const float reach = geometry->half_u[m] + geometry->half_v[m];
+        transport->max_radius = sg_maxf(transport->max_radius, sg_space_length(centre) + reach);
+        largest = sg_maxf(largest, reach);
+        material[m] =
+            transport->material.values[sg_minu(geometry->layer[m], transport->material.count - 1)];
+    }
+    const SgBox *bounds = &transport->tree.bounds;
+    const float size = transport->max_radius + sg_maxf(bounds->high[2], -bounds->low[2]);
+    /* Longer steps meet many boxes behind the first module; shorter ones need more searches. */
+    transport->max_step = sg_maxf(2.0f * largest, size / 64);
+    transport->max_path = 8.0f * size * (transport->max_turns + 1.0f);
+    transport->beam_spot = sg_space(beam_spot->x[0], beam_spot->y[0], beam_spot->z[0]);
+    transport->tesla = field->tesla[0];
+    return SG_OK;
+}
+
+/* The flight of a particle from its birth. A neutral one leaves no trace, and goes nowhere. */
+static inline SgStatus sg_transport_launch(const SgTransport *transport, SgCall *call,
+                                           const SgParticlesIn *particles, uint32_t row,
+                                           SgFlight *flight)
+{
+    const float limit = 1e9f; /* GeV; squares of squares stay finite */
+    const SgSpace birth = {particles->vx[row], particles->vy[row], particles->vz[row]};
+    const SgSpace p = {particles->px[row], particles->py[row], particles->pz[row]};
+    const float momentum = sg_space_length(p);
+    const float mass = particles->mass[row];
+    *flight = (SgFlight){.module = SG_NONE};
+    if (!(momentum < limit && mass >= 0.0f && mass < limit)) {
+        return sg_fail(call, "particle %u has an impossible momentum (%g GeV) or mass (%g GeV)",
+                       row, (double)momentum, (double)mass);
+    }
+    if (particles->charge[row] != 0 && momentum >= SG_MIN_MOMENTUM) {
+        flight->ray = (SgRay){sg_space_step(transport->beam_spot, birth, 1.0f), sg_space_unit(p)};
+        flight->projectile = (SgProjectile){momentum, mass, particles->charge[row]};
+    }
+    return SG_OK;
+}
+
+static inline bool sg_transport_is_over_(const SgTransport *transport, const SgFlight *flight)
+{
+    const SgBox *bounds = &transport->tree.bounds;
+    const SgSpace at = flight->ray.position;
+    const float dz = flight->ray.direction.z;
+    return (at.z > bounds->high[2] && dz >= 0.0f) || (at.z < bounds->low[2] && dz <= 0.0f) ||
+           at.x * at.x + at.y * at.y > transport->max_radius * transport->max_radius ||
+           flight->turn > 2 * SG_PI * transport->max_turns || flight->path > transport->max_path;
+}
+
+static inline void sg_flight_advance_(SgFlight *flight, float turn_rate, float path)
+{
+    flight->ray = sg_ray_after(flight->ray, turn_rate, path);
+    flight->path += path;
+    flight->turn += fabsf(turn_rate * path);
+}
+
+/* Moves the flight to the middle plane of its next module. False once it has stopped or left. */
+static inline bool sg_transport_next(const SgTransport *transport, SgFlight *flight)
+{
+    const float clearance = 2e-3f; /* cm: off the last module's plane, whatever the rounding */
+    if (flight->projectile.momentum < SG_MIN_MOMENTUM) {
+        return false;
+    }
+    const float turn_rate =
+        sg_turn_rate(flight->projectile.charge, flight->projectile.momentum, transport->tesla);
+    const float step = sg_minf(SG_MAX_STEP_TURN / fabsf(turn_rate), transport->max_step);
+    if (flight->module != SG_NONE) {
+        sg_flight_advance_(flight, turn_rate, sg_minf(clearance, step));
+        flight->module = SG_NONE;
+    }
+    while (flight->module == SG_NONE && !sg_transport_is_over_(transport, flight)) {
+        const SgArc arc = sg_arc(flight->ray, turn_rate, step);
+        float path;
+        flight->module = sg_module_tree_first(&transport->tree, &arc, &path);
+        sg_flight_advance_(flight, turn_rate, path);
+    }
+    return flight->module != SG_NONE;
+}
+
+/* The flight in the frame (u, v, normal) of its module. */
+static inline SgRay sg_transport_local(const SgTransport *transport, const SgFlight *flight)
+{
+    const SgRectangle *module = &transport->tree.modules[flight->module];
+    const SgSpace at = flight->ray.position;
+    const SgSpace d = flight->ray.direction;
+    return (SgRay){
+        {sg_rectangle_along(module, module->u, at), sg_rectangle_along(module, module->v, at), 0},
+        {sg_space_dot(d, module->u), sg_space_dot(d, module->v), sg_space_dot(d, module->normal)}};
+}
+
+/* The radiation lengths that the flight meets in its module. */
+static inline float sg_transport_material(const SgTransport *transport, const SgFlight *flight)
+{
+    const SgSpace normal = transport->tree.modules[flight->module].normal;
+    const float cosine = fabsf(sg_space_dot(flight->ray.direction, normal));
+    return transport->module_material[flight->module] / sg_maxf(cosine, SG_MIN_INCIDENCE_COSINE);
+}
+
+/* Scatters and slows the flight in its module. */
+static inline void sg_transport_interact(const SgTransport *transport, SgFlight *flight,
+                                         SgRandom *random)
+{
+    const float material = sg_transport_material(transport, flight);
+    if (material > 0.0f) {
+        const float angle = sg_highland_angle(flight->projectile, material);
+        flight->ray.direction = sg_scattered(flight->ray.direction, angle, random);
+        flight->projectile.momentum = sg_momentum_after(flight->projectile, material);
+    }
+}
+
+#endif
