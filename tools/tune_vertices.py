@@ -1,0 +1,143 @@
+#!/usr/bin/env python3
+"""Choose the parameters of the mixture vertex finder on simulated events. Needs numpy and h5py.
+
+SAMPLE is a folder that `sagitta run` reads, with an expected.h5 whose `collisions` group has the
+true z of every collision, the hard one first. The chain's tracks are made once. Each parameter is
+then scanned in turn on the even events, and the result is judged on the odd ones.
+"""
+
+import argparse
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+Positions = list[NDArray[np.float32]]
+Settings = dict[str, float]
+
+MATCH_DISTANCE = 0.02  # cm
+LEAST_GAIN = 0.002  # in merit; anything less is noise
+
+# The scan starts from the first value of each. The other parameters trade speed, or matter little.
+GRID: dict[str, list[float]] = {
+    "error_scale": [1.0, 0.7, 0.8, 0.9, 1.1, 1.25, 1.4],
+    "support_min": [2, 1, 1.5, 2.5, 3, 4],
+    "background": [1, 0.25, 0.5, 2],
+    "triplet_background": [10, 2, 5, 30, 100],
+    "triplet_pt_max": [5, 2, 10, 30],
+    "tip_chi2_inflation": [4, 2, 8],
+    "tip_chi2_background": [10, 5, 20],
+    "seed_gain_min": [1, 0.5, 2],
+    "z_error_max": [0.02, 0.0125, 0.015, 0.03],
+}
+
+
+@dataclass(frozen=True)
+class Figures:
+    efficiency: float
+    fake_rate: float
+    hard_first: float
+
+    def merit(self, fake_cost: float) -> float:
+        return self.efficiency - fake_cost * self.fake_rate + 0.1 * self.hard_first
+
+    def __str__(self) -> str:
+        return (
+            f"found {self.efficiency:.3f}, fake {self.fake_rate:.3f}, "
+            f"hard collision first {self.hard_first:.3f}"
+        )
+
+
+def read_z(path: Path, product: str) -> Positions:
+    with h5py.File(path) as file:
+        z, offsets = file[product]["z"][:], file[product]["offsets"][:]
+    return [z[first:end] for first, end in pairwise(offsets)]
+
+
+def judge(vertices: Positions, collisions: Positions) -> Figures:
+    """A collision is found if it is the nearest of a vertex that is close enough; once only."""
+    found = hard_first = 0
+    for z, true_z in zip(vertices, collisions, strict=True):
+        gaps = np.abs(np.subtract.outer(z, true_z))
+        found += np.unique(gaps.argmin(axis=1)[gaps.min(axis=1) < MATCH_DISTANCE]).size
+        hard_first += z.size > 0 and bool(gaps[0, 0] < MATCH_DISTANCE)
+    n_vertices = sum(z.size for z in vertices)
+    return Figures(
+        found / sum(z.size for z in collisions),
+        (n_vertices - found) / max(n_vertices, 1),
+        hard_first / len(vertices),
+    )
+
+
+class Trials:
+    """Runs the chain's last module on stored tracks."""
+
+    def __init__(self, program: str, chain: str, sample: Path, folder: Path) -> None:
+        self.command = [program, "run", chain, "--device", "cpu", "--force"]
+        self.tracks = folder / "tracks.h5"
+        self.vertices = folder / "vertices.h5"
+        self.collisions = read_z(sample / "expected.h5", "collisions")
+        self.run("--input", sample, "--output", self.tracks, "--keep", "hits,tracks")
+
+    def run(self, *arguments: str | Path) -> None:
+        done = subprocess.run(
+            [*self.command, *arguments], capture_output=True, text=True, check=False
+        )
+        if done.returncode != 0:
+            raise SystemExit(done.stderr)
+
+    def figures(self, settings: Settings) -> tuple[Figures, Figures]:
+        """For the even events, and for the odd ones."""
+        changes = [f"--set=vertices.{name}={value}" for name, value in settings.items()]
+        self.run(
+            *("--input", self.tracks, "--reuse", "tracks"),
+            *("--output", self.vertices, "--keep", "vertices"),
+            *("--set=vertices.method=mixture", *changes),
+        )
+        z = read_z(self.vertices, "vertices")
+        return judge(z[0::2], self.collisions[0::2]), judge(z[1::2], self.collisions[1::2])
+
+
+def tune(trials: Trials, fake_cost: float) -> Settings:
+    best = {name: values[0] for name, values in GRID.items()}
+    merit = trials.figures(best)[0].merit(fake_cost)
+    start: Settings = {}
+    while best != start:
+        start = dict(best)
+        for name, values in GRID.items():
+            figures = {value: trials.figures(best | {name: value})[0] for value in values}
+            merits = {value: figure.merit(fake_cost) for value, figure in figures.items()}
+            choice = max(merits, key=merits.__getitem__)
+            if merits[choice] > merit + LEAST_GAIN:
+                best[name], merit = choice, merits[choice]
+                print(f"# {name} = {choice}: {figures[choice]}", flush=True)
+    return best
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sample", type=Path, metavar="SAMPLE")
+    parser.add_argument("--sagitta", default="sagitta", help="the program to run")
+    parser.add_argument("--chain", default="pixel")
+    parser.add_argument(
+        "--fake-cost", type=float, default=0.7, help="efficiency to give up per unit of fake rate"
+    )
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        trials = Trials(options.sagitta, options.chain, options.sample, Path(folder))
+        if len(trials.collisions) < 2:
+            raise SystemExit(f"{options.sample} needs two events or more")
+        best = tune(trials, options.fake_cost)
+        even, odd = trials.figures(best)
+    print(f"# even events, tuned on: {even}\n# odd events, held out:  {odd}")
+    for name, value in best.items():
+        print(f"{name} = {value};")
+
+
+if __name__ == "__main__":
+    main()
