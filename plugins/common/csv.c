@@ -292,7 +292,8 @@ static void reject_value(Csv *csv, int column, const char *reason)
     csv_reject(csv, column, "'%s%s' %s", text, length > MAX_QUOTED_BYTES ? "..." : "", reason);
 }
 
-/* A mark that may separate thousands is refused rather than guessed. */
+/* A mark that may separate thousands is refused rather than guessed. Before an exponent, none does.
+ */
 static bool accept_mark(Csv *csv, int column, char mark)
 {
     if (mark == csv->separator) {
@@ -319,7 +320,7 @@ static bool parse_field(Csv *csv, int column, CsvNumber *number)
         reject_value(csv, column, "is not a plain, finite number, such as -1234.5");
         return false;
     }
-    return !number->mark || number->mark == csv->decimal_mark ||
+    return !number->mark || number->has_exponent || number->mark == csv->decimal_mark ||
            accept_mark(csv, column, number->mark);
 }
 

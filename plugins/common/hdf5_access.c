@@ -1,26 +1,40 @@
 #include "plugins/common/hdf5_access.h"
 
 #include <gio/gio.h>
+#include <stdlib.h>
 
 #define METADATA_CACHE_BYTES (256 << 10)
 
 static _Thread_local char first_failure[256];
 
-/* Each plugin has its own copy of this file's variables, but all share one HDF5 library. So the
- * lock hangs on an object of which GIO has one for the process. */
-static GRecMutex *shared_lock(void)
+typedef struct {
+    GRecMutex lock;
+    bool has_started, has_failed_to_close;
+} Library;
+
+/* Each plugin has its own copy of this file's variables, but all share one HDF5 library. So its
+ * state hangs on an object of which GIO has one for the process. */
+static Library *shared_library(void)
 {
     GObject *const anchor = G_OBJECT(g_vfs_get_local());
-    const GQuark key = g_quark_from_string("sagitta-hdf5-lock");
+    const GQuark key = g_quark_from_string("sagitta-hdf5-library");
     if (!g_object_get_qdata(anchor, key)) {
-        GRecMutex *lock = g_new(GRecMutex, 1);
-        g_rec_mutex_init(lock);
-        if (!g_object_replace_qdata(anchor, key, NULL, lock, NULL, NULL)) {
-            g_rec_mutex_clear(lock);
-            g_free(lock);
+        Library *library = g_new0(Library, 1);
+        g_rec_mutex_init(&library->lock);
+        if (!g_object_replace_qdata(anchor, key, NULL, library, NULL, NULL)) {
+            g_rec_mutex_clear(&library->lock);
+            g_free(library);
         }
     }
     return g_object_get_qdata(anchor, key);
+}
+
+/* In place of HDF5's own exit handler, which frees a file again if closing it has failed. */
+static void close_library(void)
+{
+    if (!shared_library()->has_failed_to_close) {
+        H5close();
+    }
 }
 
 /* The innermost entry names the cause. For a system call it quotes the system's message. */
@@ -44,8 +58,13 @@ static herr_t note_failure(hid_t stack, G_GNUC_UNUSED void *data)
 
 Hdf5Guard hdf5_guard(void)
 {
-    Hdf5Guard guard = {.lock = shared_lock()};
+    Library *library = shared_library();
+    Hdf5Guard guard = {.lock = &library->lock};
     g_rec_mutex_lock(guard.lock);
+    if (!library->has_started && H5dont_atexit() >= 0) {
+        (void)atexit(close_library);
+    }
+    library->has_started = true;
     H5Eget_auto2(H5E_DEFAULT, &guard.handler, &guard.handler_data);
     H5Eset_auto2(H5E_DEFAULT, note_failure, NULL);
     first_failure[0] = '\0';
@@ -68,6 +87,9 @@ const char *hdf5_failure(void)
 bool hdf5_close(Hdf5Id *id)
 {
     const bool is_closed = *id <= 0 || H5Idec_ref(*id) >= 0;
+    if (!is_closed) {
+        shared_library()->has_failed_to_close = true;
+    }
     *id = 0;
     return is_closed;
 }

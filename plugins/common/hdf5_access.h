@@ -22,7 +22,7 @@ Hdf5Guard hdf5_guard(void) G_GNUC_WARN_UNUSED_RESULT;
 void hdf5_guard_release(Hdf5Guard *guard);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Hdf5Guard, hdf5_guard_release)
 
-/* Why HDF5 first failed under the present guard. It lasts until the next guard is made. */
+/* Why HDF5 first failed under this thread's latest guard. */
 const char *hdf5_failure(void);
 
 /* Any identifier. Like a failed call, 0 stands for none. */

@@ -1,9 +1,19 @@
 #include "plugins/event_file/column_reader.h"
 
+#include "plugins/common/fletcher32.h"
+
 #include <inttypes.h>
 
 #define BLOCK_BYTES (256 << 10)
 #define MAX_CHUNK_BYTES (64 << 20)
+
+/* Whether chunks are rows as memory holds them, and a checksum: the way that we write them. */
+static bool has_plain_chunks(const ColumnReader *self, hid_t properties)
+{
+    g_auto(Hdf5Id) type = H5Dget_type(self->dataset);
+    return H5Tequal(type, hdf5_native_type(self->type)) > 0 && H5Pget_nfilters(properties) == 1 &&
+           H5Pget_filter2(properties, 0, NULL, NULL, NULL, 0, NULL, NULL) == H5Z_FILTER_FLETCHER32;
+}
 
 /* A block is made of whole chunks, as each is checked or inflated as a whole. */
 static SgStatus choose_block(ColumnReader *self, SgCall *call)
@@ -17,7 +27,11 @@ static SgStatus choose_block(ColumnReader *self, SgCall *call)
         return sg_fail(call, "%s: its chunks must hold at most %d MiB", self->place,
                        MAX_CHUNK_BYTES >> 20);
     }
-    self->block_rows = MAX(BLOCK_BYTES / row_bytes / chunk_rows, 1) * chunk_rows;
+    self->is_plain = has_plain_chunks(self, properties);
+    self->block_rows = chunk_rows;
+    if (!self->is_plain) {
+        self->block_rows *= MAX(BLOCK_BYTES / row_bytes / chunk_rows, 1);
+    }
     return SG_OK;
 }
 
@@ -53,6 +67,29 @@ SgStatus column_reader_expect_length(const ColumnReader *self, SgCall *call, uin
     return SG_OK;
 }
 
+/* The short way. If it does not give a sound chunk, the usual way will, or will say why not. */
+static bool load_plain_chunk(ColumnReader *self, hsize_t first)
+{
+    const size_t size = self->block_rows * sg_type_size(self->type);
+    hsize_t stored_size = 0;
+    uint32_t skipped_filters = 0;
+    uint32_t checksum = 0;
+    g_auto(Hdf5Guard) guard = hdf5_guard();
+    if (H5Dget_chunk_storage_size(self->dataset, &first, &stored_size) < 0 ||
+        stored_size != size + sizeof checksum ||
+        H5Dread_chunk(self->dataset, H5P_DEFAULT, &first, &skipped_filters, self->block) < 0) {
+        return false;
+    }
+    memcpy(&checksum, self->block + size, sizeof checksum);
+    return checksum == fletcher32(self->block, size);
+}
+
+static bool load_rows(ColumnReader *self, uint64_t first, uint64_t count)
+{
+    g_auto(Hdf5Guard) guard = hdf5_guard();
+    return hdf5_read_rows(self->dataset, hdf5_native_type(self->type), self->block, first, count);
+}
+
 static bool load_block(ColumnReader *self, SgCall *call, uint64_t row)
 {
     if (row >= self->length) {
@@ -61,13 +98,12 @@ static bool load_block(ColumnReader *self, SgCall *call, uint64_t row)
         return false;
     }
     if (!self->block) {
-        self->block = g_malloc_n(MIN(self->block_rows, self->length), sg_type_size(self->type));
+        self->block = g_malloc(self->block_rows * sg_type_size(self->type) + sizeof(uint32_t));
     }
-    g_auto(Hdf5Guard) guard = hdf5_guard();
     const uint64_t first = row - row % self->block_rows;
     const uint64_t count = MIN(self->block_rows, self->length - first);
     self->first = self->end = first;
-    if (!hdf5_read_rows(self->dataset, hdf5_native_type(self->type), self->block, first, count)) {
+    if (!(self->is_plain && load_plain_chunk(self, first)) && !load_rows(self, first, count)) {
         sg_fail(call, "%s is damaged, from entry %" PRIu64 ": %s", self->place, first,
                 hdf5_failure());
         return false;

@@ -10,6 +10,7 @@ typedef struct {
     char *place; /* the file and the dataset, for messages */
     Hdf5Id dataset;
     SgType type;
+    bool is_plain;       /* a block is one chunk, which can be read as it is stored */
     uint64_t length;     /* rows, like all that follows */
     uint64_t block_rows; /* whole chunks */
     uint64_t first, end; /* of the block in memory */

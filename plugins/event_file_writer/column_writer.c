@@ -1,50 +1,52 @@
 #include "plugins/event_file_writer/column_writer.h"
 
 #include "plugins/common/event_format.h"
+#include "plugins/common/fletcher32.h"
 
 /* Generous bounds: for a dataset's header and attributes, and for a chunk's entry in its index. */
 #define DATASET_OVERHEAD_BYTES (16 << 10)
 #define CHUNK_OVERHEAD_BYTES 256
 
-static bool store(ColumnWriter *self, const void *values, size_t size)
+static bool create_dataset(ColumnWriter *self)
 {
-    const hid_t type = hdf5_native_type(self->column->type);
-    const size_t count = size / sg_type_size(self->column->type);
-    if (!self->dataset) {
-        self->dataset = hdf5_create_dataset(self->group, self->column->name, type, MAX(count, 1),
-                                            self->checksums);
-        if (!event_format_write_column(self->dataset, self->column, self->position)) {
-            return false;
-        }
-    }
-    const uint64_t first = self->n_stored;
-    self->n_stored += count;
-    return count == 0 || hdf5_append_rows(self->dataset, type, values, first, count);
+    const size_t row_bytes = sg_type_size(self->column->type);
+    self->chunk_bytes = MAX(self->n_buffered, row_bytes);
+    self->dataset =
+        hdf5_create_dataset(self->group, self->column->name, hdf5_native_type(self->column->type),
+                            self->chunk_bytes / row_bytes, true);
+    return event_format_write_column(self->dataset, self->column, self->position);
 }
 
+/* The chunk goes to the file as it is, so its checksum is added here. */
 static bool store_buffer(ColumnWriter *self)
 {
-    const size_t size = self->n_buffered;
+    if (!self->dataset && !create_dataset(self)) {
+        return false;
+    }
+    if (self->n_buffered == 0) {
+        return true;
+    }
+    memset(self->buffer + self->n_buffered, 0, self->chunk_bytes - self->n_buffered);
+    const uint32_t checksum = fletcher32(self->buffer, self->chunk_bytes);
+    memcpy(self->buffer + self->chunk_bytes, &checksum, sizeof checksum);
+    const hsize_t first = self->n_stored;
+    self->n_stored += self->n_buffered / sg_type_size(self->column->type);
     self->n_buffered = 0;
-    return store(self, self->buffer, size);
+    return H5Dset_extent(self->dataset, &(hsize_t){self->n_stored}) >= 0 &&
+           H5Dwrite_chunk(self->dataset, H5P_DEFAULT, 0, &first,
+                          self->chunk_bytes + sizeof checksum, self->buffer) >= 0;
 }
 
 bool column_writer_append(ColumnWriter *self, const void *values, size_t count)
 {
     if (!self->buffer) {
-        self->buffer = g_malloc(CHUNK_BYTES);
+        self->buffer = g_malloc(CHUNK_BYTES + sizeof(uint32_t));
     }
     const size_t size = count * sg_type_size(self->column->type);
-    for (size_t done = 0; done < size;) {
-        const char *const next = (const char *)values + done;
-        const size_t part = MIN(size - done, CHUNK_BYTES - self->n_buffered);
-        done += part;
-        if (part < CHUNK_BYTES) {
-            memcpy(self->buffer + self->n_buffered, next, part);
-            self->n_buffered += part;
-        } else if (!store(self, next, part)) {
-            return false;
-        }
+    for (size_t done = 0, part = 0; done < size; done += part) {
+        part = MIN(size - done, CHUNK_BYTES - self->n_buffered);
+        memcpy(self->buffer + self->n_buffered, (const char *)values + done, part);
+        self->n_buffered += part;
         if (self->n_buffered == CHUNK_BYTES && !store_buffer(self)) {
             return false;
         }

@@ -6,15 +6,15 @@
 
 #define CHUNK_BYTES (256 << 10)
 
-/* Start with the first four members set, and the rest 0. */
+/* Start with the first three members set, and the rest 0. */
 typedef struct {
     hid_t group; /* borrowed */
     const SgColumn *column;
     uint32_t position;
-    bool checksums;
 
     /* Made with the first chunk, so that a short column takes no more room than its rows. */
     Hdf5Id dataset;
+    size_t chunk_bytes;
     uint64_t n_stored; /* rows */
     char *buffer;
     size_t n_buffered; /* bytes */

@@ -29,11 +29,11 @@ static bool append_reason(EventsWriter *self, const char *reason)
     return hdf5_append_rows(self->reasons, type, (const void *)&text, self->n_reasons++, 1);
 }
 
-bool events_writer_open(EventsWriter *self, hid_t file, bool checksums)
+bool events_writer_open(EventsWriter *self, hid_t file)
 {
     self->group = hdf5_create_group(file, EVENTS_GROUP);
     for (uint32_t k = 0; k < N_EVENT_COLUMNS; k++) {
-        self->columns[k] = (ColumnWriter){self->group, &columns[k], k, checksums};
+        self->columns[k] = (ColumnWriter){self->group, &columns[k], k};
     }
     return create_reasons(self);
 }

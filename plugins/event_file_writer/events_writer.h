@@ -13,7 +13,7 @@ typedef struct {
     uint64_t n_reasons;
 } EventsWriter;
 
-bool events_writer_open(EventsWriter *self, hid_t file, bool checksums);
+bool events_writer_open(EventsWriter *self, hid_t file);
 bool events_writer_append(EventsWriter *self, const SgBatch *batch);
 /* Like column_writer_demand(). */
 uint64_t events_writer_demand(const EventsWriter *self, const SgBatch *batch);

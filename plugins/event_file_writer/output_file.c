@@ -45,16 +45,18 @@ SgStatus output_file_fail(const OutputFile *self, SgCall *call)
     return sg_fail(call, "cannot write %s: %s", self->path, hdf5_failure());
 }
 
-/* Returns an error number. Where the file system cannot reserve, writing goes ahead without. */
+/* Returns an error number. */
 static int allocate(OutputFile *self, uint64_t size)
 {
-    if (TEMP_FAILURE_RETRY(fallocate(self->descriptor, 0, (off_t)self->reserved,
-                                     (off_t)(size - self->reserved))) != 0 &&
-        errno != EOPNOTSUPP && errno != ENOSYS) {
-        return errno;
+    int code = EINTR;
+    while (code == EINTR) {
+        code = posix_fallocate(self->descriptor, (off_t)self->reserved,
+                               (off_t)(size - self->reserved));
     }
-    self->reserved = size;
-    return 0;
+    if (code == 0) {
+        self->reserved = size;
+    }
+    return code;
 }
 
 static bool create_hdf5_file(OutputFile *self)
@@ -82,7 +84,7 @@ SgStatus output_file_create(OutputFile *self, SgCall *call, const char *path, bo
                        self->partial_path);
     }
     (void)unlink(self->partial_path);
-    self->descriptor = open(self->partial_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    self->descriptor = open(self->partial_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     self->is_created = self->descriptor >= 0;
     const int code = self->is_created ? allocate(self, METADATA_RESERVE_BYTES) : errno;
     if (code != 0) {

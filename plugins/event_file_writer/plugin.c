@@ -6,8 +6,6 @@
 #include <sagitta/schemas/event_file.h>
 
 typedef struct {
-    bool checksums;
-
     OutputFile output;
     EventsWriter events;
     uint32_t n_products;
@@ -65,7 +63,7 @@ static SgStatus write_condition(EventFileWriter *self, SgCall *call, hid_t paren
                                 const SgProduct *condition)
 {
     ProductWriter writer;
-    bool is_written = product_writer_open(&writer, parent, condition, self->checksums);
+    bool is_written = product_writer_open(&writer, parent, condition);
     if (is_written && output_file_reserve(&self->output, call,
                                           product_writer_demand(&writer, condition, 1)) == SG_OK) {
         is_written = product_writer_append(&writer, condition, 1);
@@ -114,12 +112,11 @@ static bool open_groups(EventFileWriter *self, const SgSinkRequest *request)
     self->products = g_new0(ProductWriter, request->n_products);
     for (uint32_t k = 0; k < request->n_products; k++) {
         if (!describes_input(request->products[k]) &&
-            !product_writer_open(&self->products[k], self->output.file, request->products[k],
-                                 self->checksums)) {
+            !product_writer_open(&self->products[k], self->output.file, request->products[k])) {
             return false;
         }
     }
-    return events_writer_open(&self->events, self->output.file, self->checksums);
+    return events_writer_open(&self->events, self->output.file);
 }
 
 static SgStatus open_sink(void *module, SgCall *call, const SgSinkRequest *request)
@@ -175,13 +172,7 @@ static SgStatus close_sink(void *module, SgCall *call, bool complete)
                              self->is_whole && is_stored ? state : OUTPUT_DAMAGED);
 }
 
-static const SgParam params[] = {
-    SG_PARAM(EventFileWriter, checksums, .value = true,
-             .help = "Store a checksum with each chunk of data, so that readers notice damage"),
-    {0},
-};
-
 SG_PLUGIN(EventFileWriter, .name = "event_file_writer",
           .help = "Writes the kept products and the conditions to an HDF5 event file",
-          .params = params, .recognise = recognise, .open_sink = open_sink, .write = write_batch,
+          .recognise = recognise, .open_sink = open_sink, .write = write_batch,
           .close = close_sink);

@@ -8,8 +8,7 @@ static const SgColumn offsets_column = {
     .description = "Event e has rows offsets[e] to offsets[e + 1] - 1",
 };
 
-bool product_writer_open(ProductWriter *self, hid_t parent, const SgProduct *product,
-                         bool checksums)
+bool product_writer_open(ProductWriter *self, hid_t parent, const SgProduct *product)
 {
     const SgSchema *schema = product->schema;
     const hid_t group = hdf5_create_group(parent, product->label);
@@ -17,10 +16,10 @@ bool product_writer_open(ProductWriter *self, hid_t parent, const SgProduct *pro
         .group = group,
         .n_columns = schema->n_columns,
         .columns = g_new(ColumnWriter, schema->n_columns),
-        .offsets = {group, &offsets_column, schema->n_columns, checksums},
+        .offsets = {group, &offsets_column, schema->n_columns},
     };
     for (uint32_t k = 0; k < schema->n_columns; k++) {
-        self->columns[k] = (ColumnWriter){group, sg_schema_column(schema, k), k, checksums};
+        self->columns[k] = (ColumnWriter){group, sg_schema_column(schema, k), k};
     }
     return event_format_write_schema(group, schema) &&
            column_writer_append(&self->offsets, &self->n_rows, 1);

@@ -13,8 +13,7 @@ typedef struct {
 } ProductWriter;
 
 /* The product's schema must last until the writer is closed. */
-bool product_writer_open(ProductWriter *self, hid_t parent, const SgProduct *product,
-                         bool checksums);
+bool product_writer_open(ProductWriter *self, hid_t parent, const SgProduct *product);
 bool product_writer_append(ProductWriter *self, const SgProduct *product, uint32_t n_events);
 /* Like column_writer_demand(). */
 uint64_t product_writer_demand(const ProductWriter *self, const SgProduct *product,

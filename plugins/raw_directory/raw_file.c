@@ -1,6 +1,6 @@
 /* A record's length is known only after a walk over its FEDs. So the reader loads a little more
- * than a typical record into the room that the column already has, and walks there. The column
- * grows only once the whole record is known to lie in the file. */
+ * than a typical record into the column, and walks there. Beyond the room that it made for that, it
+ * reads only the FEDs' heads, until the whole record is known to lie in the file. */
 #include "plugins/raw_directory/raw_file.h"
 
 #include <errno.h>
@@ -129,6 +129,15 @@ static bool measure(Record *record, uint64_t *length)
     return true;
 }
 
+static bool make_room(Record *record)
+{
+    SgRows *rows = &record->raw->rows;
+    const uint64_t wanted = MIN(2 * record->file->mean_bytes, record->remaining);
+    const bool has_room = sg_resize(record->call, rows, wanted / WORD_BYTES);
+    record->room = MIN(rows->capacity * WORD_BYTES, record->remaining);
+    return has_room;
+}
+
 SgStatus raw_file_read(RawFile *file, SgCall *call, SgRaw *raw)
 {
     if (file->offset == file->size) {
@@ -137,7 +146,9 @@ SgStatus raw_file_read(RawFile *file, SgCall *call, SgRaw *raw)
     const bool is_bound = sg_is_bound(raw->rows);
     Record record = {
         .file = file, .call = call, .raw = raw, .remaining = file->size - file->offset};
-    record.room = is_bound ? MIN(raw->rows.capacity * WORD_BYTES, record.remaining) : 0;
+    if (is_bound && !make_room(&record)) {
+        return call->status;
+    }
     uint64_t length = 0;
     if (!measure(&record, &length)) {
         return call->status;

@@ -55,6 +55,7 @@ static void test_spellings(void)
         "hit_id,x\r7,-1.25\r12,300",
         "\xef\xbb\xbfhit_id,x\n7,-1.25\n12,300\n",
         "hit_id;x\n7;-1,25\n12,0;300,0\n",
+        "hit_id;x\n7;-1,25\n12;3.0e2\n",
         "sep=;\nhit_id;x\n7;-1.25\n12;300\n",
         "hit_id\tnote\tx\n7\t\t-1.25\n12\ta, b; c\t300\n",
         "\"hit_id\",\"x\"\n\"7\",\"-1.25\"\n \"12\" ,\" 300 \"\n",

@@ -65,6 +65,22 @@ static void test_layout(void)
     g_assert_cmpint(status.st_size, <, 64 << 10);
 }
 
+/* HDF5 verifies each chunk that it reads. */
+static void test_checksums_are_those_of_hdf5(void)
+{
+    enum { MAX_ROWS = 300001 };
+    static const uint32_t lengths[] = {1, 2, 8191, 8192, 8193, MAX_ROWS};
+    g_autofree char *path = test_temporary_path("checksums.h5");
+    g_autofree uint8_t *values = g_malloc(MAX_ROWS);
+    for (size_t k = 0; k < G_N_ELEMENTS(lengths); k++) {
+        sample_write((SampleJob){1, lengths[k], .options.overwrite = true}, path, NULL);
+        for (const char *const *name = SG_NAMES("/shapes/u8", "/shapes/parent", "/shapes/f64");
+             *name; name++) {
+            read_dataset(path, *name, H5T_NATIVE_UINT8, values, lengths[k]);
+        }
+    }
+}
+
 static void assert_same_text(const char *found, const char *expected)
 {
     g_assert_cmpstr(found ? found : "", ==, expected ? expected : "");
@@ -247,6 +263,29 @@ static void test_full_disk(void)
     }
 }
 
+static void break_disk(uint32_t event)
+{
+    if (event == 100) {
+        g_assert_no_errno(setrlimit(RLIMIT_FSIZE, &(struct rlimit){1000, 1000}));
+    }
+}
+
+/* Writes fail within space that was reserved. The program must still be able to exit. */
+static void test_failing_disk(void)
+{
+    if (g_test_subprocess()) {
+        g_autofree char *path = test_temporary_path("broken.h5");
+        (void)signal(SIGXFSZ, SIG_IGN);
+        assert_unwritable((SampleJob){110, 1000, .on_event = break_disk, .options.batch = 1}, path,
+                          "cannot write *broken.h5: File too large");
+        g_assert_false(exists(path));
+        return;
+    }
+    g_test_trap_subprocess(NULL, 0, 0);
+    g_test_trap_assert_passed();
+    g_test_trap_assert_stderr("");
+}
+
 static void *write_and_verify(void *path)
 {
     sample_write((SampleJob){60, 1500, .options = {.threads = 2, .batch = 2}}, path, NULL);
@@ -271,6 +310,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/event_file/round-trip", test_round_trip);
     g_test_add_func("/event_file/layout", test_layout);
+    g_test_add_func("/event_file/checksums-are-those-of-hdf5", test_checksums_are_those_of_hdf5);
     g_test_add_func("/event_file/schemas", test_schemas);
     g_test_add_func("/event_file/conditions-and-provenance", test_conditions_and_provenance);
     g_test_add_func("/event_file/filter", test_filter);
@@ -279,6 +319,7 @@ int main(int argc, char **argv)
     g_test_add_func("/event_file/stopping-early", test_stopping_early);
     g_test_add_func("/event_file/refusals", test_refusals);
     g_test_add_func("/event_file/full-disk", test_full_disk);
+    g_test_add_func("/event_file/failing-disk", test_failing_disk);
     g_test_add_func("/event_file/jobs-on-several-threads", test_jobs_on_several_threads);
     return g_test_run();
 }

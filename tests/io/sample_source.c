@@ -74,6 +74,9 @@ static SgStatus read_event(void *module, SgCall *call)
         return SG_END;
     }
     const uint32_t event = self->event++;
+    if (job->on_event) {
+        job->on_event(event);
+    }
     call->source_id = SAMPLE_SOURCE_ID(event);
     if (sg_is_bound(self->score.rows) && sg_resize(call, &self->score.rows, 1)) {
         self->score.tried[0] = 4;

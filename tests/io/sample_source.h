@@ -34,10 +34,11 @@ SG_SCHEMA(Setup, SETUP_COLUMNS, .name = "setup", .kind = SG_CONDITION, .descript
 typedef struct {
     uint32_t n_events, n_rows;
     float scale;
-    const char *chain;       /* further text; the module `judge` takes `shapes` */
-    const char *extra_label; /* under which `score` is offered instead */
-    uint64_t refused_event;  /* `judge` fails on this one, if it is not 0 */
-    SgOptions options;       /* all 0 for the defaults */
+    const char *chain;                /* further text; the module `judge` takes `shapes` */
+    const char *extra_label;          /* under which `score` is offered instead */
+    uint64_t refused_event;           /* `judge` fails on this one, if it is not 0 */
+    void (*on_event)(uint32_t event); /* called before each is made */
+    SgOptions options;                /* all 0 for the defaults */
 } SampleJob;
 
 #define SAMPLE_SOURCE_ID(event) (UINT64_C(1) << 60 | 7 * (uint64_t)(event))
