@@ -34,7 +34,7 @@ static inline char *new_folder(void)
 static inline void write_file(const char *folder, const char *name, const char *text)
 {
     g_autofree char *path = g_build_filename(folder, name, NULL);
-    g_assert_true(g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+    g_assert_true(g_file_set_contents(path, text, -1, NULL));
 }
 
 static inline TestEvents *run_on(const char *chain, const char *input, SgError *error)
