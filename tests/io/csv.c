@@ -64,8 +64,7 @@ static void test_spellings(void)
         "x,note,hit_id\n-1.25,\"two\nlines, \"\"quoted\"\"\",7\n+300.,5\" wide,12\n",
         ",hit_id,x\n0,7,-1.25\n1,12,300\n",
         "\nhit_id,x,\n\n7,-1.25,\n   \n12,300\n,,\n\n",
-        "Hits of run 5\nsaved by,someone\n\nhit_id,x\n7,\xe2\x88\x92"
-        "1.25\n12,300\n",
+        "Hits of run 5\nsaved by,someone\n\nhit_id,x\n7,\u22121.25\n12,300\n",
     };
     for (size_t k = 0; k < G_N_ELEMENTS(tables); k++) {
         g_test_message("table %zu", k);
