@@ -18,12 +18,12 @@ enum {
 
 /* Hit h lies in layer h % N_LAYERS. The errors of q/pT and of cot(theta) are 0.01. */
 typedef struct {
-    uint8_t expected;        /* its quality in the result, or DROPPED */
+    uint8_t expected; /* its quality in the result, or DROPPED */
+    uint8_t quality;
+    bool is_negative;
     uint32_t hits[MAX_HITS]; /* ended by 0 */
     float pt;                /* 0 stands for 2 GeV */
     float eta, tip, zip, chi2, score;
-    bool is_negative;
-    uint8_t quality;
 } Candidate;
 
 uint32_t candidate_length(const Candidate *candidate);
