@@ -21,4 +21,8 @@
 SG_SCHEMA(SgHits, SG_HITS_COLUMNS, .name = "hits",
           .description = "One row per measured point, in any order; from clusters, row for row");
 
+#define SG_HIT_MASK_COLUMNS(X, View)                                                               \
+    X(View, uint8_t, used, .description = "1 if the hit is taken, and may not be used again")
+SG_SCHEMA(SgHitMask, SG_HIT_MASK_COLUMNS, .name = "hit_mask", .description = "One row per hit");
+
 #endif

@@ -135,6 +135,12 @@ static inline __device__ uint32_t sg_gpu_claimed(SgGpuBatch batch, SgRows rows)
     return rows.offsets[batch.n_events];
 }
 
+/* Runs `row` over such a list, shared among all blocks of the grid. */
+#define SG_GPU_FOR_CLAIMED(row, batch, rows)                                                       \
+    for (uint32_t row = (blockIdx.y * gridDim.x + blockIdx.x) * blockDim.x + threadIdx.x,          \
+                  row##_end = sg_gpu_claimed(batch, rows);                                         \
+         row < row##_end; row += gridDim.y * gridDim.x * blockDim.x)
+
 static __global__ void sg_gpu_place_rows_(SgGpuBatch batch, uint32_t *counts, SgRows from,
                                           SgRows to)
 {

@@ -205,12 +205,19 @@ sg_fail_param(SgCall *call, const char *param, int32_t element, const char *form
     return status;
 }
 
+/* CPU code: makes room for `count` rows, or items, in this event, without changing their number.
+ * The view's pointers may move. On false, return call->status. */
+static inline bool sg_reserve(SgCall *call, SgRows *rows, uint64_t count)
+{
+    return count <= rows->capacity || call->host->grow(call, rows, count);
+}
+
 /* CPU code: sets the number of rows, or items, that an output has in this event. It starts at 0.
  * Rows that remain keep their values, new ones hold anything, and the view's pointers may move.
  * On false, return call->status. */
 static inline bool sg_resize(SgCall *call, SgRows *rows, uint64_t count)
 {
-    if (count > rows->capacity && !call->host->grow(call, rows, count)) {
+    if (!sg_reserve(call, rows, count)) {
         return false;
     }
     rows->count = (uint32_t)count;

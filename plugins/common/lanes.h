@@ -1,0 +1,146 @@
+/* The steps across lanes that a compiler does not find by itself. Arrays have SG_LANES elements. */
+#ifndef PLUGINS_COMMON_LANES_H
+#define PLUGINS_COMMON_LANES_H
+
+#include "vector.h"
+
+#ifdef __SSE2__
+#include <immintrin.h>
+#endif
+
+#if defined(__AVX512F__) && SG_VECTOR_BITS == 512
+#define SG_LANES_AVX512
+#elif defined(__AVX2__) && SG_VECTOR_BITS == 256
+#define SG_LANES_AVX2
+#endif
+
+/* A lane's verdict: all bits set or none, as vector comparisons give it. */
+#define SG_VERDICT(condition) (-(int32_t)(condition))
+
+/* A bit for each lane whose verdict is true. */
+SG_INLINE uint32_t sg_lanes_mask(const int32_t *verdicts)
+{
+#if defined(SG_LANES_AVX512)
+    return _mm512_movepi32_mask(_mm512_loadu_si512(verdicts));
+#elif defined(SG_LANES_AVX2)
+    return (uint32_t)_mm256_movemask_ps(_mm256_castsi256_ps(_mm256_loadu_si256((void *)verdicts)));
+#elif defined(__SSE2__)
+    return (uint32_t)(_mm_movemask_ps(_mm_castsi128_ps(_mm_loadu_si128((void *)verdicts))) |
+                      _mm_movemask_ps(_mm_castsi128_ps(_mm_loadu_si128((void *)(verdicts + 4))))
+                          << 4);
+#else
+    uint32_t mask = 0;
+    for (uint32_t lane = 0; lane < SG_LANES; lane++) {
+        mask |= (uint32_t)verdicts[lane] & 1u << lane;
+    }
+    return mask;
+#endif
+}
+
+/* A bit for each lane that holds one of the `remaining` rows. */
+SG_INLINE uint32_t sg_lanes_within(uint32_t remaining)
+{
+    return (1u << sg_minu(remaining, SG_LANES)) - 1;
+}
+
+/* Stores the values of the lanes in `mask` side by side, and returns how many they are. It may
+ * write all SG_LANES places. */
+SG_INLINE uint32_t sg_lanes_compress(uint32_t *out, const uint32_t *values, uint32_t mask)
+{
+#if defined(SG_LANES_AVX512)
+    _mm512_storeu_si512(out,
+                        _mm512_maskz_compress_epi32((__mmask16)mask, _mm512_loadu_si512(values)));
+    return (uint32_t)__builtin_popcount(mask);
+#elif defined(SG_LANES_AVX2)
+    const uint64_t byte_mask = _pdep_u64(mask, 0x0101010101010101) * 0xff;
+    const uint64_t lanes = _pext_u64(0x0706050403020100, byte_mask);
+    const __m256i order = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((long long)lanes));
+    _mm256_storeu_si256((void *)out,
+                        _mm256_permutevar8x32_epi32(_mm256_loadu_si256((void *)values), order));
+    return (uint32_t)__builtin_popcount(mask);
+#else
+    uint32_t count = 0;
+    for (uint32_t lane = 0; lane < SG_LANES; lane++) {
+        out[count] = values[lane];
+        count += mask >> lane & 1;
+    }
+    return count;
+#endif
+}
+
+/* Loads 32 bits for each lane from `table`, whose elements are `size` bytes apart: 2 or 4. */
+SG_INLINE void sg_lanes_gather(void *out, const void *table, const uint32_t *indices, size_t size)
+{
+#if defined(SG_LANES_AVX512)
+    const __m512i at = _mm512_loadu_si512(indices);
+    _mm512_storeu_si512(out, size == 2 ? _mm512_i32gather_epi32(at, table, 2)
+                                       : _mm512_i32gather_epi32(at, table, 4));
+#elif defined(SG_LANES_AVX2)
+    const __m256i at = _mm256_loadu_si256((void *)indices);
+    _mm256_storeu_si256(out, size == 2 ? _mm256_i32gather_epi32(table, at, 2)
+                                       : _mm256_i32gather_epi32(table, at, 4));
+#else
+    for (size_t lane = 0; lane < SG_LANES; lane++) {
+        memcpy((char *)out + 4 * lane, (const char *)table + size * indices[lane], 4);
+    }
+#endif
+}
+
+/* Stores values that fit in 16 bits. A compiler would halve the vectors of a loop that mixes sizes.
+ */
+SG_INLINE void sg_lanes_narrow(uint16_t *out, const uint32_t *values)
+{
+#if defined(SG_LANES_AVX512)
+    _mm256_storeu_si256((void *)out, _mm512_cvtepi32_epi16(_mm512_loadu_si512(values)));
+#elif defined(SG_LANES_AVX2)
+    const __m256i wide = _mm256_loadu_si256((void *)values);
+    _mm_storeu_si128((void *)out, _mm_packus_epi32(_mm256_castsi256_si128(wide),
+                                                   _mm256_extracti128_si256(wide, 1)));
+#else
+    SG_FOR_LANES (lane) {
+        out[lane] = (uint16_t)values[lane];
+    }
+#endif
+}
+
+SG_INLINE void sg_lanes_widen(int32_t *out, const uint16_t *values)
+{
+#if defined(SG_LANES_AVX512)
+    _mm512_storeu_si512(out, _mm512_cvtepu16_epi32(_mm256_loadu_si256((void *)values)));
+#elif defined(SG_LANES_AVX2)
+    _mm256_storeu_si256((void *)out, _mm256_cvtepu16_epi32(_mm_loadu_si128((void *)values)));
+#else
+    SG_FOR_LANES (lane) {
+        out[lane] = values[lane];
+    }
+#endif
+}
+
+/* A bit for each lane whose key differs from the next one's, which marks the end of a run. */
+SG_INLINE uint32_t sg_lanes_run_ends(const uint32_t *keys, uint32_t remaining)
+{
+    int32_t differs[SG_LANES];
+    SG_FOR_LANES (lane) {
+        differs[lane] = SG_VERDICT(keys[lane] != keys[lane + 1]);
+    }
+    const uint32_t last = remaining <= SG_LANES ? 1u << (remaining - 1) : 0;
+    return (sg_lanes_mask(differs) | last) & sg_lanes_within(remaining);
+}
+
+/* Lists where each run of equal keys in a column ends, and returns the number of runs. `ends` is
+ * scratch memory of `count` elements. */
+SG_INLINE uint32_t sg_find_runs(const uint32_t *keys, uint32_t count, uint32_t *ends)
+{
+    uint32_t n_runs = 0;
+    for (uint32_t row = 0; row < count; row += SG_LANES) {
+        uint32_t after[SG_LANES];
+        SG_FOR_LANES (lane) {
+            after[lane] = row + (uint32_t)lane + 1;
+        }
+        n_runs +=
+            sg_lanes_compress(ends + n_runs, after, sg_lanes_run_ends(keys + row, count - row));
+    }
+    return n_runs;
+}
+
+#endif

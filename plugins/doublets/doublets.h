@@ -1,0 +1,79 @@
+/* Both methods sort the hits by layer, azimuth bin and row, and take inner hits in that order. An
+ * inner hit's doublets follow the order of the pairs, and then that of the outer hits. */
+#ifndef PLUGINS_DOUBLETS_DOUBLETS_H
+#define PLUGINS_DOUBLETS_DOUBLETS_H
+
+#include "kernels/physics/doublet_cuts.h"
+
+#include <sagitta/plugin.h>
+#include <sagitta/schemas/doublets.h>
+#include <sagitta/schemas/geometry.h>
+#include <sagitta/schemas/hits.h>
+
+#define MASK_MISMATCH "the mask does not have a row for each hit"
+
+enum { LAYER_BINS = 512, BIN_WIDTH = AZIMUTH_TURN / LAYER_BINS };
+
+typedef struct {
+    SgRecords pairs;
+    bool jumping_pairs;
+    float pt_min, z0_max, size_per_slope;
+
+    SgHitsIn hits;
+    SgHitMaskIn mask;
+    SgGeometryIn geometry;
+    SgFieldIn field;
+    SgDoublets doublets;
+
+    uint32_t n_layers;
+    const LayerPair *layer_pairs; /* by inner layer */
+    const uint32_t *first_pair;   /* for each layer, and the end */
+} Doublets;
+
+/* Bins run through all layers. A masked hit goes in an extra one behind them. */
+SG_INLINE uint32_t count_bins(const Doublets *self)
+{
+    return self->n_layers * LAYER_BINS + 1;
+}
+
+SG_INLINE uint32_t bin_of(const Doublets *self, size_t hit, float azimuth)
+{
+    if (sg_is_bound(self->mask.rows) && self->mask.used[hit]) {
+        return count_bins(self) - 1;
+    }
+    return self->geometry.layer[self->hits.module[hit]] * LAYER_BINS +
+           (uint32_t)(int32_t)azimuth / BIN_WIDTH;
+}
+
+/* Sorted hits that may be within a pair's azimuth window, and the inner hit's azimuth as seen from
+ * there. */
+typedef struct {
+    uint32_t first, end;
+    float inner_azimuth;
+} Window;
+
+/* A window that crosses azimuth 0 has a second part. */
+SG_INLINE uint32_t count_window_parts(const LayerPair *pair, float azimuth)
+{
+    return 1 + ((azimuth < pair->azimuth_max) | (azimuth + pair->azimuth_max >= AZIMUTH_TURN));
+}
+
+/* `first_in_bin` has the first sorted hit of each bin. */
+SG_INLINE Window window_part(const uint32_t *first_in_bin, const LayerPair *pair, float azimuth,
+                             uint32_t part)
+{
+    if (part > 0) {
+        azimuth += azimuth < pair->azimuth_max ? AZIMUTH_TURN : -AZIMUTH_TURN;
+    }
+    const uint32_t *bins = first_in_bin + pair->outer_layer * LAYER_BINS;
+    const int32_t low = (int32_t)sg_maxf(azimuth - pair->azimuth_max, 0);
+    const int32_t high = (int32_t)sg_minf(azimuth + pair->azimuth_max, AZIMUTH_TURN - 1);
+    const Window window = {bins[(uint32_t)low / BIN_WIDTH], bins[(uint32_t)high / BIN_WIDTH + 1],
+                           azimuth};
+    return window;
+}
+
+SG_METHOD(doublets_cpu);
+SG_METHOD(doublets_gpu);
+
+#endif
