@@ -131,10 +131,10 @@ static const SgParam params[] = {
              .help = "Whether a module's first and last column are big"),
     SG_PARAM(PixelSensors, hall_mobility, .value = 0.085, .min = -1, .max = 1, .unit = "1/T",
              .help = "Tangent of the Lorentz angle, per tesla"),
-    ERRORS(barrel_errors_x, "[0.0010, 0.0020, 0.0045]"),
-    ERRORS(barrel_errors_y, "[0.0020, 0.0035, 0.0080]"),
-    ERRORS(disk_errors_x, "[0.0010, 0.0015, 0.0040]"),
-    ERRORS(disk_errors_y, "[0.0012, 0.0025, 0.0060]"),
+    ERRORS(barrel_errors_x, "[0.0008, 0.0014, 0.0038]"),
+    ERRORS(barrel_errors_y, "[0.0021, 0.0033, 0.0068]"),
+    ERRORS(disk_errors_x, "[0.00075, 0.0009, 0.0042]"),
+    ERRORS(disk_errors_y, "[0.0012, 0.0015, 0.0058]"),
     {0},
 };
 
