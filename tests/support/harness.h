@@ -50,6 +50,8 @@ void test_assert_refused(const char *chain, const TestEvents *input, SgDevice de
 
 /* Registers PATH/cpu and PATH/gpu. The second skips, saying why, where there is no GPU. */
 void test_add_on_both_devices(const char *path, void (*test)(SgDevice device));
+/* Registers only PATH/gpu. */
+void test_add_on_gpu(const char *path, void (*test)(SgDevice device));
 
 /* A folder of SAGITTA_TEST_DATA, to be freed; or NULL, after marking the test as skipped. */
 char *test_sample_path(const char *name);

@@ -99,10 +99,15 @@ static void run_on_gpu(const void *test)
     }
 }
 
+void test_add_on_gpu(const char *path, void (*test)(SgDevice device))
+{
+    g_autofree char *gpu = g_strconcat(path, "/gpu", NULL);
+    g_test_add_data_func(gpu, (const void *)test, run_on_gpu);
+}
+
 void test_add_on_both_devices(const char *path, void (*test)(SgDevice device))
 {
     g_autofree char *cpu = g_strconcat(path, "/cpu", NULL);
-    g_autofree char *gpu = g_strconcat(path, "/gpu", NULL);
     g_test_add_data_func(cpu, (const void *)test, run_on_cpu);
-    g_test_add_data_func(gpu, (const void *)test, run_on_gpu);
+    test_add_on_gpu(path, test);
 }
