@@ -208,9 +208,35 @@ static SgStatus check_each(const Setting *parent, SettingType type, const char *
     return SG_OK;
 }
 
+static SgStatus check_labels(const Setting *list, SgError *error)
+{
+    const bool is_wrong =
+        list && (setting_expect(list, SETTING_LIST, "a list of labels, in [ ]", error) ||
+                 check_each(list, SETTING_TEXT, "a label, in quotes", error));
+    return is_wrong ? error->status : SG_OK;
+}
+
+static SgStatus check_keep_with(const Setting *group, const Setting *modules, SgError *error)
+{
+    if (!group) {
+        return SG_OK;
+    }
+    g_autoptr(GPtrArray) labels = g_ptr_array_new();
+    for (guint i = 0; i < modules->children->len; i++) {
+        g_ptr_array_add(labels, ((Setting *)modules->children->pdata[i])->name);
+    }
+    bool is_wrong = setting_expect(group, SETTING_GROUP, "a group, in { }", error) ||
+                    setting_check_keys(group, labels, "keep_with", error);
+    for (guint i = 0; !is_wrong && i < group->children->len; i++) {
+        is_wrong = check_labels(group->children->pdata[i], error);
+    }
+    return is_wrong ? error->status : SG_OK;
+}
+
 static SgStatus check_outline(const Setting *root, SgError *error)
 {
-    static const char *const keys[] = {"modules", "keep", "filter", "extends"};
+    static const char *const keys[] = {"modules", "keep",   "keep_with",
+                                       "reuse",   "filter", "extends"};
     g_autoptr(GPtrArray) known = g_ptr_array_new();
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
         g_ptr_array_add(known, (void *)keys[i]);
@@ -221,14 +247,14 @@ static SgStatus check_outline(const Setting *root, SgError *error)
                          extends->place);
     }
     const Setting *modules = setting_get(root, "modules");
-    const Setting *keep = setting_get(root, "keep");
     const Setting *filter = setting_get(root, "filter");
     const bool is_wrong =
         setting_check_keys(root, known, "a chain", error) ||
         setting_expect(modules, SETTING_GROUP, "a group, in { }", error) ||
         check_each(modules, SETTING_GROUP, "a group of settings, in { }", error) ||
-        (keep && (setting_expect(keep, SETTING_LIST, "a list of labels, in [ ]", error) ||
-                  check_each(keep, SETTING_TEXT, "a label, in quotes", error))) ||
+        check_labels(setting_get(root, "keep"), error) ||
+        check_labels(setting_get(root, "reuse"), error) ||
+        check_keep_with(setting_get(root, "keep_with"), modules, error) ||
         (filter && setting_expect(filter, SETTING_TEXT, "a label, in quotes", error));
     return is_wrong ? error->status : SG_OK;
 }

@@ -255,6 +255,9 @@ char *graph_format(const Graph *graph, const Module *input, const Module *output
     for (guint i = 0; i < graph->kept->len; i++) {
         setting_put(keep, setting_new_text(NULL, NULL, ((Product *)graph->kept->pdata[i])->label));
     }
+    if (setting_get(graph->settings, "reuse")) {
+        setting_put(root, setting_copy(setting_get(graph->settings, "reuse")));
+    }
     if (graph->filter) {
         setting_put(root, setting_new_text("filter", NULL, graph->filter->label));
     }

@@ -220,6 +220,34 @@ static SgStatus read_reuse(Selection *selection, const char *const *labels)
     return SG_OK;
 }
 
+/* Unlike those of --reuse, the chain's labels are read only if the input has them. */
+static SgStatus read_chain_reuse(Selection *selection)
+{
+    const Setting *list = setting_get(selection->graph->settings, "reuse");
+    for (guint i = 0; list && i < list->children->len; i++) {
+        const Setting *label = list->children->pdata[i];
+        Module *module;
+        if (stored(selection, label->text)) {
+            g_hash_table_add(selection->reused, label->text);
+        } else if (!graph_find_output(selection->graph, label->text, &module)) {
+            return refuse_unknown(selection, label->place, label->text);
+        }
+    }
+    return SG_OK;
+}
+
+/* Adds what the chain keeps only when a certain module runs. */
+static void add_keep_with(Selection *selection, Setting *keep)
+{
+    const Setting *group = setting_get(selection->graph->settings, "keep_with");
+    for (guint i = 0; group && i < group->children->len; i++) {
+        const Setting *list = group->children->pdata[i];
+        for (guint k = 0; maker(selection, list->name) && k < list->children->len; k++) {
+            setting_put(keep, setting_copy(list->children->pdata[k]));
+        }
+    }
+}
+
 /* The labels to keep, each with its place. */
 static Setting *read_keep(Selection *selection, const char *const *labels)
 {
@@ -231,6 +259,9 @@ static Setting *read_keep(Selection *selection, const char *const *labels)
         return NULL;
     }
     Setting *keep = labels ? setting_new(SETTING_LIST, NULL, NULL) : setting_copy(own);
+    if (!labels) {
+        add_keep_with(selection, keep);
+    }
     for (; labels && *labels; labels++) {
         if (!g_str_equal(*labels, "*")) {
             setting_put(keep, setting_new_text(NULL, "--keep", *labels));
@@ -324,6 +355,9 @@ SgStatus graph_select(Graph *graph, const GPtrArray *offered, const SgOptions *o
     g_autoptr(GPtrArray) order = g_ptr_array_new();
     Selection selection = {graph, offered, reused, runnable, needed, order, error};
 
+    if (read_reuse(&selection, options->reuse) || read_chain_reuse(&selection)) {
+        return error->status;
+    }
     g_autoptr(Setting) wanted = read_keep(&selection, options->keep);
     if (!wanted) {
         return error->status;
@@ -333,8 +367,7 @@ SgStatus graph_select(Graph *graph, const GPtrArray *offered, const SgOptions *o
     if (has_filter) {
         setting_put(wanted, setting_new_text(NULL, filter->place, filter->text));
     }
-    const bool is_wrong = read_reuse(&selection, options->reuse) || check_labels(&selection) ||
-                          mark(&selection, wanted) || build(&selection) ||
-                          collect_wanted(&selection, wanted, has_filter);
+    const bool is_wrong = check_labels(&selection) || mark(&selection, wanted) ||
+                          build(&selection) || collect_wanted(&selection, wanted, has_filter);
     return is_wrong ? error->status : SG_OK;
 }

@@ -73,6 +73,17 @@ static Source *open_source(const Input *input, const char *path, SgError *error)
                   : NULL;
 }
 
+/* A reader that the chain gives a file of its own needs no input. */
+static bool names_a_file(const Module *module)
+{
+    for (const SgParam *param = module->plugin->table.params; param->name; param++) {
+        if (param->is_path && *setting_get(module->resolved, param->name)->text) {
+            return true;
+        }
+    }
+    return false;
+}
+
 SgStatus input_open(Input *input, Graph *graph, SgCatalogue *catalogue, const SgOptions *options,
                     Budget *condition_budget, SgError *error)
 {
@@ -86,7 +97,8 @@ SgStatus input_open(Input *input, Graph *graph, SgCatalogue *catalogue, const Sg
     if (!input->paths[0]) {
         error->status = SG_OK;
         Module *module = choose_reader(input, NULL, error);
-        const bool needs_path = !module || module->plugin->table.recognise;
+        const bool needs_path =
+            !module || (module->plugin->table.recognise && !names_a_file(module));
         module_free(module);
         if (error->status != SG_OK || (needs_path && options->mode == SG_MODE_PLAN)) {
             return error->status;

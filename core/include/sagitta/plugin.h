@@ -121,7 +121,9 @@ struct SgCall {
 /* What a source is opened on. */
 typedef struct {
     uint32_t size;
-    const char *path;    /* NULL if the chain names the source and the user gave no input */
+    /* NULL if the chain names the source and the user gave no input. A source with recognise()
+     * then opens only if one of its path parameters is set. */
+    const char *path;
     uint64_t max_events; /* the user's limit, or UINT64_MAX; a generator makes this many */
 } SgSourceRequest;
 
