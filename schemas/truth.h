@@ -23,6 +23,7 @@ SG_SCHEMA(SgCollisions, SG_COLLISIONS_COLUMNS, .name = "collisions",
     X(View, float, vy, .unit = "cm", .description = "Birthplace, relative to the beam spot")       \
     X(View, float, vz, .unit = "cm", .description = "Birthplace, relative to the beam spot")       \
     X(View, uint8_t, is_primary, .description = "1 if born in a collision, 0 if in a later decay") \
+    X(View, uint64_t, id, .optional = true, .description = "The table's particle_id")              \
     X(View, uint32_t, collision, .optional = true, .refers_to = "collisions",                      \
       .description = "The collision that it descends from")
 SG_SCHEMA(SgParticles, SG_PARTICLES_COLUMNS, .name = "particles",

@@ -1,4 +1,4 @@
-/* Sends simulated particles through the flat modules of any detector, in a uniform field:
+/* Sends simulated particles through the flat modules of any detector, in a uniform field or a map:
  *
  *   SgFlight flight;
  *   status = sg_transport_launch(transport, call, &particles, row, &flight);
@@ -10,6 +10,7 @@
 #ifndef SAGITTA_PLUGINS_COMMON_TRANSPORT_H
 #define SAGITTA_PLUGINS_COMMON_TRANSPORT_H
 
+#include "kernels/physics/field_map.h"
 #include "kernels/physics/matter.h"
 #include "plugins/common/module_tree.h"
 
@@ -19,7 +20,8 @@ typedef struct {
     /* The plugin sets these before sg_transport_prepare(). */
     SgFloats material; /* radiation lengths of a module, by layer; the last holds for the rest */
     float max_turns;
-    float max_radius; /* cm; raised to hold every module */
+    float max_radius;      /* cm; raised to hold every module */
+    SgFieldGrid field_map; /* optional; replaces the uniform field */
 
     SgModuleTree tree;
     const float *module_material;
@@ -118,6 +120,45 @@ static inline void sg_flight_advance_(SgFlight *flight, float turn_rate, float p
     flight->turn += fabsf(turn_rate * path);
 }
 
+/* Turns the flight as the field's components across z do over `path` cm. */
+static inline void sg_flight_kick_(SgFlight *flight, SgFieldVector field, float path)
+{
+    const float rate = -sg_turn_rate(flight->projectile.charge, flight->projectile.momentum, 1.0f);
+    const SgSpace d = flight->ray.direction;
+    const SgSpace force = sg_space_cross(d, sg_space(field.x, field.y, 0.0f));
+    flight->ray.direction = sg_space_unit(sg_space_step(d, force, rate * path));
+}
+
+static inline SgFieldVector sg_transport_field_ahead_(const SgTransport *transport,
+                                                      const SgFlight *flight, float path)
+{
+    const SgSpace start = sg_space_step(flight->ray.position, transport->beam_spot, -1.0f);
+    const SgSpace at = sg_space_step(start, flight->ray.direction, path);
+    return sg_field_at(&transport->field_map, at.x, at.y, at.z);
+}
+
+/* A helix about z between two half kicks. The first needs the step's length, so a trial finds it.
+ */
+static inline void sg_transport_step_in_map_(const SgTransport *transport, SgFlight *flight)
+{
+    const SgProjectile projectile = flight->projectile;
+    const SgFieldVector here = sg_transport_field_ahead_(transport, flight, 0.0f);
+    const float strength = sg_space_length(sg_space(here.x, here.y, here.z));
+    const float per_tesla = sg_turn_rate(projectile.charge, projectile.momentum, 1.0f);
+    const float step =
+        0.25f * sg_minf(SG_MAX_STEP_TURN / fabsf(per_tesla * strength), transport->max_step);
+    const SgArc trial = sg_arc(flight->ray, per_tesla * here.z, step);
+    float expected, path;
+    sg_module_tree_first(&transport->tree, &trial, &expected);
+
+    const SgFieldVector field = sg_transport_field_ahead_(transport, flight, 0.5f * expected);
+    sg_flight_kick_(flight, field, 0.5f * expected);
+    const SgArc arc = sg_arc(flight->ray, per_tesla * field.z, 1.01f * expected + 0.01f * step);
+    flight->module = sg_module_tree_first(&transport->tree, &arc, &path);
+    sg_flight_advance_(flight, arc.turn_rate, path);
+    sg_flight_kick_(flight, field, path - 0.5f * expected);
+}
+
 /* Moves the flight to the middle plane of its next module. False once it has stopped or left. */
 static inline bool sg_transport_next(const SgTransport *transport, SgFlight *flight)
 {
@@ -133,6 +174,10 @@ static inline bool sg_transport_next(const SgTransport *transport, SgFlight *fli
         flight->module = SG_NONE;
     }
     while (flight->module == SG_NONE && !sg_transport_is_over_(transport, flight)) {
+        if (transport->field_map.tesla) {
+            sg_transport_step_in_map_(transport, flight);
+            continue;
+        }
         const SgArc arc = sg_arc(flight->ray, turn_rate, step);
         float path;
         flight->module = sg_module_tree_first(&transport->tree, &arc, &path);

@@ -9,6 +9,7 @@ typedef struct {
     Csv *csv;
     bool is_acts;
     int id, position[3], module[3];
+    GArray *keys;
     GHashTable *ids; /* of the rows so far; NULL while they rise */
 } HitFile;
 
@@ -35,12 +36,13 @@ static HitFile open_hits(const TrackerTables *self, const char *path)
     };
 }
 
-static const Module *read_module(const Detector *detector, const HitFile *file)
+static const Module *read_module(const TrackerTables *self, const HitFile *file)
 {
+    const Detector *detector = &self->table;
     if (file->is_acts) {
         const uint64_t id = csv_unsigned(file->csv, file->module[0]);
         const Module *module = g_hash_table_lookup(detector->by_geometry_id, &id);
-        if (!module) {
+        if (!module && !self->skip_unknown_modules) {
             csv_reject(file->csv, file->module[0], "%s has no sensor %" PRIu64, detector->path, id);
         }
         return module;
@@ -51,7 +53,7 @@ static const Module *read_module(const Detector *detector, const HitFile *file)
     }
     const uint64_t key = module_key(ids[0], ids[1], ids[2]);
     const Module *module = g_hash_table_lookup(detector->by_key, &key);
-    if (!module) {
+    if (!module && !self->skip_unknown_modules) {
         csv_reject(file->csv, file->module[2],
                    "%s has no module %" PRId64 " in volume %" PRId64 ", layer %" PRId64,
                    detector->path, ids[2], ids[0], ids[1]);
@@ -102,38 +104,33 @@ static void reject_position(const TrackerTables *self, const HitFile *file, cons
 }
 
 /* Ids that rise are distinct, so the usual file needs no set. */
-static void check_id(HitFile *file, const int64_t *ids, uint32_t row)
+static void check_last_id(HitFile *file)
 {
-    if (!file->ids && (row == 0 || ids[row] > ids[row - 1])) {
+    const HitKey *keys = (const HitKey *)file->keys->data;
+    const uint32_t last = file->keys->len - 1;
+    if (!file->ids && (last == 0 || keys[last].id > keys[last - 1].id)) {
         return;
     }
-    const uint32_t first = file->ids ? row : 0;
+    const uint32_t first = file->ids ? last : 0;
     if (!file->ids) {
-        file->ids = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+        file->ids = g_hash_table_new_full(hash_id, g_int64_equal, g_free, NULL);
     }
-    for (uint32_t i = first; i <= row; i++) {
-        if (!g_hash_table_add(file->ids, g_memdup2(&ids[i], sizeof *ids))) {
-            csv_reject(file->csv, file->id, "an earlier hit has the id %" PRId64 " too", ids[i]);
+    for (uint32_t i = first; i <= last; i++) {
+        if (!g_hash_table_add(file->ids, g_memdup2(&keys[i].id, sizeof keys[i].id))) {
+            csv_reject(file->csv, file->id, "an earlier hit has the id %" PRId64 " too",
+                       keys[i].id);
         }
     }
 }
 
-static void read_row(TrackerTables *self, HitFile *file, uint32_t row)
+static void add_hit(TrackerTables *self, SgCall *call, const Module *module, const double point[3],
+                    Local local, int64_t id)
 {
-    double point[3];
-    for (int axis = 0; axis < 3; axis++) {
-        point[axis] = csv_double(file->csv, file->position[axis]) * CM_PER_MM;
-    }
-    const Module *module = read_module(&self->table, file);
-    if (!module) {
-        return;
-    }
-    const Local local = to_local(module, point, 1);
-    if (!(local.distance <= (double)self->tolerance)) {
-        reject_position(self, file, module, point);
-        return;
-    }
     SgHits *hits = &self->hits;
+    const uint32_t row = hits->rows.count;
+    if (!sg_is_bound(hits->rows) || !sg_resize(call, &hits->rows, (uint64_t)row + 1)) {
+        return;
+    }
     hits->module[row] = (uint32_t)(module - (const Module *)self->table.modules->data);
     hits->x[row] = (float)(point[0] - (double)self->beam_x);
     hits->y[row] = (float)(point[1] - (double)self->beam_y);
@@ -144,17 +141,39 @@ static void read_row(TrackerTables *self, HitFile *file, uint32_t row)
     hits->var_y[row] = (float)(module->sigma_v * module->sigma_v);
     hits->charge[row] = 0;
     hits->size_x[row] = hits->size_y[row] = 0;
-    hits->id[row] = file->id == CSV_ABSENT ? row : csv_integer(file->csv, file->id, 0, INT64_MAX);
-    check_id(file, hits->id, row);
+    hits->id[row] = id;
 }
 
-SgStatus read_hits(TrackerTables *self, SgCall *call, const char *path)
+static void read_row(TrackerTables *self, SgCall *call, HitFile *file, int64_t row)
+{
+    double point[3];
+    for (int axis = 0; axis < 3; axis++) {
+        point[axis] = csv_double(file->csv, file->position[axis]) * CM_PER_MM;
+    }
+    const Module *module = read_module(self, file);
+    if (!module) {
+        return;
+    }
+    const Local local = to_local(module, point, 1);
+    if (!(local.distance <= (double)self->tolerance)) {
+        reject_position(self, file, module, point);
+        return;
+    }
+    const HitKey key = {file->id == CSV_ABSENT ? row
+                                               : csv_integer(file->csv, file->id, 0, INT64_MAX),
+                        module->layer};
+    g_array_append_val(file->keys, key);
+    check_last_id(file);
+    add_hit(self, call, module, point, local, key.id);
+}
+
+SgStatus read_hits(TrackerTables *self, SgCall *call, const char *path, GArray *keys)
 {
     HitFile file = open_hits(self, path);
     g_autoptr(Csv) csv = file.csv;
-    for (uint32_t row = 0; csv_next(csv) && sg_resize(call, &self->hits.rows, (uint64_t)row + 1);
-         row++) {
-        read_row(self, &file, row);
+    file.keys = keys;
+    for (int64_t row = 0; call->status == SG_OK && csv_next(csv); row++) {
+        read_row(self, call, &file, row);
     }
     g_clear_pointer(&file.ids, g_hash_table_unref);
     return table_status(csv, call);

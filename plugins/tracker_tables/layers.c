@@ -132,7 +132,7 @@ static void fill_layer(TrackerTables *self, Layer layer)
     set_resolutions(self, layer);
     for (uint32_t i = 0; i < layer.count; i++) {
         fill_module(self, &layer.modules[i], layer.first + i);
-        self->geometry.layer[layer.first + i] = layer.index;
+        self->geometry.layer[layer.first + i] = layer.modules[i].layer = layer.index;
         self->geometry.in_barrel[layer.first + i] = in_barrel;
     }
     if (in_barrel) {

@@ -171,12 +171,6 @@ static int compare_modules(const void *a, const void *b)
     return (first->key > second->key) - (first->key < second->key);
 }
 
-/* g_int64_hash() folds the id's fields onto each other, so that most of them collide. */
-static guint hash_id(const void *id)
-{
-    return (guint)((*(const uint64_t *)id * UINT64_C(0x9e3779b97f4a7c15)) >> 32);
-}
-
 static SgStatus index_modules(Detector *detector, SgCall *call, bool has_geometry_ids)
 {
     g_array_sort(detector->modules, compare_modules);

@@ -1,5 +1,11 @@
 #include "tracker_tables.h"
 
+static bool is_particle_table(const char *path)
+{
+    return path && !g_file_test(path, G_FILE_TEST_IS_DIR) &&
+           csv_has_columns(path, SG_NAMES("px", "py"));
+}
+
 static int32_t recognise(const char *path)
 {
     g_autoptr(GPtrArray) hit_files = find_hit_files(path);
@@ -7,7 +13,7 @@ static int32_t recognise(const char *path)
     const bool has_detector =
         detector && (g_str_equal(detector, path) || g_file_test(path, G_FILE_TEST_IS_DIR));
     if (hit_files->len == 0) {
-        return has_detector ? 1 : 0;
+        return is_particle_table(path) ? 50 : has_detector ? 1 : 0;
     }
     /* Without a detector table this reader cannot succeed by itself, but it can say why. */
     return detector ? 50 : 1;
@@ -30,8 +36,10 @@ static SgStatus offer_beam_spot(TrackerTables *self, SgCall *call)
 
 static SgStatus offer_conditions(TrackerTables *self, SgCall *call, const char *input)
 {
-    self->table.path = input ? find_detector_table(input) : NULL;
-    if (!self->table.path && self->detector && *self->detector) {
+    /* Hits belong to the detector beside them; particles can be sent through any. */
+    const bool prefers_own = *self->detector && (!input || self->particle_table.csv);
+    self->table.path = input && !prefers_own ? find_detector_table(input) : NULL;
+    if (!self->table.path && *self->detector) {
         self->table.path = g_strdup(self->detector);
     }
     if (!self->table.path) {
@@ -50,8 +58,15 @@ static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *r
 {
     TrackerTables *self = module;
     self->hit_files = request->path ? find_hit_files(request->path) : g_ptr_array_new();
+    if (self->hit_files->len == 0 && is_particle_table(request->path)) {
+        particle_table_open(&self->particle_table, request->path);
+    }
     if (offer_conditions(self, call, request->path) != SG_OK) {
         return call->status;
+    }
+    if (self->particle_table.csv) {
+        sg_offer(call, "particles", &SgParticles_schema, SG_NAMES("id"), &self->particles);
+        return table_status(self->particle_table.csv, call);
     }
     if (self->hit_files->len == 0) {
         self->n_events =
@@ -59,12 +74,17 @@ static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *r
         return SG_OK;
     }
     self->n_events = self->hit_files->len;
-    return sg_offer(call, "hits", &SgHits_schema, SG_NAMES("id"), &self->hits);
+    sg_offer(call, "hits", &SgHits_schema, SG_NAMES("id"), &self->hits);
+    return offer_truth(self, call);
 }
 
 static SgStatus read_event(void *module, SgCall *call)
 {
     TrackerTables *self = module;
+    if (self->particle_table.csv) {
+        call->progress = csv_progress(self->particle_table.csv);
+        return particle_table_read(&self->particle_table, self, call, NULL);
+    }
     if (self->n_read == self->n_events) {
         return SG_END;
     }
@@ -75,12 +95,15 @@ static SgStatus read_event(void *module, SgCall *call)
     }
     const char *path = self->hit_files->pdata[event];
     call->source_id = event_number(path, call->source_id);
-    return sg_is_bound(self->hits.rows) ? read_hits(self, call, path) : SG_OK;
+    g_autoptr(GArray) keys = g_array_new(FALSE, FALSE, sizeof(HitKey));
+    const SgStatus status = read_hits(self, call, path, keys);
+    return status != SG_OK ? status : read_truth(self, call, path, keys);
 }
 
 static SgStatus close_source(void *module, G_GNUC_UNUSED SgCall *call, G_GNUC_UNUSED bool complete)
 {
     TrackerTables *self = module;
+    particle_table_clear(&self->particle_table);
     detector_clear(&self->table);
     g_clear_pointer(&self->hit_files, g_ptr_array_unref);
     return SG_OK;
@@ -95,7 +118,7 @@ static SgStatus close_source(void *module, G_GNUC_UNUSED SgCall *call, G_GNUC_UN
 
 static const SgParam params[] = {
     SG_PARAM(TrackerTables, detector, .is_path = true,
-             .help = "The detector table, if there is no input or none beside it"),
+             .help = "The detector table, unless the input's hits have one beside them"),
     SG_PARAM(TrackerTables, events, .value = 10, .max = INT32_MAX,
              .help = "Empty events to give with a bare detector, unless --events says otherwise"),
     SG_PARAM(TrackerTables, sigma_u, .max = 100, .unit = "cm",
@@ -111,6 +134,8 @@ static const SgParam params[] = {
              .help = "Thickness of a sensor, if the table has none"),
     SG_PARAM(TrackerTables, tolerance, .value = 0.5, .max = 1000, .unit = "cm",
              .help = "A hit that is farther from its module is an error"),
+    SG_PARAM(TrackerTables, skip_unknown_modules,
+             .help = "Leave out hits on modules that the detector lacks, instead of failing"),
     BEAM_CENTRE(beam_x),
     BEAM_CENTRE(beam_y),
     BEAM_CENTRE(beam_z),
@@ -122,6 +147,6 @@ static const SgParam params[] = {
 };
 
 SG_PLUGIN(TrackerTables, .name = "tracker_tables",
-          .help = "Reads a detector and its hits from the CSV tables of TrackML or ACTS",
+          .help = "Reads a detector with hits or particles from the CSV tables of TrackML or ACTS",
           .params = params, .recognise = recognise, .open_source = open_source, .read = read_event,
           .close = close_source);

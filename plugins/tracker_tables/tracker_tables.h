@@ -8,6 +8,7 @@
 #include <sagitta/schemas/geometry.h>
 #include <sagitta/schemas/hits.h>
 #include <sagitta/schemas/sensors.h>
+#include <sagitta/schemas/truth.h>
 
 #define CM_PER_MM 0.1
 #define MAX_TABLE_ID ((1 << 21) - 1) /* of a volume, a layer or a module */
@@ -15,12 +16,15 @@
 #define TRACKML_HIT_COLUMNS SG_NAMES("x", "y", "z", "volume_id", "layer_id", "module_id")
 #define ACTS_HIT_COLUMNS SG_NAMES("geometry_id", "tx", "ty", "tz")
 
+#define PARTICLE_COLUMNS SG_NAMES("px", "py", "pz", "q")
+
 /* A row of the detector table, in cm. */
 typedef struct {
     uint64_t key; /* see module_key() */
     uint64_t geometry_id;
     uint64_t line;
     uint32_t volume_id, layer_id, module_id;
+    uint32_t layer; /* of the geometry */
     double centre[3], u[3], v[3];
     double half_u_low, half_u_high, half_v, thickness;
     double sigma_u, sigma_v; /* 0 until known */
@@ -32,27 +36,51 @@ typedef struct {
     GHashTable *by_key, *by_geometry_id; /* to the Module */
 } Detector;
 
+/* What the truth needs to know of a hit. */
+typedef struct {
+    int64_t id;
+    uint32_t layer;
+} HitKey;
+
+typedef struct {
+    Csv *csv;
+    bool has_row;
+    int event, id, pdg, charge, mass, momentum[3], birthplace[3];
+    GHashTable *events_read;
+} ParticleTable;
+
 typedef struct {
     const char *detector;
     int32_t events;
     SgFloats sigma_u, sigma_v;
     float pixel_sigma_u, pixel_sigma_v, strip_sigma_u, strip_sigma_v, strip_area;
     float thickness, tolerance;
+    bool skip_unknown_modules;
     float beam_x, beam_y, beam_z, beam_sigma_xy, beam_sigma_z;
 
     SgGeometry geometry;
     SgSensors sensors;
     SgBeamSpot beam_spot;
     SgHits hits;
+    SgParticles particles;
+    SgTruthLinks truth;
+    SgParticleHits seen;
 
     Detector table;
-    GPtrArray *hit_files; /* a path for each event */
+    GPtrArray *hit_files;         /* a path for each event */
+    ParticleTable particle_table; /* open if the input is one */
     uint64_t n_events, n_read;
 } TrackerTables;
 
 static inline uint64_t module_key(int64_t volume_id, int64_t layer_id, int64_t module_id)
 {
     return (uint64_t)((volume_id * (MAX_TABLE_ID + 1) + layer_id) * (MAX_TABLE_ID + 1) + module_id);
+}
+
+/* g_int64_hash() folds an id's fields onto each other, so that most ids collide. */
+static inline guint hash_id(const void *id)
+{
+    return (guint)((*(const uint64_t *)id * UINT64_C(0x9e3779b97f4a7c15)) >> 32);
 }
 
 static inline SgStatus table_status(const Csv *csv, SgCall *call)
@@ -79,7 +107,22 @@ void detector_clear(Detector *detector);
 /* layers.c: offers and fills `geometry` and `sensors`, and completes the modules' resolutions. */
 SgStatus offer_geometry(TrackerTables *self, SgCall *call);
 
-/* hits.c */
-SgStatus read_hits(TrackerTables *self, SgCall *call, const char *path);
+/* hits.c: appends the event's HitKeys to `keys`, and fills `hits` if that is bound. */
+SgStatus read_hits(TrackerTables *self, SgCall *call, const char *path, GArray *keys);
+
+/* particles.c */
+
+void particle_table_open(ParticleTable *table, const char *path);
+/* Fills `particles`, if bound, with the table's next event; or returns SG_END. Appends their ids to
+ * `ids` unless that is NULL. */
+SgStatus particle_table_read(ParticleTable *table, TrackerTables *self, SgCall *call, GArray *ids);
+void particle_table_clear(ParticleTable *table);
+
+/* truth.c */
+
+/* Offers the truth if the first event has a table of particles; it opens no file. */
+SgStatus offer_truth(TrackerTables *self, SgCall *call);
+/* Opens the event's truth only if a product of it is bound. */
+SgStatus read_truth(TrackerTables *self, SgCall *call, const char *hit_file, const GArray *keys);
 
 #endif

@@ -2,6 +2,7 @@
 #include "support.h"
 
 #include <sagitta/schemas/hits.h>
+#include <sagitta/schemas/truth.h>
 
 #include <math.h>
 
@@ -100,6 +101,55 @@ static void test_acts_reads_no_truth(void)
     assert_near(sqrtf(a.var_y[1]), 0.035, 1e-7);
 }
 
+#define KEEP_TRUTH "keep = [ \"particles\", \"hits.truth\", \"hits.seen\" ];\n"
+#define PARTICLES                                                                                  \
+    "particle_id,particle_type,vx,vy,vz,px,py,pz,q\n"                                              \
+    "963770663854669824,211,0,0,2,1,0,1,1\n963770663854669825,-2212,20,0,5,2,0,1,-1\n"
+
+/* Of two hits, the first is background and the second is of the second particle. */
+static void assert_truth(const char *folder)
+{
+    g_autoptr(TestEvents) events = run_on(KEEP_TRUTH, folder, NULL);
+    SgParticlesIn particles;
+    SgTruthLinksIn truth;
+    SgParticleHitsIn seen;
+    test_events_view(events, "particles", 0, &SgParticles_schema, &particles);
+    test_events_view(events, "hits.truth", 0, &SgTruthLinks_schema, &truth);
+    test_events_view(events, "hits.seen", 0, &SgParticleHits_schema, &seen);
+    g_assert_cmpuint(particles.id[1], ==, 963770663854669825);
+    g_assert_true(particles.is_primary[0] && !particles.is_primary[1]);
+    assert_near(particles.vz[1], 0.5, 1e-6);
+    assert_near(particles.mass[1], 0.938, 1e-3);
+    g_assert_true(truth.n_particles[0] == 0 && truth.n_particles[1] == 1);
+    g_assert_cmpuint(truth.particles[0], ==, 1);
+    g_assert_true(seen.n_layers[0] == 0 && seen.n_layers[1] == 1);
+}
+
+static void test_truth(void)
+{
+    g_autofree char *trackml = folder_with(TRACKML_DETECTOR, HITS);
+    write_file(trackml, "event000000012-particles.csv", PARTICLES);
+    write_file(trackml, "event000000012-truth.csv",
+               "hit_id,particle_id\n4,963770663854669825\n70000000000,0\n");
+    assert_truth(trackml);
+    g_autofree char *acts =
+        folder_with(ACTS_DETECTOR, "particle_id,geometry_id,tx,ty,tz\n"
+                                   "0,864691403333042177,30,2,-40\n"
+                                   "963770663854669825,864691403333042178,310,-5,600\n");
+    write_file(acts, "event000000012-particles_initial.csv", PARTICLES);
+    assert_truth(acts);
+}
+
+static void test_skipping_unknown_modules(void)
+{
+    g_autofree char *folder =
+        folder_with(ACTS_DETECTOR, "geometry_id,tx,ty,tz\n5,1,2,3\n864691403333042177,30,2,-40\n");
+    g_autoptr(TestEvents) events =
+        run_on("modules = { input = { skip_unknown_modules = true; }; };" KEEP_HITS, folder, NULL);
+    g_assert_cmpuint(test_events_rows(events, "hits", 0), ==, 1);
+    g_assert_cmpint(hits_of(events, 0).id[0], ==, 1);
+}
+
 static void test_events_of_a_folder(void)
 {
     g_autofree char *folder = folder_with(TRACKML_DETECTOR, HITS);
@@ -196,6 +246,8 @@ int main(int argc, char **argv)
     g_test_add_func("/tables/trackml", test_trackml);
     g_test_add_func("/tables/parameters", test_parameters);
     g_test_add_func("/tables/acts-reads-no-truth", test_acts_reads_no_truth);
+    g_test_add_func("/tables/truth", test_truth);
+    g_test_add_func("/tables/skipping-unknown-modules", test_skipping_unknown_modules);
     g_test_add_func("/tables/events-of-a-folder", test_events_of_a_folder);
     g_test_add_func("/tables/bare-detector", test_bare_detector);
     g_test_add_func("/tables/odd-tables", test_odd_tables);

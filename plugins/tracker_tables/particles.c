@@ -1,0 +1,118 @@
+/* A table of particles: an event's truth, or a user's input to the simulation. */
+#include "tracker_tables.h"
+
+#include "plugins/common/generator.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* The tables do not say which particles are primary: those born nearer the beam count. */
+#define PRIMARY_RADIUS 0.1f /* cm */
+
+void particle_table_open(ParticleTable *table, const char *path)
+{
+    Csv *csv = csv_open(path, PARTICLE_COLUMNS);
+    *table = (ParticleTable){
+        .csv = csv,
+        .event = csv_column(csv, "event"),
+        .id = csv_column(csv, "particle_id"),
+        .pdg = csv_column(csv, "particle_type"),
+        .charge = csv_column(csv, "q"),
+        .mass = csv_column(csv, "m"),
+        .momentum = {csv_column(csv, "px"), csv_column(csv, "py"), csv_column(csv, "pz")},
+        .birthplace = {csv_column(csv, "vx"), csv_column(csv, "vy"), csv_column(csv, "vz")},
+        .events_read = g_hash_table_new_full(hash_id, g_int64_equal, g_free, NULL),
+    };
+    if (table->event == CSV_ABSENT) {
+        table->event = csv_column(csv, "event_id");
+    }
+    table->has_row = csv_next(csv);
+}
+
+void particle_table_clear(ParticleTable *table)
+{
+    g_clear_pointer(&table->csv, csv_close);
+    g_clear_pointer(&table->events_read, g_hash_table_unref);
+}
+
+static float read_mass(const ParticleTable *table, int32_t pdg)
+{
+    if (!csv_is_blank(table->csv, table->mass)) {
+        const float mass = csv_float(table->csv, table->mass);
+        if (mass < 0.0f) {
+            csv_reject(table->csv, table->mass, "a mass cannot be negative");
+        }
+        return mass;
+    }
+    const SgSpecies known[] = {SG_ELECTRON, SG_MUON, SG_KAON, SG_PROTON};
+    for (size_t i = 0; i < G_N_ELEMENTS(known); i++) {
+        if (abs(known[i].pdg) == abs(pdg)) {
+            return known[i].mass;
+        }
+    }
+    return SG_PION.mass;
+}
+
+/* Without the column, the particle starts at the beam spot. */
+static float read_birthplace(const ParticleTable *table, int axis, float beam)
+{
+    const int column = table->birthplace[axis];
+    return column == CSV_ABSENT
+               ? 0.0f
+               : (float)((double)csv_float(table->csv, column) * CM_PER_MM - (double)beam);
+}
+
+static void add_particle(const ParticleTable *table, TrackerTables *self, SgCall *call, uint64_t id)
+{
+    Csv *csv = table->csv;
+    SgParticles *particles = &self->particles;
+    const uint32_t row = particles->rows.count;
+    if (!sg_is_bound(particles->rows) || call->status != SG_OK ||
+        !sg_resize(call, &particles->rows, (uint64_t)row + 1)) {
+        return;
+    }
+    particles->id[row] = id;
+    particles->pdg[row] = csv_is_blank(csv, table->pdg)
+                              ? 0
+                              : (int32_t)csv_integer(csv, table->pdg, -INT32_MAX, INT32_MAX);
+    particles->charge[row] = (int8_t)csv_integer(csv, table->charge, -INT8_MAX, INT8_MAX);
+    particles->mass[row] = read_mass(table, particles->pdg[row]);
+    particles->px[row] = csv_float(csv, table->momentum[0]);
+    particles->py[row] = csv_float(csv, table->momentum[1]);
+    particles->pz[row] = csv_float(csv, table->momentum[2]);
+    const float x = particles->vx[row] = read_birthplace(table, 0, self->beam_x);
+    const float y = particles->vy[row] = read_birthplace(table, 1, self->beam_y);
+    particles->vz[row] = read_birthplace(table, 2, self->beam_z);
+    particles->is_primary[row] = x * x + y * y < PRIMARY_RADIUS * PRIMARY_RADIUS;
+}
+
+static uint64_t event_of_row(const ParticleTable *table)
+{
+    return table->event == CSV_ABSENT ? 0 : csv_unsigned(table->csv, table->event);
+}
+
+SgStatus particle_table_read(ParticleTable *table, TrackerTables *self, SgCall *call, GArray *ids)
+{
+    const bool is_only_event =
+        table->event == CSV_ABSENT && g_hash_table_size(table->events_read) == 0;
+    if (!table->has_row && !is_only_event) {
+        return table_status(table->csv, call) != SG_OK ? call->status : SG_END;
+    }
+    const uint64_t event = event_of_row(table);
+    if (!g_hash_table_add(table->events_read, g_memdup2(&event, sizeof event))) {
+        csv_reject(table->csv, table->event,
+                   "event %" PRIu64 " began earlier; sort the table by event", event);
+    }
+    if (table->event != CSV_ABSENT) {
+        call->source_id = event;
+    }
+    for (uint64_t row = 0; table->has_row && event_of_row(table) == event; row++) {
+        const uint64_t id = table->id == CSV_ABSENT ? row : csv_unsigned(table->csv, table->id);
+        add_particle(table, self, call, id);
+        if (ids) {
+            g_array_append_val(ids, id);
+        }
+        table->has_row = csv_next(table->csv);
+    }
+    return table_status(table->csv, call);
+}
