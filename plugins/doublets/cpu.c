@@ -36,7 +36,7 @@ static bool sort_hits(const Doublets *self, SgCall *call, SortedHits *sorted)
     for (uint32_t bin = 0, end = 0; bin < n_bins; bin++) {
         place[bin] = end += place[bin];
     }
-    for (uint32_t hit = count; hit-- > 0;) {
+    for (uint32_t hit = 0; hit < count; hit++) {
         const uint32_t at = --place[bins[hit]];
         sorted->z[at] = hits.z[hit];
         sorted->r[at] = r[hit];

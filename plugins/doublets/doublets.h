@@ -1,5 +1,6 @@
-/* Both methods sort the hits by layer, azimuth bin and row, and take inner hits in that order. An
- * inner hit's doublets follow the order of the pairs, and then that of the outer hits. */
+/* Both methods sort the hits by layer, azimuth bin and falling row, and take inner hits in that
+ * order. An inner hit's doublets follow the order of the pairs, and then that of the outer hits.
+ * Falling rows make equally good tracks tie as they do in pixeltrack-standalone. */
 #ifndef PLUGINS_DOUBLETS_DOUBLETS_H
 #define PLUGINS_DOUBLETS_DOUBLETS_H
 

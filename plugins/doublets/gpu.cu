@@ -64,7 +64,7 @@ static __global__ void fill_bins(SgGpuBatch batch, const __grid_constant__ Doubl
     }
 }
 
-/* Orders each bin by row. The masked hits, in the last bin, need no order. */
+/* Orders each bin by falling row. The masked hits, in the last bin, need no order. */
 static __global__ void sort_bins(SgGpuBatch batch, const __grid_constant__ Doublets self, Work work)
 {
     if (sg_gpu_stopped(batch)) {
@@ -77,7 +77,7 @@ static __global__ void sort_bins(SgGpuBatch batch, const __grid_constant__ Doubl
         const uint32_t row = work.binned[first + place], hit = first + row, bin = work.bin[hit];
         uint32_t at = first + first_in_bin[bin];
         for (uint32_t other = at, end = first + first_in_bin[bin + 1]; other < end; other++) {
-            at += work.binned[other] < row;
+            at += work.binned[other] > row;
         }
         work.sorted[at] = doublet_hit(hits->x[hit], hits->y[hit], hits->z[hit], hits->size_y[hit]);
         work.hit[at] = row;
