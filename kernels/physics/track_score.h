@@ -36,8 +36,9 @@ SG_INLINE float sg_pixels_crossed(const SgSensorAxes *sensor, float x, float y, 
 SG_INLINE float sg_length_mismatch(int32_t size, float expected, float limit)
 {
     const float excess = 0.125f * fabsf((float)size) - expected;
-    const float counted = sg_maxf(excess, size > 0 ? -limit : 0.0f);
-    return sg_minf(counted * counted, limit * limit);
+    /* A product, since a choice would become a branch that cannot be predicted. */
+    const float counted = sg_clampf(excess, -limit * (float)(size > 0), limit);
+    return counted * counted;
 }
 
 #endif

@@ -1,7 +1,8 @@
 /* The basic method: cuts, and then contests for every doublet and for every hit, in linear time.
  *
- * Each track bids for what it uses, and stays if no bid there is lower than its own. The steps are
- * passes_cuts(), bid_for_doublets(), wins_doublets(), bid_for_hits() and wins_hits(). */
+ * Each track bids for what it uses, and stays if no bid there is lower than its own. After
+ * is_credible() and passes_cuts(), the steps are bid_for_doublets(), wins_doublets(),
+ * bid_for_hits() and wins_hits(). */
 #ifndef PLUGINS_TRACKS_BASIC_H
 #define PLUGINS_TRACKS_BASIC_H
 
@@ -23,12 +24,12 @@ SG_INLINE uint32_t slots_for(uint32_t n_doublets)
     return n_doublets + sg_minu(n_doublets, ~n_doublets);
 }
 
-SG_INLINE bool passes_cuts(const Event *event, uint32_t track)
+SG_INLINE bool passes_cuts(const Event *event, size_t track)
 {
     const Tracks *self = event->self;
     const float pt = sg_minf(event->candidates.pt[track], self->chi2_pt_max);
     const float limit = self->chi2_scale * sg_cubic(self->chi2_coefficients.values, pt);
-    return is_eligible(event, track) & is_in_region(event, track) &
+    return has_fit(event, track) & is_in_region(event, track) &
            (self->chi2_dof * event->candidates.chi2[track] < limit);
 }
 

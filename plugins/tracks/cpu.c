@@ -1,3 +1,4 @@
+#include "plugins/common/vector.h"
 #include "plugins/tracks/basic.h"
 #include "plugins/tracks/graded.h"
 
@@ -8,18 +9,31 @@ static void *vacant(SgCall *call, size_t count, size_t element_size)
     return memory ? memset(memory, 0xff, count * element_size) : NULL;
 }
 
+static uint32_t list_passing(Event event, uint32_t *restrict rows)
+{
+    const size_t count = event.candidates.rows.count;
+#pragma omp simd
+    for (size_t track = 0; track < count; track++) {
+        rows[track] = passes_cuts(&event, track);
+    }
+    uint32_t n_passed = 0;
+    for (uint32_t track = 0; track < count; track++) {
+        const uint32_t passes = rows[track] & is_credible(&event, track);
+        rows[n_passed] = track;
+        n_passed += passes;
+    }
+    return n_passed;
+}
+
 /* Each method lists the accepted tracks in `rows`, and returns their number. */
 
 static uint32_t select_basic(SgCall *call, const Event *event, uint32_t *rows, uint8_t *qualities)
 {
     const SgTracksIn *all = &event->candidates;
-    uint32_t n_passed = 0;
+    const uint32_t n_passed = list_passing(*event, rows);
     uint32_t n_doublets = 0;
-    for (uint32_t track = 0; track < all->rows.count; track++) {
-        const bool passes = passes_cuts(event, track);
-        rows[n_passed] = track;
-        n_passed += passes;
-        n_doublets += passes * (all->n_hits[track] - 1);
+    for (uint32_t k = 0; k < n_passed; k++) {
+        n_doublets += all->n_hits[rows[k]] - 1;
     }
     const Contests contests = {.slots = vacant(call, slots_for(n_doublets), sizeof(uint32_t)),
                                .doublet = SG_SCRATCH(call, uint32_t, all->items.count),
@@ -78,7 +92,7 @@ static uint32_t select_graded(SgCall *call, const Event *event, uint32_t *rows, 
     return n_accepted;
 }
 
-SG_METHOD(tracks_cpu)
+SG_VECTOR_METHOD(tracks_cpu)
 {
     Tracks *self = module;
     const bool has_scores = sg_is_bound(self->scores.rows);

@@ -51,18 +51,21 @@ SG_INLINE uint32_t occupy(uint32_t *place, uint32_t value)
 #endif
 }
 
-/* The track has a fit, and is not a known fake. */
-SG_INLINE bool is_eligible(const Event *event, uint32_t track)
+SG_INLINE bool has_fit(const Event *event, size_t track)
 {
     const SgTracksIn *all = &event->candidates;
     /* One infinity or NaN spoils the sum. */
     const float sum = all->pt[track] + all->eta[track] + all->phi[track] + all->tip[track] +
                       all->zip[track] + all->chi2[track];
-    return sg_is_finite(sum) & (all->n_hits[track] >= 3) &
-           (!event->scores || event->scores[track] >= event->self->score_min);
+    return sg_is_finite(sum) & (all->n_hits[track] >= 3);
 }
 
-SG_INLINE bool is_in_region(const Event *event, uint32_t track)
+SG_INLINE bool is_credible(const Event *event, uint32_t track)
+{
+    return !event->scores || event->scores[track] >= event->self->score_min;
+}
+
+SG_INLINE bool is_in_region(const Event *event, size_t track)
 {
     const Tracks *self = event->self;
     const SgTracksIn *all = &event->candidates;

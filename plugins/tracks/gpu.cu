@@ -65,7 +65,7 @@ static __global__ void __launch_bounds__(THREADS)
     const Contests contests = open_contests(&event, all);
     uint8_t *qualities = verdicts.qualities + sg_gpu_first(self.candidates.rows);
     SG_GPU_FOR_ROWS (track, event.candidates.rows.count) {
-        const bool passes = passes_cuts(&event, track);
+        const bool passes = is_credible(&event, track) && passes_cuts(&event, track);
         qualities[track] = passes ? SG_QUALITY_LOOSE : SG_QUALITY_BAD;
         if (passes) {
             bid_for_doublets(&event, &contests, track);

@@ -57,7 +57,7 @@ SG_INLINE void enlist(const Event *event, const Rivals *rivals, uint32_t track)
 /* Returns the track's class before cleaning, and makes it known to its rivals. */
 SG_INLINE uint8_t grade(const Event *event, const Rivals *rivals, uint32_t track)
 {
-    if (!is_eligible(event, track)) {
+    if (!has_fit(event, track) || !is_credible(event, track)) {
         return SG_QUALITY_BAD;
     }
     enlist(event, rivals, track);
