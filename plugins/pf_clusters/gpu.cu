@@ -140,14 +140,15 @@ static __global__ void cluster_one_seed(PARAMETERS)
 
 /* Called by the whole block, with memory for the topo's centres, others and boxes. */
 static __device__ __forceinline__ void cluster_shared(SgGpuBatch batch, const PfClusters *self,
-                                                      const Work *work, Task task, PfTopo *topo)
+                                                      const Work *work, Task task, PfTopo *topo,
+                                                      Size size)
 {
     const uint32_t row = first_row(self, task);
     const PfEvent event = event_in(self, work->events, task.event);
     topo->seeds = work->seeds + row;
     load_topo(self, &event, task.span, topo);
     int32_t n_passes = 1;
-    while (run_pass(self, topo) && n_passes < self->max_passes) {
+    while (run_pass(self, topo, size == UNBOUNDED) && n_passes < self->max_passes) {
         n_passes++;
     }
     FOR_WARPS(k, topo->n_seeds)
@@ -177,7 +178,7 @@ static __device__ __forceinline__ void cluster_queue(SgGpuBatch batch, const PfC
         return;
     }
     for (uint32_t place = blockIdx.x; place < work->n_tasks[size]; place += gridDim.x) {
-        cluster_shared(batch, self, work, queue(self, work, size)[place], &topo);
+        cluster_shared(batch, self, work, queue(self, work, size)[place], &topo, size);
     }
 }
 
@@ -219,7 +220,7 @@ static __global__ void __launch_bounds__(UNBOUNDED_THREADS) cluster_unbounded(PA
         /* A topo's last tile may be partly empty; adding the row makes room for its box. */
         PfTopo topo = topo_in(work.centres + row, work.boxes + hit / PF_TILE + row,
                               work.columns + hit, self.calo_hits.rows.capacity);
-        cluster_shared(batch, &self, &work, task, &topo);
+        cluster_shared(batch, &self, &work, task, &topo, UNBOUNDED);
     }
 }
 

@@ -1,8 +1,9 @@
 /* The sharing of energy on the GPU, by one block of any number of warps for each topo.
  *
  * A warp first takes a tile of hits and sums the claims on them, then a cluster and sums its
- * energy. Claims are computed twice rather than stored. Either way, its lanes test 32 pairs of
- * cluster and tile at once, and it visits only those within reach. */
+ * energy. Claims are computed twice rather than stored. In a wide topo its lanes test 32 pairs of
+ * cluster and tile at once, and it visits only those within reach. In one that fits in shared
+ * memory nearly all are, so plain loops are faster there. Both give the same bits. */
 #ifndef PLUGINS_PF_CLUSTERS_GPU_SHARING_CUH
 #define PLUGINS_PF_CLUSTERS_GPU_SHARING_CUH
 
@@ -38,11 +39,19 @@ static __device__ __forceinline__ float warp_total(float part)
     return part;
 }
 
-static __device__ __forceinline__ void sum_claims(const PfTopo *topo, uint32_t tile)
+static __device__ __forceinline__ SgPfClaims claims_of_all(const PfTopo *topo, SgSpace hit)
 {
-    const uint32_t other = tile * PF_TILE + own_lane();
-    const SgSpace at = pf_other_position(topo, min(other, topo->n_others - 1));
-    const SgPfBox box = topo->boxes[tile];
+    SgPfClaims claims = {0.0f, 0.0f};
+#pragma unroll 4
+    for (uint32_t k = 0; k < topo->n_seeds; k++) {
+        claims = sg_pf_claims_with(claims, sg_pf_claim(topo->centres[k], hit).strength);
+    }
+    return claims;
+}
+
+static __device__ __forceinline__ SgPfClaims claims_within_reach(const PfTopo *topo, SgSpace hit,
+                                                                 SgPfBox box)
+{
     SgPfClaims claims = {0.0f, 0.0f};
     for (uint32_t first = 0; first < topo->n_seeds; first += SG_WARP_SIZE) {
         const uint32_t k = first + own_lane();
@@ -50,9 +59,18 @@ static __device__ __forceinline__ void sum_claims(const PfTopo *topo, uint32_t t
             SG_WHOLE_WARP, k < topo->n_seeds && sg_pf_reaches(topo->centres[k].at, box));
         while (reaching) {
             const SgPfCentre centre = topo->centres[first + take_lowest(&reaching)];
-            claims = sg_pf_claims_with(claims, sg_pf_claim(centre, at).strength);
+            claims = sg_pf_claims_with(claims, sg_pf_claim(centre, hit).strength);
         }
     }
+    return claims;
+}
+
+static __device__ __forceinline__ void sum_claims(const PfTopo *topo, uint32_t tile, bool is_wide)
+{
+    const uint32_t other = tile * PF_TILE + own_lane();
+    const SgSpace hit = pf_other_position(topo, min(other, topo->n_others - 1));
+    const SgPfClaims claims =
+        is_wide ? claims_within_reach(topo, hit, topo->boxes[tile]) : claims_of_all(topo, hit);
     if (other < topo->n_others) {
         pf_store_claims(topo, other, claims);
     }
@@ -93,11 +111,19 @@ static __device__ __forceinline__ bool walk_on(const PfTopo *topo, Walk *walk)
     return true;
 }
 
-static __device__ __forceinline__ void sum_energy(const PfTopo *topo, uint32_t k)
+static __device__ __forceinline__ void sum_energy(const PfTopo *topo, uint32_t k, bool is_wide)
 {
     float part = 0.0f;
-    for (Walk walk = walk_from(topo, k); walk_on(topo, &walk);) {
-        part += walk.fraction * topo->others.energy[walk.other];
+    if (is_wide) {
+        for (Walk walk = walk_from(topo, k); walk_on(topo, &walk);) {
+            part += walk.fraction * topo->others.energy[walk.other];
+        }
+    } else {
+        const SgPfCentre centre = topo->centres[k];
+#pragma unroll 1
+        for (uint32_t other = own_lane(); other < topo->n_others; other += PF_TILE) {
+            part += pf_fraction(topo, centre, other) * topo->others.energy[other];
+        }
     }
     const float energy = topo->seeds[k].own_energy + warp_total(part);
     if (own_lane() == 0) {
@@ -127,7 +153,8 @@ static __device__ __forceinline__ void load_topo(const PfClusters *self, const P
 }
 
 /* Returns whether another is needed. */
-static __device__ __forceinline__ bool run_pass(const PfClusters *self, const PfTopo *topo)
+static __device__ __forceinline__ bool run_pass(const PfClusters *self, const PfTopo *topo,
+                                                bool is_wide)
 {
     FOR_THREADS(k, topo->n_seeds)
     {
@@ -136,12 +163,12 @@ static __device__ __forceinline__ bool run_pass(const PfClusters *self, const Pf
     __syncthreads();
     FOR_WARPS(tile, pf_tile_count(topo))
     {
-        sum_claims(topo, tile);
+        sum_claims(topo, tile, is_wide);
     }
     __syncthreads();
     FOR_WARPS(k, topo->n_seeds)
     {
-        sum_energy(topo, k);
+        sum_energy(topo, k, is_wide);
     }
     bool has_moved = false;
     FOR_THREADS(k, topo->n_seeds)
