@@ -113,6 +113,17 @@ static void test_clustered(SgDevice device)
     g_assert_cmpuint(assert_like_baseline(result), >, 4 * 3);
 }
 
+/* The baseline has the thresholds of the hcal chain, so this also holds the two chains together. */
+static void test_demo(SgDevice device)
+{
+    g_autoptr(TestEvents) result =
+        test_run("extends = \"demo\"; keep = [\"tracks\", \"calo_hits\", \"pf_clusters\"];"
+                 "modules = { input = { events = 2; }; particles = { pileup = 2; }; };",
+                 NULL, device);
+    g_assert_cmpuint(test_events_rows(result, "tracks", 1), >, 20);
+    g_assert_cmpuint(assert_like_baseline(result), >, 100);
+}
+
 static TestEvents *run_geometry(void)
 {
     return shoot((Particle){0}, 1, QUIET, SG_DEVICE_CPU);
@@ -173,5 +184,6 @@ int main(int argc, char **argv)
     g_test_add_func("/calorimeter/showers/hadrons", test_hadrons);
     g_test_add_func("/calorimeter/showers/other-particles", test_other_particles);
     test_add_on_both_devices("/calorimeter/showers/clustered", test_clustered);
+    test_add_on_both_devices("/calorimeter/demo", test_demo);
     return g_test_run();
 }
