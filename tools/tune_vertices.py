@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Choose the parameters of the mixture vertex finder on simulated events. Needs numpy and h5py.
 
-SAMPLE is a folder that `sagitta run` reads, with an expected.h5 whose `collisions` group has the
+Each SAMPLE is a folder that `sagitta run` reads, with an expected.h5 whose `collisions` group has the
 true z of every collision, the hard one first. The chain's tracks are made once. Each parameter is
 then scanned in turn on the even events, and the result is judged on the odd ones.
 """
@@ -25,8 +25,9 @@ LEAST_GAIN = 0.002  # in merit; anything less is noise
 
 # The scan starts from the first value of each. The other parameters trade speed, or matter little.
 GRID: dict[str, list[float]] = {
-    "error_scale": [1.0, 0.7, 0.8, 0.9, 1.1, 1.25, 1.4],
-    "support_min": [2, 1, 1.5, 2.5, 3, 4],
+    "error_floor": [0.002, 0, 0.001, 0.003, 0.004],
+    "error_scale": [1.0, 0.9, 1.1, 1.2, 1.3, 1.4],
+    "support_min": [2, 1, 2.5, 3, 4],
     "background": [1, 0.25, 0.5, 2],
     "triplet_background": [10, 2, 5, 30, 100],
     "triplet_pt_max": [5, 2, 10, 30],
@@ -75,42 +76,46 @@ def judge(vertices: Positions, collisions: Positions) -> Figures:
 
 
 class Trials:
-    """Runs the chain's last module on stored tracks."""
+    """Runs the chain's vertex finder on stored tracks."""
 
-    def __init__(self, program: str, chain: str, sample: Path, folder: Path) -> None:
+    def __init__(self, program: str, chain: str, samples: list[Path], folder: Path) -> None:
         self.command = [program, "run", chain, "--device", "cpu", "--force"]
-        self.tracks = folder / "tracks.h5"
-        self.vertices = folder / "vertices.h5"
-        self.collisions = read_z(sample / "expected.h5", "collisions")
-        self.run("--input", sample, "--output", self.tracks, "--keep", "hits,tracks")
+        self.output = folder / "vertices.h5"
+        self.tracks = [folder / f"tracks{number}.h5" for number in range(len(samples))]
+        self.collisions = [read_z(sample / "expected.h5", "collisions") for sample in samples]
+        for sample, tracks in zip(samples, self.tracks, strict=True):
+            self.run("--input", sample, "--output", tracks, "--keep", "hits,tracks")
 
     def run(self, *arguments: str | Path) -> None:
-        done = subprocess.run(
-            [*self.command, *arguments], capture_output=True, text=True, check=False
-        )
+        command = [*self.command, *arguments]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
         if done.returncode != 0:
             raise SystemExit(done.stderr)
 
-    def figures(self, settings: Settings) -> tuple[Figures, Figures]:
-        """For the even events, and for the odd ones."""
-        changes = [f"--set=vertices.{name}={value}" for name, value in settings.items()]
+    def vertices(self, tracks: Path, settings: Settings) -> Positions:
         self.run(
-            *("--input", self.tracks, "--reuse", "tracks"),
-            *("--output", self.vertices, "--keep", "vertices"),
-            *("--set=vertices.method=mixture", *changes),
+            *("--input", tracks, "--reuse", "tracks"),
+            *("--output", self.output, "--keep", "vertices", "--set=vertices.method=mixture"),
+            *(f"--set=vertices.{name}={value}" for name, value in settings.items()),
         )
-        z = read_z(self.vertices, "vertices")
-        return judge(z[0::2], self.collisions[0::2]), judge(z[1::2], self.collisions[1::2])
+        return read_z(self.output, "vertices")
+
+    def tuning_figures(self, settings: Settings) -> Figures:
+        """Over the even events of all samples together."""
+        return judge(
+            [z for tracks in self.tracks for z in self.vertices(tracks, settings)[0::2]],
+            [z for collisions in self.collisions for z in collisions[0::2]],
+        )
 
 
 def tune(trials: Trials, fake_cost: float) -> Settings:
     best = {name: values[0] for name, values in GRID.items()}
-    merit = trials.figures(best)[0].merit(fake_cost)
+    merit = trials.tuning_figures(best).merit(fake_cost)
     start: Settings = {}
     while best != start:
         start = dict(best)
         for name, values in GRID.items():
-            figures = {value: trials.figures(best | {name: value})[0] for value in values}
+            figures = {value: trials.tuning_figures(best | {name: value}) for value in values}
             merits = {value: figure.merit(fake_cost) for value, figure in figures.items()}
             choice = max(merits, key=merits.__getitem__)
             if merits[choice] > merit + LEAST_GAIN:
@@ -121,7 +126,7 @@ def tune(trials: Trials, fake_cost: float) -> Settings:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sample", type=Path, metavar="SAMPLE")
+    parser.add_argument("samples", type=Path, nargs="+", metavar="SAMPLE")
     parser.add_argument("--sagitta", default="sagitta", help="the program to run")
     parser.add_argument("--chain", default="pixel")
     parser.add_argument(
@@ -129,12 +134,16 @@ def main() -> None:
     )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        trials = Trials(options.sagitta, options.chain, options.sample, Path(folder))
-        if len(trials.collisions) < 2:
-            raise SystemExit(f"{options.sample} needs two events or more")
+        trials = Trials(options.sagitta, options.chain, options.samples, Path(folder))
+        if min(len(events) for events in trials.collisions) < 2:
+            raise SystemExit("each sample needs two events or more")
         best = tune(trials, options.fake_cost)
-        even, odd = trials.figures(best)
-    print(f"# even events, tuned on: {even}\n# odd events, held out:  {odd}")
+        for sample, tracks, truth in zip(
+            options.samples, trials.tracks, trials.collisions, strict=True
+        ):
+            z = trials.vertices(tracks, best)
+            print(f"# {sample.name}, even events: {judge(z[0::2], truth[0::2])}")
+            print(f"# {sample.name}, odd events:  {judge(z[1::2], truth[1::2])}")
     for name, value in best.items():
         print(f"{name} = {value};")
 

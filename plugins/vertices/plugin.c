@@ -40,6 +40,8 @@ static const SgParam params[] = {
     SG_PARAM(Vertices, refit_chi2_max, .value = 5000, .min = 0, .max = 1e12,
              .help = "The fit after the split removes tracks beyond this chi-square"),
 
+    SG_PARAM(Vertices, error_floor, .value = 0, .min = 0, .max = 1, .unit = "cm",
+             .help = "Mixture: added in quadrature to a track's errors in z and tip"),
     SG_PARAM(Vertices, error_scale, .value = 1, .min = 0.01, .max = 100,
              .help = "Mixture: width of a track's distribution, over its error in z"),
     SG_PARAM(Vertices, tip_chi2_inflation, .value = 4, .min = 0.01, .max = 1e12,

@@ -51,18 +51,18 @@ STEP void describe_tracks(const Vertices *self, EventTracks tracks, const Work *
 {
     const SgTracksIn *in = tracks.columns;
     const float least_variance = self->z_error_min * self->z_error_min;
+    const float variance_floor = self->error_floor * self->error_floor;
     FOR_EACH (k, mixture->n_tracks) {
         const uint32_t at = tracks.first + work->row[k];
-        const float tip_chi2 = sg_minf(
-            vertexing_chi2(in->tip[at], sg_maxf(in->var_tip[at], least_variance), 0.0f), 1e4f);
+        const float var_tip = sg_maxf(in->var_tip[at], least_variance) + variance_floor;
+        const float tip_chi2 = sg_minf(vertexing_chi2(in->tip[at], var_tip, 0.0f), 1e4f);
         const float inflation = sg_maxf(tip_chi2 / self->tip_chi2_inflation, 1.0f);
-        const float variance =
-            self->error_scale * self->error_scale * inflation * work->variance[k];
+        work->variance[k] = (work->variance[k] + variance_floor) * inflation;
+        const float width2 = self->error_scale * self->error_scale * work->variance[k];
         const float excess = tip_chi2 / self->tip_chi2_background;
         const float background = in->n_hits[at] > 3 ? self->background : self->triplet_background;
-        work->variance[k] *= inflation;
-        mixture->sharpness[k] = mixture_sharpness(variance);
-        mixture->contrast[k] = mixture_peak(variance) / (background * (1.0f + excess * excess));
+        mixture->sharpness[k] = mixture_sharpness(width2);
+        mixture->contrast[k] = mixture_peak(width2) / (background * (1.0f + excess * excess));
         mixture->novelty[k] = mixture->contrast[k];
     }
 }

@@ -22,7 +22,7 @@ typedef struct {
     int32_t split_ndof_min, split_ndof_max, split_rounds;
     float split_chi2_min, split_separation_min;
 
-    float error_scale, tip_chi2_inflation, tip_chi2_background;
+    float error_floor, error_scale, tip_chi2_inflation, tip_chi2_background;
     float background, triplet_background, triplet_pt_max, reach;
     float seed_cell, seed_z_error_max, seed_size, seed_gain_min, seed_distance;
     int32_t rounds, steps, tracks_min;

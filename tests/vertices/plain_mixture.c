@@ -33,8 +33,9 @@ static void select_points(Model *model, const SgTracksIn *tracks)
         if (tracks->quality[row] < SG_QUALITY_LOOSE || (is_triplet && tracks->pt[row] > 5)) {
             continue;
         }
-        const double tip_chi2 = pow((double)tracks->tip[row] / TIP_ERROR, 2);
-        const double variance = (double)tracks->var_zip[row] * fmax(1, tip_chi2 / 4);
+        const double tip_chi2 = pow((double)tracks->tip[row] / hypot(TIP_ERROR, 0.002), 2);
+        const double variance =
+            ((double)tracks->var_zip[row] + 0.002 * 0.002) * fmax(1, tip_chi2 / 4);
         const double background = (is_triplet ? 8 : 1.5) * (1 + pow(tip_chi2 / 10, 2));
         model->points[model->n_points++] = (Point){
             tracks->zip[row], variance, 0.9 * sqrt(variance), background, tracks->pt[row], row};
