@@ -21,6 +21,7 @@ int command_check(char **arguments);
 int command_graph(char **arguments);
 int command_inspect(char **arguments);
 int command_compare(char **arguments);
+int command_adapt(char **arguments);
 
 /* A line on standard error. */
 G_GNUC_PRINTF(1, 2) void say(const char *format, ...);

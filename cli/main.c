@@ -13,6 +13,7 @@ static const struct {
     {"graph", "CHAIN", "Print its graph, with devices and copies, for Graphviz", command_graph},
     {"inspect", "[NAME]", "List or describe plugins, chains, schemas, or a file", command_inspect},
     {"compare", "A.h5 B.h5", "Find the first bit in which two files differ", command_compare},
+    {"adapt", "--input PATH ...", "Write a tracking chain for a detector", command_adapt},
 };
 
 G_GNUC_PRINTF(2, 0) static void say_with(const char *prefix, const char *format, va_list arguments)

@@ -1,10 +1,8 @@
 /* A fast simulation of any tracker: a hit is the true crossing, smeared by the resolution. */
-#include "plugins/common/field_map.h"
 #include "plugins/common/particle_hits.h"
-#include "plugins/common/transport.h"
+#include "plugins/common/sensor_transport.h"
 
 #include <sagitta/schemas/hits.h>
-#include <sagitta/schemas/sensors.h>
 
 typedef struct {
     int32_t seed;
@@ -31,10 +29,7 @@ typedef struct {
 
 static bool is_sensitive(const SimulateHits *self, Spot spot)
 {
-    const float low = self->sensors.half_u_low[spot.module];
-    const float high = self->sensors.half_u_high[spot.module];
-    const float share = 0.5f + 0.5f * spot.v / self->geometry.half_v[spot.module];
-    return fabsf(spot.u) <= low + share * (high - low);
+    return sg_is_on_sensor(&self->geometry, &self->sensors, spot.module, spot.u, spot.v);
 }
 
 /* `particle` is SG_NONE for noise. */
@@ -133,25 +128,11 @@ static SgStatus produce(void *module, SgCall *call)
 static SgStatus prepare(void *module, SgCall *call)
 {
     SimulateHits *self = module;
-    if (self->sensors.rows.count != self->geometry.rows.count) {
-        return sg_fail(call, "there are %u modules, but %u sensors", self->geometry.rows.count,
-                       self->sensors.rows.count);
-    }
-    for (uint32_t m = 0; m < self->sensors.rows.count; m++) {
-        if (!(self->sensors.half_u_low[m] > 0.0f && self->sensors.half_u_high[m] > 0.0f &&
-              self->geometry.half_v[m] > 0.0f)) {
-            return sg_fail(call, "module %u has no sensitive area", m);
-        }
-    }
-    if (sg_is_bound(self->field_map.rows) &&
-        sg_field_grid_prepare(&self->transport.field_map, call, &self->field_map,
-                              &self->beam_spot) != SG_OK) {
-        return call->status;
-    }
     self->transport.material = self->material;
     self->transport.max_turns = self->max_turns;
-    return sg_transport_prepare(&self->transport, call, &self->geometry, &self->beam_spot,
-                                &self->field);
+    const SgSensorViews tracker = {&self->geometry, &self->sensors, &self->beam_spot, &self->field,
+                                   &self->field_map};
+    return sg_sensor_transport_prepare(&self->transport, call, tracker);
 }
 
 static const SgParam params[] = {

@@ -14,6 +14,12 @@ static bool is_detector_table(const char *path)
     return !is_folder(path) && csv_has_columns(path, SG_NAMES("layer_id", "cx", "rot_xu"));
 }
 
+static bool has_hit_columns(const char *path)
+{
+    return !is_detector_table(path) && (csv_has_columns(path, SG_NAMES("volume_id")) ||
+                                        csv_has_columns(path, SG_NAMES("geometry_id")));
+}
+
 char *find_detector_table(const char *input)
 {
     if (is_detector_table(input)) {
@@ -80,6 +86,10 @@ static void list_folder(const char *folder, GPtrArray *files)
         }
     }
     g_ptr_array_sort(files, compare_events);
+    g_autofree char *only = files->len == 0 ? csv_find(folder, "hits.csv") : NULL;
+    if (only && has_hit_columns(only)) {
+        g_ptr_array_add(files, g_steal_pointer(&only));
+    }
 }
 
 GPtrArray *find_hit_files(const char *input)
@@ -87,9 +97,7 @@ GPtrArray *find_hit_files(const char *input)
     GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
     if (is_folder(input)) {
         list_folder(input, files);
-    } else if (prefix_length(input) >= 0 ||
-               (!is_detector_table(input) && (csv_has_columns(input, SG_NAMES("volume_id")) ||
-                                              csv_has_columns(input, SG_NAMES("geometry_id"))))) {
+    } else if (prefix_length(input) >= 0 || has_hit_columns(input)) {
         g_ptr_array_add(files, g_strdup(input));
     }
     return files;

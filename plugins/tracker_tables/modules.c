@@ -23,11 +23,11 @@ typedef struct {
 
 static Csv *open_table(const char *path)
 {
-    return csv_open(path,
-                    csv_has_columns(path, SG_NAMES("bounds_type"))
-                        ? SG_NAMES(PLACEMENT_NAMES, "bound_param0", "bound_param1", "bound_param2",
-                                   "bound_param3")
-                        : SG_NAMES(PLACEMENT_NAMES, "module_minhu", "module_maxhu", "module_hv"));
+    return csv_open(path, csv_has_columns(path, SG_NAMES("bounds_type"))
+                              ? SG_NAMES(PLACEMENT_NAMES, "bound_param0", "bound_param1",
+                                         "bound_param2", "bound_param3")
+                              : SG_NAMES(PLACEMENT_NAMES, "module_minhu", "module_maxhu",
+                                         "module_hv", "pitch_u", "pitch_v"));
 }
 
 static void find_each(Csv *csv, const char *const *names, int *columns)
@@ -81,7 +81,7 @@ static double read_size(Csv *csv, int column)
 /* 0 if the table does not say, which ACTS writes as -1. */
 static double read_optional_size(Csv *csv, int column)
 {
-    return csv_is_blank(csv, column) ? 0 : fmax(read_length(csv, column), 0);
+    return column == CSV_ABSENT ? 0 : fmax(read_length(csv, column), 0);
 }
 
 static void read_placement(Csv *csv, const Columns *columns, Module *module)

@@ -34,19 +34,28 @@ static SgStatus offer_beam_spot(TrackerTables *self, SgCall *call)
     return SG_OK;
 }
 
+/* Hits belong to the detector beside them; particles can be sent through any. */
+static char *choose_detector(const TrackerTables *self, const char *input)
+{
+    const bool prefers_own = *self->detector && self->particle_table.csv;
+    char *path = input && !prefers_own ? find_detector_table(input) : NULL;
+    if (path || !*self->detector) {
+        return path;
+    }
+    g_autoptr(GPtrArray) hit_files = find_hit_files(self->detector);
+    const bool is_near = g_file_test(self->detector, G_FILE_TEST_IS_DIR) ||
+                         (hit_files->len > 0 && !csv_has_columns(self->detector, SG_NAMES("cx")));
+    return is_near ? find_detector_table(self->detector) : g_strdup(self->detector);
+}
+
 static SgStatus offer_conditions(TrackerTables *self, SgCall *call, const char *input)
 {
-    /* Hits belong to the detector beside them; particles can be sent through any. */
-    const bool prefers_own = *self->detector && (!input || self->particle_table.csv);
-    self->table.path = input && !prefers_own ? find_detector_table(input) : NULL;
-    if (!self->table.path && *self->detector) {
-        self->table.path = g_strdup(self->detector);
-    }
+    self->table.path = choose_detector(self, input);
     if (!self->table.path) {
         return sg_fail(call,
                        "%s: found no detectors.csv or detectors.csv.gz there; put the detector "
                        "table beside the events, or name it with --set input.detector=PATH",
-                       input ? input : "the input");
+                       input ? input : self->detector);
     }
     if (detector_read(&self->table, call) != SG_OK || offer_geometry(self, call) != SG_OK) {
         return call->status;
@@ -118,7 +127,8 @@ static SgStatus close_source(void *module, G_GNUC_UNUSED SgCall *call, G_GNUC_UN
 
 static const SgParam params[] = {
     SG_PARAM(TrackerTables, detector, .is_path = true,
-             .help = "The detector table, unless the input's hits have one beside them"),
+             .help =
+                 "The detector table or its folder, unless the input's hits have one beside them"),
     SG_PARAM(TrackerTables, events, .value = 10, .max = INT32_MAX,
              .help = "Empty events to give with a bare detector, unless --events says otherwise"),
     SG_PARAM(TrackerTables, sigma_u, .max = 100, .unit = "cm",
