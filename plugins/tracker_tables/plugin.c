@@ -52,10 +52,11 @@ static SgStatus offer_conditions(TrackerTables *self, SgCall *call, const char *
 {
     self->table.path = choose_detector(self, input);
     if (!self->table.path) {
-        return sg_fail(call,
-                       "%s: found no detectors.csv or detectors.csv.gz there; put the detector "
-                       "table beside the events, or name it with --set input.detector=PATH",
-                       input ? input : self->detector);
+        return sg_fail(call, "%s: found no detectors.csv or detectors.csv.gz there%s",
+                       input ? input : self->detector,
+                       input ? "; put the detector table beside the events, or name it with --set "
+                               "input.detector=PATH"
+                             : "");
     }
     if (detector_read(&self->table, call) != SG_OK || offer_geometry(self, call) != SG_OK) {
         return call->status;

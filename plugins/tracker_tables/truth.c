@@ -109,7 +109,7 @@ SgStatus read_truth(TrackerTables *self, SgCall *call, const char *hit_file, con
     if (read_particles(self, call, hit_file, ids) != SG_OK || !wants_owners) {
         return call->status;
     }
-    g_autofree uint32_t *owners = g_new(uint32_t, keys->len + 1);
+    g_autofree uint32_t *owners = g_new0(uint32_t, keys->len + 1);
     for (uint32_t hit = 0; hit < keys->len; hit++) {
         owners[hit] = NO_PARTICLE;
     }

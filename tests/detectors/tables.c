@@ -177,6 +177,10 @@ static void test_bare_detector(void)
     g_assert_cmpuint(geometry_of(events).rows.count, ==, 4);
     assert_fails(KEEP_HITS, folder, "'hits', and the input does not have it");
 
+    write_file(folder, "hits.csv", HITS);
+    g_autoptr(TestEvents) with_hits = run_on(KEEP_HITS, folder, NULL);
+    g_assert_cmpuint(test_events_rows(with_hits, "hits", 0), ==, 2);
+
     g_autofree char *no_detector = new_folder();
     write_file(no_detector, "event1-hits.csv", HITS);
     assert_fails(KEEP_HITS, no_detector, "found no detectors.csv");
