@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum { ALIGNMENT = 256, SMALLEST_CHUNK = 1 << 16 };
 
@@ -42,14 +43,27 @@ void budget_clear(Budget *budget)
     }
 }
 
+void *host_allocate(size_t size)
+{
+    enum { HUGE_PAGE = 2 << 20 };
+    const bool is_large = size >= HUGE_PAGE;
+    void *memory;
+    if (posix_memalign(&memory, is_large ? HUGE_PAGE : ALIGNMENT, size) != 0) {
+        return NULL;
+    }
+    if (is_large) {
+        (void)madvise(memory, size, MADV_HUGEPAGE);
+    }
+    return memory;
+}
+
 static void *system_allocate(Budget *budget, size_t size)
 {
     const uint64_t used = atomic_fetch_add(&budget->used, size) + size;
     void *memory = NULL;
-    if (used <= budget->limit && budget->kind != MEMORY_HOST) {
-        memory = device_allocate(size, budget->kind == MEMORY_PINNED);
-    } else if (used <= budget->limit && posix_memalign(&memory, ALIGNMENT, size) != 0) {
-        memory = NULL;
+    if (used <= budget->limit) {
+        memory = budget->kind == MEMORY_HOST ? host_allocate(size)
+                                             : device_allocate(size, budget->kind == MEMORY_PINNED);
     }
     if (!memory) {
         atomic_fetch_sub(&budget->used, size);

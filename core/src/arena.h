@@ -30,6 +30,10 @@ typedef struct {
     size_t refused; /* the bytes that would have been live, had the last failed request succeeded */
 } Arena;
 
+/* For free(): aligned for any vector, and if large, on huge pages, since look-ups across megabytes
+ * would otherwise miss the TLB. NULL if there is no room. */
+void *host_allocate(size_t size);
+
 void budget_init(Budget *budget, MemoryKind kind, uint64_t limit);
 void budget_clear(Budget *budget);
 /* Gives the memory of idle arenas back to the system. */

@@ -92,12 +92,12 @@ static void *table(SgCall *public, void *member, size_t count, size_t element_si
         sg_fail(public, "sg_table() takes a pointer member of the module, in prepare()");
         return NULL;
     }
-    void *memory = g_try_malloc0(constant.size);
+    void *memory = host_allocate(constant.size);
     if (!memory) {
         sg_fail(public, "there is no memory for a table of %zu elements", count);
         return NULL;
     }
-    g_ptr_array_add(module->memory, memory);
+    g_ptr_array_add(module->memory, memset(memory, 0, constant.size));
     g_array_append_val(module->constants, constant);
     memcpy(member, &memory, sizeof memory);
     return memory;
