@@ -51,7 +51,7 @@ SG_INLINE bool is_shadowed(SpacePoint outer, SpacePoint own, SpacePoint other, f
     const float bx = other.x - outer.x, by = other.y - outer.y, bz = other.z - outer.z;
     const float a2 = ax * ax + ay * ay + az * az, b2 = bx * bx + by * by + bz * bz;
     const float dot = ax * bx + ay * by + az * bz;
-    return (dot * dot >= cosine2_min * a2 * b2) & ((a2 > b2) | ((a2 == b2) & !wins_tie));
+    return dot * dot >= cosine2_min * a2 * b2 && (a2 > b2 || (a2 == b2 && !wins_tie));
 }
 
 /* A row of barrel modules along z, relative to the beam spot. */

@@ -37,7 +37,7 @@ SG_INLINE uint32_t pixel_key(uint32_t row, uint32_t column)
     return column << 16 | row;
 }
 
-/* The four edges of a cluster. A highest row or column is kept negated, so that each edge is a
+/* The four edges of a cluster. A highest row or column is kept inverted, so that each edge is a
  * minimum. */
 enum { ROW_MIN, COLUMN_MIN, ROW_MAX, COLUMN_MAX, N_EDGES };
 
@@ -56,9 +56,9 @@ SG_INLINE void store_cluster(const SgClusters *out, size_t row, uint32_t module,
     out->n_pixels[row] = cluster->n_pixels;
     out->charge[row] = cluster->charge < UINT32_MAX ? (uint32_t)cluster->charge : UINT32_MAX;
     out->row_min[row] = (uint16_t)cluster->edges[ROW_MIN];
-    out->row_max[row] = (uint16_t)-cluster->edges[ROW_MAX];
+    out->row_max[row] = (uint16_t)~cluster->edges[ROW_MAX];
     out->column_min[row] = (uint16_t)cluster->edges[COLUMN_MIN];
-    out->column_max[row] = (uint16_t)-cluster->edges[COLUMN_MAX];
+    out->column_max[row] = (uint16_t)~cluster->edges[COLUMN_MAX];
     out->charge_row_min[row] = cluster->edge_charges[ROW_MIN];
     out->charge_row_max[row] = cluster->edge_charges[ROW_MAX];
     out->charge_column_min[row] = cluster->edge_charges[COLUMN_MIN];
@@ -71,13 +71,15 @@ SG_INLINE Cluster empty_cluster(void)
     return cluster;
 }
 
-SG_INLINE Cluster cluster_of_pixel(uint32_t row, uint32_t column, uint32_t charge)
+SG_INLINE Cluster cluster_of_pixel(uint32_t key, uint32_t charge)
 {
-    const Cluster cluster = {{(int32_t)row, (int32_t)column, -(int32_t)row, -(int32_t)column},
-                             {charge, charge, charge, charge},
-                             charge,
-                             1,
-                             pixel_key(row, column)};
+    Cluster cluster = {{0}, {charge, charge, charge, charge}, charge, 1, key};
+#ifndef __cplusplus
+#pragma omp simd
+#endif
+    for (int side = 0; side < N_EDGES; side++) {
+        cluster.edges[side] = (int32_t)((key >> side % 2 * 16 & 0xffff) ^ (side / 2 * 0xffff));
+    }
     return cluster;
 }
 

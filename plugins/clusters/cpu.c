@@ -16,9 +16,13 @@ typedef struct {
 typedef struct {
     uint32_t *map; /* by column, then row, with an empty border; 0 or a label's code */
     size_t stride;
-    Cluster *parts;    /* by label, from 1 */
-    uint32_t *parents; /* by label */
-    uint64_t *order;   /* of the clusters that pass: lowest key, and label */
+    /* By label, from 1. Between modules the parts are empty, and each label is its own parent. */
+    Cluster *parts;
+    uint32_t *parents;
+    const uint32_t *codes;
+    /* By pixel of the module: its place in the map, its key, and its label. */
+    uint32_t *cells, *keys, *own_labels;
+    uint64_t *order; /* of the clusters that pass: lowest key, and label */
 } Labels;
 
 static bool gather_modules(const Clusters *self, SgCall *call, Pixels *pixels)
@@ -74,9 +78,15 @@ static bool group_by_module(const Clusters *self, SgCall *call, Pixels *pixels)
  * of different codes is never a code, so one test tells whether nine cells agree. */
 enum { LABEL_BITS = 27, LABEL_MASK = (1 << LABEL_BITS) - 1 };
 
-SG_INLINE uint32_t code_of(uint32_t label)
+/* The codes of all labels up to `most`, and of their bitwise ors. */
+static uint32_t *list_codes(SgCall *call, uint32_t most)
 {
-    return label | (uint32_t)(LABEL_BITS - __builtin_popcount(label)) << LABEL_BITS;
+    const uint32_t count = 2u << (31 - __builtin_clz(most));
+    uint32_t *codes = SG_SCRATCH(call, uint32_t, count);
+    for (uint32_t label = 0; codes && label < count; label++) {
+        codes[label] = label | (uint32_t)(LABEL_BITS - __builtin_popcount(label)) << LABEL_BITS;
+    }
+    return codes;
 }
 
 static uint32_t root_of(uint32_t *parents, uint32_t label)
@@ -106,41 +116,59 @@ __attribute__((noinline)) static uint32_t join_neighbours(const Labels *labels,
     return joined;
 }
 
-SG_INLINE uint32_t *cell_of(const Labels *labels, const Pixels *pixels, size_t pixel)
+/* Returns false if a pixel is outside the module. */
+SG_INLINE bool locate_pixels(const Labels *labels, const Pixels *pixels, size_t first,
+                             uint32_t count, ClusterModule sensor)
 {
-    return labels->map + pixels->column[pixel] * labels->stride + pixels->row[pixel];
+    uint32_t outside = 0;
+    for (uint32_t k = 0; k < count; k += SG_LANES) {
+        int32_t rows[SG_LANES], columns[SG_LANES], is_outside[SG_LANES];
+        sg_lanes_widen(rows, pixels->row + first + k);
+        sg_lanes_widen(columns, pixels->column + first + k);
+        SG_FOR_LANES (lane) {
+            const uint32_t row = (uint32_t)rows[lane], column = (uint32_t)columns[lane];
+            labels->cells[k + lane] = column * (uint32_t)labels->stride + row;
+            labels->keys[k + lane] = pixel_key(row, column);
+            is_outside[lane] =
+                SG_VERDICT((rows[lane] >= sensor.n_rows) | (columns[lane] >= sensor.n_columns));
+        }
+        outside |= sg_lanes_mask(is_outside) & sg_lanes_within(count - k);
+    }
+    return !outside;
 }
 
-/* Returns one more than the last label used, or 0 if a pixel is outside the module. */
-SG_INLINE uint32_t label_pixels(const Labels *labels, const Pixels *pixels, size_t first,
-                                size_t end, ClusterModule sensor)
+/* Returns one more than the last label used. */
+SG_INLINE uint32_t label_pixels(const Labels *labels, uint32_t count)
 {
-    uint32_t next = 1;
-    labels->parts[next] = empty_cluster();
-    labels->parents[next] = next;
-    for (size_t pixel = first; pixel < end; pixel++) {
-        const uint32_t row = pixels->row[pixel], column = pixels->column[pixel];
-        if (row >= sensor.n_rows || column >= sensor.n_columns) {
-            return 0;
-        }
-        uint32_t *cell = cell_of(labels, pixels, pixel);
-        const uint32_t *before = cell - labels->stride, *after = cell + labels->stride;
-        const uint32_t around = before[-1] | before[0] | before[1] | cell[-1] | cell[0] | cell[1] |
-                                after[-1] | after[0] | after[1];
-        const uint32_t is_new = -(uint32_t)(around == 0);
-        uint32_t code = around | (code_of(next) & is_new);
-        if (__builtin_expect(code != code_of(code & LABEL_MASK), false)) {
-            code = code_of(join_neighbours(labels, cell));
-        }
-        *cell = code;
-        const Cluster own = cluster_of_pixel(row, column, pixels->charge[pixel]);
-        cluster_join(&labels->parts[code & LABEL_MASK], &own);
-        /* Preparing the next label every time costs less than a mispredicted branch. */
+    const uint32_t *codes = labels->codes, *cells = labels->cells;
+    uint32_t *map = labels->map, *own_labels = labels->own_labels;
+    const uint32_t *before = map - labels->stride, *after = map + labels->stride;
+    size_t next = 1;
+    for (size_t k = 0; k < count; k++) {
+        const ptrdiff_t at = cells[k];
+        const uint32_t around = before[at - 1] | before[at] | before[at + 1] | map[at - 1] |
+                                map[at] | map[at + 1] | after[at - 1] | after[at] | after[at + 1];
+        const size_t is_new = -(size_t)(around == 0);
+        uint32_t code = around | (codes[next] & (uint32_t)is_new);
         next -= is_new;
-        labels->parts[next] = empty_cluster();
-        labels->parents[next] = next;
+        if (__builtin_expect(code != codes[code & LABEL_MASK], false)) {
+            code = codes[join_neighbours(labels, map + at)];
+        }
+        map[at] = code;
+        own_labels[k] = code & LABEL_MASK;
     }
-    return next;
+    return (uint32_t)next;
+}
+
+/* Adds each pixel to its label's part, and takes it off the map. */
+SG_INLINE void sum_pixels(const Labels *labels, const uint16_t *charges, uint32_t count)
+{
+    const Labels in = *labels;
+    for (size_t k = 0; k < count; k++) {
+        const Cluster own = cluster_of_pixel(in.keys[k], charges[k]);
+        cluster_join(&in.parts[in.own_labels[k]], &own);
+        in.map[in.cells[k]] = 0;
+    }
 }
 
 static int compare_keys(const void *a, const void *b)
@@ -190,8 +218,7 @@ static void store_members(const Clusters *self, const Labels *labels, const Pixe
     const uint32_t first_cluster = self->clusters.rows.count - count;
     for (uint32_t k = 0; k < pixels->count[module]; k++) {
         const uint32_t pixel = pixels->first[module] + k;
-        const uint32_t root =
-            root_of(labels->parents, *cell_of(labels, pixels, pixel) & LABEL_MASK);
+        const uint32_t root = root_of(labels->parents, labels->own_labels[k]);
         const uint64_t key = (uint64_t)labels->parts[root].lowest_key << 32 | root;
         const uint64_t *found = bsearch(&key, order, count, sizeof key, compare_keys);
         self->members.cluster[pixels->origin ? pixels->origin[pixel] : pixel] =
@@ -199,14 +226,23 @@ static void store_members(const Clusters *self, const Labels *labels, const Pixe
     }
 }
 
+SG_INLINE void reset_labels(const Labels *labels, uint32_t end_label)
+{
+    for (uint32_t label = 1; label < end_label; label++) {
+        labels->parts[label] = labels->parts[0];
+        labels->parents[label] = label;
+    }
+}
+
 SG_INLINE SgStatus cluster_module(Clusters *self, SgCall *call, const Labels *labels,
                                   const Pixels *pixels, uint32_t module)
 {
-    const size_t first = pixels->first[module], end = first + pixels->count[module];
-    const uint32_t end_label = label_pixels(labels, pixels, first, end, self->modules[module]);
-    if (end_label == 0) {
+    const uint32_t first = pixels->first[module], n_pixels = pixels->count[module];
+    if (!locate_pixels(labels, pixels, first, n_pixels, self->modules[module])) {
         return sg_fail(call, PIXEL_OUTSIDE);
     }
+    const uint32_t end_label = label_pixels(labels, n_pixels);
+    sum_pixels(labels, pixels->charge + first, n_pixels);
     const uint32_t count = select_clusters(labels, end_label, self->modules[module].charge_cut);
     const uint64_t *order = labels->order + end_label - count;
     const uint32_t first_cluster = self->clusters.rows.count;
@@ -220,9 +256,7 @@ SG_INLINE SgStatus cluster_module(Clusters *self, SgCall *call, const Labels *la
     if (sg_is_bound(self->members.rows)) {
         store_members(self, labels, pixels, module, order, count);
     }
-    for (size_t pixel = first; pixel < end; pixel++) {
-        *cell_of(labels, pixels, pixel) = 0;
-    }
+    reset_labels(labels, end_label);
     return SG_OK;
 }
 
@@ -237,15 +271,26 @@ SG_VECTOR_METHOD(clusters_cpu)
     const Pixels pixels = grouped;
     const size_t stride = self->most_rows + 2, map_size = stride * (self->most_columns + 2);
     uint32_t *map = SG_SCRATCH(call, uint32_t, map_size);
-    const Labels labels = {map + stride + 1, stride, SG_SCRATCH(call, Cluster, pixels.most + 2),
-                           SG_SCRATCH(call, uint32_t, pixels.most + 2),
-                           SG_SCRATCH(call, uint64_t, pixels.most + 2)};
+    const uint32_t n_labels = sg_minu(pixels.most, MAX_MODULE_PIXELS) + 1;
+    const Labels labels = {
+        .map = map + stride + 1,
+        .stride = stride,
+        .parts = SG_SCRATCH(call, Cluster, n_labels),
+        .parents = SG_SCRATCH(call, uint32_t, n_labels),
+        .codes = list_codes(call, n_labels),
+        .cells = SG_SCRATCH(call, uint32_t, pixels.most),
+        .keys = SG_SCRATCH(call, uint32_t, pixels.most),
+        .own_labels = SG_SCRATCH(call, uint32_t, pixels.most),
+        .order = SG_SCRATCH(call, uint64_t, n_labels),
+    };
     /* Room for the usual four pixels a cluster saves growing. */
     if (call->status != SG_OK || !sg_reserve(call, &self->clusters.rows, n_digis / 3) ||
         (sg_is_bound(self->members.rows) && !sg_resize(call, &self->members.rows, n_digis))) {
         return call->status;
     }
     memset(map, 0, map_size * sizeof *map);
+    labels.parts[0] = empty_cluster();
+    reset_labels(&labels, n_labels);
     for (uint32_t m = 0; m < self->n_modules; m++) {
         if (pixels.count[m] > 0 && cluster_module(self, call, &labels, &pixels, m)) {
             return call->status;

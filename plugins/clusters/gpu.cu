@@ -124,7 +124,7 @@ static __device__ __forceinline__ void sum_cluster(const Clusters *self, Work wo
     Found found = {empty_cluster()};
     for (uint32_t pixel = tile.parent[root]; pixel != SG_NONE; pixel = tile.other[pixel]) {
         const Pixel own = tile.pixels[pixel];
-        const Cluster part = cluster_of_pixel(own.key & 0xffff, own.key >> 16, own.charge);
+        const Cluster part = cluster_of_pixel(own.key, own.charge);
         cluster_join(&found.cluster, &part);
         if (work.origin) {
             self->members.cluster[work.origin[first + pixel]] = (int32_t)at;

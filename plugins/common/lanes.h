@@ -43,25 +43,42 @@ SG_INLINE uint32_t sg_lanes_within(uint32_t remaining)
     return (1u << sg_minu(remaining, SG_LANES)) - 1;
 }
 
+#ifdef SG_LANES_AVX2
+/* For each mask, the numbers of its lanes, a byte each. */
+/* clang-format off */
+#define SG_LANE_BYTE(mask, lane)                                                                   \
+    ((uint64_t)((mask) >> (lane) & 1) * (lane) << 8 * __builtin_popcount((mask) & ((1 << (lane)) - 1)))
+#define SG_SET_LANES(m) SG_LANE_BYTE(m, 1) | SG_LANE_BYTE(m, 2) | SG_LANE_BYTE(m, 3) |             \
+    SG_LANE_BYTE(m, 4) | SG_LANE_BYTE(m, 5) | SG_LANE_BYTE(m, 6) | SG_LANE_BYTE(m, 7)
+#define SG_FOUR(F, m) F(4 * (m)), F(4 * (m) + 1), F(4 * (m) + 2), F(4 * (m) + 3)
+#define SG_SET_LANES_4(m) SG_SET_LANES(4 * (m)), SG_SET_LANES(4 * (m) + 1),                        \
+    SG_SET_LANES(4 * (m) + 2), SG_SET_LANES(4 * (m) + 3)
+#define SG_SET_LANES_16(m) SG_FOUR(SG_SET_LANES_4, m)
+static const uint64_t sg_set_lanes[256] = {
+    SG_SET_LANES_16(0), SG_SET_LANES_16(1), SG_SET_LANES_16(2), SG_SET_LANES_16(3),
+    SG_SET_LANES_16(4), SG_SET_LANES_16(5), SG_SET_LANES_16(6), SG_SET_LANES_16(7),
+    SG_SET_LANES_16(8), SG_SET_LANES_16(9), SG_SET_LANES_16(10), SG_SET_LANES_16(11),
+    SG_SET_LANES_16(12), SG_SET_LANES_16(13), SG_SET_LANES_16(14), SG_SET_LANES_16(15)};
+/* clang-format on */
+#endif
+
 /* Stores the values of the lanes in `mask` side by side, and returns how many they are. It may
  * write all SG_LANES places. */
-SG_INLINE uint32_t sg_lanes_compress(uint32_t *out, const uint32_t *values, uint32_t mask)
+SG_INLINE uint32_t sg_lanes_compress(void *out, const void *values, uint32_t mask)
 {
 #if defined(SG_LANES_AVX512)
     _mm512_storeu_si512(out,
                         _mm512_maskz_compress_epi32((__mmask16)mask, _mm512_loadu_si512(values)));
     return (uint32_t)__builtin_popcount(mask);
 #elif defined(SG_LANES_AVX2)
-    const uint64_t byte_mask = _pdep_u64(mask, 0x0101010101010101) * 0xff;
-    const uint64_t lanes = _pext_u64(0x0706050403020100, byte_mask);
-    const __m256i order = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((long long)lanes));
+    const __m256i order = _mm256_cvtepu8_epi32(_mm_loadl_epi64((void *)&sg_set_lanes[mask]));
     _mm256_storeu_si256((void *)out,
                         _mm256_permutevar8x32_epi32(_mm256_loadu_si256((void *)values), order));
     return (uint32_t)__builtin_popcount(mask);
 #else
     uint32_t count = 0;
     for (uint32_t lane = 0; lane < SG_LANES; lane++) {
-        out[count] = values[lane];
+        memmove((char *)out + 4 * count, (const char *)values + 4 * lane, 4);
         count += mask >> lane & 1;
     }
     return count;
@@ -82,6 +99,50 @@ SG_INLINE void sg_lanes_gather(void *out, const void *table, const uint32_t *ind
 #else
     for (size_t lane = 0; lane < SG_LANES; lane++) {
         memcpy((char *)out + 4 * lane, (const char *)table + size * indices[lane], 4);
+    }
+#endif
+}
+
+/* Loads a record of four 32-bit fields for each lane, and gives each field as a vector. That is
+ * much quicker than four gathers. A field that is not wanted is NULL. */
+SG_INLINE void sg_lanes_records(const void *records, const uint32_t *indices, void *field0,
+                                void *field1, void *field2, void *field3)
+{
+    void *const fields[] = {field0, field1, field2, field3};
+#if defined(SG_LANES_AVX512) || defined(SG_LANES_AVX2)
+#define SG_RECORD(lane) _mm_loadu_ps((const float *)records + 4 * (size_t)indices[lane])
+#ifdef SG_LANES_AVX512
+#define SG_QUARTERS(lane)                                                                          \
+    _mm512_insertf32x4(                                                                            \
+        _mm512_insertf32x4(                                                                        \
+            _mm512_insertf32x4(_mm512_castps128_ps512(SG_RECORD(lane)), SG_RECORD(lane + 4), 1),   \
+            SG_RECORD(lane + 8), 2),                                                               \
+        SG_RECORD(lane + 12), 3)
+#define SG_WIDE(operation) _mm512_##operation##_ps
+    typedef __m512 Wide;
+#else
+#define SG_QUARTERS(lane) _mm256_set_m128(SG_RECORD(lane + 4), SG_RECORD(lane))
+#define SG_WIDE(operation) _mm256_##operation##_ps
+    typedef __m256 Wide;
+#endif
+    /* Each 128 bits of these hold a 4 x 4 matrix between them, which is transposed. */
+    const Wide a = SG_QUARTERS(0), b = SG_QUARTERS(1), c = SG_QUARTERS(2), d = SG_QUARTERS(3);
+    const Wide low_ab = SG_WIDE(unpacklo)(a, b), high_ab = SG_WIDE(unpackhi)(a, b);
+    const Wide low_cd = SG_WIDE(unpacklo)(c, d), high_cd = SG_WIDE(unpackhi)(c, d);
+    const Wide columns[] = {
+        SG_WIDE(shuffle)(low_ab, low_cd, 0x44), SG_WIDE(shuffle)(low_ab, low_cd, 0xee),
+        SG_WIDE(shuffle)(high_ab, high_cd, 0x44), SG_WIDE(shuffle)(high_ab, high_cd, 0xee)};
+    for (int field = 0; field < 4; field++) {
+        if (fields[field]) {
+            SG_WIDE(storeu)(fields[field], columns[field]);
+        }
+    }
+#else
+    for (size_t field = 0; field < 4; field++) {
+        for (size_t lane = 0; fields[field] && lane < SG_LANES; lane++) {
+            memcpy((char *)fields[field] + 4 * lane,
+                   (const char *)records + 16 * (size_t)indices[lane] + 4 * field, 4);
+        }
     }
 #endif
 }

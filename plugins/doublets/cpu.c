@@ -1,6 +1,8 @@
 #include "doublets.h"
 #include "plugins/common/lanes.h"
 
+/* Each layer ends with a vector of blanks, which pass no cut. So a search may run past its window:
+ * whatever lies there is either a blank or too far in azimuth. */
 typedef struct {
     float *z, *r, *azimuth, *size;
     uint32_t *hit;
@@ -11,9 +13,10 @@ static bool sort_hits(const Doublets *self, SgCall *call, SortedHits *sorted)
 {
     const SgHitsIn hits = self->hits;
     const uint32_t count = hits.rows.count, n_bins = count_bins(self);
-    *sorted = (SortedHits){SG_SCRATCH(call, float, count),    SG_SCRATCH(call, float, count),
-                           SG_SCRATCH(call, float, count),    SG_SCRATCH(call, float, count),
-                           SG_SCRATCH(call, uint32_t, count), SG_SCRATCH(call, uint32_t, n_bins)};
+    const size_t room = count + (size_t)self->n_layers * SG_LANES;
+    *sorted = (SortedHits){SG_SCRATCH(call, float, room),    SG_SCRATCH(call, float, room),
+                           SG_SCRATCH(call, float, room),    SG_SCRATCH(call, float, room),
+                           SG_SCRATCH(call, uint32_t, room), SG_SCRATCH(call, uint32_t, n_bins)};
     float *r = SG_SCRATCH(call, float, count);
     float *azimuth = SG_SCRATCH(call, float, count);
     float *size = SG_SCRATCH(call, float, count);
@@ -35,6 +38,13 @@ static bool sort_hits(const Doublets *self, SgCall *call, SortedHits *sorted)
     }
     for (uint32_t bin = 0, end = 0; bin < n_bins; bin++) {
         place[bin] = end += place[bin];
+        if (bin % LAYER_BINS == LAYER_BINS - 1) {
+            SG_FOR_LANES (lane) {
+                sorted->z[end + lane] = sorted->r[end + lane] = NAN;
+                sorted->azimuth[end + lane] = sorted->size[end + lane] = NAN;
+            }
+            end += SG_LANES;
+        }
     }
     for (uint32_t hit = 0; hit < count; hit++) {
         const uint32_t at = --place[bins[hit]];
@@ -52,72 +62,80 @@ SG_INLINE DoubletHit hit_at(const SortedHits *sorted, size_t at)
     return (DoubletHit){sorted->z[at], sorted->r[at], sorted->azimuth[at], sorted->size[at]};
 }
 
-/* Appends the window's hits that pass to `out`, which has room for all, and returns how many. */
-SG_INLINE uint32_t search(const SortedHits *sorted, const LayerPair *pair, DoubletHit inner,
-                          Window window, bool matches_size, uint32_t *out)
+/* Appends the window's hits that pass at `out`, which has room for all, and returns their end. */
+SG_INLINE uint32_t *search(const SortedHits *sorted, const LayerPair *restrict pair,
+                           DoubletHit inner, Window window, bool matches_size, uint32_t *out)
 {
-    uint32_t count = 0;
+    const LayerPair cuts = *pair;
     inner.azimuth = window.inner_azimuth;
-    for (uint32_t at = window.first; at < window.end; at += SG_LANES) {
+    for (size_t at = window.first; at < window.end; at += SG_LANES) {
         int32_t passes[SG_LANES];
         SG_FOR_LANES (lane) {
-            passes[lane] = SG_VERDICT(
-                doublet_passes(pair, inner, hit_at(sorted, at + lane)) &
-                (!matches_size || size_matches_slope(pair, inner, hit_at(sorted, at + lane))));
+            const DoubletHit outer = hit_at(sorted, at + lane);
+            passes[lane] = SG_VERDICT(doublet_passes(&cuts, inner, outer) &
+                                      (!matches_size || size_matches_slope(&cuts, inner, outer)));
         }
-        const uint32_t mask = sg_lanes_mask(passes) & sg_lanes_within(window.end - at);
-        count += sg_lanes_compress(out + count, sorted->hit + at, mask);
+        out += sg_lanes_compress(out, sorted->hit + at, sg_lanes_mask(passes));
     }
-    return count;
+    return out;
 }
 
-SG_INLINE bool search_pair(SgDoublets *doublets, SgCall *call, const SortedHits *sorted,
-                           const LayerPair *given, DoubletHit inner)
+/* Lists the pairs that the inner hit may begin, and returns their end. Listing first turns a
+ * mispredicted branch for each pair into one for each hit. */
+SG_INLINE const LayerPair **list_pairs(const LayerPair *pair, const LayerPair *end,
+                                       DoubletHit inner, const LayerPair **active)
 {
-    const LayerPair pair = *given;
-    for (uint32_t part = 0; part < count_window_parts(&pair, inner.azimuth); part++) {
-        const Window window = window_part(sorted->first_in_bin, &pair, inner.azimuth, part);
-        if (!sg_reserve(call, &doublets->rows,
-                        doublets->rows.count + (window.end - window.first))) {
-            return false;
-        }
-        uint32_t *out = doublets->outer + doublets->rows.count;
-        doublets->rows.count += has_size_match(&pair, inner)
-                                    ? search(sorted, &pair, inner, window, true, out)
-                                    : search(sorted, &pair, inner, window, false, out);
+    for (; pair < end; pair++) {
+        *active = pair;
+        active += inner_hit_passes(pair, inner);
     }
-    return true;
+    return active;
+}
+
+SG_INLINE uint32_t *search_pair(const SortedHits *sorted, const LayerPair *pair, DoubletHit inner,
+                                uint32_t *out)
+{
+    for (uint32_t part = 0;; part++) {
+        const Window window = window_part(sorted->first_in_bin, pair, inner.azimuth, part);
+        out = has_size_match(pair, inner) ? search(sorted, pair, inner, window, true, out)
+                                          : search(sorted, pair, inner, window, false, out);
+        if (__builtin_expect(part + 1 == count_window_parts(pair, inner.azimuth), true)) {
+            return out;
+        }
+    }
 }
 
 /* `active` has room for the layer's pairs. */
-static bool search_layer(Doublets *self, SgCall *call, SortedHits sorted, uint32_t layer,
+static bool search_layer(Doublets *self, SgCall *call, const SortedHits sorted, uint32_t layer,
                          const LayerPair **active)
 {
     const LayerPair *first_pair = self->layer_pairs + self->first_pair[layer];
     const LayerPair *end_pair = self->layer_pairs + self->first_pair[layer + 1];
-    const uint32_t end = sorted.first_in_bin[(layer + 1) * LAYER_BINS];
+    const uint32_t end = sorted.first_in_bin[(layer + 1) * LAYER_BINS] - SG_LANES;
+    SgDoublets *doublets = &self->doublets;
     for (uint32_t at = sorted.first_in_bin[layer * LAYER_BINS]; at < end; at++) {
+        /* No hit has more doublets than there are hits. */
+        const uint32_t first = doublets->rows.count;
+        if (!sg_reserve(call, &doublets->rows, (uint64_t)first + self->hits.rows.count)) {
+            return false;
+        }
         const DoubletHit inner = hit_at(&sorted, at);
-        /* Listing first turns a mispredicted branch for each pair into one for each hit. */
-        uint32_t n_active = 0;
-        for (const LayerPair *pair = first_pair; pair < end_pair; pair++) {
-            active[n_active] = pair;
-            n_active += inner_hit_passes(pair, inner);
+        const LayerPair **end_active = list_pairs(first_pair, end_pair, inner, active);
+        uint32_t *out = doublets->outer + first;
+        for (const LayerPair **pair = active; pair < end_active; pair++) {
+            out = search_pair(&sorted, *pair, inner, out);
         }
-        uint32_t row = self->doublets.rows.count;
-        for (uint32_t i = 0; i < n_active; i++) {
-            if (!search_pair(&self->doublets, call, &sorted, active[i], inner)) {
-                return false;
-            }
-        }
+        const size_t count = doublets->rows.count = (uint32_t)(out - doublets->outer);
+        uint32_t *inners = doublets->inner;
         const uint32_t hit = sorted.hit[at];
-        for (uint32_t *out = self->doublets.inner; row < self->doublets.rows.count;
-             row += SG_PADDING_ROWS) {
+        size_t row = first;
+        do {
 #pragma omp simd
             for (size_t k = 0; k < SG_PADDING_ROWS; k++) {
-                out[row + k] = hit;
+                inners[row + k] = hit;
             }
-        }
+            row += SG_PADDING_ROWS;
+        } while (row < count);
     }
     return true;
 }

@@ -56,20 +56,22 @@ typedef struct {
 /* A window that crosses azimuth 0 has a second part. */
 SG_INLINE uint32_t count_window_parts(const LayerPair *pair, float azimuth)
 {
-    return 1 + ((azimuth < pair->azimuth_max) | (azimuth + pair->azimuth_max >= AZIMUTH_TURN));
+    const int32_t reach = (int32_t)pair->azimuth_max;
+    return 1 + ((uint32_t)((int32_t)azimuth - reach) >= (uint32_t)(AZIMUTH_TURN - 2 * reach));
 }
 
 /* `first_in_bin` has the first sorted hit of each bin. */
 SG_INLINE Window window_part(const uint32_t *first_in_bin, const LayerPair *pair, float azimuth,
                              uint32_t part)
 {
-    if (part > 0) {
+    if (__builtin_expect(part > 0, false)) {
         azimuth += azimuth < pair->azimuth_max ? AZIMUTH_TURN : -AZIMUTH_TURN;
     }
     const uint32_t *bins = first_in_bin + pair->outer_layer * LAYER_BINS;
-    const int32_t low = (int32_t)sg_maxf(azimuth - pair->azimuth_max, 0);
-    const int32_t high = (int32_t)sg_minf(azimuth + pair->azimuth_max, AZIMUTH_TURN - 1);
-    const Window window = {bins[(uint32_t)low / BIN_WIDTH], bins[(uint32_t)high / BIN_WIDTH + 1],
+    const int32_t low = (int32_t)azimuth - (int32_t)pair->azimuth_max;
+    const int32_t high = (int32_t)azimuth + (int32_t)pair->azimuth_max;
+    const Window window = {bins[(uint32_t)(low < 0 ? 0 : low) / BIN_WIDTH],
+                           bins[sg_minu((uint32_t)high, AZIMUTH_TURN - 1) / BIN_WIDTH + 1],
                            azimuth};
     return window;
 }

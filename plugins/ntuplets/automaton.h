@@ -38,23 +38,15 @@ SG_INLINE uint32_t node_of(const uint32_t *is_linked, const uint32_t *before, ui
 #endif
 }
 
-/* The fishbone: whether a shorter doublet from another module ends on the same hit, in the same
- * direction. The `late` one compares only doublets that are on an ntuplet. */
-SG_INLINE bool node_is_shadowed(const Graph *graph, uint32_t node, bool is_late)
+/* The fishbone: whether `rival`, which ends on the same hit as `node`, is a shorter doublet from
+ * another module in the same direction. The late one heeds only rivals that are on an ntuplet. */
+SG_INLINE bool rival_shadows(const Graph *graph, const Node *node, const Node *rival, bool is_late)
 {
-    const uint32_t inner = graph->nodes[node].inner, outer = graph->nodes[node].outer;
     const uint32_t *modules = graph->self->hits.module + graph->first_hit;
-    for (uint32_t at = graph->first_on_hit[outer]; at != SG_NONE;
-         at = graph->nodes[at].next_on_hit) {
-        const uint32_t rival = graph->nodes[at].inner;
-        if (at != node && modules[rival] != modules[inner] &&
-            (!is_late || graph->nodes[at].longest) &&
-            is_shadowed(graph->points[outer], graph->points[inner], graph->points[rival],
-                        graph->self->fishbone_cosine2, inner < rival)) {
-            return true;
-        }
-    }
-    return false;
+    return is_shadowed(graph->points[node->outer], graph->points[node->inner],
+                       graph->points[rival->inner], graph->self->fishbone_cosine2,
+                       node->inner < rival->inner) &&
+           modules[rival->inner] != modules[node->inner] && (!is_late || rival->longest > 0);
 }
 
 /* Drops the links from and to shadowed nodes, and sorts the rest by their node. That is quickest

@@ -6,16 +6,7 @@
 
 #include <sagitta/gpu.cuh>
 
-enum { THREADS = 256, CONNECT_ROUNDS = 4, QUEUE_SIZE = 2 * THREADS };
-
-/* The doublets that begin on a hit. */
-typedef struct __align__(16)
-{
-    uint32_t first, end;
-    float alignment2;
-    float tip_max; /* for a triplet that begins here */
-}
-Partners;
+enum { THREADS = 256, CONNECT_ROUNDS = 4, QUEUE_SIZE = 6 * THREADS };
 
 typedef struct {
     uint32_t event, from, to;
@@ -45,8 +36,7 @@ static __global__ void describe_hits(SgGpuBatch batch, const __grid_constant__ N
     }
     SG_GPU_FOR_ROWS (row, sg_gpu_count(self.hits.rows)) {
         const uint32_t hit = sg_gpu_first(self.hits.rows) + row;
-        const LayerCuts cuts = self.layers[layer_of(&self, hit)];
-        const Partners none = {0, 0, cuts.alignment2, cuts.tip_max};
+        const Partners none = {0, 0, self.layers[layer_of(&self, hit)]};
         work.points[hit] = point_of(&self, hit);
         work.partners[hit] = none;
         work.first_on_hit[hit] = SG_NONE;
@@ -91,7 +81,7 @@ static __device__ __forceinline__ bool test_circle(const Ntuplets *self, Connect
     return circle_passes(work.points[inner],
                          work.points[first_hit + self->doublets.outer[first + pair.x]],
                          work.points[first_hit + self->doublets.outer[first + pair.y]],
-                         self->curvature2_max, work.partners[inner].tip_max);
+                         self->curvature2_max, work.partners[inner].cuts.tip_max);
 }
 
 static __device__ __forceinline__ void store_connection(const Ntuplets *self, Connecting work,
@@ -136,51 +126,86 @@ static __device__ __forceinline__ void empty_queue(SgGpuBatch batch, const Ntupl
     }
 }
 
+typedef struct {
+    uint2 pairs[QUEUE_SIZE];
+    uint32_t count;
+} Queue;
+
+/* The lowest lane whose `ends` is above `index`; the values rise with the lane. */
+static __device__ __forceinline__ uint32_t find_lane(uint32_t ends, uint32_t index)
+{
+    uint32_t lane = 0;
+    for (uint32_t step = SG_WARP_SIZE / 2; step > 0; step /= 2) {
+        lane += __shfl_sync(SG_WHOLE_WARP, ends, lane + step - 1) <= index ? step : 0;
+    }
+    return lane;
+}
+
+/* Queues the aligned pairs of the warp's doublets, from `first_doublet` on. They have very
+ * different numbers of partners, so those are cut into pieces, which the lanes share evenly. */
+static __device__ __forceinline__ void align_warp(SgGpuBatch batch, const Ntuplets *self,
+                                                  const Connecting *work, Queue *queue,
+                                                  uint32_t first_doublet, Partners own)
+{
+    enum { PIECE = 4 };
+    const Step *steps = work->steps + sg_gpu_first(self->doublets.rows);
+    const uint32_t n_pieces = (own.end - own.first + PIECE - 1) / PIECE;
+    const uint32_t ends = sg_warp_scan(n_pieces);
+    const uint32_t total = __shfl_sync(SG_WHOLE_WARP, ends, SG_WARP_SIZE - 1);
+    const uint32_t origin = own.first - PIECE * (ends - n_pieces);
+    for (uint32_t start = 0; start < total; start += SG_WARP_SIZE) {
+        const uint32_t piece = start + threadIdx.x % SG_WARP_SIZE;
+        const uint32_t owner = find_lane(ends, piece);
+        const uint32_t first = __shfl_sync(SG_WHOLE_WARP, origin, owner) + PIECE * piece;
+        const uint32_t end = __shfl_sync(SG_WHOLE_WARP, own.end, owner);
+        const float alignment2 = __shfl_sync(SG_WHOLE_WARP, own.cuts.alignment2, owner);
+        uint32_t aligned = 0;
+        if (piece < total) {
+            /* The last piece may read into the next hit's steps, or the padding. */
+            const Step step = steps[first_doublet + owner];
+            for (uint32_t k = 0; k < PIECE; k++) {
+                aligned |= (uint32_t)steps_align(step, (steps + first)[k], alignment2) << k;
+            }
+            aligned &= (1u << sg_minu(end - first, PIECE)) - 1;
+        }
+        for (; aligned; aligned &= aligned - 1) {
+            const uint2 pair = make_uint2(first_doublet + owner, first + __ffs(aligned) - 1);
+            const uint32_t place = atomicAdd(&queue->count, 1u);
+            if (place < QUEUE_SIZE) {
+                queue->pairs[place] = pair;
+            } else {
+                connect_at_once(batch, self, work, pair);
+            }
+        }
+    }
+}
+
 /* Under 2 % of the pairs align in r-z. They are queued, so that the circle test has full warps. */
 static __global__ void __launch_bounds__(THREADS)
     connect(SgGpuBatch batch, const __grid_constant__ Ntuplets self,
             const __grid_constant__ Connecting work)
 {
     enum { STRETCH = CONNECT_ROUNDS * THREADS };
-    __shared__ uint2 queue[QUEUE_SIZE];
-    __shared__ uint32_t n_queued;
+    __shared__ Queue queue;
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    const uint32_t first = sg_gpu_first(self.doublets.rows),
-                   count = sg_gpu_count(self.doublets.rows);
-    const Step *steps = work.steps + first;
+    const uint32_t count = sg_gpu_count(self.doublets.rows), lane = threadIdx.x % SG_WARP_SIZE;
+    const uint32_t *outer = self.doublets.outer + sg_gpu_first(self.doublets.rows);
     const Partners *partners_of = work.partners + sg_gpu_first(self.hits.rows);
     for (uint32_t start = blockIdx.x * STRETCH; start < count; start += gridDim.x * STRETCH) {
         if (threadIdx.x == 0) {
-            n_queued = 0;
+            queue.count = 0;
         }
         __syncthreads();
-        for (uint32_t doublet = start + threadIdx.x; doublet < sg_minu(start + STRETCH, count);
-             doublet += THREADS) {
-            const Partners partners = partners_of[self.doublets.outer[first + doublet]];
-            const Step own = steps[doublet];
-            for (uint32_t base = partners.first; base < partners.end; base += 32) {
-                const uint32_t n_partners = sg_minu(partners.end - base, 32);
-                uint32_t aligned = 0;
-#pragma unroll 4
-                for (uint32_t k = 0; k < n_partners; k++) {
-                    aligned |= (uint32_t)steps_align(own, steps[base + k], partners.alignment2)
-                               << k;
-                }
-                for (; aligned; aligned &= aligned - 1) {
-                    const uint2 pair = make_uint2(doublet, base + __ffs(aligned) - 1);
-                    const uint32_t place = atomicAdd(&n_queued, 1u);
-                    if (place < QUEUE_SIZE) {
-                        queue[place] = pair;
-                    } else {
-                        connect_at_once(batch, &self, &work, pair);
-                    }
-                }
-            }
+        for (uint32_t doublet = start + threadIdx.x;
+             doublet - lane < sg_minu(start + STRETCH, count); doublet += THREADS) {
+            const Partners none = {0, 0, {0, 0}};
+            align_warp(batch, &self, &work, &queue, doublet - lane,
+                       doublet < count ? partners_of[outer[doublet]] : none);
         }
         __syncthreads();
-        empty_queue(batch, &self, work, queue, sg_minu(n_queued, QUEUE_SIZE));
+        empty_queue(batch, &self, work, queue.pairs, sg_minu(queue.count, QUEUE_SIZE));
         __syncthreads();
     }
 }

@@ -73,7 +73,13 @@ static __device__ __forceinline__ void run_fishbone(const Ntuplets *self, const 
 {
     const Graph graph = graph_of(self, work);
     SG_GPU_FOR_ROWS (node, sg_gpu_count(work->node_rows)) {
-        graph.nodes[node].is_shadowed = node_is_shadowed(&graph, node, is_late);
+        Node *own = &graph.nodes[node];
+        uint32_t rival = graph.first_on_hit[own->outer];
+        while (rival != SG_NONE &&
+               (rival == node || !rival_shadows(&graph, own, &graph.nodes[rival], is_late))) {
+            rival = graph.nodes[rival].next_on_hit;
+        }
+        own->is_shadowed = rival != SG_NONE;
     }
 }
 

@@ -47,6 +47,12 @@ typedef struct {
     const Ladder *ladders;
 } Ntuplets;
 
+/* The doublets that begin on a hit, and the cuts that depend on its layer. */
+typedef struct __attribute__((aligned(16))) {
+    uint32_t first, end;
+    LayerCuts cuts;
+} Partners;
+
 /* `hit` is a row of the view. */
 SG_INLINE uint32_t layer_of(const Ntuplets *self, size_t hit)
 {
