@@ -1,4 +1,5 @@
 ACLOCAL_AMFLAGS = -I m4
+AM_MAKEFLAGS = --no-print-directory
 
 OWN_CPPFLAGS = -I$(top_srcdir) -I$(top_srcdir)/core/include -I$(top_builddir)/include
 AM_CPPFLAGS = $(OWN_CPPFLAGS) $(GPU_CPPFLAGS) -D_GNU_SOURCE \
@@ -7,7 +8,8 @@ AM_CFLAGS = -std=c11 -fvisibility=hidden -fopenmp-simd $(FLOAT_CFLAGS) $(WARNING
 	-Wmissing-prototypes
 
 noinst_LTLIBRARIES =
-EXTRA_DIST = bootstrap README.md doc
+EXTRA_DIST = bootstrap README.md pyproject.toml .ci .clang-format .clang-tidy doc \
+	$(wildcard $(addprefix $(srcdir)/,tools/*.py plugins/*/.clang-format tests/*/.clang-format))
 
 chaindir = $(pkglibdir)/chains
 dist_chain_DATA = $(wildcard $(srcdir)/chains/*.cfg)
@@ -31,6 +33,26 @@ all-local:
 	@$(MKDIR_P) core/.libs/sagitta
 	@ln -sfn $(abs_builddir)/plugins/.libs core/.libs/sagitta/plugins
 	@ln -sfn $(abs_srcdir)/chains core/.libs/sagitta/chains
+
+# As Automake's rule, but it ends with one line of totals, whether or not the tests pass.
+check-TESTS: $(check_PROGRAMS) $(check_LTLIBRARIES)
+	@rm -f $(TEST_LOGS) $(TEST_LOGS:.log=.trs) $(TEST_SUITE_LOG); \
+	$(MAKE) $(AM_MAKEFLAGS) $(TEST_SUITE_LOG); status=$$?; \
+	test ! -f $(TEST_SUITE_LOG) || $(AWK) '/^# [A-Z]+: +[0-9]+$$/ && !($$2 in n) { n[$$2] = $$3 } \
+		END { printf "%d passed, %d failed, %d skipped\n", n["PASS:"] + n["XFAIL:"], \
+			n["FAIL:"] + n["XPASS:"] + n["ERROR:"], n["SKIP:"] }' $(TEST_SUITE_LOG); \
+	exit $$status
+
+# Libtool's .la files hold absolute paths, which would be wrong once the tree is moved.
+install-exec-hook:
+	rm -f "$(DESTDIR)$(libdir)/libsagitta.la"
+
+install-data-hook:
+	cd "$(DESTDIR)$(plugindir)" && rm -f $(notdir $(plugin_LTLIBRARIES))
+
+uninstall-local:
+	rm -f "$(DESTDIR)$(libdir)"/libsagitta.so* \
+		$(patsubst %.la,"$(DESTDIR)$(plugindir)/%.so",$(notdir $(plugin_LTLIBRARIES)))
 
 distclean-local:
 	rm -rf include/sagitta

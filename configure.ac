@@ -1,7 +1,17 @@
 AC_INIT([sagitta], [0.1.0])
+
+# Autoconf deletes core dumps with `rm -f core ...`, which fails beside our folder core/.
+rm() {
+    if test "$1 $2" = "-f core" && test -d core; then
+        shift 2
+        set -- -f "$@"
+    fi
+    command rm "$@"
+}
+
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
-AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability -Wno-override])
 AM_SILENT_RULES([yes])
 AC_REQUIRE_AUX_FILE([tap-driver.sh])
 
@@ -37,6 +47,14 @@ AC_SUBST([AVX2_CFLAGS])
 AC_SUBST([AVX512_CFLAGS])
 
 SG_CHECK_CUDA
+
+# For the pkg-config file, which holds no absolute path.
+AC_SUBST([INCLUDEDIR_FROM_LIBDIR], [$(
+    test "$prefix" = NONE && prefix=$ac_default_prefix
+    test "$exec_prefix" = NONE && exec_prefix=$prefix
+    eval "exec_prefix=\"$exec_prefix\""
+    eval "realpath -sm --relative-to=\"$libdir\" \"$includedir\""
+)])
 
 # The build tree mirrors an installation, so headers, plugins and chains are found the same way.
 AC_CONFIG_COMMANDS([layout], [
