@@ -45,6 +45,8 @@ typedef struct {
 typedef struct {
     float scattering;  /* (angle * beta * p)^2 at normal incidence, GeV^2 */
     float energy_loss; /* GeV at normal incidence and beta = 1; negative to go backwards */
+    /* Scatters as if |qpt| were at least this. Two hits can make a soft track look stiff. */
+    float min_qpt;
 } SgMaterial;
 
 #define SG_PION_MASS 0.13957f
@@ -53,8 +55,8 @@ typedef struct {
 SG_INLINE SgMaterial sg_material(float radiation_lengths, float energy_loss)
 {
     const float scale = 0.0136f * (1.0f + 0.038f * sg_logf(sg_maxf(radiation_lengths, 1e-6f)));
-    const SgMaterial material = {scale * scale * radiation_lengths,
-                                 energy_loss * radiation_lengths};
+    const SgMaterial material = {scale * scale * radiation_lengths, energy_loss * radiation_lengths,
+                                 0.0f};
     return material;
 }
 
@@ -218,9 +220,10 @@ SG_INLINE void sg_kalman_cross(SgKalman *state, SgMaterial material, float facin
     const float secant2 = 1.0f + cot * cot;
     const float secant = sqrtf(secant2);
     const float thicknesses = secant / sg_maxf(facing, 0.02f * secant);
-    const float inverse_p2 = qpt * qpt / secant2;
+    const float qpt2 = sg_square(sg_maxf(fabsf(qpt), material.min_qpt));
+    const float inverse_p2 = qpt2 / secant2;
     const float inverse_beta2 = 1.0f + SG_PION_MASS * SG_PION_MASS * inverse_p2;
-    const float var_phi = material.scattering * thicknesses * inverse_beta2 * qpt * qpt;
+    const float var_phi = material.scattering * thicknesses * inverse_beta2 * qpt2;
     const float loss = sg_clampf(material.energy_loss * thicknesses * inverse_beta2 *
                                      sqrtf(inverse_beta2 * inverse_p2),
                                  -0.3f, 0.3f);

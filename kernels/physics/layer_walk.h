@@ -13,6 +13,7 @@ typedef struct {
     float half_thickness; /* holds every module */
     float u_min, u_max;
     SgMaterial material;
+    int32_t place; /* among the barrels, or the disks */
     bool is_barrel, is_used;
 } SgLayer;
 
@@ -38,33 +39,32 @@ typedef struct {
 
 #define SG_OUT_OF_REACH 1e30f
 
+/* How many layers of a sorted list lie below `position`. */
+SG_INLINE int32_t sg_layers_below(const SgLayer *layers, const uint32_t *list, int32_t count,
+                                  float position)
+{
+    int32_t below = 0;
+    for (; count > 0; count /= 2) {
+        below += layers[list[below + count / 2]].position < position ? count - count / 2 : 0;
+    }
+    return below;
+}
+
 /* A walk that starts at a hit on layer `current`: outwards if `way` is 1, inwards if it is -1. */
-SG_INLINE SgWalk sg_walk_from(const SgLayers *layers, const SgHelix *helix, uint32_t current,
+SG_INLINE SgWalk sg_walk_from(const SgLayers *all, const SgHelix *helix, uint32_t current,
                               int32_t way)
 {
-    const SgLayer *own = &layers->layers[current];
-    const float radius = sqrtf(helix->at.x * helix->at.x + helix->at.y * helix->at.y);
-    SgWalk walk = {0, 0, helix->cot < 0.0f ? -way : way};
+    const SgLayer *own = &all->layers[current];
+    const SgSpace at = helix->at;
+    SgWalk walk = {own->place + way, 0, helix->cot < 0.0f ? -way : way};
     if (own->is_barrel) {
-        while (layers->barrels[walk.barrel] != current) {
-            walk.barrel++;
-        }
-        while (walk.disk < layers->n_disks &&
-               layers->layers[layers->disks[walk.disk]].position < helix->at.z) {
-            walk.disk++;
-        }
-        walk.barrel += way;
-        walk.disk -= walk.disk_step < 0;
+        walk.disk =
+            sg_layers_below(all->layers, all->disks, all->n_disks, at.z) - (walk.disk_step < 0);
     } else {
-        while (layers->disks[walk.disk] != current) {
-            walk.disk++;
-        }
-        while (walk.barrel < layers->n_barrels &&
-               layers->layers[layers->barrels[walk.barrel]].position < radius) {
-            walk.barrel++;
-        }
-        walk.disk += walk.disk_step;
-        walk.barrel -= way < 0;
+        const float radius = sqrtf(at.x * at.x + at.y * at.y);
+        walk.barrel =
+            sg_layers_below(all->layers, all->barrels, all->n_barrels, radius) - (way < 0);
+        walk.disk = own->place + walk.disk_step;
     }
     return walk;
 }

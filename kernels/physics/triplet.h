@@ -43,7 +43,7 @@ SG_INLINE SgPairWindow sg_pair_window(const SgLayer *layer, SgSpace outer, SgOri
     }
     window.high = layer->is_barrel ? window.high : sg_minf(window.high * stretch, radius);
     const float least =
-        sg_minf(layer->is_barrel ? near : sg_maxf(window.low, layer->u_min), radius);
+        sg_minf(layer->is_barrel ? near : sg_maxf(window.low, sg_maxf(layer->u_min, 0.1f)), radius);
     const float least_sine = sine * least / radius;
     window.half_phi = sine * stretch - least_sine * sg_arc_per_chord(least_sine * least_sine) +
                       3.0f * origin.tip_sigma * (1.0f / least - 1.0f / radius);
@@ -58,14 +58,25 @@ typedef struct {
     float z;         /* on the beam line */
 } SgPair;
 
-/* False if the hits cannot lie on one of the tracks. `tesla` is the field along z. */
+/* A test without roots, which most pairs of a window fail: whether their circle is wide enough. An
+ * origin beside the beam is allowed for as an error of curvature. */
+SG_INLINE bool sg_pair_is_stiff(SgSpace middle, SgSpace outer, float outer2, SgOrigin origin)
+{
+    const float dx = outer.x - middle.x, dy = outer.y - middle.y;
+    const float middle2 = middle.x * middle.x + middle.y * middle.y;
+    const float limit2 =
+        sg_square(origin.max_curvature) * middle2 * outer2 + sg_square(6.0f * origin.tip_sigma);
+    return (int)(middle.x * dx + middle.y * dy > 0.0f) &
+           (4.0f * sg_square(middle.x * dy - middle.y * dx) < limit2 * (dx * dx + dy * dy));
+}
+
+/* For a stiff pair; false if it points beside the beam spot. `tesla` is the field along z. */
 SG_INLINE bool sg_pair_up(SgSpace middle, SgSpace outer, SgOrigin origin, float tesla, SgPair *pair)
 {
     const float dx = outer.x - middle.x, dy = outer.y - middle.y;
     const float middle2 = middle.x * middle.x + middle.y * middle.y;
     const float outer2 = outer.x * outer.x + outer.y * outer.y;
     const float chord2 = dx * dx + dy * dy;
-    const float ahead = middle.x * dx + middle.y * dy;
     const float scale = 1.0f / sqrtf(middle2 * outer2 * chord2);
     const float curvature = 2.0f * (middle.x * dy - middle.y * dx) * scale;
     const float radius = sqrtf(middle2), chord = sqrtf(chord2);
@@ -82,9 +93,7 @@ SG_INLINE bool sg_pair_up(SgSpace middle, SgSpace outer, SgOrigin origin, float 
                            -curvature / (SG_GEV_PER_TESLA_CM * tesla),
                            {0.0f, 0.0f, tesla}};
     pair->helix = helix;
-    const float slack = 6.0f * origin.tip_sigma * chord * scale;
-    return (int)(ahead > 0.0f) & (pair->z > origin.z_low) & (pair->z < origin.z_high) &
-           (fabsf(curvature) < origin.max_curvature + slack);
+    return pair->z > origin.z_low && pair->z < origin.z_high;
 }
 
 /* The variances of a hit in d and z, and of the angle by which its module scatters in azimuth. */

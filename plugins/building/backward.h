@@ -67,20 +67,28 @@ STEP void start_refit(const Event *event, Refit *refit, const Search *search, co
         sg_walk_from(&event->self->tracker.layers, &refit->state.helix, refit->stops[0].layer, -1);
 }
 
-/* Keeps the hits of a layer in the order of flight, though they are found by their merit. */
-STEP void take_hit(const Event *event, Queue *queue, Refit *refit, uint32_t hit)
+/* Grows as the track goes through its current layer. A strip's coarse coordinate has no part. */
+STEP float progress_at(const Event *event, const Refit *refit, uint32_t hit)
 {
-    const SgHelix *helix = &refit->state.helix;
-    const SgSpace flight = sg_space(helix->cos, helix->sin, helix->cot);
-    const float progress = sg_space_dot(position_of(&event->cells, hit), flight);
+    const SgSpace at = position_of(&event->cells, hit);
+    return event->cells.layers[refit->layer].is_barrel ? at.x * at.x + at.y * at.y
+                                                       : at.z * refit->state.helix.cot;
+}
+
+/* Keeps the hits of a layer in the order of flight, though they are found by their merit. */
+STEP void take_hit(const Event *event, Queue *queue, Refit *refit, uint32_t hit,
+                   bool is_on_its_layer)
+{
+    const float progress = progress_at(event, refit, hit);
     uint32_t place = refit->n_hits++;
     while (place > refit->first_on_layer &&
-           sg_space_dot(position_of(&event->cells, refit->hits[place - 1]), flight) < progress) {
+           progress_at(event, refit, refit->hits[place - 1]) < progress) {
         refit->hits[place] = refit->hits[place - 1];
         place--;
     }
     refit->hits[place] = hit;
-    filter_hit(event, queue, &refit->state, hit, -1);
+    filter_hit(event, queue, &refit->state, hit, material_of(event, refit->layer, -1),
+               is_on_its_layer);
 }
 
 STEP bool is_on_new_module(const Event *event, const Refit *refit, uint32_t hit)
@@ -123,7 +131,7 @@ STEP bool take_best_hit(const Event *event, Queue *queue, Refit *refit)
     }
     if (best.hit != SG_NONE) {
         refit->score += best.merit.score;
-        take_hit(event, queue, refit, best.hit);
+        take_hit(event, queue, refit, best.hit, true);
         return true;
     }
     refit->score -= cost;
@@ -154,7 +162,7 @@ STEP void go_inwards(const Event *event, Queue *queue, Refit *refit)
     } else if (has_stop) {
         const Stop stop = refit->stops[refit->next_stop++];
         refit->layer = stop.layer;
-        take_hit(event, queue, refit, stop.hit);
+        take_hit(event, queue, refit, stop.hit, false);
     } else {
         refit->is_busy = false;
     }

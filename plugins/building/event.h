@@ -31,12 +31,17 @@ STEP void move_to(const Event *event, Queue *queue, SgKalman *state, const SgCro
     queue_move(queue, state, crossing->path, field_at(event, crossing->at));
 }
 
-STEP void filter_hit(const Event *event, Queue *queue, SgKalman *state, uint32_t hit, int32_t way)
+/* Within a layer the field is taken as constant, which saves most of its look-ups. */
+STEP void filter_hit(const Event *event, Queue *queue, SgKalman *state, uint32_t hit,
+                     SgMaterial material, bool is_on_its_layer)
 {
     const SgMeasurement measurement = measurement_of(&event->cells, hit);
-    sg_kalman_doubt_field(state, measurement.at.z, event->self->field_error);
-    queue_hit(queue, state, &measurement, field_at(event, measurement.at),
-              material_of(event, layer_of(&event->cells, hit), way));
+    SgSpace field = state->helix.field;
+    if (!is_on_its_layer) {
+        sg_kalman_doubt_field(state, measurement.at.z, event->self->field_error);
+        field = field_at(event, measurement.at);
+    }
+    queue_hit(queue, state, &measurement, field, material);
 }
 
 #endif

@@ -119,7 +119,8 @@ STEP void raise_child(const Event *event, Queue *queue, Search *search, SgChild 
         candidate->node = search->n_nodes;
         search->nodes[search->n_nodes++] = node;
         candidate->holes_in_row = 0;
-        filter_hit(event, queue, &candidate->state, child.hit, 1);
+        filter_hit(event, queue, &candidate->state, child.hit,
+                   material_of(event, candidate->layer, 1), true);
     } else if (!candidate->on_edge) {
         candidate->holes++;
         candidate->holes_in_row++;

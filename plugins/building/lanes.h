@@ -42,7 +42,7 @@ typedef struct {
     X(state.chi2) X(state.area2) X(state.facing)
 #define FOR_OTHER_WORDS(X)                                                                         \
     FOR_SPACE_(X, field) X(path) FOR_SPACE_(X, hit.at) FOR_SPACE_(X, hit.u) FOR_SPACE_(X, hit.v)   \
-    X(hit.var_u) X(hit.var_v) X(material.scattering) X(material.energy_loss)
+    X(hit.var_u) X(hit.var_v) X(material.scattering) X(material.energy_loss) X(material.min_qpt)
 #define LANE_WORD_(member) lanes->words[offsetof(Operation, member) / sizeof(float)][lane]
 #define LOAD_WORD(member) operation.member = LANE_WORD_(member);
 #define STORE_WORD(member) LANE_WORD_(member) = operation.member;

@@ -13,10 +13,14 @@ static SgStatus prepare_field(Building *self, SgCall *call)
     } else {
         return sg_fail(call, "there is neither a `field_map` nor a `field` with one row");
     }
-    if (status == SG_OK && sg_field_at(&self->grid, 0.0f, 0.0f, 0.0f).z == 0.0f) {
-        return sg_fail(call, "the field at the beam spot has no component along the beam");
+    if (status != SG_OK) {
+        return status;
     }
-    return status;
+    const SgFieldVector centre = sg_field_at(&self->grid, 0.0f, 0.0f, 0.0f);
+    self->central_field = sg_space(centre.x, centre.y, centre.z);
+    return centre.z != 0.0f
+               ? SG_OK
+               : sg_fail(call, "the field at the beam spot has no component along the beam");
 }
 
 static SgStatus prepare(void *module, SgCall *call)
@@ -47,7 +51,7 @@ static const SgParam params[] = {
              .help = "Where tracks scatter before the first layer"),
     SG_PARAM(Building, beam_pipe_material, .value = 0.0025, .min = 0, .max = 10, .unit = "X0",
              .help = "Its thickness"),
-    SG_PARAM(Building, uniform_field_error, .value = 0.15, .min = 0, .max = 10, .unit = "1/m^2",
+    SG_PARAM(Building, uniform_field_error, .value = 0.25, .min = 0, .max = 10, .unit = "1/m^2",
              .help = "Without a map: the share by which the field may fall off, over z^2"),
 
     SG_PARAM(Building, beam_constraint, .value = true,

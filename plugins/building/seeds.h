@@ -10,6 +10,7 @@ typedef struct {
     uint32_t seed;
     const uint32_t *hits;
     uint32_t size;
+    float first_qpt; /* of the circle from which the fit starts, without sign */
 } SeedFit;
 
 STEP const uint32_t *seed_hits(const Event *event, uint32_t seed)
@@ -32,15 +33,32 @@ STEP void start_seed_fit(const Event *event, SeedFit *fit)
     const SgMeasurement first = measurement_of(&event->cells, fit->hits[0]);
     const SgMeasurement last = measurement_of(&event->cells, fit->hits[fit->size - 1]);
     const SgSpace start = self->beam_constraint ? sg_space(0, 0, 0) : first.at;
-    const uint32_t middle = fit->hits[(fit->size - 1 - self->beam_constraint) / 2];
-    const SgHelix helix = sg_helix_through(start, position_of(&event->cells, middle), last.at,
-                                           field_at(event, start));
+    const uint32_t middle = fit->hits[(fit->size - 1) / 2];
+    const SgHelix helix =
+        sg_helix_through(start, position_of(&event->cells, middle), last.at,
+                         self->beam_constraint ? self->central_field : field_at(event, start));
+    fit->first_qpt = fabsf(helix.qpt);
     const float var_free = 100.0f * sg_minf(first.var_u, first.var_v);
     fit->state =
         sg_kalman_start(helix, &first, &last, self->beam_constraint ? self->var_tip : var_free);
     if (self->beam_constraint) {
         sg_kalman_add_pipe(&fit->state, self->pipe);
     }
+}
+
+STEP void filter_seed_hit(const Event *event, Queue *queue, SeedFit *fit, uint32_t k)
+{
+    SgMaterial material = material_of(event, layer_of(&event->cells, fit->hits[k]), 1);
+    material.min_qpt = fit->first_qpt;
+    filter_hit(event, queue, &fit->state, fit->hits[k], material, false);
+}
+
+STEP bool is_promising(const Building *self, const SeedFit *fit)
+{
+    const SgHelix *helix = &fit->state.helix;
+    const bool moves_outwards = sg_helix_along(helix, helix->at) > 0.0f;
+    return moves_outwards && fit->merit.score >= self->seed_min_score &&
+           fabsf(helix->qpt) * self->min_pt <= 1.0f;
 }
 
 /* Takes stock after hit k. The first two only define the track, so they earn no score. */
@@ -56,10 +74,8 @@ STEP void judge_seed_hit(const Event *event, SeedFit *fit, uint32_t k)
             sg_match_score(match, density_at(&event->cells, layer_of(&event->cells, hit),
                                              position_of(&event->cells, hit)));
     }
-    const bool is_last = k + 1 == fit->size;
     if (!(match.chi2 < event->self->chi2_max && match.area2 > 0.0f) ||
-        (is_last && !(fit->merit.score >= event->self->seed_min_score &&
-                      fabsf(state->helix.qpt) * event->self->min_pt <= 1.0f))) {
+        (k + 1 == fit->size && !is_promising(event->self, fit))) {
         fit->merit.n_hits = fit->size = 0;
     }
 }
@@ -75,7 +91,7 @@ STEP void fit_seeds(const Event *event, Queue *queue, SeedFit *fits, uint32_t co
     for (uint32_t k = 0; k < longest; k++) {
         for (uint32_t i = 0; i < count; i++) {
             if (k < fits[i].size) {
-                filter_hit(event, queue, &fits[i].state, fits[i].hits[k], 1);
+                filter_seed_hit(event, queue, &fits[i], k);
             }
         }
         queue_flush(queue);

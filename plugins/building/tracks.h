@@ -78,8 +78,7 @@ STEP uint32_t finish_track(const Event *event, Refit *refit, const Built *built,
         return 0;
     }
     const SgMerit merit = {refit->n_hits, refit->state.chi2, refit->score};
-    const SgPerigee perigee =
-        sg_kalman_perigee(&refit->state, field_at(event, sg_space(0, 0, 0)), self->pipe);
+    const SgPerigee perigee = sg_kalman_perigee(&refit->state, self->central_field, self->pipe);
     if (!sg_perigee_is_sound(&perigee) || !sg_is_finite(merit.chi2) || merit.chi2 < 0.0f) {
         built->statuses[track] = TRACK_REJECTED;
         return 0;

@@ -62,14 +62,15 @@ static SgLayer layer_within(Extent extent, SgMaterial material)
                      .is_barrel = is_barrel};
 }
 
-static void insert_by_position(const SgLayer *layers, uint32_t layer, uint32_t *list,
-                               int32_t *count)
+static void insert_by_position(SgLayer *layers, uint32_t layer, uint32_t *list, int32_t *count)
 {
     int32_t place = (*count)++;
     for (; place > 0 && layers[list[place - 1]].position > layers[layer].position; place--) {
         list[place] = list[place - 1];
+        layers[list[place]].place = place;
     }
     list[place] = layer;
+    layers[layer].place = place;
 }
 
 static SgStatus describe_modules(SgTracker *tracker, SgCall *call, const SgGeometryIn *geometry)

@@ -11,11 +11,14 @@ static void mark_partners(const Triplets *self, uint32_t own, float u, float z, 
     const SgHelix helix = {.at = at, .cos = 1.0f, .cot = (at.z - z) / at.x};
     for (int round = 0; round < 2; round++) { /* first to count the layers, then to mark */
         SgWalk walk = sg_walk_from(layers, &helix, own, -1);
+        SgCrossing crossing = sg_walk_on(layers, &helix, &walk, -1, at.x);
         int32_t depth = 0;
-        for (SgCrossing crossing = sg_walk_on(layers, &helix, &walk, -1, at.x);
-             crossing.layer != SG_NONE; crossing = sg_walk_on(layers, &helix, &walk, -1, at.x)) {
-            marks[crossing.layer] |= round == 1 && depth <= self->max_holes;
+        while (crossing.layer != SG_NONE) {
+            const SgCrossing next = sg_walk_on(layers, &helix, &walk, -1, at.x);
+            const bool has_inner = next.layer != SG_NONE;
+            marks[crossing.layer] |= round == 1 && depth <= self->max_holes && has_inner;
             depth += !crossing.on_edge;
+            crossing = next;
         }
         if (depth >= self->max_depth) {
             return;

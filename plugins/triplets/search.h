@@ -58,6 +58,7 @@ STEP uint32_t find_triplets(const Triplets *self, const HitCells *cells, uint32_
     const uint32_t own = layer_of(cells, hit);
     const uint32_t ring =
         own * U_BINS + u_bin(&cells->layers[own], u_of(&cells->layers[own], outer.at));
+    const float radius2 = outer.at.x * outer.at.x + outer.at.y * outer.at.y;
     SgBestK best = {found, 0, (uint32_t)self->per_hit, SG_BY_SCORE};
     for (uint32_t k = self->partner_bounds[ring]; k < self->partner_bounds[ring + 1]; k++) {
         const uint32_t layer = self->partners[k];
@@ -66,7 +67,8 @@ STEP uint32_t find_triplets(const Triplets *self, const HitCells *cells, uint32_
         while (sweep_has_more(&sweep)) {
             const CellHit middle = cells->sorted[sweep.place++];
             SgPair pair;
-            if (sweep_holds(&sweep, middle.at) &&
+            if (((int)sweep_holds(&sweep, middle.at) &
+                 sg_pair_is_stiff(middle.at, outer.at, radius2, self->origin)) &&
                 sg_pair_up(middle.at, outer.at, self->origin, self->tesla, &pair)) {
                 extend_pair(self, cells, &pair, middle.row, &outer, own, &best);
             }
