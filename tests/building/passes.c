@@ -1,0 +1,192 @@
+/* Seeding by triplets, and chains of several passes. */
+#include "toy.h"
+
+#define TRIPLETS                                                                                   \
+    "plugin = \"triplets\"; material = [ 0.01 ]; layers = [ 0, 1, 2, 3, 8, 9, 10, 11, 12, 13 ];"
+#define SEEDING(settings)                                                                          \
+    "modules = {" TOY_FIELD "seeds = {" TRIPLETS settings "}; }; keep = [ \"seeds\" ];"
+
+static const char two_passes[] =
+    "modules = {" TOY_FIELD "  seeds = {" TRIPLETS "min_pt = 1; };"
+    "  building = {" TOY_BUILDING "seeds = \"seeds\"; min_hits = 5; };"
+    "  mask = { plugin = \"mask_hits\"; tracks = [ \"building\" ]; };"
+    "  soft_seeds = { like = \"seeds\"; mask = \"mask\"; min_pt = 0.3; };"
+    "  soft = { like = \"building\"; mask = \"mask\"; seeds = \"soft_seeds\"; };"
+    "  all_used = { plugin = \"mask_hits\"; tracks = [ \"building\", \"soft\" ]; };"
+    "  tracks = { plugin = \"merge_tracks\"; passes = [ \"building\", \"soft\" ]; };"
+    "};"
+    "keep = [ \"building\", \"soft\", \"all_used\", \"tracks\" ];";
+
+static void assert_seeds(const Toy *toy, const char *chain, SgDevice device, const char *expected)
+{
+    g_autoptr(TestEvents) events = toy_run(toy, chain, device);
+    SgNtupletsIn seeds;
+    test_events_view(events, "seeds", 0, &SgNtuplets_schema, &seeds);
+    g_autoptr(GString) found = g_string_new(NULL);
+    for (uint32_t row = 0; row < seeds.rows.count; row++) {
+        const uint32_t *hits = seeds.hits + seeds.first_item[row];
+        g_string_append_printf(found, "(%u %u %u)", hits[0], hits[1], hits[2]);
+    }
+    g_assert_cmpstr(found->str, ==, expected);
+}
+
+static void test_triplet_cuts(SgDevice device)
+{
+    g_auto(Toy) toy = toy_new(1);
+    toy.is_exact = true;
+    toy_shoot(&toy, particle_of(0.5, 0.05, 0.3, 8));
+    assert_seeds(&toy, SEEDING(""), device, "(0 1 2)(1 2 3)");
+    assert_seeds(&toy, SEEDING("max_depth = 3;"), device, "(0 1 2)");
+    assert_seeds(&toy, SEEDING("min_pt = 1.99; z_sigmas = 1.61;"), device, "(0 1 2)(1 2 3)");
+    assert_seeds(&toy, SEEDING("min_pt = 2.03;"), device, "");
+    assert_seeds(&toy, SEEDING("z_sigmas = 1.59;"), device, "");
+}
+
+static void test_triplet_holes(SgDevice device)
+{
+    g_auto(Toy) toy = toy_new(2);
+    toy.dead_layers = 1 << 1;
+    toy_shoot(&toy, particle_of(0.5, 0.05, 0.3, 0));
+    assert_seeds(&toy, SEEDING(""), device, "");
+    assert_seeds(&toy, SEEDING("max_holes = 1;"), device, "(0 1 2)");
+}
+
+/* The azimuth wraps at -pi / 2, and the track bends across it. */
+static void test_triplet_seam(SgDevice device)
+{
+    for (int charge = -1; charge <= 1; charge += 2) {
+        g_auto(Toy) toy = toy_new(3);
+        toy_shoot(&toy, particle_of(charge, -G_PI / 2 + charge * 0.024, -1, 0));
+        assert_seeds(&toy, SEEDING(""), device, "(0 1 2)(1 2 3)");
+    }
+}
+
+static void test_triplet_ties(SgDevice device)
+{
+    g_auto(Toy) toy = toy_new(4);
+    toy_shoot(&toy, particle_of(0.5, 0.05, 0.3, 0));
+    const ToyHit copy = *toy_hit(&toy, 0);
+    for (int k = 0; k < 300; k++) {
+        g_array_append_val(toy.hits, copy);
+    }
+    assert_seeds(&toy, SEEDING("max_depth = 3; per_hit = 3;"), device, "(0 1 2)(8 1 2)(9 1 2)");
+}
+
+static void test_unknown_layer(SgDevice device)
+{
+    g_auto(Toy) toy = toy_new(5);
+    g_autoptr(TestEvents) input = toy_events_new();
+    toy_record(&toy, input);
+    test_assert_refused(
+        "modules = {" TOY_FIELD
+        "seeds = { plugin = \"triplets\"; layers = [ 0, 18 ]; }; }; keep = [ \"seeds\" ];",
+        input, device, SG_INVALID, "*no layer 18*17*");
+}
+
+static void assert_merged(const TestEvents *events, uint32_t event)
+{
+    const SgTracksIn first = tracks_in(events, "building", event);
+    const SgTracksIn second = tracks_in(events, "soft", event);
+    const SgTracksIn all = tracks_in(events, "tracks", event);
+    g_assert_cmpuint(all.rows.count, ==, first.rows.count + second.rows.count);
+    for (uint32_t row = 0; row < all.rows.count; row++) {
+        const SgTracksIn *pass = row < first.rows.count ? &first : &second;
+        const uint32_t own = row < first.rows.count ? row : row - first.rows.count;
+        g_assert_cmpfloat(all.pt[row], ==, pass->pt[own]);
+        g_assert_cmpfloat(all.var_zip[row], ==, pass->var_zip[own]);
+        g_assert_cmpmem(all.hits + all.first_item[row], all.n_hits[row] * sizeof(uint32_t),
+                        pass->hits + pass->first_item[own], pass->n_hits[own] * sizeof(uint32_t));
+    }
+    SgHitMaskIn mask;
+    test_events_view(events, "all_used", event, &SgHitMask_schema, &mask);
+    g_autofree uint8_t *expected = g_malloc0(mask.rows.count + 1);
+    for (uint32_t item = 0; item < all.items.count; item++) {
+        expected[all.hits[item]] = 1;
+    }
+    g_assert_cmpmem(mask.used, mask.rows.count, expected, mask.rows.count);
+}
+
+static void test_two_passes(SgDevice device)
+{
+    enum { COUNT = 200 };
+    g_auto(Toy) busy = toy_new(6);
+    g_auto(Toy) empty = toy_new(6);
+    toy_collide(&busy, COUNT, 0);
+    toy_add_noise(&busy, 1000, 0, MODULES);
+    g_autoptr(TestEvents) input = toy_events_new();
+    toy_record(&busy, input);
+    toy_record(&empty, input);
+    toy_record(&busy, input);
+    g_autoptr(TestEvents) events = test_run(two_passes, input, device);
+
+    const SgTracksIn tracks = tracks_in(events, "tracks", 0);
+    g_assert_cmpuint(tracks.rows.count, <=, COUNT);
+    g_assert_cmpuint(toy_count_perfect(&busy, &tracks), >=, 0.93 * COUNT);
+    g_assert_cmpuint(test_events_rows(events, "building", 0), >, COUNT / 4);
+    g_assert_cmpuint(test_events_rows(events, "soft", 0), >, COUNT / 4);
+    g_assert_cmpuint(test_events_rows(events, "all_used", 0), ==, busy.hits->len);
+    g_assert_cmpuint(test_events_rows(events, "tracks", 1), ==, 0);
+    test_assert_same_product(events, 2, events, 0, "tracks");
+    assert_merged(events, 0);
+}
+
+/* The particle behind each hit id of a TrackML truth table; 0 is noise. */
+static GHashTable *read_owners(const char *path)
+{
+    GHashTable *owners = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    g_autofree char *text = NULL;
+    g_assert_true(g_file_get_contents(path, &text, NULL, NULL));
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines + 1; *line && **line; line++) {
+        char *rest;
+        const gint64 id = g_ascii_strtoll(*line, &rest, 10);
+        g_hash_table_insert(owners, g_memdup2(&id, sizeof id),
+                            GSIZE_TO_POINTER(g_ascii_strtoull(rest + 1, NULL, 10)));
+    }
+    return owners;
+}
+
+static void test_trackml(SgDevice device)
+{
+    g_autofree char *folder = test_sample_path("trackml-barrel");
+    if (folder == NULL) {
+        return;
+    }
+    SgOptions options = SG_OPTIONS_INIT;
+    options.device = device;
+    options.inputs = (const char *const[]){folder, NULL};
+    g_autoptr(TestEvents) events = test_run_with("extends = \"trackml\";", NULL, &options, NULL);
+    g_autofree char *truth = g_build_filename(folder, "event000001000-truth.csv", NULL);
+    g_autoptr(GHashTable) owners = read_owners(truth);
+    g_autoptr(GHashTable) found = g_hash_table_new(NULL, NULL);
+    SgHitsIn hits;
+    test_events_view(events, "hits", 0, &SgHits_schema, &hits);
+    const SgTracksIn tracks = tracks_in(events, "tracks", 0);
+    for (uint32_t row = 0; row < tracks.rows.count; row++) {
+        const uint32_t *members = tracks.hits + tracks.first_item[row];
+        void *particle = g_hash_table_lookup(owners, &hits.id[members[0]]);
+        bool is_pure = particle != NULL;
+        for (uint32_t k = 1; k < tracks.n_hits[row]; k++) {
+            is_pure &= g_hash_table_lookup(owners, &hits.id[members[k]]) == particle;
+        }
+        if (is_pure) {
+            g_hash_table_add(found, particle);
+        }
+    }
+    g_test_message("%u pure tracks of %u", g_hash_table_size(found), tracks.rows.count);
+    g_assert_cmpuint(g_hash_table_size(found), >, 1800);
+    g_assert_cmpuint(g_hash_table_size(found), >, 0.93 * tracks.rows.count);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    test_add_on_both_devices("/triplets/cuts", test_triplet_cuts);
+    test_add_on_both_devices("/triplets/holes", test_triplet_holes);
+    test_add_on_both_devices("/triplets/seam", test_triplet_seam);
+    test_add_on_both_devices("/triplets/ties", test_triplet_ties);
+    test_add_on_both_devices("/triplets/unknown-layer", test_unknown_layer);
+    test_add_on_both_devices("/passes/two", test_two_passes);
+    test_add_on_both_devices("/passes/trackml", test_trackml);
+    return g_test_run();
+}
