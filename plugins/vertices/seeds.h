@@ -52,6 +52,8 @@ STEP void describe_tracks(const Vertices *self, EventTracks tracks, const Work *
     const SgTracksIn *in = tracks.columns;
     const float least_variance = self->z_error_min * self->z_error_min;
     const float variance_floor = self->error_floor * self->error_floor;
+    const float long_background = self->background;
+    const float triplet_background = self->triplet_background;
     FOR_EACH (k, mixture->n_tracks) {
         const uint32_t at = tracks.first + work->row[k];
         const float var_tip = sg_maxf(in->var_tip[at], least_variance) + variance_floor;
@@ -60,7 +62,7 @@ STEP void describe_tracks(const Vertices *self, EventTracks tracks, const Work *
         work->variance[k] = (work->variance[k] + variance_floor) * inflation;
         const float width2 = self->error_scale * self->error_scale * work->variance[k];
         const float excess = tip_chi2 / self->tip_chi2_background;
-        const float background = in->n_hits[at] > 3 ? self->background : self->triplet_background;
+        const float background = in->n_hits[at] > 3 ? long_background : triplet_background;
         mixture->sharpness[k] = mixture_sharpness(width2);
         mixture->contrast[k] = mixture_peak(width2) / (background * (1.0f + excess * excess));
         mixture->novelty[k] = mixture->contrast[k];

@@ -33,7 +33,7 @@ STEP float variance_of(const Vertices *self, EventTracks tracks, uint32_t row)
 STEP uint32_t sorting_bin(float z, uint32_t n_bins)
 {
     const float half_share = 0.5f - 2.5f / (fabsf(z) + 5.0f);
-    const float share = z < 0.0f ? 0.5f - half_share : 0.5f + half_share;
+    const float share = 0.5f + copysignf(half_share, z);
     return sg_minu((uint32_t)sg_clampf(share * (float)n_bins, 0.0f, 1e9f), n_bins - 1);
 }
 
