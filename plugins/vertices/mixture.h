@@ -192,14 +192,34 @@ STEP bool start_vertices(const Vertices *self, Mixture *mixture)
     return mixture->n_active > n_before;
 }
 
+/* Beside a large vertex, a few tracks from the decay of a heavy quark can pass for a collision. */
+STEP bool is_overshadowed(const Vertices *self, const Mixture *mixture, uint32_t v)
+{
+    const uint32_t seed = mixture->active[v];
+    const float size = mixture->size[seed];
+    bool found = false;
+    FOR_REACHING (u, mixture, mixture->end[seed],
+                  first_reaching(mixture, mixture->first[seed], 0)) {
+        const uint32_t other = mixture->active[u];
+        const bool is_larger = u < v ? mixture->size[other] >= size : mixture->size[other] > size;
+        found |= is_larger &&
+                 fabsf(mixture->vertex_z[other] - mixture->vertex_z[seed]) < self->separation_min;
+    }
+    return found;
+}
+
 STEP void drop_weak_vertices(const Vertices *self, Mixture *mixture)
 {
+    FOR_EACH (v, mixture->n_active) {
+        mixture->flags[v] = is_overshadowed(self, mixture, v);
+    }
+    team_wait();
     FOR_EACH_BY_WARP (v, mixture->n_active) {
         const uint32_t seed = mixture->active[v];
         const float support =
             -likelihood_change(mixture, seed, mixture->vertex_z[seed], -mixture->size[seed]);
         warp_wait();
-        if (leads_warp() && support < self->support_min) {
+        if (leads_warp() && (support < self->support_min || mixture->flags[v])) {
             mixture->size[seed] = 0.0f;
         }
     }

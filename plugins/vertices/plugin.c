@@ -73,6 +73,8 @@ static const SgParam params[] = {
     SG_PARAM(Vertices, support_min, .value = 2, .min = -1e6, .max = 1e6,
              .help =
                  "Mixture: a vertex stays if the log-likelihood would fall this far without it"),
+    SG_PARAM(Vertices, separation_min, .value = 0.02, .min = 0, .max = 100, .unit = "cm",
+             .help = "Mixture: a vertex closer than this to a larger one is removed"),
     SG_PARAM(Vertices, tracks_min, .value = 2, .min = 1, .max = INT32_MAX,
              .help = "Mixture: fewest tracks of a vertex that is reported"),
     SG_PARAM(Vertices, z_error_max, .value = 0.02, .min = 0, .max = 1000, .unit = "cm",

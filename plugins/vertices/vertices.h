@@ -26,7 +26,7 @@ typedef struct {
     float background, triplet_background, triplet_pt_max, reach;
     float seed_cell, seed_z_error_max, seed_size, seed_gain_min, seed_distance;
     int32_t rounds, steps, tracks_min;
-    float support_min, z_error_max;
+    float support_min, separation_min, z_error_max;
 
     SgTracksIn tracks;
     SgVertices vertices;

@@ -77,6 +77,20 @@ static void test_close_collisions(SgDevice device)
     test_assert_same_events(staged, result);
 }
 
+/* Hard tracks from a decay just beside the collision must not take its place. */
+static void test_decay_beside_collision(SgDevice device)
+{
+    Track tracks[12];
+    for (size_t k = 0; k < G_N_ELEMENTS(tracks); k++) {
+        tracks[k] = (Track){.z = k < 8 ? 0 : 0.012, .error = 0.002, .pt = k < 8 ? 1 : 10};
+    }
+    g_autoptr(TestEvents) merged = find_in_tracks(tracks, G_N_ELEMENTS(tracks), device, MIXTURE);
+    assert_members(merged, "0 1 2 3 4 5 6 7 8 9 10 11");
+    g_autoptr(TestEvents) apart =
+        find_in_tracks(tracks, G_N_ELEMENTS(tracks), device, MIXTURE "separation_min = 0.01;");
+    assert_members(apart, "8 9 10 11|0 1 2 3 4 5 6 7");
+}
+
 static void test_doubtful_tracks(SgDevice device)
 {
     const Track tracks[] = {
@@ -145,6 +159,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     test_add_on_both_devices("/vertices/mixture/doubtful-tracks", test_doubtful_tracks);
+    test_add_on_both_devices("/vertices/mixture/decay", test_decay_beside_collision);
     test_add_on_both_devices("/vertices/mixture/ties", test_ties);
     test_add_on_both_devices("/vertices/mixture/close-collisions", test_close_collisions);
     test_add_on_both_devices("/vertices/mixture/hard-cases", test_hard_cases);

@@ -11,6 +11,7 @@ typedef struct {
 typedef struct {
     double seed_z, gain;
     double z, size, weight; /* the size is 0 without a vertex */
+    bool is_weak;
 } Seed;
 
 typedef struct {
@@ -125,6 +126,20 @@ static bool start_vertices(const Model *model)
     return started;
 }
 
+static void drop_weak_vertices(const Model *model)
+{
+    update_densities(model);
+    FOR_SEEDS (seed, model) {
+        seed->is_weak = -change_on_adding(model, seed, -seed->size) < 2;
+        FOR_SEEDS (other, model) {
+            seed->is_weak |= other->size > seed->size && fabs(other->z - seed->z) < 0.025;
+        }
+    }
+    FOR_SEEDS (seed, model) {
+        seed->size = seed->is_weak ? 0 : seed->size;
+    }
+}
+
 static const Seed *likeliest(const Model *model, const Point *point)
 {
     const Seed *best = NULL;
@@ -167,10 +182,7 @@ GArray *plain_mixture(const SgTracksIn *tracks)
         step(&model);
         step(&model);
     }
-    update_densities(&model);
-    FOR_SEEDS (seed, &model) {
-        seed->size = -change_on_adding(&model, seed, -seed->size) < 2 ? 0 : seed->size;
-    }
+    drop_weak_vertices(&model);
     step(&model);
     GArray *vertices = new_expected_vertices();
     FOR_SEEDS (seed, &model) {
