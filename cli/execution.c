@@ -1,6 +1,8 @@
 #include "execution.h"
 
+#include <errno.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static SgJob *volatile job_to_cancel;
@@ -25,9 +27,53 @@ static void catch_signals(void)
     (void)signal(SIGXFSZ, SIG_IGN);
 }
 
+/* By name too, since neither file need exist yet. */
+static bool is_same_file(const char *path, const char *other)
+{
+    if (!other) {
+        return false;
+    }
+    struct stat a, b;
+    if (stat(path, &a) == 0 && stat(other, &b) == 0) {
+        return S_ISREG(a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+    }
+    g_autofree char *first = g_canonicalize_filename(path, NULL);
+    g_autofree char *second = g_canonicalize_filename(other, NULL);
+    return g_str_equal(first, second);
+}
+
+/* Reports and traces are replaced without --force, so a slip must not cost the user's data. This
+ * comes before the job opens, so that a refusal leaves no file behind. Returns an exit status. */
+static int check_json_path(const Options *options, const char *path, const char *other_json)
+{
+    if (!path) {
+        return EXIT_DONE;
+    }
+    bool is_taken = is_same_file(path, options->output) || is_same_file(path, other_json) ||
+                    is_same_file(path, options->chain_name);
+    for (const char *const *input = options->job.inputs; input && *input; input++) {
+        is_taken |= is_same_file(path, *input);
+    }
+    if (is_taken) {
+        return complain(EXIT_USAGE, "%s is named twice; a report or trace needs a file of its own",
+                        path);
+    }
+    if (g_file_test(path, G_FILE_TEST_IS_DIR)) {
+        return complain(EXIT_USAGE, "cannot write %s: it is a folder", path);
+    }
+    g_autofree char *folder = g_path_get_dirname(path);
+    return access(g_file_test(path, G_FILE_TEST_EXISTS) ? path : folder, W_OK) == 0
+               ? EXIT_DONE
+               : complain(EXIT_USAGE, "cannot write %s: %s", path, g_strerror(errno));
+}
+
 int execution_open(Execution *execution, const Options *options)
 {
     *execution = (Execution){.options = options, .is_terminal = isatty(STDERR_FILENO)};
+    if (check_json_path(options, options->report_path, options->trace_path) ||
+        check_json_path(options, options->trace_path, NULL)) {
+        return EXIT_USAGE;
+    }
     catch_signals();
     execution->job = sg_job_open(options->chain, &options->job, &execution->error);
     if (!execution->job) {

@@ -1,6 +1,5 @@
 #include "cli.h"
 
-#include <errno.h>
 #include <time.h>
 
 static const struct {
@@ -89,8 +88,9 @@ static int dispatch(char **arguments)
 int main(G_GNUC_UNUSED int argc, char **argv)
 {
     const int status = dispatch(argv + 1);
-    if (fflush(stdout) != 0 && status == EXIT_DONE) {
-        return complain(EXIT_FAILED, "cannot write the results: %s", g_strerror(errno));
+    /* An earlier flush may have failed, and left nothing for this one. */
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == EXIT_DONE) {
+        return complain(EXIT_FAILED, "cannot write the results to standard output");
     }
     return status;
 }
