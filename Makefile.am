@@ -44,14 +44,15 @@ check-TESTS: $(check_PROGRAMS) $(check_LTLIBRARIES)
 	exit $$status
 
 # Libtool's .la files hold absolute paths, which would be wrong once the tree is moved.
-install-exec-hook:
-	rm -f "$(DESTDIR)$(libdir)/libsagitta.la"
-
-install-data-hook:
-	cd "$(DESTDIR)$(plugindir)" && rm -f $(notdir $(plugin_LTLIBRARIES))
+install-exec-hook: remove-la-files
+install-data-hook: remove-la-files
+.PHONY: remove-la-files
+remove-la-files:
+	@rm -f "$(DESTDIR)$(libdir)/libsagitta.la" \
+		$(patsubst %,"$(DESTDIR)$(plugindir)/%",$(notdir $(plugin_LTLIBRARIES)))
 
 uninstall-local:
-	rm -f "$(DESTDIR)$(libdir)"/libsagitta.so* \
+	@rm -f "$(DESTDIR)$(libdir)"/libsagitta.so* \
 		$(patsubst %.la,"$(DESTDIR)$(plugindir)/%.so",$(notdir $(plugin_LTLIBRARIES)))
 
 distclean-local:

@@ -40,6 +40,7 @@ AS_IF([test "$enable_gpu_emulator" = yes], [
 AM_CONDITIONAL([WITH_CUDA], [test "$gpu" = cuda])
 AM_CONDITIONAL([WITH_GPU_EMULATOR], [test "$gpu" = emulator])
 AM_CONDITIONAL([WITHOUT_GPU], [test "$gpu" = none])
+AC_SUBST([GPU_KIND], [$gpu])
 AC_SUBST([GPU_CPPFLAGS])
 AC_SUBST([GPU_LIBS])
 AC_SUBST([CUDA_ARCH_FLAGS])
