@@ -254,9 +254,10 @@ const Plugin *catalogue_recognise(SgCatalogue *catalogue, PluginRole role, const
     const Plugin *best = NULL;
     int32_t best_score = 0;
     for (const char *const *name = sg_catalogue_plugins(catalogue); *name; name++) {
-        const Plugin *plugin = catalogue_load(catalogue, *name, error);
+        SgError rejection;
+        const Plugin *plugin = catalogue_load(catalogue, *name, &rejection);
         if (!plugin) {
-            g_string_append_printf(unloadable, "\n  %s", error->message);
+            g_string_append_printf(unloadable, "\n  %s", rejection.message);
         } else if (plugin->role == role && plugin->table.recognise) {
             const int32_t score = plugin->table.recognise(path);
             g_string_append_printf(tried, "%s%s", tried->len ? ", " : "", *name);
