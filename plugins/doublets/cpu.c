@@ -95,8 +95,11 @@ SG_INLINE const LayerPair **list_pairs(const LayerPair *pair, const LayerPair *e
 SG_INLINE uint32_t *search_pair(const SortedHits *sorted, const LayerPair *pair, DoubletHit inner,
                                 uint32_t *out)
 {
+    /* The last bin ends behind the blanks, from where a search would run into the next layer. */
+    const uint32_t end = sorted->first_in_bin[(pair->outer_layer + 1) * LAYER_BINS] - SG_LANES;
     for (uint32_t part = 0;; part++) {
-        const Window window = window_part(sorted->first_in_bin, pair, inner.azimuth, part);
+        Window window = window_part(sorted->first_in_bin, pair, inner.azimuth, part);
+        window.end = sg_minu(window.end, end);
         out = has_size_match(pair, inner) ? search(sorted, pair, inner, window, true, out)
                                           : search(sorted, pair, inner, window, false, out);
         if (__builtin_expect(part + 1 == count_window_parts(pair, inner.azimuth), true)) {
