@@ -137,6 +137,13 @@ SG_INLINE bool locate_pixels(const Labels *labels, const Pixels *pixels, size_t 
     return !outside;
 }
 
+/* Keeps the compiler from merging this value's operations into one long chain, or a branch. */
+SG_INLINE uint32_t unreordered(uint32_t value)
+{
+    __asm__("" : "+r"(value));
+    return value;
+}
+
 /* Returns one more than the last label used. */
 SG_INLINE uint32_t label_pixels(const Labels *labels, uint32_t count)
 {
@@ -146,11 +153,14 @@ SG_INLINE uint32_t label_pixels(const Labels *labels, uint32_t count)
     size_t next = 1;
     for (size_t k = 0; k < count; k++) {
         const ptrdiff_t at = cells[k];
-        const uint32_t around = before[at - 1] | before[at] | before[at + 1] | map[at - 1] |
-                                map[at] | map[at + 1] | after[at - 1] | after[at] | after[at + 1];
-        const size_t is_new = -(size_t)(around == 0);
-        uint32_t code = around | (codes[next] & (uint32_t)is_new);
-        next -= is_new;
+        /* The pixel before this one is most likely below it, so that cell is waited for last. */
+        const uint32_t beside = unreordered(before[at - 1] | before[at] | before[at + 1]) |
+                                unreordered(after[at - 1] | after[at] | after[at + 1]);
+        const uint32_t around =
+            unreordered(beside | unreordered(map[at] | map[at + 1])) | map[at - 1];
+        const uint32_t fresh = unreordered(codes[next]);
+        uint32_t code = around ? around : fresh;
+        next += around == 0;
         if (__builtin_expect(code != codes[code & LABEL_MASK], false)) {
             code = codes[join_neighbours(labels, map + at)];
         }
@@ -260,6 +270,15 @@ SG_INLINE SgStatus cluster_module(Clusters *self, SgCall *call, const Labels *la
     return SG_OK;
 }
 
+SG_INLINE void fetch_pixels(const Pixels *pixels, uint32_t first)
+{
+    for (size_t pixel = first; pixel <= first + SG_PADDING_ROWS; pixel += SG_PADDING_ROWS) {
+        __builtin_prefetch(pixels->row + pixel);
+        __builtin_prefetch(pixels->column + pixel);
+        __builtin_prefetch(pixels->charge + pixel);
+    }
+}
+
 SG_VECTOR_METHOD(clusters_cpu)
 {
     Clusters *self = module;
@@ -292,6 +311,10 @@ SG_VECTOR_METHOD(clusters_cpu)
     labels.parts[0] = empty_cluster();
     reset_labels(&labels, n_labels);
     for (uint32_t m = 0; m < self->n_modules; m++) {
+        /* The modules lie in the order of their cables, which no hardware prefetcher foresees. */
+        if (m + 2 < self->n_modules && pixels.count[m + 2] > 0) {
+            fetch_pixels(&pixels, pixels.first[m + 2]);
+        }
         if (pixels.count[m] > 0 && cluster_module(self, call, &labels, &pixels, m)) {
             return call->status;
         }

@@ -3,7 +3,7 @@
 #include "plugins/common/lanes.h"
 #include "unpack.h"
 
-enum { WAITING_GROUPS = 32 };
+enum { WAITING_GROUPS = 32, WORDS_AHEAD = 256 };
 
 /* Up to a vector of sound words of one module. */
 typedef struct {
@@ -40,8 +40,8 @@ SG_INLINE void decode_group(const Unpack *self, const uint32_t *channels, const 
 
 SG_INLINE void fetch_gains(const Unpack *self, const Group *group)
 {
-    /* Neighbouring words mostly share a cache line. */
-    for (uint32_t lane = 0; lane < SG_LANES; lane += 2) {
+    /* Reading the blocks back from memory is quicker than extracting them from a vector. */
+    for (uint32_t lane = 0; lane < SG_LANES; lane++) {
         __builtin_prefetch(&self->gain_codes[((const volatile uint32_t *)group->blocks)[lane]]);
     }
 }
@@ -83,11 +83,12 @@ SG_INLINE uint32_t calibrate_group(const Unpack *self, const Group *group, size_
 static uint32_t unpack_words(const Unpack *self, Fed fed, uint32_t n_digis, uint32_t *counts)
 {
     const uint32_t *words = fed.data.words, *end = words + fed.data.n_words;
+    const uint32_t *last_word = self->raw.word + self->raw.rows.count - 1;
     while (words < end) {
         Group groups[WAITING_GROUPS];
         Group *group = groups;
         while (words < end && group < groups + WAITING_GROUPS) {
-            __builtin_prefetch(words + 256);
+            __builtin_prefetch(words + sg_minu(WORDS_AHEAD, (uint32_t)(last_word - words)));
             decode_group(self, fed.channels, words, (uint32_t)(end - words), group);
             fetch_gains(self, group);
             /* As a branch, the usual answer lets the next vector start before this one is done. */
