@@ -166,9 +166,12 @@ static Census run_and_check(const TestEvents *input, SgDevice device, bool has_m
     Census census = {0};
     for (uint32_t event = 0; event < test_events_count(input); event++) {
         VIEW(SgHits, hits, input, "hits", event);
-        VIEW(SgHitMask, mask, input, "taken", event);
+        SgHitMask mask = {0};
+        if (has_mask) {
+            test_events_view(input, "taken", event, &SgHitMask_schema, &mask);
+        }
         VIEW(SgDoublets, doublets, result, "doublets", event);
-        check_event(&hits, has_mask ? mask.used : NULL, n_pairs, &doublets, &census);
+        check_event(&hits, mask.used, n_pairs, &doublets, &census);
     }
     g_assert_cmpuint(census.doubtful, <, census.certain / 20);
     g_assert_cmpuint(MIN(census.across_0, census.across_pi), >, 100);
@@ -234,6 +237,51 @@ static void test_counts_of_partners(SgDevice device)
             g_assert_true(is_found[outer]);
         }
     }
+}
+
+/* With so few hits, what lies behind a window in memory is the next layer's hit of the track. */
+static void test_lone_track(SgDevice device)
+{
+    static const double azimuths[] = {-0.06, -0.04, -0.01, 0, 0.01, 0.06, 1, G_PI};
+    g_autoptr(TestEvents) input = new_layers(0);
+    for (size_t k = 0; k < G_N_ELEMENTS(azimuths); k++) {
+        g_autoptr(GArray) hits = new_array(sizeof(Hit));
+        for (uint32_t layer = 0; layer < N_BARRELS; layer++) {
+            const Hit hit = hit_at(layer, layer_position(layer), azimuths[k], 0);
+            g_array_append_val(hits, hit);
+        }
+        add_hits(input, hits);
+    }
+    g_autofree char *chain = patatrack_chain("", "\"doublets\"");
+    g_autoptr(TestEvents) result = test_run(chain, input, device);
+    /* Every two layers but the first and last are a pair. */
+    static const bool expected[N_BARRELS][N_BARRELS] = {{0, 1, 1, 0}, {0, 0, 1, 1}, {0, 0, 0, 1}};
+    for (uint32_t event = 0; event < G_N_ELEMENTS(azimuths); event++) {
+        VIEW(SgDoublets, doublets, result, "doublets", event);
+        g_autofree bool *is_found = new_matrix(&doublets, N_BARRELS);
+        g_assert_cmpmem(is_found, sizeof expected, expected, sizeof expected);
+    }
+}
+
+/* Events of a few tracks, so that most windows reach the first or last hit of a layer. */
+static void test_sparse_events(SgDevice device)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(2);
+    g_autoptr(TestEvents) input = new_layers(0);
+    for (uint32_t event = 0; event < 40; event++) {
+        g_autoptr(GArray) hits = new_array(sizeof(Hit));
+        for (uint32_t track = 0; track <= event % 20; track++) {
+            const Helix helix = {(event % 3 ? 0 : G_PI) + g_rand_double_range(random, -0.05, 0.02),
+                                 1 / g_rand_double_range(random, -0.4, 0.4),
+                                 g_rand_double_range(random, -1, 1)};
+            for (uint32_t layer = 0; layer < N_BARRELS; layer++) {
+                const Hit hit = helix_hit(helix, layer, 0);
+                g_array_append_val(hits, hit);
+            }
+        }
+        add_hits(input, hits);
+    }
+    run_and_check(input, device, false, N_PAIRS);
 }
 
 /* Two hits that lie exactly on a cut, and whether they are a doublet. */
@@ -335,6 +383,8 @@ int main(int argc, char **argv)
     test_add_on_both_devices("/doublets/no-jumping-pairs", test_no_jumping_pairs);
     test_add_on_both_devices("/doublets/counts", test_counts);
     test_add_on_both_devices("/doublets/counts-of-partners", test_counts_of_partners);
+    test_add_on_both_devices("/doublets/lone-track", test_lone_track);
+    test_add_on_both_devices("/doublets/sparse-events", test_sparse_events);
     test_add_on_both_devices("/doublets/on-the-cuts", test_on_the_cuts);
     test_add_on_both_devices("/doublets/on-the-window", test_on_the_window);
     test_add_on_both_devices("/doublets/mask-of-other-hits", test_mask_of_other_hits);

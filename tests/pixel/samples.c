@@ -42,6 +42,12 @@ static void test_hits_event(G_GNUC_UNUSED SgDevice device)
     compare_devices("patatrack", "cms-hits-event", 1, "", 500);
 }
 
+static void test_muons(G_GNUC_UNUSED SgDevice device)
+{
+    compare_devices("patatrack", "cms-muons", 5, FROM_RAW_DATA, 5);
+    compare_devices("pixel", "cms-muons", 5, FROM_RAW_DATA, 5);
+}
+
 /* Reads the counts of pixeltrack-standalone, by inner and outer layer. */
 static void read_doublet_counts(const char *folder, uint32_t counts[N_LAYERS][N_LAYERS])
 {
@@ -88,6 +94,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     test_add_on_gpu("/pixel-samples/raw-event", test_raw_event);
     test_add_on_gpu("/pixel-samples/hits-event", test_hits_event);
+    test_add_on_gpu("/pixel-samples/muons", test_muons);
     test_add_on_both_devices("/pixel-samples/doublet-counts", test_doublet_counts);
     return g_test_run();
 }
