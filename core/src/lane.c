@@ -75,7 +75,7 @@ static SgStatus run_on_cpu(Lane *lane, Batch *batch, Module *module, SgError *er
     }
     const CpuStep step = {module, batch->tables, slice->events->source_ids + slice->first,
                           workshop->vector_bits};
-    const double start = monotonic_seconds();
+    const double start = lane->clock;
     if (workshop->helpers && slice->count > 1
             ? helpers_run(workshop->helpers, &step, slice->count, batch->graph->products->len,
                           batch->tables, error)
@@ -83,8 +83,9 @@ static SgStatus run_on_cpu(Lane *lane, Batch *batch, Module *module, SgError *er
         return error->status;
     }
     const Table *first_output = batch->tables[wire_at(module->outputs, 0)->binding->product->index];
+    lane->clock = monotonic_seconds();
     batch->runs[module->position] =
-        (ModuleRun){start, monotonic_seconds() - start, table_rows(first_output, ROWS)};
+        (ModuleRun){start, lane->clock - start, table_rows(first_output, ROWS)};
     free_finished(batch, module->inputs, module->position);
     free_finished(batch, module->outputs, module->position);
     return SG_OK;
@@ -102,6 +103,9 @@ static SgStatus run_modules(Lane *lane, Batch *batch, bool *must_repeat, SgError
         }
         if (lane->gpu && reads_from_gpu(module)) {
             status = gpu_pass_fetch(lane->gpu, must_repeat, error);
+        }
+        if (lane->gpu || i == 0) {
+            lane->clock = monotonic_seconds();
         }
         if (status == SG_OK && !*must_repeat) {
             status = run_on_cpu(lane, batch, module, error);

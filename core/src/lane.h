@@ -18,6 +18,7 @@ typedef struct {
     uint32_t index;
     Arena *arena;
     GpuPass *gpu;
+    double clock; /* one module's end is the next one's start, since reading the time is not free */
 } Lane;
 
 void lane_init(Lane *lane, const Workshop *workshop, uint32_t index);
