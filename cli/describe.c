@@ -17,7 +17,7 @@ static void print_default(const SgParam *param)
     } else if (param->type == SG_PARAM_BOOL) {
         printf("default %s", param->value != 0 ? "true" : "false");
     } else if (param->type == SG_PARAM_INT || param->type == SG_PARAM_FLOAT) {
-        printf("default %.9g", param->value);
+        printf("default %.10g", param->value);
     } else if (param->type == SG_PARAM_STRING) {
         printf("default \"%s\"", or_empty(param->text));
     } else {
@@ -35,7 +35,7 @@ static void describe_params(const SgParam *params, int indent)
             param->choices ? g_strjoinv(" | ", (char **)param->choices) : NULL;
         printf("%*s%s: %s", indent, "", param->name, choices ? choices : types[param->type]);
         if (param->min != 0 || param->max != 0) {
-            printf(", %g to %g", param->min, param->max);
+            printf(", %.10g to %.10g", param->min, param->max);
         }
         if (param->unit) {
             printf(", in %s", param->unit);

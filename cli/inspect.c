@@ -122,7 +122,8 @@ int command_inspect(char **arguments)
     if (!name) {
         return list_everything(catalogue, schemas);
     }
-    if (g_strv_contains(sg_catalogue_chains(catalogue), name) || g_str_has_suffix(name, ".cfg")) {
+    g_autofree char *lower = g_ascii_strdown(name, -1);
+    if (g_strv_contains(sg_catalogue_chains(catalogue), name) || g_str_has_suffix(lower, ".cfg")) {
         return describe_chain(name);
     }
     /* A plugin and the schema that it makes often share their name. */

@@ -85,8 +85,15 @@ static int dispatch(char **arguments)
     return complain(EXIT_USAGE, "there is no command '%s'; see sagitta --help", name);
 }
 
+/* The program stays in the C locale, in which GLib would print its help's ellipsis as "?". */
+static void print_unconverted(const char *text)
+{
+    (void)fputs(text, stdout);
+}
+
 int main(G_GNUC_UNUSED int argc, char **argv)
 {
+    g_set_print_handler(print_unconverted);
     const int status = dispatch(argv + 1);
     /* An earlier flush may have failed, and left nothing for this one. */
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == EXIT_DONE) {

@@ -83,13 +83,19 @@ static const char *scan_punctuation(Scanner *scanner, gssize open_comma)
 
 static const char *scan_token(Scanner *scanner)
 {
+    static const char no_break_space[] = "\xc2\xa0"; /* in text copied from a web page */
     const char *at = scanner->at;
     if (g_ascii_isspace(*at)) {
         advance(scanner, at + 1, true);
         return NULL;
     }
+    if (strncmp(at, no_break_space, strlen(no_break_space)) == 0) {
+        advance(scanner, at + strlen(no_break_space), false);
+        g_string_append_c(scanner->out, ' ');
+        return NULL;
+    }
     if (*at == '#' || (at[0] == '/' && at[1] == '/')) {
-        advance(scanner, at + strcspn(at, "\n"), false);
+        advance(scanner, at + strcspn(at, "\r\n"), false);
         return NULL;
     }
     if (at[0] == '/' && at[1] == '*') {

@@ -13,7 +13,7 @@ usage() {
         expect 0 --help
         mentions out "sagitta $command "
         expect 0 "$command" --help
-        mentions out "sagitta $command "
+        mentions out "sagitta $command \[OPTION…\]"
     done
 }
 
@@ -80,7 +80,7 @@ inspect() {
     mentions out '^  patatrack$'
     mentions out '^  fit +cpu'
     expect 0 inspect fit
-    mentions out 'max_hits'
+    mentions out 'max_hits: whole number, 0 to 2147483647;'
     expect 0 inspect tracks
     mentions out ' pt .*GeV'
     expect 2 inspect absent
@@ -91,6 +91,12 @@ inspected_chain_runs() {
     mv out resolved.cfg
     expect 0 run resolved.cfg "${small[@]}" --output resolved.h5
     expect 0 compare events.h5 resolved.h5
+}
+
+chain_from_elsewhere() {
+    printf 'extends = "demo"; # Old line ends\rkeep\xc2\xa0= [ "hits" ];\r' >ODD.CFG
+    expect 0 inspect ODD.CFG
+    mentions out '^keep = \( "hits" \);'
 }
 
 compare() {
@@ -110,11 +116,13 @@ compare() {
     expect 2 compare events.h5 absent.h5
 }
 
+# The example of doc/chains.md.
 filter_and_reuse() {
     cat >hard.cfg <<'END'
 extends = "pixel";
 modules = {
-  vertices = { method = "density"; device = "cpu"; };
+  fit      = { method = "riemann"; };
+  vertices = { method = "dbscan"; device = "cpu"; };
   hard     = { plugin = "select_tracks"; tracks = "tracks"; pt_min = 10; };
 };
 keep = [ "hits", "tracks", "hard", "vertices" ];
@@ -130,4 +138,4 @@ END
 }
 
 run_tests usage report trace bench check graph graph_with_copies inspect inspected_chain_runs \
-    compare filter_and_reuse
+    chain_from_elsewhere compare filter_and_reuse
