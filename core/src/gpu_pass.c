@@ -36,7 +36,6 @@ struct GpuPass {
     uint32_t n_slots;
     uint32_t n_passed, n_fetched; /* modules, by position */
     double start;
-    bool is_busy;
 };
 
 typedef struct {
@@ -122,7 +121,6 @@ SgStatus gpu_pass_begin(GpuPass *pass, Batch *batch, Arena *staging, bool is_fir
     memset(pass->control[HOST], 0, size);
     memcpy(pass->control[HOST] + IDS_WORD, batch->slice.events->source_ids + batch->slice.first,
            n_events_of(pass) * sizeof(uint64_t));
-    pass->is_busy = true;
     pass->start = monotonic_seconds();
     stream_mark(pass->stream, 0);
     stream_upload(pass->stream, pass->control[DEVICE], pass->control[HOST], size);
@@ -337,13 +335,6 @@ static void record_runs(GpuPass *pass)
     pass->n_fetched = pass->n_passed;
 }
 
-static SgStatus wait_for_stream(GpuPass *pass, SgError *error)
-{
-    const SgStatus status = stream_wait(pass->stream, error);
-    pass->is_busy = status != SG_OK;
-    return status;
-}
-
 SgStatus gpu_pass_fetch(GpuPass *pass, bool *must_repeat, SgError *error)
 {
     if (pass->n_fetched == pass->n_passed) {
@@ -351,7 +342,7 @@ SgStatus gpu_pass_fetch(GpuPass *pass, bool *must_repeat, SgError *error)
     }
     stream_download(pass->stream, pass->control[HOST], pass->control[DEVICE],
                     slot_word(pass, pass->n_slots) * sizeof(uint32_t));
-    if (wait_for_stream(pass, error)) {
+    if (stream_wait(pass->stream, error)) {
         return error->status;
     }
     const uint32_t stop = pass->control[HOST][0];
@@ -365,7 +356,6 @@ SgStatus gpu_pass_fetch(GpuPass *pass, bool *must_repeat, SgError *error)
     if (*must_repeat) {
         return make_room(pass, error);
     }
-    pass->is_busy = true;
     for (guint i = 0; i < pass->graph->products->len; i++) {
         const Table *device = pass->tables[i];
         if (device && device->product->is_copied && !pass->batch->tables[i] &&
@@ -375,12 +365,13 @@ SgStatus gpu_pass_fetch(GpuPass *pass, bool *must_repeat, SgError *error)
     }
     record_runs(pass);
     free_finished(pass);
-    return wait_for_stream(pass, error);
+    return stream_wait(pass->stream, error);
 }
 
 SgStatus gpu_pass_end(GpuPass *pass, SgError *error)
 {
-    const SgStatus status = pass->is_busy ? wait_for_stream(pass, error) : SG_OK;
+    /* After a failure, copies may still be reading host memory that is about to be reused. */
+    const SgStatus status = stream_wait(pass->stream, error);
     for (guint i = 0; i < pass->graph->products->len; i++) {
         g_clear_pointer(&pass->tables[i], table_free);
     }

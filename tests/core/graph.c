@@ -44,6 +44,24 @@ static void test_each_module_moved(SgDevice device)
     }
 }
 
+/* `late` fails while the copies and kernels of `second` are in flight, after an earlier wait. */
+static void test_failure_between_devices(SgDevice device)
+{
+    static const char chain[] =
+        "modules = { first = { plugin = \"toy_expand\"; start = 2; };"
+        "  host = { plugin = \"toy_expand\"; numbers = \"first\"; device = \"cpu\"; };"
+        "  second = { plugin = \"toy_expand\"; numbers = \"host\"; };"
+        "  late = { plugin = \"toy_expand\"; refuse = 13; device = \"cpu\"; }; };"
+        "keep = [\"second\", \"late\"];";
+    g_autoptr(TestEvents) input = events_of("1|13|2|13|1");
+    SgOptions options = SG_OPTIONS_INIT;
+    options.device = device;
+    options.threads = options.batch = 2;
+    options.skip_failed_events = true;
+    g_autoptr(TestEvents) result = test_run_with(chain, input, &options, NULL);
+    assert_numbers(result, "second", "0||0 0 0 1||0");
+}
+
 static void test_filter(SgDevice device)
 {
     g_autoptr(TestEvents) input = events_of("1|5 2||9|3");
@@ -119,6 +137,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     test_add_on_both_devices("/graph/ports", test_ports);
     test_add_on_both_devices("/graph/each-module-moved", test_each_module_moved);
+    test_add_on_both_devices("/graph/failure-between-devices", test_failure_between_devices);
     test_add_on_both_devices("/graph/filter", test_filter);
     test_add_on_both_devices("/graph/unneeded-module", test_unneeded_module_does_not_run);
     test_add_on_both_devices("/graph/no-events", test_no_events);
