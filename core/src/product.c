@@ -200,6 +200,13 @@ Binding *binding_new(Product *product, const SgSchema *schema, const char *const
                       sg_type_name(found->type));
             return NULL;
         }
+        /* Only an index has its range checked. */
+        if (wanted.refers_to && !found->refers_to) {
+            error_set(error, SG_INVALID,
+                      "it reads column %s as an index into %s, but in '%s' it has no refers_to",
+                      wanted.name, wanted.refers_to, product->label);
+            return NULL;
+        }
         add_member(binding, (uint32_t)index, wanted.offset);
         uses_list |= wanted.counted_by != NULL;
     }

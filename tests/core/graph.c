@@ -122,6 +122,20 @@ static void test_stored_index_is_checked(void)
                         "event 0: *picks/row points beyond the 2 rows of 'numbers'");
 }
 
+#define PLAIN_PICKS_COLUMNS(X, View) X(View, uint32_t, row, .description = "Not marked as an index")
+SG_SCHEMA(PlainPicks, PLAIN_PICKS_COLUMNS, .name = "picks", .description = "From another program");
+
+static void test_unmarked_index_is_refused(void)
+{
+    g_autoptr(TestEvents) input = events_of("4 5");
+    PlainPicks picks;
+    test_events_add(input, "picks", &PlainPicks_schema, 1, 0, &picks);
+    picks.row[0] = 4000000000;
+    test_assert_refused("modules = { out = { plugin = \"toy_gather\"; }; }; keep = [\"out\"];",
+                        input, SG_DEVICE_CPU, SG_INVALID,
+                        "column row as an index into numbers, but in 'picks' it has no refers_to");
+}
+
 static void test_no_events(SgDevice device)
 {
     g_autoptr(TestEvents) input = events_of("1");
@@ -143,5 +157,6 @@ int main(int argc, char **argv)
     test_add_on_both_devices("/graph/no-events", test_no_events);
     g_test_add_func("/graph/input-supplies-the-rest", test_input_supplies_the_rest);
     g_test_add_func("/graph/stored-index-is-checked", test_stored_index_is_checked);
+    g_test_add_func("/graph/unmarked-index-is-refused", test_unmarked_index_is_refused);
     return g_test_run();
 }
