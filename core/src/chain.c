@@ -7,6 +7,7 @@
 #include <string.h>
 
 enum { MAX_EXTENDS = 32 };
+#define OVERRIDE_PLACE "--set "
 
 /* A bare name is an installed chain if there is one, so a stray file cannot stand in for it. */
 static char *locate(const char *name, const char *folder, SgError *error)
@@ -121,9 +122,21 @@ static Setting *wrap(Setting *member, const char *name, const char *place)
     return group;
 }
 
+/* A change of plugin drops what a module inherits, but not what was just asked of it. */
+static void repeat_overrides(Setting *changes, const Setting *module)
+{
+    for (guint i = 0; module && module->type == SETTING_GROUP && i < module->children->len; i++) {
+        const Setting *earlier = module->children->pdata[i];
+        if (g_str_has_prefix(earlier->place, OVERRIDE_PLACE) &&
+            !setting_get(changes, earlier->name)) {
+            setting_put(changes, setting_copy(earlier));
+        }
+    }
+}
+
 SgStatus sg_chain_set(SgChain *chain, const char *assignment, SgError *error)
 {
-    g_autofree char *place = g_strconcat("--set ", assignment, NULL);
+    g_autofree char *place = g_strconcat(OVERRIDE_PLACE, assignment, NULL);
     g_auto(GStrv) sides = g_strsplit(assignment, "=", 2);
     if (g_strv_length(sides) != 2 || !g_regex_match_simple("^([A-Za-z][\\w-]*\\.)?[A-Za-z][\\w-]*$",
                                                            g_strstrip(sides[0]), 0, 0)) {
@@ -136,7 +149,11 @@ SgStatus sg_chain_set(SgChain *chain, const char *assignment, SgError *error)
         return error->status;
     }
     if (names[1]) {
-        value = wrap(wrap(value, names[0], place), "modules", place);
+        Setting *module = wrap(value, names[0], place);
+        if (g_str_equal(names[1], "plugin")) {
+            repeat_overrides(module, setting_get(setting_get(chain->root, "modules"), names[0]));
+        }
+        value = wrap(module, "modules", place);
     }
     g_autoptr(Setting) changes = wrap(value, NULL, place);
     setting_merge(chain->root, changes);

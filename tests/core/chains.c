@@ -108,6 +108,15 @@ static void test_overrides(void)
     test_assert_mentions(bad.err, "--set wide.strat=1: *did you mean 'start'?");
 }
 
+static void test_override_before_change_of_plugin(void)
+{
+    g_autofree char *path = write_chain("order.cfg", WIDE("start = 4;"));
+    g_auto(TestCommand) command =
+        test_sagitta("check '%s' --set wide.least=3 --set wide.plugin=toy_pick", path);
+    /* toy_pick requires `least`, and would refuse `start`. */
+    g_assert_cmpint(command.exit_status, ==, 0);
+}
+
 /* What inspect prints is a chain that means the same. */
 static void test_resolved_chain_is_a_fixed_point(void)
 {
@@ -127,6 +136,7 @@ int main(int argc, char **argv)
     g_test_add_func("/chains/as-people-write-them", test_as_people_write_them);
     g_test_add_func("/chains/extends", test_extends);
     g_test_add_func("/chains/overrides", test_overrides);
+    g_test_add_func("/chains/override-before-plugin", test_override_before_change_of_plugin);
     g_test_add_func("/chains/fixed-point", test_resolved_chain_is_a_fixed_point);
     return g_test_run();
 }
