@@ -57,11 +57,16 @@ void *host_allocate(size_t size)
     return memory;
 }
 
+static uint64_t counted(const Budget *budget, uint64_t used)
+{
+    return used - MIN(used, budget->exempt);
+}
+
 static void *system_allocate(Budget *budget, size_t size)
 {
     const uint64_t used = atomic_fetch_add(&budget->used, size) + size;
     void *memory = NULL;
-    if (used <= budget->limit) {
+    if (counted(budget, used) <= budget->limit) {
         memory = budget->kind == MEMORY_HOST ? host_allocate(size)
                                              : device_allocate(size, budget->kind == MEMORY_PINNED);
     }
@@ -142,7 +147,7 @@ void *arena_allocate(Arena *arena, size_t size, bool is_scratch)
     if (!memory) {
         Chunk *chunk = add_chunk(arena, block.size);
         if (!chunk) {
-            arena->refused = arena->live + block.size;
+            arena->refused = counted(arena->budget, arena->budget->used + block.size);
             return NULL;
         }
         memory = place(chunk, block);

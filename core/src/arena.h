@@ -12,6 +12,7 @@ typedef enum { MEMORY_HOST, MEMORY_PINNED, MEMORY_DEVICE } MemoryKind;
 typedef struct {
     MemoryKind kind;
     uint64_t limit;
+    uint64_t exempt; /* bytes in use that do not count against the limit */
     _Atomic uint64_t used, peak;
     bool poison;
     uint8_t poison_byte;
@@ -27,7 +28,7 @@ typedef struct {
     bool exact; /* an allocation per block, so that no room is wasted */
     GArray *chunks;
     size_t live, peak_live, next_chunk_size;
-    size_t refused; /* the bytes that would have been live, had the last failed request succeeded */
+    size_t refused; /* what the budget would have held, had the last failed request succeeded */
 } Arena;
 
 /* For free(): aligned for any vector, and if large, on huge pages, since look-ups across megabytes

@@ -177,11 +177,11 @@ static void run_with_all_memory(Scheduler *scheduler, Batch *batch)
     pause_and_trim(scheduler);
     /* What the caller still holds must not decide whether this event fits. */
     Budget *host = scheduler->plan.workshop->budgets[HOST];
-    host->limit = scheduler->memory + MIN(host->used, UINT64_MAX - scheduler->memory);
+    host->exempt = host->used;
     batch->repeats++;
     batch->had_all_memory = true;
     run_batch(scheduler, &scheduler->workers[0].lane, batch, batch->slice.count == 1);
-    host->limit = scheduler->memory;
+    host->exempt = 0;
     scheduler->is_paused = false;
     announce_change(scheduler);
 }

@@ -83,6 +83,23 @@ static void test_event_beyond_memory(SgDevice device)
                   SG_EVENT_TOO_LARGE);
 }
 
+/* Either product would fit, so the size to report is their sum. */
+static void test_need_counts_all_products(SgDevice device)
+{
+    g_autoptr(TestEvents) input = events_of("200000");
+    SgOptions options = SG_OPTIONS_INIT;
+    options.device = device;
+    options.memory = 1 << 20;
+    SgError error;
+    g_autoptr(TestEvents) result =
+        test_run_with("modules = { wide = { plugin = \"toy_expand\"; start = 1; step = 0; };"
+                      "  all = { plugin = \"toy_pick\"; numbers = \"wide\"; least = 0; }; };"
+                      "keep = [\"all\"];",
+                      input, &options, &error);
+    g_assert_cmpuint(test_events_count(result), ==, 0);
+    test_assert_mentions(error.message, "it needs at least *MiB of * memory");
+}
+
 static void test_rows_beyond_32_bits(SgDevice device)
 {
     SgOptions options = SG_OPTIONS_INIT;
@@ -112,6 +129,7 @@ int main(int argc, char **argv)
     test_add_on_both_devices("/scheduler/order-and-growth", test_order_and_growth);
     test_add_on_both_devices("/scheduler/refused-event", test_refused_event);
     test_add_on_both_devices("/scheduler/event-beyond-memory", test_event_beyond_memory);
+    test_add_on_both_devices("/scheduler/need-counts-all", test_need_counts_all_products);
     test_add_on_both_devices("/scheduler/rows-beyond-32-bits", test_rows_beyond_32_bits);
     test_add_on_both_devices("/scheduler/fit-only-alone", test_events_that_fit_only_alone);
     return g_test_run();
