@@ -33,8 +33,12 @@ typedef struct __attribute__((aligned(16))) {
     float facing;  /* the last hit's normal times (cos, sin, cot), without sign */
 } SgKalman;
 
-#define SG_COV(state, i, j)                                                                        \
-    ((state)->cov[(i) > (j) ? (i) * ((i) + 1) / 2 + (j) : (j) * ((j) + 1) / 2 + (i)])
+SG_INLINE int sg_triangle_index(int i, int j)
+{
+    return i > j ? i * (i + 1) / 2 + j : j * (j + 1) / 2 + i;
+}
+
+#define SG_COV(state, i, j) ((state)->cov[sg_triangle_index(i, j)])
 
 /* A point with independent errors along two unit vectors. */
 typedef struct {

@@ -110,6 +110,32 @@ SG_INLINE SgStep sg_step_to_z(SgOrbit orbit, const SgHelix *helix, float z)
     return step;
 }
 
+typedef struct {
+    uint32_t layer; /* SG_NONE past the end of its list */
+    SgStep step;
+} SgAhead;
+
+SG_INLINE SgAhead sg_barrel_ahead(const SgLayers *all, int32_t place, SgOrbit orbit)
+{
+    SgAhead ahead = {SG_NONE, {SG_OUT_OF_REACH, 0.0f}};
+    if (place >= 0 && place < all->n_barrels) {
+        ahead.layer = all->barrels[place];
+        ahead.step = sg_step_to_radius(orbit, all->layers[ahead.layer].position);
+    }
+    return ahead;
+}
+
+SG_INLINE SgAhead sg_disk_ahead(const SgLayers *all, int32_t place, SgOrbit orbit,
+                                const SgHelix *helix)
+{
+    SgAhead ahead = {SG_NONE, {SG_OUT_OF_REACH, 0.0f}};
+    if (place >= 0 && place < all->n_disks) {
+        ahead.layer = all->disks[place];
+        ahead.step = sg_step_to_z(orbit, helix, all->layers[ahead.layer].position);
+    }
+    return ahead;
+}
+
 /* Fills `crossing` and returns true if the step ends on the layer or near it, moving outwards. */
 SG_INLINE bool sg_step_lands(const SgLayer *layer, const SgHelix *helix, SgOrbit orbit, SgStep step,
                              SgCrossing *crossing)
@@ -146,37 +172,26 @@ SG_INLINE SgCrossing sg_walk_on(const SgLayers *layers, const SgHelix *helix, Sg
     const SgOrbit orbit = {helix->at.x * helix->at.x + helix->at.y * helix->at.y,
                            sg_helix_along(helix, helix->at),
                            1.0f + curvature * sg_helix_across(helix, helix->at), curvature};
-    const SgStep never = {SG_OUT_OF_REACH, 0.0f};
-    SgStep steps[2] = {never, never};
-    bool stale[2] = {true, true};
-    SgCrossing crossing;
+    SgAhead barrel = sg_barrel_ahead(layers, walk->barrel, orbit);
+    SgAhead disk = sg_disk_ahead(layers, walk->disk, orbit, helix);
+    SgCrossing crossing = {.layer = SG_NONE};
     for (;;) {
-        if (stale[0]) {
-            steps[0] = walk->barrel < 0 || walk->barrel >= layers->n_barrels
-                           ? never
-                           : sg_step_to_radius(
-                                 orbit, layers->layers[layers->barrels[walk->barrel]].position);
-        }
-        if (stale[1]) {
-            steps[1] = walk->disk < 0 || walk->disk >= layers->n_disks
-                           ? never
-                           : sg_step_to_z(orbit, helix,
-                                          layers->layers[layers->disks[walk->disk]].position);
-        }
-        const bool barrel_first = !(fabsf(steps[1].path) < fabsf(steps[0].path));
-        const SgStep step = barrel_first ? steps[0] : steps[1];
-        if (!(fabsf(step.path) < limit)) {
-            crossing.layer = SG_NONE;
+        const bool disk_first = fabsf(disk.step.path) < fabsf(barrel.step.path);
+        const SgAhead next = disk_first ? disk : barrel;
+        if (next.layer == SG_NONE || !(fabsf(next.step.path) < limit)) {
             return crossing;
         }
-        crossing.layer = barrel_first ? layers->barrels[walk->barrel] : layers->disks[walk->disk];
-        walk->barrel += barrel_first ? way : 0;
-        walk->disk += barrel_first ? 0 : walk->disk_step;
-        if (sg_step_lands(&layers->layers[crossing.layer], helix, orbit, step, &crossing)) {
+        walk->barrel += disk_first ? 0 : way;
+        walk->disk += disk_first ? walk->disk_step : 0;
+        if (sg_step_lands(&layers->layers[next.layer], helix, orbit, next.step, &crossing)) {
+            crossing.layer = next.layer;
             return crossing;
         }
-        stale[0] = barrel_first;
-        stale[1] = !barrel_first;
+        if (disk_first) {
+            disk = sg_disk_ahead(layers, walk->disk, orbit, helix);
+        } else {
+            barrel = sg_barrel_ahead(layers, walk->barrel, orbit);
+        }
     }
 }
 

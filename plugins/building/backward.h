@@ -1,5 +1,5 @@
 /* The final fit, from a track's last hit to the beam line. On its way it takes the hits of modules
- * that overlap, and looks again on layers where the track has no hit, such as inside its seed. */
+ * that overlap, and searches the layers that its seed has skipped, or that lie inside it. */
 #ifndef PLUGINS_BUILDING_BACKWARD_H
 #define PLUGINS_BUILDING_BACKWARD_H
 
@@ -14,7 +14,7 @@ typedef struct {
     Stop *stops;    /* the hits known beforehand, one for each layer, from the outside in */
     uint32_t *hits; /* those taken so far, in the same order */
     uint32_t n_stops, next_stop;
-    uint32_t n_searched_stops; /* that the search outwards found: it has paid for their holes */
+    uint32_t n_searched_stops; /* that the search outwards found */
     uint32_t n_hits, first_on_layer;
     float score;
     SgWalk walk;
@@ -63,8 +63,8 @@ STEP void start_refit(const Event *event, Refit *refit, const Search *search, co
     refit->state = search->state;
     sg_kalman_restart(&refit->state);
     refit->layer = SG_NONE;
-    refit->walk =
-        sg_walk_from(&event->self->tracker.layers, &refit->state.helix, refit->stops[0].layer, -1);
+    refit->walk = sg_walk_from(&event->self->tracker.layers, &seed->state.helix,
+                               layer_of(&event->cells, seed->hits[seed->size - 1]), -1);
 }
 
 /* Grows as the track goes through its current layer. A strip's coarse coordinate has no part. */
@@ -104,8 +104,7 @@ STEP bool is_on_new_module(const Event *event, const Refit *refit, uint32_t hit)
 STEP float cost_of_leaving(const Event *event, const Refit *refit)
 {
     const bool may_start_here = refit->next_stop == refit->n_stops && !event->self->beam_constraint;
-    const bool is_free = refit->n_hits > refit->first_on_layer || refit->on_edge ||
-                         refit->next_stop <= refit->n_searched_stops || may_start_here;
+    const bool is_free = refit->n_hits > refit->first_on_layer || refit->on_edge || may_start_here;
     return is_free ? 0.0f : event->self->hole_penalty;
 }
 
@@ -141,18 +140,28 @@ STEP bool take_best_hit(const Event *event, Queue *queue, Refit *refit)
     return false;
 }
 
-/* Goes to the next known hit, or to a layer without one that comes before it. */
+/* The next layer before `goal` on which the track has no hit, and which has not been searched. */
+STEP SgCrossing next_gap(const Event *event, Refit *refit, SgSpace goal)
+{
+    const SgLayers *layers = &event->self->tracker.layers;
+    const SgHelix *helix = &refit->state.helix;
+    SgCrossing crossing = {.layer = SG_NONE};
+    if (refit->next_stop > refit->n_searched_stops) {
+        const float limit = -sg_helix_path_to(helix, goal);
+        do {
+            crossing = sg_walk_on(layers, helix, &refit->walk, -1, limit);
+        } while (crossing.layer != SG_NONE && stops_on(refit, crossing.layer));
+    }
+    return crossing;
+}
+
+/* Goes to the next known hit, or to a gap that comes before it. */
 STEP void go_inwards(const Event *event, Queue *queue, Refit *refit)
 {
-    const SgHelix *helix = &refit->state.helix;
     const bool has_stop = refit->next_stop < refit->n_stops;
     const SgSpace goal = has_stop ? position_of(&event->cells, refit->stops[refit->next_stop].hit)
                                   : sg_space(0, 0, 0);
-    const float limit = refit->next_stop == 0 ? 0.0f : -sg_helix_path_to(helix, goal);
-    SgCrossing crossing;
-    do {
-        crossing = sg_walk_on(&event->self->tracker.layers, helix, &refit->walk, -1, limit);
-    } while (crossing.layer != SG_NONE && stops_on(refit, crossing.layer));
+    const SgCrossing crossing = next_gap(event, refit, goal);
     refit->first_on_layer = refit->n_hits;
     if (crossing.layer != SG_NONE) {
         refit->layer = crossing.layer;

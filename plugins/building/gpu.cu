@@ -49,10 +49,12 @@ typedef struct {
     Built built;
     uint32_t *rows, *items; /* in the output */
     Workspace workspace;
+    uint32_t *n_taken; /* by build_tracks() so far */
 } Work;
 
-#define BUILDING_KERNEL(name, threads)                                                             \
-    static __global__ void __launch_bounds__(threads)                                              \
+/* The rest are its launch bounds. */
+#define BUILDING_KERNEL(name, ...)                                                                 \
+    static __global__ void __launch_bounds__(__VA_ARGS__)                                          \
         name(SgGpuBatch batch, const __grid_constant__ Building self,                              \
              const __grid_constant__ Work work)
 
@@ -79,8 +81,7 @@ BUILDING_KERNEL(judge_seeds, THREADS)
     }
     const Event event = event_of(&self, &work, sg_gpu_event());
     SG_GPU_FOR_ROWS (seed, sg_gpu_count(self.seeds.rows)) {
-        SeedFit fit;
-        fit.seed = seed;
+        SeedFit fit = {.seed = seed};
         fit_seeds(&event, NULL, &fit, 1);
         work.seed_merits[sg_gpu_first(self.seeds.rows) + seed] = fit.merit;
     }
@@ -127,25 +128,38 @@ BUILDING_KERNEL(list_seeds, THREADS)
     }
 }
 
-/* Goes over the whole batch, so that the number of workspaces does not grow with it. */
-BUILDING_KERNEL(build_tracks, THREADS)
+STEP void build_track(SgGpuBatch batch, const Building *self, const Work *work, uint32_t track)
+{
+    const Event event = event_of(self, work, work->starts[track].event);
+    SeedFit fit = {.seed = work->starts[track].seed};
+    Search search;
+    Refit refit = {};
+    lend_workspace(self, work->workspace, blockIdx.x * blockDim.x + threadIdx.x, &search, &refit);
+    follow_seeds(&event, NULL, &fit, &search, &refit, 1);
+    const uint32_t size = finish_track(&event, &refit, &work->built, track);
+    const uint32_t first = size > 0 ? sg_gpu_claim(batch, work->built_hits, size) : SG_NONE;
+    if (first != SG_NONE) {
+        store_hits(&refit, &work->built, track, first);
+    }
+}
+
+/* Warps take seeds from the whole batch as they become free, so the number of workspaces does not
+ * grow with the batch. */
+BUILDING_KERNEL(build_tracks, THREADS, 3)
 {
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    SG_GPU_FOR_ROWS (track, work.followed.offsets[batch.n_events]) {
-        const Event event = event_of(&self, &work, work.starts[track].event);
-        SeedFit fit;
-        Search search;
-        Refit refit;
-        fit.seed = work.starts[track].seed;
-        lend_workspace(&self, work.workspace, blockIdx.x * blockDim.x + threadIdx.x, &search,
-                       &refit);
-        follow_seeds(&event, NULL, &fit, &search, &refit, 1);
-        const uint32_t size = finish_track(&event, &refit, &work.built, track);
-        const uint32_t first = size > 0 ? sg_gpu_claim(batch, work.built_hits, size) : SG_NONE;
-        if (first != SG_NONE) {
-            store_hits(&refit, &work.built, track, first);
+    const uint32_t count = work.followed.offsets[batch.n_events];
+    const uint32_t lane = threadIdx.x % SG_WARP_SIZE;
+    for (;;) {
+        const uint32_t first =
+            __shfl_sync(SG_WHOLE_WARP, lane == 0 ? atomicAdd(work.n_taken, SG_WARP_SIZE) : 0, 0);
+        if (first >= count) {
+            return;
+        }
+        if (first + lane < count) {
+            build_track(batch, &self, &work, first + lane);
         }
     }
 }
@@ -255,6 +269,7 @@ static Work work_for(const Building *self, SgCall *call)
         .rows = SG_SCRATCH(call, uint32_t, n_tracks),
         .items = SG_SCRATCH(call, uint32_t, n_tracks),
         .workspace = workspace_for(self, call, (size_t)count_follower_blocks(followed) * THREADS),
+        .n_taken = SG_SCRATCH(call, uint32_t, 1),
     };
     return work;
 }
@@ -269,6 +284,7 @@ SG_METHOD(building_gpu)
     const dim3 events = sg_gpu_event_grid(call);
     const dim3 seeds = sg_gpu_row_grid(call, self->seeds.rows, THREADS);
     const size_t word_per_hit = sizeof(uint32_t) * self->hits.rows.capacity;
+    sg_gpu_fill_bytes(call, work.n_taken, 0, sizeof(uint32_t));
     sg_gpu_fill_bytes(call, work.seed_owners, 0xff, word_per_hit);
     sg_gpu_fill_bytes(call, work.claims.keepers, 0xff, word_per_hit);
 
