@@ -6,6 +6,7 @@
 #include <glib.h>
 
 typedef struct {
+    int32_t read_threads;
     RawFile file;
     SgRaw raw;
     PixelDetector detector;
@@ -38,7 +39,7 @@ static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *r
     }
     g_autofree char *path = raw_path(request->path);
     g_autofree char *folder = g_path_get_dirname(path);
-    if (raw_file_open(&self->file, call, path) != SG_OK ||
+    if (raw_file_open(&self->file, call, path, self->read_threads) != SG_OK ||
         pixel_detector_offer(&self->detector, call, folder) != SG_OK ||
         readout_offer(&self->readout, call, folder, &self->detector.sensors) != SG_OK ||
         sg_offer(call, "raw", &SgRaw_schema, NULL, &self->raw) != SG_OK) {
@@ -64,8 +65,14 @@ static SgStatus close_source(void *module, G_GNUC_UNUSED SgCall *call, G_GNUC_UN
     return SG_OK;
 }
 
+static const SgParam params[] = {
+    SG_PARAM(RawDirectory, read_threads, .value = 3, .min = 0, .max = 8,
+             .help = "Threads that read ahead in a raw.bin of more than 16 MiB"),
+    {0},
+};
+
 SG_PLUGIN(RawDirectory, .name = "raw_directory",
           .help = "Reads CMS pixel raw data and its conditions from a data directory of "
                   "pixeltrack-standalone",
-          .recognise = recognise, .open_source = open_source, .read = read_event,
+          .params = params, .recognise = recognise, .open_source = open_source, .read = read_event,
           .close = close_source);

@@ -13,6 +13,7 @@
 #define WORD_BYTES sizeof(uint32_t)
 #define FED_HEAD_BYTES (2 * WORD_BYTES)
 #define MIN_READ_BYTES 512
+#define MIN_READ_AHEAD_BYTES (16u << 20)
 
 /* Places are bytes from the record's start. */
 typedef struct {
@@ -38,9 +39,12 @@ static bool refuse(const Record *record, uint64_t place, const char *format, ...
 
 static bool read_exactly(const Record *record, void *bytes, uint64_t place, uint64_t size)
 {
-    for (uint64_t done = 0; done < size;) {
-        const ssize_t count = pread(record->file->descriptor, (char *)bytes + done, size - done,
-                                    (off_t)(record->file->offset + place + done));
+    RawFile *file = record->file;
+    /* The heads of FEDs alone are not worth the reading of all between them. */
+    ReadAhead *ahead = size > FED_HEAD_BYTES ? file->ahead : NULL;
+    for (uint64_t done = read_ahead_copy(ahead, bytes, file->offset + place, size); done < size;) {
+        const ssize_t count = pread(file->descriptor, (char *)bytes + done, size - done,
+                                    (off_t)(file->offset + place + done));
         if (count > 0) {
             done += (uint64_t)count;
         } else if (count == 0 || errno != EINTR) {
@@ -163,7 +167,7 @@ SgStatus raw_file_read(RawFile *file, SgCall *call, SgRaw *raw)
     return call->status;
 }
 
-SgStatus raw_file_open(RawFile *file, SgCall *call, const char *path)
+SgStatus raw_file_open(RawFile *file, SgCall *call, const char *path, int32_t read_threads)
 {
     /* Without O_NONBLOCK, opening a pipe would wait for its writer. */
     const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -177,12 +181,15 @@ SgStatus raw_file_open(RawFile *file, SgCall *call, const char *path)
     }
     file->size = (uint64_t)status.st_size;
     (void)posix_fadvise(descriptor, 0, 0, POSIX_FADV_SEQUENTIAL);
+    file->ahead =
+        file->size > MIN_READ_AHEAD_BYTES ? read_ahead_new(descriptor, read_threads) : NULL;
     return SG_OK;
 }
 
 void raw_file_close(RawFile *file)
 {
     if (file->path) {
+        read_ahead_free(file->ahead);
         close(file->descriptor);
         g_clear_pointer(&file->path, g_free);
     }

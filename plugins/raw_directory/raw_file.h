@@ -2,6 +2,8 @@
 #ifndef PLUGINS_RAW_DIRECTORY_RAW_FILE_H
 #define PLUGINS_RAW_DIRECTORY_RAW_FILE_H
 
+#include "plugins/raw_directory/read_ahead.h"
+
 #include <sagitta/plugin.h>
 #include <sagitta/schemas/raw.h>
 
@@ -10,12 +12,13 @@
 typedef struct {
     char *path; /* NULL unless the file is open */
     int descriptor;
+    ReadAhead *ahead;
     uint64_t size, offset; /* in bytes, of the file and of the next record */
     uint64_t event;        /* the next record's number, from 0 */
     uint64_t mean_bytes;   /* of recent records */
 } RawFile;
 
-SgStatus raw_file_open(RawFile *file, SgCall *call, const char *path);
+SgStatus raw_file_open(RawFile *file, SgCall *call, const char *path, int32_t read_threads);
 /* Moves past the next record, which it copies to `raw` if that is bound. */
 SgStatus raw_file_read(RawFile *file, SgCall *call, SgRaw *raw);
 void raw_file_close(RawFile *file);

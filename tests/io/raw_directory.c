@@ -72,6 +72,26 @@ static void test_records(void)
     }
 }
 
+/* Long enough to be read ahead, with records of every size against the blocks read. */
+static void test_long_file(void)
+{
+    enum { N_COPIES = 120 };
+    g_auto(Sample) sample = sample_new();
+    g_autoptr(GArray) words = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (int copy = 0; copy < N_COPIES; copy++) {
+        g_array_append_vals(words, sample.words->data, sample.words->len);
+    }
+    g_assert_cmpuint(4 * words->len, >, 20 << 20);
+    test_file_write(sample.folder, "raw.bin", words->data, 4 * (size_t)words->len);
+    const SgOptions options = options_reading(SG_NAMES(sample.folder));
+    g_autoptr(TestEvents) events = test_run_with(KEEP_RAW, NULL, &options, NULL);
+    g_assert_cmpuint(test_events_count(events), ==, N_COPIES * N_EVENTS);
+    assert_record(events, &sample, 2);
+    for (uint32_t event = N_EVENTS; event < N_COPIES * N_EVENTS; event++) {
+        test_assert_same_product(events, event, events, event % N_EVENTS, "raw");
+    }
+}
+
 static void test_no_events(void)
 {
     g_auto(Sample) sample = sample_new();
@@ -319,6 +339,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/raw_directory/records", test_records);
+    g_test_add_func("/raw_directory/long-file", test_long_file);
     g_test_add_func("/raw_directory/no-events", test_no_events);
     g_test_add_func("/raw_directory/cut-short", test_cut_short);
     g_test_add_func("/raw_directory/damaged-records", test_damaged_records);
