@@ -43,6 +43,10 @@ void say_plan(const Options *options, const SgReport *report)
         say("Reading %s from %s%s (%s)", *labels ? labels : "only event numbers", inputs[0],
             inputs[1] ? " and the other inputs" : "", report->reader);
     }
+    if (inputs && !report->read[0]) {
+        say("Warning: the chain makes all its products itself, and ignores the input's. "
+            "--reuse LABEL reads one instead.");
+    }
     if (report->gpu_name) {
         say("Running on GPU %u (%s): %u stream%s, batches of %u", options->job.gpu,
             report->gpu_name, report->streams, plural(report->streams), report->batch);
