@@ -123,20 +123,21 @@ static uint32_t no_gpu_error(SgCall *call, G_GNUC_UNUSED const char *message)
     return 0;
 }
 
+const SgHost call_services = {sizeof(SgHost),  fail,        grow, scratch, table, no_offer,
+                              no_scratch_rows, no_gpu_error};
+
 void call_init(Call *call, Module *module, Arena *scratch_arena, SgError *error)
 {
-    *call = (Call){
-        .public = {.size = sizeof(SgCall),
-                   .host = &call->host,
-                   .user_data = module->plugin->user_data,
-                   .vector_bits = 128},
-        .host = {sizeof(SgHost), fail, grow, scratch, table, no_offer, no_scratch_rows,
-                 no_gpu_error},
-        .module = module,
-        .scratch = scratch_arena,
-        .failure = SG_FAILED,
-        .error = error,
-    };
+    /* Member by member: clearing the whole struct first takes a slow string instruction. */
+    call->public = (SgCall){.size = sizeof(SgCall),
+                            .host = &call_services,
+                            .user_data = module->plugin->user_data,
+                            .vector_bits = 128};
+    call->module = module;
+    call->scratch = scratch_arena;
+    call->failure = SG_FAILED;
+    call->allows_tables = call->names_place = false;
+    call->error = error;
 }
 
 SgStatus call_finish(Call *call, SgStatus returned)

@@ -4,10 +4,10 @@
 
 #include "module.h"
 
-/* A caller that allows more services puts this first in its own struct, and sets them in `host`. */
+/* A caller that allows more services puts this first in its own struct, and points `public.host`
+ * at a changed copy of call_services. */
 typedef struct {
     SgCall public;
-    SgHost host;
     Module *module;
     Arena *scratch;   /* NULL if the callback gets none */
     SgStatus failure; /* what sg_fail() means here */
@@ -15,6 +15,8 @@ typedef struct {
     bool names_place; /* the message already begins with a place in the chain */
     SgError *error;
 } Call;
+
+extern const SgHost call_services;
 
 void call_init(Call *call, Module *module, Arena *scratch, SgError *error);
 /* Makes what the callback returned agree with the error, which then names the module. */

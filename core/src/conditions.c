@@ -52,11 +52,9 @@ static SgStatus check_conditions(const Graph *graph, const Module *module, SgErr
 static SgStatus make_conditions(const Graph *graph, Module *module, Arena *arena, SgError *error)
 {
     g_autofree Table **tables = g_new0(Table *, graph->products->len);
-    for (guint i = 0; i < module->outputs->len; i++) {
-        Product *product = condition_of(wire_at(module->outputs, i));
-        if (product) {
-            tables[product->index] = product->condition[HOST] = table_new(product, arena, 1);
-        }
+    for (guint i = 0; i < module->made->len; i++) {
+        Product *product = module->made->pdata[i];
+        tables[product->index] = product->condition[HOST] = table_new(product, arena, 1);
     }
     const uint64_t no_event = 0;
     const CpuStep step = {module, NULL, &no_event, 128};

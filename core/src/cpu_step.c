@@ -97,13 +97,10 @@ static SgStatus join_share(Share *share, Table *const *outputs, SgStatus status,
         *error = share->error;
         status = error->status;
     }
-    for (guint i = 0; i < module->outputs->len; i++) {
-        const Binding *binding = wire_at(module->outputs, i)->binding;
-        if (!binding) {
-            continue;
-        }
-        Table *whole = outputs[binding->product->index];
-        Table *part = share->outputs[binding->product->index];
+    for (guint i = 0; i < module->made->len; i++) {
+        const Product *product = module->made->pdata[i];
+        Table *whole = outputs[product->index];
+        Table *part = share->outputs[product->index];
         if (status == SG_OK && !table_append(whole, part, 0, share->n_events)) {
             out_of_memory(whole->arena, error);
             status = module_blame(module, error);
@@ -131,12 +128,9 @@ SgStatus helpers_run(Helpers *helpers, const CpuStep *step, uint32_t n_events, u
                          arena_take(helpers->budget),
                          g_new0(Table *, n_products),
                          .finished = finished};
-        for (guint i = 0; i < step->module->outputs->len; i++) {
-            const Binding *binding = wire_at(step->module->outputs, i)->binding;
-            if (binding) {
-                share->outputs[binding->product->index] =
-                    table_new(binding->product, share->arena, share->n_events);
-            }
+        for (guint i = 0; i < step->module->made->len; i++) {
+            const Product *product = step->module->made->pdata[i];
+            share->outputs[product->index] = table_new(product, share->arena, share->n_events);
         }
         g_thread_pool_push(helpers->pool, share, NULL);
     }

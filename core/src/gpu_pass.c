@@ -238,8 +238,10 @@ SgStatus gpu_pass_enqueue(GpuPass *pass, Module *module, SgError *error)
     module_instantiate(module, state);
     GpuCall call = {.pass = pass};
     call_init(&call.call, module, pass->arena, error);
-    call.call.host.scratch_rows = scratch_rows;
-    call.call.host.gpu_error = gpu_error;
+    SgHost services = call_services;
+    services.scratch_rows = scratch_rows;
+    services.gpu_error = gpu_error;
+    call.call.public.host = &services;
     call.call.public.stream = stream_handle(pass->stream);
     call.call.public.gpu = (SgGpuBatch){n_events_of(pass), pass->control[DEVICE],
                                         (const uint64_t *)(pass->control[DEVICE] + IDS_WORD)};

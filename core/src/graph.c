@@ -199,14 +199,25 @@ static void place_module(Module *module, bool prefer_gpu)
             plan_use(wire_at(module->inputs, i)->binding, module);
         }
     }
-    for (guint i = 0; i < module->outputs->len; i++) {
-        const Binding *binding = wire_at(module->outputs, i)->binding;
-        if (binding) {
-            binding->product->side = module->side;
-            binding->product->last_use[module->side] = module->position;
-            if (binding->product->schema.kind == SG_TALLY) {
-                plan_delivery(binding->product, true);
-            }
+    for (guint i = 0; i < module->made->len; i++) {
+        Product *product = module->made->pdata[i];
+        product->side = module->side;
+        product->last_use[module->side] = module->position;
+        if (product->schema.kind == SG_TALLY) {
+            plan_delivery(product, true);
+        }
+    }
+}
+
+/* A product that is copied stays to the batch's end, since the copy may not have begun. */
+static void plan_freeing(const Graph *graph)
+{
+    for (guint i = 0; i < graph->products->len; i++) {
+        Product *product = graph->products->pdata[i];
+        if (product->producer && product->side == HOST && !product_is_condition(product) &&
+            !product->is_delivered && !product->is_copied) {
+            const Module *last = graph->event_modules->pdata[product->last_use[HOST]];
+            g_ptr_array_add(last->finished, product);
         }
     }
 }
@@ -226,6 +237,7 @@ bool graph_place(Graph *graph, bool prefer_gpu)
     if (graph->filter) {
         plan_delivery(graph->filter, false);
     }
+    plan_freeing(graph);
     return uses_gpu;
 }
 

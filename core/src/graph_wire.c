@@ -107,6 +107,7 @@ static SgStatus add_output(Graph *graph, Module *module, Wire *wire, SgError *er
     product->index = graph->products->len;
     g_ptr_array_add(graph->products, product);
     g_ptr_array_add(graph->own_products, product);
+    g_ptr_array_add(module->made, product);
     if (product_is_condition(product) != module_makes_conditions(module)) {
         error_set(error, SG_INVALID, "its outputs mix conditions with the events' products");
         return module_blame(module, error);

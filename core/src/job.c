@@ -161,6 +161,7 @@ static void plan_resources(SgJob *job, const SgOptions *options, bool uses_gpu)
         {&job->budgets[HOST], uses_gpu ? &job->budgets[DEVICE] : NULL},
         needs_helpers ? helpers_new(threads, &job->budgets[HOST]) : NULL,
         report->vector_bits,
+        report->batch,
     };
     job->plan = (SchedulerPlan){
         &job->workshop, &job->input,  &job->input_budget,         uses_gpu ? streams : threads,

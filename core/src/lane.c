@@ -5,10 +5,19 @@ void lane_init(Lane *lane, const Workshop *workshop, uint32_t index)
     Budget *device = workshop->budgets[DEVICE];
     *lane = (Lane){workshop, index, arena_take(workshop->budgets[HOST]),
                    device ? gpu_pass_new(workshop->graph, device) : NULL};
+    const GPtrArray *products = workshop->graph->products;
+    lane->heads = g_new0(void *, products->len + 1);
+    for (guint i = 0; i < products->len; i++) {
+        lane->heads[i] = g_malloc(table_head_size(products->pdata[i], workshop->max_batch));
+    }
 }
 
 void lane_clear(Lane *lane)
 {
+    for (void **head = lane->heads; *head; head++) {
+        g_free(*head);
+    }
+    g_free(lane->heads);
     gpu_pass_free(lane->gpu);
     arena_give_back(lane->arena);
 }
@@ -48,30 +57,16 @@ static bool reads_from_gpu(const Module *module)
     return false;
 }
 
-/* A table that is copied to the GPU stays, since the copy may not have begun. */
-static void free_finished(Batch *batch, const GArray *wires, uint32_t position)
-{
-    for (guint i = 0; i < wires->len; i++) {
-        const Binding *binding = wire_at(wires, i)->binding;
-        const Product *product = binding ? binding->product : NULL;
-        if (product && product->last_use[HOST] == position && !product->is_delivered &&
-            !product->is_copied) {
-            g_clear_pointer(&batch->tables[product->index], table_free);
-        }
-    }
-}
-
 static SgStatus run_on_cpu(Lane *lane, Batch *batch, Module *module, SgError *error)
 {
     const Workshop *workshop = lane->workshop;
     const EventSlice *slice = &batch->slice;
-    for (guint i = 0; i < module->outputs->len; i++) {
-        const Binding *binding = wire_at(module->outputs, i)->binding;
-        if (binding) {
-            Arena *arena = binding->product->is_delivered ? batch->arena : lane->arena;
-            batch->tables[binding->product->index] =
-                table_new(binding->product, arena, slice->count);
-        }
+    for (guint i = 0; i < module->made->len; i++) {
+        const Product *product = module->made->pdata[i];
+        batch->tables[product->index] =
+            product->is_delivered
+                ? table_new(product, batch->arena, slice->count)
+                : table_init(lane->heads[product->index], product, lane->arena, slice->count);
     }
     const CpuStep step = {module, batch->tables, slice->events->source_ids + slice->first,
                           workshop->vector_bits};
@@ -82,12 +77,14 @@ static SgStatus run_on_cpu(Lane *lane, Batch *batch, Module *module, SgError *er
             : cpu_step_run(&step, 0, slice->count, batch->tables, lane->arena, error)) {
         return error->status;
     }
-    const Table *first_output = batch->tables[wire_at(module->outputs, 0)->binding->product->index];
+    const Table *first_output = batch->tables[((const Product *)module->made->pdata[0])->index];
     lane->clock = monotonic_seconds();
     batch->runs[module->position] =
         (ModuleRun){start, lane->clock - start, table_rows(first_output, ROWS)};
-    free_finished(batch, module->inputs, module->position);
-    free_finished(batch, module->outputs, module->position);
+    for (guint i = 0; i < module->finished->len; i++) {
+        g_clear_pointer(&batch->tables[((const Product *)module->finished->pdata[i])->index],
+                        table_free);
+    }
     return SG_OK;
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     Budget *budgets[N_SIDES]; /* the device's is NULL if no module is on the GPU */
     Helpers *helpers;         /* NULL unless CPU modules are spread over threads */
     uint32_t vector_bits;
+    uint32_t max_batch;
 } Workshop;
 
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
     uint32_t index;
     Arena *arena;
     GpuPass *gpu;
+    void **heads; /* by product: room for the head of a table that does not outlive the batch */
     double clock; /* one module's end is the next one's start, since reading the time is not free */
 } Lane;
 

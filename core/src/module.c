@@ -150,6 +150,12 @@ static GArray *wires_new(void)
     return wires;
 }
 
+/* Where the views of lists of inputs begin. */
+static size_t aligned_module_size(const Plugin *plugin)
+{
+    return (plugin->table.module_size + sizeof(void *) - 1) & ~(sizeof(void *) - 1);
+}
+
 Module *module_new(const char *label, const Plugin *plugin, const Setting *settings, SgError *error)
 {
     Module *module = g_new0(Module, 1);
@@ -160,7 +166,9 @@ Module *module_new(const char *label, const Plugin *plugin, const Setting *setti
     setting_put(module->resolved, setting_new_text("plugin", NULL, plugin->table.name));
     module->inputs = wires_new();
     module->outputs = wires_new();
-    module->state_size = (plugin->table.module_size + sizeof(void *) - 1) & ~(sizeof(void *) - 1);
+    module->made = g_ptr_array_new();
+    module->finished = g_ptr_array_new();
+    module->state_size = aligned_module_size(plugin);
     module->memory = g_ptr_array_new_with_free_func(g_free);
     module->constants = g_array_new(FALSE, FALSE, sizeof(Constant));
     module->rows_per_event = g_malloc0_n(module_max_gpu_extents(module), sizeof(_Atomic float));
@@ -182,6 +190,8 @@ void module_free(Module *module)
     setting_free(module->resolved);
     g_array_unref(module->inputs);
     g_array_unref(module->outputs);
+    g_ptr_array_unref(module->made);
+    g_ptr_array_unref(module->finished);
     g_free(module->state[HOST]);
     g_free(module->state[DEVICE]);
     g_ptr_array_unref(module->memory);
@@ -209,7 +219,9 @@ void module_link_lists(const Module *module, void *state)
 void module_instantiate(const Module *module, void *state)
 {
     memcpy(state, module->state[module->side], module->state_size);
-    module_link_lists(module, state);
+    if (module->state_size > aligned_module_size(module->plugin)) {
+        module_link_lists(module, state);
+    }
 }
 
 SgStatus module_blame(const Module *module, SgError *error)

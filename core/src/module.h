@@ -35,6 +35,8 @@ struct Module {
     /* Set by the graph. */
     Side side;
     uint32_t position;
+    GPtrArray *made;     /* Product */
+    GPtrArray *finished; /* Product: those whose host memory is free once it has run */
 
     /* For each extent of its GPU method, in order of use: the room to give it. */
     _Atomic float *rows_per_event;

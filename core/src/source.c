@@ -70,7 +70,9 @@ Source *source_open(Module *module, const char *path, uint64_t max_events, Budge
     source->arena->exact = true;
     OpenCall open = {.source = source};
     call_init(&open.call, module, source->arena, error);
-    open.call.host.offer = offer;
+    SgHost services = call_services;
+    services.offer = offer;
+    open.call.public.host = &services;
     open.call.names_place = true;
     const SgSourceRequest request = {sizeof request, path, max_events};
     const SgStatus status =

@@ -5,18 +5,33 @@
 /* An array without memory shows these zeros, so that its padding can be read like any other. */
 static const uint64_t no_rows[SG_PADDING_ROWS];
 
+size_t table_head_size(const Product *product, uint32_t max_events)
+{
+    return sizeof(Table) + product->n_arrays * sizeof(void *) +
+           N_EXTENTS * ((size_t)max_events + 1) * sizeof(uint32_t);
+}
+
+Table *table_init(void *head, const Product *product, Arena *arena, uint32_t max_events)
+{
+    Table *table = head;
+    void **arrays = (void **)(table + 1);
+    uint32_t *offsets = (uint32_t *)(arrays + product->n_arrays);
+    *table = (Table){.product = product,
+                     .arena = arena,
+                     .offsets = {offsets, offsets + max_events + 1},
+                     .arrays = arrays};
+    for (void **array = arrays; array < (void **)offsets; array++) {
+        *array = (void *)no_rows;
+    }
+    table->offsets[ROWS][0] = table->offsets[ITEMS][0] = 0;
+    return table;
+}
+
 Table *table_new(const Product *product, Arena *arena, uint32_t max_events)
 {
-    const size_t n_offsets = (size_t)max_events + 1;
-    Table *table = g_malloc(sizeof(Table) + product->n_arrays * sizeof(void *) +
-                            N_EXTENTS * n_offsets * sizeof(uint32_t));
-    *table = (Table){.product = product, .arena = arena, .arrays = (void **)(table + 1)};
-    for (uint32_t a = 0; a < product->n_arrays; a++) {
-        table->arrays[a] = (void *)no_rows;
-    }
-    table->offsets[ROWS] = (uint32_t *)(table->arrays + product->n_arrays);
-    table->offsets[ITEMS] = table->offsets[ROWS] + n_offsets;
-    table->offsets[ROWS][0] = table->offsets[ITEMS][0] = 0;
+    Table *table =
+        table_init(g_malloc(table_head_size(product, max_events)), product, arena, max_events);
+    table->owns_head = true;
     return table;
 }
 
@@ -29,10 +44,15 @@ static void free_array(Table *table, uint32_t array)
 
 void table_free(Table *table)
 {
-    for (uint32_t a = 0; table && table->arena && a < table->product->n_arrays; a++) {
+    if (!table) {
+        return;
+    }
+    for (uint32_t a = 0; table->arena && a < table->product->n_arrays; a++) {
         free_array(table, a);
     }
-    g_free(table);
+    if (table->owns_head) {
+        g_free(table);
+    }
 }
 
 void *table_event_array(const Table *table, uint32_t array, uint32_t event)

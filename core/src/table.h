@@ -12,6 +12,7 @@ struct Table {
     const Product *product;
     Arena *arena; /* NULL if the arrays belong to another table */
     uint32_t n_events;
+    bool owns_head;
     uint32_t *offsets[N_EXTENTS]; /* in host memory; for a device table, once they are known */
     uint32_t *device_offsets[N_EXTENTS];
     uint32_t capacity[N_EXTENTS];
@@ -27,6 +28,9 @@ typedef struct {
 
 /* Empty, with room in its offsets for `max_events`. */
 Table *table_new(const Product *product, Arena *arena, uint32_t max_events);
+/* The same in the caller's memory, of table_head_size() bytes. */
+Table *table_init(void *head, const Product *product, Arena *arena, uint32_t max_events);
+size_t table_head_size(const Product *product, uint32_t max_events);
 void table_free(Table *table);
 /* Borrows some events of a host table. */
 Table *table_slice(const Table *table, uint32_t first_event, uint32_t n_events);
