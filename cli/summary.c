@@ -48,7 +48,7 @@ void say_plan(const Options *options, const SgReport *report)
             "--reuse LABEL reads one instead.");
     }
     if (report->gpu_name) {
-        say("Running on GPU %u (%s): %u stream%s, batches of %u", options->job.gpu,
+        say("Running on GPU %u (%s): %u stream%s, batches of up to %u", options->job.gpu,
             report->gpu_name, report->streams, plural(report->streams), report->batch);
     } else {
         say("Running on the CPU: %u thread%s, %u-bit vectors%s%s", report->threads,

@@ -30,6 +30,7 @@ typedef struct {
     Table **selected; /* the kept ones, after the filter */
     ModuleRun *runs;
     uint32_t lane, repeats;
+    size_t device_bytes; /* the most that it held at once */
     bool had_all_memory;
     SgError *error;    /* after a failure */
     void *description; /* memory behind `public` */

@@ -377,6 +377,7 @@ SgStatus gpu_pass_end(GpuPass *pass, SgError *error)
     for (guint i = 0; i < pass->graph->products->len; i++) {
         g_clear_pointer(&pass->tables[i], table_free);
     }
+    pass->batch->device_bytes = pass->arena->peak_live;
     arena_reset(pass->arena);
     pass->arena->exact = false;
     return status;

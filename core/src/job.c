@@ -8,7 +8,7 @@
 #include <sched.h>
 #include <string.h>
 
-enum { DEFAULT_GPU_BATCH = 128, DEFAULT_STREAMS = 4 };
+enum { DEFAULT_GPU_BATCH = 128, FIRST_GPU_BATCH = 8, DEFAULT_STREAMS = 4 };
 /* An event is a row of a kernel's grid, which CUDA limits. */
 enum { MAX_BATCH = 65535, MAX_THREADS = 4096 };
 #define DEFAULT_MEMORY (UINT64_C(6) << 30)
@@ -164,8 +164,15 @@ static void plan_resources(SgJob *job, const SgOptions *options, bool uses_gpu)
         report->batch,
     };
     job->plan = (SchedulerPlan){
-        &job->workshop, &job->input,  &job->input_budget,         uses_gpu ? streams : threads,
-        report->batch,  options->gpu, options->skip_failed_events};
+        .workshop = &job->workshop,
+        .input = &job->input,
+        .input_budget = &job->input_budget,
+        .n_lanes = uses_gpu ? streams : threads,
+        .batch = report->batch,
+        .first_batch = options->batch || !uses_gpu ? report->batch : FIRST_GPU_BATCH,
+        .gpu = options->gpu,
+        .skip_failed_events = options->skip_failed_events,
+    };
 }
 
 static SgStatus set_up(SgJob *job, const SgChain *chain, const SgOptions *options, SgError *error)

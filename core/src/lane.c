@@ -122,13 +122,14 @@ static BatchState attempt(Lane *lane, Batch *batch, bool is_first, bool exact, S
     batch->arena->exact = lane->arena->exact = exact;
     bool must_repeat = false;
     SgStatus status = take_input(batch, error);
-    if (status == SG_OK && lane->gpu) {
+    const bool has_begun = status == SG_OK && lane->gpu;
+    if (has_begun) {
         status = gpu_pass_begin(lane->gpu, batch, lane->arena, is_first, exact, error);
     }
     if (status == SG_OK) {
         status = run_modules(lane, batch, &must_repeat, error);
     }
-    const bool is_fatal = lane->gpu && gpu_pass_end(lane->gpu, error) != SG_OK;
+    const bool is_fatal = has_begun && gpu_pass_end(lane->gpu, error) != SG_OK;
     for (guint i = 0; i < batch->graph->products->len; i++) {
         if (batch->tables[i] && batch->tables[i]->arena == lane->arena) {
             g_clear_pointer(&batch->tables[i], table_free);

@@ -21,8 +21,10 @@ struct Scheduler {
     GMutex mutex;
     GCond changed;
     uint32_t n_waiting;
-    GQueue queue; /* Batch, in event order */
-    uint32_t batch_size;
+    GQueue queue;             /* Batch, in event order */
+    uint32_t batch_size;      /* halved after running out of memory */
+    uint32_t batch_that_fits; /* on the GPU, in every lane at once, going by the latest batches */
+    double device_bytes_per_event;
     uint32_t n_running;
     bool is_reading, is_input_over, is_paused, is_stopping;
 };
@@ -48,6 +50,18 @@ static bool can_start(const Scheduler *scheduler)
            scheduler->queue.length < scheduler->window;
 }
 
+/* Keeps batches small enough not to run out of GPU memory, which is slow to recover from. */
+static void learn_from(Scheduler *scheduler, const Batch *batch)
+{
+    const double usable_share = 0.55; /* the rest is for arenas' spare room, and larger events */
+    const SchedulerPlan *plan = &scheduler->plan;
+    scheduler->device_bytes_per_event = MAX(0.98 * scheduler->device_bytes_per_event,
+                                            (double)batch->device_bytes / batch->slice.count);
+    const double fitting = usable_share * (double)plan->workshop->budgets[DEVICE]->limit /
+                           plan->n_lanes / scheduler->device_bytes_per_event;
+    scheduler->batch_that_fits = (uint32_t)CLAMP(fitting, 1, plan->batch);
+}
+
 /* These take and return the mutex locked, and release it while they work. */
 
 static void run_batch(Scheduler *scheduler, Lane *lane, Batch *batch, bool exact)
@@ -57,6 +71,9 @@ static void run_batch(Scheduler *scheduler, Lane *lane, Batch *batch, bool exact
     const BatchState state = lane_run(lane, batch, exact);
     g_mutex_lock(&scheduler->mutex);
     batch->state = state;
+    if (state == BATCH_DONE && batch->device_bytes > 0) {
+        learn_from(scheduler, batch);
+    }
     scheduler->n_running--;
     announce_change(scheduler);
 }
@@ -64,7 +81,7 @@ static void run_batch(Scheduler *scheduler, Lane *lane, Batch *batch, bool exact
 static void start_batch(Scheduler *scheduler, Lane *lane)
 {
     const SchedulerPlan *plan = &scheduler->plan;
-    const uint32_t size = scheduler->batch_size;
+    const uint32_t size = MIN(scheduler->batch_size, scheduler->batch_that_fits);
     scheduler->is_reading = true;
     g_mutex_unlock(&scheduler->mutex);
     const EventSlice slice = input_read(
@@ -109,6 +126,7 @@ Scheduler *scheduler_new(const SchedulerPlan *plan)
     scheduler->window = plan->n_lanes == 1 ? 1 : plan->n_lanes * (uses_gpu ? 2 : 4);
     scheduler->memory = plan->workshop->budgets[HOST]->limit;
     scheduler->batch_size = plan->batch;
+    scheduler->batch_that_fits = plan->first_batch;
     g_mutex_init(&scheduler->mutex);
     g_cond_init(&scheduler->changed);
     scheduler->workers = g_new0(Worker, plan->n_lanes);

@@ -12,7 +12,9 @@ typedef struct {
     const Workshop *workshop;
     Input *input;
     Budget *input_budget;
-    uint32_t n_lanes, batch, gpu;
+    uint32_t n_lanes, batch;
+    uint32_t first_batch; /* until the events' size on the GPU is known */
+    uint32_t gpu;
     bool skip_failed_events;
 } SchedulerPlan;
 

@@ -1,5 +1,6 @@
 /* Order, growth, the memory limit and failing events. */
 #include "numbers.h"
+#include "tests/support/events.h"
 
 static const char expand[] = "modules = { wide = { plugin = \"toy_expand\"; refuse = 13; }; };"
                              "keep = [\"wide\"];";
@@ -123,6 +124,34 @@ static void test_events_that_fit_only_alone(SgDevice device)
     }
 }
 
+/* 128 of these events do not fit in the limit, so the batches must stay smaller. */
+static void test_batches_are_sized_to_memory(SgDevice device)
+{
+    g_autoptr(GString) text = g_string_new("20000");
+    for (int event = 1; event < 400; event++) {
+        g_string_append(text, "|20000");
+    }
+    g_autoptr(TestEvents) input = events_of(text->str);
+    SgOptions options = SG_OPTIONS_INIT;
+    options.device = device;
+    options.threads = 1;
+    options.memory = 8 << 20;
+    SgError error;
+    SgChain *chain = sg_chain_parse(expand, "test.cfg", &error);
+    sg_chain_add_plugin(chain, &test_events_source, input);
+    g_assert_cmpint(sg_chain_set(chain, "input.plugin=test_events", &error), ==, SG_OK);
+    SgJob *job = sg_job_open(chain, &options, &error);
+    for (const SgBatch *batch; sg_job_next(job, &batch, &error) == SG_OK;) {
+        sg_job_release(job, batch);
+    }
+    g_assert_cmpint(error.status, ==, SG_END);
+    g_assert_cmpuint(sg_job_report(job)->events, ==, 400);
+    /* The first batch runs again once, when its output's size is known. */
+    g_assert_cmpuint(sg_job_report(job)->repeats, ==, 1);
+    sg_job_close(job);
+    sg_chain_close(chain);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -132,5 +161,6 @@ int main(int argc, char **argv)
     test_add_on_both_devices("/scheduler/need-counts-all", test_need_counts_all_products);
     test_add_on_both_devices("/scheduler/rows-beyond-32-bits", test_rows_beyond_32_bits);
     test_add_on_both_devices("/scheduler/fit-only-alone", test_events_that_fit_only_alone);
+    test_add_on_gpu("/scheduler/sized-to-memory", test_batches_are_sized_to_memory);
     return g_test_run();
 }
