@@ -34,10 +34,12 @@ all-local:
 	@ln -sfn $(abs_builddir)/plugins/.libs core/.libs/sagitta/plugins
 	@ln -sfn $(abs_srcdir)/chains core/.libs/sagitta/chains
 
-# As Automake's rule, but it ends with one line of totals, whether or not the tests pass.
+# As Automake's rule, but it shows the ends of failed logs, and closes with a line of totals.
 check-TESTS: $(check_PROGRAMS) $(check_LTLIBRARIES)
 	@rm -f $(TEST_LOGS) $(TEST_LOGS:.log=.trs) $(TEST_SUITE_LOG); \
 	$(MAKE) $(AM_MAKEFLAGS) $(TEST_SUITE_LOG); status=$$?; \
+	grep -slE '^:test-result: (FAIL|ERROR)' $(TEST_LOGS:.log=.trs) /dev/null | \
+		sed 's/trs$$/log/' | xargs -r tail -v -n 40; \
 	test ! -f $(TEST_SUITE_LOG) || $(AWK) '/^# [A-Z]+: +[0-9]+$$/ && !($$2 in n) { n[$$2] = $$3 } \
 		END { printf "%d passed, %d failed, %d skipped\n", n["PASS:"] + n["XFAIL:"], \
 			n["FAIL:"] + n["XPASS:"] + n["ERROR:"], n["SKIP:"] }' $(TEST_SUITE_LOG); \
