@@ -90,8 +90,10 @@ static void measure(Bench *bench, double seconds)
     bench->latencies = lanes == 1 ? g_array_new(FALSE, FALSE, sizeof(double)) : NULL;
     measurement_start(&execution->measurement, report);
     const double start = now_seconds();
-    for (double elapsed = 0; is_going && elapsed < seconds; elapsed = now_seconds() - start) {
+    double elapsed = 0;
+    while (is_going && elapsed < seconds) {
         is_going = step(bench);
+        elapsed = now_seconds() - start;
         execution_show_progress(execution, (warm_up + elapsed) / (warm_up + seconds));
     }
     measurement_stop(&execution->measurement, report);

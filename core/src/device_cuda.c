@@ -48,11 +48,13 @@ void device_use(uint32_t gpu)
 void *device_allocate(size_t size, bool pinned)
 {
     void *memory = NULL;
+    /* NOLINTNEXTLINE(bugprone-branch-clone): the same only in the emulator */
     return (pinned ? cudaMallocHost(&memory, size) : cudaMalloc(&memory, size)) ? NULL : memory;
 }
 
 void device_free(void *memory, bool pinned)
 {
+    /* NOLINTNEXTLINE(bugprone-branch-clone): likewise */
     (void)(pinned ? cudaFreeHost(memory) : cudaFree(memory));
 }
 

@@ -36,8 +36,11 @@ static void sink_call_init(Call *call, const Sinks *sinks, Module *module, SgErr
 
 SgStatus sinks_open(Sinks *sinks, const Graph *graph, const SgReport *report, SgError *error)
 {
-    for (guint i = 0; i < graph->sinks->len + (sinks->writer != NULL); i++) {
+    for (guint i = 0; i <= graph->sinks->len; i++) {
         Module *module = i < graph->sinks->len ? graph->sinks->pdata[i] : sinks->writer;
+        if (!module) {
+            break;
+        }
         sinks->requests[i] = (SgSinkRequest){
             .size = sizeof(SgSinkRequest),
             .path = module == sinks->writer ? sinks->path : NULL,

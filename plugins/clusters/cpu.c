@@ -303,7 +303,8 @@ SG_VECTOR_METHOD(clusters_cpu)
         .order = SG_SCRATCH(call, uint64_t, n_labels),
     };
     /* Room for the usual four pixels a cluster saves growing. */
-    if (call->status != SG_OK || !sg_reserve(call, &self->clusters.rows, n_digis / 3) ||
+    if (call->status != SG_OK || !labels.codes ||
+        !sg_reserve(call, &self->clusters.rows, n_digis / 3) ||
         (sg_is_bound(self->members.rows) && !sg_resize(call, &self->members.rows, n_digis))) {
         return call->status;
     }
