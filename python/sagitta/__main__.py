@@ -1,0 +1,46 @@
+"""The commands that the `sagitta` program hands over to Python. None needs the C library."""
+
+import importlib
+import signal
+import sys
+from types import FrameType
+
+from ._errors import Error, UsageError
+from ._version import VERSION
+
+COMMANDS = ("export", "plot", "display")
+USAGE = "usage: sagitta export|plot|display ...; each has a --help"
+
+
+def _leave(number: int, _frame: FrameType | None) -> None:
+    """Unwinds the stack, so that an unfinished output is removed."""
+    raise SystemExit(128 + number)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if arguments in (["--help"], ["-h"]):
+        print(USAGE)
+        return 0
+    if arguments == ["--version"]:
+        print(f"sagitta {VERSION}")
+        return 0
+    if not arguments or arguments[0] not in COMMANDS:
+        raise UsageError(USAGE)
+    return int(importlib.import_module(f"sagitta.{arguments[0]}").main(arguments[1:]))
+
+
+def main() -> int:
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:  # nohup's choice stands
+            signal.signal(number, _leave)
+    try:
+        return _dispatch(sys.argv[1:])
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except (Error, OSError, MemoryError) as error:
+        print(f"sagitta: {str(error) or 'out of memory'}", file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

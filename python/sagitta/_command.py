@@ -1,0 +1,58 @@
+"""What the commands share: their options, and an output that appears only when it is complete."""
+
+import argparse
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NoReturn
+
+from ._errors import Error, UsageError
+
+
+class Parser(argparse.ArgumentParser):
+    """Has --output and --force, and raises UsageError. `output` is as in "PAGE.html"."""
+
+    def __init__(self, command: str, description: str, output: str) -> None:
+        super().__init__(prog=f"sagitta {command}", description=description, allow_abbrev=False)
+        self.add_argument(
+            "--output", required=True, type=Path, metavar=output, help="the file to write"
+        )
+        self.add_argument("--force", action="store_true", help="replace the output if it exists")
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}; see {self.prog} --help")
+
+
+def _check_target(path: Path, force: bool, inputs: Iterable[Path]) -> None:
+    if not os.path.lexists(path):
+        return
+    if path.exists() and not path.is_file():
+        raise UsageError(f"the output {path} is not a regular file")
+    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+        raise UsageError(f"the output {path} is also an input")
+    if not force:
+        raise UsageError(f"{path} already exists; --force replaces it")
+
+
+@contextmanager
+def new_output(path: Path, force: bool, inputs: Iterable[Path] = ()) -> Iterator[Path]:
+    """Gives an empty file beside `path` to fill. It becomes `path` if the block ends well, and is
+    removed otherwise. Enter it before the work, so that a bad output is refused at once."""
+    _check_target(path, force, inputs)
+    partial = path.with_name(f".sagitta-{secrets.token_hex(6)}.partial")
+    try:
+        partial.touch(exist_ok=False)
+    except OSError as error:
+        raise Error(f"cannot write {path}: {error.strerror}") from error
+    try:
+        yield partial
+        with partial.open("rb") as written:
+            os.fsync(written.fileno())
+        _check_target(path, force, ())
+        partial.replace(path)
+    except OSError as error:
+        raise Error(f"cannot write {path}: {error.strerror or error}") from error
+    finally:
+        partial.unlink(missing_ok=True)

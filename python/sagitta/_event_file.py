@@ -1,0 +1,239 @@
+"""Reads event files through h5py, as doc/formats.md describes them. Every fault is an Error."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from ._errors import Error, UsageError
+
+FORMAT_VERSION = 1
+_ROWS_AT_ONCE = 1 << 20
+_H5PY_FAULTS = (OSError, KeyError, ValueError, TypeError, RuntimeError, AttributeError)
+
+
+@contextmanager
+def _reading(path: Path, place: str) -> Iterator[None]:
+    try:
+        yield
+    except Error:
+        raise
+    except _H5PY_FAULTS as fault:
+        raise Error(f"{path} is damaged, at {place}: {fault}") from fault
+
+
+def _text(value: Any) -> str:
+    """h5py gives bytes, or text in which surrogates stand for what is not UTF-8."""
+    raw = value if isinstance(value, bytes) else str(value).encode(errors="surrogateescape")
+    return raw.decode(errors="replace")
+
+
+def _attribute(node: Any, name: str) -> str:
+    return _text(node.attrs[name]) if name in node.attrs else ""
+
+
+def _numbers(node: Any, kinds: str = "iuf") -> Any:
+    if not isinstance(node, h5py.Dataset) or node.ndim != 1 or node.dtype.kind not in kinds:
+        raise ValueError(f"{node.name} is not a column of the right type")
+    return node
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column's description. An absent attribute is an empty text."""
+
+    name: str
+    dtype: np.dtype[Any]
+    unit: str
+    description: str
+    counted_by: str
+    refers_to: str
+    ratio: str
+    ratio_of: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """A product's rows in a range of events. Both kinds of offsets start at 0."""
+
+    offsets: NDArray[np.int64]  # event e of the range has rows offsets[e] to offsets[e + 1] - 1
+    item_offsets: NDArray[np.int64] | None  # the same from rows to items, if a list was read
+    columns: dict[str, NDArray[Any]]
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return self.columns[name]
+
+
+class Product:
+    """A kept product or a condition. `columns` is in the schema's order."""
+
+    def __init__(self, path: Path, label: str, group: Any, n_events: int) -> None:
+        self._path, self.label, self._n_events = path, label, n_events
+        self.schema = _attribute(group, "schema")
+        self.kind = _attribute(group, "kind")
+        self.description = _attribute(group, "description")
+        self._offsets = _numbers(group["offsets"], "iu")
+        named = [(_text(name), _numbers(group[name])) for name in group if name != "offsets"]
+        self._data = dict(sorted(named, key=lambda pair: int(pair[1].attrs.get("position", 0))))
+        texts = ("unit", "description", "counted_by", "refers_to", "ratio", "ratio_of")
+        self.columns = {
+            name: Column(name, data.dtype.newbyteorder("="), *(_attribute(data, t) for t in texts))
+            for name, data in self._data.items()
+        }
+        if len(self._offsets) != n_events + 1 or self._offsets[0] != 0:
+            raise ValueError(f"its offsets do not describe {n_events} events")
+        self.n_rows = int(self._offsets[-1])
+        lists = [column for column in self.columns.values() if column.counted_by]
+        self.count_column = lists[0].counted_by if lists else ""
+        self.n_items = len(self._data[lists[0].name]) if lists else 0
+        self._check_columns()
+        self._cursor = (0, 0)  # a row and its first item, so that reading in order is linear
+
+    def _check_columns(self) -> None:
+        for name, column in self.columns.items():
+            expected = self.n_items if column.counted_by else self.n_rows
+            if len(self._data[name]) != expected:
+                raise ValueError(f"{name} has {len(self._data[name])} entries, not {expected}")
+            if column.counted_by not in ("", self.count_column):
+                raise ValueError("it has more than one list")
+        if self.count_column:
+            counts = self.columns.get(self.count_column)
+            if counts is None or counts.counted_by or counts.dtype.kind != "u":
+                raise ValueError(f"its list lacks the count column {self.count_column}")
+
+    def _slice(self, name: str, first: int, end: int) -> NDArray[Any]:
+        with _reading(self._path, f"{self.label}/{name}"):
+            return np.asarray(self._data[name][first:end], self.columns[name].dtype)
+
+    def _first_item(self, row: int) -> int:
+        start, item = self._cursor if self._cursor[0] <= row else (0, 0)
+        for first in range(start, row, _ROWS_AT_ONCE):
+            item += int(
+                self._slice(self.count_column, first, min(first + _ROWS_AT_ONCE, row)).sum()
+            )
+        return item
+
+    def offsets(self, first: int = 0, end: int | None = None) -> NDArray[np.int64]:
+        """Where events `first` to `end`, the latter included, begin among all the file's rows."""
+        end = self._n_events if end is None else end
+        if not 0 <= first <= end <= self._n_events:
+            raise IndexError(f"events {first} to {end} are not among {self._n_events}")
+        with _reading(self._path, f"{self.label}/offsets"):
+            offsets: NDArray[np.int64] = self._offsets[first : end + 1].astype(np.int64)
+            if offsets[0] < 0 or offsets[-1] > self.n_rows or np.any(offsets[1:] < offsets[:-1]):
+                raise ValueError("they do not rise")
+        return offsets
+
+    def _items(self, first_row: int, end_row: int) -> NDArray[np.int64]:
+        items = np.zeros(end_row - first_row + 1, np.int64)
+        np.cumsum(self._slice(self.count_column, first_row, end_row), dtype=np.int64, out=items[1:])
+        items += self._first_item(first_row)
+        if items[-1] > self.n_items or (end_row == self.n_rows and items[-1] != self.n_items):
+            raise Error(
+                f"{self._path} is damaged, at {self.label}/{self.count_column}: "
+                f"the counts do not add up to the list's {self.n_items} entries"
+            )
+        self._cursor = (end_row, int(items[-1]))
+        return items
+
+    def read(
+        self, first: int = 0, end: int | None = None, columns: Iterable[str] | None = None
+    ) -> Table:
+        """Events `first` to `end` - 1, by default all, with the named columns or with all."""
+        names = list(self.columns if columns is None else columns)
+        for name in names:
+            if name not in self.columns:
+                raise UsageError(f"{self._path}: {self.label} has no column {name}")
+        rows = self.offsets(first, end)
+        listed = {name for name in names if self.columns[name].counted_by}
+        items = self._items(int(rows[0]), int(rows[-1])) if listed else rows
+        data = {}
+        for name in names:
+            span = items if name in listed else rows
+            data[name] = self._slice(name, int(span[0]), int(span[-1]))
+        return Table(rows - rows[0], items - items[0] if listed else None, data)
+
+
+class EventFile:
+    """An open event file; a context manager. Events are numbered by their row in the file."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        self._file = self._open()
+        try:
+            with _reading(self.path, "its root"):
+                self._describe()
+        except BaseException:
+            self.close()
+            raise
+
+    def _open(self) -> Any:
+        if not self.path.is_file():
+            why = "is not a regular file" if self.path.exists() else "does not exist"
+            raise UsageError(f"{self.path} {why}")
+        try:
+            self.path.open("rb").close()
+        except OSError as error:
+            raise UsageError(f"cannot read {self.path}: {error.strerror}") from error
+        if not h5py.is_hdf5(self.path):
+            raise UsageError(f"{self.path} is not an event file: it is not HDF5")
+        try:
+            # A chunk is read about once, so a cache for each column would only take memory.
+            return h5py.File(self.path, "r", rdcc_nbytes=0)
+        except _H5PY_FAULTS as fault:
+            raise Error(f"{self.path} is damaged, or still being written: {fault}") from fault
+
+    def _describe(self) -> None:
+        file = self._file
+        if "format_version" not in file.attrs:
+            raise UsageError(f"{self.path} is HDF5, but not an event file of Sagitta")
+        self.format_version = int(file.attrs["format_version"])
+        self.program_version = _attribute(file, "program_version")
+        if self.format_version > FORMAT_VERSION:
+            raise Error(
+                f"{self.path} has format version {self.format_version}, and this package reads up "
+                f"to {FORMAT_VERSION}; install that of Sagitta {self.program_version}"
+            )
+        self.chain = _attribute(file, "chain")
+        self.n_events = len(_numbers(file["events/id"], "u"))
+        for name in ("source_id", "status"):
+            if len(_numbers(file["events"][name], "u")) != self.n_events:
+                raise ValueError(f"events/{name} does not have {self.n_events} entries")
+        self.products = self._products(file, self.n_events, ("events", "conditions"))
+        self.conditions = self._products(file.get("conditions", {}), 1, ())
+
+    def _products(self, parent: Any, n_events: int, but: tuple[str, ...]) -> dict[str, Product]:
+        products = {}
+        for name in parent:
+            if name not in but:
+                with _reading(self.path, _text(name)):
+                    products[_text(name)] = Product(self.path, _text(name), parent[name], n_events)
+        return products
+
+    def events(self, first: int = 0, end: int | None = None) -> dict[str, NDArray[Any]]:
+        """The `id`, `source_id` and `status` of events `first` to `end` - 1."""
+        types = {"id": np.uint64, "source_id": np.uint64, "status": np.uint8}
+        with _reading(self.path, "events"):
+            group = self._file["events"]
+            return {name: np.asarray(group[name][first:end], kind) for name, kind in types.items()}
+
+    @cached_property
+    def skip_reasons(self) -> list[str]:
+        """One for each event whose status is not 0, in their order."""
+        with _reading(self.path, "events/skip_reason"):
+            return [_text(reason) for reason in self._file["events/skip_reason"][:]]
+
+    def close(self) -> None:
+        self._file.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

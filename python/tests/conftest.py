@@ -1,0 +1,52 @@
+"""The tests use the program that SAGITTA_PROGRAM names, or else the `sagitta` on the path."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+
+def finish(arguments, status, **options):
+    result = subprocess.run([*map(str, arguments)], capture_output=True, text=True, **options)
+    assert result.returncode == status, result.stderr
+    assert "Traceback" not in result.stderr
+    return result
+
+
+@pytest.fixture(scope="session")
+def program():
+    found = shutil.which(os.environ.get("SAGITTA_PROGRAM", "sagitta"))
+    assert found, "put an installed sagitta on the path, or name it in SAGITTA_PROGRAM"
+    return Path(found).absolute()
+
+
+@pytest.fixture(scope="session")
+def sagitta_program(program):
+    """Runs the C program, and checks its exit status."""
+    return lambda *arguments, status=0, **options: finish([program, *arguments], status, **options)
+
+
+@pytest.fixture(scope="session")
+def sagitta_python():
+    """Runs `python -m sagitta`, and checks its exit status."""
+    start = [sys.executable, "-m", "sagitta"]
+    return lambda *arguments, status=0, **options: finish([*start, *arguments], status, **options)
+
+
+@pytest.fixture(scope="session")
+def demo_file(sagitta_program, tmp_path_factory):
+    """Five events of the demo chain at low pileup, with their truth. Do not change the file."""
+    path = tmp_path_factory.mktemp("demo") / "demo.h5"
+    options = ["--device", "cpu", "--events", "5", "--set", "particles.pileup=5"]
+    sagitta_program("run", "demo", *options, "--output", path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def samples():
+    if "SAGITTA_TEST_DATA" not in os.environ:
+        pytest.skip("SAGITTA_TEST_DATA names no folder of samples")
+    return Path(os.environ["SAGITTA_TEST_DATA"])
