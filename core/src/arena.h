@@ -16,6 +16,7 @@ typedef struct {
     _Atomic uint64_t used, peak;
     bool poison;
     uint8_t poison_byte;
+    bool starve; /* outputs get no room beyond what they ask for */
     GMutex mutex;
     GPtrArray *idle_arenas;
 } Budget;

@@ -140,8 +140,8 @@ static SgRows next_extent(GpuCall *call)
     Module *module = call->call.module;
     _Atomic float *rows_per_event = &module->rows_per_event[call->n_extents++];
     const double usual = pass->arena->exact ? 0 : (double)*rows_per_event * n_events_of(pass);
-    const uint64_t rows =
-        MAX((uint64_t)(1.2 * usual) + MIN_CAPACITY, pass->least_capacity[pass->n_slots]);
+    const uint64_t guess = pass->arena->budget->starve ? 0 : (uint64_t)(1.2 * usual) + MIN_CAPACITY;
+    const uint64_t rows = MAX(guess, pass->least_capacity[pass->n_slots]);
     const uint32_t capacity = (uint32_t)MIN(rows, TABLE_MAX_ROWS);
     return (SgRows){0, capacity, take_slot(pass, (Slot){module, rows_per_event, capacity})};
 }

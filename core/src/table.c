@@ -96,6 +96,16 @@ size_t table_bytes(const Table *table)
     return bytes;
 }
 
+/* Before a host array is freed, so that a pointer kept across its move reads no right value. */
+static void spoil_array(Table *table, uint32_t array)
+{
+    const Array *layout = &table->product->arrays[array];
+    if (table->arrays[array] != no_rows) {
+        memset(table->arrays[array], 0xa5,
+               (size_t)table->capacity[layout->extent] * layout->element_size);
+    }
+}
+
 /* Moves the extent's arrays to new memory, keeping their first `used` rows. */
 static bool reallocate(Table *table, Extent extent, uint64_t capacity, size_t used,
                        bool only_copied)
@@ -118,6 +128,9 @@ static bool reallocate(Table *table, Extent extent, uint64_t capacity, size_t us
         if (used > 0) {
             memcpy(memory, table->arrays[a], used * layout->element_size);
         }
+        if (table->arena->budget->starve) {
+            spoil_array(table, a);
+        }
         free_array(table, a);
         table->arrays[a] = memory;
     }
@@ -130,12 +143,17 @@ bool table_allocate(Table *table, Extent extent, uint64_t capacity, bool only_co
     return reallocate(table, extent, capacity, 0, only_copied);
 }
 
-/* Grows by half at least, so that adding row after row takes linear time. */
+/* Grows by a share of its size at least, so that adding row after row takes linear time. A starved
+ * table's share is so small that up to 256 rows it moves with every one. */
 static bool reserve(Table *table, Extent extent, uint64_t needed, size_t used)
 {
     const uint64_t capacity = table->capacity[extent];
-    const uint64_t roomy = MIN(capacity + capacity / 2, TABLE_MAX_ROWS);
-    return needed <= capacity || reallocate(table, extent, MAX(needed, roomy), used, false);
+    if (needed <= capacity) {
+        return true;
+    }
+    const uint64_t step = table->arena->budget->starve ? capacity / 256 : capacity / 2;
+    const uint64_t roomy = MIN(capacity + step, TABLE_MAX_ROWS);
+    return reallocate(table, extent, MAX(needed, roomy), used, false);
 }
 
 bool table_append(Table *table, const Table *from, uint32_t first_event, uint32_t n_events)
