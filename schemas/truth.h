@@ -46,7 +46,9 @@ SG_SCHEMA(SgCrossings, SG_CROSSINGS_COLUMNS, .name = "crossings",
     X(View, uint32_t, particles, .counted_by = "n_particles", .refers_to = "particles",            \
       .description = "The particles, each once, by falling charge and then by row")                \
     X(View, uint32_t, charges, .counted_by = "n_particles", .unit = "e",                           \
-      .description = "The charge that each left there, without noise")
+      .description = "The charge that each left there, without noise")                             \
+    X(View, uint8_t, is_unknown, .optional = true,                                                 \
+      .description = "1 if the truth does not cover it, so that it need not be background")
 SG_SCHEMA(SgTruthLinks, SG_TRUTH_LINKS_COLUMNS, .name = "truth_links",
           .description = "One row per digi, or per hit: the particles behind it");
 
@@ -58,7 +60,7 @@ SG_SCHEMA(SgParticleHits, SG_PARTICLE_HITS_COLUMNS, .name = "particle_hits",
 
 #define SG_TRACK_TRUTH_COLUMNS(X, View)                                                            \
     X(View, int32_t, particle, .refers_to = "particles",                                           \
-      .description = "The particle that the track belongs to, or -1 for a fake")
+      .description = "The particle that the track belongs to, or -1 if it has none")
 SG_SCHEMA(SgTrackTruth, SG_TRACK_TRUTH_COLUMNS, .name = "track_truth",
           .description = "One row per track: its particle");
 
@@ -72,7 +74,7 @@ SG_SCHEMA(SgTrackTruth, SG_TRACK_TRUTH_COLUMNS, .name = "track_truth",
     X(View, uint32_t, displaced, .description = "Findable displaced particles above high_pt")      \
     X(View, uint32_t, found_displaced, .ratio = "efficiency_displaced", .ratio_of = "displaced",   \
       .description = "Those with a track")                                                         \
-    X(View, uint32_t, tracks, .description = "Tracks")                                             \
+    X(View, uint32_t, tracks, .description = "Tracks with two hits or more of known truth")        \
     X(View, uint32_t, fake_tracks, .ratio = "fake_rate", .ratio_of = "tracks",                     \
       .description = "Those that belong to no particle")                                           \
     X(View, uint32_t, duplicate_tracks, .ratio = "duplicate_rate", .ratio_of = "tracks",           \

@@ -36,9 +36,19 @@ static uint32_t count_votes(const Validate *self, uint32_t track, uint32_t parti
     return votes;
 }
 
+static uint32_t count_known_hits(const Validate *self, uint32_t track)
+{
+    const uint32_t *hits = &self->tracks.hits[self->tracks.first_item[track]];
+    uint32_t known = self->tracks.n_hits[track];
+    for (uint32_t k = 0; self->hit_truth.is_unknown && k < self->tracks.n_hits[track]; k++) {
+        known -= self->hit_truth.is_unknown[hits[k]] != 0;
+    }
+    return known;
+}
+
 /* The particle behind most of the track's hits, or -1 if even that is behind too few. Of equals,
  * the one that the hits name first. */
-static int32_t find_owner(const Validate *self, uint32_t track)
+static int32_t find_owner(const Validate *self, uint32_t track, uint32_t n_known)
 {
     const SgTruthLinksIn *truth = &self->hit_truth;
     const uint32_t *hits = &self->tracks.hits[self->tracks.first_item[track]];
@@ -55,18 +65,21 @@ static int32_t find_owner(const Validate *self, uint32_t track)
             }
         }
     }
-    return (float)most > self->purity * (float)n_hits ? owner : -1;
+    return (float)most > self->purity * (float)n_known ? owner : -1;
 }
 
 static void count_tracks(Validate *self, bool *found)
 {
     SgValidation *counts = &self->counts;
-    counts->tracks[0] = self->tracks.rows.count;
     for (uint32_t track = 0; track < self->tracks.rows.count; track++) {
-        const int32_t owner = find_owner(self, track);
+        /* One hit agrees with itself, and so says nothing about a track. */
+        const uint32_t n_known = count_known_hits(self, track);
+        const bool is_judged = n_known >= 2;
+        const int32_t owner = is_judged ? find_owner(self, track, n_known) : -1;
         self->owners.particle[track] = owner;
+        counts->tracks[0] += is_judged;
         if (owner < 0) {
-            counts->fake_tracks[0]++;
+            counts->fake_tracks[0] += is_judged;
         } else {
             counts->duplicate_tracks[0] += found[owner];
             found[owner] = true;
@@ -224,7 +237,7 @@ static const SgPort inputs[] = {
     SG_INPUT(Validate, tracks, SgTracks, .columns = SG_NAMES("n_hits", "hits"),
              .help = "The tracks to judge"),
     SG_INPUT(Validate, hit_truth, SgTruthLinks, .columns = SG_NAMES("n_particles", "particles"),
-             .help = "The particles behind each hit"),
+             .optional_columns = SG_NAMES("is_unknown"), .help = "The particles behind each hit"),
     SG_INPUT(Validate, particles, SgParticles,
              .columns = SG_NAMES("charge", "px", "py", "pz", "vx", "vy", "is_primary"),
              .help = "The true particles"),

@@ -62,7 +62,7 @@ static void test_truth_of_other_digis(void)
 /* Particles 0 and 1 have high pT, 2 has low pT, and 3 is displaced. The others do not count: too
  * soft, too forward, in two layers, too displaced. Hits 5p to 5p + 4 are particle p's, for p < 4,
  * but hit 5 is mostly particle 2's. */
-static TestEvents *new_judged_event(uint32_t last_hit)
+static TestEvents *new_judged_event(uint32_t last_hit, uint32_t n_known)
 {
     TestEvents *input = test_events_new();
     SgParticles particles = add_event(input, 8);
@@ -76,9 +76,15 @@ static TestEvents *new_judged_event(uint32_t last_hit)
     test_events_add(input, "hit_truth.seen", &SgParticleHits_schema, 8, 0, &seen);
     FILL(seen.n_layers, 4, 3, 4, 4, 4, 4, 2, 4);
     SgTruthLinks truth;
-    test_events_add(input, "hit_truth", &SgTruthLinks_schema, 20, 21, &truth);
+    SgSchema with_unknown = SgTruthLinks_schema;
+    g_autofree SgColumn *columns =
+        g_memdup2(with_unknown.columns, with_unknown.n_columns * sizeof *columns);
+    columns[with_unknown.n_columns - 1].optional = false;
+    with_unknown.columns = columns;
+    test_events_add(input, "hit_truth", &with_unknown, 20, 21, &truth);
     for (uint32_t hit = 0; hit < 20; hit++) {
         truth.n_particles[hit] = hit == 5 ? 2 : 1;
+        truth.is_unknown[hit] = hit >= n_known;
     }
     FILL(truth.particles, 0, 0, 0, 0, 0, 2, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 3, 3, 3, 3, 3);
     SgTracks tracks;
@@ -91,7 +97,7 @@ static TestEvents *new_judged_event(uint32_t last_hit)
 
 static void test_tracks(void)
 {
-    g_autoptr(TestEvents) input = new_judged_event(18);
+    g_autoptr(TestEvents) input = new_judged_event(18, 20);
     g_autoptr(TestEvents) events = test_run(VALIDATE_CHAIN, input, SG_DEVICE_CPU);
     VIEW(SgTrackTruth, owners, events, "validation.owners", 0);
     assert_column(owners.particle, owners.rows.count, 0, 0, -1, 2, 3);
@@ -102,9 +108,21 @@ static void test_tracks(void)
     assert_column(counts, G_N_ELEMENTS(counts), 2, 1, 1, 1, 1, 1, 5, 1, 1, 0, 0);
 }
 
+/* The last track has one known hit, so it is neither real nor fake. */
+static void test_partial_truth(void)
+{
+    g_autoptr(TestEvents) input = new_judged_event(18, 15);
+    g_autoptr(TestEvents) events = test_run(VALIDATE_CHAIN, input, SG_DEVICE_CPU);
+    VIEW(SgTrackTruth, owners, events, "validation.owners", 0);
+    assert_column(owners.particle, owners.rows.count, 0, 0, -1, 2, -1);
+    VIEW(SgValidation, n, events, "validation", 0);
+    g_assert_cmpuint(*n.tracks, ==, 4);
+    g_assert_cmpuint(*n.fake_tracks, ==, 1);
+}
+
 static void test_track_of_other_hits(void)
 {
-    g_autoptr(TestEvents) input = new_judged_event(20);
+    g_autoptr(TestEvents) input = new_judged_event(20, 20);
     test_assert_refused(VALIDATE_CHAIN, input, SG_DEVICE_CPU, SG_FAILED, "*hit 20*");
 }
 
@@ -121,7 +139,7 @@ static void add_vertices(TestEvents *input, float first_z)
 /* Two vertices are nearest to the same collision, and one is too far from any. */
 static void test_vertices(void)
 {
-    g_autoptr(TestEvents) input = new_judged_event(18);
+    g_autoptr(TestEvents) input = new_judged_event(18, 20);
     add_vertices(input, 1.019f);
     test_events_next(input);
     add_vertices(input, 2.0f);
@@ -142,6 +160,7 @@ int main(int argc, char **argv)
     g_test_add_func("/truth/hits", test_hit_truth);
     g_test_add_func("/truth/other-digis", test_truth_of_other_digis);
     g_test_add_func("/truth/tracks", test_tracks);
+    g_test_add_func("/truth/partial-truth", test_partial_truth);
     g_test_add_func("/truth/other-hits", test_track_of_other_hits);
     g_test_add_func("/truth/vertices", test_vertices);
     return g_test_run();
