@@ -131,7 +131,7 @@ static void put_simulation(Writer *writer)
         CLAMP(surveyed(writer->report, adapt_passes, ".limits", "eta_max", 0), 0.5, 4.0));
     put_by_layer(writer, adapt_passes, "material", "material");
     put(writer, "  };\n  validation = { plugin = \"validate\"; hit_truth = \"hits.truth\"; "
-                "seen = \"hits.seen\";\n                 min_layers = 4; };\n");
+                "seen = \"hits.seen\"; };\n");
 }
 
 static void put_doublets(Writer *writer, const AdaptPass *pass)
@@ -251,9 +251,11 @@ char *adapt_format_chain(const AdaptSetup *setup, const SgReport *report)
         "# Taken from the input where it has them, and else simulated.\n"
         "reuse = [ \"particles\", \"hits\" ];\n"
         "keep = [ \"hits\", \"tracks\", \"vertices\" ];\n"
-        "# Only simulated hits are judged unasked. `--keep tracks,validation` opens an input's "
-        "truth.\n"
-        "keep_with = {\n  hits = [ \"particles\", \"hits.truth\", \"hits.seen\", \"validation\", "
+        "# The truth is kept for `sagitta plot`. No module of the reconstruction reads it.\n"
+        "keep_with = {\n"
+        "  input = [ \"hits.truth\", \"hits.seen\", \"particles\", \"particles.collisions\" ];\n"
+        "  particles = [ \"particles.collisions\" ];\n"
+        "  hits = [ \"particles\", \"hits.truth\", \"hits.seen\", \"validation\", "
         "\"validation.owners\" ];\n};\n");
     return g_string_free(writer.text, FALSE);
 }

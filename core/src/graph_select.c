@@ -236,16 +236,32 @@ static SgStatus read_chain_reuse(Selection *selection)
     return SG_OK;
 }
 
-/* Adds what the chain keeps only when a certain module runs. */
-static void add_keep_with(Selection *selection, Setting *keep)
+static bool runs(const Selection *selection, const char *label)
+{
+    Module *module;
+    graph_find_output(selection->graph, label, &module);
+    return module && g_ptr_array_find(selection->order, module, NULL);
+}
+
+/* Adds what the chain keeps only when a certain module runs for the sake of `keep`. Of the labels
+ * under `input`, those count that the input has. */
+static SgStatus add_keep_with(Selection *selection, Setting *keep)
 {
     const Setting *group = setting_get(selection->graph->settings, "keep_with");
+    if (group && (check_labels(selection) || mark(selection, keep))) {
+        return SG_INVALID;
+    }
     for (guint i = 0; group && i < group->children->len; i++) {
         const Setting *list = group->children->pdata[i];
-        for (guint k = 0; maker(selection, list->name) && k < list->children->len; k++) {
-            setting_put(keep, setting_copy(list->children->pdata[k]));
+        const bool is_input = g_str_equal(list->name, "input");
+        for (guint k = 0; k < list->children->len; k++) {
+            const Setting *label = list->children->pdata[k];
+            if (is_input ? stored(selection, label->text) != NULL : runs(selection, list->name)) {
+                setting_put(keep, setting_copy(label));
+            }
         }
     }
+    return SG_OK;
 }
 
 /* The labels to keep, each with its place. */
@@ -259,9 +275,6 @@ static Setting *read_keep(Selection *selection, const char *const *labels)
         return NULL;
     }
     Setting *keep = labels ? setting_new(SETTING_LIST, NULL, NULL) : setting_copy(own);
-    if (!labels) {
-        add_keep_with(selection, keep);
-    }
     for (; labels && *labels; labels++) {
         if (!g_str_equal(*labels, "*")) {
             setting_put(keep, setting_new_text(NULL, "--keep", *labels));
@@ -359,7 +372,7 @@ SgStatus graph_select(Graph *graph, const GPtrArray *offered, const SgOptions *o
         return error->status;
     }
     g_autoptr(Setting) wanted = read_keep(&selection, options->keep);
-    if (!wanted) {
+    if (!wanted || (!options->keep && add_keep_with(&selection, wanted))) {
         return error->status;
     }
     const Setting *filter = setting_get(graph->settings, "filter");

@@ -142,6 +142,23 @@ static void test_input_hits_replace_the_simulation(void)
     assert_fails("keep_with = { fit = [ \"hits\" ]; }; keep = [ \"hits\" ];\n", folder, "fit");
 }
 
+/* The module `particles` could run, but nothing needs it, so its products are not made up. */
+static void test_keeping_what_the_input_has(void)
+{
+    static const char chain[] =
+        "modules = { input = {}; particles = { plugin = \"particle_gun\"; }; };\n"
+        "reuse = [ \"particles\" ]; keep = [ \"hits\" ];\n"
+        "keep_with = { input = [ \"particles\" ]; particles = [ \"absent\" ]; };\n";
+    g_autofree char *folder = new_folder();
+    write_file(folder, "detectors.csv", TRACKML_DETECTOR);
+    write_file(folder, "event1-hits.csv", "x,y,z,volume_id,layer_id,module_id\n30,2,-40,8,4,1\n");
+    g_autoptr(TestEvents) bare = run_on(chain, folder, NULL);
+    g_assert_cmpuint(test_events_rows(bare, "hits", 0), ==, 1);
+    write_file(folder, "event1-particles.csv", "px,py,pz,q\n1,0,0,1\n0,1,0,1\n");
+    g_autoptr(TestEvents) with_truth = run_on(chain, folder, NULL);
+    g_assert_cmpuint(test_events_rows(with_truth, "particles", 0), ==, 2);
+}
+
 static void test_odd_particles(void)
 {
     static const char *const cases[][2] = {
@@ -167,5 +184,6 @@ int main(int argc, char **argv)
     g_test_add_func("/simulation/losses-and-noise", test_losses_and_noise);
     g_test_add_func("/simulation/input-hits", test_input_hits_replace_the_simulation);
     g_test_add_func("/simulation/odd-particles", test_odd_particles);
+    g_test_add_func("/simulation/keep-what-the-input-has", test_keeping_what_the_input_has);
     return g_test_run();
 }
