@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import Error, UsageError
+from ._schema import COLUMN_TEXTS, Column
 
 FORMAT_VERSION = 1
 _ROWS_AT_ONCE = 1 << 20
@@ -45,20 +46,6 @@ def _numbers(node: Any, kinds: str = "iuf") -> Any:
 
 
 @dataclass(frozen=True)
-class Column:
-    """A column's description. An absent attribute is an empty text."""
-
-    name: str
-    dtype: np.dtype[Any]
-    unit: str
-    description: str
-    counted_by: str
-    refers_to: str
-    ratio: str
-    ratio_of: str
-
-
-@dataclass(frozen=True)
 class Table:
     """A product's rows in a range of events. Both kinds of offsets start at 0."""
 
@@ -81,9 +68,10 @@ class Product:
         self._offsets = _numbers(group["offsets"], "iu")
         named = [(_text(name), _numbers(group[name])) for name in group if name != "offsets"]
         self._data = dict(sorted(named, key=lambda pair: int(pair[1].attrs.get("position", 0))))
-        texts = ("unit", "description", "counted_by", "refers_to", "ratio", "ratio_of")
         self.columns = {
-            name: Column(name, data.dtype.newbyteorder("="), *(_attribute(data, t) for t in texts))
+            name: Column(
+                name, data.dtype.newbyteorder("="), *(_attribute(data, t) for t in COLUMN_TEXTS)
+            )
             for name, data in self._data.items()
         }
         if len(self._offsets) != n_events + 1 or self._offsets[0] != 0:

@@ -10,7 +10,9 @@ import pytest
 
 
 def finish(arguments, status, **options):
-    result = subprocess.run([*map(str, arguments)], capture_output=True, text=True, **options)
+    result = subprocess.run(
+        [*map(str, arguments)], check=False, capture_output=True, text=True, **options
+    )
     assert result.returncode == status, result.stderr
     assert "Traceback" not in result.stderr
     return result
@@ -21,6 +23,14 @@ def program():
     found = shutil.which(os.environ.get("SAGITTA_PROGRAM", "sagitta"))
     assert found, "put an installed sagitta on the path, or name it in SAGITTA_PROGRAM"
     return Path(found).absolute()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def program_on_path(program):
+    """The package finds the library beside it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", str(program.parent), prepend=os.pathsep)
+        yield
 
 
 @pytest.fixture(scope="session")

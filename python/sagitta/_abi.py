@@ -1,0 +1,219 @@
+"""The structs of <sagitta/sagitta.h> under their C names. A test checks them with the compiler."""
+
+from ctypes import (
+    CFUNCTYPE,
+    POINTER,
+    Structure,
+    c_bool,
+    c_char,
+    c_char_p,
+    c_double,
+    c_int,
+    c_uint8,
+    c_uint16,
+    c_uint32,
+    c_uint64,
+    c_void_p,
+)
+from typing import Any
+
+SG_INTERFACE_MAJOR, SG_INTERFACE_MINOR = 1, 0
+SG_OK, SG_END, SG_FAILED, SG_INVALID, SG_OUT_OF_MEMORY, SG_CANCELLED = range(6)
+SG_PER_EVENT, SG_CONDITION, SG_TALLY = range(3)
+SG_MODE_RUN, SG_MODE_PLAN = range(2)
+DEVICES = ("auto", "cpu", "gpu")  # by SgDevice
+TYPES = (None, "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8")  # by SgType
+
+Names = POINTER(c_char_p)
+
+
+def _each(kind: Any, names: str) -> list[tuple[str, Any]]:
+    return [(name, kind) for name in names.split()]
+
+
+def _list_of(kind: Any) -> Any:
+    return POINTER(POINTER(kind))
+
+
+class SgError(Structure):
+    _fields_ = (("status", c_int), ("message", c_char * 2044))
+
+
+class SgColumn(Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("type", c_int),
+        ("offset", c_uint32),
+        *_each(c_char_p, "unit description counted_by refers_to ratio ratio_of"),
+        ("optional", c_bool),
+    )
+
+
+class SgSchema(Structure):
+    _fields_ = (
+        *_each(c_uint32, "size column_size view_size n_columns"),
+        ("columns", c_void_p),
+        *_each(c_char_p, "name description"),
+        ("kind", c_int),
+    )
+
+
+class SgRows(Structure):
+    _fields_ = (*_each(c_uint32, "count capacity"), *_each(c_void_p, "offsets handle"))
+
+
+class SgView(Structure):
+    _fields_ = (*_each(SgRows, "rows items"), ("first_item", c_void_p))
+
+
+class SgProduct(Structure):
+    _fields_ = (
+        ("size", c_uint32),
+        ("label", c_char_p),
+        ("schema", POINTER(SgSchema)),
+        *_each(c_void_p, "offsets item_offsets"),
+        ("columns", POINTER(c_void_p)),
+    )
+
+
+class SgBatch(Structure):
+    _fields_ = (
+        *_each(c_uint32, "size n_events"),
+        *_each(c_void_p, "ids source_ids statuses"),
+        ("skip_reason", c_char_p),
+        ("n_products", c_uint32),
+        ("products", _list_of(SgProduct)),
+    )
+
+
+class SgPort(Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("schema", POINTER(SgSchema)),
+        ("offset", c_uint32),
+        *_each(Names, "columns optional_columns"),
+        *_each(c_char_p, "default_label help"),
+        *_each(c_bool, "optional is_list"),
+    )
+
+
+class SgGpuBatch(Structure):
+    _fields_ = (("n_events", c_uint32), *_each(c_void_p, "stop source_ids"))
+
+
+class SgHost(Structure):
+    _fields_ = (
+        ("size", c_uint32),
+        ("fail", CFUNCTYPE(c_int, c_void_p, c_char_p, c_int, c_char_p, c_void_p)),
+        ("grow", CFUNCTYPE(c_bool, c_void_p, POINTER(SgRows), c_uint64)),
+        *_each(c_void_p, "scratch table"),
+        ("offer", CFUNCTYPE(c_int, c_void_p, c_char_p, POINTER(SgSchema), Names, c_void_p)),
+        *_each(c_void_p, "scratch_rows gpu_error"),
+    )
+
+
+class SgCall(Structure):
+    _fields_ = (
+        ("size", c_uint32),
+        ("host", POINTER(SgHost)),
+        ("user_data", c_void_p),
+        ("status", c_int),
+        ("vector_bits", c_uint32),
+        ("source_id", c_uint64),
+        ("event_status", c_uint8),
+        ("progress", c_double),
+        ("stream", c_void_p),
+        ("gpu", SgGpuBatch),
+    )
+
+
+OpenSource = CFUNCTYPE(c_int, c_void_p, POINTER(SgCall), c_void_p)
+Read = CFUNCTYPE(c_int, c_void_p, POINTER(SgCall))
+
+
+class SgPlugin(Structure):
+    _fields_ = (
+        *_each(c_uint32, "size param_size port_size"),
+        *_each(c_uint16, "interface_major interface_minor"),
+        *_each(c_char_p, "name help"),
+        ("module_size", c_uint32),
+        *_each(c_void_p, "params inputs outputs prepare produce_cpu produce_gpu recognise"),
+        ("open_source", OpenSource),
+        ("read", Read),
+        *_each(c_void_p, "open_sink write close"),
+    )
+
+
+class SgOptions(Structure):
+    _fields_ = (
+        ("size", c_uint32),
+        ("mode", c_int),
+        ("inputs", Names),
+        ("output", c_char_p),
+        *_each(Names, "keep reuse"),
+        ("device", c_int),
+        *_each(c_uint32, "gpu threads streams batch vector_bits"),
+        *_each(c_uint64, "max_events memory"),
+        *_each(c_bool, "overwrite skip_failed_events poison"),
+        ("poison_byte", c_uint8),
+    )
+
+
+class SgModuleReport(Structure):
+    _fields_ = (
+        *_each(c_char_p, "label plugin"),
+        ("device", c_int),
+        *_each(c_bool, "lacks_gpu_method is_condition"),
+        ("n_inputs", c_uint32),
+        ("inputs", c_void_p),
+        ("seconds", c_double),
+        ("rows", c_uint64),
+        *_each(c_double, "last_start last_seconds"),
+    )
+
+
+class SgTally(Structure):
+    _fields_ = (
+        ("label", c_char_p),
+        ("column", POINTER(SgColumn)),
+        ("sum", c_uint64),
+        ("ratio", c_double),
+    )
+
+
+class SgReport(Structure):
+    _fields_ = (
+        *_each(c_char_p, "chain reader gpu_name no_gpu_reason"),
+        *_each(c_uint32, "gpu_driver_version gpu_runtime_version"),
+        *_each(c_uint32, "threads streams batch vector_bits"),
+        ("read", Names),
+        *_each(c_uint32, "n_modules n_kept n_conditions n_tallies"),
+        ("modules", _list_of(SgModuleReport)),
+        ("kept", c_void_p),
+        *_each(_list_of(SgProduct), "products conditions"),
+        ("tallies", _list_of(SgTally)),
+        *_each(c_uint64, "events events_kept events_skipped events_cycled repeats"),
+        *_each(c_uint64, "peak_host_bytes peak_device_bytes"),
+        ("progress", c_double),
+        ("last_lane", c_uint32),
+    )
+
+
+_error = POINTER(SgError)
+# The result, then the arguments. Chains, jobs and catalogues are opaque.
+FUNCTIONS: dict[str, tuple[Any, ...]] = {
+    "sg_catalogue_open": (c_void_p,),
+    "sg_catalogue_close": (None, c_void_p),
+    "sg_catalogue_plugins": (Names, c_void_p),
+    "sg_catalogue_plugin": (POINTER(SgPlugin), c_void_p, c_char_p, _error),
+    "sg_chain_open": (c_void_p, c_char_p, _error),
+    "sg_chain_set": (c_int, c_void_p, c_char_p, _error),
+    "sg_chain_add_plugin": (None, c_void_p, POINTER(SgPlugin), c_void_p),
+    "sg_chain_close": (None, c_void_p),
+    "sg_job_open": (c_void_p, c_void_p, POINTER(SgOptions), _error),
+    "sg_job_next": (c_int, c_void_p, _list_of(SgBatch), _error),
+    "sg_job_release": (None, c_void_p, POINTER(SgBatch)),
+    "sg_job_cancel": (None, c_void_p),
+    "sg_job_report": (POINTER(SgReport), c_void_p),
+    "sg_job_close": (None, c_void_p),
+}

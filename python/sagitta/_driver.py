@@ -1,0 +1,197 @@
+"""Runs a job of the library on a thread of its own. The user's thread only waits for messages, so
+it stays free to take Ctrl-C, and to run the iterator that feeds the job.
+
+Ownership: an array holds a _Lease on its batch, a lease holds the _Handle, and the library's job is
+closed when the handle goes. Its threads and its output end earlier, with the driver's thread."""
+
+import atexit
+import ctypes
+import os
+import threading
+import time
+import weakref
+from collections.abc import Callable
+from dataclasses import dataclass
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from . import _abi
+from ._batch import Batch, Product, copy_conditions
+from ._errors import Error
+from ._library import exception, library, text, texts
+from ._schema import from_c
+from ._source import Source
+
+# A signal that reaches another thread does not wake this one.
+_SECONDS_BETWEEN_SIGNAL_CHECKS = 0.05
+
+
+def _when_collected(owner: object, action: Callable[..., None], *arguments: Any) -> None:
+    """Unlike __del__, this keeps its order in a cycle. Arrays stay valid while Python exits."""
+    weakref.finalize(owner, action, *arguments).atexit = False
+
+
+def _close(job: int, _source: Source | None, process: int) -> None:
+    if os.getpid() == process:  # a forked child has the job's memory, but not its threads
+        library().sg_job_close(job)
+
+
+def _release(handle: "_Handle", batch: Any) -> None:
+    if os.getpid() == handle.process:
+        library().sg_job_release(handle.job, batch)
+
+
+class _Handle:
+    def __init__(self, job: int, source: Source | None) -> None:
+        self.job, self.process = job, os.getpid()
+        _when_collected(self, _close, job, source, self.process)
+
+
+class _Lease:
+    def __init__(self, handle: _Handle, batch: Any) -> None:
+        _when_collected(self, _release, handle, batch)
+
+
+@dataclass(frozen=True)
+class Ended:
+    """The last message. `error` is None if all went well."""
+
+    error: Exception | None
+
+
+def _describe(report: _abi.SgReport, seconds: float) -> dict[str, Any]:
+    modules = [report.modules[i].contents for i in range(report.n_modules)]
+    tallies: dict[str, float] = {}
+    for tally in (report.tallies[i].contents for i in range(report.n_tallies)):
+        column = tally.column.contents
+        tallies[f"{text(tally.label)}/{text(column.name)}"] = tally.sum
+        if column.ratio:
+            tallies[f"{text(tally.label)}/{text(column.ratio)}"] = tally.ratio
+    counts = ("events", "events_kept", "events_skipped", "repeats", "threads", "streams", "batch")
+    return {
+        **{name: getattr(report, name) for name in counts},
+        "seconds": seconds,
+        "events_per_second": report.events / seconds,
+        "device": "gpu" if report.gpu_name else "cpu",
+        "hardware": {"gpu": text(report.gpu_name) or None, "vector_bits": report.vector_bits},
+        "peak_bytes": {"host": report.peak_host_bytes, "device": report.peak_device_bytes},
+        "read": texts(report.read),
+        "modules": [
+            {
+                "label": text(module.label),
+                "plugin": text(module.plugin),
+                "device": _abi.DEVICES[module.device],
+                "seconds": module.seconds,
+                "rows": module.rows,
+            }
+            for module in modules
+            if not module.is_condition
+        ],
+        "tallies": tallies,
+    }
+
+
+class Driver:
+    """Its messages are the conditions once the job is open, a Batch for each request, and Ended."""
+
+    def __init__(self, open_job: Callable[[], int], source: Source | None) -> None:
+        self._open_job, self._source = open_job, source
+        self.messages: SimpleQueue[Any] = source.requests if source else SimpleQueue()
+        self._requests: SimpleQueue[bool] = SimpleQueue()
+        self._handle: _Handle | None = None
+        self._is_stopped = False
+        self._home, self._process = threading.get_native_id(), os.getpid()
+        self._start = time.monotonic()
+        self._last_report: dict[str, Any] = {}
+        self._is_over = threading.Event()
+        self.closing_error: Error | None = None
+
+    def start(self) -> None:
+        threading.Thread(target=self._run, name="sagitta", daemon=True).start()
+
+    def request_batch(self) -> None:
+        if os.getpid() != self._process:
+            raise Error("a job works only in the process that opened it")
+        self._requests.put(True)
+
+    def receive(self) -> Any:
+        while True:
+            try:
+                return self.messages.get(timeout=_SECONDS_BETWEEN_SIGNAL_CHECKS)
+            except Empty:
+                pass
+
+    def report(self) -> dict[str, Any]:
+        handle = self._handle
+        if handle is None:
+            return self._last_report
+        report = library().sg_job_report(handle.job).contents
+        return _describe(report, time.monotonic() - self._start)
+
+    def _signal_stop(self) -> None:
+        self._is_stopped = True
+        if handle := self._handle:
+            library().sg_job_cancel(handle.job)
+        if self._source:
+            self._source.stop()
+        self._requests.put(False)
+
+    def stop(self) -> None:
+        """Returns when the job's threads have ended, and its output is closed."""
+        self._signal_stop()
+        while self in _running and os.getpid() == self._process:
+            self._is_over.wait(_SECONDS_BETWEEN_SIGNAL_CHECKS)
+
+    def abandon(self) -> None:
+        """For the collector, which may run on one of the job's own threads. Those cannot wait."""
+        if threading.get_native_id() == self._home:
+            self.stop()
+        else:
+            self._signal_stop()
+
+    def _run(self) -> None:
+        _running.add(self)
+        error = None
+        try:
+            if not self._is_stopped:
+                self._handle = _Handle(self._open_job(), self._source)
+                self._deliver(self._handle)
+        except Exception as failure:  # noqa: BLE001 - it is raised on the user's thread
+            error = failure.with_traceback(None)
+        self._last_report = self.report()
+        self._handle = None
+        if self._source:  # the handle holds it, and must not hold unread batches through it
+            self._source.requests = SimpleQueue()
+        _running.discard(self)
+        self._is_over.set()
+        self.messages.put(Ended(error))
+
+    def _deliver(self, handle: _Handle) -> None:
+        report = library().sg_job_report(handle.job).contents
+        products = (report.products[i].contents for i in range(report.n_kept))
+        schemas = {text(product.label): from_c(product.schema.contents) for product in products}
+        conditions: dict[str, Product] = copy_conditions(report)
+        self._start = time.monotonic()
+        self.messages.put(conditions)
+        error = _abi.SgError()
+        while True:
+            if not self._requests.get():
+                library().sg_job_cancel(handle.job)
+            batch = ctypes.POINTER(_abi.SgBatch)()
+            if library().sg_job_next(handle.job, batch, error) != _abi.SG_OK:
+                break
+            self.messages.put(Batch(batch.contents, schemas, _Lease(handle, batch)))
+        if error.status == _abi.SG_CANCELLED and b"; and then: " in error.message:
+            self.closing_error = exception(error)
+        if error.status != _abi.SG_END:
+            raise exception(error)
+
+
+_running: set[Driver] = set()
+
+
+@atexit.register
+def _stop_all() -> None:
+    """The library's threads must not call into an interpreter that is shutting down."""
+    for driver in list(_running):
+        driver.stop()

@@ -1,0 +1,172 @@
+"""Checks the user's arrays, and converts them to their schemas' types. The library then checks each
+event's indices and numbers, as it does for any input."""
+
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _abi
+from ._batch import Batch, Product
+from ._errors import UsageError
+from ._schema import Schema
+from ._source import Piece, Table
+from ._survey import Survey
+
+
+def _is_awkward(value: Any) -> bool:
+    return "awkward" in sys.modules and isinstance(value, sys.modules["awkward"].Array)
+
+
+def _names(value: Any, place: str, expected: str) -> list[str]:
+    """The keys of a dict or a data frame, or the fields of an array."""
+    names = None
+    if _is_awkward(value):
+        names = value.fields
+    elif isinstance(value, np.ndarray):
+        names = value.dtype.names
+    elif hasattr(value, "keys"):
+        names = list(value.keys())
+    if not names:
+        found = "an empty one" if isinstance(value, Mapping) else type(value).__name__
+        raise UsageError(f"{place} must be a dict of {expected}, not {found}")
+    return list(names)
+
+
+def _converted(values: Any, dtype: np.dtype[Any], place: str) -> NDArray[Any]:
+    if np.ma.is_masked(values):
+        raise UsageError(f"{place} has masked values")
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise UsageError(f"{place} must be a flat array of numbers") from error
+    if array.ndim != 1:
+        raise UsageError(f"{place} must have one dimension, not {array.ndim}")
+    if array.size and array.dtype != dtype:
+        if array.dtype.kind not in ("biuf" if dtype.kind == "f" else "biu"):
+            raise UsageError(f"{place} takes {dtype}, not {array.dtype}")
+        if dtype.kind != "f":
+            for value in (int(array.min()), int(array.max())):
+                if not np.iinfo(dtype).min <= value <= np.iinfo(dtype).max:
+                    raise UsageError(f"{place} takes {dtype}, which cannot hold {value}")
+    with np.errstate(over="ignore"):  # the library refuses the infinity, and names its event
+        return np.ascontiguousarray(array, dtype)
+
+
+def _given_part(schema: Schema, names: list[str], place: str) -> Schema:
+    for name in names:
+        if name not in schema.columns:
+            raise UsageError(f"{place} has no column {name!r}, only {', '.join(schema.columns)}")
+    counts = {schema.columns[name].counted_by for name in names}
+    wanted = counts.union(names)
+    return replace(schema, columns={n: c for n, c in schema.columns.items() if n in wanted})
+
+
+def _offsets(values: Any, n_rows: int, place: str) -> NDArray[np.int64]:
+    offsets = _converted(values, np.dtype(np.int64), f"{place}/offsets")
+    if not len(offsets) or offsets[0] or offsets[-1] != n_rows or any(offsets[1:] < offsets[:-1]):
+        raise UsageError(f"{place}/offsets must rise from 0 to the number of rows, {n_rows}")
+    return offsets
+
+
+def _checked(schema: Schema, given: Mapping[str, Any], place: str) -> Table:
+    count_column = schema.count_column
+    if count_column and count_column not in given:
+        raise UsageError(f"{place} has a list, but not its count column {count_column!r}")
+    data = {n: _converted(given[n], c.dtype, f"{place}/{n}") for n, c in schema.columns.items()}
+    first = next(name for name, column in schema.columns.items() if not column.counted_by)
+    n_rows = len(data[first])
+    items = np.zeros(1, np.int64)
+    if count_column:
+        items = np.concatenate([items, np.cumsum(data[count_column], dtype=np.int64)])
+    for name, column in schema.columns.items():
+        if column.counted_by:
+            expected, why = items[-1], f"{count_column} adds up to"
+        else:
+            expected, why = n_rows, f"{first} has"
+        if len(data[name]) != expected:
+            raise UsageError(f"{place}/{name} has {len(data[name])} entries, but {why} {expected}")
+    offsets = _offsets(given.get("offsets", [0, n_rows]), n_rows, place)
+    return Table(schema, data, offsets.tolist(), items[offsets].tolist() if count_column else [])
+
+
+def _table(survey: Survey, label: str, given: Any, place: str) -> Table:
+    if isinstance(given, Product):
+        return _checked(given._schema, {**given, "offsets": given.offsets}, place)
+    names = _names(given, place, "columns")
+    columns = [name for name in names if name != "offsets"]
+    if not columns:
+        raise UsageError(f"{place} has no columns")
+    schema = _given_part(survey.schema(label), columns, place)
+    if _is_awkward(given):
+        from ._awkward import flattened
+
+        return _checked(schema, flattened(given[columns], schema.columns, place), place)
+    return _checked(schema, {name: given[name] for name in names}, place)
+
+
+def condition_tables(survey: Survey, conditions: Mapping[str, Any]) -> dict[str, Table]:
+    tables = {}
+    for label, given in conditions.items():
+        table = tables[label] = _table(survey, label, given, f"conditions: {label}")
+        if table.schema.kind != _abi.SG_CONDITION or len(table.offsets) != 2:
+            raise UsageError(f"conditions: {label} is not one table for all events; feed it")
+    return tables
+
+
+def _piece(survey: Survey, given: Any, place: str) -> Piece:
+    names = _names(given, place, "products")
+    tables = {n: _table(survey, n, given[n], f"{place}: {n}") for n in names if n != "source_id"}
+    lengths = {label: len(table.offsets) - 1 for label, table in tables.items()}
+    for label, table in tables.items():
+        if table.schema.kind == _abi.SG_CONDITION:
+            raise UsageError(f"{place}: {label} lasts for the job, so it belongs in conditions")
+    source_ids = statuses = None
+    if isinstance(given, Batch):
+        source_ids, statuses = given.source_ids.tolist(), given.statuses.tolist()
+    elif "source_id" in names:
+        numbers = np.atleast_1d(np.asarray(given["source_id"]))
+        source_ids = _converted(numbers, np.dtype(np.uint64), f"{place}: source_id").tolist()
+        lengths["source_id"] = len(source_ids)
+    if len(set(lengths.values())) > 1:
+        found = ", ".join(f"{count} of {label}" for label, count in lengths.items())
+        raise UsageError(f"{place} has different numbers of events: {found}")
+    return Piece(max(lengths.values()), tables, source_ids, statuses)
+
+
+def _outline(piece: Piece) -> set[str]:
+    return {
+        f"{label}/{name} ({column.dtype}{' list' if column.counted_by else ''})"
+        for label, table in piece.tables.items()
+        for name, column in table.schema.columns.items()
+    } | set(piece.tables)
+
+
+class Feed(Iterator[Piece]):
+    """Not a generator, which would hold each piece until the next."""
+
+    def __init__(self, survey: Survey, feed: Any) -> None:
+        is_single = isinstance(feed, Mapping) or _is_awkward(feed)
+        if isinstance(feed, str) or not (is_single or isinstance(feed, Iterable)):
+            raise UsageError("feed takes a dict of products, or an iterable of such dicts")
+        self._survey, self._items = survey, enumerate([feed] if is_single else feed)
+        self._first_outline: set[str] = set()
+        self._first_schemas: dict[str, Schema] = {}
+
+    def __next__(self) -> Piece:
+        index, given = next(self._items)
+        place = f"feed[{index}]"
+        piece = _piece(self._survey, given, place)
+        if index == 0:
+            self._first_outline = _outline(piece)
+            self._first_schemas = {label: table.schema for label, table in piece.tables.items()}
+        if different := self._first_outline ^ _outline(piece):
+            raise UsageError(f"{place} differs from feed[0] in {', '.join(sorted(different))}")
+        tables = {
+            label: replace(t, schema=self._first_schemas[label])
+            for label, t in piece.tables.items()
+        }
+        return replace(piece, tables=tables)

@@ -1,0 +1,199 @@
+import threading
+import weakref
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from types import MappingProxyType
+from typing import Any, Literal, Self
+
+from . import _abi, _settings
+from ._batch import Batch, Product
+from ._driver import Driver, Ended
+from ._errors import Error, UsageError
+from ._feed import Feed, condition_tables
+from ._library import c_text, c_texts, exception, library
+from ._settings import PathName, number
+from ._source import BROKEN_OFF, PLUGIN_NAME, Source, Word
+from ._survey import Survey
+
+# Groups merge, so the first step drops the settings of the chain's own reader.
+_REPLACE_READER = ("modules={input = 0;}", f'modules={{input = {{plugin = "{PLUGIN_NAME}";}};}}')
+
+
+def _open(
+    name: PathName, changes: list[str], options: _abi.SgOptions, source: Source | None
+) -> int:
+    error = _abi.SgError()
+    with _settings.open_chain(name, changes) as chain:
+        if source:
+            library().sg_chain_add_plugin(chain, source.plugin, None)
+        job: int | None = library().sg_job_open(chain, options, error)
+    if not job:
+        raise exception(error)
+    return job
+
+
+class Job(Iterator[Batch]):
+    """A run of a chain in this process: an iterator over its batches, and a context manager.
+
+    `chain` is an installed chain or a file. `set` maps "MODULE.KEY" to a value. The other keywords
+    are the options of `sagitta run`, but for two:
+
+    - `feed` replaces `input` by arrays: a dict of products, or an iterable of such dicts. A product
+      is a dict of columns, for one event or with "offsets" for several, or an Awkward array.
+    - `conditions` gives a feed its detector: a path as for `input`, or a dict of tables.
+
+    Nothing is reconstructed until the job is iterated, or finish() is called.
+    """
+
+    __module__ = "sagitta"
+
+    def __init__(
+        self,
+        chain: PathName,
+        *,
+        input: PathName | Iterable[PathName] | None = None,
+        feed: Mapping[str, Any] | Iterable[Any] | None = None,
+        conditions: PathName | Mapping[str, Any] | None = None,
+        set: Mapping[str, Any] | None = None,
+        keep: str | Iterable[str] | None = None,
+        reuse: str | Iterable[str] = (),
+        output: PathName | None = None,
+        force: bool = False,
+        events: int | None = None,
+        on_error: Literal["stop", "skip"] = "stop",
+        device: Literal["auto", "cpu", "gpu"] = "auto",
+        gpu: int = 0,
+        threads: int | None = None,
+        streams: int | None = None,
+        batch: int | None = None,
+        memory: int | str | None = None,
+    ) -> None:
+        if feed is not None and input is not None:
+            raise UsageError("give input or feed, not both; conditions names a feed's detector")
+        if feed is None and conditions is not None:
+            raise UsageError("conditions go with a feed; an input brings its own")
+        counts = {"threads": threads, "streams": streams, "batch": batch}
+        options = _settings.new_options(
+            inputs=None if input is None else c_texts(_settings.paths(input)),
+            output=None if output is None else c_text(output),
+            keep=None if keep is None else c_texts(_settings.labels(keep)),
+            overwrite=force,
+            skip_failed_events=_settings.choice("on_error", on_error, ("stop", "skip")),
+            device=_settings.choice("device", device, _abi.DEVICES),
+            gpu=number("gpu", gpu, 0),
+            memory=0 if memory is None else _settings.size(memory),
+            **{name: number(name, n, 1) for name, n in counts.items() if n is not None},
+        )
+        if events is not None:
+            options.max_events = number("events", events, 0, 2**63)
+        changes, reused = _settings.assignments(set), _settings.labels(reuse)
+
+        self._source: Source | None = None
+        self._feed_error: Exception | None = None
+        if feed is not None:
+            reused += self._prepare_feed(chain, changes, feed, conditions)
+            changes += _REPLACE_READER
+        options.reuse = c_texts(reused)
+        self._start(Driver(partial(_open, chain, changes, options, self._source), self._source))
+
+    def _prepare_feed(
+        self,
+        chain: PathName,
+        changes: list[str],
+        feed: Any,
+        conditions: PathName | Mapping[str, Any] | None,
+    ) -> list[str]:
+        """Returns the labels that are given as arrays. They replace the modules that make them."""
+        given, path = (conditions, None) if isinstance(conditions, Mapping) else ({}, conditions)
+        survey = Survey(chain, changes, path)
+        tables = condition_tables(survey, {**survey.conditions(), **given})
+        self._feed = Feed(survey, feed)
+        first = next(self._feed, None)
+        if first is None:
+            raise UsageError("the feed is empty, so its products are unknown")
+        self._source = Source(first, tables)
+        return [*first.tables, *given]
+
+    def _start(self, driver: Driver) -> None:
+        self._driver = driver
+        self._is_complete = self._is_closed = False
+        self._in_use = threading.Lock()
+        weakref.finalize(self, driver.abandon).atexit = False
+        try:
+            driver.start()
+            self._conditions: Mapping[str, Product] = MappingProxyType(self._receive())
+        except BaseException:
+            driver.stop()
+            raise
+
+    @property
+    def conditions(self) -> Mapping[str, Product]:
+        """The geometry, field and other tables that last for the job, by label."""
+        return self._conditions
+
+    @property
+    def report(self) -> dict[str, Any]:
+        """The totals over the batches so far, under the names that --report gives them."""
+        return self._driver.report()
+
+    def _answer_source(self, source: Source) -> None:
+        """The feed runs ahead of the results, so its exception waits for the events before it."""
+        try:
+            source.answers.put(next(self._feed, Word.END))
+        except Exception as error:  # noqa: BLE001
+            self._feed_error = error
+            source.answers.put(Word.FAILED)
+
+    def _receive(self) -> Any:
+        """The driver's next result, or None at a good end."""
+        while (message := self._driver.receive()) is Word.MORE and self._source:
+            self._answer_source(self._source)
+        if not isinstance(message, Ended):
+            return message
+        if message.error is None:
+            self._is_complete = True
+            return None
+        if self._feed_error and BROKEN_OFF in str(message.error):
+            raise self._feed_error
+        raise message.error
+
+    def __next__(self) -> Batch:
+        if self._is_complete:
+            raise StopIteration
+        if self._is_closed:
+            raise UsageError("the job was closed before its end")
+        if self._in_use.locked():
+            raise UsageError("the job is already being asked for a batch")
+        with self._in_use:
+            try:
+                self._driver.request_batch()
+                batch: Batch | None = self._receive()
+            except BaseException:
+                self._is_closed = True
+                self._driver.stop()
+                raise
+        if batch is None:
+            raise StopIteration
+        return batch
+
+    def finish(self) -> dict[str, Any]:
+        """Runs to the end, which completes the output, and returns the report."""
+        for _ in self:
+            pass
+        return self.report
+
+    def close(self) -> None:
+        """Stops the job, from any thread. Arrays stay valid, and an unfinished output stays as
+        FILE.partial."""
+        self._is_closed = True
+        self._driver.stop()
+        error: Error | None
+        error, self._driver.closing_error = self._driver.closing_error, None
+        if error:
+            raise error
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,69 @@
+"""The description of a product, whether it comes from the C library or from a file."""
+
+import ctypes
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from . import _abi
+from ._library import c_text, text
+
+COLUMN_TEXTS = ("unit", "description", "counted_by", "refers_to", "ratio", "ratio_of")
+
+
+@dataclass(frozen=True)
+class Column:
+    """What a column lacks is an empty text."""
+
+    name: str
+    dtype: np.dtype[Any]
+    unit: str
+    description: str
+    counted_by: str
+    refers_to: str
+    ratio: str
+    ratio_of: str
+
+
+@dataclass(frozen=True)
+class Schema:
+    name: str
+    description: str
+    kind: int
+    columns: dict[str, Column]
+
+    @property
+    def count_column(self) -> str:
+        """That of the product's list, or an empty text."""
+        return next((c.counted_by for c in self.columns.values() if c.counted_by), "")
+
+
+def from_c(schema: _abi.SgSchema) -> Schema:
+    columns = {}
+    for index in range(schema.n_columns):
+        entry = _abi.SgColumn.from_address(schema.columns + index * schema.column_size)
+        texts = (text(getattr(entry, field)) for field in COLUMN_TEXTS)
+        name = text(entry.name)
+        columns[name] = Column(name, np.dtype(_abi.TYPES[entry.type]), *texts)
+    return Schema(text(schema.name), text(schema.description), schema.kind, columns)
+
+
+def to_c(schema: Schema) -> _abi.SgSchema:
+    """For a view that is an SgView, followed by a pointer for each column."""
+    start, step = ctypes.sizeof(_abi.SgView), ctypes.sizeof(ctypes.c_void_p)
+    entries = (_abi.SgColumn * len(schema.columns))()
+    for index, column in enumerate(schema.columns.values()):
+        texts = (c_text(getattr(column, field)) or None for field in COLUMN_TEXTS)
+        kind = _abi.TYPES.index(column.dtype.str[1:])
+        entries[index] = _abi.SgColumn(c_text(column.name), kind, start + index * step, *texts)
+    return _abi.SgSchema(
+        size=ctypes.sizeof(_abi.SgSchema),
+        column_size=ctypes.sizeof(_abi.SgColumn),
+        view_size=start + len(entries) * step,
+        n_columns=len(entries),
+        columns=ctypes.cast(entries, ctypes.c_void_p),  # unlike an address, it keeps them alive
+        name=c_text(schema.name),
+        description=c_text(schema.description),
+        kind=schema.kind,
+    )

@@ -1,0 +1,145 @@
+"""A source plugin that lives in this process, and copies the user's arrays into a job. Its
+callbacks run on the library's threads, and never run the user's code."""
+
+import ctypes
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from queue import SimpleQueue
+from typing import Any
+
+from numpy.typing import NDArray
+
+from . import _abi
+from ._library import c_text
+from ._schema import Schema, to_c
+
+PLUGIN_NAME = "python"
+BROKEN_OFF = "the feed broke off"
+
+
+@dataclass(frozen=True)
+class Table:
+    """Checked columns: contiguous, of the schema's types, and as long as the offsets say."""
+
+    schema: Schema
+    columns: dict[str, NDArray[Any]]
+    offsets: list[int]
+    item_offsets: list[int]
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some events of the feed."""
+
+    n_events: int
+    tables: dict[str, Table]
+    source_ids: list[int] | None
+    statuses: list[int] | None
+
+
+class Word(Enum):
+    MORE = auto()  # from the source: it has copied all that it was given
+    END = auto()
+    FAILED = auto()
+
+
+def _resize(call: Any, rows: _abi.SgRows, count: int) -> bool:
+    if count > rows.capacity and not call[0].host[0].grow(call, rows, count):
+        return False
+    rows.count = count
+    return True
+
+
+class _View:
+    def __init__(self, schema: Schema) -> None:
+        self._schema = to_c(schema)
+        self._memory = (ctypes.c_uint64 * -(-self._schema.view_size // 8))()
+        self._head = _abi.SgView.from_buffer(self._memory)
+        pointers = ctypes.c_void_p * len(schema.columns)
+        self._pointers = pointers.from_buffer(self._memory, ctypes.sizeof(_abi.SgView))
+
+    def offer(self, call: Any, label: str) -> bool:
+        return not call[0].host[0].offer(call, c_text(label), self._schema, None, self._memory)
+
+    def fill(self, call: Any, table: Table, event: int) -> bool:
+        if not self._head.rows.handle:  # the job does not need it
+            return True
+        rows, items = table.offsets[event : event + 2], table.item_offsets[event : event + 2]
+        if not _resize(call, self._head.rows, rows[1] - rows[0]):
+            return False
+        if items and not _resize(call, self._head.items, items[1] - items[0]):
+            return False
+        for pointer, column in zip(self._pointers, table.schema.columns.values(), strict=True):
+            first, end = items if column.counted_by else rows
+            if end > first:
+                values = table.columns[column.name][first:end]
+                ctypes.memmove(pointer, values.ctypes.data, values.nbytes)
+        return True
+
+
+def _fail(call: Any, reason: str) -> int:
+    no_arguments = ctypes.create_string_buffer(64)  # for a va_list that is copied but never read
+    pattern = c_text(reason.replace("%", "%%"))
+    return int(call[0].host[0].fail(call, None, -1, pattern, no_arguments))
+
+
+def _guarded(callback: Callable[[Any], int]) -> Callable[..., int]:
+    """ctypes would print an exception, and return an arbitrary status."""
+
+    def guarded(_module: int, call: Any, *_: Any) -> int:
+        try:
+            return callback(call)
+        except Exception as error:  # noqa: BLE001
+            return _fail(call, repr(error))
+
+    return guarded
+
+
+class Source:
+    """Puts Word.MORE in `requests`, and waits for a Piece or another word in `answers`."""
+
+    def __init__(self, first: Piece, conditions: dict[str, Table]) -> None:
+        self.requests: SimpleQueue[Any] = SimpleQueue()
+        self.answers: SimpleQueue[Piece | Word] = SimpleQueue()
+        self._piece: Piece | Word = first
+        self._event = 0
+        self._conditions = conditions
+        self._views = {label: _View(t.schema) for label, t in (conditions | first.tables).items()}
+        self.plugin = _abi.SgPlugin(
+            size=ctypes.sizeof(_abi.SgPlugin),
+            port_size=ctypes.sizeof(_abi.SgPort),
+            interface_major=_abi.SG_INTERFACE_MAJOR,
+            interface_minor=_abi.SG_INTERFACE_MINOR,
+            name=PLUGIN_NAME.encode(),
+            help=b"Arrays from Python",
+            open_source=_abi.OpenSource(_guarded(self._open)),
+            read=_abi.Read(_guarded(self._read)),
+        )
+
+    def stop(self) -> None:
+        self.answers.put(Word.FAILED)
+
+    def _open(self, call: Any) -> int:
+        for label, view in self._views.items():
+            condition = self._conditions.get(label)
+            if not view.offer(call, label) or (condition and not view.fill(call, condition, 0)):
+                break
+        self._conditions = {}
+        return int(call[0].status)
+
+    def _read(self, call: Any) -> int:
+        while isinstance(self._piece, Piece) and self._event == self._piece.n_events:
+            self._piece = Word.FAILED  # lets go of the arrays
+            self.requests.put(Word.MORE)
+            self._piece, self._event = self.answers.get(), 0
+        piece, event = self._piece, self._event
+        if not isinstance(piece, Piece):
+            return _abi.SG_END if piece is Word.END else _fail(call, BROKEN_OFF)
+        if all(self._views[label].fill(call, t, event) for label, t in piece.tables.items()):
+            self._event += 1
+            if piece.source_ids:
+                call[0].source_id = piece.source_ids[event]
+            if piece.statuses:
+                call[0].event_status = piece.statuses[event]
+        return int(call[0].status)

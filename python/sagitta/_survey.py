@@ -1,0 +1,90 @@
+"""What a feed needs to know of its chain, from jobs that are only planned."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property
+
+from . import _abi
+from ._batch import Product, copy_conditions
+from ._errors import UsageError
+from ._library import c_text, c_texts, exception, library, text, texts
+from ._schema import Schema, from_c
+from ._settings import PathName, new_options, open_chain
+
+
+def _port_schemas(plugin: _abi.SgPlugin) -> Iterator[_abi.SgSchema]:
+    for address in (plugin.inputs, plugin.outputs):
+        while address and (port := _abi.SgPort.from_address(address)).name:
+            yield port.schema.contents
+            address += plugin.port_size
+
+
+class Survey:
+    def __init__(self, chain: PathName, changes: list[str], detector: PathName | None) -> None:
+        self._chain, self._changes, self._detector = chain, [*changes, 'filter=""'], detector
+        self._found: dict[str, Schema] = {}
+
+    @contextmanager
+    def _plan(self, keep: list[str], path: PathName | None) -> Iterator[_abi.SgReport]:
+        options = new_options(
+            mode=_abi.SG_MODE_PLAN,
+            inputs=None if path is None else c_texts([path]),
+            keep=c_texts(keep),
+            device=_abi.DEVICES.index("cpu"),
+        )
+        error = _abi.SgError()
+        with open_chain(self._chain, self._changes) as chain:
+            job = library().sg_job_open(chain, options, error)
+        if not job:
+            raise exception(error)
+        try:
+            yield library().sg_job_report(job).contents
+        finally:
+            library().sg_job_close(job)
+
+    def conditions(self) -> dict[str, Product]:
+        """Those that the chain's reader finds at the detector's path, or by its own settings."""
+        with self._plan([], self._detector) as report:
+            return copy_conditions(report)
+
+    @cached_property
+    def _installed(self) -> dict[str, Schema]:
+        """The schemas of all plugins, with their optional columns."""
+        schemas: dict[str, Schema] = {}
+        catalogue = library().sg_catalogue_open()
+        try:
+            for name in texts(library().sg_catalogue_plugins(catalogue)):
+                plugin = library().sg_catalogue_plugin(catalogue, c_text(name), _abi.SgError())
+                for schema in _port_schemas(plugin.contents) if plugin else ():
+                    known = schemas.get(text(schema.name))
+                    if not known or len(known.columns) < schema.n_columns:
+                        schemas[text(schema.name)] = from_c(schema)
+        finally:
+            library().sg_catalogue_close(catalogue)
+        return schemas
+
+    def _made(self, label: str) -> Schema | None:
+        """As the chain would make it. Its indices then name labels, and not ports."""
+        with suppress(UsageError), self._plan([label], None) as report:
+            for product in (
+                *report.products[: report.n_kept],
+                *report.conditions[: report.n_conditions],
+            ):
+                if text(product.contents.label) == label:
+                    return from_c(product.contents.schema.contents)
+        return None
+
+    def schema(self, label: str) -> Schema:
+        """That of the chain's product `label`, or else the installed one of that name."""
+        if label not in self._found:
+            made = self._made(label)
+            whole = self._installed.get(made.name if made else label, made)
+            if whole is None:
+                raise UsageError(
+                    f"{label!r} is neither a product of the chain nor the name of a schema; "
+                    "`sagitta inspect` lists those"
+                )
+            columns = whole.columns | made.columns if made else whole.columns
+            self._found[label] = replace(whole, columns=columns)
+        return self._found[label]

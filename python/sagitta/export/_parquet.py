@@ -1,0 +1,70 @@
+"""Parquet: a row for each event, and for each product a list of structs, with its lists inside."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from .._event_file import EventFile, Product, Table
+from .._schema import COLUMN_TEXTS, Column
+from ._common import EVENT_COLUMNS, SkipReasons, claim, event_ranges
+
+
+def _list_of(kind: pa.DataType) -> pa.DataType:
+    return pa.large_list(pa.field("element", kind, nullable=False))
+
+
+def _column_field(column: Column) -> pa.Field:
+    kind = pa.from_numpy_dtype(column.dtype)
+    texts = {key: getattr(column, key) for key in COLUMN_TEXTS if getattr(column, key)}
+    return pa.field(column.name, _list_of(kind) if column.counted_by else kind, False, texts)
+
+
+def _product_field(name: str, product: Product) -> pa.Field:
+    """Parquet has no empty struct, so a product without columns is its number of rows."""
+    row = pa.struct(map(_column_field, product.columns.values()))
+    texts = {key: getattr(product, key) for key in ("label", "schema", "kind", "description")}
+    return pa.field(name, _list_of(row) if product.columns else pa.int64(), False, texts)
+
+
+def _product_array(field: pa.Field, table: Table) -> pa.Array:
+    if not table.columns:
+        return pa.array(np.diff(table.offsets))
+    members = list(field.type.value_type)
+    columns = [
+        pa.LargeListArray.from_arrays(table.item_offsets, table[member.name], member.type)
+        if pa.types.is_large_list(member.type)
+        else pa.array(table[member.name])
+        for member in members
+    ]
+    rows = pa.StructArray.from_arrays(columns, fields=members)
+    return pa.LargeListArray.from_arrays(table.offsets, rows, field.type)
+
+
+def write(file: EventFile, path: Path) -> None:
+    own = [*map(_column_field, EVENT_COLUMNS.values()), pa.field("skip_reason", pa.string())]
+    taken = {field.name for field in own}
+    products = [(_product_field(claim(p.label, taken), p), p) for p in file.products.values()]
+    texts = {"chain": file.chain, "program_version": file.program_version}
+    schema = pa.schema([*own, *(field for field, _ in products)], texts)
+    reasons = SkipReasons(file)
+    with (
+        path.open("wb") as stream,
+        pq.ParquetWriter(stream, schema, compression="zstd", use_dictionary=False) as writer,
+    ):
+        for first, end in event_ranges(file):
+            events = file.events(first, end)
+            skipped = np.flatnonzero(events["status"])
+            why = np.full(end - first, None)
+            why[skipped] = reasons.take(len(skipped))
+            arrays = [*(pa.array(events[key]) for key in EVENT_COLUMNS), pa.array(why, pa.string())]
+            arrays += [_product_array(field, p.read(first, end)) for field, p in products]
+            writer.write_table(pa.Table.from_arrays(arrays, schema=schema))
+    if file.conditions:
+        print(
+            f"Parquet has no place for the conditions ({', '.join(file.conditions)}); "
+            "an export to ROOT keeps them",
+            file=sys.stderr,
+        )
