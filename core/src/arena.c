@@ -2,9 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
-enum { ALIGNMENT = 256, SMALLEST_CHUNK = 1 << 16 };
+enum { ALIGNMENT = HOST_ALIGNMENT, SMALLEST_CHUNK = 1 << 16 };
 
 typedef struct {
     size_t offset, size;
@@ -15,11 +14,15 @@ typedef struct {
     char *memory;
     size_t size;
     GArray *blocks; /* in use, by offset */
+    bool is_mapped;
 } Chunk;
 
 void budget_init(Budget *budget, MemoryKind kind, uint64_t limit)
 {
-    *budget = (Budget){.kind = kind, .limit = limit, .idle_arenas = g_ptr_array_new()};
+    *budget = (Budget){.kind = kind,
+                       .limit = limit,
+                       .max_event_bytes = UINT64_MAX,
+                       .idle_arenas = g_ptr_array_new()};
     g_mutex_init(&budget->mutex);
 }
 
@@ -31,7 +34,23 @@ void budget_trim(Budget *budget)
         arena_trim(arena);
         g_array_unref(arena->chunks);
         g_free(arena);
+        budget->n_arenas--;
     }
+}
+
+uint64_t budget_room(const Budget *budget)
+{
+    return budget->limit - MIN(budget->limit, budget->reserved);
+}
+
+bool budget_affords_arena(Budget *budget, uint64_t bytes)
+{
+    const uint64_t used = budget->used;
+    if (used <= bytes / 2) {
+        return true;
+    }
+    g_autoptr(GMutexLocker) lock G_GNUC_UNUSED = g_mutex_locker_new(&budget->mutex);
+    return budget->idle_arenas->len > 0 || used + used / MAX(budget->n_arenas, 1) <= bytes;
 }
 
 void budget_clear(Budget *budget)
@@ -43,41 +62,50 @@ void budget_clear(Budget *budget)
     }
 }
 
-void *host_allocate(size_t size)
-{
-    enum { HUGE_PAGE = 2 << 20 };
-    const bool is_large = size >= HUGE_PAGE;
-    void *memory;
-    if (posix_memalign(&memory, is_large ? HUGE_PAGE : ALIGNMENT, size) != 0) {
-        return NULL;
-    }
-    if (is_large) {
-        (void)madvise(memory, size, MADV_HUGEPAGE);
-    }
-    return memory;
-}
-
 static uint64_t counted(const Budget *budget, uint64_t used)
 {
+    used += budget->reserved;
     return used - MIN(used, budget->exempt);
 }
 
-static void *system_allocate(Budget *budget, size_t size)
+/* Checked before it is added, so that one thread's vain request does not fail another's. */
+static bool charge(Budget *budget, size_t size)
 {
-    const uint64_t used = atomic_fetch_add(&budget->used, size) + size;
-    void *memory = NULL;
-    if (counted(budget, used) <= budget->limit) {
-        memory = budget->kind == MEMORY_HOST ? host_allocate(size)
-                                             : device_allocate(size, budget->kind == MEMORY_PINNED);
+    uint64_t used = budget->used;
+    while (counted(budget, used + size) <= budget->limit) {
+        if (atomic_compare_exchange_weak(&budget->used, &used, used + size)) {
+            return true;
+        }
     }
-    if (!memory) {
+    return false;
+}
+
+/* Gives the chunk `size` bytes from the system. */
+static bool fill_chunk(const Arena *arena, Chunk *chunk, size_t size)
+{
+    Budget *budget = arena->budget;
+    if (!charge(budget, size)) {
+        budget->is_exhausted = false;
+        return false;
+    }
+    /* Sanitizers watch only the heap, which also serves a reader's scratch arrays faster. */
+    chunk->is_mapped = budget->kind == MEMORY_HOST && size >= SMALLEST_CHUNK && !budget->poison &&
+                       (!arena->exact || budget->limit < UINT64_MAX);
+    chunk->size = size;
+    chunk->memory = chunk->is_mapped ? host_map(size)
+                    : budget->kind == MEMORY_HOST
+                        ? host_allocate(size)
+                        : device_allocate(size, budget->kind == MEMORY_PINNED);
+    if (!chunk->memory) {
         atomic_fetch_sub(&budget->used, size);
-        return NULL;
+        budget->is_exhausted = true;
+        return false;
     }
+    const uint64_t used = budget->used;
     uint64_t peak = budget->peak;
     while (peak < used && !atomic_compare_exchange_weak(&budget->peak, &peak, used)) {
     }
-    return memory;
+    return true;
 }
 
 static Chunk *chunk_at(const Arena *arena, guint index)
@@ -88,7 +116,9 @@ static Chunk *chunk_at(const Arena *arena, guint index)
 static void remove_chunk(Arena *arena, guint index)
 {
     Chunk *chunk = chunk_at(arena, index);
-    if (arena->budget->kind == MEMORY_HOST) {
+    if (chunk->is_mapped) {
+        host_unmap(chunk->memory, chunk->size);
+    } else if (arena->budget->kind == MEMORY_HOST) {
         free(chunk->memory);
     } else {
         device_free(chunk->memory, arena->budget->kind == MEMORY_PINNED);
@@ -106,13 +136,10 @@ static bool has_chunk_per_block(const Arena *arena)
 static Chunk *add_chunk(Arena *arena, size_t needed)
 {
     const size_t roomy = MAX(MAX(arena->next_chunk_size, arena->live / 2), SMALLEST_CHUNK);
-    Chunk chunk = {.size = has_chunk_per_block(arena) ? needed : MAX(needed, roomy)};
-    chunk.memory = system_allocate(arena->budget, chunk.size);
-    if (!chunk.memory && chunk.size > needed) {
-        chunk.size = needed;
-        chunk.memory = system_allocate(arena->budget, needed);
-    }
-    if (!chunk.memory) {
+    Chunk chunk = {0};
+    const bool is_roomy =
+        !has_chunk_per_block(arena) && roomy > needed && fill_chunk(arena, &chunk, roomy);
+    if (!is_roomy && !fill_chunk(arena, &chunk, needed)) {
         return NULL;
     }
     arena->next_chunk_size = 0;
@@ -218,6 +245,7 @@ Arena *arena_take(Budget *budget)
     g_mutex_lock(&budget->mutex);
     GPtrArray *idle = budget->idle_arenas;
     Arena *arena = idle->len ? g_ptr_array_steal_index_fast(idle, idle->len - 1) : NULL;
+    budget->n_arenas += !arena;
     g_mutex_unlock(&budget->mutex);
     if (!arena) {
         arena = g_new(Arena, 1);

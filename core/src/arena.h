@@ -3,6 +3,7 @@
 #define CORE_ARENA_H
 
 #include "device.h"
+#include "host_memory.h"
 
 #include <stdatomic.h>
 
@@ -12,13 +13,17 @@ typedef enum { MEMORY_HOST, MEMORY_PINNED, MEMORY_DEVICE } MemoryKind;
 typedef struct {
     MemoryKind kind;
     uint64_t limit;
-    uint64_t exempt; /* bytes in use that do not count against the limit */
+    uint64_t reserved;        /* bytes that count against the limit, but lie in other budgets */
+    uint64_t exempt;          /* bytes, in use or reserved, that do not count against it */
+    uint64_t max_event_bytes; /* of one extent of a product, in a budget without a limit */
     _Atomic uint64_t used, peak;
+    atomic_bool is_exhausted; /* the latest refusal was the system's, within the limit */
     bool poison;
     uint8_t poison_byte;
     bool starve; /* outputs get no room beyond what they ask for */
     GMutex mutex;
     GPtrArray *idle_arenas;
+    uint32_t n_arenas; /* idle or not */
 } Budget;
 
 /* Used by one thread at a time. On the device, a freed block may be taken again at once, because
@@ -32,14 +37,14 @@ typedef struct {
     size_t refused; /* what the budget would have held, had the last failed request succeeded */
 } Arena;
 
-/* For free(): aligned for any vector, and if large, on huge pages, since look-ups across megabytes
- * would otherwise miss the TLB. NULL if there is no room. */
-void *host_allocate(size_t size);
-
 void budget_init(Budget *budget, MemoryKind kind, uint64_t limit);
 void budget_clear(Budget *budget);
 /* Gives the memory of idle arenas back to the system. */
 void budget_trim(Budget *budget);
+/* The most that its arenas may hold. */
+uint64_t budget_room(const Budget *budget);
+/* Whether another arena, filled like the present ones, would keep the budget within `bytes`. */
+bool budget_affords_arena(Budget *budget, uint64_t bytes);
 
 /* An empty arena, with the chunks of an earlier one if any is idle. Safe from any thread. */
 Arena *arena_take(Budget *budget);

@@ -9,8 +9,18 @@ SgStatus out_of_memory(const Arena *arena, SgError *error)
                          TABLE_MAX_ROWS);
     }
     g_autofree char *needed = g_format_size_full(arena->refused, G_FORMAT_SIZE_IEC_UNITS);
-    return error_set(error, SG_OUT_OF_MEMORY, "it needs at least %s of %s memory", needed,
-                     arena->budget->kind == MEMORY_DEVICE ? "GPU" : "host");
+    const Budget *budget = arena->budget;
+    const bool is_gpu = budget->kind == MEMORY_DEVICE;
+    error_set(error, SG_OUT_OF_MEMORY, "it needs at least %s of %s memory", needed,
+              is_gpu ? "GPU" : "host");
+    if (budget->is_exhausted) {
+        return error_append(error, ", but %s",
+                            is_gpu ? "the GPU is out of memory; nvidia-smi shows what holds it"
+                                   : "the system is out of memory, or caps it (ulimit -v)");
+    }
+    return arena->refused > budget->max_event_bytes
+               ? error_append(error, ", which is more than --memory allows")
+               : error->status;
 }
 
 static const char *place_of_param(const Module *module, const char *param, int32_t element)

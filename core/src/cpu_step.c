@@ -30,6 +30,9 @@ SgStatus cpu_step_run(const CpuStep *step, uint32_t first_event, uint32_t n_even
     call_init(&call, module, scratch, error);
     call.public.vector_bits = step->vector_bits;
     for (uint32_t event = first_event; event < first_event + n_events; event++) {
+        if (step->is_cancelled && *step->is_cancelled) {
+            return error_set(error, SG_CANCELLED, "the job was cancelled");
+        }
         module_instantiate(module, state);
         bind_inputs(step, event, state);
         for (guint i = 0; i < n_cursors; i++) {
@@ -49,8 +52,8 @@ SgStatus cpu_step_run(const CpuStep *step, uint32_t first_event, uint32_t n_even
 }
 
 struct Helpers {
-    GThreadPool *pool;
-    uint32_t n_threads;
+    GAsyncQueue *shares; /* the Helpers itself, in place of a Share, ends a thread */
+    GPtrArray *threads;
     Budget *budget;
 };
 
@@ -64,29 +67,46 @@ typedef struct {
     GAsyncQueue *finished;
 } Share;
 
-static void run_share(void *data, G_GNUC_UNUSED void *unused)
+static void *run_shares(void *helpers)
 {
-    Share *share = data;
-    g_autoptr(GAsyncQueue) finished = g_async_queue_ref(share->finished);
-    share->error.status = cpu_step_run(share->step, share->first_event, share->n_events,
-                                       share->outputs, share->arena, &share->error);
-    g_async_queue_push(finished, share);
+    for (void *next; (next = g_async_queue_pop(((Helpers *)helpers)->shares)) != helpers;) {
+        Share *share = next;
+        g_autoptr(GAsyncQueue) finished = g_async_queue_ref(share->finished);
+        share->error.status = cpu_step_run(share->step, share->first_event, share->n_events,
+                                           share->outputs, share->arena, &share->error);
+        g_async_queue_push(finished, share);
+    }
+    return NULL;
 }
 
 Helpers *helpers_new(uint32_t n_threads, Budget *budget)
 {
     Helpers *helpers = g_new(Helpers, 1);
-    *helpers = (Helpers){g_thread_pool_new(run_share, NULL, (int)n_threads, TRUE, NULL), n_threads,
-                         budget};
+    *helpers = (Helpers){g_async_queue_new(), g_ptr_array_new(), budget};
+    for (GThread *thread; helpers->threads->len < n_threads &&
+                          (thread = g_thread_try_new("sagitta", run_shares, helpers, NULL));) {
+        g_ptr_array_add(helpers->threads, thread);
+    }
+    if (helpers->threads->len == 0) {
+        g_clear_pointer(&helpers, helpers_free);
+    }
     return helpers;
 }
 
 void helpers_free(Helpers *helpers)
 {
-    if (helpers) {
-        g_thread_pool_free(helpers->pool, FALSE, TRUE);
-        g_free(helpers);
+    if (!helpers) {
+        return;
     }
+    for (guint i = 0; i < helpers->threads->len; i++) {
+        g_async_queue_push(helpers->shares, helpers);
+    }
+    for (guint i = 0; i < helpers->threads->len; i++) {
+        g_thread_join(helpers->threads->pdata[i]);
+    }
+    g_ptr_array_unref(helpers->threads);
+    g_async_queue_unref(helpers->shares);
+    g_free(helpers);
 }
 
 /* Appends the share's results unless `status` is a failure, frees them, and returns the status. */
@@ -115,7 +135,7 @@ static SgStatus join_share(Share *share, Table *const *outputs, SgStatus status,
 SgStatus helpers_run(Helpers *helpers, const CpuStep *step, uint32_t n_events, uint32_t n_products,
                      Table *const *outputs, SgError *error)
 {
-    const uint32_t n_shares = MIN(n_events, helpers->n_threads);
+    const uint32_t n_shares = MIN(n_events, helpers->threads->len);
     g_autofree Share *shares = g_new(Share, n_shares);
     g_autoptr(GAsyncQueue) finished = g_async_queue_new();
     for (uint32_t s = 0; s < n_shares; s++) {
@@ -132,7 +152,7 @@ SgStatus helpers_run(Helpers *helpers, const CpuStep *step, uint32_t n_events, u
             const Product *product = step->module->made->pdata[i];
             share->outputs[product->index] = table_new(product, share->arena, share->n_events);
         }
-        g_thread_pool_push(helpers->pool, share, NULL);
+        g_async_queue_push(helpers->shares, share);
     }
     for (uint32_t s = 0; s < n_shares; s++) {
         g_async_queue_pop(finished);

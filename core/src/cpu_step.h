@@ -9,6 +9,7 @@ typedef struct {
     Table *const *inputs; /* by product index; conditions are bound already */
     const uint64_t *source_ids;
     uint32_t vector_bits;
+    const atomic_bool *is_cancelled; /* looked at before each event; may be NULL */
 } CpuStep;
 
 /* Appends some events' results to `outputs`, which is indexed by product. */
@@ -18,6 +19,7 @@ SgStatus cpu_step_run(const CpuStep *step, uint32_t first_event, uint32_t n_even
 /* Threads that share the events of a large batch. */
 typedef struct Helpers Helpers;
 
+/* With as many of `n_threads` as the system allows; NULL if that is none. */
 Helpers *helpers_new(uint32_t n_threads, Budget *budget);
 void helpers_free(Helpers *helpers);
 /* As cpu_step_run(), for events 0 to n_events - 1. Several threads may call it at once. */

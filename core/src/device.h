@@ -14,6 +14,9 @@ SgStatus device_open(uint32_t gpu, DeviceInfo *info, SgError *error);
 /* Each thread calls this before it uses the GPU. */
 void device_use(uint32_t gpu);
 
+/* Whether each launch waits for its kernel, and so reports that kernel's fault. */
+bool device_launches_block(void);
+
 /* NULL if there is no room. Pinned memory is on the host, and copies from it are asynchronous. */
 void *device_allocate(size_t size, bool pinned);
 void device_free(void *memory, bool pinned);

@@ -40,21 +40,30 @@ SgStatus device_open(uint32_t gpu, DeviceInfo *info, SgError *error)
     return SG_OK;
 }
 
+uint32_t sg_count_gpus(void)
+{
+    int count = 0;
+    return cudaGetDeviceCount(&count) == cudaSuccess ? (uint32_t)count : 0;
+}
+
 void device_use(uint32_t gpu)
 {
     (void)cudaSetDevice((int)gpu);
 }
 
+bool device_launches_block(void)
+{
+    return g_strcmp0(g_getenv("CUDA_LAUNCH_BLOCKING"), "1") == 0;
+}
+
 void *device_allocate(size_t size, bool pinned)
 {
     void *memory = NULL;
-    /* NOLINTNEXTLINE(bugprone-branch-clone): the same only in the emulator */
     return (pinned ? cudaMallocHost(&memory, size) : cudaMalloc(&memory, size)) ? NULL : memory;
 }
 
 void device_free(void *memory, bool pinned)
 {
-    /* NOLINTNEXTLINE(bugprone-branch-clone): likewise */
     (void)(pinned ? cudaFreeHost(memory) : cudaFree(memory));
 }
 

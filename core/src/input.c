@@ -220,12 +220,19 @@ static size_t events_bytes(const Events *events)
  * grows. If there is none, reading will say so. */
 static void reserve_as_before(const Input *input, Events *events, uint32_t count, size_t max_bytes)
 {
+    size_t event_bytes = 1;
+    for (uint32_t i = 0; i < events->n_tables; i++) {
+        for (Extent extent = ROWS; events->tables[i] && extent < N_EXTENTS; extent++) {
+            event_bytes += input->rows_per_event[i * N_EXTENTS + extent] *
+                           table_row_bytes(events->tables[i], extent);
+        }
+    }
+    count = (uint32_t)MIN(count, max_bytes / event_bytes + 1);
     for (uint32_t i = 0; i < events->n_tables; i++) {
         for (Extent extent = ROWS; events->tables[i] && extent < N_EXTENTS; extent++) {
             const uint64_t rows = (uint64_t)input->rows_per_event[i * N_EXTENTS + extent] * count;
             if (rows > 0) {
-                table_allocate(events->tables[i], extent,
-                               MIN(rows + rows / 8, max_bytes / sizeof(uint32_t)), false);
+                table_allocate(events->tables[i], extent, rows + rows / 8, false);
             }
         }
     }

@@ -12,6 +12,9 @@ enum { DEFAULT_GPU_BATCH = 128, FIRST_GPU_BATCH = 8, DEFAULT_STREAMS = 4 };
 /* An event is a row of a kernel's grid, which CUDA limits. */
 enum { MAX_BATCH = 65535, MAX_THREADS = 4096 };
 #define DEFAULT_MEMORY (UINT64_C(6) << 30)
+/* Reading cannot be tried again, so an event this small is read even under a lower limit, and can
+ * then be skipped. */
+#define ALWAYS_READ_BYTES (UINT64_C(64) << 20)
 
 struct SgJob {
     SgCatalogue *catalogue;
@@ -22,8 +25,8 @@ struct SgJob {
     DeviceInfo gpu;
     SgError no_gpu;
 
-    /* The memory limit covers the batches' products and scratch. Conditions do not grow, and the
-     * scheduler bounds how much input is read ahead. */
+    /* The memory limit is on `budgets`, in which room is reserved for the others: conditions do not
+     * grow, and the scheduler bounds how much input is read ahead. */
     Budget budgets[N_SIDES], constant_budgets[N_SIDES], input_budget;
     Arena *constants[N_SIDES];
 
@@ -119,9 +122,17 @@ static SgStatus choose_devices(SgJob *job, const SgOptions *options, bool *prefe
     return SG_OK;
 }
 
+static uint64_t memory_limit(const SgOptions *options)
+{
+    return options->memory ? options->memory : DEFAULT_MEMORY;
+}
+
 static void init_budget(Budget *budget, MemoryKind kind, uint64_t limit, const SgOptions *options)
 {
     budget_init(budget, kind, limit);
+    if (limit == UINT64_MAX) {
+        budget->max_event_bytes = MAX(memory_limit(options), ALWAYS_READ_BYTES);
+    }
     budget->poison = options->poison;
     budget->poison_byte = options->poison_byte;
 }
@@ -139,8 +150,10 @@ static bool has_cpu_module(const Graph *graph)
 static void plan_resources(SgJob *job, const SgOptions *options, bool uses_gpu)
 {
     SgReport *report = &job->report.public;
-    const uint32_t threads = options->threads ? options->threads : available_processors();
-    const uint32_t streams = options->streams ? options->streams : MIN(DEFAULT_STREAMS, threads);
+    const uint32_t threads =
+        host_affordable_threads(options->threads ? options->threads : available_processors());
+    const uint32_t streams = host_affordable_threads(
+        options->streams ? options->streams : MIN(DEFAULT_STREAMS, threads));
     const bool needs_helpers = uses_gpu && threads > 1 && has_cpu_module(job->graph);
     report->streams = uses_gpu ? streams : 0;
     report->threads = !uses_gpu || needs_helpers ? threads : streams;
@@ -151,7 +164,7 @@ static void plan_resources(SgJob *job, const SgOptions *options, bool uses_gpu)
     if (options->mode == SG_MODE_PLAN) {
         return;
     }
-    const uint64_t memory = options->memory ? options->memory : DEFAULT_MEMORY;
+    const uint64_t memory = memory_limit(options);
     const MemoryKind host_kind = uses_gpu ? MEMORY_PINNED : MEMORY_HOST;
     init_budget(&job->budgets[HOST], host_kind, memory, options);
     init_budget(&job->budgets[DEVICE], MEMORY_DEVICE, memory, options);
@@ -162,6 +175,7 @@ static void plan_resources(SgJob *job, const SgOptions *options, bool uses_gpu)
         needs_helpers ? helpers_new(threads, &job->budgets[HOST]) : NULL,
         report->vector_bits,
         report->batch,
+        &job->is_cancelled,
     };
     job->plan = (SchedulerPlan){
         .workshop = &job->workshop,
@@ -230,6 +244,15 @@ SgJob *sg_job_open(const SgChain *chain, const SgOptions *options, SgError *erro
     return job;
 }
 
+/* Each later input brings its conditions again, as it did when the job checked it. */
+static void reserve_for_conditions(SgJob *job)
+{
+    const Budget *host = &job->constant_budgets[HOST];
+    const bool has_later_input = g_strv_length(job->input.paths) > 1 && !job->input.cycle;
+    job->budgets[HOST].reserved = has_later_input ? host->peak : host->used;
+    job->budgets[DEVICE].reserved = job->constant_budgets[DEVICE].used;
+}
+
 static SgStatus next_batch(SgJob *job, Batch **batch, SgError *error)
 {
     if (job->is_cancelled) {
@@ -239,6 +262,7 @@ static SgStatus next_batch(SgJob *job, Batch **batch, SgError *error)
         device_use(job->plan.gpu);
     }
     if (!job->scheduler) {
+        reserve_for_conditions(job);
         job->scheduler = scheduler_new(&job->plan);
     }
     if (scheduler_next(job->scheduler, batch, error)) {

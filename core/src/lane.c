@@ -69,7 +69,7 @@ static SgStatus run_on_cpu(Lane *lane, Batch *batch, Module *module, SgError *er
                 : table_init(lane->heads[product->index], product, lane->arena, slice->count);
     }
     const CpuStep step = {module, batch->tables, slice->events->source_ids + slice->first,
-                          workshop->vector_bits};
+                          workshop->vector_bits, workshop->is_cancelled};
     const double start = lane->clock;
     if (workshop->helpers && slice->count > 1
             ? helpers_run(workshop->helpers, &step, slice->count, batch->graph->products->len,
@@ -88,6 +88,24 @@ static SgStatus run_on_cpu(Lane *lane, Batch *batch, Module *module, SgError *er
     return SG_OK;
 }
 
+static SgStatus run_on_gpu(Lane *lane, Module *module, SgError *error)
+{
+    const SgStatus status = gpu_pass_enqueue(lane->gpu, module, error);
+    lane->end_in_flight = module->position + 1;
+    /* A GPU method sees no event's data, so no event is to blame if it fails. */
+    lane->has_launch_failed = status != SG_OK && status != SG_OUT_OF_MEMORY;
+    return status;
+}
+
+static SgStatus fetch(Lane *lane, bool *must_repeat, SgError *error)
+{
+    if (gpu_pass_fetch(lane->gpu, must_repeat, error)) {
+        return error->status;
+    }
+    lane->first_in_flight = lane->end_in_flight;
+    return SG_OK;
+}
+
 static SgStatus run_modules(Lane *lane, Batch *batch, bool *must_repeat, SgError *error)
 {
     const GPtrArray *modules = batch->graph->event_modules;
@@ -95,11 +113,11 @@ static SgStatus run_modules(Lane *lane, Batch *batch, bool *must_repeat, SgError
     for (guint i = 0; i < modules->len && status == SG_OK && !*must_repeat; i++) {
         Module *module = modules->pdata[i];
         if (module->side == DEVICE) {
-            status = gpu_pass_enqueue(lane->gpu, module, error);
+            status = run_on_gpu(lane, module, error);
             continue;
         }
         if (lane->gpu && reads_from_gpu(module)) {
-            status = gpu_pass_fetch(lane->gpu, must_repeat, error);
+            status = fetch(lane, must_repeat, error);
         }
         if (lane->gpu || i == 0) {
             lane->clock = monotonic_seconds();
@@ -109,9 +127,38 @@ static SgStatus run_modules(Lane *lane, Batch *batch, bool *must_repeat, SgError
         }
     }
     if (lane->gpu && status == SG_OK && !*must_repeat) {
-        status = gpu_pass_fetch(lane->gpu, must_repeat, error);
+        status = fetch(lane, must_repeat, error);
     }
     return status;
+}
+
+/* A kernel's fault shows in whichever CUDA call comes next, on any stream. */
+static void name_suspects(const Lane *lane, SgError *error)
+{
+    const GPtrArray *modules = lane->workshop->graph->event_modules;
+    const char *separator = "; in flight: ";
+    for (uint32_t i = lane->first_in_flight; i < lane->end_in_flight; i++) {
+        const Module *module = modules->pdata[i];
+        if (module->side == DEVICE) {
+            error_append(error, "%s'%s'", separator, module->label);
+            separator = ", ";
+        }
+    }
+    error_append(error, "; --streams 1 with CUDA_LAUNCH_BLOCKING=1 finds a faulty module");
+}
+
+/* Returns false, with the reason in `error`, if the GPU cannot go on. */
+static bool end_gpu_pass(Lane *lane, SgError *error)
+{
+    SgError fault;
+    if (gpu_pass_end(lane->gpu, &fault) == SG_OK) {
+        return !lane->has_launch_failed;
+    }
+    if (!lane->has_launch_failed || !device_launches_block()) {
+        *error = fault;
+        name_suspects(lane, error);
+    }
+    return false;
 }
 
 /* Returns BATCH_RUNNING if the GPU needs another attempt, with more room. */
@@ -120,6 +167,8 @@ static BatchState attempt(Lane *lane, Batch *batch, bool is_first, bool exact, S
     batch_drop_results(batch);
     batch->arena = arena_take(lane->workshop->budgets[HOST]);
     batch->arena->exact = lane->arena->exact = exact;
+    lane->first_in_flight = lane->end_in_flight = 0;
+    lane->has_launch_failed = false;
     bool must_repeat = false;
     SgStatus status = take_input(batch, error);
     const bool has_begun = status == SG_OK && lane->gpu;
@@ -129,7 +178,7 @@ static BatchState attempt(Lane *lane, Batch *batch, bool is_first, bool exact, S
     if (status == SG_OK) {
         status = run_modules(lane, batch, &must_repeat, error);
     }
-    const bool is_fatal = has_begun && gpu_pass_end(lane->gpu, error) != SG_OK;
+    const bool is_fatal = has_begun && !end_gpu_pass(lane, error);
     for (guint i = 0; i < batch->graph->products->len; i++) {
         if (batch->tables[i] && batch->tables[i]->arena == lane->arena) {
             g_clear_pointer(&batch->tables[i], table_free);
@@ -140,21 +189,39 @@ static BatchState attempt(Lane *lane, Batch *batch, bool is_first, bool exact, S
     if (status == SG_OK && !is_fatal && !must_repeat && !batch_publish(batch)) {
         status = out_of_memory(batch->arena, error);
     }
-    return is_fatal                     ? BATCH_FATAL
-           : status == SG_OUT_OF_MEMORY ? BATCH_TOO_LARGE
-           : status != SG_OK            ? BATCH_FAILED
-           : must_repeat                ? BATCH_RUNNING
-                                        : BATCH_DONE;
+    return is_fatal || status == SG_CANCELLED ? BATCH_FATAL
+           : status == SG_OUT_OF_MEMORY       ? BATCH_TOO_LARGE
+           : status != SG_OK                  ? BATCH_FAILED
+           : must_repeat                      ? BATCH_RUNNING
+                                              : BATCH_DONE;
+}
+
+/* Whether the system refused memory since the last call. */
+static bool take_exhaustion(const Workshop *workshop)
+{
+    bool is_exhausted = false;
+    for (Side side = HOST; side < N_SIDES; side++) {
+        Budget *budget = workshop->budgets[side];
+        is_exhausted |= budget && atomic_exchange(&budget->is_exhausted, false);
+    }
+    return is_exhausted;
 }
 
 BatchState lane_run(Lane *lane, Batch *batch, bool exact)
 {
     SgError error;
     batch->lane = lane->index;
+    if (exact) {
+        take_exhaustion(lane->workshop);
+    }
     BatchState state = attempt(lane, batch, true, exact, &error);
     while (state == BATCH_RUNNING) {
         batch->repeats++;
         state = attempt(lane, batch, false, exact, &error);
+    }
+    /* Skipping an event that is within the limit would make results depend on the machine. */
+    if (exact && state == BATCH_TOO_LARGE && take_exhaustion(lane->workshop)) {
+        state = BATCH_FATAL;
     }
     if (state != BATCH_DONE) {
         batch_record_failure(batch, &error);

@@ -2,7 +2,8 @@
 
 #include <inttypes.h>
 
-/* After so many batches in a row that fit, a batch size that was halved is doubled again. */
+/* After so many batches in a row that fit, a batch size or a number of lanes that was halved is
+ * doubled again. */
 enum { BATCHES_BEFORE_REGROWTH = 64 };
 
 typedef struct {
@@ -14,9 +15,10 @@ typedef struct {
 struct Scheduler {
     SchedulerPlan plan;
     Worker *workers;
-    uint32_t window;   /* batches that may be waiting or running */
-    uint64_t memory;   /* the host's limit */
-    uint32_t n_fitted; /* batches in a row */
+    uint32_t n_active;    /* lanes that may start batches; halved after running out of memory */
+    uint64_t memory;      /* the host's limit */
+    uint64_t input_share; /* of that, for events that are read but not yet handed over */
+    uint32_t n_fitted;    /* batches in a row */
 
     GMutex mutex;
     GCond changed;
@@ -44,10 +46,26 @@ static void announce_change(Scheduler *scheduler)
     }
 }
 
-static bool can_start(const Scheduler *scheduler)
+/* Batches that may be waiting or running: enough slack that one slow event does not idle the other
+ * lanes. GPU batches vary little. */
+static uint32_t window(const Scheduler *scheduler)
+{
+    const uint32_t per_lane = scheduler->plan.workshop->budgets[DEVICE] ? 2 : 4;
+    return scheduler->n_active == 1 ? 1 : scheduler->n_active * per_lane;
+}
+
+/* Half of the share, since tables and arenas grow in steps when a larger event comes. */
+static uint64_t planned_input(const Scheduler *scheduler)
+{
+    return scheduler->input_share / 2;
+}
+
+static bool can_start(const Scheduler *scheduler, const Lane *lane)
 {
     return !scheduler->is_reading && !scheduler->is_input_over && !scheduler->is_paused &&
-           scheduler->queue.length < scheduler->window;
+           lane->index < scheduler->n_active && scheduler->queue.length < window(scheduler) &&
+           (scheduler->queue.length == 0 || scheduler->input_share == 0 ||
+            budget_affords_arena(scheduler->plan.input_budget, planned_input(scheduler)));
 }
 
 /* Keeps batches small enough not to run out of GPU memory, which is slow to recover from. */
@@ -57,8 +75,8 @@ static void learn_from(Scheduler *scheduler, const Batch *batch)
     const SchedulerPlan *plan = &scheduler->plan;
     scheduler->device_bytes_per_event = MAX(0.98 * scheduler->device_bytes_per_event,
                                             (double)batch->device_bytes / batch->slice.count);
-    const double fitting = usable_share * (double)plan->workshop->budgets[DEVICE]->limit /
-                           plan->n_lanes / scheduler->device_bytes_per_event;
+    const double fitting = usable_share * (double)budget_room(plan->workshop->budgets[DEVICE]) /
+                           scheduler->n_active / scheduler->device_bytes_per_event;
     scheduler->batch_that_fits = (uint32_t)CLAMP(fitting, 1, plan->batch);
 }
 
@@ -82,10 +100,10 @@ static void start_batch(Scheduler *scheduler, Lane *lane)
 {
     const SchedulerPlan *plan = &scheduler->plan;
     const uint32_t size = MIN(scheduler->batch_size, scheduler->batch_that_fits);
+    const size_t max_bytes = planned_input(scheduler) / window(scheduler);
     scheduler->is_reading = true;
     g_mutex_unlock(&scheduler->mutex);
-    const EventSlice slice = input_read(
-        plan->input, size, scheduler->memory / 4 / scheduler->window, plan->input_budget);
+    const EventSlice slice = input_read(plan->input, size, max_bytes, plan->input_budget);
     g_mutex_lock(&scheduler->mutex);
     scheduler->is_reading = false;
     scheduler->is_input_over = !slice.events;
@@ -107,7 +125,7 @@ static void *work(void *data)
     }
     g_mutex_lock(&scheduler->mutex);
     while (!scheduler->is_stopping) {
-        if (can_start(scheduler)) {
+        if (can_start(scheduler, &worker->lane)) {
             start_batch(scheduler, &worker->lane);
         } else {
             wait_for_change(scheduler);
@@ -120,11 +138,12 @@ static void *work(void *data)
 Scheduler *scheduler_new(const SchedulerPlan *plan)
 {
     Scheduler *scheduler = g_new0(Scheduler, 1);
-    const bool uses_gpu = plan->workshop->budgets[DEVICE] != NULL;
+    Budget *host = plan->workshop->budgets[HOST];
     scheduler->plan = *plan;
-    /* Enough slack that one slow event does not idle the others; GPU batches vary little. */
-    scheduler->window = plan->n_lanes == 1 ? 1 : plan->n_lanes * (uses_gpu ? 2 : 4);
-    scheduler->memory = plan->workshop->budgets[HOST]->limit;
+    scheduler->n_active = plan->n_lanes;
+    scheduler->memory = host->limit;
+    scheduler->input_share = plan->input->cycle ? 0 : host->limit / 4 + 1;
+    host->reserved += scheduler->input_share;
     scheduler->batch_size = plan->batch;
     scheduler->batch_that_fits = plan->first_batch;
     g_mutex_init(&scheduler->mutex);
@@ -176,12 +195,16 @@ static void pause_and_trim(Scheduler *scheduler)
         if (batch->state == BATCH_DONE) {
             batch_drop_results(batch);
             batch->state = BATCH_NOT_RUN;
+        } else if (batch->state == BATCH_TOO_LARGE) {
+            /* It ran short at the same time, which is no reason to slow down twice. */
+            batch->state = BATCH_NOT_RUN;
         }
     }
     for (uint32_t i = 0; i < scheduler->plan.n_lanes; i++) {
         lane_trim(&scheduler->workers[i].lane);
     }
     budget_trim(workshop->budgets[HOST]);
+    budget_trim(scheduler->plan.input_budget);
     for (guint m = 0; m < workshop->graph->event_modules->len; m++) {
         const Module *module = workshop->graph->event_modules->pdata[m];
         for (uint32_t i = 0; i < module_max_gpu_extents(module); i++) {
@@ -193,12 +216,14 @@ static void pause_and_trim(Scheduler *scheduler)
 static void run_with_all_memory(Scheduler *scheduler, Batch *batch)
 {
     pause_and_trim(scheduler);
-    /* What the caller still holds must not decide whether this event fits. */
+    /* Neither what the caller still holds nor other events' input may decide whether an event fits.
+     */
     Budget *host = scheduler->plan.workshop->budgets[HOST];
-    host->exempt = host->used;
+    const bool is_alone = batch->slice.count == 1;
+    host->exempt = host->used + (is_alone ? scheduler->input_share : 0);
     batch->repeats++;
     batch->had_all_memory = true;
-    run_batch(scheduler, &scheduler->workers[0].lane, batch, batch->slice.count == 1);
+    run_batch(scheduler, &scheduler->workers[0].lane, batch, is_alone);
     host->exempt = 0;
     scheduler->is_paused = false;
     announce_change(scheduler);
@@ -236,22 +261,57 @@ static SgStatus give_up_event(const Scheduler *scheduler, Batch *batch, SgError 
     return error->status = is_too_large ? SG_OUT_OF_MEMORY : SG_FAILED;
 }
 
+static SgStatus give_up_job(const Batch *batch, SgError *error)
+{
+    const uint64_t *ids = batch->slice.events->ids + batch->slice.first;
+    *error = *batch->error;
+    if (error->status == SG_CANCELLED) {
+        return error->status;
+    }
+    return batch->slice.count == 1
+               ? error_prefix(error, "event %" PRIu64 ": ", ids[0])
+               : error_prefix(error, "in the batch of events %" PRIu64 " to %" PRIu64 ": ", ids[0],
+                              ids[batch->slice.count - 1]);
+}
+
+/* Smaller batches, and once they are single events, fewer at a time. */
+static void slow_down(Scheduler *scheduler, const Batch *too_large)
+{
+    scheduler->batch_size = MIN(scheduler->batch_size, MAX(too_large->slice.count / 2, 1));
+    if (too_large->slice.count == 1) {
+        scheduler->n_active = MAX(scheduler->n_active / 2, 1);
+    }
+    scheduler->n_fitted = 0;
+}
+
+/* The reverse, as far as the memory in use suggests will fit. */
+static void speed_up(Scheduler *scheduler)
+{
+    const SchedulerPlan *plan = &scheduler->plan;
+    double factor = 2;
+    for (Side side = HOST; side < N_SIDES && plan->workshop->budgets[side]; side++) {
+        const Budget *budget = plan->workshop->budgets[side];
+        factor = MIN(factor, 0.8 * (double)budget_room(budget) / (double)(budget->used + 1));
+    }
+    if (scheduler->n_active < plan->n_lanes) {
+        scheduler->n_active = MIN((uint32_t)(MAX(factor, 1) * scheduler->n_active), plan->n_lanes);
+    } else {
+        scheduler->batch_size = MIN(2 * scheduler->batch_size, plan->batch);
+    }
+}
+
 /* Takes one step towards finishing the first batch, which is neither running nor done. */
 static SgStatus recover(Scheduler *scheduler, Batch *batch, SgError *error)
 {
     if (batch->state == BATCH_FATAL) {
-        *error = *batch->error;
-        return error_prefix(error, "in the batch of events %" PRIu64 " to %" PRIu64 ": ",
-                            batch->slice.events->ids[batch->slice.first],
-                            batch->slice.events->ids[batch->slice.first + batch->slice.count - 1]);
+        return give_up_job(batch, error);
     }
     if (batch->state == BATCH_NOT_RUN) {
         run_batch(scheduler, &scheduler->workers[0].lane, batch, false);
     } else if (batch->state == BATCH_NEEDS_MEMORY) {
         run_with_all_memory(scheduler, batch);
     } else if (batch->state == BATCH_TOO_LARGE && !batch->had_all_memory) {
-        scheduler->batch_size = MIN(scheduler->batch_size, MAX(batch->slice.count / 2, 1));
-        scheduler->n_fitted = 0;
+        slow_down(scheduler, batch);
         batch->state = BATCH_NEEDS_MEMORY;
     } else if (batch->slice.count > 1) {
         split(scheduler, batch->state == BATCH_TOO_LARGE ? BATCH_NEEDS_MEMORY : BATCH_NOT_RUN);
@@ -264,7 +324,7 @@ static SgStatus recover(Scheduler *scheduler, Batch *batch, SgError *error)
 static Batch *hand_over(Scheduler *scheduler)
 {
     if (++scheduler->n_fitted % BATCHES_BEFORE_REGROWTH == 0) {
-        scheduler->batch_size = MIN(2 * scheduler->batch_size, scheduler->plan.batch);
+        speed_up(scheduler);
     }
     announce_change(scheduler);
     return g_queue_pop_head(&scheduler->queue);
@@ -284,7 +344,7 @@ SgStatus scheduler_next(Scheduler *scheduler, Batch **batch, SgError *error)
         } else if (!next && scheduler->is_input_over) {
             *error = scheduler->plan.input->end;
             status = error->status;
-        } else if (can_start(scheduler)) {
+        } else if (can_start(scheduler, &scheduler->workers[0].lane)) {
             start_batch(scheduler, &scheduler->workers[0].lane);
         } else {
             wait_for_change(scheduler);

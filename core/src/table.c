@@ -86,14 +86,20 @@ Table *table_slice(const Table *table, uint32_t first_event, uint32_t n_events)
     return slice;
 }
 
-size_t table_bytes(const Table *table)
+size_t table_row_bytes(const Table *table, Extent extent)
 {
     size_t bytes = 0;
     for (uint32_t a = 0; a < table->product->n_arrays; a++) {
         const Array *layout = &table->product->arrays[a];
-        bytes += (size_t)table_rows(table, layout->extent) * layout->element_size;
+        bytes += layout->extent == extent ? layout->element_size : 0;
     }
     return bytes;
+}
+
+size_t table_bytes(const Table *table)
+{
+    return table_rows(table, ROWS) * table_row_bytes(table, ROWS) +
+           table_rows(table, ITEMS) * table_row_bytes(table, ITEMS);
 }
 
 /* Before a host array is freed, so that a pointer kept across its move reads no right value. */
@@ -304,6 +310,12 @@ void cursor_begin(Cursor *cursor)
 
 bool cursor_grow(Cursor *cursor, Extent extent, uint64_t count)
 {
+    Arena *arena = cursor->table->arena;
+    const size_t bytes = MIN(count, UINT32_MAX) * table_row_bytes(cursor->table, extent);
+    if (bytes > arena->budget->max_event_bytes) {
+        arena->refused = bytes;
+        return false;
+    }
     const size_t earlier = table_rows(cursor->table, extent);
     const bool has_room = reserve(cursor->table, extent, earlier + MIN(count, UINT32_MAX),
                                   earlier + rows_of(cursor->view, extent)->count);

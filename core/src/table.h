@@ -47,6 +47,7 @@ static inline uint32_t table_event_rows(const Table *table, Extent extent, uint3
 
 /* The address of an event's first element. */
 void *table_event_array(const Table *table, uint32_t array, uint32_t event);
+size_t table_row_bytes(const Table *table, Extent extent);
 size_t table_bytes(const Table *table);
 
 /* Gives an empty table its arrays, or only those that are copied. These return false if the

@@ -20,6 +20,8 @@ typedef struct {
 
 const char *sg_version(void);
 const char *sg_type_name(SgType type);
+/* The GPUs that this process may use, which SgOptions.gpu counts from 0. Starts CUDA. */
+uint32_t sg_count_gpus(void);
 
 /* ---- What is installed ---- */
 
