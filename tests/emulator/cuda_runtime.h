@@ -47,8 +47,17 @@ static inline cudaError_t cudaGetLastError(void)
 
 template <class Body> static void emulated_launch(dim3 grid, unsigned threads, Body body)
 {
-    if (!emulator_launch(grid, threads, [](void *self) { (*(Body *)self)(); }, &body)) {
-        emulated_last_error = cudaErrorInvalidConfiguration;
+    if (emulated_fault()) {
+        emulated_last_error = emulated_fault();
+        return;
+    }
+    const EmulatedLaunch launch = emulator_launch(grid, threads, [](void *self) { (*(Body *)self)(); }, &body);
+    if (launch == EMULATED_TRAP) {
+        /* As in CUDA, a launch returns too early to know of its own fault, unless told to wait. */
+        __atomic_store_n(&sg_emulated_gpu.has_faulted, 1, __ATOMIC_RELAXED);
+        emulated_last_error = getenv("CUDA_LAUNCH_BLOCKING") ? emulated_fault() : emulated_last_error;
+    } else if (launch != EMULATED_DONE) {
+        emulated_last_error = launch == EMULATED_BAD_SIZES ? cudaErrorInvalidConfiguration : cudaErrorMemoryAllocation;
     }
 }
 
@@ -65,6 +74,7 @@ static inline int __popcll(unsigned long long bits) { return __builtin_popcountl
 static inline int __ffs(int bits) { return __builtin_ffs(bits); }
 static inline int __ffsll(long long bits) { return __builtin_ffsll(bits); }
 static inline int __clz(int bits) { return bits ? __builtin_clz(bits) : 32; }
+static inline void __trap(void) { emulator_trap(); }
 static inline void __threadfence(void) {}
 static inline void __threadfence_block(void) {}
 

@@ -24,6 +24,7 @@ typedef struct {
     Fiber fibers[MAX_THREADS];
     uint64_t exchanged[MAX_THREADS];
     unsigned votes;
+    bool has_trapped;
     void *scheduler_stack_pointer;
     void (*kernel)(void *);
     void *arguments;
@@ -50,6 +51,12 @@ static void suspend(FiberState state, uint32_t mask, uint64_t value)
 static void fiber_main(void)
 {
     block->kernel(block->arguments);
+    suspend(FINISHED, 0, 0);
+}
+
+void emulator_trap(void)
+{
+    block->has_trapped = true;
     suspend(FINISHED, 0, 0);
 }
 
@@ -156,11 +163,12 @@ static void create_block_key(void)
     pthread_key_create(&block_key, free_block);
 }
 
-bool emulator_launch(EmulatedIndex grid, unsigned threads, void (*kernel)(void *), void *arguments)
+EmulatedLaunch emulator_launch(EmulatedIndex grid, unsigned threads, void (*kernel)(void *),
+                               void *arguments)
 {
     if (!grid.x || !grid.y || grid.y > UINT16_MAX || grid.z != 1 || !threads ||
         threads > MAX_THREADS) {
-        return false;
+        return EMULATED_BAD_SIZES;
     }
     if (!block) {
         static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -168,18 +176,20 @@ bool emulator_launch(EmulatedIndex grid, unsigned threads, void (*kernel)(void *
         block = mmap(NULL, sizeof(Block), PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         if (block == MAP_FAILED) {
-            stop("there is no memory for the stacks");
+            block = NULL;
+            return EMULATED_NO_MEMORY;
         }
         pthread_setspecific(block_key, block);
     }
+    block->has_trapped = false;
     block->kernel = kernel;
     block->arguments = arguments;
     emulated_place = (EmulatedPlace){.block_size = {threads, 1, 1}, .grid_size = grid};
     for (unsigned y = grid.y; y-- > 0;) {
-        for (unsigned x = grid.x; x-- > 0;) {
+        for (unsigned x = grid.x; x-- > 0 && !block->has_trapped;) {
             emulated_place.block = (EmulatedIndex){x, y, 0};
             run_block(threads);
         }
     }
-    return true;
+    return block->has_trapped ? EMULATED_TRAP : EMULATED_DONE;
 }

@@ -24,8 +24,18 @@ typedef struct {
 /* Of the running fiber. */
 extern __thread EmulatedPlace emulated_place;
 
-/* Returns false, and runs nothing, if CUDA would refuse the sizes. Blocks are one-dimensional. */
-bool emulator_launch(EmulatedIndex grid, unsigned threads, void (*kernel)(void *), void *arguments);
+typedef enum {
+    EMULATED_DONE,
+    EMULATED_BAD_SIZES, /* which CUDA would refuse */
+    EMULATED_NO_MEMORY,
+    EMULATED_TRAP,
+} EmulatedLaunch;
+
+/* Blocks are one-dimensional. */
+EmulatedLaunch emulator_launch(EmulatedIndex grid, unsigned threads, void (*kernel)(void *),
+                               void *arguments);
+/* Ends this thread, and the launch with its block. */
+void emulator_trap(void);
 /* Waits for the block's live threads, and returns how many of them gave true. */
 unsigned emulator_block_barrier(bool vote);
 /* Waits for the lanes in `mask`, and returns each one's value. Valid until the next wait. */
