@@ -1,0 +1,93 @@
+"""`sagitta plot`: a page that compares event files with their truth. See doc/plots.md."""
+
+import io
+import math
+import sys
+from argparse import ArgumentTypeError, Namespace
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+
+from .._command import Parser, new_output
+from .._event_file import EventFile
+from ._matching import Cuts
+
+__all__ = ["main"]
+
+
+def _number(kind: type[float], low: float, end: float, words: str) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            if low <= (value := kind(text)) < end:
+                return value
+        except ValueError:
+            pass
+        raise ArgumentTypeError(f"takes {words}, not '{text}'")
+
+    return parse
+
+
+def _parse(argv: list[str]) -> Namespace:
+    parser = Parser(
+        "plot",
+        "Compares event files with their truth. Prints the headline figures, and writes a page of "
+        "acceptance, efficiency, fakes, resolutions, pulls and vertices.",
+        "PAGE.html",
+    )
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE.h5", help="a curve for each")
+    parser.add_argument(
+        "--label", action="append", metavar="TEXT", help="for the legend; give one for each file"
+    )
+    size = _number(float, 0, math.inf, "a number from 0")
+    count = _number(int, 0, 1 << 31, "a whole number from 0")
+    share = _number(float, 0, 1, "a share from 0 to below 1")
+    for name, kind, metavar, words in (
+        ("pt-min", size, "GEV", "primaries count above this pT"),
+        ("eta-max", size, "ETA", "and below this |eta|"),
+        ("min-layers", count, "N", "a reconstructable particle has hits in so many layers"),
+        ("purity", share, "SHARE", "a track's particle is behind more than this share of its hits"),
+        ("completeness", share, "SHARE", "a found particle has more than this share on one track"),
+    ):
+        default = getattr(Cuts, name.replace("-", "_"))
+        parser.add_argument(
+            f"--{name}", type=kind, metavar=metavar, default=default, help=f"{words} ({default:g})"
+        )
+    options = parser.parse_intermixed_args(argv)
+    if options.label and len(options.label) != len(options.files):
+        parser.error(f"give --label once for each file: {len(options.files)} times")
+    return options
+
+
+def _name(paths: list[Path]) -> list[str]:
+    """As briefly as tells them apart."""
+    stems = [path.stem for path in paths]
+    return stems if len(set(stems)) == len(stems) else [str(path) for path in paths]
+
+
+def main(argv: list[str]) -> int:
+    options = _parse(argv)
+    cuts = Cuts(**{cut.name: getattr(options, cut.name) for cut in fields(Cuts)})
+    with new_output(options.output, options.force, options.files) as output:
+        for path in options.files:  # a bad name is refused before a large file is read
+            EventFile(path).close()
+
+        # These take seconds to import, which --help and bad usage should not wait for.
+        from ._draw import Sample
+        from ._measure import measure
+        from ._page import printable, render
+        from ._table import as_text, headline_rows
+
+        labels = [printable(label) for label in options.label or _name(options.files)]
+        samples = [
+            Sample(number, labels[number], printable(str(path)), measure(path, cuts))
+            for number, path in enumerate(options.files)
+        ]
+        for sample in samples:
+            for note in sample.results.notes:
+                print(f"sagitta: {sample.path} {printable(note)}", file=sys.stderr)
+        rows = headline_rows([sample.results for sample in samples])
+        output.write_text(render(samples, rows, cuts), encoding="utf-8")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every locale has Greek letters
+    print(as_text(labels, rows))
+    return 0
