@@ -1,0 +1,138 @@
+"""Finds the products that the page can draw, and packs them in the form that tables.js reads."""
+
+import base64
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._errors import Error
+from .._event_file import EventFile, Product
+
+# By schema, the columns that drawing needs. The others are only listed in the details.
+_PER_EVENT = {
+    "hits": "x y z",
+    "tracks": "hits pt eta phi tip zip charge",
+    "vertices": "z z_error sum_pt2 tracks",
+    "calo_hits": "cell energy",
+    "pf_clusters": "seed_cell energy x y z cells fractions",
+}
+_CONDITIONS = {
+    "geometry": "in_barrel x y z u_x u_y u_z v_x v_y v_z half_u half_v",
+    "sensors": "half_u_low half_u_high",
+    "beam_spot": "x y z",
+    "field": "tesla",
+    "field_map": "n_x n_y n_z x y z step_x step_y step_z tesla",
+    "calo_cells": "id x y z n_sides neighbours",
+}
+
+
+@dataclass(frozen=True)
+class Block:
+    """The columns of several products in one event."""
+
+    sizes: list[tuple[int, int]]  # each product's rows and list items
+    text: str  # base64 of the deflated columns
+
+
+def _drawable(products: Iterable[Product], needs: dict[str, str]) -> list[Product]:
+    return [
+        product
+        for schema, columns in needs.items()
+        for product in products
+        if product.schema == schema and set(columns.split()) <= set(product.columns)
+    ]
+
+
+def _page_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """JavaScript has arrays of every integer type, but only of two sizes of floats."""
+    return np.dtype("<f8") if dtype.kind == "f" and dtype.itemsize != 4 else dtype.newbyteorder("<")
+
+
+def _byte_planes(values: NDArray[Any]) -> bytes:
+    """All first bytes, then all second bytes and so on, which deflate better than whole numbers."""
+    little = np.ascontiguousarray(values, _page_type(values.dtype))
+    return little.view(np.uint8).reshape(-1, little.itemsize).T.tobytes()
+
+
+def _pack(products: list[Product], row: int) -> Block:
+    sizes, planes = [], []
+    for product in products:
+        table = product.read(row, row + 1)
+        items = 0 if table.item_offsets is None else int(table.item_offsets[-1])
+        sizes.append((int(table.offsets[-1]), items))
+        planes += [_byte_planes(table[name]) for name in product.columns]
+    return Block(sizes, base64.b64encode(zlib.compress(b"".join(planes), 3)).decode())
+
+
+def describe(product: Product) -> dict[str, Any]:
+    columns = [
+        {
+            "name": column.name,
+            "type": _page_type(column.dtype).name,
+            "unit": column.unit,
+            "description": column.description,
+            "countedBy": column.counted_by,
+            "refersTo": column.refers_to,
+        }
+        for column in product.columns.values()
+    ]
+    return {
+        "label": product.label,
+        "schema": product.schema,
+        "description": product.description,
+        "columns": columns,
+    }
+
+
+class Content:
+    """What the page takes from a file. `notes` tell the user what it cannot show."""
+
+    def __init__(self, file: EventFile) -> None:
+        self.file = file
+        self.conditions = _drawable(file.conditions.values(), _CONDITIONS)
+        known = {product.schema for product in self.conditions}
+        self.products = [
+            product
+            for product in _drawable(file.products.values(), _PER_EVENT)
+            if product.schema != "calo_hits" or "calo_cells" in known
+        ]
+        self.condition_block = _pack(self.conditions, 0)
+        self.events = file.events()
+        self._skipped = np.flatnonzero(self.events["status"])
+        self.notes = self._notes(known)
+
+    def _notes(self, conditions: set[str]) -> list[str]:
+        schemas = {product.schema for product in self.products}
+        notes = []
+        if not schemas:
+            notes.append("The file has no hits, tracks, vertices or calorimeter products.")
+        if others := [name for name, p in self.file.products.items() if p not in self.products]:
+            notes.append(f"Not drawn: {', '.join(others)}.")
+        if "tracks" in schemas and not {"field", "field_map"} & conditions:
+            notes.append("The file has no field: a track bends to its last hit, or is straight.")
+        if "pf_clusters" in schemas and "calo_hits" not in schemas:
+            notes.append("Cells have their cluster's colour; keep calo_hits for their energies.")
+        return notes
+
+    def _skip_reason(self, row: int) -> str:
+        if not self.events["status"][row]:
+            return ""
+        place = int(np.searchsorted(self._skipped, row))
+        if place >= len(self.file.skip_reasons):
+            raise Error(f"{self.file.path} is damaged, at events/skip_reason: it is too short")
+        return self.file.skip_reasons[place]
+
+    def event(self, row: int) -> dict[str, Any]:
+        """The event's entry in the page. Its ids are text, since JSON's numbers have 53 bits."""
+        block = _pack(self.products, row)
+        return {
+            "id": str(self.events["id"][row]),
+            "sourceId": str(self.events["source_id"][row]),
+            "status": int(self.events["status"][row]),
+            "skipReason": self._skip_reason(row),
+            "block": vars(block),
+        }

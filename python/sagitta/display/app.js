@@ -1,0 +1,103 @@
+// Starts the page, and passes the event and the selection between its parts.
+
+import { CalorimeterProjection } from "calorimeter";
+import { Controls } from "controls";
+import { Details } from "details";
+import { Detector } from "detector";
+import { RZ, XY } from "planes";
+import { Scene } from "scene";
+import { principal, unpack } from "tables";
+import { TrackerProjection } from "tracker";
+import { View } from "view";
+
+const SKIPPED_BECAUSE = { 1: "it failed", 2: "it was too large" };
+
+function announce(text) {
+  const banner = document.getElementById("banner");
+  banner.textContent = text;
+  banner.hidden = !text;
+}
+
+function projectionsFor(products, detector) {
+  const has = (...schemas) => products.some((product) => schemas.includes(product.schema));
+  const hasCalorimeter =
+    has("calo_hits", "pf_clusters") || (!products.length && detector.grids.size > 0);
+  const hasTracker = has("hits", "tracks", "vertices") || !hasCalorimeter;
+  return [
+    ...(hasTracker ? [XY, RZ].map((plane) => new TrackerProjection(plane, detector)) : []),
+    ...(hasCalorimeter ? [new CalorimeterProjection(detector)] : []),
+  ];
+}
+
+class App {
+  #wanted = null;
+
+  constructor(file, detector) {
+    this.file = file;
+    this.detector = detector;
+    const spares = file.products.filter(
+      (product) => product !== principal(file.products, product.schema),
+    );
+    this.settings = { ptMin: 0, hidden: new Set(spares.map((product) => product.label)) };
+    const select = (object) => this.select(object);
+    const parent = document.getElementById("views");
+    this.views = projectionsFor(file.products, detector).map(
+      (projection) => new View(parent, projection, select),
+    );
+    this.details = new Details(document.getElementById("details"), file, select);
+    this.controls = new Controls(file, this.settings, {
+      onEvent: (place) => this.load(place).catch(fail),
+      onSettings: () => this.scene && this.#show(),
+    });
+    document.addEventListener(
+      "keydown",
+      ({ key }) => key === "Escape" && this.scene && select(null),
+    );
+  }
+
+  async load(place) {
+    const event = this.file.events[place];
+    this.#wanted = event;
+    document.body.setAttribute("aria-busy", true);
+    const tables = event ? await unpack(this.file.products, event.block) : [];
+    if (this.#wanted !== event) return; // The user has stepped on meanwhile.
+    this.event = event;
+    this.scene = new Scene(tables, this.detector, this.settings);
+    if (event?.status) {
+      const because = SKIPPED_BECAUSE[event.status] ?? `of status ${event.status}`;
+      announce(`Event ${event.id} was skipped because ${because}: ${event.skipReason}`);
+    } else {
+      announce(event ? "" : this.file.eventsNote);
+    }
+    this.#show();
+    document.body.setAttribute("aria-busy", false);
+  }
+
+  #show() {
+    this.controls.showCounts(this.scene);
+    for (const view of this.views) view.show(this.scene);
+    this.select(this.scene.selected);
+  }
+
+  select(object) {
+    this.scene.select(object);
+    this.details.show(this.scene, this.event);
+    for (const view of this.views) view.refresh();
+  }
+}
+
+function fail(error) {
+  announce(`The page cannot show this event: ${error.message}`);
+  throw error;
+}
+
+async function start() {
+  const source = document.getElementById("data");
+  const file = JSON.parse(source.textContent);
+  source.remove();
+  const app = new App(file, new Detector(await unpack(file.conditions, file.conditionBlock)));
+  await app.load(0);
+  return app;
+}
+
+export const app = await start().catch(fail);
