@@ -75,7 +75,7 @@ static void test_triplet_ties(SgDevice device)
 static void test_unknown_layer(SgDevice device)
 {
     g_auto(Toy) toy = toy_new(5);
-    g_autoptr(TestEvents) input = toy_events_new();
+    g_autoptr(TestEvents) input = toy_events_new(0);
     toy_record(&toy, input);
     test_assert_refused(
         "modules = {" TOY_FIELD
@@ -113,7 +113,7 @@ static void test_two_passes(SgDevice device)
     g_auto(Toy) empty = toy_new(6);
     toy_collide(&busy, COUNT, 0);
     toy_add_noise(&busy, 1000, 0, MODULES);
-    g_autoptr(TestEvents) input = toy_events_new();
+    g_autoptr(TestEvents) input = toy_events_new(0);
     toy_record(&busy, input);
     toy_record(&empty, input);
     toy_record(&busy, input);
@@ -128,6 +128,55 @@ static void test_two_passes(SgDevice device)
     g_assert_cmpuint(test_events_rows(events, "tracks", 1), ==, 0);
     test_assert_same_product(events, 2, events, 0, "tracks");
     assert_merged(events, 0);
+}
+
+/* Copies of a few tracks of four pixel hits, side by side along the beam. The last copy has no
+ * seeds, and is left to the second pass. */
+static void test_66000_tracks(SgDevice device)
+{
+    enum { N_AZIMUTHS = 132, N_SEEDED = 66000, N_TRACKS = N_SEEDED + N_AZIMUTHS };
+    g_auto(Toy) few = toy_new(7);
+    g_auto(Toy) toy = toy_new(7);
+    few.is_exact = true;
+    for (uint32_t k = 0; k < N_AZIMUTHS; k++) {
+        const double phi = 0.01 + 2 * G_PI * k / N_AZIMUTHS;
+        const uint32_t first = toy_shoot(&few, particle_of(0.1, phi, 0, 0));
+        for (uint32_t row = first, layer = 0; layer < PIXEL_BARRELS; row++) {
+            g_assert_cmpuint(row, <, few.hits->len);
+            if (toy_layer(&few, row) == layer) {
+                *toy_hit(&few, first + layer++) = *toy_hit(&few, row);
+            }
+        }
+        g_array_set_size(few.hits, first + PIXEL_BARRELS);
+    }
+    for (uint32_t row = 0; row < PIXEL_BARRELS * N_TRACKS; row++) {
+        const uint32_t copy = row / few.hits->len;
+        ToyHit hit = *toy_hit(&few, row % few.hits->len);
+        hit.at[2] = row < PIXEL_BARRELS * N_SEEDED ? 0.1 * copy - 24.95 : 0;
+        g_array_append_val(toy.hits, hit);
+        if (row < PIXEL_BARRELS * N_SEEDED && row % PIXEL_BARRELS < 3) {
+            g_array_append_val(toy.seeds, row);
+        }
+    }
+    g_autoptr(TestEvents) input = toy_events_new(0);
+    toy_record(&toy, input);
+    SgOptions options = SG_OPTIONS_INIT;
+    options.device = device;
+    g_autoptr(TestEvents) events = test_run_with(
+        "modules = {" TOY_FIELD "building = {" TOY_BUILDING
+        "  beam_constraint = false; seed_min_score = -50; min_score = -50; max_holes = 0; };"
+        "mask = { plugin = \"mask_hits\"; tracks = [ \"building\" ]; };"
+        "seeds = {" TRIPLETS "mask = \"mask\"; min_score = -50; };"
+        "soft = { like = \"building\"; mask = \"mask\"; seeds = \"seeds\"; };"
+        "tracks = { plugin = \"merge_tracks\"; passes = [ \"building\", \"soft\" ]; }; };"
+        "keep = [ \"tracks\" ];",
+        input, &options, NULL);
+    const SgTracksIn tracks = tracks_in(events, "tracks", 0);
+    g_assert_cmpuint(tracks.rows.count, ==, N_TRACKS);
+    g_assert_cmpuint(tracks.items.count, ==, toy.hits->len);
+    for (uint32_t item = 0; item < tracks.items.count; item++) {
+        g_assert_cmpuint(tracks.hits[item], ==, item);
+    }
 }
 
 /* The particle behind each hit id of a TrackML truth table; 0 is noise. */
@@ -187,6 +236,7 @@ int main(int argc, char **argv)
     test_add_on_both_devices("/triplets/ties", test_triplet_ties);
     test_add_on_both_devices("/triplets/unknown-layer", test_unknown_layer);
     test_add_on_both_devices("/passes/two", test_two_passes);
+    test_add_on_both_devices("/passes/66000-tracks", test_66000_tracks);
     test_add_on_both_devices("/passes/trackml", test_trackml);
     return g_test_run();
 }

@@ -39,6 +39,18 @@ static Particle plain_particle(void)
     return particle_of(0.5, 0.05, 0.3, 0);
 }
 
+static void assert_positive_definite(const SgTracksIn *t, uint32_t row)
+{
+    const double phi = t->var_phi[row], tip = t->var_tip[row], qpt = t->var_qpt[row];
+    const double phi_tip = t->cov_phi_tip[row], phi_qpt = t->cov_phi_qpt[row];
+    const double tip_left = tip - phi_tip * phi_tip / phi;
+    const double tip_qpt_left = (double)t->cov_tip_qpt[row] - phi_tip * phi_qpt / phi;
+    g_assert_true(phi > 0 && tip_left > 0);
+    g_assert_cmpfloat(qpt - phi_qpt * phi_qpt / phi, >, tip_qpt_left * tip_qpt_left / tip_left);
+    const double cot = t->var_cot[row], zip = t->var_zip[row], cot_zip = t->cov_cot_zip[row];
+    g_assert_true(cot > 0 && cot * zip > cot_zip * cot_zip);
+}
+
 static void assert_pulls(const Toy *toy, const SgTracksIn *t)
 {
     double squares[5] = {0}, chi2 = 0;
@@ -55,6 +67,7 @@ static void assert_pulls(const Toy *toy, const SgTracksIn *t)
         for (int k = 0; k < 5; k++) {
             squares[k] += residuals[k] * residuals[k] / variances[k];
         }
+        assert_positive_definite(t, row);
         chi2 += (double)t->chi2[row];
     }
     for (int k = 0; k < 5; k++) {
@@ -201,7 +214,7 @@ static void test_duplicates(SgDevice device)
 static void test_sizes(SgDevice device)
 {
     static const int counts[] = {7, 0, 8, 9, 1, 15, 16, 0, 17, 127, 128, 129};
-    g_autoptr(TestEvents) input = toy_events_new();
+    g_autoptr(TestEvents) input = toy_events_new(0);
     for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) {
         g_auto(Toy) toy = toy_new(10);
         toy_collide(&toy, counts[i], 0);
@@ -233,7 +246,7 @@ static void test_degenerate(SgDevice device)
     const ToyHit origin = {0, {0, 0, 0}, NOISE};
     g_array_append_val(toy.hits, origin);
     g_array_append_vals(toy.seeds, (const uint32_t[]){3, 3, 3, 2, 1, 0, 16, 1, 2, 16, 16, 16}, 12);
-    g_autoptr(TestEvents) input = toy_events_new();
+    g_autoptr(TestEvents) input = toy_events_new(0);
     toy_record(&toy, input);
     const SgHits exact = toy_record(&toy, input);
     memset(exact.var_x, 0, toy.hits->len * sizeof(float));
@@ -246,14 +259,50 @@ static void test_degenerate(SgDevice device)
         g_assert_cmpfloat_with_epsilon(tracks.pt[0], 1e4f, 1e2f);
         g_assert_cmpfloat(tracks.pt[1], >, 1e5f);
         g_assert_true(sg_is_finite(tracks.pt[1]));
+        assert_positive_definite(&tracks, 0);
+        assert_positive_definite(&tracks, 1);
     }
+}
+
+/* Tilted modules leave gaps, so a particle counts only if it has hits enough to be followed. */
+static void check_barrel_pulls(SgDevice device, double qpt, double tilt)
+{
+    enum { COUNT = 300 };
+    g_auto(Toy) toy = toy_new(14);
+    toy.tilt = tilt;
+    while (toy.seeds->len < 3 * COUNT) {
+        const double phi = g_rand_double_range(toy.random, -G_PI, G_PI);
+        const double cot = g_rand_double_range(toy.random, -0.8, 0.8);
+        const uint32_t first =
+            toy_shoot(&toy, particle_of(toy.seeds->len % 2 ? qpt : -qpt, phi, cot, 0));
+        if (toy.hits->len - first >= BARRELS - 2) {
+            toy_seed(&toy, first);
+        } else {
+            g_array_set_size(toy.hits, first);
+        }
+    }
+    g_autoptr(TestEvents) events = toy_run(&toy, CHAIN(""), device);
+    const SgTracksIn tracks = built(events);
+    g_assert_cmpuint(tracks.rows.count, <=, COUNT);
+    g_assert_cmpuint(toy_count_perfect(&toy, &tracks), >=, 0.97 * COUNT);
+    assert_pulls(&toy, &tracks);
+}
+
+static void test_10_tev(SgDevice device)
+{
+    check_barrel_pulls(device, 1e-4, 0);
+}
+
+static void test_tilted_modules(SgDevice device)
+{
+    check_barrel_pulls(device, 0.5, G_PI / 4);
 }
 
 static void test_refusals(SgDevice device)
 {
     g_auto(Toy) toy = toy_new(13);
     toy_collide(&toy, 1, 0);
-    g_autoptr(TestEvents) input = toy_events_new();
+    g_autoptr(TestEvents) input = toy_events_new(0);
     toy_record(&toy, input);
     SgHitMask mask;
     test_events_add(input, "short", &SgHitMask_schema, 1, 0, &mask);
@@ -280,6 +329,8 @@ int main(int argc, char **argv)
     test_add_on_both_devices("/building/sizes", test_sizes);
     test_add_on_both_devices("/building/crowded", test_crowded);
     test_add_on_both_devices("/building/degenerate", test_degenerate);
+    test_add_on_both_devices("/building/10-tev", test_10_tev);
+    test_add_on_both_devices("/building/tilted-modules", test_tilted_modules);
     test_add_on_both_devices("/building/refusals", test_refusals);
     return g_test_run();
 }

@@ -39,17 +39,18 @@ typedef struct {
     bool is_exact;        /* no scattering, and no errors of measurement */
     uint32_t dead_layers; /* a bit for each */
     double kink;          /* turns particles on leaving layer 2, in rad */
+    double tilt;          /* turns each barrel module about its long axis, in rad */
 } Toy;
 
-static inline ToyModule toy_module(uint32_t index)
+static inline ToyModule toy_module(uint32_t index, double tilt)
 {
     static const double radii[BARRELS] = {3, 6, 10, 15, 24, 34, 46, 60};
     if (index < BARRELS * LADDERS) {
         const uint32_t layer = index / LADDERS;
         const double r = radii[layer] + (index % 2 ? 0.15 : -0.15);
-        const double c = cos(2 * G_PI * index / LADDERS), s = sin(2 * G_PI * index / LADDERS);
+        const double phi = 2 * G_PI * index / LADDERS, c = cos(phi + tilt), s = sin(phi + tilt);
         return (ToyModule){layer,
-                           {r * c, r * s, 0},
+                           {r * cos(phi), r * sin(phi), 0},
                            {-s, c, 0},
                            {0, 0, 1},
                            {c, s, 0},
@@ -91,7 +92,7 @@ static inline ToyHit *toy_hit(const Toy *toy, uint32_t row)
 
 static inline uint32_t toy_layer(const Toy *toy, uint32_t row)
 {
-    return toy_module(toy_hit(toy, row)->module).layer;
+    return toy_module(toy_hit(toy, row)->module, 0).layer;
 }
 
 static inline void toy_turn(Particle *particle, double in_phi, double in_theta)
@@ -146,7 +147,7 @@ static inline void toy_step(Toy *toy, const ToyModule *modules, Particle *partic
     if (first < MODULES) {
         toy_cross(toy, &end, first, &modules[first]);
     }
-    *particle = flown(end, 1e-5);
+    *particle = first < MODULES ? flown(end, 1e-5) : end;
 }
 
 /* Returns the row of its first hit. */
@@ -154,7 +155,7 @@ static inline uint32_t toy_shoot(Toy *toy, Particle particle)
 {
     ToyModule modules[MODULES];
     for (uint32_t index = 0; index < MODULES; index++) {
-        modules[index] = toy_module(index);
+        modules[index] = toy_module(index, toy->tilt);
     }
     const uint32_t first = toy->hits->len;
     g_array_append_val(toy->particles, particle);
@@ -194,7 +195,7 @@ static inline void toy_add_noise(Toy *toy, int count, uint32_t first_module, uin
     for (int k = 0; k < count; k++) {
         ToyHit hit = {g_rand_int_range(toy->random, (int)first_module, (int)end_module),
                       .particle = NOISE};
-        const ToyModule module = toy_module(hit.module);
+        const ToyModule module = toy_module(hit.module, toy->tilt);
         const double u = g_rand_double_range(toy->random, -1, 1) * module.half_u;
         const double v = g_rand_double_range(toy->random, -1, 1) * module.half_v;
         for (int i = 0; i < 3; i++) {
@@ -204,7 +205,7 @@ static inline void toy_add_noise(Toy *toy, int count, uint32_t first_module, uin
     }
 }
 
-static inline TestEvents *toy_events_new(void)
+static inline TestEvents *toy_events_new(double tilt)
 {
     TestEvents *events = test_events_new();
     SgGeometry geometry;
@@ -213,7 +214,7 @@ static inline TestEvents *toy_events_new(void)
                                  {geometry.u_x, geometry.u_y, geometry.u_z},
                                  {geometry.v_x, geometry.v_y, geometry.v_z}};
     for (uint32_t row = 0; row < MODULES; row++) {
-        const ToyModule module = toy_module(row);
+        const ToyModule module = toy_module(row, tilt);
         geometry.layer[row] = module.layer;
         geometry.in_barrel[row] = module.layer < BARRELS;
         geometry.half_u[row] = (float)module.half_u;
@@ -245,7 +246,7 @@ static inline SgHits toy_record(const Toy *toy, TestEvents *events)
     test_events_add(events, "hits", &SgHits_schema, toy->hits->len, 0, &hits);
     for (uint32_t row = 0; row < toy->hits->len; row++) {
         const ToyHit *hit = toy_hit(toy, row);
-        const ToyModule module = toy_module(hit->module);
+        const ToyModule module = toy_module(hit->module, toy->tilt);
         hits.module[row] = hit->module;
         hits.x[row] = (float)hit->at[0];
         hits.y[row] = (float)hit->at[1];
@@ -258,7 +259,7 @@ static inline SgHits toy_record(const Toy *toy, TestEvents *events)
 
 static inline TestEvents *toy_run(const Toy *toy, const char *chain, SgDevice device)
 {
-    g_autoptr(TestEvents) input = toy_events_new();
+    g_autoptr(TestEvents) input = toy_events_new(toy->tilt);
     toy_record(toy, input);
     return test_run(chain, input, device);
 }

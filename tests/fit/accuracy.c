@@ -23,6 +23,7 @@ static void assert_pulls(const GArray *truth, const SgTracksIn *tracks)
     double sums[N_PARAMETERS] = {0}, squares[N_PARAMETERS] = {0}, chi2 = 0;
     for (guint row = 0; row < truth->len; row++) {
         const SimFit fit = read_fit(tracks, row);
+        assert_positive_definite(&fit);
         for (int k = 0; k < N_PARAMETERS; k++) {
             const double value = pull(&fit, track_at(truth, row)->parameters, k);
             sums[k] += value;
@@ -38,13 +39,12 @@ static void assert_pulls(const GArray *truth, const SgTracksIn *tracks)
     g_assert_cmpfloat_with_epsilon(chi2 / truth->len, 1, 0.15);
 }
 
-/* On the CPU alone, for speed: the other tests hold the devices to the same bits. */
-static void check_pulls(const SimPhysics *physics, const SimSetup *setup)
+static void check_pulls(const SimPhysics *physics, const SimSetup *setup, SgDevice device)
 {
     g_autoptr(GArray) truth = simulate(N_PULLS, physics, setup);
     g_autoptr(TestEvents) input = one_event_of(truth);
     SgOptions options = SG_OPTIONS_INIT;
-    options.device = SG_DEVICE_CPU;
+    options.device = device;
     for (int method = 0; method < N_METHODS; method++) {
         describe(fit_methods[method], setup);
         g_autofree char *chain = fit_chain(fit_methods[method], physics, "");
@@ -54,6 +54,7 @@ static void check_pulls(const SimPhysics *physics, const SimSetup *setup)
     }
 }
 
+/* On the CPU alone, for speed: the other tests hold the devices to the same bits. */
 static void test_pulls(gconstpointer in_disks)
 {
     static const double momenta[] = {0.5, 2, 10, 100};
@@ -62,53 +63,54 @@ static void test_pulls(gconstpointer in_disks)
     for (setup.n_hits = 3; setup.n_hits <= 8; setup.n_hits++) {
         for (size_t k = 0; k < G_N_ELEMENTS(momenta); k++) {
             setup.pt = momenta[k];
-            check_pulls(&default_physics, &setup);
+            check_pulls(&default_physics, &setup, SG_DEVICE_CPU);
         }
     }
 }
 
-static void check_pulls_in_barrel_and_disks(const SimPhysics *physics, SimSetup setup)
+static void check_pulls_in_barrel_and_disks(const SimPhysics *physics, SimSetup setup,
+                                            SgDevice device)
 {
-    check_pulls(physics, &setup);
+    check_pulls(physics, &setup, device);
     setup.in_disks = TRUE;
-    check_pulls(physics, &setup);
+    check_pulls(physics, &setup, device);
 }
 
-static void test_pulls_of_tilted_modules(void)
+static void test_pulls_of_tilted_modules(SgDevice device)
 {
     SimSetup setup = pixel_barrel;
     setup.tilt = G_PI / 4;
     setup.sigma_v = 0.01;
-    check_pulls_in_barrel_and_disks(&default_physics, setup);
+    check_pulls_in_barrel_and_disks(&default_physics, setup, device);
     setup.pt = 100;
-    check_pulls_in_barrel_and_disks(&thin_modules, setup);
+    check_pulls_in_barrel_and_disks(&thin_modules, setup, device);
 }
 
-static void test_pulls_at_10_tev(void)
+static void test_pulls_at_10_tev(SgDevice device)
 {
     SimSetup setup = pixel_barrel;
     setup.pt = 10000;
-    check_pulls_in_barrel_and_disks(&default_physics, setup);
+    check_pulls_in_barrel_and_disks(&default_physics, setup, device);
 }
 
-static void test_pulls_without_scattering(void)
+static void test_pulls_without_scattering(SgDevice device)
 {
-    check_pulls_in_barrel_and_disks(&vacuum, pixel_barrel);
+    check_pulls_in_barrel_and_disks(&vacuum, pixel_barrel, device);
 }
 
-static void test_pulls_without_hit_errors(void)
+static void test_pulls_without_hit_errors(SgDevice device)
 {
     SimSetup setup = pixel_barrel;
     setup.sigma_u = setup.sigma_v = 0;
-    check_pulls_in_barrel_and_disks(&thin_modules, setup);
+    check_pulls_in_barrel_and_disks(&thin_modules, setup, device);
 }
 
-static void test_pulls_of_long_tracks(void)
+static void test_pulls_of_long_tracks(SgDevice device)
 {
     SimSetup setup = pixel_barrel;
     setup.n_hits = 24;
     setup.length = 110;
-    check_pulls_in_barrel_and_disks(&default_physics, setup);
+    check_pulls_in_barrel_and_disks(&default_physics, setup, device);
 }
 
 static double correlation(const SimFit *fit, int first, int second)
@@ -185,11 +187,11 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_data_func("/fit/pulls/barrel", GINT_TO_POINTER(FALSE), test_pulls);
     g_test_add_data_func("/fit/pulls/disks", GINT_TO_POINTER(TRUE), test_pulls);
-    g_test_add_func("/fit/pulls/tilted-modules", test_pulls_of_tilted_modules);
-    g_test_add_func("/fit/pulls/10-tev", test_pulls_at_10_tev);
-    g_test_add_func("/fit/pulls/no-scattering", test_pulls_without_scattering);
-    g_test_add_func("/fit/pulls/no-hit-errors", test_pulls_without_hit_errors);
-    g_test_add_func("/fit/pulls/long-tracks", test_pulls_of_long_tracks);
+    test_add_on_both_devices("/fit/pulls/tilted-modules", test_pulls_of_tilted_modules);
+    test_add_on_both_devices("/fit/pulls/10-tev", test_pulls_at_10_tev);
+    test_add_on_both_devices("/fit/pulls/no-scattering", test_pulls_without_scattering);
+    test_add_on_both_devices("/fit/pulls/no-hit-errors", test_pulls_without_hit_errors);
+    test_add_on_both_devices("/fit/pulls/long-tracks", test_pulls_of_long_tracks);
     test_add_on_both_devices("/fit/least-squares", test_least_squares);
     return g_test_run();
 }

@@ -31,21 +31,6 @@ static GArray *mixed_tracks(guint count)
     return tracks;
 }
 
-static void assert_positive_definite(const SimFit *fit)
-{
-    SimFit rest = *fit;
-    for (int pivot = 0; pivot < N_PARAMETERS; pivot++) {
-        g_assert_true(isfinite(fit->parameters[pivot]));
-        g_assert_cmpfloat(rest.covariance[pivot][pivot], >, 0);
-        for (int row = pivot + 1; row < N_PARAMETERS; row++) {
-            const double factor = rest.covariance[row][pivot] / rest.covariance[pivot][pivot];
-            for (int column = pivot; column < N_PARAMETERS; column++) {
-                rest.covariance[row][column] -= factor * rest.covariance[pivot][column];
-            }
-        }
-    }
-}
-
 static void assert_is_track(const SgTracksIn *tracks, uint32_t row, const SimTrack *truth)
 {
     const SimFit fit = read_fit(tracks, row);

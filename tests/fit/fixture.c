@@ -24,7 +24,7 @@ GArray *no_tracks(void)
 GArray *simulate(guint count, const SimPhysics *physics, const SimSetup *setup)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(setup->n_hits + (guint32)(100 * setup->pt));
-    GArray *tracks = no_tracks();
+    GArray *tracks = g_array_sized_new(FALSE, FALSE, sizeof(SimTrack), count);
     for (guint k = 0; k < count; k++) {
         const SimTrack track = sim_track(random, physics, setup);
         g_array_append_val(tracks, track);
@@ -182,4 +182,19 @@ double pull(const SimFit *fit, const double *expected, int parameter)
     const double difference = fit->parameters[parameter] - expected[parameter];
     return (parameter == PHI ? remainder(difference, 2 * G_PI) : difference) /
            sqrt(fit->covariance[parameter][parameter]);
+}
+
+void assert_positive_definite(const SimFit *fit)
+{
+    SimFit rest = *fit;
+    for (int pivot = 0; pivot < N_PARAMETERS; pivot++) {
+        g_assert_true(isfinite(fit->parameters[pivot]));
+        g_assert_cmpfloat(rest.covariance[pivot][pivot], >, 0);
+        for (int row = pivot + 1; row < N_PARAMETERS; row++) {
+            const double factor = rest.covariance[row][pivot] / rest.covariance[pivot][pivot];
+            for (int column = pivot; column < N_PARAMETERS; column++) {
+                rest.covariance[row][column] -= factor * rest.covariance[pivot][column];
+            }
+        }
+    }
 }

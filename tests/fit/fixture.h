@@ -38,5 +38,7 @@ uint32_t rejected_fits(const TestEvents *result, uint32_t event);
 SimFit read_fit(const SgTracksIn *tracks, uint32_t row);
 /* (found - expected) of one parameter, in standard deviations of the fit. */
 double pull(const SimFit *fit, const double *expected, int parameter);
+/* Also that the parameters are finite. */
+void assert_positive_definite(const SimFit *fit);
 
 #endif

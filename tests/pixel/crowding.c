@@ -5,6 +5,10 @@
 
 #define ALL_STAGES "\"doublets\", \"ntuplets\", \"fit\", \"tracks\""
 
+/* Settings for the chain patatrack: its own methods, and the other fit and selection. */
+static const char *const methods[] = {
+    "", "fit = { method = \"riemann\"; }; tracks = { method = \"graded\"; };"};
+
 static void add_crossing(GArray *hits, Helix helix, uint32_t layer)
 {
     const Hit hit = helix_hit(helix, layer, 0);
@@ -22,7 +26,7 @@ static void check_parameters(const SgTracks *tracks, uint32_t row, Helix helix)
 
 /* A track has 300 hits side by side in one layer, of which only one is exactly on it. So 300
  * doublets end on its next hit, and 300 begin on the one before. */
-static void check_fan(SgDevice device, uint32_t crowded_layer)
+static void check_fan(SgDevice device, const char *method, uint32_t crowded_layer)
 {
     enum { N_CHOICES = 300, TRUE_CHOICE = 277 };
     const Helix helix = {0.3, 2, 0.5, 1};
@@ -39,7 +43,8 @@ static void check_fan(SgDevice device, uint32_t crowded_layer)
     }
     g_autoptr(TestEvents) input = new_layers(0);
     add_hits(input, hits);
-    g_autofree char *chain = patatrack_chain("doublets = { jumping_pairs = false; };", ALL_STAGES);
+    g_autofree char *modules = g_strconcat("doublets = { jumping_pairs = false; };", method, NULL);
+    g_autofree char *chain = patatrack_chain(modules, ALL_STAGES);
     g_autoptr(TestEvents) result = test_run(chain, input, device);
     const bool is_first = crowded_layer == 0;
     g_assert_cmpuint(test_events_rows(result, "doublets", 0), ==, is_first ? 302 : 601);
@@ -62,8 +67,10 @@ static void check_fan(SgDevice device, uint32_t crowded_layer)
 
 static void test_300_doublets_on_a_hit(SgDevice device)
 {
-    check_fan(device, 0);
-    check_fan(device, 1);
+    for (size_t k = 0; k < G_N_ELEMENTS(methods); k++) {
+        check_fan(device, methods[k], 0);
+        check_fan(device, methods[k], 1);
+    }
 }
 
 enum { N_AZIMUTHS = 1024, N_SLOPES = 65, N_TRACKS = N_AZIMUTHS * N_SLOPES };
@@ -75,25 +82,9 @@ static Helix grid_helix(uint32_t track)
                    slope / 32.0 - 1, 0};
 }
 
-/* The cuts are so tight that no doublet joins hits of two tracks. */
-static void test_66560_tracks(SgDevice device)
+static void check_grid(const TestEvents *result, const char *label)
 {
-    g_autoptr(GArray) hits = new_array(sizeof(Hit));
-    for (uint32_t hit = 0; hit < 3 * N_TRACKS; hit++) {
-        add_crossing(hits, grid_helix(hit % N_TRACKS), hit / N_TRACKS);
-    }
-    g_autoptr(TestEvents) input = new_layers(0);
-    add_hits(input, hits);
-    g_autofree char *chain = patatrack_chain(
-        "doublets = { z0_max = 0.05; pairs = ( { inner = 0; outer = 1; dphi_max = 0.003; },"
-        "                                      { inner = 1; outer = 2; dphi_max = 0.003; } ); };",
-        ALL_STAGES);
-    SgOptions options = SG_OPTIONS_INIT;
-    options.device = device;
-    g_autoptr(TestEvents) result = test_run_with(chain, input, &options, NULL);
-    g_assert_cmpuint(test_events_rows(result, "doublets", 0), ==, 2 * N_TRACKS);
-    g_assert_cmpuint(test_events_rows(result, "ntuplets", 0), ==, N_TRACKS);
-    VIEW(SgTracks, tracks, result, "tracks", 0);
+    VIEW(SgTracks, tracks, result, label, 0);
     g_assert_cmpuint(tracks.rows.count, ==, N_TRACKS);
     g_autofree bool *is_found = g_new0(bool, N_TRACKS);
     for (uint32_t row = 0; row < N_TRACKS; row++) {
@@ -107,8 +98,37 @@ static void test_66560_tracks(SgDevice device)
     }
 }
 
+/* The cuts are so tight that no doublet joins hits of two tracks. */
+static void test_66560_tracks(SgDevice device)
+{
+    g_autoptr(GArray) hits = new_array(sizeof(Hit));
+    for (uint32_t hit = 0; hit < 3 * N_TRACKS; hit++) {
+        add_crossing(hits, grid_helix(hit % N_TRACKS), hit / N_TRACKS);
+    }
+    g_autoptr(TestEvents) input = new_layers(0);
+    add_hits(input, hits);
+    g_autofree char *chain = patatrack_chain(
+        "doublets = { z0_max = 0.05; pairs = ( { inner = 0; outer = 1; dphi_max = 0.003; },"
+        "                                      { inner = 1; outer = 2; dphi_max = 0.003; } ); };"
+        "riemann = { like = \"fit\"; method = \"riemann\"; };"
+        "graded = { like = \"tracks\"; method = \"graded\"; candidates = \"riemann\"; };"
+        "scores = { plugin = \"score_tracks\"; };"
+        "scored = { like = \"tracks\"; scores = \"scores\"; };"
+        "stiff = { plugin = \"select_tracks\"; pt_min = 9; };",
+        ALL_STAGES ", \"graded\", \"scored\", \"stiff\"");
+    SgOptions options = SG_OPTIONS_INIT;
+    options.device = device;
+    g_autoptr(TestEvents) result = test_run_with(chain, input, &options, NULL);
+    g_assert_cmpuint(test_events_rows(result, "doublets", 0), ==, 2 * N_TRACKS);
+    g_assert_cmpuint(test_events_rows(result, "ntuplets", 0), ==, N_TRACKS);
+    for (const char *const *label = SG_NAMES("tracks", "graded", "scored", "stiff"); *label;
+         label++) {
+        check_grid(result, *label);
+    }
+}
+
 /* Three barrel layers and three disks, with a hit on two overlapping modules in each. */
-static void check_longest_track(SgDevice device, const char *base, int side)
+static void check_longest_track(SgDevice device, const char *base, const char *method, int side)
 {
     const Helix helix = {2, 20 * side, 3.1 * side, -9 * side};
     const uint32_t first_disk = side > 0 ? 4 : 7;
@@ -120,7 +140,8 @@ static void check_longest_track(SgDevice device, const char *base, int side)
     }
     g_autoptr(TestEvents) input = new_layers(0);
     add_hits(input, hits);
-    g_autofree char *chain = g_strdup_printf("extends = \"%s\"; keep = [ %s ];", base, ALL_STAGES);
+    g_autofree char *chain = g_strdup_printf("extends = \"%s\"; modules = { %s }; keep = [ %s ];",
+                                             base, method, ALL_STAGES);
     g_autoptr(TestEvents) result = test_run(chain, input, device);
     VIEW(SgTracks, tracks, result, "tracks", 0);
     g_assert_cmpuint(tracks.rows.count, ==, 1);
@@ -134,8 +155,10 @@ static void check_longest_track(SgDevice device, const char *base, int side)
 static void test_every_layer(SgDevice device)
 {
     for (int side = -1; side <= 1; side += 2) {
-        check_longest_track(device, "patatrack", side);
-        check_longest_track(device, "pixel", side);
+        for (size_t k = 0; k < G_N_ELEMENTS(methods); k++) {
+            check_longest_track(device, "patatrack", methods[k], side);
+            check_longest_track(device, "pixel", methods[k], side);
+        }
     }
 }
 

@@ -60,6 +60,13 @@ static Passage bisect(const Helix *helix, const SgGeometryIn *geometry, uint32_t
     return passage;
 }
 
+/* Whether a step from here could touch the module, which lies within 3.34 cm of its centre. */
+static bool is_near(const SgGeometryIn *geometry, uint32_t m, Point point)
+{
+    return fabs(point.z - (double)geometry->z[m]) < 4 &&
+           fabs(point.x - (double)geometry->x[m]) < 4 && fabs(point.y - (double)geometry->y[m]) < 4;
+}
+
 /* Tries every module at every few millimetres, for up to `max_turns` or a radius of 50 cm. */
 static GArray *find_passages(const Helix *helix, const SgGeometryIn *geometry, double max_turns)
 {
@@ -71,7 +78,7 @@ static GArray *find_passages(const Helix *helix, const SgGeometryIn *geometry, d
          k++) {
         const Point to = helix_at(helix, (k + 1) * step);
         for (uint32_t m = 0; m < geometry->rows.count; m++) {
-            if (fabs(from.z - (double)geometry->z[m]) > 4 ||
+            if (!is_near(geometry, m, from) ||
                 to_local(geometry, m, from).z * to_local(geometry, m, to).z > 0) {
                 continue;
             }

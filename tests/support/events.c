@@ -167,10 +167,15 @@ static void bind(const Product *product, const Rows *rows, const SgSchema *schem
     }
 }
 
+void test_events_next_as(TestEvents *events, uint64_t id, SgEventStatus status)
+{
+    const Event event = {id, status};
+    g_array_append_val(events->events, event);
+}
+
 void test_events_next(TestEvents *events)
 {
-    const Event event = {events->events->len, SG_EVENT_OK};
-    g_array_append_val(events->events, event);
+    test_events_next_as(events, events->events->len, SG_EVENT_OK);
 }
 
 void test_events_add(TestEvents *events, const char *label, const SgSchema *schema, uint32_t n_rows,
@@ -231,8 +236,7 @@ void test_events_add_batch(TestEvents *events, const SgBatch *batch)
         for (uint32_t i = 0; i < batch->n_products; i++) {
             copy_event(events, events->events->len, batch->products[i], e);
         }
-        const Event event = {batch->ids[e], batch->statuses[e]};
-        g_array_append_val(events->events, event);
+        test_events_next_as(events, batch->ids[e], batch->statuses[e]);
     }
 }
 
@@ -291,11 +295,14 @@ void test_assert_same_product(const TestEvents *found, uint32_t found_event,
         const SgColumn *column = &theirs->schema.columns[c];
         const char *values = find_column(ours, a, column->name);
         g_assert_nonnull(values);
-        for (size_t byte = 0; byte < column_bytes(theirs, b, c); byte++) {
-            if (values[byte] != ((const char *)b->columns->pdata[c])[byte]) {
-                g_error("event %u: %s/%s differs in element %zu", found_event, label, column->name,
-                        byte / sg_type_size(column->type));
+        const char *wanted = b->columns->pdata[c];
+        if (memcmp(values, wanted, column_bytes(theirs, b, c)) != 0) {
+            size_t byte = 0;
+            while (values[byte] == wanted[byte]) {
+                byte++;
             }
+            g_error("event %u: %s/%s differs in element %zu", found_event, label, column->name,
+                    byte / sg_type_size(column->type));
         }
     }
 }

@@ -15,6 +15,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TestEvents, test_events_free)
 
 /* Starts another event, in which every product is empty. */
 void test_events_next(TestEvents *events);
+/* The same for an expected result, in which events may be filtered out or skipped. */
+void test_events_next_as(TestEvents *events, uint64_t id, SgEventStatus status);
 /* Gives product `label` its rows and items in the latest event, or for good if it is a condition,
  * and binds `view` to the zeroed columns. It has no optional columns. */
 void test_events_add(TestEvents *events, const char *label, const SgSchema *schema, uint32_t n_rows,
@@ -42,7 +44,7 @@ void test_assert_same_product(const TestEvents *found, uint32_t found_event,
 TestEvents *test_run_with(const char *chain, const TestEvents *input, const SgOptions *options,
                           SgError *error);
 /* Runs it on `device` in several ways (vector widths, batch sizes, poisoned memory), asserts that
- * all give the bits of a plain CPU run, and returns them. */
+ * all give the bits of a plain CPU run and that none is a NaN, and returns them. */
 TestEvents *test_run(const char *chain, const TestEvents *input, SgDevice device);
 /* Asserts that the job fails with `status`, and a message that matches the glob `pattern`. */
 void test_assert_refused(const char *chain, const TestEvents *input, SgDevice device,

@@ -1,6 +1,8 @@
 /* Running jobs for tests, on each device. */
 #include "events.h"
 
+#include <math.h>
+
 static SgJob *open_job(const char *text, const TestEvents *input, const SgOptions *options,
                        SgError *error)
 {
@@ -14,13 +16,29 @@ static SgJob *open_job(const char *text, const TestEvents *input, const SgOption
     return job;
 }
 
-TestEvents *test_run_with(const char *chain, const TestEvents *input, const SgOptions *options,
-                          SgError *error)
+static void assert_no_nan(const SgProduct *product, uint32_t n_events)
+{
+    for (uint32_t c = 0; c < product->schema->n_columns; c++) {
+        const SgColumn *column = sg_schema_column(product->schema, c);
+        const uint32_t *offsets = column->counted_by ? product->item_offsets : product->offsets;
+        for (uint32_t i = 0; column->type == SG_FLOAT32 && i < offsets[n_events]; i++) {
+            if (isnan(((const float *)product->columns[c])[i])) {
+                g_error("%s/%s holds a NaN", product->label, column->name);
+            }
+        }
+    }
+}
+
+static TestEvents *run(const char *chain, const TestEvents *input, const SgOptions *options,
+                       bool forbids_nan, SgError *error)
 {
     SgError own;
     SgJob *job = open_job(chain, input, options, &own);
     TestEvents *result = job ? test_events_for_job(sg_job_report(job)) : NULL;
     for (const SgBatch *batch; job && sg_job_next(job, &batch, &own) == SG_OK;) {
+        for (uint32_t i = 0; forbids_nan && i < batch->n_products; i++) {
+            assert_no_nan(batch->products[i], batch->n_events);
+        }
         test_events_add_batch(result, batch);
         sg_job_release(job, batch);
     }
@@ -34,6 +52,12 @@ TestEvents *test_run_with(const char *chain, const TestEvents *input, const SgOp
         g_error("the job failed: %s", own.message);
     }
     return result;
+}
+
+TestEvents *test_run_with(const char *chain, const TestEvents *input, const SgOptions *options,
+                          SgError *error)
+{
+    return run(chain, input, options, false, error);
 }
 
 TestEvents *test_run(const char *chain, const TestEvents *input, SgDevice device)
@@ -51,7 +75,7 @@ TestEvents *test_run(const char *chain, const TestEvents *input, SgDevice device
     SgOptions options = SG_OPTIONS_INIT;
     options.device = SG_DEVICE_CPU;
     options.threads = 1;
-    TestEvents *expected = test_run_with(chain, input, &options, NULL);
+    TestEvents *expected = run(chain, input, &options, true, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(ways); i++) {
         if (ways[i].device != device) {
             continue;

@@ -67,7 +67,9 @@ static void test_leftovers(SgDevice device)
         add_collision(tracks, random, 0.5, counts[k]);
         add_event(input, tracks);
     }
-    compare_with_plain(input, device, "density");
+    FOR_METHODS (method) {
+        compare_with_plain(input, device, *method);
+    }
 }
 
 static void test_crowded(SgDevice device)
@@ -84,17 +86,19 @@ static void test_crowded(SgDevice device)
     }
     g_autoptr(TestEvents) input = test_events_new();
     add_event(input, tracks);
-    g_autoptr(TestEvents) result = find_vertices(input, device, "method = \"density\";");
-    const SgVerticesIn vertices = vertices_in(result, 0);
-    g_assert_cmpuint(vertices.rows.count, >, 1100);
-    g_assert_cmpuint(vertices.items.count, >, 65536);
-    g_assert_cmpuint(vertices.n_tracks[0], >, 1900);
-    g_assert_cmpfloat_with_epsilon(vertices.z[0], 90, 1e-3f);
+    FOR_METHODS (method) {
+        g_autoptr(TestEvents) result = find_vertices(input, device, "method = \"%s\";", *method);
+        const SgVerticesIn vertices = vertices_in(result, 0);
+        g_assert_cmpuint(vertices.rows.count, >, 1100);
+        g_assert_cmpuint(vertices.items.count, >, 65536);
+        g_assert_cmpuint(vertices.n_tracks[0], >, 1900);
+        g_assert_cmpfloat_with_epsilon(vertices.z[0], 90, 1e-3f);
 
-    const SgTracksIn view = tracks_in(input, 0);
-    uint32_t n_splits = 0;
-    g_autoptr(GArray) expected = plain_clustering(&view, "density", &n_splits);
-    assert_vertices(vertices, expected, 1e-4);
+        const SgTracksIn view = tracks_in(input, 0);
+        uint32_t n_splits = 0;
+        g_autoptr(GArray) expected = plain_clustering(&view, *method, &n_splits);
+        assert_vertices(vertices, expected, 1e-4);
+    }
 }
 
 /* Clusters run into each other, and their trees are deep. */
@@ -201,6 +205,11 @@ static void test_all_outliers(SgDevice device)
     ASSERT_GROUPS(tracks, device, DBSCAN, "4 5 6");
     ASSERT_GROUPS(tracks, device, DBSCAN "fit_chi2_max = 64;", "0 1 2 3|4 5 6");
     ASSERT_GROUPS(tracks, device, DBSCAN "fit_chi2_max = 64; refit_chi2_max = 63;", "4 5 6");
+    /* So does every method, once the four count as compatible. */
+    FOR_METHODS (method) {
+        g_autofree char *joined = g_strdup_printf("method = \"%s\"; pair_chi2_max = 200;", *method);
+        ASSERT_GROUPS(tracks, device, joined, "4 5 6");
+    }
 }
 
 static void test_a_vertex_for_each_track(SgDevice device)

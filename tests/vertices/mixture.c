@@ -125,6 +125,17 @@ static void test_ties(SgDevice device)
     assert_members(result, "2 3 4|0 1");
 }
 
+/* The first four are within reach of each other, and hundreds of errors apart. */
+static void test_all_outliers(SgDevice device)
+{
+    const Track tracks[] = {{.z = -0.06, .error = 1e-4}, {.z = -0.02, .error = 1e-4},
+                            {.z = 0.02, .error = 1e-4},  {.z = 0.06, .error = 1e-4},
+                            {.z = 1, .error = 0.004},    {.z = 1, .error = 0.004},
+                            {.z = 1, .error = 0.004}};
+    g_autoptr(TestEvents) result = find_in_tracks(tracks, G_N_ELEMENTS(tracks), device, MIXTURE);
+    assert_members(result, "4 5 6");
+}
+
 static void test_crowded(SgDevice device)
 {
     enum { COLLISIONS = 1100 };
@@ -161,6 +172,7 @@ int main(int argc, char **argv)
     test_add_on_both_devices("/vertices/mixture/doubtful-tracks", test_doubtful_tracks);
     test_add_on_both_devices("/vertices/mixture/decay", test_decay_beside_collision);
     test_add_on_both_devices("/vertices/mixture/ties", test_ties);
+    test_add_on_both_devices("/vertices/mixture/all-outliers", test_all_outliers);
     test_add_on_both_devices("/vertices/mixture/close-collisions", test_close_collisions);
     test_add_on_both_devices("/vertices/mixture/hard-cases", test_hard_cases);
     test_add_on_both_devices("/vertices/mixture/against-plain", test_against_plain);
