@@ -175,7 +175,6 @@ def test_helices_pass_through_exact_hits(tesla, display, tmp_path):
 
 def test_tracks_follow_a_field_map(display, tmp_path):
     misses = display(write_helices(tmp_path / "mapped.h5", 2, mapped=True)).misses()
-    print(misses.round(4))
     assert len(misses) == 20 and misses.max() < 0.03
 
 

@@ -3,7 +3,8 @@
 
 const GEV_PER_TESLA_CM = 0.00299792458;
 const MAX_TURN = 0.8; // rad per arc
-const MAX_STEP_IN_MAP = 20; // cm per arc
+const MAX_TURN_IN_MAP = 0.15;
+const MAX_STEP_IN_MAP = 15; // cm per arc
 const MAX_ARCS = 256;
 
 /** `curvature` is positive anticlockwise; `length` and every `s` are measured in the x-y plane. */
@@ -17,6 +18,7 @@ class Arc {
     this.sin = Math.sin(phi);
     this.cot = cot;
     this.curvature = curvature;
+    this.tilt = 0; // the change of cot(theta) with s, which a transverse field causes
     this.length = 0;
   }
 
@@ -29,7 +31,7 @@ class Arc {
       across = chord * sin;
     point.x = this.x + along * this.cos - across * this.sin;
     point.y = this.y + along * this.sin + across * this.cos;
-    point.z = this.z + s * this.cot;
+    point.z = this.z + s * (this.cot + 0.5 * s * this.tilt);
     return point;
   }
 
@@ -44,7 +46,7 @@ class Arc {
     const [along, across] = this.offsetOf(point);
     const k = this.curvature;
     const s = k === 0 ? along : Math.atan2(k * along, 1 - k * across) / k;
-    return (s + this.cot * (point.z - this.z)) / (1 + this.cot ** 2);
+    return (s + this.cot * (point.z - this.z - 0.5 * s * s * this.tilt)) / (1 + this.cot ** 2);
   }
 }
 
@@ -61,19 +63,16 @@ function lorentzRates(field, bend, { x, y, z }, phi, cot) {
   ];
 }
 
-/** Fits the arc to the field at its middle. Gives the cot(theta) at its end. */
+/** Fits the arc to the field at its middle. */
 function adaptToMap(arc, field, bend) {
   const half = arc.length / 2;
-  const [curvature, tilt] = lorentzRates(
+  [arc.curvature, arc.tilt] = lorentzRates(
     field,
     bend,
     arc.at(half),
     arc.phi + arc.curvature * half,
-    arc.cot,
+    arc.cot + arc.tilt * half,
   );
-  arc.curvature = curvature;
-  arc.cot += tilt * half;
-  return arc.cot + tilt * half;
 }
 
 /** An ending gives the length that is left from an arc's start, if that is within `step`. */
@@ -116,7 +115,7 @@ export function trajectory(tracks, row, points, { field, border }) {
   const bend =
     (GEV_PER_TESLA_CM * tracks.charge[row]) / (tracks.pt[row] * Math.cosh(tracks.eta[row]));
   if (field) {
-    [arc.curvature] = lorentzRates(field, bend, arc, arc.phi, arc.cot);
+    [arc.curvature, arc.tilt] = lorentzRates(field, bend, arc, arc.phi, arc.cot);
   } else if (points.length) {
     const [along, across] = arc.offsetOf(points.at(-1));
     arc.curvature = (2 * across) / (along ** 2 + across ** 2);
@@ -129,15 +128,17 @@ export function trajectory(tracks, row, points, { field, border }) {
     Number.isFinite(arc.x + arc.y + arc.z + arc.cot + arc.curvature)
   ) {
     const reach = isMapped ? MAX_STEP_IN_MAP / Math.sqrt(1 + arc.cot ** 2) : 1e4;
-    const step = Math.min(reach, MAX_TURN / Math.abs(arc.curvature));
+    const step = Math.min(reach, (isMapped ? MAX_TURN_IN_MAP : MAX_TURN) / Math.abs(arc.curvature));
     const left = ending(arc, step);
     if (!(left > 0)) break;
     arc.length = Math.min(left, step);
-    const cot = isMapped ? adaptToMap(arc, field, bend) : arc.cot;
+    if (isMapped) adaptToMap(arc, field, bend);
     arcs.push(arc);
     if (left <= step) break;
     const { x, y, z } = arc.at(step);
-    arc = new Arc(x, y, z, arc.phi + arc.curvature * step, cot, arc.curvature);
+    const { phi, cot, curvature, tilt } = arc;
+    arc = new Arc(x, y, z, phi + curvature * step, cot + tilt * step, curvature);
+    arc.tilt = tilt;
   }
   return arcs;
 }

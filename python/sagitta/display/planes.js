@@ -38,7 +38,8 @@ export const RZ = {
   separatesVertices: true,
   u: (point) => point.z,
   v: radius,
-  speed: (arc, camera) => Math.abs(arc.cot) * camera.scaleU + camera.scaleV,
+  speed: (arc, camera) =>
+    (Math.abs(arc.cot) + Math.abs(arc.tilt) * arc.length) * camera.scaleU + camera.scaleV,
   home: ({ r, z }) => ({
     u0: -1.03 * z,
     u1: 1.03 * z,
