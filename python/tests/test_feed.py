@@ -74,6 +74,19 @@ def test_a_product_with_lists_and_conditions_from_arrays(stored):
     assert job.conditions["field"]["tesla"].tolist() == [2]
 
 
+def test_a_gpu_gives_the_same_bits():
+    gun = {"particles.plugin": "particle_gun"}
+    events = list(sagitta.Job("demo", set=gun, events=3, keep="hits,tracks", device="cpu"))
+    job = sagitta.Job("demo", feed=[{"hits": e["hits"]} for e in events], keep="tracks", batch=1)
+    if job.report["device"] != "gpu":
+        pytest.skip("there is no GPU")
+    got = list(job)
+    del job
+    assert sum(len(batch["tracks"]["pt"]) for batch in got) > 3
+    for batch, expected in zip(got, events, strict=True):
+        assert batch["tracks"].to_awkward().tolist() == expected["tracks"].to_awkward().tolist()
+
+
 def test_trackml_hits_with_the_detector_from_the_reader_s_settings(samples):
     folder = samples / "trackml-small"
     read = next(sagitta.Job("trackml", input=folder, keep="hits,doublets", device="cpu"))
