@@ -156,7 +156,6 @@ class SgOptions(Structure):
         *_each(c_uint64, "max_events memory"),
         *_each(c_bool, "overwrite skip_failed_events poison"),
         ("poison_byte", c_uint8),
-        ("starve", c_bool),
     )
 
 
