@@ -111,7 +111,13 @@ static bool events_differ(const SgBatch *const batches[2], const SgReport *secon
     const SgBatch *a = batches[0];
     const SgBatch *b = batches[1];
     if (!a || !b) {
-        return differ("%s ends after %" PRIu64 " events", paths[a != NULL], (a ? a : b)->ids[0]);
+        return differ("%s ends after %" PRIu64 " events", paths[a != NULL],
+                      second->events - (b != NULL));
+    }
+    if (a->ids[0] != b->ids[0]) {
+        const bool is_second_behind = b->ids[0] < a->ids[0];
+        return differ("only %s has event %" PRIu64, paths[is_second_behind],
+                      MIN(a->ids[0], b->ids[0]));
     }
     if (a->source_ids[0] != b->source_ids[0] || a->statuses[0] != b->statuses[0]) {
         return differ(

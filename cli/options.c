@@ -81,8 +81,10 @@ static gboolean set_poison(const char *name, const char *value, Options *options
 static gboolean set_seconds(const char *name, const char *value, Options *options, GError **error)
 {
     char *end;
-    options->seconds = g_ascii_strtod(value, &end);
-    return (!*end && options->seconds > 0 && options->seconds < 1e9) ||
+    double *seconds =
+        g_str_equal(name, "--seconds") ? &options->seconds : &options->job.checkpoint_seconds;
+    *seconds = g_ascii_strtod(value, &end);
+    return (!*end && *seconds > 0 && *seconds < 1e9) ||
            refuse(name, value, "a positive number", error);
 }
 
@@ -125,10 +127,24 @@ static gboolean set_on_error(const char *name, const char *value, Options *optio
            refuse(name, value, "stop or skip", error);
 }
 
-static gboolean set_force(G_GNUC_UNUSED const char *name, G_GNUC_UNUSED const char *value,
-                          Options *options, G_GNUC_UNUSED GError **error)
+static gboolean set_shard(const char *name, const char *value, Options *options, GError **error)
 {
-    options->job.overwrite = true;
+    g_auto(GStrv) numbers = g_strsplit(value, "/", 2);
+    guint64 shard, n_shards;
+    if (g_strv_length(numbers) != 2 ||
+        !g_ascii_string_to_unsigned(numbers[1], 10, 1, UINT32_MAX, &n_shards, NULL) ||
+        !g_ascii_string_to_unsigned(numbers[0], 10, 0, n_shards - 1, &shard, NULL)) {
+        return refuse(name, value, "I/N, with I from 0 to N - 1", error);
+    }
+    options->job.shard = (uint32_t)shard;
+    options->job.n_shards = (uint32_t)n_shards;
+    return TRUE;
+}
+
+static gboolean set_flag(const char *name, G_GNUC_UNUSED const char *value, Options *options,
+                         G_GNUC_UNUSED GError **error)
+{
+    *(g_str_equal(name, "--force") ? &options->job.overwrite : &options->job.resume) = true;
     return TRUE;
 }
 
@@ -142,7 +158,10 @@ static const struct {
 } all_options[] = {
     {"input", "PATH", set_text, FOR_ALL, "A file or folder of events; may be repeated"},
     {"output", "FILE.h5", set_text, FOR_RUN, "Where to write the kept products"},
-    {"force", NULL, set_force, FOR_RUN, "Replace an existing output"},
+    {"force", NULL, set_flag, FOR_RUN, "Replace an existing output"},
+    {"resume", NULL, set_flag, FOR_RUN, "Continue the output where an earlier run stopped"},
+    {"checkpoint", "SECONDS", set_seconds, FOR_RUN, "The most work that a kill undoes (5)"},
+    {"shard", "I/N", set_shard, FOR_RUN, "Take range I, from 0, of N ranges of the events"},
     {"keep", "A,B", set_text, FOR_ALL, "Products to keep, instead of the chain's list"},
     {"reuse", "A,B", set_text, FOR_ALL, "Stored products to read instead of computing them"},
     {"set", "MODULE.KEY=VALUE", set_text, FOR_ALL, "Override a setting; may be repeated"},

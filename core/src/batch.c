@@ -48,27 +48,18 @@ void batch_record_failure(Batch *batch, const SgError *error)
     batch->error = g_memdup2(error, sizeof *error);
 }
 
-static uint8_t status_of(const Batch *batch, uint32_t event)
-{
-    return batch->slice.events->statuses[batch->slice.first + event];
-}
-
-/* An event that an earlier job skipped keeps its row, whatever the filter says. */
 static bool is_selected(const Batch *batch, uint32_t event)
 {
     const Product *filter = batch->graph->filter;
-    return !filter || status_of(batch, event) != SG_EVENT_OK ||
-           table_event_rows(batch->tables[filter->index], ROWS, event) > 0;
+    return !filter || table_event_rows(batch->tables[filter->index], ROWS, event) > 0;
 }
 
-/* The selected events of a table, with skipped ones empty; NULL if there is no room. */
+/* The selected events of a table; NULL if there is no room. */
 static Table *select_events(const Batch *batch, const Table *all)
 {
     Table *table = table_new(all->product, batch->arena, batch->slice.count);
     for (uint32_t event = 0; event < batch->slice.count; event++) {
-        if (status_of(batch, event) != SG_EVENT_OK) {
-            table_append_empty(table);
-        } else if (is_selected(batch, event) && !table_append(table, all, event, 1)) {
+        if (is_selected(batch, event) && !table_append(table, all, event, 1)) {
             table_free(table);
             return NULL;
         }
@@ -96,7 +87,7 @@ static uint8_t *describe_events(Batch *batch, bool keep_all)
         if (keep_all || is_selected(batch, event)) {
             ids[count] = slice->events->ids[slice->first + event];
             source_ids[count] = slice->events->source_ids[slice->first + event];
-            statuses[count++] = status_of(batch, event);
+            statuses[count++] = SG_EVENT_OK;
         }
     }
     batch->public =
@@ -115,10 +106,7 @@ bool batch_publish(Batch *batch)
 {
     const GPtrArray *kept = batch->graph->kept;
     describe_events(batch, false);
-    bool is_whole = batch->public.n_events == batch->slice.count;
-    for (uint32_t event = 0; event < batch->slice.count; event++) {
-        is_whole &= status_of(batch, event) == SG_EVENT_OK;
-    }
+    const bool is_whole = batch->public.n_events == batch->slice.count;
     for (guint i = 0; i < kept->len; i++) {
         const Table *all = batch->tables[((const Product *)kept->pdata[i])->index];
         batch->selected[i] =
@@ -131,15 +119,28 @@ bool batch_publish(Batch *batch)
     return true;
 }
 
-void batch_publish_skipped(Batch *batch, SgEventStatus status)
+void batch_publish_skipped(Batch *batch, SgEventStatus status, const char *reason)
 {
     const GPtrArray *kept = batch->graph->kept;
     describe_events(batch, true)[0] = (uint8_t)status;
-    batch->public.skip_reason = batch->error->message;
+    batch->public.skip_reason = reason;
     for (guint i = 0; i < kept->len; i++) {
         batch->selected[i] = table_new(kept->pdata[i], NULL, 1);
         table_append_empty(batch->selected[i]);
     }
     describe_products(batch);
     batch->state = BATCH_DONE;
+}
+
+Batch *batch_take_skipped(const Graph *graph, EventSlice *slice)
+{
+    Events *events = slice->events;
+    if (!events || !events->last_status) {
+        return NULL;
+    }
+    Batch *batch = batch_new(graph);
+    batch->slice = (EventSlice){events, --slice->count, 1};
+    slice->events = slice->count > 0 ? events_ref(events) : NULL;
+    batch_publish_skipped(batch, events->last_status, events->skip_reason);
+    return batch;
 }

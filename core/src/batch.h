@@ -43,8 +43,11 @@ void batch_drop_results(Batch *batch);
 void batch_record_failure(Batch *batch, const SgError *error);
 /* Applies the filter, and fills `public`. Returns false if the batch's arena has no room. */
 bool batch_publish(Batch *batch);
-/* Publishes its one event as skipped. */
-void batch_publish_skipped(Batch *batch, SgEventStatus status);
+/* Publishes its one event as skipped, whatever the filter. The reason must outlast the batch. */
+void batch_publish_skipped(Batch *batch, SgEventStatus status, const char *reason);
+/* If a slice as it was read ends in a skipped event: moves that to a finished batch, so that no
+ * module sees it. A slice with nothing left has no `events`. */
+Batch *batch_take_skipped(const Graph *graph, EventSlice *slice);
 
 double monotonic_seconds(void);
 

@@ -133,8 +133,18 @@ static uint32_t no_gpu_error(SgCall *call, G_GNUC_UNUSED const char *message)
     return 0;
 }
 
-const SgHost call_services = {sizeof(SgHost),  fail,        grow, scratch, table, no_offer,
-                              no_scratch_rows, no_gpu_error};
+static void no_file(SgCall *call, G_GNUC_UNUSED const char *path)
+{
+    sg_fail(call, "sg_uses_file() is for open_source()");
+}
+
+static void no_provenance(SgCall *call, G_GNUC_UNUSED const SgProvenance *provenance)
+{
+    sg_fail(call, "sg_tell_provenance() is for open_source() and recall()");
+}
+
+const SgHost call_services = {sizeof(SgHost),  fail,         grow,    scratch,      table, no_offer,
+                              no_scratch_rows, no_gpu_error, no_file, no_provenance};
 
 void call_init(Call *call, Module *module, Arena *scratch_arena, SgError *error)
 {

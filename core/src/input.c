@@ -1,18 +1,19 @@
 #include "input.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 static Events *events_new(const Graph *graph, Budget *budget, uint32_t max_events)
 {
     const guint n_tables = graph->read->len;
     Events *events = g_malloc(sizeof(Events) + n_tables * sizeof(Table *) +
-                              max_events * (2 * sizeof(uint64_t) + 1));
+                              max_events * (2 * sizeof(uint64_t) + sizeof(Place)));
     *events = (Events){.arena = arena_take(budget), .n_tables = n_tables, .progress = -1};
     g_atomic_ref_count_init(&events->references);
     events->tables = (Table **)(events + 1);
     events->ids = (uint64_t *)(events->tables + n_tables);
     events->source_ids = events->ids + max_events;
-    events->statuses = (uint8_t *)(events->source_ids + max_events);
+    events->ends = (Place *)(events->source_ids + max_events);
     /* The products that are read have the lowest indices. */
     for (guint i = 0; i < n_tables; i++) {
         const Product *product = graph->read->pdata[i];
@@ -35,6 +36,7 @@ void events_unref(Events *events)
             table_free(events->tables[i]);
         }
         arena_give_back(events->arena);
+        g_free(events->skip_reason);
         g_free(events);
     }
 }
@@ -92,8 +94,12 @@ SgStatus input_open(Input *input, Graph *graph, SgCatalogue *catalogue, const Sg
         .catalogue = catalogue,
         .paths = options->inputs ? g_strdupv((char **)options->inputs) : g_new0(char *, 1),
         .max_events = options->max_events,
+        .stop = options->max_events,
+        .skips_failed_events = options->skip_failed_events,
         .condition_budget = condition_budget,
+        .files = g_ptr_array_new_with_free_func(g_free),
     };
+    input->keeps_ids = g_strv_length(input->paths) < 2 || options->mode == SG_MODE_MERGE;
     if (!input->paths[0]) {
         error->status = SG_OK;
         Module *module = choose_reader(input, NULL, error);
@@ -122,14 +128,13 @@ static SgStatus want_products(const Input *input, Source *source, SgError *error
     return SG_OK;
 }
 
-/* An output carries all conditions of the first input, so even unused ones may not differ. The
- * exception is the record of how a file was made. */
+/* An output carries all conditions of the first input, so even unused ones may not differ. */
 static SgStatus check_conditions(const Input *input, const Source *source, SgError *error)
 {
     for (guint i = 0; i < input->first->products->len; i++) {
         const Product *first = input->first->products->pdata[i];
         const Product *own = graph_find_product(source->products, first->label);
-        if (!product_is_condition(first) || g_str_equal(first->label, "provenance")) {
+        if (!product_is_condition(first)) {
             continue;
         }
         if (own && own->condition[HOST] ? !table_equal(own->condition[HOST], first->condition[HOST])
@@ -151,6 +156,16 @@ static Source *open_later_source(const Input *input, const char *path, SgError *
     return g_steal_pointer(&source);
 }
 
+static void add_files(Input *input, const Source *source, const char *path)
+{
+    for (guint i = 0; i < source->files->len; i++) {
+        g_ptr_array_add(input->files, g_strdup(source->files->pdata[i]));
+    }
+    if (path && source->files->len == 0) {
+        g_ptr_array_add(input->files, g_strdup(path));
+    }
+}
+
 SgStatus input_connect(Input *input, SgError *error)
 {
     input->rows_per_event = g_new0(uint32_t, (size_t)input->graph->read->len * N_EXTENTS + 1);
@@ -160,11 +175,13 @@ SgStatus input_connect(Input *input, SgError *error)
     if (want_products(input, input->first, error)) {
         return error->status;
     }
+    add_files(input, input->first, input->paths[0]);
     for (guint i = 1; input->paths[0] && input->paths[i]; i++) {
         g_autoptr(Source) later = open_later_source(input, input->paths[i], error);
         if (!later) {
             return error->status;
         }
+        add_files(input, later, input->paths[i]);
     }
     return SG_OK;
 }
@@ -180,30 +197,76 @@ static void close_current(Input *input, bool complete)
     input->current = NULL;
 }
 
-/* Adds an event, from the next input if need be. */
-static SgStatus read_event(Input *input, Events *events)
+SgStatus input_switch(Input *input, uint64_t index, SgError *error)
 {
-    EventLabel label = {.source_id = input->position};
-    SgStatus status = input->position < input->max_events ? SG_OK : SG_END;
-    while (status == SG_OK &&
-           (status = source_read(input->current, events->tables, &label, &input->end)) == SG_END) {
-        close_current(input, true);
-        if (input->paths[0] && input->paths[++input->path_index]) {
-            input->current = open_later_source(input, input->paths[input->path_index], &input->end);
-            status = input->current ? SG_OK : SG_FAILED;
+    close_current(input, true);
+    if (index > 0 && index >= g_strv_length(input->paths)) {
+        return SG_END;
+    }
+    input->place = (Place){input->place.position, index};
+    input->current = open_later_source(input, input->paths[index], error);
+    return input->current ? SG_OK : (error->status = SG_FAILED);
+}
+
+static double progress_of(const Input *input, double in_source)
+{
+    const double of_inputs =
+        ((double)input->place.input + in_source) / MAX(g_strv_length(input->paths), 1);
+    const double of_range =
+        input->stop == UINT64_MAX
+            ? -1
+            : (double)(input->place.position - input->start) / (double)(input->stop - input->start);
+    return in_source < 0 || input->start > 0 ? of_range : MAX(of_inputs, of_range);
+}
+
+static void add_skipped(Events *events, SgEventStatus status, char *reason)
+{
+    events->last_status = status;
+    events->skip_reason = reason;
+    for (uint32_t i = 0; i < events->n_tables; i++) {
+        if (events->tables[i]) {
+            table_append_empty(events->tables[i]);
         }
     }
-    if (status != SG_OK) {
-        return input->end.status = status;
+}
+
+/* Reads from the next input if need be. */
+static SgStatus read_next(Input *input, Events *events, EventLabel *label)
+{
+    SgStatus status = input->current && input->place.position < input->stop ? SG_OK : SG_END;
+    while (status == SG_OK) {
+        *label = (EventLabel){input->place.position, input->place.position};
+        status = source_read(input->current, events->tables, label, &input->end);
+        if (status != SG_END) {
+            break;
+        }
+        status = input_switch(input, input->place.input + 1, &input->end);
     }
-    events->ids[events->n_events] = input->position++;
+    return status;
+}
+
+static SgStatus read_event(Input *input, Events *events)
+{
+    EventLabel label = {0};
+    const SgStatus status = read_next(input, events, &label);
+    const uint64_t id = input->keeps_ids ? label.id : input->place.position;
+    if (status > SG_END && label.status && input->skips_failed_events) {
+        add_skipped(events, status == SG_OUT_OF_MEMORY ? SG_EVENT_TOO_LARGE : SG_EVENT_FAILED,
+                    g_strdup_printf("event %" PRIu64 ": %s", id, input->end.message));
+        input->end.status = SG_OK;
+    } else if (status != SG_OK) {
+        return input->end.status = status;
+    } else if (label.status) {
+        add_skipped(events, label.status,
+                    label.skip_reason
+                        ? g_strdup(label.skip_reason)
+                        : g_strdup_printf("event %" PRIu64 ": by an earlier job", id));
+    }
+    place_advance(&input->place, 1, label.bookmark);
+    events->ids[events->n_events] = id;
     events->source_ids[events->n_events] = label.source_id;
-    events->statuses[events->n_events++] = label.status;
-    const double of_inputs =
-        (input->path_index + label.progress) / MAX(g_strv_length(input->paths), 1);
-    const double of_limit =
-        input->max_events == UINT64_MAX ? -1 : (double)input->position / (double)input->max_events;
-    events->progress = MAX(label.progress < 0 ? -1 : of_inputs, of_limit);
+    events->ends[events->n_events++] = input->place;
+    events->progress = progress_of(input, label.progress);
     return SG_OK;
 }
 
@@ -251,8 +314,8 @@ static void remember_rows(Input *input, const Events *events)
 EventSlice input_read(Input *input, uint32_t max_count, size_t max_bytes, Budget *budget)
 {
     if (input->cycle) {
-        const uint32_t first = (uint32_t)(input->position % input->cycle_length);
-        input->position += max_count;
+        const uint32_t first = (uint32_t)(input->place.position % input->cycle_length);
+        input->place.position += max_count;
         return (EventSlice){events_ref(input->cycle), first, max_count};
     }
     if (input->end.status != SG_OK) {
@@ -261,7 +324,7 @@ EventSlice input_read(Input *input, uint32_t max_count, size_t max_bytes, Budget
     Events *events = events_new(input->graph, budget, max_count);
     reserve_as_before(input, events, max_count, max_bytes);
     while (read_event(input, events) == SG_OK && events->n_events < max_count &&
-           events_bytes(events) < max_bytes) {
+           !events->last_status && events_bytes(events) < max_bytes) {
     }
     if (events->n_events == 0) {
         events_unref(events);
@@ -308,9 +371,14 @@ static bool append_events(Events *to, const Events *from, uint32_t first, uint32
     }
     memmove(to->ids + to->n_events, from->ids + first, count * sizeof *to->ids);
     memmove(to->source_ids + to->n_events, from->source_ids + first, count * sizeof *to->ids);
-    memmove(to->statuses + to->n_events, from->statuses + first, count);
+    memmove(to->ends + to->n_events, from->ends + first, count * sizeof *to->ends);
     to->n_events += count;
     return true;
+}
+
+static uint32_t n_good_events(const Events *events)
+{
+    return events->n_events - (events->last_status != SG_EVENT_OK);
 }
 
 /* One block of all the pieces, followed by `extra` events that go round again. */
@@ -319,7 +387,7 @@ static bool join_pieces(Events *cycle, const GPtrArray *pieces, uint32_t extra)
     bool fits = true;
     for (guint i = 0; fits && i < pieces->len; i++) {
         const Events *piece = pieces->pdata[i];
-        fits = append_events(cycle, piece, 0, piece->n_events);
+        fits = append_events(cycle, piece, 0, n_good_events(piece));
     }
     for (uint32_t event = 0; fits && event < extra; event++) {
         fits = append_events(cycle, cycle, event, 1);
@@ -331,20 +399,22 @@ SgStatus input_hold(Input *input, uint32_t batch, Budget *budget, SgError *error
 {
     enum { PIECE_EVENTS = 256, PIECE_BYTES = 64 << 20 };
     g_autoptr(GPtrArray) pieces = g_ptr_array_new_with_free_func((GDestroyNotify)events_unref);
+    uint64_t length = 0;
     for (EventSlice slice;
          (slice = input_read(input, PIECE_EVENTS, PIECE_BYTES, input->condition_budget)).events;) {
         g_ptr_array_add(pieces, slice.events);
+        length += n_good_events(slice.events);
     }
     if (input->end.status != SG_END) {
         *error = input->end;
         return error->status;
     }
-    if (input->position == 0 || input->position > TABLE_MAX_ROWS) {
+    if (length == 0 || length > TABLE_MAX_ROWS) {
         return error_set(error, SG_INVALID, "the input must have from 1 to %u events to cycle",
                          TABLE_MAX_ROWS);
     }
-    input->cycle_length = (uint32_t)input->position;
-    input->position = 0;
+    input->cycle_length = (uint32_t)length;
+    input->place = (Place){0};
     input->cycle = events_new(input->graph, budget, input->cycle_length + batch - 1);
     input->cycle->arena->exact = true;
     if (!join_pieces(input->cycle, pieces, batch - 1)) {
@@ -362,5 +432,6 @@ void input_close(Input *input)
     events_unref(input->cycle);
     source_free(input->first);
     g_strfreev(input->paths);
+    g_clear_pointer(&input->files, g_ptr_array_unref);
     g_free(input->rows_per_event);
 }

@@ -5,6 +5,19 @@
 #include "graph.h"
 #include "source.h"
 
+/* A place between two events. */
+typedef struct {
+    uint64_t position; /* events before it, in all inputs */
+    uint64_t input;    /* index of the one that it lies in */
+    uint64_t event;    /* events before it there */
+    uint64_t bookmark; /* that source's, or 0 */
+} Place;
+
+static inline void place_advance(Place *place, uint64_t n_events, uint64_t bookmark)
+{
+    *place = (Place){place->position + n_events, place->input, place->event + n_events, bookmark};
+}
+
 /* Consecutive events as they were read. Batches are slices of it. */
 typedef struct {
     gatomicrefcount references;
@@ -12,7 +25,10 @@ typedef struct {
     uint32_t n_events, n_tables;
     Table **tables; /* by product index; NULL for what is not read */
     uint64_t *ids, *source_ids;
-    uint8_t *statuses;
+    Place *ends; /* behind each event */
+    /* Only the last event can be one that is skipped as it is read. It then has no rows. */
+    SgEventStatus last_status;
+    char *skip_reason;
     double progress;
 } Events;
 
@@ -24,11 +40,14 @@ typedef struct {
     SgCatalogue *catalogue;
     GStrv paths;
     uint64_t max_events;
+    bool skips_failed_events;
+    bool keeps_ids; /* those that an event file stores; several would repeat theirs */
     Budget *condition_budget;
-    Source *first; /* NULL in a plan without input; its products are the job's */
+    GPtrArray *files; /* the paths that the sources read events from */
+    Source *first;    /* NULL in a plan without input; its products are the job's */
     Source *current;
-    guint path_index;
-    uint64_t position;
+    Place place;              /* of the next event */
+    uint64_t start, stop;     /* the positions between which the job's events lie */
     uint32_t *rows_per_event; /* of the last read, by product and extent */
     Events *cycle;            /* in SG_MODE_CYCLE: every event, and the first ones again */
     uint32_t cycle_length;
@@ -40,17 +59,24 @@ SgStatus input_open(Input *input, Graph *graph, SgCatalogue *catalogue, const Sg
                     Budget *condition_budget, SgError *error);
 /* Once the graph is selected: asks for its products, and checks that all inputs agree. */
 SgStatus input_connect(Input *input, SgError *error);
+/* Goes back to the start if need be, and on to a place in this input, without decoding events. */
+SgStatus input_seek(Input *input, Place place, SgError *error);
+/* Counts the events, and goes to the start of one of `n_shards` ranges of them. */
+SgStatus input_choose_shard(Input *input, uint32_t shard, uint32_t n_shards, SgError *error);
 /* Reads everything, so that later reads cycle through it in slices of up to `batch` events. */
 SgStatus input_hold(Input *input, uint32_t batch, Budget *budget, SgError *error);
 void input_close(Input *input);
+
+/* Makes `current` a fresh source for the input of that index. Returns SG_END if there is none. */
+SgStatus input_switch(Input *input, uint64_t index, SgError *error);
 
 typedef struct {
     Events *events; /* a reference for the caller, or NULL if there are no more */
     uint32_t first, count;
 } EventSlice;
 
-/* Up to `max_count` events, fewer once they reach `max_bytes`. When it gives none, `end` says
- * why. Called by one thread at a time. */
+/* Up to `max_count` events, fewer once they reach `max_bytes` or one is skipped. When it gives
+ * none, `end` says why. Called by one thread at a time. */
 EventSlice input_read(Input *input, uint32_t max_count, size_t max_bytes, Budget *budget);
 /* Checks one event's indices and numbers. Safe from any thread. */
 SgStatus input_check_event(const Graph *graph, const Events *events, uint32_t event,

@@ -70,6 +70,10 @@ static SgStatus check_options(const SgOptions *options, SgError *error)
     if (options->threads > MAX_THREADS || options->streams > MAX_THREADS) {
         return error_set(error, SG_INVALID, "a job has at most %d threads or streams", MAX_THREADS);
     }
+    if (options->shard >= MAX(options->n_shards, 1)) {
+        return error_set(error, SG_INVALID, "there is no shard %u of %u: they count from 0",
+                         options->shard, options->n_shards);
+    }
     const uint32_t bits = options->vector_bits;
     if (bits != 0 && bits != 128 && bits != 256 && bits != 512) {
         return error_set(error, SG_INVALID, "vectors have 128, 256 or 512 bits, not %u", bits);
@@ -135,6 +139,7 @@ static void init_budget(Budget *budget, MemoryKind kind, uint64_t limit, const S
     }
     budget->poison = options->poison;
     budget->poison_byte = options->poison_byte;
+    budget->starve = options->starve;
 }
 
 static bool has_cpu_module(const Graph *graph)
@@ -216,7 +221,9 @@ static SgStatus set_up(SgJob *job, const SgChain *chain, const SgOptions *option
         job->end.status = SG_END;
         return SG_OK;
     }
-    if ((uses_gpu && conditions_upload(job->graph, job->constants[DEVICE], error)) ||
+    if ((options->n_shards > 1 &&
+         input_choose_shard(&job->input, options->shard, options->n_shards, error)) ||
+        (uses_gpu && conditions_upload(job->graph, job->constants[DEVICE], error)) ||
         (options->mode == SG_MODE_CYCLE &&
          input_hold(&job->input, report->batch, &job->input_budget, error))) {
         return error->status;

@@ -141,6 +141,7 @@ void report_init(Report *report, const Graph *graph, const Source *source, const
     report->public.chain =
         keep(report, graph_format(graph, source ? source->module : NULL, writer));
     report->public.reader = source ? source->module->plugin->table.name : NULL;
+    report->public.provenance = source ? source->provenance : NULL;
     report->public.progress = -1;
     GPtrArray *read = g_ptr_array_new();
     for (guint i = 0; i < graph->read->len; i++) {

@@ -103,15 +103,21 @@ static void start_batch(Scheduler *scheduler, Lane *lane)
     const size_t max_bytes = planned_input(scheduler) / window(scheduler);
     scheduler->is_reading = true;
     g_mutex_unlock(&scheduler->mutex);
-    const EventSlice slice = input_read(plan->input, size, max_bytes, plan->input_budget);
+    EventSlice slice = input_read(plan->input, size, max_bytes, plan->input_budget);
     g_mutex_lock(&scheduler->mutex);
     scheduler->is_reading = false;
     scheduler->is_input_over = !slice.events;
     announce_change(scheduler);
-    if (slice.events) {
-        Batch *batch = batch_new(plan->workshop->graph);
+    Batch *skipped = batch_take_skipped(plan->workshop->graph, &slice);
+    Batch *batch = slice.events ? batch_new(plan->workshop->graph) : NULL;
+    if (batch) {
         batch->slice = slice;
         g_queue_push_tail(&scheduler->queue, batch);
+    }
+    if (skipped) {
+        g_queue_push_tail(&scheduler->queue, skipped);
+    }
+    if (batch) {
         run_batch(scheduler, lane, batch, false);
     }
 }
@@ -192,7 +198,7 @@ static void pause_and_trim(Scheduler *scheduler)
     }
     for (GList *link = scheduler->queue.head; link; link = link->next) {
         Batch *batch = link->data;
-        if (batch->state == BATCH_DONE) {
+        if (batch->state == BATCH_DONE && !batch->public.skip_reason) {
             batch_drop_results(batch);
             batch->state = BATCH_NOT_RUN;
         } else if (batch->state == BATCH_TOO_LARGE) {
@@ -254,7 +260,8 @@ static SgStatus give_up_event(const Scheduler *scheduler, Batch *batch, SgError 
     }
     error_prefix(batch->error, "event %" PRIu64 ": ", batch->slice.events->ids[batch->slice.first]);
     if (scheduler->plan.skip_failed_events) {
-        batch_publish_skipped(batch, is_too_large ? SG_EVENT_TOO_LARGE : SG_EVENT_FAILED);
+        batch_publish_skipped(batch, is_too_large ? SG_EVENT_TOO_LARGE : SG_EVENT_FAILED,
+                              batch->error->message);
         return SG_OK;
     }
     *error = *batch->error;

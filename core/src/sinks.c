@@ -36,6 +36,7 @@ static void sink_call_init(Call *call, const Sinks *sinks, Module *module, SgErr
 
 SgStatus sinks_open(Sinks *sinks, const Graph *graph, const SgReport *report, SgError *error)
 {
+    sinks->provenance = (SgProvenance){sizeof(SgProvenance), sg_version(), report->chain};
     for (guint i = 0; i <= graph->sinks->len; i++) {
         Module *module = i < graph->sinks->len ? graph->sinks->pdata[i] : sinks->writer;
         if (!module) {
@@ -45,8 +46,7 @@ SgStatus sinks_open(Sinks *sinks, const Graph *graph, const SgReport *report, Sg
             .size = sizeof(SgSinkRequest),
             .path = module == sinks->writer ? sinks->path : NULL,
             .overwrite = sinks->overwrite,
-            .version = sg_version(),
-            .chain = report->chain,
+            .provenance = &sinks->provenance,
             .n_products = report->n_kept,
             .n_conditions = report->n_conditions,
             .products = report->products,

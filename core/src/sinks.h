@@ -8,6 +8,7 @@ typedef struct {
     Module *writer; /* NULL without an output */
     char *path;
     bool overwrite;
+    SgProvenance provenance;
     GPtrArray *open; /* Module */
     SgSinkRequest *requests;
 } Sinks;

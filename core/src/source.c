@@ -3,6 +3,7 @@
 #include "graph.h"
 
 #include <math.h>
+#include <string.h>
 
 typedef struct {
     Call call;
@@ -32,6 +33,36 @@ static SgStatus offer(SgCall *call, const char *label, const SgSchema *schema,
         cursor_begin(cursor);
     }
     return SG_OK;
+}
+
+static void uses_file(SgCall *call, const char *path)
+{
+    g_ptr_array_add(((OpenCall *)call)->source->files, g_strdup(path));
+}
+
+SgProvenance *provenance_copy(const SgProvenance *provenance)
+{
+    const char *const texts[] = {provenance->version, provenance->chain, provenance->record};
+    size_t size = sizeof(SgProvenance);
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        size += (texts[i] ? strlen(texts[i]) : 0) + 1;
+    }
+    SgProvenance *copy = g_malloc(size);
+    *copy = (SgProvenance){sizeof(SgProvenance)};
+    const char **const members[] = {&copy->version, &copy->chain, &copy->record};
+    char *next = (char *)(copy + 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        *members[i] = next;
+        next = g_stpcpy(next, texts[i] ? texts[i] : "") + 1;
+    }
+    return copy;
+}
+
+static void tell_provenance(SgCall *call, const SgProvenance *provenance)
+{
+    Source *source = ((OpenCall *)call)->source;
+    g_free(source->provenance);
+    source->provenance = provenance_copy(provenance);
 }
 
 static void cursor_free(void *cursor)
@@ -64,6 +95,7 @@ Source *source_open(Module *module, const char *path, uint64_t max_events, Budge
         .name = g_strdup(path ? path : module->plugin->table.name),
         .products = g_ptr_array_new_with_free_func((GDestroyNotify)product_free),
         .cursors = g_ptr_array_new_with_free_func(cursor_free),
+        .files = g_ptr_array_new_with_free_func(g_free),
         .arena = arena_take(budget),
         .is_open = true,
     };
@@ -72,6 +104,8 @@ Source *source_open(Module *module, const char *path, uint64_t max_events, Budge
     call_init(&open.call, module, source->arena, error);
     SgHost services = call_services;
     services.offer = offer;
+    services.uses_file = uses_file;
+    services.tell_provenance = tell_provenance;
     open.call.public.host = &services;
     open.call.names_place = true;
     const SgSourceRequest request = {sizeof request, path, max_events};
@@ -105,6 +139,8 @@ void source_free(Source *source)
     }
     g_ptr_array_unref(source->products);
     g_ptr_array_unref(source->cursors);
+    g_ptr_array_unref(source->files);
+    g_free(source->provenance);
     arena_give_back(source->arena);
     module_free(source->module);
     g_free(source->name);
@@ -148,28 +184,51 @@ static SgStatus end_event(Source *source, SgError *error)
     return SG_OK;
 }
 
-SgStatus source_read(Source *source, Table *const *tables, EventLabel *label, SgError *error)
+static void begin_event(Source *source, Table *const *tables)
 {
     for (guint i = 0; i < source->cursors->len; i++) {
         Cursor *cursor = source->cursors->pdata[i];
-        if (is_filling(cursor)) {
+        if (is_filling(cursor) && tables) {
             cursor->table = tables[cursor->binding->product->index];
             cursor_begin(cursor);
+        } else if (is_filling(cursor)) {
+            cursor->view->rows = cursor->view->items = (SgRows){0};
         }
     }
+}
+
+SgStatus source_read(Source *source, Table *const *tables, EventLabel *label, SgError *error)
+{
+    begin_event(source, tables);
     Call call;
+    SgCall *public = &call.public;
     call_init(&call, source->module, source->arena, error);
     call.names_place = true;
-    call.public.source_id = label->source_id;
-    call.public.progress = -1;
-    const SgStatus status =
-        source->module->plugin->table.read(source->module->state[HOST], &call.public);
+    public->event_id = label->id;
+    public->source_id = label->source_id;
+    public->progress = -1;
+    const SgStatus status = source->module->plugin->table.read(source->module->state[HOST], public);
+    *label = (EventLabel){public->event_id,     public->source_id,   public->bookmark,
+                          public->event_status, public->skip_reason, public->progress};
     if (call_finish(&call, status == SG_END ? SG_OK : status)) {
         return error->status == SG_OUT_OF_MEMORY ? error_prefix(error, "%s: ", source->name)
                                                  : error->status;
     }
-    *label = (EventLabel){call.public.source_id, call.public.event_status, call.public.progress};
-    return status == SG_END ? SG_END : end_event(source, error);
+    return status == SG_END || !tables || label->status ? status : end_event(source, error);
+}
+
+SgStatus source_seek(Source *source, uint64_t *n_events, uint64_t bookmark, SgError *error)
+{
+    const SgPlugin *table = &source->module->plugin->table;
+    if (!table->seek || *n_events == 0) {
+        *n_events = 0;
+        return SG_OK;
+    }
+    Call call;
+    call_init(&call, source->module, source->arena, error);
+    call.names_place = true;
+    return call_finish(&call,
+                       table->seek(source->module->state[HOST], &call.public, n_events, bookmark));
 }
 
 /* The first element that is not a finite number, or not an index below `limit`; else `count`. */

@@ -6,17 +6,21 @@
 
 typedef struct {
     Module *module;
-    char *name;          /* the path, or else the plugin's name */
-    GPtrArray *products; /* offered; conditions hold their table */
-    GPtrArray *cursors;  /* one for each product */
+    char *name;               /* the path, or else the plugin's name */
+    GPtrArray *products;      /* offered; conditions hold their table */
+    GPtrArray *cursors;       /* one for each product */
+    GPtrArray *files;         /* the paths that it says it reads events from */
+    SgProvenance *provenance; /* NULL unless it told one */
     Arena *arena;
     bool is_open;
 } Source;
 
 /* An event, apart from its products. */
 typedef struct {
-    uint64_t source_id;
+    uint64_t id, source_id;
+    uint64_t bookmark;
     uint8_t status;
+    const char *skip_reason; /* if it was stored as skipped; lasts until the next read */
     double progress;
 } EventLabel;
 
@@ -31,8 +35,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_free)
 /* Has later reads fill `product`, which may be another source's product of the same label. */
 SgStatus source_want(Source *source, Product *product, SgError *error);
 /* Adds an event to the tables, which are indexed by product. Returns SG_END after the last. On
- * failure the tables are as before. */
+ * failure the tables are as before, and the label has a status if the source can read on. A skipped
+ * event adds nothing. Without tables, it passes over the event. */
 SgStatus source_read(Source *source, Table *const *tables, EventLabel *label, SgError *error);
+/* The plugin's seek(), or none: see there. */
+SgStatus source_seek(Source *source, uint64_t *n_events, uint64_t bookmark, SgError *error);
+
+/* A copy in one block, for g_free(). */
+SgProvenance *provenance_copy(const SgProvenance *provenance);
 
 /* Fails on a float that is not finite, and on an index beyond the table that `find_target` gives
  * for its label, if that gives one. Data from outside must pass this before a producer sees it. */

@@ -35,6 +35,7 @@ static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *r
     if (!self->hits_path) {
         return sg_fail(call, "%s has no hits.csv", request->path);
     }
+    sg_uses_file(call, self->hits_path);
     self->cells_path = find_cells(self->hits_path);
     if (!self->cells_path) {
         return sg_fail(call, "%s needs a cells.csv beside it, with the columns cell, x, y and z",

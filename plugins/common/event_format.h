@@ -9,7 +9,6 @@
 #define EVENTS_GROUP "events"
 #define CONDITIONS_GROUP "conditions"
 #define OFFSETS_DATASET "offsets"
-#define PROVENANCE_LABEL "provenance"
 
 /* A schema is stored as attributes of its group, and of each column's dataset. The readers keep
  * the texts in `texts`. */

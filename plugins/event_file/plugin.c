@@ -1,8 +1,6 @@
 #include "plugins/common/event_format.h"
 #include "plugins/event_file/product_reader.h"
 
-#include <sagitta/schemas/event_file.h>
-
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -11,8 +9,6 @@ typedef struct {
     ColumnReader ids, source_ids, statuses;
     GPtrArray *products; /* of ProductReader */
     uint64_t next_event;
-    SgStoredEvents events;
-    SgProvenance provenance;
 } EventFile;
 
 /* Any HDF5 file is claimed, so that the user learns what is wrong with it. */
@@ -29,7 +25,7 @@ static int32_t recognise(const char *path)
     return is_hdf5 ? 60 : 0;
 }
 
-static SgStatus offer_provenance(EventFile *self, SgCall *call, const char *path)
+static SgStatus tell_provenance(EventFile *self, SgCall *call, const char *path)
 {
     uint32_t version = 0;
     if (!hdf5_read_number(self->file, "format_version", &version) || version == 0) {
@@ -48,17 +44,12 @@ static SgStatus offer_provenance(EventFile *self, SgCall *call, const char *path
         return sg_fail(call, "%s: the attribute '%s' is missing or damaged", path,
                        program ? "chain" : "program_version");
     }
-    g_autofree char *text =
-        g_strdup_printf("format_version: %u\nprogram_version: %s\n%s", version, program, chain);
-    SgProvenance *provenance = &self->provenance;
-    if (sg_offer(call, PROVENANCE_LABEL, &SgProvenance_schema, NULL, provenance) == SG_OK &&
-        sg_resize(call, &provenance->rows, strlen(text))) {
-        memcpy(provenance->text, text, provenance->rows.count);
-    }
+    g_autofree char *record = hdf5_read_text(self->file, "record");
+    sg_tell_provenance(call, &(SgProvenance){sizeof(SgProvenance), program, chain, record});
     return call->status;
 }
 
-static SgStatus offer_events(EventFile *self, SgCall *call, const char *root)
+static SgStatus open_events(EventFile *self, SgCall *call, const char *root)
 {
     const hid_t file = self->file;
     if (column_reader_open(&self->ids, call, file, root, EVENTS_GROUP "/id", SG_UINT64) != SG_OK ||
@@ -70,7 +61,7 @@ static SgStatus offer_events(EventFile *self, SgCall *call, const char *root)
         column_reader_expect_length(&self->statuses, call, self->ids.length) != SG_OK) {
         return call->status;
     }
-    return sg_offer(call, EVENTS_GROUP, &SgStoredEvents_schema, NULL, &self->events);
+    return SG_OK;
 }
 
 static SgStatus offer_conditions(EventFile *self, SgCall *call, const char *root)
@@ -97,8 +88,8 @@ static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *r
                        request->path, hdf5_failure());
     }
     g_autofree char *root = g_strconcat(request->path, ": ", NULL);
-    if (offer_provenance(self, call, request->path) != SG_OK ||
-        offer_conditions(self, call, root) != SG_OK || offer_events(self, call, root) != SG_OK) {
+    if (tell_provenance(self, call, request->path) != SG_OK ||
+        offer_conditions(self, call, root) != SG_OK || open_events(self, call, root) != SG_OK) {
         return call->status;
     }
     return product_readers_offer(self->products, call, self->file, root, false, self->ids.length);
@@ -113,7 +104,8 @@ static SgStatus read_event(void *module, SgCall *call)
     const uint64_t event = self->next_event++;
     call->progress = (double)self->next_event / (double)self->ids.length;
     uint8_t status = SG_EVENT_OK;
-    if (column_reader_read(&self->source_ids, call, event, 1, &call->source_id) != SG_OK ||
+    if (column_reader_read(&self->ids, call, event, 1, &call->event_id) != SG_OK ||
+        column_reader_read(&self->source_ids, call, event, 1, &call->source_id) != SG_OK ||
         column_reader_read(&self->statuses, call, event, 1, &status) != SG_OK) {
         return call->status;
     }
@@ -122,12 +114,17 @@ static SgStatus read_event(void *module, SgCall *call)
                        self->statuses.place, event, status);
     }
     call->event_status = status;
-    if (sg_is_bound(self->events.rows) && sg_resize(call, &self->events.rows, 1)) {
-        column_reader_read(&self->ids, call, event, 1, self->events.id);
-    }
     for (uint32_t k = 0; k < self->products->len && call->status == SG_OK; k++) {
         product_reader_read(self->products->pdata[k], call, event);
     }
+    return call->status;
+}
+
+static SgStatus seek(void *module, SgCall *call, uint64_t *n_events,
+                     G_GNUC_UNUSED uint64_t bookmark)
+{
+    EventFile *self = module;
+    self->next_event = *n_events = MIN(*n_events, self->ids.length);
     return call->status;
 }
 
@@ -145,4 +142,4 @@ static SgStatus close_source(void *module, G_GNUC_UNUSED SgCall *call, G_GNUC_UN
 
 SG_PLUGIN(EventFile, .name = "event_file",
           .help = "Reads the products and conditions of an HDF5 event file", .recognise = recognise,
-          .open_source = open_source, .read = read_event, .close = close_source);
+          .open_source = open_source, .read = read_event, .close = close_source, .seek = seek);

@@ -3,8 +3,6 @@
 #include "plugins/event_file_writer/output_file.h"
 #include "plugins/event_file_writer/product_writer.h"
 
-#include <sagitta/schemas/event_file.h>
-
 typedef struct {
     OutputFile output;
     EventsWriter events;
@@ -19,16 +17,6 @@ static int32_t recognise(const char *path)
     return g_str_has_suffix(name, ".h5") || g_str_has_suffix(name, ".hdf5") ? 100 : 1;
 }
 
-/* What the reader tells of its own file would be untrue of this one. */
-static bool describes_input(const SgProduct *product)
-{
-    if (product->schema->kind == SG_CONDITION) {
-        return strcmp(product->label, PROVENANCE_LABEL) == 0;
-    }
-    return strcmp(product->label, EVENTS_GROUP) == 0 &&
-           strcmp(product->schema->name, SgStoredEvents_schema.name) == 0;
-}
-
 static bool is_link_name(const char *name)
 {
     return *name && !strchr(name, '/') && strcmp(name, ".") != 0;
@@ -39,11 +27,8 @@ static SgStatus check_names(SgCall *call, const SgProduct *const *products, uint
     for (uint32_t k = 0; k < count; k++) {
         const char *label = products[k]->label;
         const SgSchema *schema = products[k]->schema;
-        if (describes_input(products[k])) {
-            continue;
-        }
         if (!is_link_name(label) || strcmp(label, EVENTS_GROUP) == 0 ||
-            strcmp(label, CONDITIONS_GROUP) == 0 || strcmp(label, PROVENANCE_LABEL) == 0) {
+            strcmp(label, CONDITIONS_GROUP) == 0) {
             return sg_fail(call, "an event file reserves the label '%s'; rename the module", label);
         }
         for (uint32_t column = 0; column < schema->n_columns; column++) {
@@ -76,19 +61,17 @@ static SgStatus write_condition(EventFileWriter *self, SgCall *call, hid_t paren
 static SgStatus write_preamble(EventFileWriter *self, SgCall *call, const SgSinkRequest *request)
 {
     const hid_t file = self->output.file;
-    if (output_file_reserve(&self->output, call, strlen(request->chain)) != SG_OK) {
+    if (output_file_reserve(&self->output, call, strlen(request->provenance->chain)) != SG_OK) {
         return call->status;
     }
     g_auto(Hdf5Id) group = hdf5_create_group(file, CONDITIONS_GROUP);
     if (group < 0 || !hdf5_write_number(file, "format_version", EVENT_FORMAT_VERSION) ||
-        !hdf5_write_text(file, "program_version", request->version) ||
-        !hdf5_write_text(file, "chain", request->chain)) {
+        !hdf5_write_text(file, "program_version", request->provenance->version) ||
+        !hdf5_write_text(file, "chain", request->provenance->chain)) {
         return output_file_fail(&self->output, call);
     }
     for (uint32_t k = 0; k < request->n_conditions && call->status == SG_OK; k++) {
-        if (!describes_input(request->conditions[k])) {
-            write_condition(self, call, group, request->conditions[k]);
-        }
+        write_condition(self, call, group, request->conditions[k]);
     }
     return call->status;
 }
@@ -111,8 +94,7 @@ static bool open_groups(EventFileWriter *self, const SgSinkRequest *request)
     self->n_products = request->n_products;
     self->products = g_new0(ProductWriter, request->n_products);
     for (uint32_t k = 0; k < request->n_products; k++) {
-        if (!describes_input(request->products[k]) &&
-            !product_writer_open(&self->products[k], self->output.file, request->products[k])) {
+        if (!product_writer_open(&self->products[k], self->output.file, request->products[k])) {
             return false;
         }
     }

@@ -50,6 +50,7 @@ static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *r
         return sg_fail(call, "needs an input: a table of hits, or a folder with hits.csv");
     }
     self->events_read = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    sg_uses_file(call, table);
     self->csv = csv_open(table, REQUIRED_COLUMNS);
     hit_table_find_columns(self);
     self->has_row = csv_next(self->csv);

@@ -26,6 +26,14 @@ static SgStatus read_event(void *module, SgCall *call)
     return SG_OK;
 }
 
+static SgStatus seek(void *module, SgCall *call, uint64_t *n_events, uint64_t bookmark)
+{
+    NumberedEvents *self = module;
+    (void)bookmark;
+    self->done = *n_events = *n_events < self->total ? *n_events : self->total;
+    return call->status;
+}
+
 static const SgParam params[] = {
     SG_PARAM(NumberedEvents, events, .value = 10, .min = 0, .max = INT32_MAX,
              .help = "Number of events, unless --events says otherwise"),
@@ -36,4 +44,4 @@ static const SgParam params[] = {
 
 SG_PLUGIN(NumberedEvents, .name = "numbered_events",
           .help = "Empty events for a simulation to fill; needs no file", .params = params,
-          .open_source = open_source, .read = read_event);
+          .open_source = open_source, .read = read_event, .seek = seek);

@@ -20,6 +20,9 @@ SgStatus count_files_offer(CountFiles *self, SgCall *call, const char *folder)
             return SG_OK;
         }
     }
+    for (int k = 0; k < N_COUNT_FILES; k++) {
+        sg_uses_file(call, self->paths[k]);
+    }
     return sg_offer(call, "reference_counts", &SgReferenceCounts_schema, NULL, &self->counts);
 }
 

@@ -45,6 +45,7 @@ static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *r
         sg_offer(call, "raw", &SgRaw_schema, NULL, &self->raw) != SG_OK) {
         return call->status;
     }
+    sg_uses_file(call, path);
     return count_files_offer(&self->count_files, call, folder);
 }
 
@@ -54,7 +55,18 @@ static SgStatus read_event(void *module, SgCall *call)
     const uint64_t event = self->file.event;
     call->source_id = event;
     const SgStatus status = raw_file_read(&self->file, call, &self->raw);
+    call->bookmark = self->file.offset;
     return status == SG_OK ? count_files_read(&self->count_files, call, event) : status;
+}
+
+/* The file has no index, so a record is found only by its offset, or by a walk. */
+static SgStatus seek(void *module, SgCall *call, uint64_t *n_events, uint64_t bookmark)
+{
+    RawFile *file = &((RawDirectory *)module)->file;
+    const bool is_known = bookmark > 0 && bookmark <= file->size;
+    file->event = *n_events = is_known ? *n_events : 0;
+    file->offset = is_known ? bookmark : 0;
+    return call->status;
 }
 
 static SgStatus close_source(void *module, G_GNUC_UNUSED SgCall *call, G_GNUC_UNUSED bool complete)
@@ -75,4 +87,4 @@ SG_PLUGIN(RawDirectory, .name = "raw_directory",
           .help = "Reads CMS pixel raw data and its conditions from a data directory of "
                   "pixeltrack-standalone",
           .params = params, .recognise = recognise, .open_source = open_source, .read = read_event,
-          .close = close_source);
+          .close = close_source, .seek = seek);

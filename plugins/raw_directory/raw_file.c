@@ -160,7 +160,7 @@ SgStatus raw_file_read(RawFile *file, SgCall *call, SgRaw *raw)
     if (is_bound && load_up_to(&record, length)) {
         sg_resize(call, &raw->rows, length / WORD_BYTES);
     }
-    file->mean_bytes = file->event == 0 ? length : (3 * file->mean_bytes + length) / 4;
+    file->mean_bytes = file->mean_bytes == 0 ? length : (3 * file->mean_bytes + length) / 4;
     file->offset += length;
     file->event++;
     call->progress = (double)file->offset / (double)file->size;

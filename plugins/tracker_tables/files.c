@@ -102,3 +102,36 @@ GPtrArray *find_hit_files(const char *input)
     }
     return files;
 }
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* One listing serves all events, of which there may be thousands. */
+GPtrArray *find_event_files(const GPtrArray *hit_files)
+{
+    GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) prefixes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < hit_files->len; i++) {
+        g_autofree char *name = g_path_get_basename(hit_files->pdata[i]);
+        g_hash_table_add(prefixes, g_ascii_strdown(name, prefix_length(name)));
+        g_ptr_array_add(files, g_strdup(hit_files->pdata[i]));
+    }
+    g_autofree char *folder = hit_files->len ? g_path_get_dirname(hit_files->pdata[0]) : NULL;
+    g_autoptr(GDir) listing = folder ? g_dir_open(folder, 0, NULL) : NULL;
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        g_autofree char *prefix = g_ascii_strdown(name, -1);
+        char *kind = strrchr(prefix, '-');
+        if (!kind || !(g_pattern_match_simple("-truth.csv*", kind) ||
+                       g_pattern_match_simple("-particles*.csv*", kind))) {
+            continue;
+        }
+        *kind = '\0';
+        if (g_hash_table_contains(prefixes, prefix)) {
+            g_ptr_array_add(files, g_build_filename(folder, name, NULL));
+        }
+    }
+    g_ptr_array_sort(files, compare_names);
+    return files;
+}

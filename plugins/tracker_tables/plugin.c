@@ -64,6 +64,18 @@ static SgStatus offer_conditions(TrackerTables *self, SgCall *call, const char *
     return offer_beam_spot(self, call);
 }
 
+/* A bare detector's events come from no file, but its folder may hold anything. */
+static void name_files(const TrackerTables *self, SgCall *call, const char *input)
+{
+    if (self->hit_files->len == 0) {
+        sg_uses_file(call, self->particle_table.csv ? input : self->table.path);
+    }
+    g_autoptr(GPtrArray) files = find_event_files(self->hit_files);
+    for (guint i = 0; i < files->len; i++) {
+        sg_uses_file(call, files->pdata[i]);
+    }
+}
+
 static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *request)
 {
     TrackerTables *self = module;
@@ -74,6 +86,7 @@ static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *r
     if (offer_conditions(self, call, request->path) != SG_OK) {
         return call->status;
     }
+    name_files(self, call, request->path);
     if (self->particle_table.csv) {
         sg_offer(call, "particles", &SgParticles_schema, SG_NAMES("id"), &self->particles);
         return table_status(self->particle_table.csv, call);
@@ -106,8 +119,18 @@ static SgStatus read_event(void *module, SgCall *call)
     const char *path = self->hit_files->pdata[event];
     call->source_id = event_number(path, call->source_id);
     g_autoptr(GArray) keys = g_array_new(FALSE, FALSE, sizeof(HitKey));
-    const SgStatus status = read_hits(self, call, path, keys);
-    return status != SG_OK ? status : read_truth(self, call, path, keys);
+    if (read_hits(self, call, path, keys) != SG_OK || read_truth(self, call, path, keys) != SG_OK) {
+        call->event_status = SG_EVENT_FAILED; /* the next event has files of its own */
+    }
+    return call->status;
+}
+
+static SgStatus seek(void *module, SgCall *call, uint64_t *n_events,
+                     G_GNUC_UNUSED uint64_t bookmark)
+{
+    TrackerTables *self = module;
+    self->n_read = *n_events = MIN(*n_events, self->n_events);
+    return call->status;
 }
 
 static SgStatus close_source(void *module, G_GNUC_UNUSED SgCall *call, G_GNUC_UNUSED bool complete)
@@ -160,4 +183,4 @@ static const SgParam params[] = {
 SG_PLUGIN(TrackerTables, .name = "tracker_tables",
           .help = "Reads a detector with hits or particles from the CSV tables of TrackML or ACTS",
           .params = params, .recognise = recognise, .open_source = open_source, .read = read_event,
-          .close = close_source);
+          .close = close_source, .seek = seek);

@@ -94,6 +94,8 @@ static inline SgStatus table_status(const Csv *csv, SgCall *call)
 char *find_detector_table(const char *input);
 /* The events' tables of hits that `input` is or holds, in the order of their numbers. */
 GPtrArray *find_hit_files(const char *input);
+/* Those tables, which lie in one folder, and the truth of their events. */
+GPtrArray *find_event_files(const GPtrArray *hit_files);
 /* The number in a name such as event000021000-hits.csv, or else `otherwise`. */
 uint64_t event_number(const char *path, uint64_t otherwise);
 /* The table of the same event that has `kind` in place of "hits" in its name; or NULL. */

@@ -2,8 +2,6 @@
 #include "tests/io/reading.h"
 #include "tests/io/sample_source.h"
 
-#include <sagitta/schemas/event_file.h>
-
 #include <glib/gstdio.h>
 #include <hdf5.h>
 #include <signal.h>
@@ -129,13 +127,16 @@ static void test_conditions_and_provenance(void)
     SetupIn setup;
     test_events_view(events, "setup", 0, &Setup_schema, &setup);
     g_assert_true(setup.rows.count == 1 && setup.scale[0] == 2.5f);
-    SgProvenanceIn provenance;
-    test_events_view(events, "provenance", 0, &SgProvenance_schema, &provenance);
-    g_autofree char *text = g_strndup((const char *)provenance.text, provenance.rows.count);
-    g_autofree char *head =
-        g_strdup_printf("format_version: 1\nprogram_version: %s\n", sg_version());
-    g_assert_true(g_str_has_prefix(text, head));
-    test_assert_mentions(text, "judge");
+
+    SgError error;
+    SgChain *chain = sg_chain_parse(KEEP_SHAPES, "read.cfg", &error);
+    const SgOptions options = options_reading(SG_NAMES(path));
+    SgJob *job = sg_job_open(chain, &options, &error);
+    g_assert_nonnull(job);
+    g_assert_cmpstr(sg_job_report(job)->provenance->version, ==, sg_version());
+    test_assert_mentions(sg_job_report(job)->provenance->chain, "judge");
+    sg_job_close(job);
+    sg_chain_close(chain);
 }
 
 static void test_filter(void)
@@ -227,8 +228,7 @@ static void test_refusals(void)
     g_autofree char *nowhere = g_build_filename(folder, "absent", "out.h5", NULL);
     assert_unwritable((SampleJob){1, 1}, nowhere, "cannot write *out.h5: ");
     assert_unwritable((SampleJob){1, 1, .options.overwrite = true}, folder, "not a regular file");
-    for (const char *const *label = SG_NAMES("events", "conditions", "provenance"); *label;
-         label++) {
+    for (const char *const *label = SG_NAMES("events", "conditions"); *label; label++) {
         assert_unwritable((SampleJob){1, 1, .extra_label = *label}, path, "reserves the label");
     }
     sample_write((SampleJob){2, 1}, path, NULL);

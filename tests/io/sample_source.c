@@ -2,8 +2,6 @@
 
 #include "tests/io/reading.h"
 
-#include <sagitta/schemas/event_file.h>
-
 #include <string.h>
 
 typedef struct {
@@ -158,8 +156,7 @@ uint32_t sample_verify(const char *path, uint32_t n_rows, uint32_t batch)
 {
     SgOptions options = options_reading(SG_NAMES(path));
     options.batch = batch;
-    g_autoptr(TestEvents) events =
-        test_run_with("keep = [\"shapes\", \"events\"];\n", NULL, &options, NULL);
+    g_autoptr(TestEvents) events = test_run_with("keep = [\"shapes\"];\n", NULL, &options, NULL);
     uint32_t n_done = 0;
     for (uint32_t event = 0; event < test_events_count(events); event++) {
         ShapesIn shapes;
@@ -168,11 +165,10 @@ uint32_t sample_verify(const char *path, uint32_t n_rows, uint32_t batch)
             g_assert_cmpuint(shapes.rows.count, ==, 0);
             continue;
         }
-        SgStoredEventsIn stored;
-        test_events_view(events, "events", event, &SgStoredEvents_schema, &stored);
-        g_assert_cmpuint(shapes.rows.count, ==, rows_in(stored.id[0], n_rows));
+        const uint64_t id = test_events_id(events, event);
+        g_assert_cmpuint(shapes.rows.count, ==, rows_in(id, n_rows));
         for (uint32_t row = 0; row < shapes.rows.count; row++) {
-            verify_shape(&shapes, row, bits_of(stored.id[0], row));
+            verify_shape(&shapes, row, bits_of(id, row));
         }
         n_done++;
     }

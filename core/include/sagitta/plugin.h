@@ -87,6 +87,14 @@ typedef struct {
     const uint64_t *source_ids; /* device memory */
 } SgGpuBatch;
 
+/* How a file of events was made. A sink stores the texts, and hands them back unchanged. */
+typedef struct {
+    uint32_t size;
+    const char *version;
+    const char *chain;  /* fully resolved, without devices */
+    const char *record; /* the core's account of what was read, and how far; may be empty */
+} SgProvenance;
+
 /* The core's services. Use them through the functions below. */
 typedef struct {
     uint32_t size;
@@ -99,6 +107,8 @@ typedef struct {
                       const char *const *optional_columns, void *view);
     SgRows (*scratch_rows)(SgCall *call);
     uint32_t (*gpu_error)(SgCall *call, const char *message);
+    void (*uses_file)(SgCall *call, const char *path);
+    void (*tell_provenance)(SgCall *call, const SgProvenance *provenance);
 } SgHost;
 
 /* Valid during one callback, on its thread. */
@@ -112,10 +122,14 @@ struct SgCall {
     /* The input's own number for the event: the key for random numbers. A source's read() finds
      * the event's position here, and may replace it. */
     uint64_t source_id;
-    uint8_t event_status; /* a source's read() sets it for an event that was stored as skipped */
+    uint8_t event_status; /* an SgEventStatus; see read() */
     double progress;      /* a source's read() sets it to the share of its input read, if known */
     void *stream;         /* the cudaStream_t of a GPU method */
     SgGpuBatch gpu;
+    /* A source of events that an earlier job wrote restores these two in read(). */
+    uint64_t event_id;
+    const char *skip_reason; /* with event_status; it lasts until the next call */
+    uint64_t bookmark;       /* read() may set it to where the next event begins; see seek() */
 };
 
 /* What a source is opened on. */
@@ -132,8 +146,10 @@ typedef struct {
     uint32_t size;
     const char *path; /* the user's output, or NULL for a sink that the chain names */
     bool overwrite;
-    const char *version;
-    const char *chain; /* fully resolved, without devices */
+    bool resume; /* add to the unfinished output whose provenance recall() told, if it still has it
+                  */
+    const SgProvenance
+        *provenance; /* its record is brought up to date for checkpoint() and close() */
     uint32_t n_products, n_conditions;
     const SgProduct *const *products; /* as every batch will list them, without data */
     const SgProduct *const *conditions;
@@ -172,7 +188,9 @@ typedef struct {
     int32_t (*recognise)(const char *path);
     /* Announces products with sg_offer(), and fills the conditions among them. */
     SgStatus (*open_source)(void *module, SgCall *call, const SgSourceRequest *request);
-    /* Fills the bound products with the next event, or returns SG_END. */
+    /* Fills the bound products with the next event, or returns SG_END. The core passes over events
+     * by binding none. A failure is final, unless read() also sets call->event_status: then only
+     * this event is lost, and the job may skip it and read on. */
     SgStatus (*read)(void *module, SgCall *call);
     SgStatus (*open_sink)(void *module, SgCall *call, const SgSinkRequest *request);
     /* The batch lasts for this call. */
@@ -180,6 +198,19 @@ typedef struct {
     /* Optional. Follows every open, even a failed one. `complete` is false if the job stopped
      * early. */
     SgStatus (*close)(void *module, SgCall *call, bool complete);
+
+    /* Optional, before the first read(). Passes over up to `*n_events` events, as many as it can
+     * faster than by read(), and leaves their number there. `bookmark` is what read() gave for the
+     * last of them in an earlier job on the same input, or 0. */
+    SgStatus (*seek)(void *module, SgCall *call, uint64_t *n_events, uint64_t bookmark);
+
+    /* Optional, both or neither: a sink with these can be resumed. */
+
+    /* Before open_sink(). Calls sg_tell_provenance() if there is a `complete` output at `path`, or
+     * else an unfinished one for it. */
+    SgStatus (*recall)(void *module, SgCall *call, const char *path, bool complete);
+    /* Stores the events so far together with the provenance, so that they outlast a crash. */
+    SgStatus (*checkpoint)(void *module, SgCall *call);
 } SgPlugin;
 
 /* ---- Services ---- */
@@ -245,6 +276,19 @@ static inline SgStatus sg_offer(SgCall *call, const char *label, const SgSchema 
                                 const char *const *optional_columns, void *view)
 {
     return call->host->offer(call, label, schema, optional_columns, view);
+}
+
+/* In open_source(): names a file that events are read from, so that the core can tell whether two
+ * jobs had the same input. If a source names none, its path stands for them. */
+static inline void sg_uses_file(SgCall *call, const char *path)
+{
+    call->host->uses_file(call, path);
+}
+
+/* In open_source() or recall(): tells how the file was made. The texts are copied. */
+static inline void sg_tell_provenance(SgCall *call, const SgProvenance *provenance)
+{
+    call->host->tell_provenance(call, provenance);
 }
 
 /* ---- Declarations ---- */

@@ -61,6 +61,9 @@ typedef enum {
     SG_MODE_PLAN,
     /* Holds the whole input in host memory, and cycles through it until the job is closed. */
     SG_MODE_CYCLE,
+    /* Joins the inputs, which are all the shards of one run in any order, into the output of that
+     * run. The chain is empty. */
+    SG_MODE_MERGE,
 } SgMode;
 
 /* Start from SG_OPTIONS_INIT. Zero asks for the default. Lists are ended by NULL. */
@@ -84,6 +87,14 @@ typedef struct {
     /* Gives each column and scratch array an allocation of its own, filled with `poison_byte`. */
     bool poison;
     uint8_t poison_byte;
+    /* Every output and scratch list starts with no room, so that growth and retry are exercised. */
+    bool starve;
+    /* Continues the output where an earlier job with the same chain and input stopped, if one did.
+     * The job has no batches if that output is complete. */
+    bool resume;
+    /* Splits the events into `n_shards` contiguous ranges, and takes one of them, from 0. */
+    uint32_t shard, n_shards;
+    double checkpoint_seconds; /* between the points from which a killed job can be resumed */
 } SgOptions;
 
 /* clang-format off */
@@ -142,6 +153,9 @@ typedef struct {
     uint64_t peak_host_bytes, peak_device_bytes;
     double progress;    /* from 0 to 1, or negative if unknown */
     uint32_t last_lane; /* the thread or stream that ran the latest batch */
+    /* Done by earlier jobs. They count in the totals of events and tallies, but not of modules. */
+    uint64_t events_resumed;
+    const SgProvenance *provenance; /* of the first input, if that is an event file; else NULL */
 } SgReport;
 
 typedef struct SgJob SgJob;

@@ -132,7 +132,7 @@ typedef struct {
     const uint64_t *ids;        /* position in the whole input, from 0 */
     const uint64_t *source_ids; /* the input's own numbers */
     const uint8_t *statuses;    /* SgEventStatus */
-    const char *skip_reason;    /* set if this job skipped the batch's event; it then has one */
+    const char *skip_reason;    /* set if the batch is a skipped event, which always comes alone */
     uint32_t n_products;
     const SgProduct *const *products;
 } SgBatch;
