@@ -16,6 +16,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgCatalogue, sg_catalogue_close)
 
 /* Each takes the arguments from its own name on, and returns the exit status. */
 int command_run(char **arguments);
+int command_submit(char **arguments);
 int command_bench(char **arguments);
 int command_check(char **arguments);
 int command_graph(char **arguments);

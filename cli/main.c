@@ -7,6 +7,7 @@ static const struct {
     int (*run)(char **arguments);
 } commands[] = {
     {"run", "CHAIN", "Reconstruct events", command_run},
+    {"submit", "CHAIN --jobs N ...", "Run as a Slurm job array, and merge", command_submit},
     {"bench", "CHAIN --input PATH", "Measure events per second, from memory", command_bench},
     {"check", "CHAIN", "Validate a chain without running it", command_check},
     {"graph", "CHAIN", "Print its graph, with devices and copies, for Graphviz", command_graph},

@@ -1,5 +1,7 @@
 #include "options.h"
 
+#include "rank.h"
+
 #include <string.h>
 
 typedef gboolean (*Setter)(const char *name, const char *value, Options *options, GError **error);
@@ -61,6 +63,7 @@ static gboolean set_count(const char *name, const char *value, Options *options,
         return refuse(name, value, counts[i].least ? "a number from 1" : "a number from 0", error);
     }
     *counts[i].target = (uint32_t)count;
+    options->names_gpu |= counts[i].target == &options->job.gpu;
     return TRUE;
 }
 
@@ -129,12 +132,16 @@ static gboolean set_on_error(const char *name, const char *value, Options *optio
 
 static gboolean set_shard(const char *name, const char *value, Options *options, GError **error)
 {
+    options->is_shard_auto = g_str_equal(value, "auto");
+    if (options->is_shard_auto) {
+        return TRUE;
+    }
     g_auto(GStrv) numbers = g_strsplit(value, "/", 2);
     guint64 shard, n_shards;
     if (g_strv_length(numbers) != 2 ||
         !g_ascii_string_to_unsigned(numbers[1], 10, 1, UINT32_MAX, &n_shards, NULL) ||
         !g_ascii_string_to_unsigned(numbers[0], 10, 0, n_shards - 1, &shard, NULL)) {
-        return refuse(name, value, "I/N, with I from 0 to N - 1", error);
+        return refuse(name, value, "I/N, with I from 0 to N - 1, or auto", error);
     }
     options->job.shard = (uint32_t)shard;
     options->job.n_shards = (uint32_t)n_shards;
@@ -161,7 +168,8 @@ static const struct {
     {"force", NULL, set_flag, FOR_RUN, "Replace an existing output"},
     {"resume", NULL, set_flag, FOR_RUN, "Continue the output where an earlier run stopped"},
     {"checkpoint", "SECONDS", set_seconds, FOR_RUN, "The most work that a kill undoes (5)"},
-    {"shard", "I/N", set_shard, FOR_RUN, "Take range I, from 0, of N ranges of the events"},
+    {"shard", "I/N|auto", set_shard, FOR_RUN & ~FOR_SUBMIT,
+     "Take range I, from 0, of N ranges of the events (auto: by rank)"},
     {"keep", "A,B", set_text, FOR_ALL, "Products to keep, instead of the chain's list"},
     {"reuse", "A,B", set_text, FOR_ALL, "Stored products to read instead of computing them"},
     {"set", "MODULE.KEY=VALUE", set_text, FOR_ALL, "Override a setting; may be repeated"},
@@ -205,9 +213,12 @@ GStrv parse_operands(char **arguments, const char *usage, const char *summary, g
     return parse_with(context, arguments, least, most);
 }
 
-static GOptionGroup *option_group(Options *options, OptionUse use)
+static GOptionGroup *option_group(Options *options, OptionUse use, const GOptionEntry *own)
 {
     GOptionGroup *group = g_option_group_new("main", "", "", options, NULL);
+    if (own) {
+        g_option_group_add_entries(group, own);
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(all_options); i++) {
         /* As file names, values arrive unconverted, whatever the locale. */
         const GOptionEntry entries[] = {
@@ -233,6 +244,12 @@ static const char *const *terminate(GPtrArray *list)
 
 int options_parse(Options *options, char **arguments, OptionUse use, const char *summary)
 {
+    return options_parse_with(options, arguments, use, NULL, summary);
+}
+
+int options_parse_with(Options *options, char **arguments, OptionUse use, const GOptionEntry *own,
+                       const char *summary)
+{
     *options = (Options){.job = SG_OPTIONS_INIT, .seconds = 5};
     GPtrArray **lists[] = {&options->inputs, &options->keep, &options->reuse, &options->overrides};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
@@ -242,7 +259,7 @@ int options_parse(Options *options, char **arguments, OptionUse use, const char 
     g_option_context_set_summary(context, summary);
     g_option_context_set_description(
         context, "CHAIN is a file, or an installed chain; `sagitta inspect` lists those.");
-    g_option_context_set_main_group(context, option_group(options, use));
+    g_option_context_set_main_group(context, option_group(options, use, own));
     g_auto(GStrv) operands = parse_with(context, arguments, 1, 1);
     if (!operands) {
         return EXIT_USAGE;
@@ -263,7 +280,7 @@ int options_parse(Options *options, char **arguments, OptionUse use, const char 
             return complain_of(&error);
         }
     }
-    return EXIT_DONE;
+    return options->is_shard_auto ? rank_apply(options) : EXIT_DONE;
 }
 
 void options_clear(Options *options)

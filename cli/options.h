@@ -4,7 +4,8 @@
 
 #include "cli.h"
 
-typedef enum { FOR_PLAN = 1, FOR_BENCH = 2, FOR_RUN = 4 } OptionUse;
+/* An option for run is for submit too. */
+typedef enum { FOR_PLAN = 1, FOR_BENCH = 2, FOR_SUBMIT = 4, FOR_RUN = FOR_SUBMIT | 8 } OptionUse;
 
 typedef struct {
     char *chain_name;
@@ -14,10 +15,14 @@ typedef struct {
     double seconds;
     GPtrArray *inputs, *keep, *reuse, *overrides;
     char *output;
+    bool names_gpu, is_shard_auto;
 } Options;
 
 /* Returns EXIT_DONE, or the exit status after saying what is wrong. Clear `options` either way. */
 int options_parse(Options *options, char **arguments, OptionUse use, const char *summary);
+/* Likewise, with further options that are the command's own. */
+int options_parse_with(Options *options, char **arguments, OptionUse use, const GOptionEntry *own,
+                       const char *summary);
 void options_clear(Options *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
 
