@@ -115,7 +115,7 @@ class Content:
         if "tracks" in schemas and not {"field", "field_map"} & conditions:
             notes.append("The file has no field: a track bends to its last hit, or is straight.")
         if "pf_clusters" in schemas and "calo_hits" not in schemas:
-            notes.append("Cells have their cluster's colour; keep calo_hits for their energies.")
+            notes.append("The cells' energies are not in the file; keep calo_hits to see them.")
         return notes
 
     def _skip_reason(self, row: int) -> str:

@@ -29,11 +29,27 @@ function rectangleOf({ eta, phi, width, height }, camera) {
   ];
 }
 
-/**
- * The cells with energy, the highest `et` last, so that it lies on top of the other depths. If the file
- * has no hits, they are the clusters' cells, with their clusters' ET.
- */
+function fillCell(context, [x, y, width, height]) {
+  const gap = Math.min(0.08 * width, 0.08 * height, 1);
+  context.fillRect(x + gap, y + gap, width - 2 * gap, height - 2 * gap);
+}
+
+const hasEnergies = (scene) => scene.all("calo_hits").length > 0;
+
+/** The cells of the clusters, each once. */
+function clusteredCells(scene) {
+  return scene.shown("pf_clusters").flatMap((clusters) => {
+    const table = scene.detector.cellsOf(clusters);
+    const rowOfId = scene.detector.grids.get(table)?.rowOfId;
+    const rows = new Set(Array.from(clusters.data.cells, (id) => rowOfId?.get(id)));
+    rows.delete(undefined);
+    return [...rows].map((row) => ({ table, row, colour: COLOURS.cell }));
+  });
+}
+
+/** The cells to colour. The highest ET is last, so that it lies on top of the other depths. */
 function litCells(scene) {
+  if (!hasEnergies(scene)) return clusteredCells(scene);
   const lit = [];
   for (const hits of scene.shown("calo_hits")) {
     const table = scene.target(hits, "cell");
@@ -43,13 +59,9 @@ function litCells(scene) {
         lit.push({ table, row, et: transverse(hits.data.energy[hit], table.data, row) });
     });
   }
-  for (const table of scene.all("calo_hits").length ? [] : scene.shown("pf_clusters")) {
-    for (const row of table.allRows()) {
-      for (const cell of scene.members({ table, row }))
-        lit.push({ ...cell, et: clusterEt(table, row) });
-    }
-  }
-  return lit.sort((a, b) => a.et - b.et);
+  return lit
+    .sort((a, b) => a.et - b.et)
+    .map((cell) => ({ ...cell, colour: ENERGY_RAMP.of(cell.et) }));
 }
 
 export class CalorimeterProjection {
@@ -75,7 +87,7 @@ export class CalorimeterProjection {
   }
 
   legend(scene) {
-    return { name: scene.all("calo_hits").length ? "Cell ET" : "Cluster ET", ramp: ENERGY_RAMP };
+    return { name: hasEnergies(scene) ? "Cell ET" : "Cluster ET", ramp: ENERGY_RAMP };
   }
 
   draws(table) {
@@ -87,32 +99,50 @@ export class CalorimeterProjection {
   }
 
   *paint(context, scene, camera) {
-    const fill = ([x, y, width, height]) => {
-      const gap = Math.min(0.08 * width, 0.08 * height, 1);
-      context.fillRect(x + gap, y + gap, width - 2 * gap, height - 2 * gap);
-    };
     context.fillStyle = COLOURS.grid;
     for (const [i, box] of this.towers.entries()) {
-      fill(rectangleOf(box, camera));
+      fillCell(context, rectangleOf(box, camera));
       if (i % CELLS_PER_STEP === 0) yield;
     }
     for (const [i, cell] of litCells(scene).entries()) {
-      context.fillStyle = ENERGY_RAMP.of(cell.et);
-      fill(this.#rectangle(cell, camera));
+      context.fillStyle = cell.colour;
+      fillCell(context, this.#rectangle(cell, camera));
       if (i % CELLS_PER_STEP === 0) yield;
     }
-    context.strokeStyle = COLOURS.cluster;
     for (const clusters of scene.shown("pf_clusters")) {
-      for (const row of clusters.allRows()) {
-        context.globalAlpha = Math.min(0.15 * camera.zoom + clusterEt(clusters, row) / 12, 0.95);
-        ring(context, ...centreOf(clusters, row, camera), clusterRadius(clusters, row, camera));
-        if (row % CELLS_PER_STEP === 0) yield;
-      }
+      yield* this.#paintClusters(context, clusters, camera, !hasEnergies(scene));
+    }
+  }
+
+  /** They are `filled` with the colour of their ET where the cells have none. */
+  *#paintClusters(context, clusters, camera, filled) {
+    const rows = clusters.allRows().sort((a, b) => clusterEt(clusters, a) - clusterEt(clusters, b));
+    context.strokeStyle = COLOURS.cluster;
+    for (const [i, row] of rows.entries()) {
+      const et = clusterEt(clusters, row);
+      context.globalAlpha = Math.min(0.3 * camera.zoom + et / 12, 0.95);
+      ring(context, ...centreOf(clusters, row, camera), clusterRadius(clusters, row, camera));
+      context.globalAlpha = 0.9;
+      context.fillStyle = ENERGY_RAMP.of(et);
+      if (filled) context.fill();
+      if (i % CELLS_PER_STEP === 0) yield;
+    }
+  }
+
+  #relightCells(context, scene, camera) {
+    const cells = scene.highlighted.filter(({ table }) => table.schema === "calo_cells");
+    if (!cells.length) return;
+    const rows = new Set(cells.map(({ row }) => row));
+    for (const cell of litCells(scene)) {
+      if (cell.table !== cells[0].table || !rows.has(cell.row)) continue;
+      context.fillStyle = cell.colour;
+      fillCell(context, this.#rectangle(cell, camera));
     }
   }
 
   /** A selected track, or a vertex's tracks, appear at their direction from the beam line. */
   highlight(context, scene, camera) {
+    this.#relightCells(context, scene, camera);
     for (const object of scene.highlighted) {
       const { table, row } = object;
       context.strokeStyle = object === scene.selected ? COLOURS.selected : COLOURS.related;

@@ -9,6 +9,7 @@ export const COLOURS = {
   hit: "#8497b5",
   hitOnTrack: "#f2f7ff",
   vertex: "#ff6f9c",
+  cell: "#222f4d",
   cluster: "#7fe3ff",
   selected: "#ffffff",
   related: "#ffd75e",
