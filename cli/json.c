@@ -157,20 +157,43 @@ void json_write_report(FILE *file, const Options *options, const SgReport *repor
     (void)fprintf(file, "%.*s\n", (int)out->len - 2, out->str);
 }
 
+/* A device is a process of the timeline, and each lane has a thread in it. */
+static void add_lane(GString *out, SgDevice device, uint32_t lane)
+{
+    add_number(out, "pid", device);
+    add_number(out, "tid", lane + 10000 * device);
+}
+
+static void name_lane(GString *out, SgDevice device, uint32_t lane)
+{
+    g_string_append(out, "{\"name\": \"thread_name\", \"ph\": \"M\", ");
+    add_lane(out, device, lane);
+    g_string_append_printf(out, "\"args\": {\"name\": \"%s %u\"}},\n",
+                           device == SG_DEVICE_GPU ? "stream" : "thread", lane);
+}
+
 void json_trace_batch(FILE *file, const SgReport *report, double origin)
 {
+    /* A GPU's times are rounded, so a module may seem to start just before the last one ends.
+     * Perfetto would drop its slice. */
+    const double least_gap = 1e-8;
+    double last_end[SG_DEVICE_GPU + 1] = {0};
     g_autoptr(GString) out = g_string_new(NULL);
     for (uint32_t i = 0; i < report->n_modules; i++) {
         const SgModuleReport *module = report->modules[i];
         if (module->last_start > 0) {
+            if (last_end[module->device] == 0) {
+                name_lane(out, module->device, report->last_lane);
+            }
+            const double start = MAX(module->last_start, last_end[module->device] + least_gap);
+            last_end[module->device] = start + module->last_seconds;
             g_string_append(out, "{");
             add_text(out, "name", module->label);
             add_text(out, "cat", device_name(module->device));
             add_text(out, "ph", "X");
-            add_number(out, "ts", 1e6 * (module->last_start - origin));
-            add_number(out, "dur", 1e6 * module->last_seconds);
-            add_number(out, "pid", module->device);
-            add_number(out, "tid", report->last_lane + 1000 * module->device);
+            g_string_append_printf(out, "\"ts\": %.3f, \"dur\": %.3f, ", 1e6 * (start - origin),
+                                   1e6 * module->last_seconds);
+            add_lane(out, module->device, report->last_lane);
             close_with(out, "}");
         }
     }
