@@ -108,7 +108,7 @@ class SgHost(Structure):
         ("grow", CFUNCTYPE(c_bool, c_void_p, POINTER(SgRows), c_uint64)),
         *_each(c_void_p, "scratch table"),
         ("offer", CFUNCTYPE(c_int, c_void_p, c_char_p, POINTER(SgSchema), Names, c_void_p)),
-        *_each(c_void_p, "scratch_rows gpu_error"),
+        *_each(c_void_p, "scratch_rows gpu_error uses_file tell_provenance"),
     )
 
 
@@ -124,6 +124,9 @@ class SgCall(Structure):
         ("progress", c_double),
         ("stream", c_void_p),
         ("gpu", SgGpuBatch),
+        ("event_id", c_uint64),
+        ("skip_reason", c_char_p),
+        ("bookmark", c_uint64),
     )
 
 
@@ -140,7 +143,7 @@ class SgPlugin(Structure):
         *_each(c_void_p, "params inputs outputs prepare produce_cpu produce_gpu recognise"),
         ("open_source", OpenSource),
         ("read", Read),
-        *_each(c_void_p, "open_sink write close"),
+        *_each(c_void_p, "open_sink write close seek recall checkpoint"),
     )
 
 
@@ -156,6 +159,9 @@ class SgOptions(Structure):
         *_each(c_uint64, "max_events memory"),
         *_each(c_bool, "overwrite skip_failed_events poison"),
         ("poison_byte", c_uint8),
+        *_each(c_bool, "starve resume"),
+        *_each(c_uint32, "shard n_shards"),
+        ("checkpoint_seconds", c_double),
     )
 
 
@@ -196,6 +202,8 @@ class SgReport(Structure):
         *_each(c_uint64, "peak_host_bytes peak_device_bytes"),
         ("progress", c_double),
         ("last_lane", c_uint32),
+        ("events_resumed", c_uint64),
+        ("provenance", c_void_p),
     )
 
 

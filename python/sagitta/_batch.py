@@ -89,7 +89,7 @@ class Batch(Mapping[str, Product]):
     """Consecutive events: the kept products by label. Its memory lasts while any array of it does.
 
     For each event, `ids` has its position in the whole input, `source_ids` the input's own number,
-    and `statuses` 0, or 1 if it failed or 2 if it was too large. An event that this job skipped is
+    and `statuses` 0, or 1 if it failed or 2 if it was too large. A skipped event is
     alone in its batch, with empty products and a `skip_reason`.
     """
 

@@ -189,6 +189,7 @@ class EventFile:
                 f"to {FORMAT_VERSION}; install that of Sagitta {self.program_version}"
             )
         self.chain = _attribute(file, "chain")
+        self.record = _attribute(file, "record")
         self.n_events = len(_numbers(file["events/id"], "u"))
         for name in ("source_id", "status"):
             if len(_numbers(file["events"][name], "u")) != self.n_events:

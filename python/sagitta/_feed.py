@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from . import _abi
 from ._batch import Batch, Product
 from ._errors import UsageError
+from ._library import c_text
 from ._schema import Schema
 from ._source import Piece, Table
 from ._survey import Survey
@@ -124,9 +125,11 @@ def _piece(survey: Survey, given: Any, place: str) -> Piece:
     for label, table in tables.items():
         if table.schema.kind == _abi.SG_CONDITION:
             raise UsageError(f"{place}: {label} lasts for the job, so it belongs in conditions")
-    source_ids = statuses = None
+    source_ids = skipped = None
     if isinstance(given, Batch):
-        source_ids, statuses = given.source_ids.tolist(), given.statuses.tolist()
+        source_ids = given.source_ids.tolist()
+        if given.statuses.any():
+            skipped = int(given.statuses[0]), c_text(given.skip_reason or "")
     elif "source_id" in names:
         numbers = np.atleast_1d(np.asarray(given["source_id"]))
         source_ids = _converted(numbers, np.dtype(np.uint64), f"{place}: source_id").tolist()
@@ -134,7 +137,7 @@ def _piece(survey: Survey, given: Any, place: str) -> Piece:
     if len(set(lengths.values())) > 1:
         found = ", ".join(f"{count} of {label}" for label, count in lengths.items())
         raise UsageError(f"{place} has different numbers of events: {found}")
-    return Piece(max(lengths.values()), tables, source_ids, statuses)
+    return Piece(max(lengths.values()), tables, source_ids, skipped)
 
 
 def _outline(piece: Piece) -> set[str]:

@@ -59,6 +59,8 @@ class Job(Iterator[Batch]):
         reuse: str | Iterable[str] = (),
         output: PathName | None = None,
         force: bool = False,
+        resume: bool = False,
+        shard: tuple[int, int] | None = None,
         events: int | None = None,
         on_error: Literal["stop", "skip"] = "stop",
         device: Literal["auto", "cpu", "gpu"] = "auto",
@@ -72,12 +74,15 @@ class Job(Iterator[Batch]):
             raise UsageError("give input or feed, not both; conditions names a feed's detector")
         if feed is None and conditions is not None:
             raise UsageError("conditions go with a feed; an input brings its own")
+        if feed is not None and (resume or shard is not None):
+            raise UsageError("a feed can be read only once, so it cannot be sharded or resumed")
         counts = {"threads": threads, "streams": streams, "batch": batch}
         options = _settings.new_options(
             inputs=None if input is None else c_texts(_settings.paths(input)),
             output=None if output is None else c_text(output),
             keep=None if keep is None else c_texts(_settings.labels(keep)),
             overwrite=force,
+            resume=resume,
             skip_failed_events=_settings.choice("on_error", on_error, ("stop", "skip")),
             device=_settings.choice("device", device, _abi.DEVICES),
             gpu=number("gpu", gpu, 0),
@@ -86,6 +91,8 @@ class Job(Iterator[Batch]):
         )
         if events is not None:
             options.max_events = number("events", events, 0, 2**63)
+        if shard is not None:
+            options.shard, options.n_shards = _settings.shard(shard)
         changes, reused = _settings.assignments(set), _settings.labels(reuse)
 
         self._source: Source | None = None

@@ -85,6 +85,13 @@ def number(name: str, value: Any, least: int, limit: int = 2**32) -> int:
     return operator.index(value)
 
 
+def shard(value: tuple[int, int]) -> tuple[int, int]:
+    if not isinstance(value, tuple | list) or len(value) != 2:
+        raise UsageError(f"shard takes a pair such as (0, 4), not {value!r}")
+    count = number("the count of shards", value[1], 1)
+    return number("shard", value[0], 0, count), count
+
+
 def choice(name: str, value: str, choices: tuple[str, ...]) -> int:
     if value not in choices:
         raise UsageError(f"{name} takes {' or '.join(map(repr, choices))}, not {value!r}")

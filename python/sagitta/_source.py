@@ -35,7 +35,7 @@ class Piece:
     n_events: int
     tables: dict[str, Table]
     source_ids: list[int] | None
-    statuses: list[int] | None
+    skipped: tuple[int, bytes] | None  # status and reason, if it is one event that was skipped
 
 
 class Word(Enum):
@@ -140,6 +140,6 @@ class Source:
             self._event += 1
             if piece.source_ids:
                 call[0].source_id = piece.source_ids[event]
-            if piece.statuses:
-                call[0].event_status = piece.statuses[event]
+            if piece.skipped:
+                call[0].event_status, call[0].skip_reason = piece.skipped
         return int(call[0].status)

@@ -173,7 +173,10 @@ def test_bad_values_fail_their_own_event(stored, column, value, message):
     feed = [{"hits": hits} for hits in (good, bad, good)]
     with pytest.raises(sagitta.Error, match=f"event 1: .*hits/{column} {message}"):
         echo(feed, keep="doublets").finish()
-    assert [b.statuses[0] for b in echo(feed, keep="doublets", on_error="skip")] == [0, 1, 0]
+    skipping = echo(feed, keep="doublets", on_error="skip")
+    passed_on = list(echo(skipping, keep="doublets"))
+    assert [batch.statuses[0] for batch in passed_on] == [0, 1, 0]
+    assert message in passed_on[1].skip_reason
 
 
 @pytest.mark.parametrize("on_error", ["stop", "skip"])

@@ -142,6 +142,9 @@ def test_a_filter_may_empty_a_batch():
         ({"events": 1.5}, "events takes"),
         ({"memory": "lots"}, "memory takes"),
         ({"device": "tpu"}, "device takes"),
+        ({"shard": "0/2"}, "shard takes a pair"),
+        ({"shard": (2, 2)}, "shard takes a whole number from 0 to 1"),
+        ({"feed": [], "resume": True}, "cannot be sharded or resumed"),
         ({"conditions": "."}, "go with a feed"),
     ],
 )
@@ -176,6 +179,10 @@ def test_a_job_that_is_closed_or_dropped_leaves_its_events(tmp_path):
     next(light_job(output=tmp_path / "dropped.h5"))
     assert stored_ids(tmp_path / "dropped.h5.partial") == [0]
     assert not list(tmp_path.glob("*.h5"))
+
+
+def test_a_shard_is_a_range_of_the_events():
+    assert [batch.ids[0] for batch in light_job(events=6, shard=(1, 3))] == [2, 3]
 
 
 def test_another_thread_can_stop_a_job():

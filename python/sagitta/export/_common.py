@@ -50,6 +50,10 @@ class SkipReasons:
         return reasons
 
 
+def provenance(file: EventFile) -> dict[str, str]:
+    return {"program_version": file.program_version, "chain": file.chain, "record": file.record}
+
+
 def claim(name: str, taken: set[str]) -> str:
     """The name, with a number behind it if it is taken."""
     free = next(n for n in chain([name], (f"{name}{i}" for i in count(2))) if n not in taken)

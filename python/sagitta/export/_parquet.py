@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from .._event_file import EventFile, Product, Table
 from .._schema import COLUMN_TEXTS, Column
-from ._common import EVENT_COLUMNS, SkipReasons, claim, event_ranges
+from ._common import EVENT_COLUMNS, SkipReasons, claim, event_ranges, provenance
 
 
 def _list_of(kind: pa.DataType) -> pa.DataType:
@@ -47,8 +47,7 @@ def write(file: EventFile, path: Path) -> None:
     own = [*map(_column_field, EVENT_COLUMNS.values()), pa.field("skip_reason", pa.string())]
     taken = {field.name for field in own}
     products = [(_product_field(claim(p.label, taken), p), p) for p in file.products.values()]
-    texts = {"chain": file.chain, "program_version": file.program_version}
-    schema = pa.schema([*own, *(field for field, _ in products)], texts)
+    schema = pa.schema([*own, *(field for field, _ in products)], provenance(file))
     reasons = SkipReasons(file)
     with (
         path.open("wb") as stream,

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from .._errors import Error
 from .._event_file import EventFile, Product, Table
 from .._schema import Column
-from ._common import EVENT_COLUMNS, SkipReasons, claim, event_ranges
+from ._common import EVENT_COLUMNS, SkipReasons, claim, event_ranges, provenance
 
 _MAX_BASKET_BYTES = 1 << 30  # ROOT's limit for any one object
 
@@ -134,8 +134,7 @@ def write(file: EventFile, path: Path) -> None:
     names = {label: claim(_camel_singular(label), taken) for label in labels}
     # An open file, since uproot would read a name as a URL.
     with path.open("w+b") as stream, uproot.recreate(stream) as output:
-        output["chain"] = file.chain
-        output["program_version"] = file.program_version
+        output.update(provenance(file))
         collections = _collections(file.products.values(), names, taken)
         events = _Tree(output, "Events", EVENT_COLUMNS.values(), collections)
         skipped = output.mktree("Skipped", {"event": np.uint64, "reason": "string"}, "Skipped")
