@@ -1,4 +1,4 @@
-"""Compares tracks with the truth of a simulated sample. Needs numpy, scipy and h5py.
+"""Compares tracks with the truth of a simulated sample. Needs the package in python/.
 
 A sample is a folder that `sagitta run` reads. Its expected.h5 has `particles`, and `hits` with the
 particles behind each. All indices here count through the whole sample.
@@ -6,36 +6,42 @@ particles behind each. All indices here count through the whole sample.
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
+from sagitta.plot._matching import (
+    NOBODY,
+    WIDTH_QUANTILE,
+    Array,
+    Columns,
+    Cuts,
+    elect,
+    residuals,
+    row_of_items,
+    select,
+    true_parameters,
+)
 from scipy.spatial import KDTree
 
-Array = NDArray[Any]
-Table = dict[str, Array]
-
-NOBODY = -1
 SAME_HIT = 1e-4  # cm
-PURITY = 0.75  # a real track has more than this share of its hits from one particle
+SCALES = {"pt": 100, "tip": 1e4, "zip": 1e4}  # to per cent and micrometres
 
 
-def read_table(path: Path, product: str) -> Table:
+def read_table(path: Path, product: str) -> Columns:
     """All columns of a product, with the `event` of each row."""
     with h5py.File(path) as file:
-        table: Table = {name: column[:] for name, column in file[product].items()}
+        table: Columns = {name: column[:] for name, column in file[product].items()}
     offsets = table["offsets"] = table["offsets"].astype(int)
-    table["event"] = np.repeat(np.arange(offsets.size - 1), np.diff(offsets))
+    table["event"] = row_of_items(np.diff(offsets))
     return table
 
 
-def positions(hits: Table) -> Array:
+def positions(hits: Columns) -> Array:
     return np.column_stack([hits["event"], hits["x"], hits["y"], hits["z"]])
 
 
-def spread(residuals: Array) -> float:
-    return float(np.quantile(np.abs(residuals), 0.68)) if residuals.size else np.nan
+def spread(values: Array) -> float:
+    return float(np.quantile(np.abs(values), WIDTH_QUANTILE)) if values.size else np.nan
 
 
 def share(flags: Array) -> float:
@@ -64,49 +70,45 @@ class Truth:
         self.hits = read_table(self.path, "hits")
         self.particles = particles = read_table(self.path, "particles")
         self.finder = KDTree(positions(self.hits))
-        self.pt = np.hypot(particles["px"], particles["py"]).clip(1e-9)
-        self.tip = (particles["vx"] * particles["py"] - particles["vy"] * particles["px"]) / self.pt
+        # zip is judged against the birthplace, as the acceptance checks do.
+        self.true = true = true_parameters(particles) | {"zip": particles["vz"]}
         radius = np.hypot(particles["vx"], particles["vy"])
-        visible = (particles["charge"] != 0) & (particles["n_layers"] >= 3)
-        visible &= np.abs(np.arcsinh(particles["pz"] / self.pt)) < 2.5
+        visible = (particles["charge"] != 0) & (particles["n_layers"] >= Cuts.min_layers)
+        visible &= np.abs(true["eta"]) < Cuts.eta_max
         from_collision = visible & (particles["is_primary"] != 0) & (radius < 0.01)
-        hard = self.pt > 0.9
+        hard = true["pt"] > Cuts.pt_min
         self.prompt = from_collision & hard
-        self.soft = from_collision & ~hard & (self.pt > 0.5)
-        off_beam = (np.abs(self.tip) > 0.01) & (np.abs(self.tip) < 0.15)
+        self.soft = from_collision & ~hard & (true["pt"] > 0.5)
+        off_beam = (np.abs(true["tip"]) > 0.01) & (np.abs(true["tip"]) < 0.15)
         self.displaced = visible & hard & off_beam & (radius < 2.5)
 
-    def owners(self, tracks: Table, hits: Table) -> Array:
+    def owners(self, tracks: Columns, hits: Columns) -> Array:
         """The particle behind each track, or NOBODY."""
         n_hits = tracks["n_hits"].astype(int)
-        track = np.repeat(np.arange(n_hits.size), n_hits)
+        track = row_of_items(n_hits)
         event = tracks["event"][track]
         gap, true_hit = self.finder.query(positions(hits)[hits["offsets"][event] + tracks["hits"]])
         behind = self.hits["particles"][true_hit]
         item, place = np.nonzero((behind != NOBODY) & (gap < SAME_HIT)[:, None])
         particle = self.particles["offsets"][event[item]] + behind[item, place]
-        pairs, votes = np.unique(track[item] * self.pt.size + particle, return_counts=True)
-        pair_track, pair_particle = np.divmod(pairs, self.pt.size)
-        wins = votes > PURITY * n_hits[pair_track]
-        owners = np.full(n_hits.size, NOBODY)
-        owners[pair_track[wins]] = pair_particle[wins]
-        return owners
+        return elect(track[item], particle, n_hits, Cuts.purity)[0]
 
-    def figures(self, tracks: Table, owners: Array, parity: int) -> Figures:
+    def prompt_residuals(self, tracks: Columns, owners: Array) -> tuple[Array, Columns]:
+        """The rows of the tracks of prompt particles, and their residuals."""
+        rows = np.flatnonzero((owners != NOBODY) & self.prompt[owners])
+        fitted = {name: tracks[name][rows] for name in self.true}
+        return rows, residuals(fitted, select(self.true, owners[rows]))
+
+    def figures(self, tracks: Columns, owners: Array, parity: int) -> Figures:
         """Over the even events for parity 0, and the odd ones for 1."""
         counted = tracks["event"] % 2 == parity
         real = counted & (owners != NOBODY)
-        found = np.bincount(owners[real], minlength=self.pt.size) > 0
+        found = np.bincount(owners[real], minlength=self.prompt.size) > 0
         wanted = self.particles["event"] % 2 == parity
-        measured = real & self.prompt[owners]
-        particle = owners[measured]
+        _, residual = self.prompt_residuals(tracks, np.where(counted, owners, NOBODY))
         return Figures(
             tuple(share(found[kind & wanted]) for kind in (self.prompt, self.soft, self.displaced)),
             share(~real[counted]),
             float((real.sum() - found.sum()) / max(counted.sum(), 1)),
-            (
-                100 * spread(tracks["pt"][measured] / self.pt[particle] - 1),
-                1e4 * spread(tracks["tip"][measured] - self.tip[particle]),
-                1e4 * spread(tracks["zip"][measured] - self.particles["vz"][particle]),
-            ),
+            tuple(spread(residual[name]) * scale for name, scale in SCALES.items()),
         )

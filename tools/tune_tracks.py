@@ -14,8 +14,9 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+from sagitta.plot._matching import NOBODY, Array
 from scipy.special import expit
-from track_truth import NOBODY, Array, Figures, Truth, read_table
+from track_truth import Figures, Truth, read_table
 
 RIDGE = 0.3  # settles the weights that the data leave open, such as a triplet's extra hits
 MIRROR_TOLERANCE = 0.5  # cm

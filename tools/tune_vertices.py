@@ -1,5 +1,7 @@
 #!/usr/bin/env python3
-"""Choose the parameters of the mixture vertex finder on simulated events. Needs numpy and h5py.
+"""Choose the parameters of the mixture vertex finder on simulated events.
+
+It needs the package in python/.
 
 Each SAMPLE is a folder that `sagitta run` reads, with an expected.h5 whose `collisions` group has the
 true z of every collision, the hard one first. The chain's tracks are made once. Each parameter is
@@ -16,11 +18,11 @@ from pathlib import Path
 import h5py
 import numpy as np
 from numpy.typing import NDArray
+from sagitta.plot._matching import NOBODY, Columns, match_vertices, row_of_items
 
 Positions = list[NDArray[np.float32]]
 Settings = dict[str, float]
 
-MATCH_DISTANCE = 0.02  # cm
 LEAST_GAIN = 0.002  # in merit; anything less is noise
 
 # The scan starts from the first value of each, which is the pixel chain's, and the optimum is broad.
@@ -61,13 +63,17 @@ def read_z(path: Path, product: str) -> Positions:
     return [z[first:end] for first, end in pairwise(offsets)]
 
 
+def as_columns(events: Positions) -> Columns:
+    return {"event": row_of_items(np.array([z.size for z in events])), "z": np.concatenate(events)}
+
+
+def count_found(vertices: Positions, collisions: Positions) -> int:
+    return int(np.sum(match_vertices(as_columns(vertices), as_columns(collisions)) != NOBODY))
+
+
 def judge(vertices: Positions, collisions: Positions) -> Figures:
-    """A collision is found if it is the nearest of a vertex that is close enough; once only."""
-    found = hard_first = 0
-    for z, true_z in zip(vertices, collisions, strict=True):
-        gaps = np.abs(np.subtract.outer(z, true_z))
-        found += np.unique(gaps.argmin(axis=1)[gaps.min(axis=1) < MATCH_DISTANCE]).size
-        hard_first += z.size > 0 and bool(gaps[0, 0] < MATCH_DISTANCE)
+    found = count_found(vertices, collisions)
+    hard_first = count_found([z[:1] for z in vertices], [z[:1] for z in collisions])
     n_vertices = sum(z.size for z in vertices)
     return Figures(
         found / sum(z.size for z in collisions),
