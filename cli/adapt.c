@@ -147,6 +147,9 @@ static SgJob *survey(const Request *request, SgError *error)
     g_autoptr(GString) keep = g_string_new(NULL);
     g_string_printf(text, "modules = {\ninput = {\n%s};\n%s", setup.input, setup.fields);
     for (const AdaptPass *pass = adapt_passes; pass < adapt_passes + N_ADAPT_PASSES; pass++) {
+        if (!pass->survey) {
+            continue;
+        }
         g_string_append_printf(text, "survey%s = { plugin = \"survey\"; %s };\n", pass->suffix,
                                pass->survey);
         g_string_append_printf(keep, "%s\"survey%s\"", keep->len ? ", " : "", pass->suffix);

@@ -8,11 +8,12 @@
 typedef struct {
     const char *suffix; /* of its modules' labels */
     const char *purpose;
-    const char *survey;   /* the particles that it is for, in chain syntax */
-    const char *building; /* likewise, its settings of that plugin */
+    /* Settings of these plugins, in chain syntax. A pass has one of the first two: it is seeded by
+     * doublets whose cuts come from a survey, or by triplets, which need none. */
+    const char *survey, *triplets, *building;
 } AdaptPass;
 
-enum { N_ADAPT_PASSES = 3 };
+enum { N_ADAPT_PASSES = 4 };
 extern const AdaptPass adapt_passes[N_ADAPT_PASSES];
 
 /* The detector and its field, as pieces of chain text. */

@@ -3,13 +3,17 @@
 
 #include <math.h>
 
+/* Soft tracks need wide windows, in which doublets would give ten times as many seeds. */
 const AdaptPass adapt_passes[N_ADAPT_PASSES] = {
-    {"", "stiff tracks from the beam spot", "pt_min = 0.6; depth = 4; starts = 2;", ""},
-    {"2", "soft tracks, and those that lack an inner hit", "pt_min = 0.15; depth = 5; starts = 3;",
-     " min_hits = 3;"},
-    {"3", "tracks from beside the beam spot",
-     "pt_min = 0.4; depth = 7; starts = 5; tip_max = 0.5; z_sigmas = 7;",
-     " beam_constraint = false; min_hits = 5;"},
+    {"", "stiff tracks from the beam spot", .survey = "pt_min = 0.6; depth = 4; starts = 2;",
+     .building = ""},
+    {"2", "long soft tracks from the middle of the beam spot",
+     .triplets = "z_sigmas = 2; max_depth = 3;", .building = " min_hits = 5; min_score = 12;"},
+    {"3", "the other soft tracks, short ones, and those that lack an inner hit",
+     .triplets = "z_sigmas = 4.5; max_depth = 5;", .building = " min_hits = 3;"},
+    {"4", "tracks from beside the beam spot",
+     .survey = "pt_min = 0.4; depth = 7; starts = 5; tip_max = 0.5; z_sigmas = 7;",
+     .building = " beam_constraint = false; min_hits = 5;"},
 };
 
 typedef struct {
@@ -116,19 +120,19 @@ static void put_detector(Writer *writer, const AdaptSetup *setup)
     put(writer, "  };\n%s", setup->fields);
 }
 
+/* The generator does not depend on the detector, so that layouts see the same collisions. */
 static void put_simulation(Writer *writer)
 {
     put(writer,
         "\n  # ---- The simulation, which runs if the input has no hits ----\n\n"
-        "  particles = { plugin = \"collisions\"; pileup = 30; eta_max = %.1f; seed = 1; };\n"
+        "  particles = { plugin = \"collisions\"; pileup = 30; eta_max = 4; seed = 1; };\n"
         "  hits = {\n"
         "    plugin = \"simulate_hits\";\n"
         "    efficiency = 1.0;\n"
         "    noise = 0;\n"
         "    # Radiation lengths per module. A table gives no supports, so this is a guess from "
         "the\n"
-        "    # sensors' thickness. `building` below has its own copy, which it assumes.\n",
-        CLAMP(surveyed(writer->report, adapt_passes, ".limits", "eta_max", 0), 0.5, 4.0));
+        "    # sensors' thickness. `building` and `triplets2` have copies, which they assume.\n");
     put_by_layer(writer, adapt_passes, "material", "material");
     put(writer, "  };\n  validation = { plugin = \"validate\"; hit_truth = \"hits.truth\"; "
                 "seen = \"hits.seen\"; };\n");
@@ -208,28 +212,48 @@ static void put_building(Writer *writer)
     put(writer, "  };\n");
 }
 
+/* The first such pass has all the settings, and later ones copy it. */
+static void put_triplets(Writer *writer, const AdaptPass *pass)
+{
+    const AdaptPass *first = adapt_passes;
+    while (!first->triplets) {
+        first++;
+    }
+    put(writer, "  triplets%s = {\n", pass->suffix);
+    if (pass == first) {
+        put(writer, "    plugin = \"triplets\"; min_pt = 0.14; per_hit = 1; min_score = -0.5;\n");
+        put_by_layer(writer, adapt_passes, "material", "material");
+    } else {
+        put(writer, "    like = \"triplets%s\";\n", first->suffix);
+    }
+    put(writer, "    mask = \"mask%s\"; %s\n  };\n", pass->suffix, pass->triplets);
+}
+
 static void put_pass(Writer *writer, const AdaptPass *pass)
 {
     const char *suffix = pass->suffix;
-    put(writer,
-        "\n  # ---- Pass %td: %s ----\n"
-        "  # Derived from particles with: %s\n"
-        "  # Each pair of layers is followed by the share of them that use it.\n\n",
-        pass - adapt_passes + 1, pass->purpose, pass->survey);
+    put(writer, "\n  # ---- Pass %td: %s ----\n\n", pass - adapt_passes + 1, pass->purpose);
     if (pass > adapt_passes) {
         put(writer, "  mask%s = { plugin = \"mask_hits\"; tracks = [", suffix);
         put_passes(writer, pass);
     }
-    put_doublets(writer, pass);
-    put_ntuplets(writer, pass);
+    if (pass->survey) {
+        put(writer,
+            "  # Derived from particles with: %s\n"
+            "  # Each pair of layers is followed by the share of them that use it.\n",
+            pass->survey);
+        put_doublets(writer, pass);
+        put_ntuplets(writer, pass);
+    } else {
+        put_triplets(writer, pass);
+    }
     if (pass == adapt_passes) {
         put_building(writer);
     } else {
         put(writer,
-            "  building%s = {\n    like = \"building\"; seeds = \"ntuplets%s\"; mask = "
-            "\"mask%s\";%s\n"
+            "  building%s = {\n    like = \"building\"; seeds = \"%s%s\"; mask = \"mask%s\";%s\n"
             "  };\n",
-            suffix, suffix, suffix, pass->building);
+            suffix, pass->survey ? "ntuplets" : "triplets", suffix, suffix, pass->building);
     }
 }
 
