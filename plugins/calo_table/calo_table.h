@@ -1,7 +1,7 @@
 #ifndef PLUGINS_CALO_TABLE_CALO_TABLE_H
 #define PLUGINS_CALO_TABLE_CALO_TABLE_H
 
-#include "plugins/common/csv.h"
+#include "plugins/common/csv_store.h"
 
 #include <sagitta/kernels/maths.h>
 #include <sagitta/plugin.h>
@@ -19,17 +19,25 @@ typedef struct {
     float energy;
 } HitRow;
 
+/* The first bad row of an event that has not been delivered. */
+typedef struct {
+    uint64_t event;
+    char *message;
+} HitFault;
+
 typedef struct {
     int32_t length_unit, repeats, max_gap;
     float max_distance;
 
     char *cells_path, *hits_path;
-    GArray *ids; /* int64_t, rising; a cell's place here is its row */
+    CsvIndex cell_rows;
+    CsvList ids; /* int64_t, by row */
     Csv *csv;
     int event_column, cell_column, energy_column;
     /* HitRow, by event: the whole table if that is not in order, else an event and the next row. */
-    GArray *rows;
-    guint next_row;
+    CsvList rows;
+    GArray *faults; /* HitFault */
+    uint32_t next_row;
     bool is_in_order;
     uint64_t next_event;
 
@@ -37,10 +45,8 @@ typedef struct {
     SgCaloHits hits;
 } CaloTable;
 
-/* Reads the table at cells_path into `cells` and `ids`. */
+/* Reads the table at cells_path into `cells`, `cell_rows` and `ids`. */
 SgStatus calo_table_read_cells(CaloTable *self, SgCall *call);
-/* The row of the cell with that id, or SG_NONE. */
-uint32_t calo_table_find_cell(const CaloTable *self, int64_t id);
 
 SgStatus calo_table_open_hits(CaloTable *self, SgCall *call);
 SG_METHOD(calo_table_read_event);

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-enum { N_SLOTS = 8 };
+enum { N_SLOTS = 8, MAX_CELLS = 20000000 };
 
 typedef struct {
     int cell, subdetector, depth, position[3], threshold, seed_threshold, slots[N_SLOTS];
@@ -94,17 +94,6 @@ static int compare_rows(const void *left, const void *right)
                           : calo_table_compare(a->line, b->line);
 }
 
-static int compare_ids(const void *a, const void *b)
-{
-    return calo_table_compare(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
-uint32_t calo_table_find_cell(const CaloTable *self, int64_t id)
-{
-    guint row;
-    return g_array_binary_search(self->ids, &id, compare_ids, &row) ? row : SG_NONE;
-}
-
 static SgStatus add_neighbours(CaloTable *self, SgCall *call, uint32_t cell, const CellRow *row)
 {
     SgCaloCells *cells = &self->cells;
@@ -113,8 +102,8 @@ static SgStatus add_neighbours(CaloTable *self, SgCall *call, uint32_t cell, con
         if (row->slots[slot] < 0) {
             continue;
         }
-        const uint32_t neighbour = calo_table_find_cell(self, row->slots[slot]);
-        if (neighbour == SG_NONE) {
+        const uint32_t neighbour = csv_index_find(&self->cell_rows, (uint64_t)row->slots[slot]);
+        if (neighbour == CSV_NO_ROW) {
             return sg_fail(call,
                            "%s, line %" PRIu64 ", column n%u: the table has no cell %" PRId64
                            "; write -1 for no neighbour",
@@ -145,7 +134,6 @@ static SgStatus fill_cells(CaloTable *self, SgCall *call, const CellRow *rows, u
                            " too",
                            self->cells_path, row->line, row->id, row[-1].line);
         }
-        g_array_append_val(self->ids, row->id);
         cells->id[cell] = row->id;
         cells->subdetector[cell] = row->subdetector;
         cells->depth[cell] = row->depth;
@@ -164,17 +152,21 @@ static SgStatus fill_cells(CaloTable *self, SgCall *call, const CellRow *rows, u
 
 SgStatus calo_table_read_cells(CaloTable *self, SgCall *call)
 {
-    self->ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
-    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(CellRow));
+    g_auto(CsvList) list = {0};
     g_autoptr(Csv) csv = csv_open(self->cells_path, CELL_COLUMNS);
     const Columns columns = find_columns(csv);
     while (csv_next(csv)) {
         const CellRow row = read_row(self, csv, &columns);
-        g_array_append_val(rows, row);
+        csv_list_append(&list, csv, &row, sizeof row, MAX_CELLS, "cells");
     }
-    if (csv_error(csv)) {
-        return sg_fail(call, "%s", csv_error(csv));
+    if (!csv_error(csv)) {
+        csv_list_sort(&list, sizeof(CellRow), compare_rows);
     }
-    g_array_sort(rows, compare_rows);
-    return fill_cells(self, call, (const CellRow *)(void *)rows->data, rows->len);
+    const CellRow *rows = list.items;
+    for (uint32_t cell = 0; cell < list.count && !csv_error(csv); cell++) {
+        csv_list_append(&self->ids, csv, &rows[cell].id, sizeof(int64_t), MAX_CELLS, "cells");
+        csv_index_add(&self->cell_rows, csv, (uint64_t)rows[cell].id, cell);
+    }
+    return csv_error(csv) ? sg_fail(call, "%s", csv_error(csv))
+                          : fill_cells(self, call, rows, list.count);
 }

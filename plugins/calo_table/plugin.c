@@ -53,8 +53,10 @@ static SgStatus close_source(void *module, G_GNUC_UNUSED SgCall *call, G_GNUC_UN
 {
     CaloTable *self = module;
     g_clear_pointer(&self->csv, csv_close);
-    g_clear_pointer(&self->rows, g_array_unref);
-    g_clear_pointer(&self->ids, g_array_unref);
+    g_clear_pointer(&self->faults, g_array_unref);
+    csv_list_clear(&self->rows);
+    csv_list_clear(&self->ids);
+    csv_index_clear(&self->cell_rows);
     g_clear_pointer(&self->cells_path, g_free);
     g_clear_pointer(&self->hits_path, g_free);
     self->next_row = 0;

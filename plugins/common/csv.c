@@ -1,35 +1,32 @@
 #include "plugins/common/csv.h"
 
+#include "plugins/common/csv_header.h"
 #include "plugins/common/csv_number.h"
-#include "plugins/common/csv_rows.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-#define MAX_HEADER_LINE 1000
 #define MAX_QUOTED_BYTES 40
 
 struct Csv {
     char *path;
     CsvRows rows;
     char separator;
-    char decimal_mark; /* the first one met, or 0 */
-    GPtrArray *names;  /* up to the last column that has one */
+    char decimal_mark;        /* the first one met, or 0 */
+    GPtrArray *names;         /* up to the last column that has one */
+    uint32_t n_header_fields; /* with those that have none */
     uint64_t header_line;
     char *error;
+    bool is_row_error;
 };
 
-/* The row that came nearest to being the header. */
-typedef struct {
-    uint32_t n_found;
-    uint64_t line;
-    const char *missing;
-} Candidate;
-
-void csv_reject(Csv *csv, int column, const char *format, ...)
+G_GNUC_PRINTF(4, 0)
+static void raise_error(Csv *csv, int column, bool is_row_error, const char *format,
+                        va_list arguments)
 {
     if (csv->error) {
+        csv->is_row_error &= is_row_error;
         return;
     }
     GString *message = g_string_new(csv->path);
@@ -40,133 +37,43 @@ void csv_reject(Csv *csv, int column, const char *format, ...)
         g_string_append_printf(message, ", column %s", (char *)csv->names->pdata[column]);
     }
     g_string_append(message, ": ");
-    va_list arguments;
-    va_start(arguments, format);
     g_string_append_vprintf(message, format, arguments);
-    va_end(arguments);
     csv->error = g_string_free(message, FALSE);
+    csv->is_row_error = is_row_error;
 }
 
-static bool next_row(Csv *csv)
+void csv_reject(Csv *csv, int column, const char *format, ...)
 {
-    GError *error = NULL;
-    if (!csv->error && csv_rows_next(&csv->rows, csv->separator, &error)) {
-        return true;
-    }
-    if (error) {
-        csv_reject(csv, CSV_ABSENT, "%s", error->message);
-        g_error_free(error);
-    }
-    return false;
+    va_list arguments;
+    va_start(arguments, format);
+    raise_error(csv, column, true, format, arguments);
+    va_end(arguments);
+}
+
+void csv_fail(Csv *csv, int column, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    raise_error(csv, column, false, format, arguments);
+    va_end(arguments);
+}
+
+char *csv_take_row_error(Csv *csv)
+{
+    return csv->is_row_error ? g_steal_pointer(&csv->error) : NULL;
 }
 
 /* ---- The header ---- */
 
-/* NumPy writes '#' before its header. */
-static const char *skip_punctuation(const char *at, const char *end)
-{
-    while (at < end && (*at == ' ' || *at == '_' || *at == '-' || *at == '#')) {
-        at++;
-    }
-    return at;
-}
-
-static bool is_named(CsvField field, const char *name)
-{
-    const char *const name_end = name + strlen(name);
-    for (const char *at = field.begin;; at++, name++) {
-        at = skip_punctuation(at, field.end);
-        name = skip_punctuation(name, name_end);
-        if (at == field.end || name == name_end) {
-            return at == field.end && name == name_end;
-        }
-        if (g_ascii_tolower(*at) != g_ascii_tolower(*name)) {
-            return false;
-        }
-    }
-}
-
-static bool row_has_name(const CsvRows *rows, const char *name)
-{
-    for (uint32_t field = 0; field < rows->n_fields; field++) {
-        if (is_named(rows->fields[field], name)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool row_is_header(const CsvRows *rows, const char *const *required, Candidate *best)
-{
-    Candidate row = {.line = rows->line};
-    for (; *required; required++) {
-        if (row_has_name(rows, *required)) {
-            row.n_found++;
-        } else if (!row.missing) {
-            row.missing = *required;
-        }
-    }
-    if (row.n_found > best->n_found) {
-        *best = row;
-    }
-    return !row.missing;
-}
-
-/* The number of fields up to the last that is not blank. */
-static uint32_t used_fields(const CsvRows *rows)
-{
-    uint32_t count = rows->n_fields;
-    while (count > 0 && rows->fields[count - 1].begin == rows->fields[count - 1].end) {
-        count--;
-    }
-    return count;
-}
-
 static void take_header(Csv *csv)
 {
     csv->header_line = csv->rows.line;
-    const uint32_t count = used_fields(&csv->rows);
+    csv->n_header_fields = csv->rows.n_fields;
+    const uint32_t count = csv_rows_used_fields(&csv->rows);
     for (uint32_t column = 0; column < count; column++) {
         const CsvField field = csv->rows.fields[column];
         g_ptr_array_add(csv->names, g_utf8_make_valid(field.begin, field.end - field.begin));
     }
-}
-
-static void reject_header(Csv *csv, const char *const *required, Candidate best)
-{
-    g_autofree char *names = g_strjoinv(", ", (char **)required);
-    const bool is_empty = csv->rows.line == 1;
-    csv->rows.line = best.line;
-    if (best.missing) {
-        csv_reject(csv, CSV_ABSENT, "the header has no column %s; the table needs %s", best.missing,
-                   names);
-    } else {
-        csv_reject(csv, CSV_ABSENT,
-                   "%s; expected a header with %s, separated by commas, semicolons or tabs",
-                   is_empty ? "the file is empty" : "no header found", names);
-    }
-}
-
-static void find_header(Csv *csv, const char *const *required)
-{
-    Candidate best = {0};
-    while (csv->rows.next_line <= MAX_HEADER_LINE) {
-        for (const char *separator = ",;\t"; *separator; separator++) {
-            csv->separator = *separator;
-            if (!next_row(csv)) {
-                reject_header(csv, required, best);
-                return;
-            }
-            if (row_is_header(&csv->rows, required, &best)) {
-                take_header(csv);
-                return;
-            }
-            if (separator[1]) {
-                csv_rows_unread(&csv->rows);
-            }
-        }
-    }
-    reject_header(csv, required, best);
 }
 
 Csv *csv_open(const char *path, const char *const *required)
@@ -175,10 +82,11 @@ Csv *csv_open(const char *path, const char *const *required)
     csv->path = g_strdup(path);
     csv->names = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GError) error = NULL;
-    if (csv_rows_open(&csv->rows, path, &error)) {
-        find_header(csv, required);
+    if (csv_rows_open(&csv->rows, path, &error) &&
+        csv_header_find(&csv->rows, required, &csv->separator, &error)) {
+        take_header(csv);
     } else {
-        csv_reject(csv, CSV_ABSENT, "%s", error->message);
+        csv_fail(csv, CSV_ABSENT, "%s", error->message);
     }
     return csv;
 }
@@ -227,11 +135,11 @@ int csv_column(Csv *csv, const char *name)
     int found = CSV_ABSENT;
     for (int column = 0; column < (int)csv->names->len; column++) {
         const char *text = csv->names->pdata[column];
-        if (!is_named((CsvField){text, text + strlen(text)}, name)) {
+        if (!csv_header_is_named((CsvField){text, text + strlen(text)}, name)) {
             continue;
         }
         if (found != CSV_ABSENT) {
-            csv_reject(csv, CSV_ABSENT, "the header has two columns called %s", name);
+            csv_fail(csv, CSV_ABSENT, "the header has two columns called %s", name);
         }
         found = column;
     }
@@ -255,23 +163,35 @@ double csv_progress(const Csv *csv)
     return csv->rows.stream ? text_stream_progress(csv->rows.stream) : 0.0;
 }
 
+/* A column without a name at the end, such as an index, is one only if the header has a field for
+ * it. Otherwise the row is more likely split at a decimal comma. */
+static bool check_width(Csv *csv, uint32_t used)
+{
+    const uint32_t n_fields = csv->rows.n_fields, n_names = csv->names->len;
+    if (n_fields == csv->n_header_fields || (used <= n_names && n_fields >= n_names)) {
+        return true;
+    }
+    const char *advice = used <= n_names ? ""
+                         : csv->separator == ','
+                             ? "; give every column a field in the header, and with decimal commas "
+                               "separate the fields by semicolons"
+                             : "; give every column a field in the header";
+    csv_fail(csv, CSV_ABSENT, "the row has %u fields, but the header on line %" PRIu64 " has %u%s",
+             n_fields, csv->header_line, csv->n_header_fields, advice);
+    return false;
+}
+
 bool csv_next(Csv *csv)
 {
-    while (next_row(csv)) {
-        const uint32_t used = used_fields(&csv->rows);
-        if (used == 0) {
-            continue;
+    g_autoptr(GError) error = NULL;
+    while (!csv->error && csv_rows_next(&csv->rows, csv->separator, &error)) {
+        const uint32_t used = csv_rows_used_fields(&csv->rows);
+        if (used > 0) {
+            return check_width(csv, used);
         }
-        const bool has_more = used > csv->names->len;
-        if (has_more || csv->rows.n_fields < csv->names->len) {
-            csv_reject(csv, CSV_ABSENT,
-                       "the row has %u fields, but the header on line %" PRIu64 " has %u%s",
-                       has_more ? used : csv->rows.n_fields, csv->header_line, csv->names->len,
-                       has_more && csv->separator == ','
-                           ? "; with decimal commas, separate the fields by semicolons"
-                           : "");
-        }
-        return !csv->error;
+    }
+    if (error) {
+        csv_fail(csv, CSV_ABSENT, "%s", error->message);
     }
     return false;
 }
@@ -305,6 +225,8 @@ static bool accept_mark(Csv *csv, int column, char mark)
                      "has another decimal mark than the numbers before it; use one mark, and no "
                      "thousands separators");
     }
+    /* It puts the numbers of other rows in doubt too. */
+    csv->is_row_error = false;
     csv->decimal_mark = mark;
     return !csv->error;
 }

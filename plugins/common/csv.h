@@ -54,5 +54,9 @@ uint64_t csv_unsigned(Csv *csv, int column);
 
 /* Raises the caller's own error about a field of the present row, or the row if CSV_ABSENT. */
 G_GNUC_PRINTF(3, 4) void csv_reject(Csv *csv, int column, const char *format, ...);
+/* Likewise, for an error that the following rows cannot be read after. */
+G_GNUC_PRINTF(3, 4) void csv_fail(Csv *csv, int column, const char *format, ...);
+/* If the error is only about the present row's values, clears it and returns it, to be freed. */
+char *csv_take_row_error(Csv *csv);
 
 #endif

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #define READ_BYTES (1 << 16)
+#define ROW_TOO_LONG "the row is longer than 1 MiB, or a quote is not closed"
 
 static bool is_line_end(char character)
 {
@@ -30,6 +31,9 @@ static void add_field(CsvRows *rows, const char *begin, const char *end, char se
         }
     }
     if (rows->n_fields == rows->field_capacity) {
+        if (rows->n_fields > CSV_MAX_FIELDS) {
+            return; /* the row will be refused */
+        }
         rows->field_capacity = 2 * rows->field_capacity + 32;
         rows->fields = g_renew(CsvField, rows->fields, rows->field_capacity);
     }
@@ -83,17 +87,36 @@ static bool split_row(CsvRows *rows, char separator)
     return true;
 }
 
+static bool refuse(GError **error, const char *reason)
+{
+    g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_FAILED, reason);
+    return false;
+}
+
+/* For another read, and the line end behind it. */
+static bool make_room(CsvRows *rows)
+{
+    const size_t needed = rows->filled + READ_BYTES + 1;
+    char *buffer = needed > rows->capacity ? g_try_realloc(rows->buffer, needed) : rows->buffer;
+    if (buffer) {
+        rows->buffer = buffer;
+        rows->capacity = MAX(rows->capacity, needed);
+    }
+    return buffer != NULL;
+}
+
 static bool read_more(CsvRows *rows, GError **error)
 {
     rows->filled -= rows->start;
-    memmove(rows->buffer, rows->buffer + rows->start, rows->filled);
+    if (rows->start > 0) {
+        memmove(rows->buffer, rows->buffer + rows->start, rows->filled);
+    }
     rows->start = rows->next = 0;
     if (rows->at_end || rows->filled > CSV_MAX_ROW_BYTES) {
-        g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_FAILED,
-                            rows->at_end
-                                ? "a quote is never closed"
-                                : "the row is longer than 1 MiB, or a quote is not closed");
-        return false;
+        return refuse(error, rows->at_end ? "a quote is never closed" : ROW_TOO_LONG);
+    }
+    if (!make_room(rows)) {
+        return refuse(error, "there is not enough memory for the row");
     }
     const gssize count =
         text_stream_read(rows->stream, rows->buffer + rows->filled, READ_BYTES, error);
@@ -106,11 +129,7 @@ static bool read_more(CsvRows *rows, GError **error)
 bool csv_rows_open(CsvRows *rows, const char *path, GError **error)
 {
     *rows = (CsvRows){.stream = text_stream_open(path, error), .next_line = 1};
-    if (!rows->stream) {
-        return false;
-    }
-    rows->buffer = g_malloc(CSV_MAX_ROW_BYTES + READ_BYTES + 1);
-    if (!read_more(rows, error)) {
+    if (!rows->stream || !read_more(rows, error)) {
         return false;
     }
     if (rows->filled >= 3 && memcmp(rows->buffer, "\xef\xbb\xbf", 3) == 0) {
@@ -119,13 +138,21 @@ bool csv_rows_open(CsvRows *rows, const char *path, GError **error)
     return true;
 }
 
+static bool check_size(const CsvRows *rows, GError **error)
+{
+    if (rows->n_fields > CSV_MAX_FIELDS) {
+        return refuse(error, "the row has more than " G_STRINGIFY(CSV_MAX_FIELDS) " columns");
+    }
+    return rows->next - rows->start <= CSV_MAX_ROW_BYTES || refuse(error, ROW_TOO_LONG);
+}
+
 bool csv_rows_next(CsvRows *rows, char separator, GError **error)
 {
     rows->start = rows->next;
     rows->line = rows->next_line;
     while (!rows->at_end || rows->start < rows->filled) {
         if (split_row(rows, separator)) {
-            return true;
+            return check_size(rows, error);
         }
         if (!read_more(rows, error)) {
             break;
@@ -133,6 +160,15 @@ bool csv_rows_next(CsvRows *rows, char separator, GError **error)
     }
     rows->n_fields = 0;
     return false;
+}
+
+uint32_t csv_rows_used_fields(const CsvRows *rows)
+{
+    uint32_t count = rows->n_fields;
+    while (count > 0 && rows->fields[count - 1].begin == rows->fields[count - 1].end) {
+        count--;
+    }
+    return count;
 }
 
 void csv_rows_unread(CsvRows *rows)

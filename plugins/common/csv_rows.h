@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #define CSV_MAX_ROW_BYTES (1 << 20)
+#define CSV_MAX_FIELDS 20000
 
 /* Without the quotes and spaces around it. It points into the buffer, until the next row. */
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
 typedef struct {
     TextStream *stream;
     char *buffer;
+    size_t capacity;
     size_t start, next, filled; /* places in the buffer: this row, the next, the end of the text */
     bool at_end;                /* of the stream */
     CsvField *fields;
@@ -27,6 +29,8 @@ typedef struct {
 bool csv_rows_open(CsvRows *rows, const char *path, GError **error);
 /* Moves to the next row. False at the end, or with `error` set. */
 bool csv_rows_next(CsvRows *rows, char separator, GError **error);
+/* The number of fields up to the last that is not blank. */
+uint32_t csv_rows_used_fields(const CsvRows *rows);
 /* Makes the next call read the present row again. */
 void csv_rows_unread(CsvRows *rows);
 void csv_rows_close(CsvRows *rows);

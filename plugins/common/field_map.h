@@ -108,9 +108,11 @@ static inline SgStatus sg_field_map_sample(SgFieldMap *map, SgCall *call, SgFiel
         count[axis] = fmax(high - low + 1, 2);
     }
     const double n_values = 3 * count[0] * count[1] * count[2];
-    if (!(n_values <= INT32_MAX)) {
-        return sg_fail(call, "a grid of %g x %g x %g nodes is too large; use longer steps",
-                       count[0], count[1], count[2]);
+    const int max_nodes = 50000000;
+    if (!(n_values <= 3.0 * max_nodes)) {
+        return sg_fail(
+            call, "a grid of %g x %g x %g nodes is too large, as the limit is %d; use longer steps",
+            count[0], count[1], count[2], max_nodes);
     }
     if (!sg_resize(call, &map->rows, 1) || !sg_resize(call, &map->items, (uint64_t)n_values)) {
         return call->status;

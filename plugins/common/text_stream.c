@@ -4,12 +4,19 @@
 #include <fcntl.h>
 #include <gio/gio.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* Tables shrink to between a half and a thirtieth. The allowance covers a spreadsheet's million
+ * empty rows, which shrink far more. */
+#define MAX_EXPANSION 200
+#define EXPANSION_ALLOWANCE (64 << 20)
 
 struct TextStream {
     int descriptor;
     off_t size, position;
+    uint64_t n_converted;
     GConverter *converter; /* NULL for plain text */
     bool is_finished;      /* the converter is at a place where the file may end */
     char stored[1 << 15];
@@ -86,6 +93,14 @@ static gssize read_converted(TextStream *stream, char *text, size_t size, GError
         }
         stream->position += (off_t)taken;
         stream->is_finished = result == G_CONVERTER_FINISHED;
+    }
+    stream->n_converted += written;
+    if (stream->n_converted > EXPANSION_ALLOWANCE + MAX_EXPANSION * (uint64_t)stream->position) {
+        g_set_error(error, G_IO_ERROR, G_IO_ERROR_INVALID_DATA,
+                    "the file unpacks to more than %d times its size, which is the limit; if that "
+                    "is as it should be, gunzip it first",
+                    MAX_EXPANSION);
+        return -1;
     }
     return (gssize)written;
 }

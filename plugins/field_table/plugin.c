@@ -1,5 +1,5 @@
 /* A field map from a table on a regular grid, in any order of rows. */
-#include "plugins/common/csv.h"
+#include "plugins/common/csv_store.h"
 #include "plugins/common/field_map.h"
 
 #include <inttypes.h>
@@ -26,12 +26,14 @@ typedef struct {
 
 typedef struct {
     bool is_cylindrical;
-    GArray *nodes; /* by z, y and x, once sorted */
+    Node *nodes; /* by z, y and x, once sorted */
+    uint32_t n_nodes;
     Axis axes[3];
 } Table;
 
 /* By how much of a step a printed position may be off. */
 #define GRID_TOLERANCE 0.01
+#define MAX_LENGTH 1e6 /* cm */
 
 static const double cm_per_unit[] = {0.1, 1, 100};
 static const char *const cartesian_names[] = {"x", "y", "z", "bx", "by", "bz"};
@@ -42,7 +44,7 @@ static const char *axis_name(const Table *table, int axis)
     return (table->is_cylindrical ? cylindrical_names : cartesian_names)[axis];
 }
 
-static SgStatus read_nodes(const FieldTable *self, SgCall *call, Table *table)
+static SgStatus read_nodes(const FieldTable *self, SgCall *call, Table *table, CsvList *list)
 {
     table->is_cylindrical =
         csv_has_columns(self->path, SG_NAMES("r")) && !csv_has_columns(self->path, SG_NAMES("bx"));
@@ -58,14 +60,24 @@ static SgStatus read_nodes(const FieldTable *self, SgCall *call, Table *table)
         for (int axis = 0; axis < 3; axis++) {
             if (columns[axis] != CSV_ABSENT) {
                 node.at[axis] = csv_double(csv, columns[axis]) * cm_per_unit[self->unit];
+                if (!(fabs(node.at[axis]) <= MAX_LENGTH)) {
+                    csv_reject(csv, columns[axis], "%g cm is too large for a detector",
+                               node.at[axis]);
+                }
                 node.tesla[axis] = csv_float(csv, columns[axis + 3]);
             }
         }
         if (table->is_cylindrical && node.at[0] < 0) {
             csv_reject(csv, columns[0], "a radius cannot be negative");
         }
-        g_array_append_val(table->nodes, node);
+        csv_list_append(list, csv, &node, sizeof node, CSV_MAX_TABLE_ROWS, "rows");
     }
+    if (list->count == 0) {
+        csv_fail(csv, CSV_ABSENT, "the table has no rows; a grid needs two or more values of %s",
+                 axis_name(table, 0));
+    }
+    table->nodes = list->items;
+    table->n_nodes = list->count;
     return csv_error(csv) ? sg_fail(call, "%s", csv_error(csv)) : SG_OK;
 }
 
@@ -74,24 +86,24 @@ static int compare_doubles(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* Values that are much nearer than the widest gap belong to one plane. */
-static Axis find_axis(const GArray *nodes, int axis)
+/* Values that are much nearer than the widest gap belong to one plane. `values` is room for a
+ * value of each node. */
+static Axis find_axis(const Table *table, int axis, double *values)
 {
-    g_autofree double *values = g_new0(double, nodes->len + 1);
-    for (guint i = 0; i < nodes->len; i++) {
-        values[i] = g_array_index(nodes, Node, i).at[axis];
+    for (guint i = 0; i < table->n_nodes; i++) {
+        values[i] = table->nodes[i].at[axis];
     }
-    qsort(values, nodes->len, sizeof *values, compare_doubles);
+    qsort(values, table->n_nodes, sizeof *values, compare_doubles);
     double widest = 0;
-    for (guint i = 1; i < nodes->len; i++) {
+    for (guint i = 1; i < table->n_nodes; i++) {
         widest = MAX(widest, values[i] - values[i - 1]);
     }
     Axis found = {.first = values[0], .step = 1, .count = 1};
-    for (guint i = 1; i < nodes->len; i++) {
+    for (guint i = 1; i < table->n_nodes; i++) {
         found.count += values[i] - values[i - 1] > GRID_TOLERANCE * widest;
     }
     if (found.count > 1) {
-        found.step = (values[nodes->len - 1] - values[0]) / (found.count - 1);
+        found.step = (values[table->n_nodes - 1] - values[0]) / (found.count - 1);
     }
     return found;
 }
@@ -99,13 +111,17 @@ static Axis find_axis(const GArray *nodes, int axis)
 /* Moves the nodes on one axis to their plane's exact place. */
 static SgStatus snap_to_axis(const FieldTable *self, SgCall *call, Table *table, int index)
 {
-    const Axis axis = table->axes[index] = find_axis(table->nodes, index);
+    g_autofree double *values = g_try_new(double, table->n_nodes);
+    if (!values) {
+        return sg_fail(call, "%s: there is not enough memory for the table", self->path);
+    }
+    const Axis axis = table->axes[index] = find_axis(table, index, values);
     const char *name = axis_name(table, index);
     if (name && axis.count < 2) {
         return sg_fail(call, "%s: a grid needs two or more values of %s", self->path, name);
     }
-    for (guint i = 0; i < table->nodes->len; i++) {
-        Node *node = &g_array_index(table->nodes, Node, i);
+    for (guint i = 0; i < table->n_nodes; i++) {
+        Node *node = &table->nodes[i];
         const double place = (node->at[index] - axis.first) / axis.step;
         if (!(fabs(place - round(place)) <= GRID_TOLERANCE)) {
             return sg_fail(call,
@@ -134,18 +150,19 @@ static SgStatus sort_into_grid(const FieldTable *self, SgCall *call, Table *tabl
             return call->status;
         }
     }
-    g_array_sort(table->nodes, compare_nodes);
-    const Node *nodes = (const Node *)table->nodes->data;
-    for (guint i = 1; i < table->nodes->len; i++) {
+    qsort(table->nodes, table->n_nodes, sizeof(Node), compare_nodes);
+    const Node *nodes = table->nodes;
+    for (guint i = 1; i < table->n_nodes; i++) {
         if (compare_nodes(&nodes[i - 1], &nodes[i]) == 0) {
             return sg_fail(call, "%s, line %" PRIu64 ": line %" PRIu64 " has the same position",
-                           self->path, nodes[i].line, nodes[i - 1].line);
+                           self->path, MAX(nodes[i].line, nodes[i - 1].line),
+                           MIN(nodes[i].line, nodes[i - 1].line));
         }
     }
     const double whole = (double)table->axes[0].count * table->axes[1].count * table->axes[2].count;
-    if (whole != table->nodes->len) {
+    if (whole != table->n_nodes) {
         return sg_fail(call, "%s: the table has %u rows, but its grid has %.0f nodes", self->path,
-                       table->nodes->len, whole);
+                       table->n_nodes, whole);
     }
     return SG_OK;
 }
@@ -185,7 +202,7 @@ static SgFieldVector interpolate(const Table *table, const double point[3])
             weight *= is_upper ? place - floor(place) : 1 - (place - floor(place));
         }
         for (int a = 0; a < 3; a++) {
-            sum[a] += weight * (double)g_array_index(table->nodes, Node, index).tesla[a];
+            sum[a] += weight * (double)table->nodes[index].tesla[a];
         }
     }
     return (SgFieldVector){(float)sum[0], (float)sum[1], (float)sum[2]};
@@ -206,10 +223,11 @@ static SgFieldVector field_at(const void *context, const double point[3])
 static SgStatus produce(void *module, SgCall *call)
 {
     FieldTable *self = module;
-    g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(Node));
-    Table table = {.nodes = nodes};
+    g_auto(CsvList) nodes = {0};
+    Table table = {0};
     const SgFieldRegion region = sg_field_region(&self->geometry);
-    if (read_nodes(self, call, &table) != SG_OK || sort_into_grid(self, call, &table) != SG_OK ||
+    if (read_nodes(self, call, &table, &nodes) != SG_OK ||
+        sort_into_grid(self, call, &table) != SG_OK ||
         check_reach(self, call, &table, region) != SG_OK) {
         return call->status;
     }

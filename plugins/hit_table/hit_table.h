@@ -1,7 +1,7 @@
 #ifndef PLUGINS_HIT_TABLE_HIT_TABLE_H
 #define PLUGINS_HIT_TABLE_HIT_TABLE_H
 
-#include "plugins/common/csv.h"
+#include "plugins/common/csv_events.h"
 #include "plugins/common/pixel_detector.h"
 
 #include <sagitta/schemas/hits.h>
@@ -10,7 +10,7 @@ enum { ORIGIN_BEAM_SPOT, ORIGIN_DETECTOR };
 
 /* Places in the table, or CSV_ABSENT. */
 typedef struct {
-    int event, id, module, position[3], local[2], variance[2], charge, size[2];
+    int id, module, position[3], local[2], variance[2], charge, size[2];
 } HitColumns;
 
 typedef struct {
@@ -20,11 +20,9 @@ typedef struct {
     PixelDetector detector;
     SgHits hits;
 
-    Csv *csv;
+    CsvEvents table;
     HitColumns columns;
-    bool has_row;    /* the table is at a row that has not been delivered */
-    uint64_t n_rows; /* before that one */
-    GHashTable *events_read;
+    uint64_t n_rows; /* before the present one */
 } HitTable;
 
 void hit_table_find_columns(HitTable *self);

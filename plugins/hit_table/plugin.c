@@ -37,11 +37,6 @@ static int32_t recognise(const char *path)
     return is_meant_as_hits(table) ? 1 : 0;
 }
 
-static SgStatus table_status(const HitTable *self, SgCall *call)
-{
-    return csv_error(self->csv) ? sg_fail(call, "%s", csv_error(self->csv)) : call->status;
-}
-
 static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *request)
 {
     HitTable *self = module;
@@ -49,58 +44,42 @@ static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *r
     if (!table) {
         return sg_fail(call, "needs an input: a table of hits, or a folder with hits.csv");
     }
-    self->events_read = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     sg_uses_file(call, table);
-    self->csv = csv_open(table, REQUIRED_COLUMNS);
+    Csv *csv = self->table.csv = csv_open(table, REQUIRED_COLUMNS);
     hit_table_find_columns(self);
-    self->has_row = csv_next(self->csv);
+    csv_events_open(&self->table, csv, csv_column(csv, "event"));
+    if (csv_error(csv)) {
+        return sg_fail(call, "%s", csv_error(csv));
+    }
     g_autofree char *folder = g_path_get_dirname(table);
-    if (table_status(self, call) != SG_OK ||
-        pixel_detector_offer(&self->detector, call, folder) != SG_OK) {
+    if (pixel_detector_offer(&self->detector, call, folder) != SG_OK) {
         return call->status;
     }
     return sg_offer(call, "hits", &SgHits_schema, SG_NAMES("id"), &self->hits);
 }
 
-/* The event of the table's present row. */
-static uint64_t event_number(HitTable *self)
-{
-    return self->columns.event == CSV_ABSENT ? 0 : csv_unsigned(self->csv, self->columns.event);
-}
-
 static SgStatus read_event(void *module, SgCall *call)
 {
     HitTable *self = module;
-    const bool is_only_event =
-        self->columns.event == CSV_ABSENT && g_hash_table_size(self->events_read) == 0;
-    if (!self->has_row && !is_only_event) {
+    CsvEvents *table = &self->table;
+    if (!csv_events_begin(table)) {
         return SG_END;
     }
-    const uint64_t event = event_number(self);
-    if (!g_hash_table_add(self->events_read, g_memdup2(&event, sizeof event))) {
-        csv_reject(self->csv, self->columns.event,
-                   "event %" G_GUINT64_FORMAT " began earlier; sort the table by event", event);
-    }
-    for (uint32_t row = 0; self->has_row && event_number(self) == event; row++) {
-        if (sg_is_bound(self->hits.rows)) {
-            if (!sg_resize(call, &self->hits.rows, (uint64_t)row + 1)) {
-                return call->status;
-            }
-            hit_table_read_row(self, row);
+    for (; csv_events_has_row(table); csv_events_next_row(table), self->n_rows++) {
+        if (sg_is_bound(self->hits.rows) && call->status == SG_OK && !table->fault &&
+            sg_resize(call, &self->hits.rows, (uint64_t)table->row + 1)) {
+            hit_table_read_row(self, table->row);
         }
-        self->n_rows++;
-        self->has_row = csv_next(self->csv);
     }
-    call->source_id = event;
-    call->progress = csv_progress(self->csv);
-    return table_status(self, call);
+    call->source_id = table->number;
+    call->progress = csv_progress(table->csv);
+    return csv_events_end(table, call);
 }
 
 static SgStatus close_source(void *module, G_GNUC_UNUSED SgCall *call, G_GNUC_UNUSED bool complete)
 {
     HitTable *self = module;
-    g_clear_pointer(&self->csv, csv_close);
-    g_clear_pointer(&self->events_read, g_hash_table_unref);
+    csv_events_clear(&self->table);
     return SG_OK;
 }
 

@@ -10,9 +10,8 @@ typedef struct {
 
 void hit_table_find_columns(HitTable *self)
 {
-    Csv *csv = self->csv;
+    Csv *csv = self->table.csv;
     self->columns = (HitColumns){
-        .event = csv_column(csv, "event"),
         .id = csv_column(csv, "hit_id"),
         .module = csv_column(csv, "module"),
         .position = {csv_column(csv, "x"), csv_column(csv, "y"), csv_column(csv, "z")},
@@ -85,7 +84,7 @@ static void reject_position(HitTable *self, uint32_t module, const float positio
             worst = axis;
         }
     }
-    csv_reject(self->csv, self->columns.position[worst],
+    csv_reject(self->table.csv, self->columns.position[worst],
                "the hit at (%g, %g, %g) is %.3g cm away from module %u; %s", (double)position[0],
                (double)position[1], (double)position[2], (double)placement.distance, module,
                likely_mistake(self, module, position));
@@ -97,9 +96,9 @@ static float read_local(HitTable *self, int axis, float projected)
     if (column == CSV_ABSENT) {
         return projected;
     }
-    const float local = csv_float(self->csv, column);
+    const float local = csv_float(self->table.csv, column);
     if (fabsf(local - projected) > self->tolerance) {
-        csv_reject(self->csv, column, "%g disagrees with x, y and z, which give %g cm",
+        csv_reject(self->table.csv, column, "%g disagrees with x, y and z, which give %g cm",
                    (double)local, (double)projected);
     }
     return local;
@@ -111,9 +110,9 @@ static float read_variance(HitTable *self, int axis, float usual_error)
     if (column == CSV_ABSENT) {
         return usual_error * usual_error;
     }
-    const float variance = csv_float(self->csv, column);
+    const float variance = csv_float(self->table.csv, column);
     if (variance <= 0.0f) {
-        csv_reject(self->csv, column, "a variance must be above 0, not %g", (double)variance);
+        csv_reject(self->table.csv, column, "a variance must be above 0, not %g", (double)variance);
     }
     return variance;
 }
@@ -127,7 +126,7 @@ static void read_position(HitTable *self, uint32_t row, uint32_t module)
 {
     float position[3];
     for (int axis = 0; axis < 3; axis++) {
-        position[axis] = csv_float(self->csv, self->columns.position[axis]);
+        position[axis] = csv_float(self->table.csv, self->columns.position[axis]);
     }
     const Placement placement = place(&self->detector, module, position, 1.0f, self->origin);
     if (!(placement.distance <= self->tolerance)) {
@@ -147,7 +146,7 @@ static void read_position(HitTable *self, uint32_t row, uint32_t module)
 
 void hit_table_read_row(HitTable *self, uint32_t row)
 {
-    Csv *csv = self->csv;
+    Csv *csv = self->table.csv;
     const HitColumns *columns = &self->columns;
     const SgPixelSensors *sensors = &self->detector.sensors;
     SgHits *hits = &self->hits;

@@ -9,14 +9,14 @@ typedef struct {
     Csv *csv;
     bool is_acts;
     int id, position[3], module[3];
-    GArray *keys;
-    GHashTable *ids; /* of the rows so far; NULL while they rise */
+    CsvList *keys;
+    CsvIndex ids; /* of the rows so far; empty while they rise */
 } HitFile;
 
 static HitFile open_hits(const TrackerTables *self, const char *path)
 {
-    const bool is_acts = g_hash_table_size(self->table.by_geometry_id) > 0 &&
-                         !csv_has_columns(path, TRACKML_HIT_COLUMNS);
+    const bool is_acts =
+        self->table.by_geometry_id.count > 0 && !csv_has_columns(path, TRACKML_HIT_COLUMNS);
     Csv *csv = csv_open(path, is_acts ? ACTS_HIT_COLUMNS : TRACKML_HIT_COLUMNS);
     if (is_acts) {
         return (HitFile){
@@ -36,12 +36,18 @@ static HitFile open_hits(const TrackerTables *self, const char *path)
     };
 }
 
+static const Module *find_module(const Detector *detector, const CsvIndex *index, uint64_t id)
+{
+    const uint32_t row = csv_index_find(index, id);
+    return row == CSV_NO_ROW ? NULL : &detector->modules[row];
+}
+
 static const Module *read_module(const TrackerTables *self, const HitFile *file)
 {
     const Detector *detector = &self->table;
     if (file->is_acts) {
         const uint64_t id = csv_unsigned(file->csv, file->module[0]);
-        const Module *module = g_hash_table_lookup(detector->by_geometry_id, &id);
+        const Module *module = find_module(detector, &detector->by_geometry_id, id);
         if (!module && !self->skip_unknown_modules) {
             csv_reject(file->csv, file->module[0], "%s has no sensor %" PRIu64, detector->path, id);
         }
@@ -52,7 +58,7 @@ static const Module *read_module(const TrackerTables *self, const HitFile *file)
         ids[i] = csv_integer(file->csv, file->module[i], 0, MAX_TABLE_ID);
     }
     const uint64_t key = module_key(ids[0], ids[1], ids[2]);
-    const Module *module = g_hash_table_lookup(detector->by_key, &key);
+    const Module *module = find_module(detector, &detector->by_key, key);
     if (!module && !self->skip_unknown_modules) {
         csv_reject(file->csv, file->module[2],
                    "%s has no module %" PRId64 " in volume %" PRId64 ", layer %" PRId64,
@@ -106,17 +112,13 @@ static void reject_position(const TrackerTables *self, const HitFile *file, cons
 /* Ids that rise are distinct, so the usual file needs no set. */
 static void check_last_id(HitFile *file)
 {
-    const HitKey *keys = (const HitKey *)file->keys->data;
-    const uint32_t last = file->keys->len - 1;
-    if (!file->ids && (last == 0 || keys[last].id > keys[last - 1].id)) {
+    const HitKey *keys = file->keys->items;
+    const uint32_t last = file->keys->count - 1;
+    if (file->ids.count == 0 && (last == 0 || keys[last].id > keys[last - 1].id)) {
         return;
     }
-    const uint32_t first = file->ids ? last : 0;
-    if (!file->ids) {
-        file->ids = g_hash_table_new_full(hash_id, g_int64_equal, g_free, NULL);
-    }
-    for (uint32_t i = first; i <= last; i++) {
-        if (!g_hash_table_add(file->ids, g_memdup2(&keys[i].id, sizeof keys[i].id))) {
+    for (uint32_t i = (uint32_t)file->ids.count; i <= last && !csv_error(file->csv); i++) {
+        if (csv_index_add(&file->ids, file->csv, (uint64_t)keys[i].id, i) != CSV_NO_ROW) {
             csv_reject(file->csv, file->id, "an earlier hit has the id %" PRId64 " too",
                        keys[i].id);
         }
@@ -131,7 +133,7 @@ static void add_hit(TrackerTables *self, SgCall *call, const Module *module, con
     if (!sg_is_bound(hits->rows) || !sg_resize(call, &hits->rows, (uint64_t)row + 1)) {
         return;
     }
-    hits->module[row] = (uint32_t)(module - (const Module *)self->table.modules->data);
+    hits->module[row] = (uint32_t)(module - self->table.modules);
     hits->x[row] = (float)(point[0] - (double)self->beam_x);
     hits->y[row] = (float)(point[1] - (double)self->beam_y);
     hits->z[row] = (float)(point[2] - (double)self->beam_z);
@@ -162,12 +164,14 @@ static void read_row(TrackerTables *self, SgCall *call, HitFile *file, int64_t r
     const HitKey key = {file->id == CSV_ABSENT ? row
                                                : csv_integer(file->csv, file->id, 0, INT64_MAX),
                         module->layer};
-    g_array_append_val(file->keys, key);
-    check_last_id(file);
-    add_hit(self, call, module, point, local, key.id);
+    if (csv_list_append(file->keys, file->csv, &key, sizeof key, CSV_MAX_EVENT_ROWS,
+                        "rows in an event")) {
+        check_last_id(file);
+        add_hit(self, call, module, point, local, key.id);
+    }
 }
 
-SgStatus read_hits(TrackerTables *self, SgCall *call, const char *path, GArray *keys)
+SgStatus read_hits(TrackerTables *self, SgCall *call, const char *path, CsvList *keys)
 {
     HitFile file = open_hits(self, path);
     g_autoptr(Csv) csv = file.csv;
@@ -175,6 +179,6 @@ SgStatus read_hits(TrackerTables *self, SgCall *call, const char *path, GArray *
     for (int64_t row = 0; call->status == SG_OK && csv_next(csv); row++) {
         read_row(self, call, &file, row);
     }
-    g_clear_pointer(&file.ids, g_hash_table_unref);
+    csv_index_clear(&file.ids);
     return table_status(csv, call);
 }

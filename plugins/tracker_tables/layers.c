@@ -11,8 +11,8 @@ typedef struct {
 
 static Layer layer_at(const Detector *detector, uint32_t index, uint32_t first)
 {
-    Layer layer = {(Module *)detector->modules->data + first, index, first, 0};
-    while (first + layer.count < detector->modules->len &&
+    Layer layer = {detector->modules + first, index, first, 0};
+    while (first + layer.count < detector->n_modules &&
            layer.modules[layer.count].volume_id == layer.modules->volume_id &&
            layer.modules[layer.count].layer_id == layer.modules->layer_id) {
         layer.count++;
@@ -59,10 +59,14 @@ static int compare_azimuths(const void *a, const void *b)
 }
 
 /* Modules whose centres are at nearly one azimuth form a ladder. */
-static void number_ladders(SgGeometry *geometry, Layer layer)
+static void number_ladders(SgGeometry *geometry, SgCall *call, Layer layer)
 {
     const float same_ladder = 0.25f; /* of the narrower half extent */
-    g_autofree Azimuth *order = g_new(Azimuth, layer.count);
+    g_autofree Azimuth *order = g_try_new(Azimuth, layer.count);
+    if (!order) {
+        sg_fail(call, "there is not enough memory for the detector");
+        return;
+    }
     for (uint32_t i = 0, row = layer.first; i < layer.count; i++, row++) {
         order[i] = (Azimuth){sg_atan2f(geometry->y[row], geometry->x[row]), row};
     }
@@ -126,7 +130,7 @@ static void fill_module(TrackerTables *self, const Module *module, uint32_t row)
     sensors->half_u_high[row] = (float)module->half_u_high;
 }
 
-static void fill_layer(TrackerTables *self, Layer layer)
+static void fill_layer(TrackerTables *self, SgCall *call, Layer layer)
 {
     const bool in_barrel = is_barrel(layer);
     set_resolutions(self, layer);
@@ -136,7 +140,7 @@ static void fill_layer(TrackerTables *self, Layer layer)
         self->geometry.in_barrel[layer.first + i] = in_barrel;
     }
     if (in_barrel) {
-        number_ladders(&self->geometry, layer);
+        number_ladders(&self->geometry, call, layer);
     }
 }
 
@@ -144,7 +148,7 @@ static SgStatus check_length(const TrackerTables *self, SgCall *call, const char
                              SgFloats by_layer, uint32_t n_layers)
 {
     if (by_layer.count == 0 || by_layer.count == n_layers) {
-        return SG_OK;
+        return call->status;
     }
     return sg_fail_param(call, param, -1,
                          "has %u values, but %s has %u layers; `sagitta adapt` writes a chain for "
@@ -154,7 +158,7 @@ static SgStatus check_length(const TrackerTables *self, SgCall *call, const char
 
 SgStatus offer_geometry(TrackerTables *self, SgCall *call)
 {
-    const uint32_t n_modules = self->table.modules->len;
+    const uint32_t n_modules = self->table.n_modules;
     if (sg_offer(call, "geometry", &SgGeometry_schema, NULL, &self->geometry) != SG_OK ||
         sg_offer(call, "sensors", &SgSensors_schema, NULL, &self->sensors) != SG_OK ||
         !sg_resize(call, &self->geometry.rows, n_modules) ||
@@ -164,7 +168,7 @@ SgStatus offer_geometry(TrackerTables *self, SgCall *call)
     uint32_t n_layers = 0;
     for (uint32_t first = 0; first < n_modules; n_layers++) {
         const Layer layer = layer_at(&self->table, n_layers, first);
-        fill_layer(self, layer);
+        fill_layer(self, call, layer);
         first += layer.count;
     }
     const SgStatus status = check_length(self, call, "sigma_u", self->sigma_u, n_layers);

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #define MAX_LENGTH 1e6 /* mm */
+#define MAX_MODULES 1000000
 
 /* ACTS's numbers for the shapes of a surface. */
 enum { ACTS_RECTANGLE = 6, ACTS_TRAPEZOID = 7 };
@@ -143,7 +144,7 @@ static void read_shape(Csv *csv, const Columns *columns, Module *module)
     }
 }
 
-static void read_row(Csv *csv, const Columns *columns, GArray *modules)
+static void read_row(Csv *csv, const Columns *columns, CsvList *modules)
 {
     Module module = {.line = csv_line(csv)};
     module.module_id = (uint32_t)csv_integer(csv, columns->module_id, 0, MAX_TABLE_ID);
@@ -162,58 +163,58 @@ static void read_row(Csv *csv, const Columns *columns, GArray *modules)
     module.thickness = 2 * read_optional_size(csv, columns->thickness);
     module.sigma_u = read_optional_size(csv, columns->pitch_u) / sqrt(12.0);
     module.sigma_v = read_optional_size(csv, columns->pitch_v) / sqrt(12.0);
-    g_array_append_val(modules, module);
+    csv_list_append(modules, csv, &module, sizeof module, MAX_MODULES, "sensors");
 }
 
 static int compare_modules(const void *a, const void *b)
 {
     const Module *first = a, *second = b;
-    return (first->key > second->key) - (first->key < second->key);
+    return first->key != second->key ? (first->key > second->key ? 1 : -1)
+                                     : (first->line > second->line) - (first->line < second->line);
 }
 
-static SgStatus index_modules(Detector *detector, SgCall *call, bool has_geometry_ids)
+static SgStatus index_modules(Detector *detector, SgCall *call, Csv *csv, bool has_geometry_ids)
 {
-    g_array_sort(detector->modules, compare_modules);
-    detector->by_key = g_hash_table_new(hash_id, g_int64_equal);
-    detector->by_geometry_id = g_hash_table_new(hash_id, g_int64_equal);
-    for (guint row = 0; row < detector->modules->len; row++) {
-        Module *module = &g_array_index(detector->modules, Module, row);
-        const Module *twin = g_hash_table_lookup(detector->by_key, &module->key);
-        twin = twin ? twin : g_hash_table_lookup(detector->by_geometry_id, &module->geometry_id);
-        if (twin) {
+    for (uint32_t row = 0; row < detector->n_modules && !csv_error(csv); row++) {
+        const Module *module = &detector->modules[row];
+        uint32_t twin_row = csv_index_add(&detector->by_key, csv, module->key, row);
+        if (twin_row == CSV_NO_ROW && has_geometry_ids) {
+            twin_row = csv_index_add(&detector->by_geometry_id, csv, module->geometry_id, row);
+        }
+        if (twin_row != CSV_NO_ROW) {
+            const Module *twin = &detector->modules[twin_row];
             return sg_fail(call, "%s, line %" PRIu64 ": line %" PRIu64 " has the same %s",
                            detector->path, module->line, twin->line,
                            twin->key == module->key ? "volume, layer and module" : "geometry_id");
         }
-        g_hash_table_insert(detector->by_key, &module->key, module);
-        if (has_geometry_ids) {
-            g_hash_table_insert(detector->by_geometry_id, &module->geometry_id, module);
-        }
     }
-    return SG_OK;
+    return table_status(csv, call);
 }
 
 SgStatus detector_read(Detector *detector, SgCall *call)
 {
     g_autoptr(Csv) csv = open_table(detector->path);
     const Columns columns = find_columns(csv);
-    detector->modules = g_array_new(FALSE, FALSE, sizeof(Module));
+    g_auto(CsvList) modules = {0};
     while (csv_next(csv)) {
-        read_row(csv, &columns, detector->modules);
+        read_row(csv, &columns, &modules);
     }
     if (table_status(csv, call) != SG_OK) {
         return call->status;
     }
-    if (detector->modules->len == 0) {
+    if (modules.count == 0) {
         return sg_fail(call, "%s: the table has no sensors", detector->path);
     }
-    return index_modules(detector, call, columns.geometry_id != CSV_ABSENT);
+    csv_list_sort(&modules, sizeof(Module), compare_modules);
+    detector->n_modules = modules.count;
+    detector->modules = g_steal_pointer(&modules.items);
+    return index_modules(detector, call, csv, columns.geometry_id != CSV_ABSENT);
 }
 
 void detector_clear(Detector *detector)
 {
-    g_clear_pointer(&detector->by_key, g_hash_table_unref);
-    g_clear_pointer(&detector->by_geometry_id, g_hash_table_unref);
-    g_clear_pointer(&detector->modules, g_array_unref);
+    csv_index_clear(&detector->by_key);
+    csv_index_clear(&detector->by_geometry_id);
+    g_clear_pointer(&detector->modules, g_free);
     g_clear_pointer(&detector->path, g_free);
 }

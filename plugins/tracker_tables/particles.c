@@ -9,38 +9,33 @@
 /* The tables do not say which particles are primary: those born nearer the beam count. */
 #define PRIMARY_RADIUS 0.1f /* cm */
 
-void particle_table_open(ParticleTable *table, const char *path)
+void particle_table_open(ParticleTable *table, const char *path, bool is_truth)
 {
     Csv *csv = csv_open(path, PARTICLE_COLUMNS);
     *table = (ParticleTable){
-        .csv = csv,
-        .event = csv_column(csv, "event"),
         .id = csv_column(csv, "particle_id"),
         .pdg = csv_column(csv, "particle_type"),
         .charge = csv_column(csv, "q"),
         .mass = csv_column(csv, "m"),
         .momentum = {csv_column(csv, "px"), csv_column(csv, "py"), csv_column(csv, "pz")},
         .birthplace = {csv_column(csv, "vx"), csv_column(csv, "vy"), csv_column(csv, "vz")},
-        .events_read = g_hash_table_new_full(hash_id, g_int64_equal, g_free, NULL),
     };
-    if (table->event == CSV_ABSENT) {
-        table->event = csv_column(csv, "event_id");
-    }
-    table->has_row = csv_next(csv);
+    const int event = is_truth ? CSV_ABSENT : csv_column(csv, "event");
+    csv_events_open(&table->events, csv,
+                    is_truth || event != CSV_ABSENT ? event : csv_column(csv, "event_id"));
 }
 
 void particle_table_clear(ParticleTable *table)
 {
-    g_clear_pointer(&table->csv, csv_close);
-    g_clear_pointer(&table->events_read, g_hash_table_unref);
+    csv_events_clear(&table->events);
 }
 
 static float read_mass(const ParticleTable *table, int32_t pdg)
 {
-    if (!csv_is_blank(table->csv, table->mass)) {
-        const float mass = csv_float(table->csv, table->mass);
+    if (!csv_is_blank(table->events.csv, table->mass)) {
+        const float mass = csv_float(table->events.csv, table->mass);
         if (mass < 0.0f) {
-            csv_reject(table->csv, table->mass, "a mass cannot be negative");
+            csv_reject(table->events.csv, table->mass, "a mass cannot be negative");
         }
         return mass;
     }
@@ -59,12 +54,12 @@ static float read_birthplace(const ParticleTable *table, int axis, float beam)
     const int column = table->birthplace[axis];
     return column == CSV_ABSENT
                ? 0.0f
-               : (float)((double)csv_float(table->csv, column) * CM_PER_MM - (double)beam);
+               : (float)((double)csv_float(table->events.csv, column) * CM_PER_MM - (double)beam);
 }
 
 static void add_particle(const ParticleTable *table, TrackerTables *self, SgCall *call, uint64_t id)
 {
-    Csv *csv = table->csv;
+    Csv *csv = table->events.csv;
     SgParticles *particles = &self->particles;
     const uint32_t row = particles->rows.count;
     if (!sg_is_bound(particles->rows) || call->status != SG_OK ||
@@ -86,33 +81,23 @@ static void add_particle(const ParticleTable *table, TrackerTables *self, SgCall
     particles->is_primary[row] = x * x + y * y < PRIMARY_RADIUS * PRIMARY_RADIUS;
 }
 
-static uint64_t event_of_row(const ParticleTable *table)
+SgStatus particle_table_read(ParticleTable *table, TrackerTables *self, SgCall *call, CsvIndex *ids)
 {
-    return table->event == CSV_ABSENT ? 0 : csv_unsigned(table->csv, table->event);
-}
-
-SgStatus particle_table_read(ParticleTable *table, TrackerTables *self, SgCall *call, GArray *ids)
-{
-    const bool is_only_event =
-        table->event == CSV_ABSENT && g_hash_table_size(table->events_read) == 0;
-    if (!table->has_row && !is_only_event) {
-        return table_status(table->csv, call) != SG_OK ? call->status : SG_END;
+    CsvEvents *events = &table->events;
+    if (!csv_events_begin(events)) {
+        return SG_END;
     }
-    const uint64_t event = event_of_row(table);
-    if (!g_hash_table_add(table->events_read, g_memdup2(&event, sizeof event))) {
-        csv_reject(table->csv, table->event,
-                   "event %" PRIu64 " began earlier; sort the table by event", event);
-    }
-    if (table->event != CSV_ABSENT) {
-        call->source_id = event;
-    }
-    for (uint64_t row = 0; table->has_row && event_of_row(table) == event; row++) {
-        const uint64_t id = table->id == CSV_ABSENT ? row : csv_unsigned(table->csv, table->id);
-        add_particle(table, self, call, id);
-        if (ids) {
-            g_array_append_val(ids, id);
+    for (; csv_events_has_row(events); csv_events_next_row(events)) {
+        if (!ids && !sg_is_bound(self->particles.rows)) {
+            continue;
         }
-        table->has_row = csv_next(table->csv);
+        const uint64_t id =
+            table->id == CSV_ABSENT ? events->row : csv_unsigned(events->csv, table->id);
+        add_particle(table, self, call, id);
+        if (ids && csv_index_add(ids, events->csv, id, events->row) != CSV_NO_ROW) {
+            csv_reject(events->csv, table->id, "an earlier particle has the id %" PRIu64 " too",
+                       id);
+        }
     }
-    return table_status(table->csv, call);
+    return csv_events_end(events, call);
 }

@@ -37,7 +37,7 @@ static SgStatus offer_beam_spot(TrackerTables *self, SgCall *call)
 /* Hits belong to the detector beside them; particles can be sent through any. */
 static char *choose_detector(const TrackerTables *self, const char *input)
 {
-    const bool prefers_own = *self->detector && self->particle_table.csv;
+    const bool prefers_own = *self->detector && self->particle_table.events.csv;
     char *path = input && !prefers_own ? find_detector_table(input) : NULL;
     if (path || !*self->detector) {
         return path;
@@ -68,7 +68,7 @@ static SgStatus offer_conditions(TrackerTables *self, SgCall *call, const char *
 static void name_files(const TrackerTables *self, SgCall *call, const char *input)
 {
     if (self->hit_files->len == 0) {
-        sg_uses_file(call, self->particle_table.csv ? input : self->table.path);
+        sg_uses_file(call, self->particle_table.events.csv ? input : self->table.path);
     }
     g_autoptr(GPtrArray) files = find_event_files(self->hit_files);
     for (guint i = 0; i < files->len; i++) {
@@ -81,15 +81,15 @@ static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *r
     TrackerTables *self = module;
     self->hit_files = request->path ? find_hit_files(request->path) : g_ptr_array_new();
     if (self->hit_files->len == 0 && is_particle_table(request->path)) {
-        particle_table_open(&self->particle_table, request->path);
+        particle_table_open(&self->particle_table, request->path, false);
     }
     if (offer_conditions(self, call, request->path) != SG_OK) {
         return call->status;
     }
     name_files(self, call, request->path);
-    if (self->particle_table.csv) {
+    if (self->particle_table.events.csv) {
         sg_offer(call, "particles", &SgParticles_schema, SG_NAMES("id"), &self->particles);
-        return table_status(self->particle_table.csv, call);
+        return table_status(self->particle_table.events.csv, call);
     }
     if (self->hit_files->len == 0) {
         self->n_events =
@@ -104,8 +104,8 @@ static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *r
 static SgStatus read_event(void *module, SgCall *call)
 {
     TrackerTables *self = module;
-    if (self->particle_table.csv) {
-        call->progress = csv_progress(self->particle_table.csv);
+    if (self->particle_table.events.csv) {
+        call->progress = csv_progress(self->particle_table.events.csv);
         return particle_table_read(&self->particle_table, self, call, NULL);
     }
     if (self->n_read == self->n_events) {
@@ -118,8 +118,9 @@ static SgStatus read_event(void *module, SgCall *call)
     }
     const char *path = self->hit_files->pdata[event];
     call->source_id = event_number(path, call->source_id);
-    g_autoptr(GArray) keys = g_array_new(FALSE, FALSE, sizeof(HitKey));
-    if (read_hits(self, call, path, keys) != SG_OK || read_truth(self, call, path, keys) != SG_OK) {
+    g_auto(CsvList) keys = {0};
+    if (read_hits(self, call, path, &keys) != SG_OK ||
+        read_truth(self, call, path, &keys) != SG_OK) {
         call->event_status = SG_EVENT_FAILED; /* the next event has files of its own */
     }
     return call->status;

@@ -2,7 +2,7 @@
 #ifndef PLUGINS_TRACKER_TABLES_H
 #define PLUGINS_TRACKER_TABLES_H
 
-#include "plugins/common/csv.h"
+#include "plugins/common/csv_events.h"
 
 #include <sagitta/plugin.h>
 #include <sagitta/schemas/geometry.h>
@@ -32,8 +32,9 @@ typedef struct {
 
 typedef struct {
     char *path;
-    GArray *modules;                     /* by key, as the rows of `geometry` */
-    GHashTable *by_key, *by_geometry_id; /* to the Module */
+    Module *modules; /* by key, as the rows of `geometry` */
+    uint32_t n_modules;
+    CsvIndex by_key, by_geometry_id;
 } Detector;
 
 /* What the truth needs to know of a hit. */
@@ -43,10 +44,8 @@ typedef struct {
 } HitKey;
 
 typedef struct {
-    Csv *csv;
-    bool has_row;
-    int event, id, pdg, charge, mass, momentum[3], birthplace[3];
-    GHashTable *events_read;
+    CsvEvents events;
+    int id, pdg, charge, mass, momentum[3], birthplace[3];
 } ParticleTable;
 
 typedef struct {
@@ -77,12 +76,6 @@ static inline uint64_t module_key(int64_t volume_id, int64_t layer_id, int64_t m
     return (uint64_t)((volume_id * (MAX_TABLE_ID + 1) + layer_id) * (MAX_TABLE_ID + 1) + module_id);
 }
 
-/* g_int64_hash() folds an id's fields onto each other, so that most ids collide. */
-static inline guint hash_id(const void *id)
-{
-    return (guint)((*(const uint64_t *)id * UINT64_C(0x9e3779b97f4a7c15)) >> 32);
-}
-
 static inline SgStatus table_status(const Csv *csv, SgCall *call)
 {
     return csv_error(csv) ? sg_fail(call, "%s", csv_error(csv)) : call->status;
@@ -110,14 +103,16 @@ void detector_clear(Detector *detector);
 SgStatus offer_geometry(TrackerTables *self, SgCall *call);
 
 /* hits.c: appends the event's HitKeys to `keys`, and fills `hits` if that is bound. */
-SgStatus read_hits(TrackerTables *self, SgCall *call, const char *path, GArray *keys);
+SgStatus read_hits(TrackerTables *self, SgCall *call, const char *path, CsvList *keys);
 
 /* particles.c */
 
-void particle_table_open(ParticleTable *table, const char *path);
-/* Fills `particles`, if bound, with the table's next event; or returns SG_END. Appends their ids to
+/* A table of truth is one event, whatever its columns. */
+void particle_table_open(ParticleTable *table, const char *path, bool is_truth);
+/* Fills `particles`, if bound, with the table's next event; or returns SG_END. Adds their ids to
  * `ids` unless that is NULL. */
-SgStatus particle_table_read(ParticleTable *table, TrackerTables *self, SgCall *call, GArray *ids);
+SgStatus particle_table_read(ParticleTable *table, TrackerTables *self, SgCall *call,
+                             CsvIndex *ids);
 void particle_table_clear(ParticleTable *table);
 
 /* truth.c */
@@ -125,6 +120,6 @@ void particle_table_clear(ParticleTable *table);
 /* Offers the truth if the first event has a table of particles; it opens no file. */
 SgStatus offer_truth(TrackerTables *self, SgCall *call);
 /* Opens the event's truth only if a product of it is bound. */
-SgStatus read_truth(TrackerTables *self, SgCall *call, const char *hit_file, const GArray *keys);
+SgStatus read_truth(TrackerTables *self, SgCall *call, const char *hit_file, const CsvList *keys);
 
 #endif

@@ -106,8 +106,8 @@ static void test_acts_reads_no_truth(void)
     "particle_id,particle_type,vx,vy,vz,px,py,pz,q\n"                                              \
     "963770663854669824,211,0,0,2,1,0,1,1\n963770663854669825,-2212,20,0,5,2,0,1,-1\n"
 
-/* Of two hits, the first is background and the second is of the second particle. */
-static void assert_truth(const char *folder)
+/* Of two hits, the first is background or unknown, and the second is of the second particle. */
+static void assert_truth(const char *folder, bool is_first_unknown)
 {
     g_autoptr(TestEvents) events = run_on(KEEP_TRUTH, folder, NULL);
     SgParticlesIn particles;
@@ -122,6 +122,7 @@ static void assert_truth(const char *folder)
     assert_near(particles.mass[1], 0.938, 1e-3);
     g_assert_true(truth.n_particles[0] == 0 && truth.n_particles[1] == 1);
     g_assert_cmpuint(truth.particles[0], ==, 1);
+    g_assert_true(truth.is_unknown[0] == is_first_unknown && !truth.is_unknown[1]);
     g_assert_true(seen.n_layers[0] == 0 && seen.n_layers[1] == 1);
 }
 
@@ -131,13 +132,20 @@ static void test_truth(void)
     write_file(trackml, "event000000012-particles.csv", PARTICLES);
     write_file(trackml, "event000000012-truth.csv",
                "hit_id,particle_id\n4,963770663854669825\n70000000000,0\n");
-    assert_truth(trackml);
+    assert_truth(trackml, false);
+    const char *const no_word[] = {"", "70000000000,\n", "70000000000,12\n"};
+    for (size_t i = 0; i < G_N_ELEMENTS(no_word); i++) {
+        g_autofree char *table =
+            g_strconcat("hit_id,particle_id\n4,963770663854669825\n", no_word[i], NULL);
+        write_file(trackml, "event000000012-truth.csv", table);
+        assert_truth(trackml, true);
+    }
     g_autofree char *acts =
         folder_with(ACTS_DETECTOR, "particle_id,geometry_id,tx,ty,tz\n"
                                    "0,864691403333042177,30,2,-40\n"
                                    "963770663854669825,864691403333042178,310,-5,600\n");
     write_file(acts, "event000000012-particles_initial.csv", PARTICLES);
-    assert_truth(acts);
+    assert_truth(acts, false);
 }
 
 static void test_skipping_unknown_modules(void)
