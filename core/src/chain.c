@@ -3,11 +3,23 @@
 #include "catalogue.h"
 #include "chain_text.h"
 
+#include <errno.h>
 #include <glib/gstdio.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { MAX_EXTENDS = 32 };
 #define OVERRIDE_PLACE "--set "
+/* What a chain file could have as a key. */
+#define NAME_PATTERN "(?!(?i:true|false)(\\.|$))[A-Za-z][A-Za-z0-9_-]{0,127}"
+
+/* The files that a chain extends, directly or not, and the size of it all so far. */
+typedef struct {
+    int depth;
+    GStatBuf files[MAX_EXTENDS];
+    size_t file_bytes;
+    ChainSize size;
+} Lineage;
 
 /* A bare name is an installed chain if there is one, so a stray file cannot stand in for it. */
 static char *locate(const char *name, const char *folder, SgError *error)
@@ -29,21 +41,42 @@ static char *locate(const char *name, const char *folder, SgError *error)
         error_suggest(error, name, names);
         return NULL;
     }
-    if (!(S_ISREG(status.st_mode) || S_ISFIFO(status.st_mode)) ||
-        status.st_size > CHAIN_TEXT_MAX_BYTES) {
-        error_set(error, SG_INVALID, "%s is not a chain, which is a text file of at most 16 MiB",
-                  path);
+    if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode)) {
+        error_set(error, SG_INVALID, "%s is not a chain, which is a text file", path);
         return NULL;
     }
     return g_steal_pointer(&path);
 }
 
-static Setting *read_chain_file(const char *path, int depth, SgError *error);
+static Setting *read_chain_file(const char *path, Lineage *lineage, SgError *error);
+
+static SgStatus add_to_lineage(Lineage *lineage, const char *path, const char *place,
+                               SgError *error)
+{
+    GStatBuf file = {0};
+    (void)g_stat(path, &file);
+    for (int i = 0; i < lineage->depth; i++) {
+        if (lineage->files[i].st_dev == file.st_dev && lineage->files[i].st_ino == file.st_ino) {
+            return error_set(error, SG_INVALID, "%s: the chains extend each other in a cycle",
+                             place);
+        }
+    }
+    if (lineage->depth == MAX_EXTENDS) {
+        return error_set(error, SG_INVALID,
+                         "%s: chains extend each other more than %d deep, which is the limit",
+                         place, MAX_EXTENDS);
+    }
+    lineage->files[lineage->depth++] = file;
+    return SG_OK;
+}
 
 /* Takes `own`, and returns it merged onto what it extends. */
-static Setting *extend(Setting *own, int depth, SgError *error)
+static Setting *extend(Setting *own, Lineage *lineage, SgError *error)
 {
     g_autoptr(Setting) changes = own;
+    if (!changes || setting_add_size(changes, &lineage->size, error)) {
+        return NULL;
+    }
     Setting *extends = setting_get(changes, "extends");
     if (!extends) {
         return g_steal_pointer(&changes);
@@ -51,16 +84,14 @@ static Setting *extend(Setting *own, int depth, SgError *error)
     if (setting_expect(extends, SETTING_TEXT, "a chain's name or path, in quotes", error)) {
         return NULL;
     }
-    if (depth == MAX_EXTENDS) {
-        error_set(error, SG_INVALID, "%s: the chains extend each other in a cycle", extends->place);
-        return NULL;
-    }
     g_autofree char *path = locate(extends->text, extends->folder, error);
     if (!path) {
         error_prefix(error, "%s: ", extends->place);
         return NULL;
     }
-    Setting *base = read_chain_file(path, depth + 1, error);
+    Setting *base = add_to_lineage(lineage, path, extends->place, error)
+                        ? NULL
+                        : read_chain_file(path, lineage, error);
     if (base) {
         g_ptr_array_remove(changes->children, extends);
         setting_merge(base, changes);
@@ -68,17 +99,33 @@ static Setting *extend(Setting *own, int depth, SgError *error)
     return base;
 }
 
-static Setting *read_chain_file(const char *path, int depth, SgError *error)
+/* A pipe does not tell its size, so the limit is checked on the way. */
+static SgStatus read_text(const char *path, GString *text, size_t *total, SgError *error)
 {
-    g_autofree char *text = NULL;
-    gsize length = 0;
-    g_autoptr(GError) failure = NULL;
-    if (!g_file_get_contents(path, &text, &length, &failure)) {
-        error_set(error, SG_INVALID, "%s", failure->message);
+    FILE *file = fopen(path, "rbe");
+    char block[4096];
+    for (size_t count = sizeof block; file && count == sizeof block && *total <= CHAIN_MAX_BYTES;) {
+        count = fread(block, 1, sizeof block, file);
+        g_string_append_len(text, block, (gssize)count);
+        *total += count;
+    }
+    const char *problem = !file || ferror(file)      ? g_strerror(errno)
+                          : *total > CHAIN_MAX_BYTES ? CHAIN_TOO_MANY_BYTES
+                                                     : NULL;
+    if (file) {
+        (void)fclose(file);
+    }
+    return problem ? error_set(error, SG_INVALID, "%s: %s", path, problem) : SG_OK;
+}
+
+static Setting *read_chain_file(const char *path, Lineage *lineage, SgError *error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (read_text(path, text, &lineage->file_bytes, error)) {
         return NULL;
     }
     g_autofree char *folder = g_path_get_dirname(path);
-    return extend(chain_text_parse(text, length, path, folder, error), depth, error);
+    return extend(chain_text_parse(text->str, text->len, path, folder, error), lineage, error);
 }
 
 static SgChain *chain_new(Setting *root)
@@ -94,12 +141,15 @@ static SgChain *chain_new(Setting *root)
 SgChain *sg_chain_open(const char *name_or_path, SgError *error)
 {
     g_autofree char *path = locate(name_or_path, NULL, error);
-    return path ? chain_new(read_chain_file(path, 0, error)) : NULL;
+    Lineage lineage = {0};
+    return path ? chain_new(read_chain_file(path, &lineage, error)) : NULL;
 }
 
 SgChain *sg_chain_parse(const char *text, const char *name, SgError *error)
 {
-    return chain_new(extend(chain_text_parse(text, strlen(text), name, NULL, error), 0, error));
+    Lineage lineage = {0};
+    Setting *own = chain_text_parse(text, strlen(text), name, NULL, error);
+    return chain_new(extend(own, &lineage, error));
 }
 
 /* Whatever is not a value in chain syntax, and does not begin like one, is text. */
@@ -136,10 +186,12 @@ static void repeat_overrides(Setting *changes, const Setting *module)
 
 SgStatus sg_chain_set(SgChain *chain, const char *assignment, SgError *error)
 {
-    g_autofree char *place = g_strconcat(OVERRIDE_PLACE, assignment, NULL);
+    g_autofree char *place = g_strdup_printf(OVERRIDE_PLACE "%.200s%s", assignment,
+                                             strlen(assignment) > 200 ? "..." : "");
     g_auto(GStrv) sides = g_strsplit(assignment, "=", 2);
-    if (g_strv_length(sides) != 2 || !g_regex_match_simple("^([A-Za-z][\\w-]*\\.)?[A-Za-z][\\w-]*$",
-                                                           g_strstrip(sides[0]), 0, 0)) {
+    if (g_strv_length(sides) != 2 ||
+        !g_regex_match_simple("^(" NAME_PATTERN "\\.)?" NAME_PATTERN "$", g_strstrip(sides[0]),
+                              G_REGEX_RAW, 0)) {
         return error_set(error, SG_INVALID, "%s: expected MODULE.KEY=VALUE", place);
     }
     g_auto(GStrv) names = g_strsplit(sides[0], ".", 2);
@@ -176,7 +228,8 @@ void sg_chain_close(SgChain *chain)
 }
 
 /* Replaces module `label` by the one that it is like, with its own settings on top. */
-static SgStatus apply_like(Setting *modules, const char *label, guint depth, SgError *error)
+static SgStatus apply_like(Setting *modules, const char *label, guint depth, ChainSize *size,
+                           SgError *error)
 {
     Setting *module = setting_get(modules, label);
     Setting *like = setting_get(module, "like");
@@ -198,15 +251,18 @@ static SgStatus apply_like(Setting *modules, const char *label, guint depth, SgE
         error_set(error, SG_INVALID, "%s: there is no module '%s'", like->place, like->text);
         return error_suggest(error, like->text, labels);
     }
-    if (apply_like(modules, like->text, depth + 1, error)) {
+    if (apply_like(modules, like->text, depth + 1, size, error)) {
         return error->status;
+    }
+    if (setting_add_size(setting_get(modules, like->text), size, error)) {
+        return error_prefix(error, "%s: with a copy of '%s', from ", like->place, like->text);
     }
     g_autoptr(Setting) own = wrap(setting_copy(module), NULL, module->place);
     Setting *model = setting_copy(setting_get(modules, like->text));
     g_free(model->name);
-    g_free(model->place);
+    g_ref_string_release(model->place);
     model->name = g_strdup(label);
-    model->place = g_strdup(module->place);
+    model->place = g_ref_string_acquire(module->place);
     setting_put(modules, model);
     setting_merge(modules, own);
     Setting *merged = setting_get(modules, ((Setting *)own->children->pdata[0])->name);
@@ -278,6 +334,10 @@ static SgStatus check_outline(const Setting *root, SgError *error)
 
 Setting *chain_resolve(const SgChain *chain, SgError *error)
 {
+    ChainSize size = {0};
+    if (setting_add_size(chain->root, &size, error)) {
+        return NULL;
+    }
     g_autoptr(Setting) root = setting_copy(chain->root);
     if (!setting_get(root, "modules")) {
         setting_put(root, setting_new(SETTING_GROUP, "modules", root->place));
@@ -287,7 +347,7 @@ Setting *chain_resolve(const SgChain *chain, SgError *error)
     }
     Setting *modules = setting_get(root, "modules");
     for (guint i = 0; i < modules->children->len; i++) {
-        if (apply_like(modules, ((Setting *)modules->children->pdata[i])->name, 0, error)) {
+        if (apply_like(modules, ((Setting *)modules->children->pdata[i])->name, 0, &size, error)) {
             return NULL;
         }
     }

@@ -4,9 +4,8 @@
 
 #include "setting.h"
 
-#define CHAIN_TEXT_MAX_BYTES (16u << 20)
-
-/* A group of everything in the text. Places read "name:line". */
+/* A group of everything in the text, which is UTF-8, or UTF-16 with its mark, and is followed by a
+ * NUL. Places read "name:line". */
 Setting *chain_text_parse(const char *text, size_t length, const char *name, const char *folder,
                           SgError *error);
 /* One value, named `key`, with `place` for all its parts. */

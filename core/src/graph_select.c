@@ -20,7 +20,9 @@ static Product *stored(const Selection *selection, const char *label)
 /* With no input to ask, a label is taken to be its own if it is the usual one for the port. */
 static bool is_usual_label(const Wire *wire)
 {
-    return !wire->is_named || g_str_equal(wire->label, wire->port->schema->name);
+    const SgPort *port = wire->port;
+    return !wire->is_named || g_str_equal(wire->label, port->schema->name) ||
+           g_str_equal(wire->label, port->default_label ? port->default_label : port->name);
 }
 
 static bool is_essential(const Wire *wire)

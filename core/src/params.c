@@ -2,8 +2,10 @@
 
 #include "chain_text.h"
 
-#include <float.h>
 #include <math.h>
+
+/* FLT_MAX as a chain prints it, which is a little more. */
+#define LARGEST_FLOAT 3.4028235e38
 
 /* Each reader stores one value, and adds its canonical form to `resolved`. */
 typedef struct {
@@ -22,7 +24,7 @@ static void *keep(const Filling *filling, void *memory)
 static void resolve_number(const Filling *filling, const Setting *value, SettingType type)
 {
     Setting *number = setting_new(type, value->name, value->place);
-    number->number = value->number;
+    number->number = type == SETTING_INTEGER ? (int32_t)value->number : value->number;
     setting_put(filling->resolved, number);
 }
 
@@ -47,7 +49,7 @@ static SgStatus read_float(const Filling *filling, const Setting *value, float *
 {
     if ((value->type != SETTING_INTEGER &&
          setting_expect(value, SETTING_REAL, "a number", filling->error)) ||
-        check_range(filling, value, -(double)FLT_MAX, (double)FLT_MAX)) {
+        check_range(filling, value, -LARGEST_FLOAT, LARGEST_FLOAT)) {
         return SG_INVALID;
     }
     *target = (float)value->number;

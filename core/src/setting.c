@@ -7,7 +7,7 @@ Setting *setting_new(SettingType type, const char *name, const char *place)
     Setting *setting = g_new0(Setting, 1);
     setting->type = type;
     setting->name = g_strdup(name);
-    setting->place = g_strdup(place);
+    setting->place = place ? g_ref_string_new(place) : NULL;
     setting->children = g_ptr_array_new_with_free_func((GDestroyNotify)setting_free);
     return setting;
 }
@@ -21,8 +21,9 @@ Setting *setting_new_text(const char *name, const char *place, const char *text)
 
 Setting *setting_copy(const Setting *setting)
 {
-    Setting *copy = setting_new(setting->type, setting->name, setting->place);
-    copy->folder = g_strdup(setting->folder);
+    Setting *copy = setting_new(setting->type, setting->name, NULL);
+    copy->place = setting->place ? g_ref_string_acquire(setting->place) : NULL;
+    copy->folder = setting->folder ? g_ref_string_acquire(setting->folder) : NULL;
     copy->number = setting->number;
     copy->text = g_strdup(setting->text);
     for (guint i = 0; i < setting->children->len; i++) {
@@ -38,8 +39,8 @@ void setting_free(Setting *setting)
     }
     g_ptr_array_unref(setting->children);
     g_free(setting->name);
-    g_free(setting->place);
-    g_free(setting->folder);
+    g_clear_pointer(&setting->place, g_ref_string_release);
+    g_clear_pointer(&setting->folder, g_ref_string_release);
     g_free(setting->text);
     g_free(setting);
 }
@@ -93,6 +94,29 @@ void setting_merge(Setting *group, const Setting *changes)
     }
 }
 
+SgStatus setting_add_size(const Setting *setting, ChainSize *size, SgError *error)
+{
+    const size_t text_bytes = setting->text ? strlen(setting->text) : 0;
+    size->values++;
+    size->bytes += text_bytes + (setting->name ? strlen(setting->name) : 0);
+    const bool is_crowded =
+        setting->type == SETTING_GROUP && setting->children->len > CHAIN_MAX_KEYS;
+    const char *problem = text_bytes > CHAIN_MAX_STRING_BYTES ? CHAIN_STRING_TOO_LONG
+                          : is_crowded                        ? CHAIN_TOO_MANY_KEYS
+                          : size->values > CHAIN_MAX_VALUES   ? CHAIN_TOO_MANY_VALUES
+                          : size->bytes > CHAIN_MAX_BYTES     ? CHAIN_TOO_MANY_BYTES
+                                                              : NULL;
+    if (problem) {
+        return error_set(error, SG_INVALID, "%.200s: %s", setting->place, problem);
+    }
+    for (guint i = 0; i < setting->children->len; i++) {
+        if (setting_add_size(setting->children->pdata[i], size, error)) {
+            return error->status;
+        }
+    }
+    return SG_OK;
+}
+
 SgStatus setting_expect(const Setting *setting, SettingType type, const char *expected,
                         SgError *error)
 {
@@ -101,9 +125,12 @@ SgStatus setting_expect(const Setting *setting, SettingType type, const char *ex
     if (setting->type == type) {
         return SG_OK;
     }
-    return error_set(error, SG_INVALID, "%s: %s must be %s, not %s", setting->place,
-                     setting->name ? setting->name : "each element", expected,
-                     found[setting->type]);
+    error_set(error, SG_INVALID, "%s: %s must be %s, not %s", setting->place,
+              setting->name ? setting->name : "each element", expected, found[setting->type]);
+    const bool has_comma = setting->type == SETTING_TEXT && strchr(setting->text, ',') &&
+                           !setting->text[strspn(setting->text, "0123456789+-,")];
+    return error_append(error, "%s",
+                        has_comma ? "; a number has a decimal point, and a list goes in [ ]" : "");
 }
 
 SgStatus setting_check_keys(const Setting *group, const GPtrArray *known, const char *owner,
@@ -138,10 +165,11 @@ static void format_text(GString *out, const char *text)
 {
     g_string_append_c(out, '"');
     for (; *text; text++) {
-        if (*text == '"' || *text == '\\') {
-            g_string_append_c(out, '\\');
+        if (g_ascii_iscntrl(*text)) {
+            g_string_append_printf(out, "\\x%02x", *text);
+        } else {
+            g_string_append_printf(out, "%s%c", *text == '"' || *text == '\\' ? "\\" : "", *text);
         }
-        g_string_append_c(out, *text);
     }
     g_string_append_c(out, '"');
 }

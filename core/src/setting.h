@@ -4,6 +4,17 @@
 
 #include "error.h"
 
+/* The limits of a chain, which doc/limits.md lists. Those on values and bytes hold for all its
+ * files together, and again once every `like` is written out. */
+#define CHAIN_MAX_BYTES (4u << 20)
+#define CHAIN_MAX_VALUES 100000
+#define CHAIN_MAX_KEYS 1000
+#define CHAIN_MAX_STRING_BYTES 4096
+#define CHAIN_TOO_MANY_BYTES "the chain has more than 4 MiB of text, which is the limit"
+#define CHAIN_TOO_MANY_VALUES "the chain has more than 100000 values, which is the limit"
+#define CHAIN_TOO_MANY_KEYS "a group has more than 1000 keys or modules, which is the limit"
+#define CHAIN_STRING_TOO_LONG "this text has more than 4096 bytes, which is the limit"
+
 typedef enum {
     SETTING_BOOL,
     SETTING_INTEGER,
@@ -15,7 +26,8 @@ typedef enum {
 
 typedef struct {
     SettingType type;
-    char *name;   /* NULL in a list */
+    char *name; /* NULL in a list */
+    /* These two are GRefStrings, which copies share. */
     char *place;  /* "file:line", or the option that set it */
     char *folder; /* against which a path is resolved; NULL for the working directory */
     double number;
@@ -35,6 +47,13 @@ Setting *setting_get(const Setting *group, const char *name);
 void setting_put(Setting *parent, Setting *child);
 /* Groups merge by key; anything else replaces. A group whose `plugin` changes starts afresh. */
 void setting_merge(Setting *group, const Setting *changes);
+
+typedef struct {
+    size_t values, bytes;
+} ChainSize;
+
+/* Adds the setting and all within it to `size`, and fails if that, or a part, is past a limit. */
+SgStatus setting_add_size(const Setting *setting, ChainSize *size, SgError *error);
 
 /* Fails unless the setting has this type; `expected` describes it to the user. */
 SgStatus setting_expect(const Setting *setting, SettingType type, const char *expected,
