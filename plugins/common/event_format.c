@@ -56,12 +56,19 @@ bool event_format_read_schema(hid_t group, SgSchema *schema, GStringChunk *texts
     return false;
 }
 
-uint32_t event_format_read_column(hid_t dataset, SgColumn *column, GStringChunk *texts)
+const char *event_format_read_column(hid_t dataset, SgColumn *column, uint32_t *position,
+                                     GStringChunk *texts)
 {
     for (size_t k = 0; k < G_N_ELEMENTS(column_texts); k++) {
+        g_autofree char *text = hdf5_read_text(dataset, column_texts[k].name);
+        if (!text && H5Aexists(dataset, column_texts[k].name) != 0) {
+            return column_texts[k].name;
+        }
         G_STRUCT_MEMBER(const char *, column, column_texts[k].offset) =
-            read_text(dataset, column_texts[k].name, texts);
+            text && *text ? g_string_chunk_insert(texts, text) : NULL;
     }
-    uint32_t position = 0;
-    return hdf5_read_number(dataset, "position", &position) ? position : UINT32_MAX;
+    if (!hdf5_read_number(dataset, "position", position)) {
+        *position = UINT32_MAX;
+    }
+    return NULL;
 }

@@ -16,7 +16,9 @@ bool event_format_write_schema(hid_t group, const SgSchema *schema);
 bool event_format_write_column(hid_t dataset, const SgColumn *column, uint32_t position);
 /* Fills name, description and kind. False if the group does not describe a product. */
 bool event_format_read_schema(hid_t group, SgSchema *schema, GStringChunk *texts);
-/* Fills all but name, type and offset. Returns the position, or UINT32_MAX without one. */
-uint32_t event_format_read_column(hid_t dataset, SgColumn *column, GStringChunk *texts);
+/* Fills all but name, type and offset; `position` is UINT32_MAX without one. Returns NULL, or the
+ * name of an attribute that is not a sound text. */
+const char *event_format_read_column(hid_t dataset, SgColumn *column, uint32_t *position,
+                                     GStringChunk *texts);
 
 #endif

@@ -204,8 +204,7 @@ bool hdf5_write_number(hid_t object, const char *name, uint32_t number)
     return write_attribute(object, name, H5T_NATIVE_UINT32, &number);
 }
 
-/* 0 unless the attribute is a single value. */
-static hid_t open_scalar(hid_t object, const char *name)
+hid_t hdf5_open_scalar(hid_t object, const char *name)
 {
     if (H5Aexists(object, name) <= 0) {
         return 0;
@@ -218,22 +217,8 @@ static hid_t open_scalar(hid_t object, const char *name)
     return attribute;
 }
 
-char *hdf5_read_text(hid_t object, const char *name)
-{
-    g_auto(Hdf5Id) attribute = open_scalar(object, name);
-    g_auto(Hdf5Id) type = attribute ? H5Aget_type(attribute) : 0;
-    char *stored = NULL;
-    if (!attribute || H5Tis_variable_str(type) <= 0 ||
-        H5Aread(attribute, type, (void *)&stored) < 0) {
-        return NULL;
-    }
-    char *text = g_strdup(stored ? stored : "");
-    H5free_memory(stored);
-    return text;
-}
-
 bool hdf5_read_number(hid_t object, const char *name, uint32_t *number)
 {
-    g_auto(Hdf5Id) attribute = open_scalar(object, name);
+    g_auto(Hdf5Id) attribute = hdf5_open_scalar(object, name);
     return attribute && H5Aread(attribute, H5T_NATIVE_UINT32, number) >= 0;
 }

@@ -6,6 +6,8 @@
 
 #define BLOCK_BYTES (256 << 10)
 #define MAX_CHUNK_BYTES (64 << 20)
+/* Deflate reaches 1032 at most. */
+#define MAX_EXPANSION 1100
 
 /* Whether chunks are rows as memory holds them, and a checksum: the way that we write them. */
 static bool has_plain_chunks(const ColumnReader *self, hid_t properties)
@@ -15,11 +17,33 @@ static bool has_plain_chunks(const ColumnReader *self, hid_t properties)
            H5Pget_filter2(properties, 0, NULL, NULL, NULL, 0, NULL, NULL) == H5Z_FILTER_FLETCHER32;
 }
 
+/* Where entries are not stored, HDF5 gives zeros for them, however many. */
+static SgStatus check_storage(const ColumnReader *self, SgCall *call, hid_t properties)
+{
+    const H5D_layout_t layout = H5Pget_layout(properties);
+    if (layout == H5D_VIRTUAL || H5Pget_external_count(properties) != 0) {
+        return sg_fail(call, "%s keeps its entries in another file; copy them in with h5repack",
+                       self->place);
+    }
+    g_auto(Hdf5Id) file = H5Iget_file_id(self->dataset);
+    hsize_t file_bytes = 0;
+    H5Fget_filesize(file, &file_bytes);
+    if (self->length / MAX_EXPANSION > file_bytes / sg_type_size(self->type) ||
+        (layout != H5D_CHUNKED && self->length > 0 && H5Dget_storage_size(self->dataset) == 0)) {
+        return sg_fail(call, "%s claims %" PRIu64 " entries, which the file does not hold",
+                       self->place, self->length);
+    }
+    return SG_OK;
+}
+
 /* A block is made of whole chunks, as each is checked or inflated as a whole. */
 static SgStatus choose_block(ColumnReader *self, SgCall *call)
 {
     const size_t row_bytes = sg_type_size(self->type);
     g_auto(Hdf5Id) properties = H5Dget_create_plist(self->dataset);
+    if (check_storage(self, call, properties) != SG_OK) {
+        return call->status;
+    }
     hsize_t chunk_rows = 1;
     if (H5Pget_layout(properties) == H5D_CHUNKED &&
         (H5Pget_chunk(properties, 1, &chunk_rows) != 1 || chunk_rows == 0 ||
@@ -28,9 +52,11 @@ static SgStatus choose_block(ColumnReader *self, SgCall *call)
                        MAX_CHUNK_BYTES >> 20);
     }
     self->is_plain = has_plain_chunks(self, properties);
+    self->chunk_rows = H5Pget_layout(properties) == H5D_CHUNKED ? chunk_rows : 0;
     self->block_rows = chunk_rows;
     if (!self->is_plain) {
-        self->block_rows *= MAX(BLOCK_BYTES / row_bytes / chunk_rows, 1);
+        self->block_rows *=
+            CLAMP(BLOCK_BYTES / row_bytes / chunk_rows, 1, self->length / chunk_rows + 1);
     }
     return SG_OK;
 }
@@ -84,10 +110,24 @@ static bool load_plain_chunk(ColumnReader *self, hsize_t first)
     return checksum == fletcher32(self->block, size);
 }
 
-static bool load_rows(ColumnReader *self, uint64_t first, uint64_t count)
+static bool load_rows(ColumnReader *self, SgCall *call, uint64_t first, uint64_t count)
 {
     g_auto(Hdf5Guard) guard = hdf5_guard();
-    return hdf5_read_rows(self->dataset, hdf5_native_type(self->type), self->block, first, count);
+    for (hsize_t row = first; self->chunk_rows && row < first + count; row += self->chunk_rows) {
+        hsize_t stored_size = 0;
+        if (H5Dget_chunk_storage_size(self->dataset, &row, &stored_size) < 0 || stored_size == 0) {
+            sg_fail(call,
+                    "%s is damaged, from entry %" PRIu64 ": it is not stored, or cannot be found",
+                    self->place, (uint64_t)row);
+            return false;
+        }
+    }
+    if (!hdf5_read_rows(self->dataset, hdf5_native_type(self->type), self->block, first, count)) {
+        sg_fail(call, "%s is damaged, from entry %" PRIu64 ": %s", self->place, first,
+                hdf5_failure());
+        return false;
+    }
+    return true;
 }
 
 static bool load_block(ColumnReader *self, SgCall *call, uint64_t row)
@@ -98,14 +138,17 @@ static bool load_block(ColumnReader *self, SgCall *call, uint64_t row)
         return false;
     }
     if (!self->block) {
-        self->block = g_malloc(self->block_rows * sg_type_size(self->type) + sizeof(uint32_t));
+        self->block = g_try_malloc(self->block_rows * sg_type_size(self->type) + sizeof(uint32_t));
+    }
+    if (!self->block) {
+        sg_fail(call, "%s: there is not enough memory for one of its chunks", self->place);
+        return false;
     }
     const uint64_t first = row - row % self->block_rows;
     const uint64_t count = MIN(self->block_rows, self->length - first);
     self->first = self->end = first;
-    if (!(self->is_plain && load_plain_chunk(self, first)) && !load_rows(self, first, count)) {
-        sg_fail(call, "%s is damaged, from entry %" PRIu64 ": %s", self->place, first,
-                hdf5_failure());
+    if (!(self->is_plain && load_plain_chunk(self, first)) &&
+        !load_rows(self, call, first, count)) {
         return false;
     }
     self->end = first + count;

@@ -12,6 +12,7 @@ typedef struct {
     SgType type;
     bool is_plain;       /* a block is one chunk, which can be read as it is stored */
     uint64_t length;     /* rows, like all that follows */
+    uint64_t chunk_rows; /* 0 if it has no chunks */
     uint64_t block_rows; /* whole chunks */
     uint64_t first, end; /* of the block in memory */
     char *block;

@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 
+enum { MAX_PRODUCTS = 4096, MAX_COLUMNS = 1024 };
+
 typedef struct {
     SgView head;
     void *columns[];
@@ -109,15 +111,17 @@ static herr_t add_name(G_GNUC_UNUSED hid_t group, const char *name, const H5L_in
     if (link->type == H5L_TYPE_HARD) {
         g_ptr_array_add(names, g_strdup(name));
     }
-    return 0;
+    return ((GPtrArray *)names)->len > MAX_PRODUCTS; /* no limit is higher, so it may stop there */
 }
 
 /* Sorted. Links to other places and files are not followed. */
-static GPtrArray *list_members(SgCall *call, hid_t group, const char *place)
+static GPtrArray *list_members(SgCall *call, hid_t group, const char *place, uint32_t limit)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     if (H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, NULL, add_name, names) < 0) {
         sg_fail(call, "%s/ is missing or damaged: %s", place, hdf5_failure());
+    } else if (names->len > limit) {
+        sg_fail(call, "%s/ has more than %u members, which is the limit", place, limit);
     }
     return names;
 }
@@ -131,7 +135,7 @@ static int by_position(const void *first, const void *second)
 
 static SgStatus open_columns(ProductReader *self, SgCall *call, hid_t group)
 {
-    g_autoptr(GPtrArray) names = list_members(call, group, self->place);
+    g_autoptr(GPtrArray) names = list_members(call, group, self->place, MAX_COLUMNS);
     for (uint32_t k = 0; k < names->len && call->status == SG_OK; k++) {
         const char *name = names->pdata[k];
         if (strcmp(name, OFFSETS_DATASET) == 0) {
@@ -140,8 +144,12 @@ static SgStatus open_columns(ProductReader *self, SgCall *call, hid_t group)
         StoredColumn stored = {.column.name = g_string_chunk_insert(self->texts, name)};
         if (column_reader_open(&stored.reader, call, group, self->place, name, 0) == SG_OK) {
             stored.column.type = stored.reader.type;
-            stored.position =
-                event_format_read_column(stored.reader.dataset, &stored.column, self->texts);
+            const char *damaged = event_format_read_column(stored.reader.dataset, &stored.column,
+                                                           &stored.position, self->texts);
+            if (damaged) {
+                sg_fail(call, "%s: the attribute '%s' is damaged, or not text", stored.reader.place,
+                        damaged);
+            }
         }
         g_array_append_val(self->columns, stored);
     }
@@ -239,7 +247,7 @@ static void clear_column(void *stored)
 SgStatus product_readers_offer(GPtrArray *readers, SgCall *call, hid_t parent, const char *place,
                                bool are_conditions, uint64_t n_events)
 {
-    g_autoptr(GPtrArray) labels = list_members(call, parent, place);
+    g_autoptr(GPtrArray) labels = list_members(call, parent, place, MAX_PRODUCTS);
     for (uint32_t k = 0; k < labels->len && call->status == SG_OK; k++) {
         const char *label = labels->pdata[k];
         if (strcmp(label, EVENTS_GROUP) == 0 || strcmp(label, CONDITIONS_GROUP) == 0) {
