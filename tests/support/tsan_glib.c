@@ -1,10 +1,12 @@
-/* Preloaded under ThreadSanitizer, which cannot see GLib's mutexes, since they are futexes, nor its
- * reference counts. Each function calls GLib's own, and announces the order that it gives. */
+/* Preloaded under ThreadSanitizer, which cannot see GLib's mutexes, since they are futexes, nor what
+ * is built on them. Each function calls GLib's own, and announces the order that it gives. */
 #include <dlfcn.h>
 #include <glib.h>
 
 void __tsan_acquire(void *address);
 void __tsan_release(void *address);
+void AnnotateIgnoreWritesBegin(const char *file, int line);
+void AnnotateIgnoreWritesEnd(const char *file, int line);
 
 #define GLIB_OWN(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
 
@@ -35,4 +37,29 @@ gboolean g_atomic_ref_count_dec(gatomicrefcount *count)
         __tsan_acquire(count);
     }
     return is_last;
+}
+
+/* A queue allocates on one thread and frees on another, in an order that only GLib knows. */
+#define UNWATCHED(statement)                                                                       \
+    AnnotateIgnoreWritesBegin(__FILE__, __LINE__);                                                 \
+    statement;                                                                                     \
+    AnnotateIgnoreWritesEnd(__FILE__, __LINE__)
+
+GAsyncQueue *g_async_queue_new(void)
+{
+    UNWATCHED(GAsyncQueue *queue = GLIB_OWN(g_async_queue_new)());
+    return queue;
+}
+
+void g_async_queue_push(GAsyncQueue *queue, gpointer data)
+{
+    __tsan_release(data);
+    UNWATCHED(GLIB_OWN(g_async_queue_push)(queue, data));
+}
+
+gpointer g_async_queue_pop(GAsyncQueue *queue)
+{
+    UNWATCHED(gpointer data = GLIB_OWN(g_async_queue_pop)(queue));
+    __tsan_acquire(data);
+    return data;
 }
