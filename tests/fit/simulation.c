@@ -9,6 +9,7 @@ typedef struct {
     Vector position;
     double phi, dip;
     double turn_rate;
+    double cos_dip, sin_dip;
 } Particle;
 
 /* Deflections at each hit. */
@@ -44,8 +45,8 @@ static double gaussian(GRand *random)
 
 static Vector direction(Particle particle)
 {
-    return (Vector){cos(particle.dip) * cos(particle.phi), cos(particle.dip) * sin(particle.phi),
-                    sin(particle.dip)};
+    return (Vector){particle.cos_dip * cos(particle.phi), particle.cos_dip * sin(particle.phi),
+                    particle.sin_dip};
 }
 
 static Particle launch(const SimPhysics *physics, const double *parameters)
@@ -54,17 +55,19 @@ static Particle launch(const SimPhysics *physics, const double *parameters)
     return (Particle){{parameters[TIP] * sin(phi), -parameters[TIP] * cos(phi), parameters[ZIP]},
                       phi,
                       dip,
-                      0.00299792458 * physics->tesla * parameters[QPT] * cos(dip)};
+                      0.00299792458 * physics->tesla * parameters[QPT] * cos(dip),
+                      cos(dip),
+                      sin(dip)};
 }
 
 static Particle fly(Particle particle, double path)
 {
     const double half_turn = particle.turn_rate * path / 2;
     const double chord =
-        path * cos(particle.dip) * (half_turn == 0 ? 1 : sin(half_turn) / half_turn);
+        path * particle.cos_dip * (half_turn == 0 ? 1 : sin(half_turn) / half_turn);
     particle.position.x += chord * cos(particle.phi - half_turn);
     particle.position.y += chord * sin(particle.phi - half_turn);
-    particle.position.z += path * sin(particle.dip);
+    particle.position.z += path * particle.sin_dip;
     particle.phi -= 2 * half_turn;
     return particle;
 }
@@ -100,6 +103,8 @@ static void trace(const SimPhysics *physics, const SimTrack *track, const double
         local[2 * k + 1] = dot(gap, hit->v);
         particle.phi += kinks->phi[k];
         particle.dip += kinks->dip[k];
+        particle.cos_dip = cos(particle.dip);
+        particle.sin_dip = sin(particle.dip);
     }
 }
 
@@ -111,7 +116,7 @@ static Kinks scattering_widths(const SimPhysics *physics, const SimTrack *track,
     Particle particle = launch(physics, parameters);
     particle = fly(particle, path_to_plane(particle, &track->hits[0]));
     const double least_qpt = physics->scattering_max_pt > 0 ? 1 / physics->scattering_max_pt : 0;
-    const double angle = 0.0136 * fmax(fabs(parameters[QPT]), least_qpt) * cos(particle.dip);
+    const double angle = 0.0136 * fmax(fabs(parameters[QPT]), least_qpt) * particle.cos_dip;
     double previous = 0;
     for (guint k = 0; k + 1 < track->n_hits; k++) {
         const Vector normal = cross(track->hits[k].u, track->hits[k].v);
@@ -123,7 +128,7 @@ static Kinks scattering_widths(const SimPhysics *physics, const SimTrack *track,
                                               : physics->scattering_scale * material *
                                                     pow(angle * (1 + 0.038 * log(material)), 2);
         widths.dip[k] = sqrt(variance + physics->previous_segment_share * previous);
-        widths.phi[k] = widths.dip[k] / cos(particle.dip);
+        widths.phi[k] = widths.dip[k] / particle.cos_dip;
         previous = variance;
         particle = fly(particle, path);
     }
@@ -168,7 +173,7 @@ SimTrack sim_track(GRand *random, const SimPhysics *physics, const SimSetup *set
     const double spacing = (setup->length - first_arc) / (setup->n_hits - 1);
     for (guint k = 0; k < setup->n_hits; k++) {
         const double arc = first_arc + spacing * (k + g_rand_double_range(random, -0.2, 0.2));
-        track.hits[k] = place_module(fly(start, arc / cos(start.dip)), setup);
+        track.hits[k] = place_module(fly(start, arc / start.cos_dip), setup);
     }
 
     Kinks kinks = scattering_widths(physics, &track, track.parameters);
