@@ -22,6 +22,7 @@ int command_check(char **arguments);
 int command_graph(char **arguments);
 int command_inspect(char **arguments);
 int command_compare(char **arguments);
+int command_merge(char **arguments);
 int command_adapt(char **arguments);
 
 /* A line on standard error. */

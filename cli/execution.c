@@ -49,8 +49,9 @@ static int check_json_path(const Options *options, const char *path, const char 
     if (!path) {
         return EXIT_DONE;
     }
-    bool is_taken = is_same_file(path, options->output) || is_same_file(path, other_json) ||
-                    is_same_file(path, options->chain_name);
+    g_autofree char *partial = g_strconcat(options->output, ".partial", NULL);
+    bool is_taken = is_same_file(path, options->output) || is_same_file(path, partial) ||
+                    is_same_file(path, other_json) || is_same_file(path, options->chain_name);
     for (const char *const *input = options->job.inputs; input && *input; input++) {
         is_taken |= is_same_file(path, *input);
     }
@@ -93,7 +94,9 @@ int execution_open(Execution *execution, const Options *options)
     execution->report = sg_job_report(execution->job);
     execution->error.status = SG_OK;
     execution->start = now_seconds();
-    say_plan(options, execution->report);
+    if (options->job.mode != SG_MODE_MERGE) {
+        say_plan(options, execution->report);
+    }
     return EXIT_DONE;
 }
 
@@ -117,6 +120,8 @@ void execution_show_progress(Execution *execution, double share)
         return;
     }
     execution->last_drawn = elapsed;
+    const uint64_t events = execution->report->events;
+    const double own_events = (double)MAX(events - execution->report->events_resumed, 1);
     g_autoptr(GString) line = g_string_new("\r");
     if (share > 0) {
         share = MIN(share, 1);
@@ -124,10 +129,10 @@ void execution_show_progress(Execution *execution, double share)
             g_string_append_c(line, i < share * WIDTH ? '#' : '.');
         }
         g_string_append_printf(line, " %3.0f%%, %.0f s left, ", 100 * share,
-                               elapsed * (1 - share) / share);
+                               elapsed * (double)events / own_events * (1 - share) / share);
     }
-    (void)fprintf(stderr, "%s%" PRIu64 " events, %.0f/s\033[K", line->str,
-                  execution->report->events, (double)execution->report->events / elapsed);
+    (void)fprintf(stderr, "%s%" PRIu64 " events, %.0f/s\033[K", line->str, events,
+                  own_events / elapsed);
 }
 
 void execution_hide_progress(Execution *execution)
@@ -138,7 +143,7 @@ void execution_hide_progress(Execution *execution)
     }
 }
 
-static int status_of_job(const Execution *execution)
+int execution_status(const Execution *execution)
 {
     const SgStatus status = execution->error.status;
     if (status == SG_OK || status == SG_END) {
@@ -172,7 +177,7 @@ int execution_finish(Execution *execution)
     }
     const int of_report = json_close(&execution->report_file, options->report_path);
     const int of_trace = json_close(&execution->trace_file, options->trace_path);
-    const int of_job = status_of_job(execution);
+    const int of_job = execution_status(execution);
     return of_job ? of_job : MAX(of_report, of_trace);
 }
 

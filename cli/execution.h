@@ -1,4 +1,4 @@
-/* What run and bench share: a job with its signals, progress bar, report and timeline. */
+/* What run, bench and merge share: a job with its signals, progress bar, report and timeline. */
 #ifndef CLI_EXECUTION_H
 #define CLI_EXECUTION_H
 
@@ -22,6 +22,8 @@ const SgBatch *execution_next(Execution *execution);
 /* Draws the bar if the run is long and standard error is a terminal. `share` < 0 if unknown. */
 void execution_show_progress(Execution *execution, double share);
 void execution_hide_progress(Execution *execution);
+/* Says why the job stopped, if it was early, and returns the exit status. */
+int execution_status(const Execution *execution);
 /* Prints and writes the measurement, which is stopped, and returns the exit status. */
 int execution_finish(Execution *execution);
 void execution_clear(Execution *execution);

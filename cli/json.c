@@ -141,6 +141,7 @@ void json_write_report(FILE *file, const Options *options, const SgReport *repor
     add_number(out, "threads", report->threads);
     add_number(out, "streams", report->streams);
     add_number(out, "batch", report->batch);
+    add_number(out, "events_resumed", (double)report->events_resumed);
     add_number(out, "events_skipped", (double)report->events_skipped);
     add_number(out, "repeats", (double)report->repeats);
     if (report->events_cycled == 0) {

@@ -13,6 +13,7 @@ static const struct {
     {"graph", "CHAIN", "Print its graph, with devices and copies, for Graphviz", command_graph},
     {"inspect", "[NAME]", "List or describe plugins, chains, schemas, or a file", command_inspect},
     {"compare", "A.h5 B.h5", "Find the first bit in which two files differ", command_compare},
+    {"merge", "--output FILE ...", "Join the outputs of shards", command_merge},
     {"adapt", "--input PATH ...", "Write a tracking chain for a detector", command_adapt},
 };
 

@@ -8,6 +8,10 @@ int command_run(char **arguments)
     if (status || (status = execution_open(&execution, &options))) {
         return status;
     }
+    if (execution.report->events_resumed > 0) {
+        say("Resuming %s; events done earlier: %" PRIu64, options.output,
+            execution.report->events_resumed);
+    }
     measurement_start(&execution.measurement, execution.report);
     for (const SgBatch *batch; (batch = execution_next(&execution));) {
         if (batch->skip_reason) {

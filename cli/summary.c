@@ -120,6 +120,10 @@ void print_summary(const SgReport *report, const Measurement *measurement)
     printf("\n%" PRIu64 " event%s in %.3f s: %.1f events/s\n", measurement->events,
            plural(measurement->events), measurement->seconds,
            (double)measurement->events / measurement->seconds);
+    if (report->events_resumed > 0) {
+        printf("%" PRIu64 " done earlier, which makes %" PRIu64 "; the tallies include them\n",
+               report->events_resumed, report->events);
+    }
     if (report->events_kept != report->events && !report->events_cycled) {
         printf("%" PRIu64 " passed the filter\n", report->events_kept - report->events_skipped);
     }

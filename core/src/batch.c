@@ -1,5 +1,7 @@
 #include "batch.h"
 
+#include "checksum.h"
+
 #include <time.h>
 
 double monotonic_seconds(void)
@@ -90,6 +92,7 @@ static uint8_t *describe_events(Batch *batch, bool keep_all)
             statuses[count++] = SG_EVENT_OK;
         }
     }
+    batch->input_checksum = slice->events->needs_checksums ? checksum_events(slice) : 0;
     batch->public =
         (SgBatch){sizeof(SgBatch), count, ids, source_ids, statuses, NULL, n_kept, pointers};
     return statuses;

@@ -29,6 +29,7 @@ typedef struct {
     Table **tables;   /* on the host, by product index */
     Table **selected; /* the kept ones, after the filter */
     ModuleRun *runs;
+    uint64_t input_checksum; /* if its events need one */
     uint32_t lane, repeats;
     size_t device_bytes; /* the most that it held at once */
     bool had_all_memory;

@@ -68,7 +68,7 @@ static Module *choose_reader(const Input *input, const char *path, SgError *erro
     return plugin ? module_new("input", plugin, settings, error) : NULL;
 }
 
-static Source *open_source(const Input *input, const char *path, SgError *error)
+Source *input_open_source(const Input *input, const char *path, SgError *error)
 {
     Module *module = choose_reader(input, path, error);
     return module ? source_open(module, path, input->max_events, input->condition_budget, error)
@@ -86,8 +86,8 @@ static bool names_a_file(const Module *module)
     return false;
 }
 
-SgStatus input_open(Input *input, Graph *graph, SgCatalogue *catalogue, const SgOptions *options,
-                    Budget *condition_budget, SgError *error)
+void input_init(Input *input, Graph *graph, SgCatalogue *catalogue, const SgOptions *options,
+                Budget *condition_budget)
 {
     *input = (Input){
         .graph = graph,
@@ -100,20 +100,24 @@ SgStatus input_open(Input *input, Graph *graph, SgCatalogue *catalogue, const Sg
         .files = g_ptr_array_new_with_free_func(g_free),
     };
     input->keeps_ids = g_strv_length(input->paths) < 2 || options->mode == SG_MODE_MERGE;
+}
+
+SgStatus input_open(Input *input, bool is_plan, SgError *error)
+{
     if (!input->paths[0]) {
         error->status = SG_OK;
         Module *module = choose_reader(input, NULL, error);
         const bool needs_path =
             !module || (module->plugin->table.recognise && !names_a_file(module));
         module_free(module);
-        if (error->status != SG_OK || (needs_path && options->mode == SG_MODE_PLAN)) {
+        if (error->status != SG_OK || (needs_path && is_plan)) {
             return error->status;
         }
         if (needs_path) {
             return error_set(error, SG_INVALID, "this chain needs an input: give --input PATH");
         }
     }
-    input->first = input->current = open_source(input, input->paths[0], error);
+    input->first = input->current = input_open_source(input, input->paths[0], error);
     return input->first ? SG_OK : error->status;
 }
 
@@ -149,7 +153,7 @@ static SgStatus check_conditions(const Input *input, const Source *source, SgErr
 
 static Source *open_later_source(const Input *input, const char *path, SgError *error)
 {
-    g_autoptr(Source) source = open_source(input, path, error);
+    g_autoptr(Source) source = input_open_source(input, path, error);
     if (!source || check_conditions(input, source, error) || want_products(input, source, error)) {
         return NULL;
     }
@@ -322,6 +326,7 @@ EventSlice input_read(Input *input, uint32_t max_count, size_t max_bytes, Budget
         return (EventSlice){0};
     }
     Events *events = events_new(input->graph, budget, max_count);
+    events->needs_checksums = input->needs_checksums;
     reserve_as_before(input, events, max_count, max_bytes);
     while (read_event(input, events) == SG_OK && events->n_events < max_count &&
            !events->last_status && events_bytes(events) < max_bytes) {

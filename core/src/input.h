@@ -29,6 +29,7 @@ typedef struct {
     /* Only the last event can be one that is skipped as it is read. It then has no rows. */
     SgEventStatus last_status;
     char *skip_reason;
+    bool needs_checksums;
     double progress;
 } Events;
 
@@ -41,7 +42,8 @@ typedef struct {
     GStrv paths;
     uint64_t max_events;
     bool skips_failed_events;
-    bool keeps_ids; /* those that an event file stores; several would repeat theirs */
+    bool needs_checksums; /* of its events, from each batch */
+    bool keeps_ids;       /* those that an event file stores; several would repeat theirs */
     Budget *condition_budget;
     GPtrArray *files; /* the paths that the sources read events from */
     Source *first;    /* NULL in a plan without input; its products are the job's */
@@ -54,9 +56,12 @@ typedef struct {
     SgError end; /* SG_OK until there are no more events */
 } Input;
 
-/* Opens the first source. */
-SgStatus input_open(Input *input, Graph *graph, SgCatalogue *catalogue, const SgOptions *options,
-                    Budget *condition_budget, SgError *error);
+void input_init(Input *input, Graph *graph, SgCatalogue *catalogue, const SgOptions *options,
+                Budget *condition_budget);
+/* Opens the first source. A plan may do without one. */
+SgStatus input_open(Input *input, bool is_plan, SgError *error);
+/* A source apart from the job's, for the caller to free. */
+Source *input_open_source(const Input *input, const char *path, SgError *error);
 /* Once the graph is selected: asks for its products, and checks that all inputs agree. */
 SgStatus input_connect(Input *input, SgError *error);
 /* Goes back to the start if need be, and on to a place in this input, without decoding events. */

@@ -1,9 +1,9 @@
 /* A job: everything else in the core, put together behind the public interface. */
 #include "chain.h"
 #include "conditions.h"
-#include "report.h"
+#include "ledger.h"
+#include "parts.h"
 #include "scheduler.h"
-#include "sinks.h"
 
 #include <sched.h>
 #include <string.h>
@@ -22,6 +22,7 @@ struct SgJob {
     Input input;
     Sinks sinks;
     Report report;
+    Ledger ledger;
     DeviceInfo gpu;
     SgError no_gpu;
 
@@ -194,12 +195,39 @@ static void plan_resources(SgJob *job, const SgOptions *options, bool uses_gpu)
     };
 }
 
+static SgStatus open_input(SgJob *job, const SgOptions *options, SgError *error)
+{
+    input_init(&job->input, job->graph, job->catalogue, options, &job->constant_budgets[HOST]);
+    if (options->mode == SG_MODE_MERGE && parts_check(&job->input, &job->ledger.record, error)) {
+        return error->status;
+    }
+    return input_open(&job->input, options->mode == SG_MODE_PLAN, error);
+}
+
+/* Brings the input to the first event, and opens the sinks. */
+static SgStatus get_ready(SgJob *job, const SgOptions *options, SgError *error)
+{
+    SgReport *report = &job->report.public;
+    if (options->mode != SG_MODE_CYCLE) {
+        const SgStatus status =
+            ledger_open(&job->ledger, &job->input, &job->sinks, &job->report, options, error);
+        job->end.status = job->ledger.has_nothing_to_do ? SG_END : SG_OK;
+        return status;
+    }
+    if ((options->n_shards > 1 &&
+         input_choose_shard(&job->input, options->shard, options->n_shards, error)) ||
+        input_hold(&job->input, report->batch, &job->input_budget, error)) {
+        return error->status;
+    }
+    report->events_cycled = job->input.cycle_length;
+    return SG_OK;
+}
+
 static SgStatus set_up(SgJob *job, const SgChain *chain, const SgOptions *options, SgError *error)
 {
     bool prefers_gpu = false;
     if (check_options(options, error) || load_chain(job, chain, error) ||
-        input_open(&job->input, job->graph, job->catalogue, options, &job->constant_budgets[HOST],
-                   error) ||
+        open_input(job, options, error) ||
         graph_select(job->graph, job->input.first ? job->input.first->products : NULL, options,
                      error) ||
         input_connect(&job->input, error) ||
@@ -221,22 +249,24 @@ static SgStatus set_up(SgJob *job, const SgChain *chain, const SgOptions *option
         job->end.status = SG_END;
         return SG_OK;
     }
-    if ((options->n_shards > 1 &&
-         input_choose_shard(&job->input, options->shard, options->n_shards, error)) ||
-        (uses_gpu && conditions_upload(job->graph, job->constants[DEVICE], error)) ||
-        (options->mode == SG_MODE_CYCLE &&
-         input_hold(&job->input, report->batch, &job->input_budget, error))) {
+    if (uses_gpu && conditions_upload(job->graph, job->constants[DEVICE], error)) {
         return error->status;
     }
-    report->events_cycled = job->input.cycle_length;
-    return options->mode == SG_MODE_RUN ? sinks_open(&job->sinks, job->graph, report, error)
-                                        : SG_OK;
+    return get_ready(job, options, error);
 }
 
 SgJob *sg_job_open(const SgChain *chain, const SgOptions *options, SgError *error)
 {
     SgOptions own = SG_OPTIONS_INIT;
     memcpy(&own, options, MIN(options->size, sizeof own));
+    static const char *const everything[] = {"*", NULL};
+    if (own.mode == SG_MODE_MERGE) {
+        own.keep = everything;
+        own.device = SG_DEVICE_CPU;
+        own.max_events = UINT64_MAX;
+        own.shard = own.n_shards = 0;
+        own.skip_failed_events = false;
+    }
     SgJob *job = g_new0(SgJob, 1);
     for (Side side = HOST; side < N_SIDES; side++) {
         init_budget(&job->constant_budgets[side], side == HOST ? MEMORY_HOST : MEMORY_DEVICE,
@@ -272,7 +302,8 @@ static SgStatus next_batch(SgJob *job, Batch **batch, SgError *error)
         reserve_for_conditions(job);
         job->scheduler = scheduler_new(&job->plan);
     }
-    if (scheduler_next(job->scheduler, batch, error)) {
+    if (ledger_checkpoint_if_due(&job->ledger, error) ||
+        scheduler_next(job->scheduler, batch, error)) {
         return error->status;
     }
     if (sinks_write(&job->sinks, &(*batch)->public, error)) {
@@ -281,6 +312,7 @@ static SgStatus next_batch(SgJob *job, Batch **batch, SgError *error)
     }
     SgReport *report = &job->report.public;
     report_add_batch(&job->report, *batch);
+    ledger_add_batch(&job->ledger, *batch);
     report->peak_host_bytes =
         job->budgets[HOST].peak + job->constant_budgets[HOST].used + job->input_budget.peak;
     report->peak_device_bytes = job->budgets[DEVICE].peak + job->constant_budgets[DEVICE].used;
@@ -299,7 +331,7 @@ SgStatus sg_job_next(SgJob *job, const SgBatch **batch, SgError *error)
         }
         g_clear_pointer(&job->scheduler, scheduler_free);
         const bool complete = job->end.status == SG_END;
-        if (sinks_close(&job->sinks, complete, error)) {
+        if (ledger_close(&job->ledger, complete, error)) {
             if (complete) {
                 job->end = *error;
             } else if (!strstr(job->end.message, error->message)) {
@@ -335,6 +367,7 @@ void sg_job_close(SgJob *job)
     }
     scheduler_free(job->scheduler);
     helpers_free(job->workshop.helpers);
+    ledger_clear(&job->ledger);
     sinks_clear(&job->sinks);
     report_clear(&job->report);
     if (job->graph) {

@@ -154,6 +154,27 @@ void report_init(Report *report, const Graph *graph, const Source *source, const
     describe_tallies(report);
 }
 
+static void update_ratios(Report *report)
+{
+    for (guint i = 0; i < report->tallies->len; i++) {
+        SgTally *tally = &tally_at(report, i)->public;
+        const uint64_t whole = tally_at(report, tally_at(report, i)->denominator)->public.sum;
+        tally->ratio = tally->column->ratio && whole ? (double)tally->sum / (double)whole : 0;
+    }
+}
+
+void report_resume(Report *report, uint64_t events, uint64_t kept, uint64_t skipped,
+                   const uint64_t *sums)
+{
+    report->public.events = report->public.events_resumed = events;
+    report->public.events_kept = kept;
+    report->public.events_skipped = skipped;
+    for (guint i = 0; i < report->tallies->len; i++) {
+        tally_at(report, i)->public.sum = sums[i];
+    }
+    update_ratios(report);
+}
+
 static void add_tallies(Report *report, const Batch *batch)
 {
     for (guint i = 0; i < report->tallies->len; i++) {
@@ -165,11 +186,7 @@ static void add_tallies(Report *report, const Batch *batch)
             tally->public.sum += values[row];
         }
     }
-    for (guint i = 0; i < report->tallies->len; i++) {
-        SgTally *tally = &tally_at(report, i)->public;
-        const uint64_t whole = tally_at(report, tally_at(report, i)->denominator)->public.sum;
-        tally->ratio = tally->column->ratio && whole ? (double)tally->sum / (double)whole : 0;
-    }
+    update_ratios(report);
 }
 
 void report_add_batch(Report *report, const Batch *batch)

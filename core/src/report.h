@@ -15,6 +15,9 @@ typedef struct {
 /* Describes a graph that is placed and prepared. `source` may be NULL. */
 void report_init(Report *report, const Graph *graph, const Source *source, const Module *writer,
                  bool prefers_gpu);
+/* Starts from the totals of earlier jobs, with a sum for each tally. */
+void report_resume(Report *report, uint64_t events, uint64_t kept, uint64_t skipped,
+                   const uint64_t *sums);
 void report_add_batch(Report *report, const Batch *batch);
 void report_clear(Report *report);
 

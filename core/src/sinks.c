@@ -1,6 +1,6 @@
 #include "sinks.h"
 
-#include "call.h"
+#include "source.h"
 
 SgStatus sinks_init(Sinks *sinks, const Graph *graph, SgCatalogue *catalogue,
                     const SgOptions *options, SgError *error)
@@ -12,7 +12,7 @@ SgStatus sinks_init(Sinks *sinks, const Graph *graph, SgCatalogue *catalogue,
     if (!sinks->path) {
         return SG_OK;
     }
-    if (!sinks->overwrite && g_file_test(sinks->path, G_FILE_TEST_EXISTS)) {
+    if (!sinks->overwrite && !options->resume && g_file_test(sinks->path, G_FILE_TEST_EXISTS)) {
         return error_set(error, SG_INVALID, "%s already exists; --force replaces it", sinks->path);
     }
     const Setting *settings = setting_get(setting_get(graph->settings, "modules"), "output");
@@ -34,9 +34,41 @@ static void sink_call_init(Call *call, const Sinks *sinks, Module *module, SgErr
     call->names_place = module == sinks->writer;
 }
 
-SgStatus sinks_open(Sinks *sinks, const Graph *graph, const SgReport *report, SgError *error)
+bool sinks_can_resume(const Sinks *sinks)
 {
-    sinks->provenance = (SgProvenance){sizeof(SgProvenance), sg_version(), report->chain};
+    const SgPlugin *table = sinks->writer ? &sinks->writer->plugin->table : NULL;
+    return table && table->recall && table->checkpoint;
+}
+
+typedef struct {
+    Call call;
+    SgProvenance **provenance;
+} RecallCall;
+
+static void tell_provenance(SgCall *call, const SgProvenance *provenance)
+{
+    SgProvenance **told = ((RecallCall *)call)->provenance;
+    g_free(*told);
+    *told = provenance_copy(provenance);
+}
+
+SgStatus sinks_recall(Sinks *sinks, bool complete, SgProvenance **provenance, SgError *error)
+{
+    Module *writer = sinks->writer;
+    RecallCall recall = {.provenance = provenance};
+    *provenance = NULL;
+    sink_call_init(&recall.call, sinks, writer, error);
+    SgHost services = call_services;
+    services.tell_provenance = tell_provenance;
+    recall.call.public.host = &services;
+    return call_finish(&recall.call,
+                       writer->plugin->table.recall(writer->state[HOST], &recall.call.public,
+                                                    sinks->path, complete));
+}
+
+SgStatus sinks_open(Sinks *sinks, const Graph *graph, const SgReport *report,
+                    const SgProvenance *provenance, bool resume, SgError *error)
+{
     for (guint i = 0; i <= graph->sinks->len; i++) {
         Module *module = i < graph->sinks->len ? graph->sinks->pdata[i] : sinks->writer;
         if (!module) {
@@ -46,7 +78,8 @@ SgStatus sinks_open(Sinks *sinks, const Graph *graph, const SgReport *report, Sg
             .size = sizeof(SgSinkRequest),
             .path = module == sinks->writer ? sinks->path : NULL,
             .overwrite = sinks->overwrite,
-            .provenance = &sinks->provenance,
+            .provenance = provenance,
+            .resume = resume,
             .n_products = report->n_kept,
             .n_conditions = report->n_conditions,
             .products = report->products,
@@ -77,6 +110,14 @@ SgStatus sinks_write(Sinks *sinks, const SgBatch *batch, SgError *error)
     return SG_OK;
 }
 
+SgStatus sinks_checkpoint(Sinks *sinks, SgError *error)
+{
+    Module *writer = sinks->writer;
+    Call call;
+    sink_call_init(&call, sinks, writer, error);
+    return call_finish(&call, writer->plugin->table.checkpoint(writer->state[HOST], &call.public));
+}
+
 SgStatus sinks_close(Sinks *sinks, bool complete, SgError *error)
 {
     SgStatus status = SG_OK;
@@ -96,8 +137,6 @@ SgStatus sinks_close(Sinks *sinks, bool complete, SgError *error)
 
 void sinks_clear(Sinks *sinks)
 {
-    SgError unused;
-    sinks_close(sinks, false, &unused);
     g_clear_pointer(&sinks->open, g_ptr_array_unref);
     module_free(sinks->writer);
     g_free(sinks->requests);

@@ -9,6 +9,8 @@
 #define EVENTS_GROUP "events"
 #define CONDITIONS_GROUP "conditions"
 #define OFFSETS_DATASET "offsets"
+#define REASONS_DATASET "skip_reason"
+#define RECORD_ATTRIBUTE "record"
 
 /* A schema is stored as attributes of its group, and of each column's dataset. The readers keep
  * the texts in `texts`. */

@@ -9,6 +9,9 @@ typedef struct {
     ColumnReader ids, source_ids, statuses;
     GPtrArray *products; /* of ProductReader */
     uint64_t next_event;
+    Hdf5Id reasons;
+    uint64_t n_counted, n_skipped; /* the events whose status was looked at, and those skipped */
+    char *reason;
 } EventFile;
 
 /* Any HDF5 file is claimed, so that the user learns what is wrong with it. */
@@ -44,7 +47,7 @@ static SgStatus tell_provenance(EventFile *self, SgCall *call, const char *path)
         return sg_fail(call, "%s: the attribute '%s' is missing or damaged", path,
                        program ? "chain" : "program_version");
     }
-    g_autofree char *record = hdf5_read_text(self->file, "record");
+    g_autofree char *record = hdf5_read_text(self->file, RECORD_ATTRIBUTE);
     sg_tell_provenance(call, &(SgProvenance){sizeof(SgProvenance), program, chain, record});
     return call->status;
 }
@@ -95,6 +98,24 @@ static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *r
     return product_readers_offer(self->products, call, self->file, root, false, self->ids.length);
 }
 
+/* Reasons are stored for skipped events only, so a seek leaves statuses to count. */
+static SgStatus read_reason(EventFile *self, SgCall *call, uint64_t event)
+{
+    for (uint8_t status = 0; self->n_counted <= event; self->n_skipped += status != SG_EVENT_OK) {
+        if (column_reader_read(&self->statuses, call, self->n_counted++, 1, &status) != SG_OK) {
+            return call->status;
+        }
+    }
+    g_auto(Hdf5Guard) guard = hdf5_guard();
+    if (!self->reasons) {
+        self->reasons = H5Dopen2(self->file, EVENTS_GROUP "/" REASONS_DATASET, H5P_DEFAULT);
+    }
+    g_free(self->reason);
+    call->skip_reason = self->reason =
+        self->reasons > 0 ? hdf5_read_text_row(self->reasons, self->n_skipped - 1) : NULL;
+    return SG_OK;
+}
+
 static SgStatus read_event(void *module, SgCall *call)
 {
     EventFile *self = module;
@@ -113,7 +134,10 @@ static SgStatus read_event(void *module, SgCall *call)
         return sg_fail(call, "%s gives event %" PRIu64 " the unknown status %u",
                        self->statuses.place, event, status);
     }
-    call->event_status = status;
+    if (status != SG_EVENT_OK) {
+        call->event_status = read_reason(self, call, event) == SG_OK ? status : 0;
+        return call->status;
+    }
     for (uint32_t k = 0; k < self->products->len && call->status == SG_OK; k++) {
         product_reader_read(self->products->pdata[k], call, event);
     }
@@ -136,6 +160,8 @@ static SgStatus close_source(void *module, G_GNUC_UNUSED SgCall *call, G_GNUC_UN
     column_reader_close(&self->ids);
     column_reader_close(&self->source_ids);
     column_reader_close(&self->statuses);
+    g_clear_pointer(&self->reason, g_free);
+    hdf5_close(&self->reasons);
     hdf5_close(&self->file);
     return SG_OK;
 }

@@ -15,15 +15,18 @@ typedef struct {
     /* Made with the first chunk, so that a short column takes no more room than its rows. */
     Hdf5Id dataset;
     size_t chunk_bytes;
-    uint64_t n_stored; /* rows */
+    uint64_t n_stored; /* rows, in full chunks */
     char *buffer;
     size_t n_buffered; /* bytes */
 } ColumnWriter;
 
+/* Optional, first: continues the dataset that the group has. */
+bool column_writer_reopen(ColumnWriter *self);
 bool column_writer_append(ColumnWriter *self, const void *values, size_t count);
 /* The most bytes that the file grows by, if `count` rows are appended and the column is closed. */
 uint64_t column_writer_demand(const ColumnWriter *self, uint64_t count);
-/* Stores the rest, and frees the writer even if that fails. */
-bool column_writer_close(ColumnWriter *self);
+/* Stores the rest, and frees the writer even if that fails. Unless that `is_final`, the dataset is
+ * fit to be continued. */
+bool column_writer_close(ColumnWriter *self, bool is_final);
 
 #endif

@@ -12,7 +12,7 @@ static const SgColumn columns[N_EVENT_COLUMNS] = {
 };
 
 static const SgColumn reason_column = {
-    "skip_reason", .description = "One row for each event whose status is not 0, in their order"};
+    REASONS_DATASET, .description = "One row for each event whose status is not 0, in their order"};
 
 static bool create_reasons(EventsWriter *self)
 {
@@ -25,25 +25,42 @@ static bool create_reasons(EventsWriter *self)
 static bool append_reason(EventsWriter *self, const char *reason)
 {
     g_auto(Hdf5Id) type = hdf5_text_type();
-    g_autofree char *text = g_utf8_make_valid(reason ? reason : "skipped by an earlier job", -1);
+    g_autofree char *text = g_utf8_make_valid(reason, -1);
     return hdf5_append_rows(self->reasons, type, (const void *)&text, self->n_reasons++, 1);
+}
+
+static void init(EventsWriter *self, hid_t group)
+{
+    *self = (EventsWriter){.group = group};
+    for (uint32_t k = 0; k < N_EVENT_COLUMNS; k++) {
+        self->columns[k] = (ColumnWriter){self->group, &columns[k], k};
+    }
 }
 
 bool events_writer_open(EventsWriter *self, hid_t file)
 {
-    self->group = hdf5_create_group(file, EVENTS_GROUP);
-    for (uint32_t k = 0; k < N_EVENT_COLUMNS; k++) {
-        self->columns[k] = (ColumnWriter){self->group, &columns[k], k};
-    }
+    init(self, hdf5_create_group(file, EVENTS_GROUP));
     return create_reasons(self);
+}
+
+bool events_writer_reopen(EventsWriter *self, hid_t file)
+{
+    init(self, H5Gopen2(file, EVENTS_GROUP, H5P_DEFAULT));
+    self->reasons = H5Dopen2(self->group, reason_column.name, H5P_DEFAULT);
+    g_auto(Hdf5Id) space = H5Dget_space(self->reasons);
+    const hssize_t n_reasons = H5Sget_simple_extent_npoints(space);
+    self->n_reasons = (uint64_t)n_reasons;
+    bool is_open = n_reasons >= 0;
+    for (uint32_t k = 0; k < N_EVENT_COLUMNS && is_open; k++) {
+        is_open = column_writer_reopen(&self->columns[k]);
+    }
+    return is_open;
 }
 
 bool events_writer_append(EventsWriter *self, const SgBatch *batch)
 {
-    for (uint32_t event = 0; event < batch->n_events; event++) {
-        if (batch->statuses[event] != SG_EVENT_OK && !append_reason(self, batch->skip_reason)) {
-            return false;
-        }
+    if (batch->skip_reason && !append_reason(self, batch->skip_reason)) {
+        return false;
     }
     const uint32_t count = batch->n_events;
     return column_writer_append(&self->columns[EVENT_ID], batch->ids, count) &&
@@ -62,14 +79,14 @@ uint64_t events_writer_demand(const EventsWriter *self, const SgBatch *batch)
     return demand;
 }
 
-bool events_writer_close(EventsWriter *self)
+bool events_writer_close(EventsWriter *self, bool is_final)
 {
     if (!self->group) {
         return true;
     }
     bool is_stored = hdf5_close(&self->reasons);
     for (uint32_t k = 0; k < N_EVENT_COLUMNS; k++) {
-        is_stored &= column_writer_close(&self->columns[k]);
+        is_stored &= column_writer_close(&self->columns[k], is_final);
     }
     return hdf5_close(&self->group) && is_stored;
 }

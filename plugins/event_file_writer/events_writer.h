@@ -14,10 +14,12 @@ typedef struct {
 } EventsWriter;
 
 bool events_writer_open(EventsWriter *self, hid_t file);
+/* Instead: continues the group that the file has. */
+bool events_writer_reopen(EventsWriter *self, hid_t file);
 bool events_writer_append(EventsWriter *self, const SgBatch *batch);
 /* Like column_writer_demand(). */
 uint64_t events_writer_demand(const EventsWriter *self, const SgBatch *batch);
 /* Follows every open, even a failed one. */
-bool events_writer_close(EventsWriter *self);
+bool events_writer_close(EventsWriter *self, bool is_final);
 
 #endif

@@ -2,13 +2,14 @@
 #include "plugins/event_file_writer/events_writer.h"
 #include "plugins/event_file_writer/output_file.h"
 #include "plugins/event_file_writer/product_writer.h"
+#include "plugins/event_file_writer/stored_record.h"
 
 typedef struct {
+    const SgSinkRequest *request;
     OutputFile output;
     EventsWriter events;
-    uint32_t n_products;
     ProductWriter *products;
-    bool is_whole; /* every dataset holds the same events */
+    bool is_whole; /* the file is open, and every dataset holds the same events */
 } EventFileWriter;
 
 static int32_t recognise(const char *path)
@@ -53,9 +54,9 @@ static SgStatus write_condition(EventFileWriter *self, SgCall *call, hid_t paren
                                           product_writer_demand(&writer, condition, 1)) == SG_OK) {
         is_written = product_writer_append(&writer, condition, 1);
     }
-    is_written &= product_writer_close(&writer);
-    return is_written || call->status != SG_OK ? call->status
-                                               : output_file_fail(&self->output, call);
+    is_written &= product_writer_close(&writer, true);
+    return call->status != SG_OK ? call->status
+                                 : output_file_check(&self->output, call, is_written);
 }
 
 static SgStatus write_preamble(EventFileWriter *self, SgCall *call, const SgSinkRequest *request)
@@ -68,7 +69,7 @@ static SgStatus write_preamble(EventFileWriter *self, SgCall *call, const SgSink
     if (group < 0 || !hdf5_write_number(file, "format_version", EVENT_FORMAT_VERSION) ||
         !hdf5_write_text(file, "program_version", request->provenance->version) ||
         !hdf5_write_text(file, "chain", request->provenance->chain)) {
-        return output_file_fail(&self->output, call);
+        return output_file_check(&self->output, call, false);
     }
     for (uint32_t k = 0; k < request->n_conditions && call->status == SG_OK; k++) {
         write_condition(self, call, group, request->conditions[k]);
@@ -76,29 +77,87 @@ static SgStatus write_preamble(EventFileWriter *self, SgCall *call, const SgSink
     return call->status;
 }
 
-/* Reserves the room to take the batch and then close the file. */
+/* Reserves the room to take the batch and then commit. */
 static SgStatus reserve(EventFileWriter *self, SgCall *call, const SgBatch *batch)
 {
     uint64_t demand = events_writer_demand(&self->events, batch);
-    for (uint32_t k = 0; k < self->n_products; k++) {
-        if (self->products[k].group) {
-            demand +=
-                product_writer_demand(&self->products[k], batch->products[k], batch->n_events);
-        }
+    for (uint32_t k = 0; k < self->request->n_products; k++) {
+        demand += product_writer_demand(&self->products[k], batch->products[k], batch->n_events);
     }
     return output_file_reserve(&self->output, call, demand);
 }
 
-static bool open_groups(EventFileWriter *self, const SgSinkRequest *request)
+static SgStatus open_groups(EventFileWriter *self, SgCall *call, bool is_new)
 {
-    self->n_products = request->n_products;
-    self->products = g_new0(ProductWriter, request->n_products);
-    for (uint32_t k = 0; k < request->n_products; k++) {
-        if (!product_writer_open(&self->products[k], self->output.file, request->products[k])) {
-            return false;
-        }
+    const SgSinkRequest *request = self->request;
+    const hid_t file = self->output.file;
+    bool is_open = (is_new ? events_writer_open : events_writer_reopen)(&self->events, file);
+    for (uint32_t k = 0; k < request->n_products && is_open; k++) {
+        is_open = (is_new ? product_writer_open : product_writer_reopen)(&self->products[k], file,
+                                                                         request->products[k]);
     }
-    return events_writer_open(&self->events, self->output.file);
+    self->is_whole = output_file_check(&self->output, call, is_open) == SG_OK &&
+                     reserve(self, call, &(SgBatch){.products = request->products}) == SG_OK;
+    return call->status;
+}
+
+static bool close_groups(EventFileWriter *self, bool is_final)
+{
+    bool is_stored = events_writer_close(&self->events, is_final);
+    for (uint32_t k = 0; self->products && k < self->request->n_products; k++) {
+        is_stored &= product_writer_close(&self->products[k], is_final);
+    }
+    return is_stored;
+}
+
+typedef enum { AT_CHECKPOINT, AT_EARLY_STOP, AT_END } Occasion;
+
+/* A checkpoint closes the file like any other stop, and so leaves one that anybody can read. */
+static SgStatus commit(EventFileWriter *self, SgCall *call, Occasion occasion)
+{
+    self->is_whole = false;
+    const bool is_stored = close_groups(self, occasion == AT_END) &&
+                           stored_record_write(self->output.file, self->request->provenance->record,
+                                               occasion != AT_CHECKPOINT);
+    return output_file_check(&self->output, call, is_stored) == SG_OK
+               ? output_file_commit(&self->output, call)
+               : call->status;
+}
+
+static SgStatus tell_provenance(SgCall *call, const char *path)
+{
+    g_auto(Hdf5Id) file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
+    if (file < 0) {
+        return sg_fail(call, "%s cannot be read: %s", path, hdf5_failure());
+    }
+    g_autofree char *version = hdf5_read_text(file, "program_version");
+    g_autofree char *chain = hdf5_read_text(file, "chain");
+    g_autofree char *record = stored_record_read(file);
+    sg_tell_provenance(call, &(SgProvenance){sizeof(SgProvenance), version, chain, record});
+    return call->status;
+}
+
+static SgStatus recall(G_GNUC_UNUSED void *module, SgCall *call, const char *path, bool complete)
+{
+    g_auto(Hdf5Guard) guard = hdf5_guard();
+    g_autofree char *stored = g_strconcat(path, complete ? "" : ".partial", NULL);
+    bool exists = g_file_test(stored, G_FILE_TEST_IS_REGULAR);
+    if (exists && !complete) {
+        OutputFile output;
+        exists = output_file_lock(&output, call, path, true, OUTPUT_EXISTING) == SG_OK &&
+                 output_file_has_commit(&output);
+        output_file_close(&output);
+    }
+    return exists ? tell_provenance(call, stored) : call->status;
+}
+
+/* Another job may have had the file since recall(). */
+static SgStatus check_unchanged(EventFileWriter *self, SgCall *call)
+{
+    g_autofree char *record = stored_record_read(self->output.file);
+    return g_strcmp0(record, self->request->provenance->record) == 0
+               ? SG_OK
+               : sg_fail(call, "another job has changed %s", self->output.partial_path);
 }
 
 static SgStatus open_sink(void *module, SgCall *call, const SgSinkRequest *request)
@@ -108,17 +167,18 @@ static SgStatus open_sink(void *module, SgCall *call, const SgSinkRequest *reque
         return sg_fail(call, "needs the name of a file: give --output");
     }
     g_auto(Hdf5Guard) guard = hdf5_guard();
+    self->request = request;
+    self->products = g_new0(ProductWriter, request->n_products);
     if (check_names(call, request->products, request->n_products) != SG_OK ||
         check_names(call, request->conditions, request->n_conditions) != SG_OK ||
-        output_file_create(&self->output, call, request->path, request->overwrite) != SG_OK ||
-        write_preamble(self, call, request) != SG_OK) {
+        output_file_lock(&self->output, call, request->path, request->overwrite,
+                         request->resume ? OUTPUT_EXISTING : OUTPUT_NEW) != SG_OK ||
+        output_file_begin(&self->output, call) != SG_OK ||
+        (request->resume ? check_unchanged(self, call) : write_preamble(self, call, request)) !=
+            SG_OK) {
         return call->status;
     }
-    if (!open_groups(self, request)) {
-        return output_file_fail(&self->output, call);
-    }
-    self->is_whole = reserve(self, call, &(SgBatch){.products = request->products}) == SG_OK;
-    return call->status;
+    return open_groups(self, call, !request->resume);
 }
 
 static SgStatus write_batch(void *module, SgCall *call, const SgBatch *batch)
@@ -128,33 +188,40 @@ static SgStatus write_batch(void *module, SgCall *call, const SgBatch *batch)
     if (reserve(self, call, batch) != SG_OK) {
         return call->status;
     }
-    self->is_whole = events_writer_append(&self->events, batch);
-    for (uint32_t k = 0; k < self->n_products && self->is_whole; k++) {
-        self->is_whole =
-            !self->products[k].group ||
-            product_writer_append(&self->products[k], batch->products[k], batch->n_events);
+    bool is_written = events_writer_append(&self->events, batch);
+    for (uint32_t k = 0; k < self->request->n_products && is_written; k++) {
+        is_written = product_writer_append(&self->products[k], batch->products[k], batch->n_events);
     }
-    return self->is_whole ? SG_OK : output_file_fail(&self->output, call);
+    self->is_whole = output_file_check(&self->output, call, is_written) == SG_OK;
+    return call->status;
+}
+
+static SgStatus checkpoint(void *module, SgCall *call)
+{
+    EventFileWriter *self = module;
+    g_auto(Hdf5Guard) guard = hdf5_guard();
+    if (commit(self, call, AT_CHECKPOINT) != SG_OK ||
+        output_file_begin(&self->output, call) != SG_OK) {
+        return call->status;
+    }
+    return open_groups(self, call, false);
 }
 
 static SgStatus close_sink(void *module, SgCall *call, bool complete)
 {
     EventFileWriter *self = module;
     g_auto(Hdf5Guard) guard = hdf5_guard();
-    bool is_stored = events_writer_close(&self->events);
-    for (uint32_t k = 0; k < self->n_products; k++) {
-        is_stored &= product_writer_close(&self->products[k]);
+    if (self->is_whole && commit(self, call, complete ? AT_END : AT_EARLY_STOP) == SG_OK &&
+        complete) {
+        output_file_publish(&self->output, call);
     }
+    close_groups(self, true);
+    output_file_close(&self->output);
     g_clear_pointer(&self->products, g_free);
-    if (self->is_whole && !is_stored) {
-        output_file_fail(&self->output, call);
-    }
-    const OutputState state = complete ? OUTPUT_COMPLETE : OUTPUT_INCOMPLETE;
-    return output_file_close(&self->output, call,
-                             self->is_whole && is_stored ? state : OUTPUT_DAMAGED);
+    return call->status;
 }
 
 SG_PLUGIN(EventFileWriter, .name = "event_file_writer",
           .help = "Writes the kept products and the conditions to an HDF5 event file",
-          .recognise = recognise, .open_sink = open_sink, .write = write_batch,
-          .close = close_sink);
+          .recognise = recognise, .open_sink = open_sink, .write = write_batch, .close = close_sink,
+          .recall = recall, .checkpoint = checkpoint);

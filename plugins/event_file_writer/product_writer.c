@@ -8,10 +8,8 @@ static const SgColumn offsets_column = {
     .description = "Event e has rows offsets[e] to offsets[e + 1] - 1",
 };
 
-bool product_writer_open(ProductWriter *self, hid_t parent, const SgProduct *product)
+static void init(ProductWriter *self, hid_t group, const SgSchema *schema)
 {
-    const SgSchema *schema = product->schema;
-    const hid_t group = hdf5_create_group(parent, product->label);
     *self = (ProductWriter){
         .group = group,
         .n_columns = schema->n_columns,
@@ -21,8 +19,25 @@ bool product_writer_open(ProductWriter *self, hid_t parent, const SgProduct *pro
     for (uint32_t k = 0; k < schema->n_columns; k++) {
         self->columns[k] = (ColumnWriter){group, sg_schema_column(schema, k), k};
     }
-    return event_format_write_schema(group, schema) &&
+}
+
+bool product_writer_open(ProductWriter *self, hid_t parent, const SgProduct *product)
+{
+    init(self, hdf5_create_group(parent, product->label), product->schema);
+    return event_format_write_schema(self->group, product->schema) &&
            column_writer_append(&self->offsets, &self->n_rows, 1);
+}
+
+bool product_writer_reopen(ProductWriter *self, hid_t parent, const SgProduct *product)
+{
+    init(self, H5Gopen2(parent, product->label, H5P_DEFAULT), product->schema);
+    ColumnWriter *offsets = &self->offsets;
+    bool is_open = column_writer_reopen(offsets);
+    for (uint32_t k = 0; k < self->n_columns && is_open; k++) {
+        is_open = column_writer_reopen(&self->columns[k]);
+    }
+    const uint64_t last = offsets->n_stored + offsets->n_buffered / sizeof self->n_rows - 1;
+    return is_open && hdf5_read_rows(offsets->dataset, H5T_NATIVE_UINT64, &self->n_rows, last, 1);
 }
 
 static uint32_t column_length(const ColumnWriter *writer, const SgProduct *product,
@@ -63,14 +78,14 @@ uint64_t product_writer_demand(const ProductWriter *self, const SgProduct *produ
     return demand;
 }
 
-bool product_writer_close(ProductWriter *self)
+bool product_writer_close(ProductWriter *self, bool is_final)
 {
     if (!self->offsets.column) {
         return true;
     }
-    bool is_stored = column_writer_close(&self->offsets);
+    bool is_stored = column_writer_close(&self->offsets, is_final);
     for (uint32_t k = 0; k < self->n_columns; k++) {
-        is_stored &= column_writer_close(&self->columns[k]);
+        is_stored &= column_writer_close(&self->columns[k], is_final);
     }
     g_free(self->columns);
     is_stored &= hdf5_close(&self->group);

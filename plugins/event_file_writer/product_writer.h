@@ -14,11 +14,13 @@ typedef struct {
 
 /* The product's schema must last until the writer is closed. */
 bool product_writer_open(ProductWriter *self, hid_t parent, const SgProduct *product);
+/* Instead: continues the group that `parent` has. */
+bool product_writer_reopen(ProductWriter *self, hid_t parent, const SgProduct *product);
 bool product_writer_append(ProductWriter *self, const SgProduct *product, uint32_t n_events);
 /* Like column_writer_demand(). */
 uint64_t product_writer_demand(const ProductWriter *self, const SgProduct *product,
                                uint32_t n_events);
 /* Follows every open, even a failed one. */
-bool product_writer_close(ProductWriter *self);
+bool product_writer_close(ProductWriter *self, bool is_final);
 
 #endif

@@ -148,13 +148,8 @@ static void test_filter(void)
     g_assert_cmpuint(sample_verify(path, 1, 0), ==, 4);
 }
 
-static void test_skipped_events_are_copied(void)
+static void assert_reason(const char *path)
 {
-    g_autofree char *path = test_temporary_path("skipped.h5");
-    g_autofree char *copy = test_temporary_path("copy.h5");
-    sample_write((SampleJob){4, 2, .refused_event = 2, .options.skip_failed_events = true}, path,
-                 NULL);
-    assert_stored(path, "/shapes/offsets", 0, 2, 2, 2, 7);
     const hid_t text = H5Tcopy(H5T_C_S1);
     H5Tset_size(text, H5T_VARIABLE);
     H5Tset_cset(text, H5T_CSET_UTF8);
@@ -163,11 +158,22 @@ static void test_skipped_events_are_copied(void)
     test_assert_mentions(reason, "these shapes are ugly");
     H5free_memory(reason);
     H5Tclose(text);
+}
+
+static void test_skipped_events_are_copied(void)
+{
+    g_autofree char *path = test_temporary_path("skipped.h5");
+    g_autofree char *copy = test_temporary_path("copy.h5");
+    sample_write((SampleJob){4, 2, .refused_event = 2, .options.skip_failed_events = true}, path,
+                 NULL);
+    assert_stored(path, "/shapes/offsets", 0, 2, 2, 2, 7);
+    assert_reason(path);
 
     SgOptions options = options_reading(SG_NAMES(path));
     options.keep = SG_NAMES("*");
     options.output = copy;
     test_events_free(test_run_with(KEEP_SHAPES, NULL, &options, NULL));
+    assert_reason(copy);
     assert_stored(copy, "/events/status", 0, 0, SG_EVENT_FAILED, 0);
     assert_stored(copy, "/events/source_id", SAMPLE_SOURCE_ID(0), SAMPLE_SOURCE_ID(1),
                   SAMPLE_SOURCE_ID(2), SAMPLE_SOURCE_ID(3));
@@ -208,7 +214,10 @@ static void test_stopping_early(void)
     test_assert_mentions(error.message, "stopped.h5.partial is open");
     g_assert_cmpuint(sample_verify(partial, 2, 0), ==, 5);
 
-    sample_write((SampleJob){9, 2}, path, NULL);
+    g_assert_cmpint(sample_write((SampleJob){9, 2}, path, &error), ==, SG_INVALID);
+    test_assert_mentions(error.message, "stopped after 5 events; --resume continues");
+    sample_write((SampleJob){9, 2, .options.resume = true}, path, NULL);
+    g_assert_cmpuint(sample_verify(path, 2, 0), ==, 9);
     g_assert_true(exists(path) && !exists(partial));
 }
 
@@ -252,7 +261,7 @@ static void test_full_disk(void)
 {
     g_autofree char *path = test_temporary_path("full.h5");
     g_autofree char *partial = g_strconcat(path, ".partial", NULL);
-    const SampleJob job = {1000, 1000, .options.batch = 3};
+    const SampleJob job = {1000, 1000, .options = {.batch = 3, .resume = true}};
     for (rlim_t bytes = 100; bytes < 16 << 20; bytes *= 5) {
         SgError error;
         g_assert_cmpint(write_within(bytes, job, path, &error), !=, SG_END);
@@ -261,6 +270,8 @@ static void test_full_disk(void)
         const uint32_t n_saved = exists(partial) ? sample_verify(partial, job.n_rows, 0) : 0;
         g_assert_true(bytes < 4 << 20 || n_saved > 50);
     }
+    sample_write(job, path, NULL);
+    g_assert_cmpuint(sample_verify(path, job.n_rows, 0), ==, job.n_events);
 }
 
 static void break_disk(uint32_t event)
@@ -276,8 +287,9 @@ static void test_failing_disk(void)
     if (g_test_subprocess()) {
         g_autofree char *path = test_temporary_path("broken.h5");
         (void)signal(SIGXFSZ, SIG_IGN);
-        assert_unwritable((SampleJob){110, 1000, .on_event = break_disk, .options.batch = 1}, path,
-                          "cannot write *broken.h5: File too large");
+        assert_unwritable((SampleJob){110, 1000, .on_event = break_disk,
+                                      .options = {.batch = 1, .checkpoint_seconds = 1e6}},
+                          path, "cannot write *broken.h5: File too large");
         g_assert_false(exists(path));
         return;
     }

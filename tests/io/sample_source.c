@@ -80,7 +80,8 @@ static SgStatus read_event(void *module, SgCall *call)
         self->score.tried[0] = 4;
         self->score.won[0] = 1;
     }
-    bool has_room = sg_resize(call, &self->shapes.rows, rows_in(event, job->n_rows));
+    bool has_room = sg_is_bound(self->shapes.rows) &&
+                    sg_resize(call, &self->shapes.rows, rows_in(event, job->n_rows));
     for (uint32_t row = 0; has_room && row < self->shapes.rows.count; row++) {
         has_room = fill_shape(&self->shapes, call, row, bits_of(event, row));
     }
