@@ -142,6 +142,45 @@ static void test_flipped_bit(void)
     assert_unreadable(KEEP_SHAPES, path, "/shapes/f64 is damaged");
 }
 
+/* HDF5 keeps no checksum on its heap of texts. Damage to a size there crashes it, or makes it loop.
+ */
+static void test_damaged_heap(void)
+{
+    g_autofree char *path = write_sample();
+    g_autoptr(TestEvents) sound = run_on(KEEP_SHAPES, path, NULL);
+    g_autofree char *bytes = NULL;
+    size_t size = 0;
+    g_assert_true(g_file_get_contents(path, &bytes, &size, NULL));
+    char *heap = memmem(bytes, size, "GCOL", 4);
+    g_assert_nonnull(heap);
+    int n_refused = 0;
+    for (size_t at = 0; at < 48; at++) {
+        heap[at] ^= 0x40;
+        test_file_write("/", path, bytes, size);
+        heap[at] ^= 0x40;
+        SgError error;
+        g_autoptr(TestEvents) events = run_on(KEEP_SHAPES, path, &error);
+        if (error.status == SG_OK) {
+            test_assert_same_events(events, sound);
+        } else {
+            test_assert_mentions(error.message, "edited.h5: *attribute");
+            n_refused++;
+        }
+    }
+    /* The signature, the high bytes of the heap's size, and the first text's number and size. */
+    g_assert_cmpint(n_refused, >=, 5 + 5 + 2 + 8);
+}
+
+/* HDF5 would give zeros for the entries that were never written. */
+static void test_unwritten_entries(void)
+{
+    g_autofree char *path = write_sample();
+    apply(path, &(Edit){SET_ENTRY, "score/offsets", .place = N_EVENTS, .value = 1000});
+    apply(path, &(Edit){RESIZE, "score/tried", .place = 1000});
+    apply(path, &(Edit){RESIZE, "score/won", .place = 1000});
+    assert_unreadable("keep = [\"score\"];", path, "/score/tried is damaged, * not stored");
+}
+
 static void test_hdf5_prints_nothing(void)
 {
     if (g_test_subprocess()) {
@@ -161,6 +200,8 @@ int main(int argc, char **argv)
                     test_only_needed_products_are_read);
     g_test_add_func("/damaged_event_file/cut-short", test_cut_short);
     g_test_add_func("/damaged_event_file/flipped-bit", test_flipped_bit);
+    g_test_add_func("/damaged_event_file/damaged-heap", test_damaged_heap);
+    g_test_add_func("/damaged_event_file/unwritten-entries", test_unwritten_entries);
     g_test_add_func("/damaged_event_file/hdf5-prints-nothing", test_hdf5_prints_nothing);
     return g_test_run();
 }

@@ -4,6 +4,8 @@
 
 #include "tests/support/harness.h"
 
+#include <locale.h>
+
 static inline SgOptions options_reading(const char *const *inputs)
 {
     SgOptions options = SG_OPTIONS_INIT;
@@ -24,6 +26,19 @@ static inline void assert_unreadable(const char *chain, const char *path, const 
     test_events_free(run_on(chain, path, &error));
     g_assert_cmpint(error.status, !=, SG_OK);
     test_assert_mentions(error.message, pattern);
+}
+
+/* Switches the process to a locale with decimal commas; or marks the test as skipped. */
+static inline bool use_comma_locale(void)
+{
+    for (const char *const *name = SG_NAMES("", "de_DE.UTF-8", "fr_FR.UTF-8"); *name; name++) {
+        if (setlocale(LC_ALL, *name) && *localeconv()->decimal_point == ',') {
+            return true;
+        }
+    }
+    (void)setlocale(LC_ALL, "C");
+    g_test_skip("no locale with decimal commas is installed");
+    return false;
 }
 
 #endif
