@@ -12,9 +12,8 @@ from typing import Any
 
 import numpy as np
 import pyhepmc
-from particle.pdgid import three_charge
-
 import sagitta
+from particle.pdgid import three_charge
 
 FINAL_STATE, BEAM = 1, 4  # HepMC's status codes
 PROMPT_CM = 1e-4  # the decays of strange and heavy particles are mostly farther away

@@ -12,9 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-
 import sagitta
+from numpy.typing import NDArray
 
 
 def particle_of_each_hit(truth: sagitta.Product) -> NDArray[np.int64]:

@@ -67,11 +67,20 @@ def _describe(report: _abi.SgReport, seconds: float) -> dict[str, Any]:
         tallies[f"{text(tally.label)}/{text(column.name)}"] = tally.sum
         if column.ratio:
             tallies[f"{text(tally.label)}/{text(column.ratio)}"] = tally.ratio
-    counts = ("events", "events_kept", "events_skipped", "repeats", "threads", "streams", "batch")
+    counts = (
+        "events",
+        "events_kept",
+        "events_skipped",
+        "events_resumed",
+        "repeats",
+        "threads",
+        "streams",
+        "batch",
+    )
     return {
         **{name: getattr(report, name) for name in counts},
         "seconds": seconds,
-        "events_per_second": report.events / seconds,
+        "events_per_second": (report.events - report.events_resumed) / seconds,
         "device": "gpu" if report.gpu_name else "cpu",
         "hardware": {"gpu": text(report.gpu_name) or None, "vector_bits": report.vector_bits},
         "peak_bytes": {"host": report.peak_host_bytes, "device": report.peak_device_bytes},

@@ -73,7 +73,8 @@ def check_collection(branches, group, name, list_name):
     assert branches[f"n{name}"].tolist() == rows
     for column, data in stored_columns(group).items():
         if "counted_by" not in data.attrs:
-            assert_same(branches[f"{name}_{column}"], data)
+            widened = data[:].astype("i2") if data.dtype == "i1" else data
+            assert_same(branches[f"{name}_{column}"], widened)
             assert ak.num(branches[f"{name}_{column}"]).tolist() == rows
             continue
         counts = branches[f"{name}_{data.attrs['counted_by']}"].tolist()

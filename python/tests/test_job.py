@@ -181,6 +181,16 @@ def test_a_job_that_is_closed_or_dropped_leaves_its_events(tmp_path):
     assert not list(tmp_path.glob("*.h5"))
 
 
+def test_a_stopped_job_is_resumed(tmp_path):
+    options = {"output": tmp_path / "out.h5", "events": 4, "resume": True}
+    with light_job(**options) as job:
+        next(job)
+    job = light_job(**options)
+    assert [batch.ids[0] for batch in job] == [1, 2, 3]
+    assert job.report["events_resumed"] == 1
+    assert stored_ids(tmp_path / "out.h5") == [0, 1, 2, 3]
+
+
 def test_a_shard_is_a_range_of_the_events():
     assert [batch.ids[0] for batch in light_job(events=6, shard=(1, 3))] == [2, 3]
 

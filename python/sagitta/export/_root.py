@@ -38,8 +38,17 @@ def _title(column: Column, collections: Mapping[str, str]) -> str:
     return title
 
 
+def _stored_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """ROOT's Draw and Scan take an array of signed bytes for a text."""
+    return np.dtype(np.int16) if dtype == np.int8 else dtype
+
+
+def _list_type(dtype: np.dtype[Any]) -> ak.types.Type:
+    return ak.types.ListType(ak.types.NumpyType(_stored_type(dtype).name))
+
+
 def _jagged(offsets: NDArray[np.int64], values: NDArray[Any]) -> ak.Array:
-    content = ak.contents.NumpyArray(values)
+    content = ak.contents.NumpyArray(values.astype(_stored_type(values.dtype), copy=False))
     return ak.Array(ak.contents.ListOffsetArray(ak.index.Index64(offsets), content))
 
 
@@ -104,7 +113,7 @@ class _Tree:
             branches |= collection.branches
         counters = {branch.counter for branch in branches.values()}
         types = {
-            name: f"var * {branch.dtype}" if branch.counter else branch.dtype
+            name: _list_type(branch.dtype) if branch.counter else branch.dtype
             for name, branch in branches.items()
             if name not in counters  # uproot adds those
         }
