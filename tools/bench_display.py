@@ -76,7 +76,8 @@ def main() -> None:
     with sync_playwright() as playwright:
         chromium = shutil.which("chromium")
         browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
-        samples, frames = defaultdict(list), []
+        samples: dict[str, list[tuple[float, float]]] = defaultdict(list)
+        frames: list[float] = []
         for _ in range(args.repeats):
             page = browser.new_page(viewport={"width": 1440, "height": 900})
             clock = Clock(page)
