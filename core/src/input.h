@@ -33,6 +33,7 @@ typedef struct {
     double progress;
 } Events;
 
+Events *events_new(const Graph *graph, Budget *budget, uint32_t max_events);
 Events *events_ref(Events *events);
 void events_unref(Events *events);
 

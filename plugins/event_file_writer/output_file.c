@@ -66,6 +66,7 @@ SgStatus output_file_lock(OutputFile *self, SgCall *call, const char *path, bool
         sg_fail(call, "%s is open, as an input or in another job", self->partial_path);
     } else if (start == OUTPUT_NEW && ftruncate(descriptor, 0) != 0) {
         fail_with_errno(self, call, errno);
+        (void)unlink(self->partial_path);
     } else {
         self->is_locked = true;
         atomic_file_open(&self->disk, descriptor);

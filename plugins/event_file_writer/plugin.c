@@ -124,11 +124,12 @@ static SgStatus commit(EventFileWriter *self, SgCall *call, Occasion occasion)
                : call->status;
 }
 
-static SgStatus tell_provenance(SgCall *call, const char *path)
+static SgStatus tell_provenance(SgCall *call, const char *path, bool complete)
 {
     g_auto(Hdf5Id) file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
     if (file < 0) {
-        return sg_fail(call, "%s cannot be read: %s", path, hdf5_failure());
+        return sg_fail(call, "%s cannot be read: %s%s", complete ? "it" : path, hdf5_failure(),
+                       complete ? "" : "; --force starts afresh");
     }
     g_autofree char *version = hdf5_read_text(file, "program_version");
     g_autofree char *chain = hdf5_read_text(file, "chain");
@@ -148,7 +149,7 @@ static SgStatus recall(G_GNUC_UNUSED void *module, SgCall *call, const char *pat
                  output_file_has_commit(&output);
         output_file_close(&output);
     }
-    return exists ? tell_provenance(call, stored) : call->status;
+    return exists ? tell_provenance(call, stored, complete) : call->status;
 }
 
 /* Another job may have had the file since recall(). */

@@ -2,10 +2,12 @@
 #include <sagitta/plugin.h>
 
 #include <errno.h>
+#include <fcntl.h>
 #include <glib.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 /* A column of a kept product; -1 for what is absent. */
 typedef struct {
@@ -132,11 +134,29 @@ static SgStatus write_batch(void *module, SgCall *call, const SgBatch *batch)
     return SG_OK;
 }
 
+/* The rows must be on the disk before the name is. */
+static bool publish(const Submission *self)
+{
+    if (fflush(self->file) != 0 || (fsync(fileno(self->file)) != 0 && errno != EINVAL) ||
+        rename(self->partial_path, self->path) != 0) {
+        return false;
+    }
+    g_autofree char *folder = g_path_get_dirname(self->path);
+    const int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor >= 0) {
+        (void)fsync(descriptor);
+        close(descriptor);
+    }
+    return true;
+}
+
 static SgStatus close_sink(void *module, SgCall *call, bool complete)
 {
     Submission *self = module;
-    if (self->file &&
-        (fclose(self->file) != 0 || (complete && rename(self->partial_path, self->path) != 0))) {
+    if (self->file && complete && !publish(self)) {
+        fail_file(self, call);
+    }
+    if (self->file && fclose(self->file) != 0) {
         fail_file(self, call);
     }
     self->file = NULL;

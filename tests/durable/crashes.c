@@ -20,7 +20,8 @@ typedef enum { KILL, FAIL_ONCE, FAIL_FOR_GOOD } Mishap;
 /* Shared with the child. */
 static struct {
     Mishap mishap;
-    uint32_t n_calls, fatal_call; /* from 1; 0 for none */
+    uint32_t n_calls, fatal_call;     /* from 1; 0 for none */
+    uint32_t first_event, last_event; /* that were read */
 } * trial;
 
 static bool is_struck(void)
@@ -77,9 +78,15 @@ EXPORTED int fsync(int descriptor)
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
+static void note_event(uint32_t event)
+{
+    trial->first_event = MIN(trial->first_event, event);
+    trial->last_event = MAX(trial->last_event, event);
+}
+
 static SgStatus write_events(const char *path, SgError *error)
 {
-    const SampleJob job = {N_EVENTS, N_ROWS, .refused_event = REFUSED_EVENT,
+    const SampleJob job = {N_EVENTS, N_ROWS, .refused_event = REFUSED_EVENT, .on_event = note_event,
                            .options = {.threads = 1,
                                        .batch = BATCH,
                                        .resume = true,
@@ -92,7 +99,7 @@ static SgStatus write_events(const char *path, SgError *error)
 static bool strike_job(const char *path, Mishap mishap, uint32_t call)
 {
     trial->mishap = mishap;
-    trial->n_calls = 0;
+    trial->n_calls = trial->last_event = 0;
     const pid_t child = fork();
     if (child == 0) {
         SgError error;
@@ -146,7 +153,10 @@ static void strike_everywhere(Mishap mishap, uint32_t stride, bool twice)
         } else if (mishap == FAIL_ONCE && g_file_test(partial, G_FILE_TEST_EXISTS)) {
             g_assert_cmpuint(sample_verify(partial, N_ROWS, 0), >=, BATCH);
         }
+        const uint32_t reached = trial->last_event;
+        trial->first_event = N_EVENTS;
         g_assert_cmpint(write_events(path, &error), ==, SG_END);
+        g_assert_cmpuint(trial->first_event + BATCH, >, reached); /* one batch is repeated */
         assert_whole(path, record);
         g_assert_false(g_file_test(partial, G_FILE_TEST_EXISTS));
     }

@@ -72,7 +72,7 @@ static SgStatus read_event(void *module, SgCall *call)
         return SG_END;
     }
     const uint32_t event = self->event++;
-    if (job->on_event) {
+    if (job->on_event && sg_is_bound(self->shapes.rows)) {
         job->on_event(event);
     }
     call->source_id = SAMPLE_SOURCE_ID(event);
