@@ -3,7 +3,11 @@
 #include "product.h"
 
 #include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 struct SgCatalogue {
     char *chain_folder;
@@ -205,13 +209,61 @@ SgStatus catalogue_add(SgCatalogue *catalogue, const SgPlugin *table, void *user
     return SG_OK;
 }
 
+/* The dynamic loader would die of SIGBUS on a library that a copy or a full disk has cut short. */
+static SgStatus check_file(const char *path, SgError *error)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        return error_set(error, SG_INVALID, "it is not a shared library, nor even a plain file");
+    }
+    FILE *file = fopen(path, "rbe");
+    if (!file) {
+        return error_set(error, SG_INVALID, "it cannot be read: %s", g_strerror(errno));
+    }
+    ElfW(Ehdr) header;
+    const bool is_library = fread(&header, sizeof header, 1, file) == 1 &&
+                            memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_type == ET_DYN;
+    (void)fclose(file);
+    if (!is_library) {
+        return error_set(error, SG_INVALID, "it is not a shared library; link it with -shared");
+    }
+    /* Linkers put the table of sections last. Of other word sizes, the loader speaks itself. */
+    const uint64_t size = header.e_shoff + (uint64_t)header.e_shnum * header.e_shentsize;
+    if (header.e_ehsize == sizeof header && size > (uint64_t)status.st_size) {
+        return error_set(error, SG_INVALID, "it is cut short, at %jd of %ju bytes",
+                         (intmax_t)status.st_size, (uintmax_t)size);
+    }
+    return SG_OK;
+}
+
+/* The loader's message begins with the file that it stumbled on: the plugin, or one it needs. */
+static SgStatus refuse_library(const char *path, const char *message, SgError *error)
+{
+    static const char undefined[] = "undefined symbol: ";
+    g_autofree char *own = g_strconcat(path, ": ", NULL);
+    if (!g_str_has_prefix(message, own)) {
+        return error_set(error, SG_INVALID, "a library that it needs does not load: %s", message);
+    }
+    message += strlen(own);
+    if (g_str_has_prefix(message, undefined)) {
+        return error_set(error, SG_INVALID,
+                         "it uses the undefined symbol %s; link it with the file or library that "
+                         "has it",
+                         message + strlen(undefined));
+    }
+    return error_set(error, SG_INVALID, "%s", message);
+}
+
 static SgStatus load_file(SgCatalogue *catalogue, const char *name, const char *path,
                           SgError *error)
 {
+    if (check_file(path, error)) {
+        return error->status;
+    }
     /* Never unloaded: the CUDA runtime inside a plugin leaves callbacks behind. */
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     if (!library) {
-        return error_set(error, SG_INVALID, "%s", dlerror());
+        return refuse_library(path, dlerror(), error);
     }
     const SgPlugin *(*describe)(void) = (const SgPlugin *(*)(void))dlsym(library, "sg_plugin");
     const SgPlugin *table = describe ? describe() : NULL;
@@ -220,7 +272,10 @@ static SgStatus load_file(SgCatalogue *catalogue, const char *name, const char *
         return error_set(error, SG_INVALID, "it lacks the symbol sg_plugin; see SG_PLUGIN");
     }
     if (table->interface_major == SG_INTERFACE_MAJOR && g_strcmp0(table->name, name) != 0) {
-        return error_set(error, SG_INVALID, "it calls itself '%s', unlike its file", table->name);
+        return error_set(
+            error, SG_INVALID,
+            "it calls itself '%s', unlike its file; make .name \"%s\", or rename the file",
+            table->name ? table->name : "", name);
     }
     return catalogue_add(catalogue, table, NULL, error);
 }
