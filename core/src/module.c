@@ -87,7 +87,12 @@ static SgStatus read_input(Module *module, const SgPort *port, SgError *error)
                                                : port->name;
     Setting *labels = given ? setting_copy(given)
                             : setting_new_text(port->name, module->settings->place, fallback);
-    setting_put(module->resolved, labels);
+    /* Written out, the default of an optional input would make it a required one. */
+    const bool is_implicit = !given && port->optional && *fallback;
+    g_autoptr(Setting) unlisted G_GNUC_UNUSED = is_implicit ? labels : NULL;
+    if (!is_implicit) {
+        setting_put(module->resolved, labels);
+    }
     if (!port->is_list || labels->type != SETTING_LIST) {
         return add_input(module, port, labels, given != NULL, error);
     }
