@@ -1,5 +1,7 @@
 #include "gpu_pass.h"
 
+#include "gpu_audit.h"
+
 #include <string.h>
 
 /* Values of the stop flag, as in <sagitta/gpu.cuh>. */
@@ -36,12 +38,14 @@ struct GpuPass {
     uint32_t n_slots;
     uint32_t n_passed, n_fetched; /* modules, by position */
     double start;
+    bool has_failed_audit;
 };
 
 typedef struct {
     Call call;
     GpuPass *pass;
     uint32_t n_extents, n_scratch_rows;
+    GArray *guards; /* Guard; NULL unless the job is audited */
 } GpuCall;
 
 GpuPass *gpu_pass_new(const Graph *graph, Budget *device_budget)
@@ -164,6 +168,17 @@ static uint32_t gpu_error(SgCall *public, const char *message)
     return STOP_FIRST_ERROR + call->pass->refusals->len - 1;
 }
 
+static void *guarded_scratch(SgCall *public, size_t count, size_t element_size)
+{
+    char *memory = call_services.scratch(public, MAX(count, count + GUARD_ROWS), element_size);
+    if (memory) {
+        const Guard guard = {memory + (count + SG_PADDING_ROWS) * element_size,
+                             GUARD_ROWS * element_size};
+        g_array_append_val(((GpuCall *)public)->guards, guard);
+    }
+    return memory;
+}
+
 static SgStatus upload(GpuPass *pass, const Product *product, SgError *error)
 {
     const Table *host = pass->batch->tables[product->index];
@@ -211,7 +226,8 @@ static SgStatus bind_outputs(GpuCall *call, void *state, SgError *error)
         for (Extent extent = ROWS; extent < product->n_extents; extent++) {
             const SgRows rows = next_extent(call);
             table->device_offsets[extent] = rows.offsets;
-            if (!table_allocate(table, extent, rows.capacity, false)) {
+            if (call->guards ? !audit_allocate(table, extent, rows.capacity, call->guards)
+                             : !table_allocate(table, extent, rows.capacity, false)) {
                 return out_of_memory(pass->arena, error);
             }
         }
@@ -236,11 +252,14 @@ SgStatus gpu_pass_enqueue(GpuPass *pass, Module *module, SgError *error)
 {
     void *state = g_alloca(module->state_size + 1);
     module_instantiate(module, state);
-    GpuCall call = {.pass = pass};
+    g_autoptr(GArray) guards =
+        is_audited(pass->arena) ? g_array_new(FALSE, FALSE, sizeof(Guard)) : NULL;
+    GpuCall call = {.pass = pass, .guards = guards};
     call_init(&call.call, module, pass->arena, error);
     SgHost services = call_services;
     services.scratch_rows = scratch_rows;
     services.gpu_error = gpu_error;
+    services.scratch = guards ? guarded_scratch : services.scratch;
     call.call.public.host = &services;
     call.call.public.stream = stream_handle(pass->stream);
     call.call.public.gpu = (SgGpuBatch){n_events_of(pass), pass->control[DEVICE],
@@ -250,8 +269,12 @@ SgStatus gpu_pass_enqueue(GpuPass *pass, Module *module, SgError *error)
     }
     device_begin_range(module->label);
     stream_mark(pass->stream, 2 * module->position + 1);
-    const SgStatus status =
-        call_finish(&call.call, module->plugin->table.produce_gpu(state, &call.call.public));
+    SgStatus status = module->plugin->table.produce_gpu(state, &call.call.public);
+    if (guards && !status && !call.call.public.status) {
+        status = call.call.public.status = audit_guards(guards, pass->arena, error);
+        pass->has_failed_audit = status != SG_OK;
+    }
+    status = call_finish(&call.call, status);
     stream_mark(pass->stream, 2 * module->position + 2);
     device_end_range();
     pass->n_passed = module->position + 1;
@@ -317,7 +340,9 @@ static SgStatus download(GpuPass *pass, const Table *device, SgError *error)
         }
     }
     table_copy_arrays(host, device, HOST, pass->stream);
-    return SG_OK;
+    pass->has_failed_audit =
+        is_audited(pass->arena) && audit_first_items(host, pass->stream, error);
+    return pass->has_failed_audit ? error->status : SG_OK;
 }
 
 /* A module's first slot is that of its first output's rows. */
@@ -381,4 +406,9 @@ SgStatus gpu_pass_end(GpuPass *pass, SgError *error)
     arena_reset(pass->arena);
     pass->arena->exact = false;
     return status;
+}
+
+bool gpu_pass_failed_audit(const GpuPass *pass)
+{
+    return pass->has_failed_audit;
 }

@@ -25,5 +25,7 @@ SgStatus gpu_pass_enqueue(GpuPass *pass, Module *module, SgError *error);
 SgStatus gpu_pass_fetch(GpuPass *pass, bool *must_repeat, SgError *error);
 /* Waits for the stream, and frees the attempt's memory. Fails if the GPU cannot go on. */
 SgStatus gpu_pass_end(GpuPass *pass, SgError *error);
+/* Such a failure ends the job, since smaller batches might hide it. */
+bool gpu_pass_failed_audit(const GpuPass *pass);
 
 #endif

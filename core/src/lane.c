@@ -152,7 +152,7 @@ static bool end_gpu_pass(Lane *lane, SgError *error)
 {
     SgError fault;
     if (gpu_pass_end(lane->gpu, &fault) == SG_OK) {
-        return !lane->has_launch_failed;
+        return !lane->has_launch_failed && !gpu_pass_failed_audit(lane->gpu);
     }
     if (!lane->has_launch_failed || !device_launches_block()) {
         *error = fault;
