@@ -26,6 +26,8 @@ include rules.am
 include core/core.am
 include cli/cli.am
 include plugins/plugins.am
+include examples/examples.am
+include doc/doc.am
 include tests/tests.am
 
 # The library looks for plugins and chains beside itself, in the build tree too.

@@ -48,7 +48,7 @@ AC_SUBST([AVX512_CFLAGS])
 
 SG_CHECK_CUDA
 
-# For the pkg-config file, which holds no absolute path.
+# For the pkg-config file and the program, which hold no absolute path.
 AC_SUBST([INCLUDEDIR_FROM_LIBDIR], [$(
     test "$prefix" = NONE && prefix=$ac_default_prefix
     test "$exec_prefix" = NONE && exec_prefix=$prefix
@@ -62,6 +62,6 @@ AC_CONFIG_COMMANDS([layout], [
     ln -sfn "$ac_abs_top_srcdir/schemas" include/sagitta/schemas
     ln -sfn "$ac_abs_top_srcdir/kernels" include/sagitta/kernels
 ])
-AC_CONFIG_FILES([Makefile core/sagitta.pc])
+AC_CONFIG_FILES([Makefile cli/configuration.c core/sagitta.pc])
 AC_OUTPUT
 AC_MSG_NOTICE([GPU methods: $gpu_summary])

@@ -24,6 +24,8 @@ int command_inspect(char **arguments);
 int command_compare(char **arguments);
 int command_merge(char **arguments);
 int command_adapt(char **arguments);
+int command_new_plugin(char **arguments);
+int command_flags(char **arguments); /* --cflags, --nvccflags and --libs */
 
 /* A line on standard error. */
 G_GNUC_PRINTF(1, 2) void say(const char *format, ...);

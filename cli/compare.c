@@ -1,6 +1,5 @@
+#include "difference.h"
 #include "options.h"
-
-#include <string.h>
 
 /* Prints the difference, and returns true. */
 G_GNUC_PRINTF(1, 2) static bool differ(const char *format, ...)
@@ -17,16 +16,6 @@ static int32_t find_product(const SgReport *report, const char *label)
 {
     for (uint32_t i = 0; i < report->n_kept; i++) {
         if (g_str_equal(report->products[i]->label, label)) {
-            return (int32_t)i;
-        }
-    }
-    return -1;
-}
-
-static int32_t find_column(const SgSchema *schema, const char *name)
-{
-    for (uint32_t i = 0; i < schema->n_columns; i++) {
-        if (g_str_equal(sg_schema_column(schema, i)->name, name)) {
             return (int32_t)i;
         }
     }
@@ -55,57 +44,6 @@ static bool has_more(const SgReport *own, const SgReport *other, const char *pat
     return false;
 }
 
-static char *format_value(SgType type, const void *at)
-{
-    switch (type) {
-    case SG_FLOAT32:
-        return g_strdup_printf("%.9g", (double)*(const float *)at);
-    case SG_FLOAT64:
-        return g_strdup_printf("%.17g", *(const double *)at);
-    case SG_INT8:
-        return g_strdup_printf("%d", *(const int8_t *)at);
-    case SG_INT16:
-        return g_strdup_printf("%d", *(const int16_t *)at);
-    case SG_INT32:
-        return g_strdup_printf("%d", *(const int32_t *)at);
-    case SG_INT64:
-        return g_strdup_printf("%" PRId64, *(const int64_t *)at);
-    default: {
-        uint64_t value = 0;
-        memcpy(&value, at, sg_type_size(type));
-        return g_strdup_printf("%" PRIu64, GUINT64_FROM_LE(value));
-    }
-    }
-}
-
-static bool products_differ(const SgProduct *a, const SgProduct *b, uint64_t event)
-{
-    for (uint32_t c = 0; c < a->schema->n_columns; c++) {
-        const SgColumn *column = sg_schema_column(a->schema, c);
-        const size_t size = sg_type_size(column->type);
-        uint32_t count, other_count;
-        const char *ours = event_column(a, c, 0, &count);
-        const char *theirs =
-            event_column(b, (uint32_t)find_column(b->schema, column->name), 0, &other_count);
-        if (count != other_count) {
-            return differ("in event %" PRIu64 ", %s/%s has %u elements against %u", event, a->label,
-                          column->name, count, other_count);
-        }
-        if (memcmp(ours, theirs, count * size) == 0) {
-            continue;
-        }
-        size_t row = 0;
-        while (memcmp(ours + row * size, theirs + row * size, size) == 0) {
-            row++;
-        }
-        g_autofree char *first = format_value(column->type, ours + row * size);
-        g_autofree char *second = format_value(column->type, theirs + row * size);
-        return differ("in event %" PRIu64 ", %s/%s[%zu] is %s against %s", event, a->label,
-                      column->name, row, first, second);
-    }
-    return false;
-}
-
 static bool events_differ(const SgBatch *const batches[2], const SgReport *second, char **paths)
 {
     const SgBatch *a = batches[0];
@@ -126,9 +64,10 @@ static bool events_differ(const SgBatch *const batches[2], const SgReport *secon
     }
     for (uint32_t p = 0; p < a->n_products; p++) {
         const SgProduct *product = a->products[p];
-        if (products_differ(product, b->products[find_product(second, product->label)],
-                            a->ids[0])) {
-            return true;
+        g_autofree char *difference =
+            first_difference(product, 0, b->products[find_product(second, product->label)], 0);
+        if (difference) {
+            return differ("in event %" PRIu64 ", %s", a->ids[0], difference);
         }
     }
     return false;

@@ -1,5 +1,37 @@
 #include "describe.h"
 
+#include <string.h>
+
+static void add_schemas(GTree *schemas, const SgPort *ports)
+{
+    for (const SgPort *port = ports; port->name; port++) {
+        g_tree_insert(schemas, (void *)port->schema->name, (void *)port->schema);
+    }
+}
+
+GTree *find_schemas(SgCatalogue *catalogue)
+{
+    GTree *schemas = g_tree_new((GCompareFunc)strcmp);
+    for (const char *const *name = sg_catalogue_plugins(catalogue); *name; name++) {
+        SgError error;
+        const SgPlugin *plugin = sg_catalogue_plugin(catalogue, *name, &error);
+        if (plugin) {
+            add_schemas(schemas, plugin->inputs);
+            add_schemas(schemas, plugin->outputs);
+        }
+    }
+    return schemas;
+}
+
+SgJob *open_chain_plan(const char *name, SgError *error)
+{
+    SgOptions options = SG_OPTIONS_INIT;
+    options.mode = SG_MODE_PLAN;
+    options.device = SG_DEVICE_CPU;
+    g_autoptr(SgChain) chain = sg_chain_open(name, error);
+    return chain ? sg_job_open(chain, &options, error) : NULL;
+}
+
 const char *plugin_kind(const SgPlugin *plugin)
 {
     return plugin->read          ? "source"
@@ -8,41 +40,79 @@ const char *plugin_kind(const SgPlugin *plugin)
                                  : "cpu";
 }
 
-static void print_default(const SgParam *param)
+char *param_default(const SgParam *param)
 {
     if (param->required) {
-        printf("required");
-    } else if (param->choices) {
-        printf("default \"%s\"", param->choices[(int)param->value]);
-    } else if (param->type == SG_PARAM_BOOL) {
-        printf("default %s", param->value != 0 ? "true" : "false");
-    } else if (param->type == SG_PARAM_INT || param->type == SG_PARAM_FLOAT) {
-        printf("default %.10g", param->value);
-    } else if (param->type == SG_PARAM_STRING) {
-        printf("default \"%s\"", or_empty(param->text));
-    } else {
-        printf("default %s", param->text ? param->text : "[]");
+        return NULL;
+    }
+    if (param->choices) {
+        return g_strdup_printf("\"%s\"", param->choices[(int)param->value]);
+    }
+    switch (param->type) {
+    case SG_PARAM_BOOL:
+        return g_strdup(param->value != 0 ? "true" : "false");
+    case SG_PARAM_INT:
+    case SG_PARAM_FLOAT:
+        return g_strdup_printf("%.10g", param->value);
+    case SG_PARAM_STRING:
+        return g_strdup_printf("\"%s\"", or_empty(param->text));
+    default:
+        return g_strdup(param->text ? param->text : "[]");
     }
 }
 
-static void describe_params(const SgParam *params, int indent)
+char *param_values(const SgParam *param)
 {
     static const char *const types[] = {
         "",     "true or false",         "whole number",    "number",
         "text", "list of whole numbers", "list of numbers", "list of groups"};
+    g_autofree char *choices = param->choices ? g_strjoinv(" | ", (char **)param->choices) : NULL;
+    GString *text = g_string_new(choices ? choices : types[param->type]);
+    if (param->min != 0 || param->max != 0) {
+        g_string_append_printf(text, ", %.10g to %.10g", param->min, param->max);
+    }
+    if (param->unit) {
+        g_string_append_printf(text, ", in %s", param->unit);
+    }
+    return g_string_free(text, FALSE);
+}
+
+char *port_details(const SgPort *port)
+{
+    GString *text = g_string_new(NULL);
+    if (port->columns) {
+        g_autofree char *columns = g_strjoinv(" ", (char **)port->columns);
+        g_string_append_printf(text, " (%s)", columns);
+    }
+    g_string_append_printf(text, "%s%s", port->is_list ? ", a list" : "",
+                           port->optional ? ", optional" : "");
+    if (port->default_label) {
+        g_string_append_printf(text, "; default \"%s\"", port->default_label);
+    }
+    return g_string_free(text, FALSE);
+}
+
+char *column_meaning(const SgColumn *column)
+{
+    GString *text = g_string_new(or_empty(column->description));
+    if (column->counted_by) {
+        g_string_append_printf(text, " [list, counted by %s]", column->counted_by);
+    }
+    if (column->refers_to) {
+        g_string_append_printf(text, " [index into %s]", column->refers_to);
+    }
+    g_string_append(text, column->optional ? " [optional]" : "");
+    return g_string_free(text, FALSE);
+}
+
+static void describe_params(const SgParam *params, int indent)
+{
     for (const SgParam *param = params; param->name; param++) {
-        g_autofree char *choices =
-            param->choices ? g_strjoinv(" | ", (char **)param->choices) : NULL;
-        printf("%*s%s: %s", indent, "", param->name, choices ? choices : types[param->type]);
-        if (param->min != 0 || param->max != 0) {
-            printf(", %.10g to %.10g", param->min, param->max);
-        }
-        if (param->unit) {
-            printf(", in %s", param->unit);
-        }
-        printf("; ");
-        print_default(param);
-        printf("\n%*s%s\n", indent + 4, "", or_empty(param->help));
+        g_autofree char *values = param_values(param);
+        g_autofree char *usual = param_default(param);
+        printf("%*s%s: %s; %s%s\n", indent, "", param->name, values,
+               usual ? "default " : "required", or_empty(usual));
+        printf("%*s%s\n", indent + 4, "", or_empty(param->help));
         if (param->type == SG_PARAM_RECORDS) {
             describe_params(param->fields, indent + 4);
         }
@@ -55,16 +125,8 @@ static void describe_ports(const char *title, const SgPort *ports)
         printf("\n%s\n", title);
     }
     for (const SgPort *port = ports; port->name; port++) {
-        printf("  %s: %s%s%s", port->name, port->is_list ? "list of " : "", port->schema->name,
-               port->optional ? ", optional" : "");
-        if (port->default_label) {
-            printf("; default \"%s\"", port->default_label);
-        }
-        if (port->columns) {
-            g_autofree char *columns = g_strjoinv(" ", (char **)port->columns);
-            printf(" (%s)", columns);
-        }
-        printf("\n      %s\n", or_empty(port->help ? port->help : port->schema->description));
+        g_autofree char *details = port_details(port);
+        printf("  %s: %s%s\n      %s\n", port->name, port->schema->name, details, port_help(port));
     }
 }
 
@@ -83,14 +145,8 @@ void describe_columns(const SgSchema *schema)
 {
     for (uint32_t c = 0; c < schema->n_columns; c++) {
         const SgColumn *column = sg_schema_column(schema, c);
-        printf("  %-20s %-8s %-9s %s", column->name, sg_type_name(column->type),
-               or_empty(column->unit), or_empty(column->description));
-        if (column->counted_by) {
-            printf(" [list, counted by %s]", column->counted_by);
-        }
-        if (column->refers_to) {
-            printf(" [index into %s]", column->refers_to);
-        }
-        printf("%s\n", column->optional ? " [optional]" : "");
+        g_autofree char *meaning = column_meaning(column);
+        printf("  %-20s %-8s %-9s %s\n", column->name, sg_type_name(column->type),
+               or_empty(column->unit), meaning);
     }
 }

@@ -1,30 +1,6 @@
 #include "describe.h"
 #include "options.h"
 
-#include <string.h>
-
-static void add_schemas(GTree *schemas, const SgPort *ports)
-{
-    for (const SgPort *port = ports; port->name; port++) {
-        g_tree_insert(schemas, (void *)port->schema->name, (void *)port->schema);
-    }
-}
-
-/* By name: every schema that a plugin reads or makes. */
-static GTree *find_schemas(SgCatalogue *catalogue)
-{
-    GTree *schemas = g_tree_new((GCompareFunc)strcmp);
-    for (const char *const *name = sg_catalogue_plugins(catalogue); *name; name++) {
-        SgError error;
-        const SgPlugin *plugin = sg_catalogue_plugin(catalogue, *name, &error);
-        if (plugin) {
-            add_schemas(schemas, plugin->inputs);
-            add_schemas(schemas, plugin->outputs);
-        }
-    }
-    return schemas;
-}
-
 static int list_everything(SgCatalogue *catalogue, GTree *schemas)
 {
     printf("Chains\n");
@@ -32,16 +8,23 @@ static int list_everything(SgCatalogue *catalogue, GTree *schemas)
         printf("  %s\n", *name);
     }
     printf("\nPlugins\n");
+    g_autoptr(GString) rejected = g_string_new(NULL);
     for (const char *const *name = sg_catalogue_plugins(catalogue); *name; name++) {
         SgError error;
         const SgPlugin *plugin = sg_catalogue_plugin(catalogue, *name, &error);
-        printf("  %-20s %-9s %s\n", *name, plugin ? plugin_kind(plugin) : "rejected",
-               plugin ? or_empty(plugin->help) : error.message);
+        if (plugin) {
+            printf("  %-20s %-9s %s\n", *name, plugin_kind(plugin), or_empty(plugin->help));
+        } else {
+            g_string_append_printf(rejected, "  %-20s rejected: %s\n", *name, error.message);
+        }
     }
     printf("\nSchemas\n");
     for (GTreeNode *node = g_tree_node_first(schemas); node; node = g_tree_node_next(node)) {
         const SgSchema *schema = g_tree_node_value(node);
         printf("  %-20s %s\n", schema->name, or_empty(schema->description));
+    }
+    if (rejected->len > 0) {
+        printf("\nPlugins that do not load\n%s", rejected->str);
     }
     return EXIT_DONE;
 }
@@ -49,11 +32,7 @@ static int list_everything(SgCatalogue *catalogue, GTree *schemas)
 static int describe_chain(const char *name)
 {
     SgError error;
-    SgOptions options = SG_OPTIONS_INIT;
-    options.mode = SG_MODE_PLAN;
-    options.device = SG_DEVICE_CPU;
-    g_autoptr(SgChain) chain = sg_chain_open(name, &error);
-    g_autoptr(SgJob) job = chain ? sg_job_open(chain, &options, &error) : NULL;
+    g_autoptr(SgJob) job = open_chain_plan(name, &error);
     if (!job) {
         return complain_of(&error);
     }
@@ -64,18 +43,12 @@ static int describe_chain(const char *name)
 static void describe_conditions(const SgReport *report)
 {
     printf("\nConditions\n");
-    const SgProduct *provenance = NULL;
     for (uint32_t i = 0; i < report->n_conditions; i++) {
-        const SgProduct *condition = report->conditions[i];
-        if (g_str_equal(condition->label, "provenance")) {
-            provenance = condition;
-        } else {
-            printf("  %-20s %u rows\n", condition->label, condition->offsets[1]);
-        }
+        printf("  %-20s %u rows\n", report->conditions[i]->label,
+               report->conditions[i]->offsets[1]);
     }
-    if (provenance) {
-        printf("\nMade by\n%.*s\n", (int)provenance->offsets[1],
-               (const char *)provenance->columns[0]);
+    if (report->provenance) {
+        printf("\nMade by Sagitta %s\n%s", report->provenance->version, report->provenance->chain);
     }
 }
 
@@ -109,16 +82,21 @@ static int describe_file(const char *path)
 
 int command_inspect(char **arguments)
 {
+    const bool wants_reference = g_strcmp0(arguments[1], "--markdown") == 0;
     g_auto(GStrv) names = parse_operands(
-        arguments, "[NAME]",
-        "Lists plugins, chains and schemas; or describes one of them, a chain file or an input.", 0,
-        1);
+        arguments + wants_reference, "[NAME | --markdown]",
+        "Lists plugins, chains and schemas; or describes one of them, a chain file or an input.\n"
+        "With --markdown, prints the reference page of all plugins and schemas.",
+        0, !wants_reference);
     if (!names) {
         return EXIT_USAGE;
     }
     g_autoptr(SgCatalogue) catalogue = sg_catalogue_open();
     g_autoptr(GTree) schemas = find_schemas(catalogue);
     const char *name = names[0];
+    if (wants_reference) {
+        return print_reference(catalogue, schemas);
+    }
     if (!name) {
         return list_everything(catalogue, schemas);
     }
@@ -136,6 +114,9 @@ int command_inspect(char **arguments)
     if (schema) {
         printf("%sSchema %s\n%s\n\n", plugin ? "\n" : "", name, or_empty(schema->description));
         describe_columns(schema);
+    }
+    if (!plugin && g_strv_contains(sg_catalogue_plugins(catalogue), name)) {
+        return complain_of(&error);
     }
     if (plugin || schema) {
         return EXIT_DONE;

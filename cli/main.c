@@ -9,12 +9,13 @@ static const struct {
     {"run", "CHAIN", "Reconstruct events", command_run},
     {"submit", "CHAIN --jobs N ...", "Run as a Slurm job array, and merge", command_submit},
     {"bench", "CHAIN --input PATH", "Measure events per second, from memory", command_bench},
-    {"check", "CHAIN", "Validate a chain without running it", command_check},
+    {"check", "CHAIN", "Validate a chain; with --deep, test its modules", command_check},
     {"graph", "CHAIN", "Print its graph, with devices and copies, for Graphviz", command_graph},
     {"inspect", "[NAME]", "List or describe plugins, chains, schemas, or a file", command_inspect},
     {"compare", "A.h5 B.h5", "Find the first bit in which two files differ", command_compare},
     {"merge", "--output FILE ...", "Join the outputs of shards", command_merge},
     {"adapt", "--input PATH ...", "Write a tracking chain for a detector", command_adapt},
+    {"new-plugin", "NAME", "Start a plugin of your own, in a new folder", command_new_plugin},
 };
 
 G_GNUC_PRINTF(2, 0) static void say_with(const char *prefix, const char *format, va_list arguments)
@@ -56,10 +57,12 @@ static void print_usage(FILE *out)
 {
     (void)fprintf(out, "Sagitta reconstructs particle collisions with chains of plugins.\n\n");
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-        (void)fprintf(out, "  sagitta %-8s%-20s%s\n", commands[i].name, commands[i].arguments,
+        (void)fprintf(out, "  sagitta %-11s%-20s  %s\n", commands[i].name, commands[i].arguments,
                       commands[i].help);
     }
-    (void)fprintf(out, "\nTry `sagitta run demo`. Each command has a --help.\n");
+    (void)fprintf(out,
+                  "\nTry `sagitta run demo`. Each command has a --help.\n"
+                  "--cflags, --nvccflags and --libs print the flags to build against Sagitta.\n");
 }
 
 static int dispatch(char **arguments)
@@ -76,6 +79,9 @@ static int dispatch(char **arguments)
     if (g_str_equal(name, "--version")) {
         printf("sagitta %s\n", sg_version());
         return EXIT_DONE;
+    }
+    if (g_strv_contains(SG_NAMES("--cflags", "--nvccflags", "--libs"), name)) {
+        return command_flags(arguments);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
         if (g_str_equal(name, commands[i].name)) {

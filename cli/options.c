@@ -155,7 +155,7 @@ static gboolean set_flag(const char *name, G_GNUC_UNUSED const char *value, Opti
     return TRUE;
 }
 
-enum { FOR_WORK = FOR_RUN | FOR_BENCH, FOR_ALL = FOR_WORK | FOR_PLAN };
+enum { FOR_WORK = FOR_RUN | FOR_BENCH, FOR_ALL = FOR_WORK | FOR_PLAN | FOR_CHECK };
 
 static const struct {
     const char *name, *operand;
@@ -178,9 +178,9 @@ static const struct {
     {"threads", "N", set_count, FOR_WORK, "Threads for CPU modules (all cores)"},
     {"streams", "N", set_count, FOR_WORK, "Batches on the GPU at once, a thread each (up to 4)"},
     {"batch", "N", set_count, FOR_WORK, "Events in a batch (1 on the CPU, 128 with a GPU)"},
-    {"events", "N", set_events, FOR_WORK, "Stop reading after so many events"},
+    {"events", "N", set_events, FOR_WORK | FOR_CHECK, "Stop reading after so many events"},
     {"seconds", "S", set_seconds, FOR_BENCH, "How long to measure (5)"},
-    {"memory", "SIZE", set_memory, FOR_WORK, "Limit, for host and GPU separately (6G)"},
+    {"memory", "SIZE", set_memory, FOR_WORK | FOR_CHECK, "Limit, for host and GPU separately (6G)"},
     {"on-error", "stop|skip", set_on_error, FOR_RUN, "What to do with an event that fails (stop)"},
     {"report", "FILE.json", set_text, FOR_WORK, "Write the run's figures"},
     {"trace", "FILE.json", set_text, FOR_WORK, "Write a timeline that Perfetto opens"},

@@ -5,7 +5,13 @@
 #include "cli.h"
 
 /* An option for run is for submit too. */
-typedef enum { FOR_PLAN = 1, FOR_BENCH = 2, FOR_SUBMIT = 4, FOR_RUN = FOR_SUBMIT | 8 } OptionUse;
+typedef enum {
+    FOR_PLAN = 1,
+    FOR_BENCH = 2,
+    FOR_SUBMIT = 4,
+    FOR_RUN = FOR_SUBMIT | 8,
+    FOR_CHECK = 16,
+} OptionUse;
 
 typedef struct {
     char *chain_name;

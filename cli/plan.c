@@ -1,13 +1,10 @@
 /* The commands that build a chain's graph without running it. */
+#include "deep.h"
 #include "summary.h"
 
 /* NULL after complaining, with the exit status in `status`. */
-static SgJob *open_plan(Options *options, char **arguments, const char *summary, int *status)
+static SgJob *open_plan(Options *options, int *status)
 {
-    *status = options_parse(options, arguments, FOR_PLAN, summary);
-    if (*status != EXIT_DONE) {
-        return NULL;
-    }
     options->job.mode = SG_MODE_PLAN;
     SgError error;
     SgJob *job = sg_job_open(options->chain, &options->job, &error);
@@ -18,10 +15,18 @@ static SgJob *open_plan(Options *options, char **arguments, const char *summary,
 int command_check(char **arguments)
 {
     g_auto(Options) options;
-    int status;
-    g_autoptr(SgJob) job = open_plan(
-        &options, arguments,
-        "Validates a chain. With an input, also against its products and its detector.", &status);
+    gboolean is_deep = FALSE;
+    const GOptionEntry own[] = {{"deep", 0, 0, G_OPTION_ARG_NONE, &is_deep,
+                                 "Also test each module for determinism and overflow"},
+                                {NULL}};
+    int status = options_parse_with(
+        &options, arguments, FOR_CHECK, own,
+        "Validates a chain. With an input, also against its products and its detector.\n"
+        "--deep runs each module in many ways on a few events (3), and compares the bits.");
+    if (status == EXIT_DONE && is_deep) {
+        return deep_check(&options);
+    }
+    g_autoptr(SgJob) job = status ? NULL : open_plan(&options, &status);
     if (!job) {
         return status;
     }
@@ -56,9 +61,9 @@ static void print_edge(const SgEdge *edge, const char *to, SgDevice device)
 int command_graph(char **arguments)
 {
     g_auto(Options) options;
-    int status;
-    g_autoptr(SgJob) job =
-        open_plan(&options, arguments, "Prints a chain's graph, for Graphviz's dot.", &status);
+    int status =
+        options_parse(&options, arguments, FOR_PLAN, "Prints a chain's graph, for Graphviz's dot.");
+    g_autoptr(SgJob) job = status ? NULL : open_plan(&options, &status);
     if (!job) {
         return status;
     }

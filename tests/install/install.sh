@@ -1,21 +1,26 @@
 #!/usr/bin/env bash
-# Installs Sagitta, moves it, and builds the examples from nothing but what was installed.
+# Installs Sagitta, moves it, and tries the examples and the manual with what was installed alone.
 # shellcheck source=tests/cli/tap.sh
 . "$(dirname "$0")/../cli/tap.sh"
 
 moved=$scratch/moved
 program=$moved$BINDIR/sagitta
 export PKG_CONFIG_LIBDIR=$moved$LIBDIR/pkgconfig
-unset MAKEFLAGS PKG_CONFIG_PATH SAGITTA_PLUGIN_PATH
+unset MAKEFLAGS PKG_CONFIG_PATH SAGITTA SAGITTA_PLUGIN_PATH
 cc=${BUILD_CC:-cc}
-nvcc=
-[[ $GPU_KIND != cuda ]] || nvcc=$BUILD_NVCC
+tree=$(realpath "$G_TEST_SRCDIR/..")
+
+# For the plugins' Makefiles.
+export CC=$cc CFLAGS='-O2 -Wall -Wextra -Wno-missing-field-initializers -Werror' CUDA_ARCHS=75
+case $GPU_KIND in
+cuda) export NVCC=$BUILD_NVCC ;;
+emulator) export NVCC=$tree/tests/install/emulated_nvcc.sh ;;
+*) export NVCC= ;;
+esac
 
 build_example() {
-    cp -R "$G_TEST_SRCDIR/../examples/$1" .
-    chmod -R u+w "$1"
-    "$MAKE" -B -C "$1" CC="$cc" CFLAGS='-std=c11 -O2 -Wall -Wextra -Werror' \
-        NVCC="$nvcc" NVCCFLAGS="-O3 $BUILD_NVCCFLAGS"
+    cp -R "$moved$DOCDIR/examples/"{my_plugin,"$1"} .
+    PATH=$moved$BINDIR:$PATH "$MAKE" -B -C "$1"
 }
 
 install_and_move() {
@@ -52,16 +57,11 @@ replace_fit() {
     holds fit.json '.tallies["validation/efficiency_vertex"] > 0.6'
 }
 
-replace_fit_on_gpu() {
-    [[ $nvcc ]] || skip "this build does not use nvcc"
-    local run=(env SAGITTA_PLUGIN_PATH="$PWD/simple_fit" "$program")
-    "${run[@]}" graph simple_fit/example.cfg --device gpu >out
-    mentions out 'simple_fit, gpu'
-    run+=(run simple_fit/example.cfg "${small[@]}" --keep "hits,fit")
-    "${run[@]}" --device auto --output auto.h5 2>err
-    grep -q '^Running on GPU' err || skip "there is no GPU"
-    "${run[@]}" --device cpu --output cpu.h5
-    expect 0 compare auto.h5 cpu.h5
+replaced_fit_is_sound() {
+    SAGITTA_PLUGIN_PATH=$PWD/simple_fit expect 0 check --deep simple_fit/example.cfg --keep fit \
+        --events 1 --set particles.pileup=0
+    [[ -z $NVCC ]] || SAGITTA_PLUGIN_PATH=$PWD/simple_fit expect 0 inspect simple_fit
+    [[ -z $NVCC ]] || mentions out 'cpu, gpu'
 }
 
 own_product() {
@@ -87,5 +87,91 @@ working_directory_is_not_searched() {
     mentions err "track_pairs"
 }
 
-run_tests install_and_move headers_stand_alone replace_fit replace_fit_on_gpu own_product \
-    working_directory_is_not_searched
+man_page() {
+    local page=$moved$MANDIR/man1/sagitta.1 command option
+    needs groff
+    groff -man -ww -Tascii -P-cbou "$page" >page 2>warnings
+    test ! -s warnings || fail "$(cat warnings)"
+    expect 0 --help
+    for command in $(sed -nE 's/^  sagitta ([a-z][a-z-]*) .*/\1/p' out); do
+        mentions page "^   sagitta $command "
+    done
+    expect 0 run --help
+    for option in $(grep -oE -- '^  --[a-z-]+' out); do
+        mentions page "^ +$option( |$)"
+    done
+}
+
+reference_is_current() {
+    expect 0 inspect --markdown
+    local kinds='' # a build without GPU methods cannot list them
+    [[ $GPU_KIND != none ]] || kinds='s/| cpu, gpu |/| cpu |/'
+    sed "$kinds" "$tree/doc/reference.md" | diff - out || fail "run: make reference"
+}
+
+# run_page FOLDER PAGE.md
+run_page() {
+    mkdir -p "$1"
+    (cd "$1" && bash "$tree/tests/install/page.sh" "$program" "$moved$DOCDIR" "$tree" "$2")
+}
+
+pages=()
+for page in "$tree"/README.md "$tree"/doc/*.md; do
+    page=${page#"$tree"/}
+    if grep -q '```' "$tree/$page"; then
+        pages+=("page:$page")
+        eval "page:$page() { run_page pages/$page \"\$tree/$page\"; }"
+    fi
+done
+
+wrong_pages_are_caught() {
+    local text
+    # shellcheck disable=SC2016
+    for text in '\ntrue' 'sh\nfalse\ntrue' 'sh needs=data\nsagitta run pixel --inptu X' \
+        'cfg\nkepp = [];' 'c from=examples/ip_tag/plugin.c\nreturn SG_OK;\n...\n#include "plugin.h"'; do
+        printf '```%b\n```\n' "$text" >page.md
+        if run_page "$(mktemp -d -p .)" "$PWD/page.md"; then fail "missed: $text"; fi
+    done
+}
+
+# With the plugin that the tutorial has built.
+tagger_finds_b_jets() {
+    export SAGITTA_PLUGIN_PATH=$scratch/pages/doc/tutorial.md/ip_tag
+    local b_jets tagged=()
+    for b_jets in 0 2; do
+        expect 0 run "$SAGITTA_PLUGIN_PATH/example.cfg" --device cpu --events 40 --keep tags \
+            --set particles.pileup=0 --set particles.b_jets=$b_jets --output tags.h5 --force
+        expect 0 inspect tags.h5
+        tagged+=("$(sed -nE '1s/.*: ([0-9]+) events.*/\1/p' out)")
+    done
+    ((tagged[0] <= 4 && tagged[1] >= 28)) || fail "of 40 events without and with b jets: ${tagged[*]}"
+}
+
+new_plugin_in_odd_places() {
+    local odd="$scratch/Bob's \$place #1, too"
+    mv "$moved" "$odd"
+    program=$odd$BINDIR/sagitta
+    mkdir 'my work'
+    cd 'my work' || exit
+    expect 0 new-plugin b-jets
+    mentions out '^  cd b-jets$'
+    cd b-jets || exit
+    if grep -r my_plugin .; then fail "the template's name remains"; fi
+    (($(cat plugin.[ch] | wc -l) < 60))
+    PKG_CONFIG_LIBDIR=/nowhere "$MAKE" check >log
+    mentions log 'The values are right'
+    if grep -q 'with the GPU' log; then mentions log '^  b-jets .* both devices'; fi
+
+    # It follows the installation along the PATH, and builds without nvcc.
+    mv "$odd" "$moved"
+    program=$moved$BINDIR/sagitta
+    "$MAKE" clean
+    PATH=$moved$BINDIR:$PATH "$MAKE" NVCC=
+    SAGITTA_PLUGIN_PATH=$PWD expect 0 run example.cfg "${small[@]}" --output example.h5
+    expect 0 inspect example.h5
+    mentions out '^b-jets \(b-jets\): [1-9][0-9]* rows'
+}
+
+run_tests install_and_move headers_stand_alone replace_fit replaced_fit_is_sound own_product \
+    working_directory_is_not_searched man_page reference_is_current "${pages[@]}" \
+    wrong_pages_are_caught tagger_finds_b_jets new_plugin_in_odd_places

@@ -1,0 +1,2 @@
+PLUGIN = ip_tag
+include ../my_plugin/Makefile

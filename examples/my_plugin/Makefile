@@ -1,0 +1,51 @@
+# make          builds the plugin from plugin.c, and from gpu.cu if there is an nvcc
+# make check    tests its values, and that it gives the same bits however it is run
+# make clean
+
+PLUGIN ?= my_plugin
+
+# The installation to build against: this one while it is there, and else that on the PATH.
+usual_program = sagitta
+SAGITTA ?= $(shell command -v $(usual_program) || echo sagitta)
+
+CFLAGS ?= -O2 -g -Wall -Wextra -Wno-missing-field-initializers
+NVCC ?= $(shell command -v nvcc)
+NVCCFLAGS ?= -O3 -lineinfo
+# Compute capabilities. A later GPU compiles the code for the last of them as it loads.
+CUDA_ARCHS ?= 75 80 90
+
+sagitta = '$(subst ','\'',$(SAGITTA))'
+ask = $(or $(shell $(sagitta) $1),$(error say where Sagitta is: make SAGITTA=PREFIX/bin/sagitta))
+compile = $(CC) -std=gnu11 $(CFLAGS) $(call ask,--cflags) -fPIC -fvisibility=hidden
+archs = $(foreach arch,$(CUDA_ARCHS),-gencode=arch=compute_$(arch),code=sm_$(arch)) \
+	$(foreach arch,$(lastword $(CUDA_ARCHS)),-gencode=arch=compute_$(arch),code=compute_$(arch))
+headers = $(wildcard *.h *.cuh)
+
+ifeq ($(and $(NVCC),$(wildcard gpu.cu)),)
+$(PLUGIN).so: plugin.c $(headers)
+	$(compile) -shared -o $@ $< $(LDFLAGS) $(LDLIBS) -lm
+	@echo "Built $@ for the CPU alone; a GPU method takes gpu.cu and nvcc."
+else
+# nvcc links CUDA's runtime statically, so the plugin also loads on a machine without a driver.
+$(PLUGIN).so: plugin.o gpu.o
+	$(NVCC) $(NVCCFLAGS) $(archs) -shared -o $@ $^ $(LDLIBS)
+
+plugin.o: plugin.c $(headers)
+	$(compile) -DSG_WITH_GPU -c $<
+
+gpu.o: gpu.cu $(headers)
+	$(NVCC) $(NVCCFLAGS) $(archs) $(call ask,--nvccflags) -Xcompiler=-fPIC,-fvisibility=hidden -c $<
+endif
+
+test: test.c
+	$(compile) -o $@ $< $(call ask,--libs) $(LDFLAGS) -lm
+
+check: export SAGITTA_PLUGIN_PATH := .:$(SAGITTA_PLUGIN_PATH)
+check: $(PLUGIN).so $(basename $(wildcard test.c))
+	$(if $(wildcard test.c),./test)
+	$(sagitta) check --deep example.cfg --set particles.pileup=5
+
+clean:
+	rm -f $(PLUGIN).so plugin.o gpu.o test
+
+.PHONY: check clean
