@@ -1,5 +1,5 @@
-/* Preloaded under ThreadSanitizer, which cannot see GLib's mutexes, since they are futexes, nor what
- * is built on them. Each function calls GLib's own, and announces the order that it gives. */
+/* Preloaded under ThreadSanitizer, which cannot see GLib's mutexes, since they are futexes, nor
+ * what is built on them. Each function calls GLib's own, and announces the order that it gives. */
 #include <dlfcn.h>
 #include <glib.h>
 
