@@ -21,11 +21,11 @@ static const char every_method[] =
     "  density = { like = \"vertices\"; method = \"density\"; };\n"
     "  dbscan = { like = \"vertices\"; method = \"dbscan\"; };\n"
     "  iterative = { like = \"vertices\"; method = \"iterative\"; tracks = \"graded\"; };\n"
-    "  building = { plugin = \"building\"; field_map = \"\"; min_pt = 1; };\n"
+    "  building = { plugin = \"building\"; min_pt = 1; };\n"
     "  mask = { plugin = \"mask_hits\"; tracks = [ \"building\" ]; };\n"
     "  triplets = { plugin = \"triplets\"; mask = \"mask\"; min_pt = 0.4; };\n"
     "  soft = { plugin = \"building\"; seeds = \"triplets\"; mask = \"mask\";\n"
-    "           field_map = \"\"; ranking = \"hits_then_chi2\"; };\n"
+    "           ranking = \"hits_then_chi2\"; };\n"
     "  merged = { plugin = \"merge_tracks\"; passes = [ \"building\", \"soft\" ]; };\n"
     "  pf_clusters = { plugin = \"pf_clusters\"; thresholds = ({ hit = 0.4; seed = 0.6; }); };\n"
     "};\n";
