@@ -28,6 +28,7 @@ include cli/cli.am
 include plugins/plugins.am
 include examples/examples.am
 include doc/doc.am
+include python/python.am
 include tests/tests.am
 
 # The library looks for plugins and chains beside itself, in the build tree too.
