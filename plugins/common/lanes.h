@@ -17,6 +17,15 @@
 /* A lane's verdict: all bits set or none, as vector comparisons give it. */
 #define SG_VERDICT(condition) (-(int32_t)(condition))
 
+/* The value, with its origin hidden. That keeps the compiler from spreading an address over several
+ * registers, or merging operations into one long chain or a branch. */
+#define SG_OPAQUE(value)                                                                           \
+    __extension__({                                                                                \
+        __auto_type hidden = (value);                                                              \
+        __asm__("" : "+r"(hidden));                                                                \
+        hidden;                                                                                    \
+    })
+
 /* A bit for each lane whose verdict is true. */
 SG_INLINE uint32_t sg_lanes_mask(const int32_t *verdicts)
 {
@@ -93,9 +102,13 @@ SG_INLINE void sg_lanes_gather(void *out, const void *table, const uint32_t *ind
     _mm512_storeu_si512(out, size == 2 ? _mm512_i32gather_epi32(at, table, 2)
                                        : _mm512_i32gather_epi32(at, table, 4));
 #elif defined(SG_LANES_AVX2)
-    const __m256i at = _mm256_loadu_si256((void *)indices);
-    _mm256_storeu_si256(out, size == 2 ? _mm256_i32gather_epi32(table, at, 2)
-                                       : _mm256_i32gather_epi32(table, at, 4));
+    /* On AMD's cores this is quicker than the gather instruction. Reading the indices back from
+     * memory is quicker than extracting them. */
+    const volatile uint32_t *at = indices;
+#define SG_ELEMENT(lane) _mm256_broadcast_ss((const void *)((const char *)table + size * at[lane]))
+#define SG_TWO(lane) _mm256_blend_ps(SG_ELEMENT(lane), SG_ELEMENT((lane) + 1), 0xaa)
+#define SG_HALF(lane) _mm256_blend_ps(SG_TWO(lane), SG_TWO((lane) + 2), 0xcc)
+    _mm256_storeu_ps(out, _mm256_blend_ps(SG_HALF(0), SG_HALF(4), 0xf0));
 #else
     for (size_t lane = 0; lane < SG_LANES; lane++) {
         memcpy((char *)out + 4 * lane, (const char *)table + size * indices[lane], 4);
@@ -147,6 +160,35 @@ SG_INLINE void sg_lanes_records(const void *records, const uint32_t *indices, vo
 #endif
 }
 
+/* The same for records of two fields. */
+SG_INLINE void sg_lanes_pairs(const void *records, const uint32_t *indices, void *first,
+                              void *second)
+{
+#if defined(SG_LANES_AVX512)
+    const __m512i low = _mm512_i32gather_epi64(_mm256_loadu_si256((void *)indices), records, 8);
+    const __m512i high =
+        _mm512_i32gather_epi64(_mm256_loadu_si256((void *)(indices + 8)), records, 8);
+    const __m512i even =
+        _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+    const __m512i odd = _mm512_add_epi32(even, _mm512_set1_epi32(1));
+    _mm512_storeu_si512(first, _mm512_permutex2var_epi32(low, even, high));
+    _mm512_storeu_si512(second, _mm512_permutex2var_epi32(low, odd, high));
+#elif defined(SG_LANES_AVX2)
+#define SG_PAIR(lane) ((const __m64 *)records + indices[lane])
+#define SG_TWO_PAIRS(lane)                                                                         \
+    _mm_loadh_pi(_mm_castsi128_ps(_mm_loadl_epi64((void *)SG_PAIR(lane))), SG_PAIR((lane) + 1))
+    const __m256 a = _mm256_set_m128(SG_TWO_PAIRS(4), SG_TWO_PAIRS(0));
+    const __m256 b = _mm256_set_m128(SG_TWO_PAIRS(6), SG_TWO_PAIRS(2));
+    _mm256_storeu_ps(first, _mm256_shuffle_ps(a, b, 0x88));
+    _mm256_storeu_ps(second, _mm256_shuffle_ps(a, b, 0xdd));
+#else
+    for (size_t lane = 0; lane < SG_LANES; lane++) {
+        memcpy((char *)first + 4 * lane, (const char *)records + 8 * (size_t)indices[lane], 4);
+        memcpy((char *)second + 4 * lane, (const char *)records + 8 * (size_t)indices[lane] + 4, 4);
+    }
+#endif
+}
+
 /* Stores values that fit in 16 bits. A compiler would halve the vectors of a loop that mixes sizes.
  */
 SG_INLINE void sg_lanes_narrow(uint16_t *out, const uint32_t *values)
@@ -177,6 +219,20 @@ SG_INLINE void sg_lanes_widen(int32_t *out, const uint16_t *values)
 #endif
 }
 
+/* Widens four 16-bit values, whatever the number of lanes. */
+SG_INLINE void sg_widen_four(int32_t *out, const void *values)
+{
+#ifdef __SSE4_1__
+    _mm_storeu_si128((void *)out, _mm_cvtepu16_epi32(_mm_loadl_epi64(values)));
+#else
+    uint16_t narrow[4];
+    memcpy(narrow, values, sizeof narrow);
+    for (int k = 0; k < 4; k++) {
+        out[k] = narrow[k];
+    }
+#endif
+}
+
 /* A bit for each lane whose key differs from the next one's, which marks the end of a run. */
 SG_INLINE uint32_t sg_lanes_run_ends(const uint32_t *keys, uint32_t remaining)
 {
@@ -192,16 +248,22 @@ SG_INLINE uint32_t sg_lanes_run_ends(const uint32_t *keys, uint32_t remaining)
  * scratch memory of `count` elements. */
 SG_INLINE uint32_t sg_find_runs(const uint32_t *keys, uint32_t count, uint32_t *ends)
 {
-    uint32_t n_runs = 0;
-    for (uint32_t row = 0; row < count; row += SG_LANES) {
-        uint32_t after[SG_LANES];
-        SG_FOR_LANES (lane) {
-            after[lane] = row + (uint32_t)lane + 1;
-        }
-        n_runs +=
-            sg_lanes_compress(ends + n_runs, after, sg_lanes_run_ends(keys + row, count - row));
+    uint32_t after[SG_LANES];
+    SG_FOR_LANES (lane) {
+        after[lane] = (uint32_t)lane + 1;
     }
-    return n_runs;
+    size_t n_runs = 0, row = 0;
+    for (; row + SG_LANES < count; row += SG_LANES) {
+        n_runs += sg_lanes_compress(ends + n_runs, after, sg_lanes_run_ends(keys + row, SG_NONE));
+        SG_FOR_LANES (lane) {
+            after[lane] += SG_LANES;
+        }
+    }
+    if (row < count) {
+        n_runs += sg_lanes_compress(ends + n_runs, after,
+                                    sg_lanes_run_ends(keys + row, count - (uint32_t)row));
+    }
+    return (uint32_t)n_runs;
 }
 
 #endif

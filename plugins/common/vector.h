@@ -22,6 +22,18 @@
 /* A loop whose rounds are independent. The lane is a size_t, so `row + lane` cannot wrap. */
 #define SG_FOR_LANES(lane) _Pragma("omp simd") for (size_t lane = 0; lane < SG_LANES; lane++)
 
+/* Brings an array into the core's own cache. Earlier modules have pushed it out, and in order it
+ * comes far quicker than by the random reads that are to follow. */
+SG_INLINE void sg_warm_bytes(const void *array, size_t size)
+{
+#pragma GCC unroll 4
+    for (size_t at = 0; at < size; at += 64) {
+        (void)((const volatile char *)array)[at];
+    }
+}
+
+#define SG_WARM(array, count) sg_warm_bytes(array, (count) * sizeof *(array))
+
 /* Begins the definition of method `name`, which the plugin declares with SG_METHOD. The portable
  * build adds the function that chooses among the three. */
 #if SG_VECTOR_BITS == 512

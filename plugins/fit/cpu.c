@@ -149,6 +149,17 @@ static void copy_hit_lists(const Fit *self, const Candidates *candidates)
     }
 }
 
+static void warm_hits(const Fit *self)
+{
+    const SgHitsIn *hits = &self->hits;
+    const float *const columns[] = {hits->x, hits->y, hits->z, hits->var_x, hits->var_y};
+    for (size_t k = 0; k < sizeof columns / sizeof *columns; k++) {
+        SG_WARM(columns[k], hits->rows.count);
+    }
+    SG_WARM(hits->module, hits->rows.count);
+    SG_WARM(self->axes, self->geometry.rows.count);
+}
+
 SG_VECTOR_METHOD(fit_cpu)
 {
     Fit *self = module;
@@ -163,6 +174,7 @@ SG_VECTOR_METHOD(fit_cpu)
         !sg_resize(call, &self->tracks.rows, candidates.count)) {
         return call->status;
     }
+    warm_hits(self);
     const uint32_t n_failed = fit_candidates(self, &candidates, hits, frame_hits);
     if (n_failed > 0) {
         drop_failed(self, &candidates);

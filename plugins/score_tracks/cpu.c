@@ -90,6 +90,9 @@ SG_VECTOR_METHOD(score_tracks_cpu)
     count_anchors(self, anchors_below);
     const Event event = {self->candidates.hits, self->hits.module, self->hits.size_y,
                          anchors_below};
+    SG_WARM(self->sensors, self->geometry.rows.count);
+    SG_WARM(event.modules, self->hits.rows.count);
+    SG_WARM(event.sizes, self->hits.rows.count);
     score_rows(self, event, occupancy_term(self->hits.rows.count));
     return SG_OK;
 }

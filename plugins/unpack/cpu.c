@@ -84,6 +84,9 @@ static uint32_t unpack_words(const Unpack *self, Fed fed, uint32_t n_digis, uint
 {
     const uint32_t *words = fed.data.words, *end = words + fed.data.n_words;
     const uint32_t *last_word = self->raw.word + self->raw.rows.count - 1;
+    if (words < end) {
+        SG_WARM(fed.channels, FED_CHANNELS);
+    }
     while (words < end) {
         Group groups[WAITING_GROUPS];
         Group *group = groups;
@@ -119,6 +122,7 @@ SG_VECTOR_METHOD(unpack_cpu)
     if (!sg_resize(call, &self->digis.rows, n_words) || !sg_resize(call, &self->counts.rows, 1)) {
         return call->status;
     }
+    SG_WARM(self->modules, self->geometry.rows.count);
     uint32_t counts[WORD_PADDING + 1] = {0};
     uint32_t n_digis = 0;
     uint32_t at = n_words > 0;
