@@ -1,78 +1,32 @@
 /* Module by module, each pixel takes the label of its neighbours in a map of the module, or a new
  * one. Labels that meet are joined. The order of the pixels does not matter. */
-#include "clusters.h"
-#include "plugins/common/lanes.h"
+#include "by_module.h"
 
+#include <assert.h>
 #include <stdlib.h>
-
-/* The digis, with each module's side by side. */
-typedef struct {
-    const uint16_t *row, *column, *charge;
-    const uint32_t *origin;  /* each one's row in the input; NULL if that is unchanged */
-    uint32_t *first, *count; /* by module */
-    uint32_t most;           /* in one module */
-} Pixels;
 
 typedef struct {
     uint32_t *map; /* by column, then row, with an empty border; 0 or a label's code */
     size_t stride;
-    /* By label, from 1. Between modules the parts are empty, and each label is its own parent. */
+    /* By label, from 1. An unused label has an empty part, and is its own parent. */
     Cluster *parts;
     uint32_t *parents;
     const uint32_t *codes;
-    /* By pixel of the module: its place in the map, its key, and its label. */
-    uint32_t *cells, *keys, *own_labels;
-    uint64_t *order; /* of the clusters that pass: lowest key, and label */
+    /* By pixel of the module: its place in the map, its key and the inverse, and its label. */
+    uint32_t *cells, *own_labels;
+    uint32_t (*keys)[2];
+    int32_t *charges;
+    uint64_t *order; /* of the module's clusters that pass: lowest key, and label */
 } Labels;
 
-static bool gather_modules(const Clusters *self, SgCall *call, Pixels *pixels)
-{
-    const SgDigisIn *digis = &self->digis;
-    const uint32_t n_digis = digis->rows.count;
-    uint16_t *row = SG_SCRATCH(call, uint16_t, n_digis);
-    uint16_t *column = SG_SCRATCH(call, uint16_t, n_digis);
-    uint16_t *charge = SG_SCRATCH(call, uint16_t, n_digis);
-    uint32_t *origin = SG_SCRATCH(call, uint32_t, n_digis);
-    if (call->status != SG_OK) {
-        return false;
-    }
-    for (uint32_t m = 0, end = 0; m < self->n_modules; m++) {
-        pixels->first[m] = end += pixels->count[m];
-    }
-    for (uint32_t digi = n_digis; digi-- > 0;) {
-        const uint32_t at = --pixels->first[digis->module[digi]];
-        row[at] = digis->row[digi];
-        column[at] = digis->column[digi];
-        charge[at] = digis->charge[digi];
-        origin[at] = digi;
-    }
-    *pixels = (Pixels){row, column, charge, origin, pixels->first, pixels->count, pixels->most};
-    return true;
-}
+/* Labels run on through the modules, until there are enough to store their clusters by vectors. */
+enum { PENDING_LABELS = 192 };
 
-/* A detector sends each module's pixels together, and then nothing has to be moved. */
-static bool group_by_module(const Clusters *self, SgCall *call, Pixels *pixels)
-{
-    const SgDigisIn *digis = &self->digis;
-    *pixels = (Pixels){digis->row, digis->column, digis->charge};
-    pixels->first = SG_SCRATCH(call, uint32_t, self->n_modules);
-    pixels->count = SG_SCRATCH(call, uint32_t, self->n_modules);
-    uint32_t *ends = SG_SCRATCH(call, uint32_t, digis->rows.count);
-    if (call->status != SG_OK) {
-        return false;
-    }
-    memset(pixels->count, 0, self->n_modules * sizeof *pixels->count);
-    const uint32_t n_runs = sg_find_runs(digis->module, digis->rows.count, ends);
-    bool is_scattered = false;
-    for (uint32_t run = 0, first = 0; run < n_runs; first = ends[run++]) {
-        const uint32_t module = digis->module[first];
-        is_scattered |= pixels->count[module] > 0;
-        pixels->first[module] = first;
-        pixels->count[module] += ends[run] - first;
-        pixels->most = sg_maxu(pixels->most, pixels->count[module]);
-    }
-    return !is_scattered || gather_modules(self, call, pixels);
-}
+typedef struct {
+    uint32_t end_label;
+    uint32_t count;             /* of clusters */
+    uint32_t *labels, *modules; /* by cluster */
+} Pending;
 
 /* The map holds a label together with the number of its zero bits (a Berger code). The bitwise or
  * of different codes is never a code, so one test tells whether nine cells agree. */
@@ -121,63 +75,85 @@ SG_INLINE bool locate_pixels(const Labels *labels, const Pixels *pixels, size_t 
                              uint32_t count, ClusterModule sensor)
 {
     uint32_t outside = 0;
-    for (uint32_t k = 0; k < count; k += SG_LANES) {
+    for (size_t k = 0; k < count; k += SG_LANES) {
         int32_t rows[SG_LANES], columns[SG_LANES], is_outside[SG_LANES];
         sg_lanes_widen(rows, pixels->row + first + k);
         sg_lanes_widen(columns, pixels->column + first + k);
+        sg_lanes_widen(labels->charges + k, pixels->charge + first + k);
         SG_FOR_LANES (lane) {
             const uint32_t row = (uint32_t)rows[lane], column = (uint32_t)columns[lane];
             labels->cells[k + lane] = column * (uint32_t)labels->stride + row;
-            labels->keys[k + lane] = pixel_key(row, column);
+            labels->keys[k + lane][0] = pixel_key(row, column);
+            labels->keys[k + lane][1] = ~pixel_key(row, column);
             is_outside[lane] =
                 SG_VERDICT((rows[lane] >= sensor.n_rows) | (columns[lane] >= sensor.n_columns));
         }
-        outside |= sg_lanes_mask(is_outside) & sg_lanes_within(count - k);
+        outside |= sg_lanes_mask(is_outside) & sg_lanes_within(count - (uint32_t)k);
     }
     return !outside;
 }
 
-/* Keeps the compiler from merging this value's operations into one long chain, or a branch. */
-SG_INLINE uint32_t unreordered(uint32_t value)
-{
-    __asm__("" : "+r"(value));
-    return value;
-}
-
-/* Returns one more than the last label used. */
-SG_INLINE uint32_t label_pixels(const Labels *labels, uint32_t count)
+/* Labels pixels from `k` on, and returns the first that lies between different labels, or `count`.
+ * Leaving those to the caller keeps everything here in registers. */
+SG_INLINE size_t label_plain_pixels(const Labels *labels, size_t k, size_t count,
+                                    size_t *next_label)
 {
     const uint32_t *codes = labels->codes, *cells = labels->cells;
     uint32_t *map = labels->map, *own_labels = labels->own_labels;
-    const uint32_t *before = map - labels->stride, *after = map + labels->stride;
-    size_t next = 1;
-    for (size_t k = 0; k < count; k++) {
-        const ptrdiff_t at = cells[k];
+    const size_t stride = labels->stride;
+    size_t next = *next_label;
+    for (; k < count; k++) {
+        uint32_t *cell = SG_OPAQUE(map + cells[k]);
+        const uint32_t *before = SG_OPAQUE(cell - stride), *after = SG_OPAQUE(cell + stride);
         /* The pixel before this one is most likely below it, so that cell is waited for last. */
-        const uint32_t beside = unreordered(before[at - 1] | before[at] | before[at + 1]) |
-                                unreordered(after[at - 1] | after[at] | after[at + 1]);
-        const uint32_t around =
-            unreordered(beside | unreordered(map[at] | map[at + 1])) | map[at - 1];
-        const uint32_t fresh = unreordered(codes[next]);
-        uint32_t code = around ? around : fresh;
-        next += around == 0;
-        if (__builtin_expect(code != codes[code & LABEL_MASK], false)) {
-            code = codes[join_neighbours(labels, map + at)];
+        const uint32_t ahead = SG_OPAQUE(after[-1] | after[0] | after[1] | cell[0] | cell[1]);
+        const uint32_t around = SG_OPAQUE(ahead | before[-1] | before[0] | before[1]) | cell[-1];
+        const uint32_t fresh = SG_OPAQUE(codes[next]);
+        const uint32_t code = around ? around : fresh;
+        next += SG_OPAQUE(around) == 0;
+        const size_t label = code & LABEL_MASK;
+        if (__builtin_expect(code != codes[label], false)) {
+            break;
         }
-        map[at] = code;
-        own_labels[k] = code & LABEL_MASK;
+        *cell = code;
+        own_labels[k] = (uint32_t)label;
+    }
+    *next_label = next;
+    return k;
+}
+
+/* Takes labels from `next` on, and returns one more than the last used. */
+__attribute__((noinline)) static uint32_t label_pixels(const Labels *labels, size_t count,
+                                                       size_t next)
+{
+    for (size_t k = 0; (k = label_plain_pixels(labels, k, count, &next)) < count; k++) {
+        uint32_t *cell = labels->map + labels->cells[k];
+        labels->own_labels[k] = join_neighbours(labels, cell);
+        *cell = labels->codes[labels->own_labels[k]];
     }
     return (uint32_t)next;
 }
 
-/* Adds each pixel to its label's part, and takes it off the map. */
-SG_INLINE void sum_pixels(const Labels *labels, const uint16_t *charges, uint32_t count)
+/* Adds a pixel to its label's part, and takes it off the map. */
+SG_INLINE void sum_pixel(const Labels *labels, size_t k)
+{
+    Cluster own = cluster_of_pixel(labels->keys[k][0], (uint32_t)labels->charges[k]);
+    sg_widen_four(own.edges, labels->keys[k]);
+    cluster_join(SG_OPAQUE(&labels->parts[labels->own_labels[k]]), &own);
+    labels->map[labels->cells[k]] = 0;
+}
+
+__attribute__((noinline)) static void sum_pixels(const Labels *labels, size_t count)
 {
     const Labels in = *labels;
-    for (size_t k = 0; k < count; k++) {
-        const Cluster own = cluster_of_pixel(in.keys[k], charges[k]);
-        cluster_join(&in.parts[in.own_labels[k]], &own);
-        in.map[in.cells[k]] = 0;
+    const size_t half = count / 2;
+    /* Neighbours mostly share a part, and would wait for each other. */
+    for (size_t k = 0; k < half; k++) {
+        sum_pixel(&in, k);
+        sum_pixel(&in, half + k);
+    }
+    if (count % 2) {
+        sum_pixel(&in, count - 1);
     }
 }
 
@@ -203,29 +179,30 @@ static void sort_keys(uint64_t *keys, uint32_t count)
     }
 }
 
-/* Sums the parts into their roots, and lists those that pass the cut, in order. */
-SG_INLINE uint32_t select_clusters(const Labels *labels, uint32_t end_label, uint32_t charge_cut)
+/* Sums the parts into their roots, and lists those that pass the cut, in order, before `end`. */
+SG_INLINE uint32_t select_clusters(const Labels *labels, size_t first_label, size_t end_label,
+                                   uint32_t charge_cut, uint64_t *end)
 {
     /* A parent has a lower label, so going down it gets all its parts before its own turn. */
-    uint64_t *order = labels->order + end_label;
-    for (uint32_t label = end_label - 1; label > 0; label--) {
+    uint64_t *order = end;
+    for (size_t label = end_label - 1; label >= first_label; label--) {
         const Cluster *part = &labels->parts[label];
-        if (labels->parents[label] != label) {
+        if (__builtin_expect(labels->parents[label] != label, false)) {
             cluster_join(&labels->parts[labels->parents[label]], part);
         } else {
             order[-1] = (uint64_t)part->lowest_key << 32 | label;
             order -= part->charge > charge_cut;
         }
     }
-    const uint32_t count = (uint32_t)(labels->order + end_label - order);
+    const uint32_t count = (uint32_t)(end - order);
     sort_keys(order, count);
     return count;
 }
 
 static void store_members(const Clusters *self, const Labels *labels, const Pixels *pixels,
-                          uint32_t module, const uint64_t *order, uint32_t count)
+                          uint32_t module, const uint64_t *order, uint32_t count,
+                          uint32_t first_cluster)
 {
-    const uint32_t first_cluster = self->clusters.rows.count - count;
     for (uint32_t k = 0; k < pixels->count[module]; k++) {
         const uint32_t pixel = pixels->first[module] + k;
         const uint32_t root = root_of(labels->parents, labels->own_labels[k]);
@@ -236,38 +213,97 @@ static void store_members(const Clusters *self, const Labels *labels, const Pixe
     }
 }
 
-SG_INLINE void reset_labels(const Labels *labels, uint32_t end_label)
+/* As store_cluster(), for the parts of a vector of labels. A part is three records of four words.
+ */
+SG_INLINE void store_vector(const SgClusters *out, size_t row, const Cluster *parts,
+                            const uint32_t *labels)
 {
-    for (uint32_t label = 1; label < end_label; label++) {
-        labels->parts[label] = labels->parts[0];
-        labels->parents[label] = label;
+    static_assert(sizeof(Cluster) == 48 && offsetof(Cluster, n_pixels) == 40, "the records");
+    uint32_t records[SG_LANES], edges[N_EDGES][SG_LANES], charge[2][SG_LANES];
+    SG_FOR_LANES (lane) {
+        records[lane] = 3 * labels[lane];
+    }
+    sg_lanes_records(parts->edges, records, edges[0], edges[1], edges[2], edges[3]);
+    sg_lanes_records(parts->edge_charges, records, out->charge_row_min + row,
+                     out->charge_column_min + row, out->charge_row_max + row,
+                     out->charge_column_max + row);
+    sg_lanes_records(&parts->charge, records, charge[0], charge[1], out->n_pixels + row, NULL);
+    SG_FOR_LANES (lane) {
+        edges[ROW_MAX][lane] ^= 0xffff;
+        edges[COLUMN_MAX][lane] ^= 0xffff;
+        out->charge[row + lane] = charge[0][lane] | -(uint32_t)(charge[1][lane] != 0);
+    }
+    sg_lanes_narrow(out->row_min + row, edges[ROW_MIN]);
+    sg_lanes_narrow(out->row_max + row, edges[ROW_MAX]);
+    sg_lanes_narrow(out->column_min + row, edges[COLUMN_MIN]);
+    sg_lanes_narrow(out->column_max + row, edges[COLUMN_MAX]);
+}
+
+SG_INLINE void reset_labels(const Labels *labels, size_t end_label)
+{
+    Cluster *parts = labels->parts;
+    uint32_t *parents = labels->parents;
+    const Cluster empty = empty_cluster();
+#pragma GCC unroll 4
+    for (size_t label = 1; label < end_label; label++) {
+        parts[label] = empty;
+    }
+#pragma omp simd
+    for (uint32_t label = 0; label < (uint32_t)end_label; label++) {
+        parents[label] = label;
     }
 }
 
+/* Stores the pending clusters, and frees their labels. On false, return call->status. */
+__attribute__((noinline)) static bool store_pending(Clusters *self, SgCall *call,
+                                                    const Labels *labels, Pending *pending)
+{
+    const size_t first = self->clusters.rows.count, count = pending->count;
+    if (!sg_resize(call, &self->clusters.rows, first + count)) {
+        return false;
+    }
+    const SgClusters out = self->clusters;
+    memset(pending->labels + count, 0, SG_LANES * sizeof *pending->labels);
+    for (size_t k = 0; k < count; k += SG_LANES) {
+        store_vector(&out, first + k, labels->parts, pending->labels + k);
+        memcpy(out.module + first + k, pending->modules + k, SG_LANES * sizeof *out.module);
+    }
+    reset_labels(labels, pending->end_label);
+    pending->end_label = 1;
+    pending->count = 0;
+    return true;
+}
+
 SG_INLINE SgStatus cluster_module(Clusters *self, SgCall *call, const Labels *labels,
-                                  const Pixels *pixels, uint32_t module)
+                                  const Pixels *pixels, uint32_t module, Pending *pending)
 {
     const uint32_t first = pixels->first[module], n_pixels = pixels->count[module];
     if (!locate_pixels(labels, pixels, first, n_pixels, self->modules[module])) {
         return sg_fail(call, PIXEL_OUTSIDE);
     }
-    const uint32_t end_label = label_pixels(labels, n_pixels);
-    sum_pixels(labels, pixels->charge + first, n_pixels);
-    const uint32_t count = select_clusters(labels, end_label, self->modules[module].charge_cut);
+    const uint32_t end_label = label_pixels(labels, n_pixels, pending->end_label);
+    sum_pixels(labels, n_pixels);
+    const uint32_t count =
+        select_clusters(labels, pending->end_label, end_label, self->modules[module].charge_cut,
+                        labels->order + end_label);
     const uint64_t *order = labels->order + end_label - count;
-    const uint32_t first_cluster = self->clusters.rows.count;
-    if (!sg_resize(call, &self->clusters.rows, first_cluster + count)) {
-        return call->status;
-    }
-    for (uint32_t k = 0; k < count; k++) {
-        store_cluster(&self->clusters, first_cluster + k, module,
-                      &labels->parts[(uint32_t)order[k]]);
-    }
     if (sg_is_bound(self->members.rows)) {
-        store_members(self, labels, pixels, module, order, count);
+        store_members(self, labels, pixels, module, order, count,
+                      self->clusters.rows.count + pending->count);
     }
-    reset_labels(labels, end_label);
-    return SG_OK;
+    uint32_t *own_labels = pending->labels + pending->count;
+    uint32_t *modules = pending->modules + pending->count;
+    for (size_t k = 0; k < count; k += SG_PADDING_ROWS) {
+#pragma omp simd
+        for (size_t lane = 0; lane < SG_PADDING_ROWS; lane++) {
+            own_labels[k + lane] = (uint32_t)order[k + lane];
+            modules[k + lane] = module;
+        }
+    }
+    pending->count += count;
+    pending->end_label = end_label;
+    return end_label < PENDING_LABELS || store_pending(self, call, labels, pending) ? SG_OK
+                                                                                    : call->status;
 }
 
 SG_INLINE void fetch_pixels(const Pixels *pixels, uint32_t first)
@@ -290,7 +326,7 @@ SG_VECTOR_METHOD(clusters_cpu)
     const Pixels pixels = grouped;
     const size_t stride = self->most_rows + 2, map_size = stride * (self->most_columns + 2);
     uint32_t *map = SG_SCRATCH(call, uint32_t, map_size);
-    const uint32_t n_labels = sg_minu(pixels.most, MAX_MODULE_PIXELS) + 1;
+    const uint32_t n_labels = sg_minu(pixels.most, MAX_MODULE_PIXELS) + PENDING_LABELS;
     const Labels labels = {
         .map = map + stride + 1,
         .stride = stride,
@@ -298,10 +334,13 @@ SG_VECTOR_METHOD(clusters_cpu)
         .parents = SG_SCRATCH(call, uint32_t, n_labels),
         .codes = list_codes(call, n_labels),
         .cells = SG_SCRATCH(call, uint32_t, pixels.most),
-        .keys = SG_SCRATCH(call, uint32_t, pixels.most),
+        .keys = (void *)SG_SCRATCH(call, uint64_t, pixels.most),
+        .charges = SG_SCRATCH(call, int32_t, pixels.most),
         .own_labels = SG_SCRATCH(call, uint32_t, pixels.most),
         .order = SG_SCRATCH(call, uint64_t, n_labels),
     };
+    Pending pending = {1, 0, SG_SCRATCH(call, uint32_t, n_labels),
+                       SG_SCRATCH(call, uint32_t, n_labels)};
     /* Room for the usual four pixels a cluster saves growing. */
     if (call->status != SG_OK || !labels.codes ||
         !sg_reserve(call, &self->clusters.rows, n_digis / 3) ||
@@ -316,9 +355,9 @@ SG_VECTOR_METHOD(clusters_cpu)
         if (m + 2 < self->n_modules && pixels.count[m + 2] > 0) {
             fetch_pixels(&pixels, pixels.first[m + 2]);
         }
-        if (pixels.count[m] > 0 && cluster_module(self, call, &labels, &pixels, m)) {
+        if (pixels.count[m] > 0 && cluster_module(self, call, &labels, &pixels, m, &pending)) {
             return call->status;
         }
     }
-    return SG_OK;
+    return store_pending(self, call, &labels, &pending) ? SG_OK : call->status;
 }

@@ -3,8 +3,8 @@
 #include "tile.cuh"
 
 /* A tile has the modules that begin within a stretch of TILE_STRETCH pixels. */
-enum { TILE_STRETCH = 1024, SHARED_PIXELS = 1536, SHARED_SLOTS = 4096, TILE_THREADS = 512 };
-enum { THREADS = 256, LARGE_TILE_WORDS = 7 };
+enum { TILE_STRETCH = 1024, SHARED_PIXELS = 1536, SHARED_SLOTS = 2048, TILE_THREADS = 256 };
+enum { THREADS = 256, LARGE_TILE_WORDS = 5 };
 
 typedef struct __align__(16)
 {
@@ -179,13 +179,9 @@ static __global__ void __launch_bounds__(TILE_THREADS)
         if (count > SHARED_PIXELS) {
             uint32_t *words = work.large_tiles + (size_t)first * LARGE_TILE_WORDS;
             const size_t n = count;
-            const Tile tile = {work.pixels + first,
-                               count,
-                               words,
-                               words + n,
-                               words + 2 * n,
-                               words + 3 * n,
-                               UINT32_MAX >> (__clz(count) - 1)};
+            const Tile tile = {
+                work.pixels + first,       count, words, words + n, words + 2 * n, words + 3 * n,
+                UINT32_MAX >> __clz(count)};
             cluster_tile(batch, &self, work, tile, first);
         } else if (count > 0) {
             const Tile tile = {pixels, count, parent, root, other, slots, SHARED_SLOTS - 1};

@@ -1,6 +1,6 @@
 /* Connected pixels within a tile of whole modules, found by one block.
  *
- * Pixels go into a hash table, and each links to a neighbour that comes before it. That leaves
+ * Pixels go into lists by column, and each links to a neighbour that comes before it. That leaves
  * trees; the few pixels that touch a second tree then join those. Each step only reads what an
  * earlier one wrote, apart from atomics. */
 #ifndef PLUGINS_CLUSTERS_TILE_CUH
@@ -22,64 +22,49 @@ typedef struct {
     const Pixel *pixels;
     uint32_t count;
     uint32_t *parent, *root, *other; /* by pixel */
-    uint32_t *slots;                 /* a pixel or SG_NONE; later the list of roots */
-    uint32_t slot_mask;              /* their number is a power of 2, at least 2 * count */
+    uint32_t *slots;                 /* the first pixel of each list; later the list of roots */
+    uint32_t slot_mask;              /* their number is a power of 2, and at least count */
 } Tile;
 
 #define FOR_TILE_PIXELS(pixel, tile)                                                               \
     for (uint32_t pixel = threadIdx.x; pixel < (tile).count; pixel += blockDim.x)
 
-static __device__ __forceinline__ uint32_t first_slot(Tile tile, uint32_t key, uint32_t module)
+/* A list holds a column of a module, and seldom more than one. It runs through `root`. */
+static __device__ __forceinline__ uint32_t *list_of(Tile tile, uint32_t key, uint32_t module)
 {
-    /* Fibonacci hashing: the high bits of the product depend on all bits of the key. */
-    return (key + module * 0x01000193u) * 0x9e3779b1u >> __clz(tile.slot_mask);
-}
-
-static __device__ __forceinline__ bool is_at(Tile tile, uint32_t pixel, uint32_t key,
-                                             uint32_t module)
-{
-    const Pixel found = tile.pixels[pixel];
-    return found.key == key && found.module == module;
-}
-
-/* Returns the pixel that stands for this place: itself, unless it is a repeat. */
-static __device__ __forceinline__ uint32_t insert_pixel(Tile tile, uint32_t pixel)
-{
-    const Pixel own = tile.pixels[pixel];
-    for (uint32_t slot = first_slot(tile, own.key, own.module);;
-         slot = (slot + 1) & tile.slot_mask) {
-        const uint32_t holder = atomicCAS(&tile.slots[slot], SG_NONE, pixel);
-        if (holder == SG_NONE || is_at(tile, holder, own.key, own.module)) {
-            return holder == SG_NONE ? pixel : holder;
-        }
-    }
-}
-
-static __device__ __forceinline__ uint32_t find_pixel(Tile tile, uint32_t key, uint32_t module)
-{
-    for (uint32_t slot = first_slot(tile, key, module);; slot = (slot + 1) & tile.slot_mask) {
-        const uint32_t holder = tile.slots[slot];
-        if (holder == SG_NONE || is_at(tile, holder, key, module)) {
-            return holder;
-        }
-    }
+    /* Fibonacci hashing spreads the modules; within one, columns never share a list. */
+    return &tile.slots[((module * 0x9e3779b1u >> __clz(tile.slot_mask)) + (key >> 16)) &
+                       tile.slot_mask];
 }
 
 /* A key that wraps at the module's border has a row or column of 65535, which no pixel has. */
 static __device__ __forceinline__ void link_to_neighbours(Tile tile, uint32_t pixel)
 {
     const Pixel own = tile.pixels[pixel];
-    const uint32_t beside = own.key - pixel_key(0, 1);
-    uint32_t parent = find_pixel(tile, beside, own.module);
-    if (parent == SG_NONE) {
-        /* These two touch each other, but only the pixel beside would have touched the third. */
-        parent = find_pixel(tile, beside - 1, own.module);
-        parent = parent != SG_NONE ? parent : find_pixel(tile, own.key - 1, own.module);
-        const uint32_t above = find_pixel(tile, beside + 1, own.module);
-        tile.other[pixel] = parent != SG_NONE ? above : SG_NONE;
-        parent = parent != SG_NONE ? parent : above;
+    const uint32_t corner = own.key - pixel_key(1, 1);
+    uint32_t repeat = SG_NONE, below = SG_NONE, beside = SG_NONE, above = SG_NONE;
+    /* The list of its own column, and then that of the one before. A pixel that comes again there
+     * needs only that copy, so the many copies of one pixel do not each go through them all. */
+    uint32_t at = *list_of(tile, own.key, own.module);
+    const uint32_t second = *list_of(tile, corner + 1, own.module);
+    for (bool is_first = true; at != SG_NONE && repeat == SG_NONE;) {
+        const Pixel found = tile.pixels[at];
+        const uint32_t offset = found.module == own.module ? found.key - corner : SG_NONE;
+        repeat = offset == pixel_key(1, 1) && at > pixel ? at : SG_NONE;
+        below = offset == 0 || offset == pixel_key(0, 1) ? at : below;
+        beside = offset == 1 ? at : beside;
+        above = offset == 2 ? at : above;
+        at = tile.root[at];
+        if (at == SG_NONE && is_first) {
+            at = second;
+            is_first = false;
+        }
     }
+    /* The two pixels below touch each other, and the one beside touches them and the one above. */
+    const uint32_t enough = repeat != SG_NONE ? repeat : beside;
+    const uint32_t parent = enough != SG_NONE ? enough : below != SG_NONE ? below : above;
     tile.parent[pixel] = parent != SG_NONE ? parent : pixel;
+    tile.other[pixel] = enough == SG_NONE && below != SG_NONE ? above : SG_NONE;
 }
 
 static __device__ __forceinline__ uint32_t follow(const uint32_t *parents, uint32_t pixel)
@@ -98,14 +83,12 @@ static __device__ __forceinline__ void find_roots(Tile tile)
     }
     __syncthreads();
     FOR_TILE_PIXELS (pixel, tile) {
-        tile.parent[pixel] = insert_pixel(tile, pixel);
-        tile.other[pixel] = SG_NONE;
+        const Pixel own = tile.pixels[pixel];
+        tile.root[pixel] = atomicExch(list_of(tile, own.key, own.module), pixel);
     }
     __syncthreads();
     FOR_TILE_PIXELS (pixel, tile) {
-        if (tile.parent[pixel] == pixel) {
-            link_to_neighbours(tile, pixel);
-        }
+        link_to_neighbours(tile, pixel);
     }
     __syncthreads();
     FOR_TILE_PIXELS (pixel, tile) {
