@@ -17,12 +17,16 @@ SG_INLINE DoubletHit doublet_hit(float x, float y, float z, int32_t size)
     return hit;
 }
 
+enum { CUTS_SIZE_DIFFERENCE = 1, CUTS_SIZE_MISMATCH = 2 };
+
 /* The cuts for one pair of layers. */
 typedef struct __attribute__((aligned(16))) {
     float z_min, z_max; /* of the inner hit */
     float size_min;     /* likewise */
     uint32_t outer_layer;
-    float azimuth_max; /* a whole number */
+    float azimuth_max;  /* a whole number */
+    float azimuth_max2; /* its square */
+    uint32_t size_cuts; /* CUTS_SIZE_*, for the limits below that are finite */
     float dr_max;
     float z0_max;
     float diameter2; /* (2 R * RADIANS_PER_AZIMUTH)^2, for the smallest radius R */
@@ -46,23 +50,23 @@ SG_INLINE bool doublet_passes(const LayerPair *pair, DoubletHit inner, DoubletHi
     const bool is_stiff = turn * turn * (pair->diameter2 - scaled_r * outer.r) <= dr * dr;
     /* This also refuses a negative dr. */
     const bool is_from_beam = fabsf(inner.z * outer.r - inner.r * outer.z) <= pair->z0_max * dr;
-    return (dr <= pair->dr_max) & is_from_beam & (fabsf(turn) <= pair->azimuth_max) & is_stiff &
-           !(fabsf(outer.size - inner.size) > pair->size_difference_max);
+    const bool is_in_window = turn * turn <= pair->azimuth_max2;
+    return (dr <= pair->dr_max) & is_from_beam & is_in_window & is_stiff;
 }
 
-SG_INLINE bool has_size_match(const LayerPair *pair, DoubletHit inner)
+SG_INLINE bool sizes_agree(const LayerPair *pair, DoubletHit inner, DoubletHit outer)
 {
-    return inner.size + pair->size_mismatch_max < INFINITY;
+    return !(fabsf(outer.size - inner.size) > pair->size_difference_max);
 }
 
-/* If it has that cut: whether the inner size agrees with the whole number nearest to what the
- * doublet's slope predicts. */
+/* Whether the inner size agrees with the whole number nearest to what the doublet's slope predicts.
+ * An unknown size passes, as does any for a pair without this cut. */
 SG_INLINE bool size_matches_slope(const LayerPair *pair, DoubletHit inner, DoubletHit outer)
 {
     const float dr = outer.r - inner.r;
     const float predicted = pair->size_per_slope * fabsf(outer.z - inner.z);
     const float slack = pair->size_mismatch_max + 0.5f;
-    return (predicted >= (inner.size - slack) * dr) & (predicted < (inner.size + slack) * dr);
+    return !(predicted < (inner.size - slack) * dr) & !(predicted >= (inner.size + slack) * dr);
 }
 
 #endif

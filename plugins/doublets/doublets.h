@@ -60,6 +60,19 @@ SG_INLINE uint32_t count_window_parts(const LayerPair *pair, float azimuth)
     return 1 + ((uint32_t)((int32_t)azimuth - reach) >= (uint32_t)(AZIMUTH_TURN - 2 * reach));
 }
 
+SG_INLINE uint32_t window_first_bin(const LayerPair *pair, float azimuth)
+{
+    const int32_t low = (int32_t)azimuth - (int32_t)pair->azimuth_max;
+    return pair->outer_layer * LAYER_BINS + (uint32_t)(low < 0 ? 0 : low) / BIN_WIDTH;
+}
+
+SG_INLINE uint32_t window_end_bin(const LayerPair *pair, float azimuth)
+{
+    const int32_t high = (int32_t)azimuth + (int32_t)pair->azimuth_max;
+    return pair->outer_layer * LAYER_BINS + sg_minu((uint32_t)high, AZIMUTH_TURN - 1) / BIN_WIDTH +
+           1;
+}
+
 /* `first_in_bin` has the first sorted hit of each bin. */
 SG_INLINE Window window_part(const uint32_t *first_in_bin, const LayerPair *pair, float azimuth,
                              uint32_t part)
@@ -67,12 +80,8 @@ SG_INLINE Window window_part(const uint32_t *first_in_bin, const LayerPair *pair
     if (__builtin_expect(part > 0, false)) {
         azimuth += azimuth < pair->azimuth_max ? AZIMUTH_TURN : -AZIMUTH_TURN;
     }
-    const uint32_t *bins = first_in_bin + pair->outer_layer * LAYER_BINS;
-    const int32_t low = (int32_t)azimuth - (int32_t)pair->azimuth_max;
-    const int32_t high = (int32_t)azimuth + (int32_t)pair->azimuth_max;
-    const Window window = {bins[(uint32_t)(low < 0 ? 0 : low) / BIN_WIDTH],
-                           bins[sg_minu((uint32_t)high, AZIMUTH_TURN - 1) / BIN_WIDTH + 1],
-                           azimuth};
+    const Window window = {first_in_bin[window_first_bin(pair, azimuth)],
+                           first_in_bin[window_end_bin(pair, azimuth)], azimuth};
     return window;
 }
 

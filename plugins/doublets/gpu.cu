@@ -88,16 +88,20 @@ static __global__ void sort_bins(SgGpuBatch batch, const __grid_constant__ Doubl
 static __device__ __forceinline__ uint32_t test_hits(const LayerPair *pair, DoubletHit inner,
                                                      const DoubletHit *outer, uint32_t count)
 {
+    enum { STEP = 4 };
     uint32_t mask = 0;
-#pragma unroll 4
-    for (uint32_t k = 0; k < count; k++) {
-        mask |= (uint32_t)doublet_passes(pair, inner, outer[k]) << k;
+    /* The last step may read other hits, or the padding. */
+    for (uint32_t first = 0; first < count; first += STEP) {
+        uint32_t bits = 0;
+        for (uint32_t k = 0; k < STEP; k++) {
+            const DoubletHit own = (outer + first)[k];
+            bits |= (uint32_t)(doublet_passes(pair, inner, own) & sizes_agree(pair, inner, own) &
+                               size_matches_slope(pair, inner, own))
+                    << k;
+        }
+        mask |= bits << first;
     }
-    for (uint32_t rest = has_size_match(pair, inner) ? mask : 0; rest; rest &= rest - 1) {
-        const uint32_t k = __ffs(rest) - 1;
-        mask ^= (uint32_t)!size_matches_slope(pair, inner, outer[k]) << k;
-    }
-    return mask;
+    return mask & UINT32_MAX >> (32 - count);
 }
 
 /* Collects a block's doublets in shared memory, so that they are written side by side. */

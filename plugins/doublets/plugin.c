@@ -17,12 +17,16 @@ static LayerPair layer_pair(const Doublets *self, const PairSettings *settings)
 {
     const float radius = self->pt_min / (SG_GEV_PER_TESLA_CM * self->field.tesla[0]);
     const float diameter = 2 * radius * RADIANS_PER_AZIMUTH;
+    const float azimuth_max = sg_roundf(settings->dphi_max / RADIANS_PER_AZIMUTH);
     return (LayerPair){
         .z_min = settings->z_min,
         .z_max = settings->z_max,
         .size_min = (float)settings->size_min,
         .outer_layer = (uint32_t)settings->outer,
-        .azimuth_max = sg_roundf(settings->dphi_max / RADIANS_PER_AZIMUTH),
+        .azimuth_max = azimuth_max,
+        .azimuth_max2 = azimuth_max * azimuth_max,
+        .size_cuts = (settings->size_difference_max >= 0 ? CUTS_SIZE_DIFFERENCE : 0) |
+                     (settings->size_mismatch_max >= 0 ? CUTS_SIZE_MISMATCH : 0),
         .dr_max = settings->dr_max,
         .z0_max = self->z0_max,
         .diameter2 = diameter * diameter,

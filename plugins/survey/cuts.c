@@ -20,7 +20,7 @@ typedef struct {
 static bool doublet_within(const SpacePoint *points, float z0_max, float curvature_max)
 {
     const float diameter = 2 * RADIANS_PER_AZIMUTH / curvature_max;
-    const LayerPair pair = {.azimuth_max = AZIMUTH_TURN,
+    const LayerPair pair = {.azimuth_max2 = INFINITY,
                             .dr_max = NO_CUT,
                             .z0_max = z0_max,
                             .diameter2 = diameter * diameter};
