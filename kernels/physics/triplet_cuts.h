@@ -42,6 +42,21 @@ SG_INLINE bool circle_passes(SpacePoint first, SpacePoint middle, SpacePoint las
            (excess * excess < tip_max * tip_max * normal2);
 }
 
+SG_INLINE Step step_between(SpacePoint inner, SpacePoint outer)
+{
+    const Step step = {outer.r - inner.r, outer.z - inner.z};
+    return step;
+}
+
+SG_INLINE bool hits_connect(SpacePoint first, SpacePoint middle, SpacePoint last, float tolerance,
+                            float curvature2_max, float tip_max)
+{
+    const bool aligns =
+        steps_align(step_between(first, middle), step_between(middle, last), tolerance * tolerance);
+    const bool bends_little = circle_passes(first, middle, last, curvature2_max, tip_max);
+    return aligns & bends_little;
+}
+
 /* Of two doublets that end on `outer` and point the same way, the longer is redundant: its inner
  * hit is the same track's, on an overlapping module. `wins_tie` settles equal lengths. */
 SG_INLINE bool is_shadowed(SpacePoint outer, SpacePoint own, SpacePoint other, float cosine2_min,

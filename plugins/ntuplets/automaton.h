@@ -22,6 +22,7 @@ typedef struct {
     const Ntuplets *self;
     uint32_t first_hit;       /* of the event, in the view */
     const SpacePoint *points; /* by hit */
+    const uint16_t *layers;
     const uint32_t *first_on_hit;
     Node *nodes;
     Link *links;
@@ -95,9 +96,8 @@ SG_INLINE bool walk_begin(Walk *walk, const Graph *graph, uint32_t node)
     }
     walk->start = node;
     walk->depth = 0;
-    walk->rule =
-        self->start_rules[layer_of(self, graph->first_hit + start->inner) * self->n_layers +
-                          layer_of(self, graph->first_hit + start->outer)];
+    walk->rule = self->start_rules[graph->layers[start->inner] * self->n_layers +
+                                   graph->layers[start->outer]];
     return walk->rule != STARTS_NOTHING;
 }
 

@@ -37,7 +37,7 @@ static uint32_t build_graph(const Ntuplets *self, SgCall *call, const Connection
         links[c] = (Link){node_of(is_linked, before, work->list[c].to), from->first_link};
         from->first_link = c;
     }
-    *graph = (Graph){self, 0, work->points, first_on_hit, nodes, links};
+    *graph = (Graph){self, 0, work->points, work->layers, first_on_hit, nodes, links};
     return n_nodes;
 }
 

@@ -18,6 +18,7 @@ static __device__ Graph graph_of(const Ntuplets *self, const Work *work)
     const Graph graph = {self,
                          first_hit,
                          work->connecting.points + first_hit,
+                         work->connecting.layers + first_hit,
                          work->connecting.first_on_hit + first_hit,
                          work->nodes + sg_gpu_first(work->node_rows),
                          work->links};
@@ -195,9 +196,9 @@ static Work allocate_work(const Ntuplets *self, SgCall *call)
     const SgRows connections = sg_gpu_scratch_rows(call);
     const SgRows nodes = sg_gpu_scratch_rows(call);
     const Work work = {
-        {SG_SCRATCH(call, SpacePoint, n_hits), SG_SCRATCH(call, Partners, n_hits),
-         SG_SCRATCH(call, uint32_t, n_hits), SG_SCRATCH(call, Step, n_doublets),
-         SG_SCRATCH(call, uint32_t, n_words), connections,
+        {SG_SCRATCH(call, SpacePoint, n_hits), SG_SCRATCH(call, uint2, n_hits),
+         SG_SCRATCH(call, uint16_t, n_hits), SG_SCRATCH(call, uint32_t, n_hits),
+         SG_SCRATCH(call, SlopeRange, n_doublets), SG_SCRATCH(call, uint32_t, n_words), connections,
          SG_SCRATCH(call, Connection, connections.capacity)},
         SG_SCRATCH(call, uint32_t, n_words),
         nodes,
@@ -216,7 +217,7 @@ SG_METHOD(ntuplets_gpu)
     if (call->status != SG_OK) {
         return call->status;
     }
-    const dim3 doublet_grid = sg_gpu_row_grid(call, self->doublets.rows, CONNECT_ROUNDS * THREADS);
+    const dim3 doublet_grid = sg_gpu_row_grid(call, self->doublets.rows, STRETCH);
     const dim3 node_grid = sg_gpu_row_grid(call, work.node_rows, THREADS);
     SG_LAUNCH(describe_hits, sg_gpu_row_grid(call, self->hits.rows, THREADS), THREADS, call, *self,
               work.connecting);

@@ -1,7 +1,7 @@
 #ifndef PLUGINS_NTUPLETS_NTUPLETS_H
 #define PLUGINS_NTUPLETS_NTUPLETS_H
 
-#include "kernels/physics/triplet_cuts.h"
+#include "kernels/physics/slope_range.h"
 
 #include <sagitta/plugin.h>
 #include <sagitta/schemas/doublets.h>
@@ -18,14 +18,19 @@ enum { MAX_PATH_HITS = 64 };
 enum { STARTS_NOTHING = -2, STARTS_ANYTHING = -1 };
 
 typedef struct {
-    float alignment2; /* for a middle hit here */
-    float tip_max;    /* for a first hit here */
-} LayerCuts;
+    float alignment, tip_max;
+} Cuts;
+
+/* What a doublet between two layers asks of its connections. */
+typedef struct __attribute__((aligned(16))) {
+    Cuts as_first, as_second;
+} PairCuts;
 
 typedef struct {
     SgRecords starts;
     int32_t min_hits;
     SgFloats alignment, tip_max;
+    SgRecords tighter;
     float alignment_pt, pt_min;
     bool early_fishbone, late_fishbone;
     float fishbone_cosine2;
@@ -41,17 +46,26 @@ typedef struct {
 
     uint32_t n_layers;
     float curvature2_max;
-    const LayerCuts *layers;
-    const int16_t *start_rules; /* by inner, then outer layer */
+    const PairCuts *pair_cuts; /* these two are by inner, then outer layer */
+    const int16_t *start_rules;
     const HoleLayer *hole_layers;
     const Ladder *ladders;
+    /* For ranges of slopes, so these change only the speed. */
+    float widest_alignment, usual_step;
 } Ntuplets;
 
-/* The doublets that begin on a hit, and the cuts that depend on its layer. */
-typedef struct __attribute__((aligned(16))) {
-    uint32_t first, end;
-    LayerCuts cuts;
-} Partners;
+SG_INLINE Cuts tighter_of(Cuts a, Cuts b)
+{
+    const Cuts both = {sg_minf(a.alignment, b.alignment), sg_minf(a.tip_max, b.tip_max)};
+    return both;
+}
+
+SG_INLINE Cuts connection_cuts(const Ntuplets *self, uint32_t first_layer, uint32_t middle_layer,
+                               uint32_t last_layer)
+{
+    return tighter_of(self->pair_cuts[first_layer * self->n_layers + middle_layer].as_first,
+                      self->pair_cuts[middle_layer * self->n_layers + last_layer].as_second);
+}
 
 /* `hit` is a row of the view. */
 SG_INLINE uint32_t layer_of(const Ntuplets *self, size_t hit)

@@ -5,6 +5,34 @@ typedef struct {
     int32_t inner, outer, hole;
 } StartSettings;
 
+typedef struct {
+    int32_t inner, outer;
+    float alignment, tip_max;
+} TighterSettings;
+
+static SgStatus prepare_cuts(Ntuplets *self, SgCall *call)
+{
+    const uint32_t n_layers = self->n_layers;
+    PairCuts *pairs = sg_table(call, &self->pair_cuts, n_layers * n_layers, sizeof *pairs);
+    for (uint32_t i = 0; pairs && i < n_layers * n_layers; i++) {
+        const Cuts cuts = {value_for_layer(self->alignment, i % n_layers) / self->alignment_pt,
+                           value_for_layer(self->tip_max, i / n_layers)};
+        pairs[i] = (PairCuts){cuts, {INFINITY, INFINITY}};
+        self->widest_alignment = sg_maxf(self->widest_alignment, cuts.alignment);
+    }
+    for (uint32_t i = 0; pairs && i < self->tighter.count; i++) {
+        const TighterSettings *own = (const TighterSettings *)self->tighter.values + i;
+        if (check_layer(call, "tighter", i, own->inner, n_layers) ||
+            check_layer(call, "tighter", i, own->outer, n_layers)) {
+            return call->status;
+        }
+        PairCuts *pair = &pairs[(uint32_t)own->inner * n_layers + (uint32_t)own->outer];
+        const Cuts cuts = {own->alignment / self->alignment_pt, own->tip_max};
+        *pair = (PairCuts){tighter_of(pair->as_first, cuts), tighter_of(pair->as_second, cuts)};
+    }
+    return call->status;
+}
+
 static SgStatus prepare_starts(Ntuplets *self, SgCall *call)
 {
     const uint32_t n_layers = self->n_layers;
@@ -31,23 +59,29 @@ static SgStatus prepare_starts(Ntuplets *self, SgCall *call)
     return call->status;
 }
 
+/* Half the modules' mean distance from the beam. */
+static float usual_step(const SgGeometryIn *geometry)
+{
+    float sum = 0;
+    for (uint32_t m = 0; m < geometry->rows.count; m++) {
+        sum += radius_of(geometry->x[m], geometry->y[m]);
+    }
+    return sg_clampf(0.5f * sum / (float)geometry->rows.count, 0.1f, 1e3f);
+}
+
 static SgStatus prepare(void *module, SgCall *call)
 {
     Ntuplets *self = module;
     self->n_layers = count_layers(call, &self->geometry);
-    LayerCuts *layers = sg_table(call, &self->layers, self->n_layers, sizeof *layers);
     if (call->status != SG_OK || check_row_count(call, "field", self->field.rows, 1) ||
         check_per_layer(call, "alignment", self->alignment, self->n_layers) ||
         check_per_layer(call, "tip_max", self->tip_max, self->n_layers) ||
-        (self->hole_test && prepare_ladders(self, call))) {
+        prepare_cuts(self, call) || (self->hole_test && prepare_ladders(self, call))) {
         return call->status;
-    }
-    for (uint32_t layer = 0; layer < self->n_layers; layer++) {
-        const float tolerance = value_for_layer(self->alignment, layer) / self->alignment_pt;
-        layers[layer] = (LayerCuts){tolerance * tolerance, value_for_layer(self->tip_max, layer)};
     }
     const float curvature = SG_GEV_PER_TESLA_CM * self->field.tesla[0] / self->pt_min;
     self->curvature2_max = curvature * curvature;
+    self->usual_step = usual_step(&self->geometry);
     return prepare_starts(self, call);
 }
 
@@ -56,6 +90,16 @@ static const SgParam start_fields[] = {
     SG_PARAM(StartSettings, outer, .required = true, .help = "Layer of the second hit"),
     SG_PARAM(StartSettings, hole, .value = -1, .min = -1, .max = MAX_LAYERS,
              .help = "The barrel layer that the hole test probes for its triplets; -1 for none"),
+    {0},
+};
+
+static const SgParam tighter_fields[] = {
+    SG_PARAM(TighterSettings, inner, .required = true, .help = "Layer of the doublet's inner hit"),
+    SG_PARAM(TighterSettings, outer, .required = true, .help = "Layer of its outer hit"),
+    SG_PARAM(TighterSettings, alignment, .value = 100, .min = 0, .max = 100,
+             .help = "As the module's own, if that is larger"),
+    SG_PARAM(TighterSettings, tip_max, .value = 1e3, .min = 0, .max = 1e3, .unit = "cm",
+             .help = "Likewise"),
     {0},
 };
 
@@ -75,6 +119,8 @@ static const SgParam params[] = {
     SG_PARAM(Ntuplets, tip_max, .text = "[0.15]", .min = 0, .max = 1e3, .unit = "cm",
              .help = "That circle's distance from the beam, by the first hit's layer; the last "
                      "serves the rest"),
+    SG_PARAM(Ntuplets, tighter, .fields = tighter_fields, .record_size = sizeof(TighterSettings),
+             .help = "Further cuts on both connections of the doublets between two layers"),
     SG_PARAM(Ntuplets, early_fishbone, .value = true,
              .help = "Before the search, drop a doublet that has a shorter parallel one"),
     SG_PARAM(Ntuplets, late_fishbone,
