@@ -84,6 +84,50 @@ static void test_on_the_cuts(SgDevice device)
     assert_ntuplets(input, device, "tip_max = [ 0.250001 ]; alignment = [ 0.0 ];", "012");
 }
 
+static void test_tighter_pairs(SgDevice device)
+{
+    /* At hit 1 the slopes differ by 0.005, of 0.0089 allowed. The line passes 0.1 from the beam. */
+    static const Hit hits[] = {{B1, 3, 0.1f, 0}, {B2, 7, 0.1f, 0}, {B3, 11, 0.1f, 0.02f}};
+    g_autoptr(TestEvents) input = new_event(hits, 3, "01 12");
+    assert_ntuplets(input, device, "tighter = ({ inner = 0; outer = 2; tip_max = 0; });", "012");
+    for (int inner = 0; inner < 2; inner++) {
+        static const char *const cuts[] = {"alignment = 0.0012; tip_max = 0.11",
+                                           "alignment = 0.0011", "tip_max = 0.09"};
+        for (size_t k = 0; k < G_N_ELEMENTS(cuts); k++) {
+            g_autofree char *settings = g_strdup_printf(
+                "tighter = ({ inner = %d; outer = %d; %s; });", inner, inner + 1, cuts[k]);
+            assert_ntuplets(input, device, settings, k == 0 ? "012" : "");
+        }
+    }
+}
+
+/* Partners are compared in groups, so the one that connects takes every place in turn. */
+static void test_many_partners(SgDevice device)
+{
+    enum { MOST = 70 };
+    g_autoptr(TestEvents) input = new_layers(0);
+    for (uint32_t event = 0; event < 2 * MOST; event++) {
+        g_autoptr(GArray) hits = new_array(sizeof(Hit));
+        g_autoptr(GArray) doublets = new_array(sizeof(Doublet));
+        APPEND(hits, Hit, B1, 3, 0, 0);
+        APPEND(hits, Hit, B2, 7, 0, 0);
+        APPEND(doublets, Doublet, 0, 1);
+        for (uint32_t k = 0; k < (event < MOST ? MOST : event % MOST + 1); k++) {
+            APPEND(hits, Hit, B3, 11, 0, 0.1f * ((float)k - (float)(event % MOST)));
+            APPEND(doublets, Doublet, 1, 2 + k);
+        }
+        add_hits(input, hits);
+        add_doublets(input, doublets);
+    }
+    g_autofree char *chain = automaton_chain("");
+    g_autoptr(TestEvents) result = test_run(chain, input, device);
+    for (uint32_t event = 0; event < 2 * MOST; event++) {
+        VIEW(SgNtuplets, found, result, "ntuplets", event);
+        g_assert_cmpuint(found.rows.count, ==, 1);
+        g_assert_cmpuint(found.hits[2], ==, 2 + event % MOST);
+    }
+}
+
 static void test_scattered_doublets(SgDevice device)
 {
     g_autofree char *chain = automaton_chain("");
@@ -190,6 +234,8 @@ int main(int argc, char **argv)
     test_add_on_both_devices("/automaton/fishbone", test_fishbone);
     test_add_on_both_devices("/automaton/fishbone-tie", test_fishbone_tie);
     test_add_on_both_devices("/automaton/on-the-cuts", test_on_the_cuts);
+    test_add_on_both_devices("/automaton/tighter-pairs", test_tighter_pairs);
+    test_add_on_both_devices("/automaton/many-partners", test_many_partners);
     test_add_on_both_devices("/automaton/scattered-doublets", test_scattered_doublets);
     test_add_on_both_devices("/automaton/looping-doublets", test_looping_doublets);
     test_add_on_both_devices("/automaton/hole/last-layer", test_hole_in_last_layer);
