@@ -22,7 +22,7 @@ static int32_t recognise(const char *path)
     g_autofree char *cells = hits ? find_cells(hits) : csv_find(path, "cells.csv");
     const bool is_table =
         !hits || g_regex_match_simple("\\.csv(\\.gz)?$", hits, G_REGEX_CASELESS, 0);
-    return cells && is_table ? 1 : 0;
+    return cells && is_table && !(hits && csv_has_columns(hits, SG_NAMES("volume_id"))) ? 1 : 0;
 }
 
 static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *request)

@@ -50,6 +50,7 @@ $(OUT)/chain/fuzz $(OUT)/event_file/fuzz: $(call objects,$(CORE))
 $(OUT)/raw/fuzz $(OUT)/conditions/fuzz $(OUT)/csv/fuzz: $(CORE:%.c=$(OUT)/%.untraced.o)
 $(OUT)/%.untraced.o: CHECKS = -O1 -gline-tables-only $(SANITIZERS)
 $(OUT)/raw/fuzz: $(call objects,$(filter-out %/plugin.c,$(wildcard plugins/raw_directory/*.c)))
+$(OUT)/chain/fuzz $(OUT)/csv/fuzz: $(call objects,tests/fuzz/text_mutator.c)
 $(OUT)/event_file/fuzz: $(call objects,tests/fuzz/hdf5_edits.c tests/io/sample_source.c \
 	tests/support/jobs.c tests/support/events.c)
 

@@ -184,6 +184,7 @@ static void test_tables_beyond_the_cap(void)
 static void test_field_grid(void)
 {
     write_text("detectors.csv", SAMPLE_DETECTOR);
+    write_text("cells.csv", "cell,x,y,z\n"); /* does not make the input a calorimeter's */
     assert_run(
         300,
         "run trackml --device cpu --input detectors.csv --keep field --set field_map.step=0.02", 1,
@@ -192,10 +193,6 @@ static void test_field_grid(void)
 
 static void test_counts_of_rows(void)
 {
-    if (!g_test_slow()) {
-        g_test_skip("it runs with -m slow");
-        return;
-    }
     write_repeated("hits.csv", HEADER "\n", "0,2.7,0,-4\n", 10000001, "");
     assert_run(0, READ("hits") "hits.csv", 1,
                "line 10000002: * more than 10000000 rows in an event");
@@ -207,6 +204,10 @@ static void test_counts_of_rows(void)
                "more than 50000000 rows in a table that is not");
     write_repeated("cells.csv", "cell,x,y,z\n", "1,1,1,1\n", 20000001, "");
     assert_run(0, READ("calo_hits") "hits.csv", 1, "more than 20000000 cells");
+}
+
+static void test_sizes_of_detectors(void)
+{
     write_text("detectors.csv", SAMPLE_DETECTOR);
     write_repeated("field.csv", "r,z,br,bz\n", "1,1,1,1\n", 50000001, "");
     assert_run(0, FIELD_TABLE "field.csv", 1, "more than 50000000 rows");
@@ -278,7 +279,10 @@ int main(int argc, char **argv)
     g_test_add_data_func("/limits/gzip-bomb", test_gzip_bomb, run_in_new_folder);
     g_test_add_data_func("/limits/beyond-the-cap", test_tables_beyond_the_cap, run_in_new_folder);
     g_test_add_data_func("/limits/field-grid", test_field_grid, run_in_new_folder);
-    g_test_add_data_func("/limits/counts-of-rows", test_counts_of_rows, run_in_new_folder);
+    if (g_test_slow()) {
+        g_test_add_data_func("/limits/counts-of-rows", test_counts_of_rows, run_in_new_folder);
+        g_test_add_data_func("/limits/detectors", test_sizes_of_detectors, run_in_new_folder);
+    }
     g_test_add_data_func("/limits/binary-headers", test_binary_headers, run_in_new_folder);
     g_test_add_data_func("/limits/event-files", test_event_files, run_in_new_folder);
     return g_test_run();
