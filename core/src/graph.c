@@ -241,21 +241,11 @@ bool graph_place(Graph *graph, bool prefer_gpu)
     return uses_gpu;
 }
 
-/* An optional input that is absent keeps its default unwritten, since naming it would require it.
- */
 static void add_resolved(Setting *modules, const Module *module)
 {
-    if (!module) {
-        return;
+    if (module) {
+        setting_put(modules, setting_copy(module->resolved));
     }
-    Setting *resolved = setting_copy(module->resolved);
-    for (guint i = 0; i < module->inputs->len; i++) {
-        const Wire *wire = wire_at(module->inputs, i);
-        if (wire->port->optional && !wire->is_named && !wire->binding) {
-            g_ptr_array_remove(resolved->children, setting_get(resolved, wire->port->name));
-        }
-    }
-    setting_put(modules, resolved);
 }
 
 char *graph_format(const Graph *graph, const Module *input, const Module *output)
