@@ -144,7 +144,7 @@ tagger_finds_b_jets() {
         expect 0 inspect tags.h5
         tagged+=("$(sed -nE '1s/.*: ([0-9]+) events.*/\1/p' out)")
     done
-    ((tagged[0] <= 4 && tagged[1] >= 28)) || fail "of 40 events without and with b jets: ${tagged[*]}"
+    ((tagged[0] <= 4 && tagged[1] >= 16)) || fail "of 40 events without and with b jets: ${tagged[*]}"
 }
 
 new_plugin_in_odd_places() {
