@@ -79,6 +79,9 @@ static SgStatus compare(CheckCounts *self, SgCall *call, uint32_t n_modules)
 static SgStatus produce(void *module, SgCall *call)
 {
     CheckCounts *self = module;
+    if (self->reference_counts.rows.count == 0 && self->unpack_counts.rows.count == 0) {
+        return SG_OK; /* nothing was unpacked, and nothing is expected */
+    }
     if (self->reference_counts.rows.count != 1 || self->unpack_counts.rows.count != 1) {
         return sg_fail(call, "expected one row of reference_counts, and one of unpack_counts");
     }
