@@ -8,7 +8,7 @@ AM_CFLAGS = -std=c11 -fvisibility=hidden -fopenmp-simd $(FLOAT_CFLAGS) $(WARNING
 	-Wmissing-prototypes
 
 noinst_LTLIBRARIES =
-EXTRA_DIST = bootstrap README.md pyproject.toml .ci .clang-format .clang-tidy doc \
+EXTRA_DIST = bootstrap CONTRIBUTING.md LICENSE README.md pyproject.toml .ci .clang-format .clang-tidy doc \
 	$(wildcard $(addprefix $(srcdir)/,tools/*.py plugins/*/.clang-format tests/*/.clang-format))
 
 chaindir = $(pkglibdir)/chains
