@@ -1,0 +1,79 @@
+"""Checks that the folders depend on each other one way, as doc/architecture.md says.
+
+Usage, from the top of the tree: python3 tools/check_layers.py
+"""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+PUBLIC = "core/include"
+# What each folder may include, besides its own files. The first match counts.
+MAY_USE = {
+    "kernels/physics": ["kernels"],
+    "kernels": [],
+    PUBLIC: ["kernels"],
+    "core/src": [PUBLIC],
+    "schemas": [PUBLIC],
+    "cli": [PUBLIC, "schemas"],
+    "examples/*": [PUBLIC, "schemas", "kernels"],
+    "plugins/common": [PUBLIC, "schemas", "kernels", "kernels/physics"],
+    "plugins/*": [PUBLIC, "schemas", "kernels", "kernels/physics", "plugins/common"],
+}
+# Libraries that only some folders may see.
+LIBRARIES = {
+    r"hdf5\.h|H5\w+\.h": ["plugins"],
+    r"libconfig\.h": ["core/src"],
+    r"(glib|gio)\b.*": ["core/src", "cli", "plugins"],
+}
+INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])([^>"]+)', re.MULTILINE)
+
+
+def room_of(path: Path) -> tuple[str, str] | None:
+    """The rule that covers a file, and the folder that the rule stands for."""
+    for rule in MAY_USE:
+        folder = Path(*path.parts[: len(Path(rule).parts)])
+        if folder.match(rule):
+            return rule, str(folder)
+    return None
+
+
+def resolve(source: Path, quote: str, name: str) -> Path | None:
+    """The file of this tree that an #include means, if any."""
+    places = [source.parent / name] if quote == '"' else []
+    places += [Path(name), Path(PUBLIC) / name, Path(name.removeprefix("sagitta/"))]
+    return next((Path(os.path.normpath(place)) for place in places if place.is_file()), None)
+
+
+def faults_of(source: Path) -> Iterator[str]:
+    own = room_of(source)
+    if own is None:
+        yield f"{source}: no rule covers this folder"
+        return
+    for quote, name in INCLUDE.findall(source.read_text()):
+        target = resolve(source, quote, name)
+        if target is not None:
+            room = room_of(target)
+            if room is None or room[1] not in [own[1], *MAY_USE[own[0]]]:
+                yield f"{source}: {own[1]} may not include {target}"
+        for pattern, users in LIBRARIES.items():
+            if re.fullmatch(pattern, name) and not any(map(source.is_relative_to, users)):
+                yield f"{source}: {own[1]} may not use <{name}>"
+
+
+def main() -> int:
+    sources = [
+        path
+        for top in sorted({Path(rule).parts[0] for rule in MAY_USE})
+        for path in sorted(Path(top).rglob("*"))
+        if path.suffix in {".c", ".h", ".cu", ".cuh"}
+    ]
+    faults = [fault for source in sources for fault in faults_of(source)]
+    print("\n".join(faults), end="\n" * bool(faults))
+    return bool(faults) or not sources
+
+
+if __name__ == "__main__":
+    sys.exit(main())
