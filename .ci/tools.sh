@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# What .ci/run and .ci/full share. It is sourced at the top of the tree.
+
+build=$(realpath -m "${BUILD_DIR:-build}")
+failed=()
+
+stage() { printf '\n== %s (at %d s)\n' "$1" "$SECONDS"; }
+
+# attempt TITLE COMMAND...
+attempt() {
+    stage "$1"
+    "${@:2}" || failed+=("$1")
+}
+
+conclude() {
+    ((${#failed[@]} == 0)) || { stage "Failed: ${failed[*]}" && exit 1; }
+    stage "Passed"
+}
+
+install_tools() {
+    local tool packages=() as_root=()
+    for tool in clang-format clang-tidy git python3 shellcheck; do
+        command -v "$tool" >/dev/null || packages+=("$tool")
+    done
+    python3 -c 'import ensurepip' 2>/dev/null || packages+=(python3-venv)
+    command -v groff >/dev/null || packages+=(groff-base)
+    [[ -d /usr/share/i18n/locales ]] || packages+=(locales)
+    if ((${#packages[@]})); then
+        ((EUID == 0)) || as_root=(sudo)
+        "${as_root[@]}" apt-get update -qq
+        "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq "${packages[@]}"
+    fi
+    python3 -m venv "$build/venv"
+    "$build/venv/bin/pip" install --quiet --disable-pip-version-check --no-compile \
+        -r .ci/requirements.txt
+    export PATH=$build/venv/bin:$PATH
+}
