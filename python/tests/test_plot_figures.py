@@ -3,13 +3,12 @@
 import h5py
 import numpy as np
 import pytest
-from tiny_events import clean_event, write_events
-
 from sagitta import Error
 from sagitta.plot import _events
 from sagitta.plot._matching import Cuts
 from sagitta.plot._measure import measure
 from sagitta.plot._table import headline_rows
+from tiny_events import clean_event, write_events
 
 USUAL = Cuts()
 

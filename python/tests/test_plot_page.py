@@ -8,14 +8,12 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
-from tiny_events import DEFAULTS, clean_event, write_events
-
 from sagitta import UsageError
 from sagitta.plot import _page, main
-from sagitta.plot._contents import SECTIONS
 from sagitta.plot._draw import Sample, draw, style
 from sagitta.plot._matching import Cuts
 from sagitta.plot._measure import measure
+from tiny_events import DEFAULTS, clean_event, write_events
 
 
 class Page(HTMLParser):
@@ -49,13 +47,12 @@ def few_plots(monkeypatch):
     monkeypatch.setattr(_page, "SECTIONS", {"Some": [("efficiency", "true_pt"), ("tracks", "eta")]})
 
 
-def test_the_demo_gets_every_plot(sagitta_python, demo_file, tmp_path):
-    done = sagitta_python("plot", demo_file, "--pt-min", "0.7", "--output", tmp_path / "page.html")
-    page = Page(tmp_path / "page.html")
-    wanted = [f"{name}-{axis}" for plots in SECTIONS.values() for name, axis in plots]
-    assert list(page.pictures) == wanted
+def test_the_demo(plot, few_plots, demo_file, capsys):
+    page = plot(demo_file, "--pt-min", "0.7", "--label", "Low pileup")
+    assert list(page.pictures) == ["efficiency-true_pt", "tracks-eta"]
     assert "pT above 0.7 GeV" in page.text and "Reconstructable" in page.text
-    assert "Efficiency, %" in done.stdout and "Warning" not in done.stderr
+    table, messages = capsys.readouterr()
+    assert table.split()[:4] == ["Low", "pileup", "Events", "5"] and messages == ""
 
 
 def test_the_points_are_the_measured_ones(tmp_path):

@@ -20,8 +20,8 @@ from ._histograms import Measure, Points, Rate, Spectrum, Width
 from ._matching import Array, Cuts
 from ._measure import Results
 
-# Petroff's colours, which suit the colour-blind. Seven markers make 70 different pairs with them.
-COLOURS = "#3f90da #bd1f01 #ffa90e #832db6 #717581 #a96b59 #e76300 #b9ac70 #94a4a2 #92dadd".split()
+# These suit the colour-blind. With the markers, they make 42 different pairs.
+COLOURS = ("#3f90da", "#bd1f01", "#ffa90e", "#832db6", "#717581", "#a96b59")
 MARKERS = "os^vDPX"
 GOOD_ENTRIES = 150  # bins are joined until the average entry is in one that has so many
 LONGEST_LABEL = 36

@@ -122,6 +122,8 @@ def _resolve(place: str, indices: Array, event: Array, target: Rows) -> Array:
 
 def _infer_collisions(particles: Rows, n_events: int) -> Rows | None:
     """Tables have no collisions. Each is put at the median z of its primaries' births."""
+    if "id" not in particles.columns:
+        return None
     number = (particles["id"].astype(np.uint64) >> COLLISION_SHIFT).astype(np.int64)
     rows = np.flatnonzero((number > 0) & (particles["is_primary"] != 0))
     if rows.size == 0:
@@ -158,9 +160,8 @@ def _link(file: EventFile, products: dict[str, Product], events: Events) -> None
         particles.columns["collision"] = _resolve(
             place("particles"), parents, particles["event"], read["collisions"]
         )
-    elif "collisions" not in read and "id" in particles.columns:
-        if collisions := _infer_collisions(particles, events.is_done.size):
-            read["collisions"], events.knows_hard_collision = collisions, False
+    elif "collisions" not in read and (found := _infer_collisions(particles, events.is_done.size)):
+        read["collisions"], events.knows_hard_collision = found, False
 
 
 def read_events(file: EventFile, products: dict[str, Product]) -> Iterator[Events]:
