@@ -23,7 +23,7 @@ from ._measure import Results
 # These suit the colour-blind. With the markers, they make 42 different pairs.
 COLOURS = ("#3f90da", "#bd1f01", "#ffa90e", "#832db6", "#717581", "#a96b59")
 MARKERS = "os^vDPX"
-GOOD_ENTRIES = 150  # bins are joined until the average entry is in one that has so many
+GOOD_ENTRIES, GOOD_OUTCOMES = 150, 5
 LONGEST_LABEL = 36
 STYLE = {
     "figure.figsize": (8, 6.4),
@@ -32,7 +32,10 @@ STYLE = {
     "axes.linewidth": 1.4,
     "axes.unicode_minus": True,
     "axes.titley": 1.005,  # placing titles and labels by measuring would double the time
-    "legend.fontsize": 17,
+    "legend.frameon": True,
+    "legend.edgecolor": "none",
+    "legend.borderpad": 0.2,
+    "legend.borderaxespad": 0.8,
     "xtick.major.size": 9,
     "ytick.major.size": 9,
     "xtick.minor.size": 4.5,
@@ -60,14 +63,17 @@ class Sample:
 Curves = list[tuple[Sample, Points]]
 
 
-def _choose_merge(measures: list[Measure], merges: tuple[int, ...]) -> int:
-    def typical(entries: Array) -> float:
-        return float(np.average(entries, weights=entries))
+def _is_precise(measure: Measure, merge: int) -> bool:
+    """Whether the average entry is in a well-filled bin. A rate needs some of both outcomes."""
+    entries = measure.points(merge).entries
+    typical = float(np.average(entries, weights=entries))
+    share = float(measure.total().value[0]) if isinstance(measure, Rate) else 0.5
+    return typical >= GOOD_ENTRIES and typical * min(share, 1 - share) >= GOOD_OUTCOMES
 
-    for merge in merges[:-1]:
-        if all(typical(measure.points(merge).entries) >= GOOD_ENTRIES for measure in measures):
-            return merge
-    return merges[-1]
+
+def _choose_merge(measures: list[Measure], merges: tuple[int, ...]) -> int:
+    fine = (merge for merge in merges if all(_is_precise(each, merge) for each in measures))
+    return next(fine, merges[-1])
 
 
 def _curves(samples: list[Sample], name: str, axis: str) -> Curves:
