@@ -4,6 +4,7 @@
 #if __has_include(<nvtx3/nvToolsExt.h>)
 #include <nvtx3/nvToolsExt.h>
 #else
+#define nvtxInitialize(reserved) ((void)0)
 #define nvtxRangePushA(name) ((void)(name))
 #define nvtxRangePop() ((void)0)
 #endif
@@ -32,6 +33,7 @@ SgStatus device_open(uint32_t gpu, DeviceInfo *info, SgError *error)
         (result = cudaGetDeviceProperties(&properties, (int)gpu))) {
         return error_set(error, SG_FAILED, "CUDA does not start: %s", cudaGetErrorString(result));
     }
+    nvtxInitialize(NULL); /* or the lanes would race to do it */
     int driver = 0;
     (void)cudaDriverGetVersion(&driver);
     g_strlcpy(info->name, properties.name, sizeof info->name);

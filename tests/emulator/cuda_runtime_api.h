@@ -30,6 +30,7 @@ typedef struct {
     size_t bytes_used;
     int has_faulted; /* which, as in CUDA, fails every later call */
 } EmulatedGpu;
+/* NOLINTNEXTLINE(misc-definitions-in-headers): it is weak */
 __attribute__((weak, visibility("default"))) EmulatedGpu sg_emulated_gpu;
 
 static inline cudaError_t emulated_fault(void)
