@@ -124,10 +124,25 @@ static int locate(Submission *self)
     self->directory = g_get_current_dir();
     self->output = g_build_filename(real_parent, name, NULL);
     self->folder = g_strconcat(self->output, ".parts", NULL);
+    if (strchr(self->folder, '\\')) {
+        return complain(EXIT_USAGE, "Slurm cannot write logs to %s, since that has a backslash",
+                        self->folder);
+    }
     /* The name finds all jobs for this output, whichever round they are of. */
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, self->output, -1);
     self->job_name = g_strdup_printf("sagitta-%.10s", digest);
     return EXIT_DONE;
+}
+
+/* Another run's events, which the merge would refuse to replace. */
+static int check_partial(const Submission *self)
+{
+    g_autofree char *partial = g_strconcat(self->options.output, ".partial", NULL);
+    g_autofree char *mark = g_build_filename(self->folder, MERGING_MARK, NULL);
+    return self->options.job.overwrite || !g_file_test(partial, G_FILE_TEST_EXISTS) ||
+                   g_file_test(mark, G_FILE_TEST_EXISTS)
+               ? EXIT_DONE
+               : complain(EXIT_USAGE, "%s is left from another run; --force replaces it", partial);
 }
 
 /* Whether the command ran and succeeded. Its standard output is ours unless `out` is given. */
@@ -235,8 +250,8 @@ int command_submit(char **arguments)
                                .merge_sbatch = g_string_new(NULL)};
     int status;
     if ((status = parse(&self, arguments)) || (status = validate(&self.options)) ||
-        (status = locate(&self)) || (!self.is_dry_run && (status = check_slurm(&self))) ||
-        (status = write_scripts(&self))) {
+        (status = locate(&self)) || (status = check_partial(&self)) ||
+        (!self.is_dry_run && (status = check_slurm(&self))) || (status = write_scripts(&self))) {
         return status;
     }
     return queue(&self);

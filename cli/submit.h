@@ -5,6 +5,9 @@
 
 #include "options.h"
 
+/* A file in that folder while the output's partial file is the merge's own. */
+#define MERGING_MARK "merging"
+
 typedef struct {
     Options options;
     int n_jobs, retries;

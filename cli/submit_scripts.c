@@ -29,16 +29,20 @@ char *queue_script(const Submission *submission)
 {
     GString *script =
         begin_script(submission, "Queues the shards $2 and their merge, after $1 retries.");
+    /* Slurm reads a log's whole path as a pattern. */
+    g_autoptr(GString) logs = g_string_new(submission->folder);
+    g_string_replace(logs, "%", "%%", 0);
+    add_variable(script, "logs", logs->str);
     add_variable(script, "name", submission->job_name);
     g_string_append_printf(
         script,
         "cd \"$folder\" || exit\n"
         "array=$(sbatch%s --parsable --job-name=\"$name\" --open-mode=append \\\n"
-        "    --output=shard-%%a.log --array=\"$2\" \"$folder/shard.sh\") || exit\n"
+        "    --output=\"$logs/shard-%%a.log\" --array=\"$2\" \"$folder/shard.sh\") || exit\n"
         "array=${array%%%%;*}\n"
         "merge=$(sbatch%s --parsable --job-name=\"$name\" --open-mode=append \\\n"
-        "    --output=merge.log --dependency=\"afterany:$array\" \"$folder/merge.sh\" \"$1\") || "
-        "{\n"
+        "    --output=\"$logs/merge.log\" --dependency=\"afterany:$array\" \\\n"
+        "    \"$folder/merge.sh\" \"$1\") || {\n"
         "    scancel \"$array\"\n"
         "    exit 1\n"
         "}\n"
@@ -126,9 +130,12 @@ char *merge_script(const Submission *submission)
     g_string_append_printf(script,
                            "shards=%d\nretries=%d\n%s"
                            "set -- %s\n"
+                           "# What an interrupted merge left is in the way.\n"
+                           "[ ! -e " MERGING_MARK " ] || rm -f \"$output.partial\"\n"
+                           "touch " MERGING_MARK "\n"
                            "\"$sagitta\" merge%s --output \"$output\" \"$@\" || [ $? = 3 ] ||\n"
                            "    give_up 'the merge failed'\n"
-                           "rm -f -- \"$@\" status-*\n"
+                           "rm -f -- \"$@\" status-* " MERGING_MARK "\n"
                            "printf 'Finished %%s\\n' \"$output\"\n",
                            submission->n_jobs, submission->retries, review_shards, parts,
                            submission->options.job.overwrite ? " --force" : "");
