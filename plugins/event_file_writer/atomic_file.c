@@ -270,10 +270,11 @@ static void make_changes(AtomicFile *self, const GList *changes)
     g_autofree char *run = g_malloc(RUN_BYTES);
     size_t size = 0;
     for (const GList *link = changes; link; link = link->next) {
-        const Change *change = link->data, *next = link->next ? link->next->data : NULL;
+        const Change *change = link->data;
         memcpy(run + size, change->bytes, SECTOR);
         size += SECTOR;
-        if (size == RUN_BYTES || !next || next->offset != change->offset + SECTOR) {
+        if (size == RUN_BYTES || !link->next ||
+            ((const Change *)link->next->data)->offset != change->offset + SECTOR) {
             disk_write(self, run, change->offset + SECTOR - size, size);
             size = 0;
         }
