@@ -92,7 +92,7 @@ Recorded *recording_add(Recording *recording, const SgProduct *product, int32_t 
         .item_offsets = offsets_new(),
         .bytes = g_new(GString *, n_columns),
     };
-    for (uint32_t c = 0; c < n_columns; c++) {
+    for (uint32_t c = 0; c < recorded->schema.n_columns; c++) {
         recorded->bytes[c] = g_string_new(NULL);
     }
     point_at_arrays(recorded);

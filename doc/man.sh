@@ -5,6 +5,7 @@ set -euo pipefail
 program=$1
 export LC_ALL=C
 
+# shellcheck disable=SC2016
 escape() { sed 's/\\/\\e/g; s/-/\\-/g; s/`\([^`]*\)`/\\fB\1\\fR/g; '"s/^[.']/\\\\\&&/"; }
 
 # options COMMAND SUMMARY. A command that the Python package implements may not be installed yet.

@@ -88,18 +88,18 @@ working_directory_is_not_searched() {
 }
 
 man_page() {
-    local page=$moved$MANDIR/man1/sagitta.1 command option
+    local command option
     needs groff
-    groff -man -ww -Tascii -P-cbou "$page" >page 2>warnings
+    groff -man -ww -Tascii -P-cbou "$moved$MANDIR/man1/sagitta.1" >page 2>warnings
     test ! -s warnings || fail "$(cat warnings)"
     expect 0 --help
-    for command in $(sed -nE 's/^  sagitta ([a-z][a-z-]*) .*/\1/p' out); do
+    while read -r _ command; do
         mentions page "^   sagitta $command "
-    done
+    done < <(grep -oE '^  sagitta [a-z-]+' out)
     expect 0 run --help
-    for option in $(grep -oE -- '^  --[a-z-]+' out); do
+    while read -r option; do
         mentions page "^ +$option( |$)"
-    done
+    done < <(grep -oE -- '^  --[a-z-]+' out)
 }
 
 reference_is_current() {
