@@ -94,7 +94,8 @@ Setting *chain_text_parse(const char *text, size_t length, const char *name, con
     const Origin origin = {name, shared_folder, true};
     g_autofree char *converted = NULL;
     if (g_str_has_prefix(text, "\xff\xfe") || g_str_has_prefix(text, "\xfe\xff")) {
-        text = converted = g_convert(text, (gssize)length, "UTF-8", "UTF-16", NULL, &length, NULL);
+        converted = g_convert(text, (gssize)length, "UTF-8", "UTF-16", NULL, &length, NULL);
+        text = converted;
     }
     if (!text || strlen(text) != length) {
         return refuse(&origin, 1, "this is not plain text; save it as UTF-8", error);

@@ -41,6 +41,32 @@ static void write_pixel_file(void)
     g_assert_cmpint(fuzz_run(chain, input, options), ==, SG_END);
 }
 
+static void add_seed(uint8_t flags, Hdf5Edit edit)
+{
+    uint8_t seed[1 + sizeof edit] = {flags};
+    memcpy(seed + 1, &edit, sizeof edit);
+    fuzz_add_seed(seed, sizeof seed);
+}
+
+/* A run has few executions, so the seeds touch every object of the small file already. */
+static void add_seeds(void)
+{
+    for (int action = 0; action < N_HDF5_ACTIONS; action++) {
+        for (uint8_t flags = 0; flags < 32; flags += 7) {
+            add_seed(flags | (flags & 1 ? REUSE : 0),
+                     (Hdf5Edit){(uint8_t)action, (uint8_t)(3 * flags + action), flags, 1, 1});
+        }
+    }
+    for (guint k = 0; k < bases[0].objects->len; k++) {
+        const uint8_t object = (uint8_t)k;
+        add_seed(KEEP_ALL | WRITE, (Hdf5Edit){SET_ENTRY, object, 1, 0, k % 2 ? 2 : 99});
+        add_seed(KEEP_ALL | SKIP, (Hdf5Edit){SET_ENTRY, object, 1, 0, k % 2 ? 99 : 2});
+        add_seed(KEEP_ALL, (Hdf5Edit){RESIZE_GROUP, object, 0, 0, k % 2 ? 1000 : 1 << 30});
+        add_seed(0, (Hdf5Edit){REPLACE, object, 0, (uint8_t)(12 + k % 4 + k % 3 * 0x60), 1});
+        add_seed(0, (Hdf5Edit){k < 12 ? SET_NUMBER : REMOVE_ATTRIBUTE, 0, object, 20, 2});
+    }
+}
+
 void fuzz_set_up(void)
 {
     folder = fuzz_folder("files");
@@ -50,14 +76,7 @@ void fuzz_set_up(void)
     load(&bases[0]);
     write_pixel_file();
     load(&bases[1]);
-    for (uint8_t action = 0; action < N_HDF5_ACTIONS; action++) {
-        for (uint8_t flags = 0; flags < 32; flags += 7) {
-            uint8_t seed[1 + sizeof(Hdf5Edit)] = {flags | (flags & 1 ? REUSE : 0)};
-            memcpy(seed + 1, &(Hdf5Edit){action, (uint8_t)(3 * flags + action), flags, 1, 1},
-                   sizeof(Hdf5Edit));
-            fuzz_add_seed(seed, sizeof seed);
-        }
-    }
+    add_seeds();
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -68,6 +68,11 @@ void fuzz_set_up(void)
         SG_PLUGIN_TABLE(Endless, .name = "endless", .open_source = open_source, .read = read_event);
     folder = test_data_directory("raw");
     path = g_build_filename(folder, "raw.bin", NULL);
+    /* Dead and noisy blocks in every eighth column of module 0, and a masked chip in module 1. */
+    for (size_t column = 2; column < 416; column += 8) {
+        test_file_patch(folder, "gain.bin", 24052 + 4 * column, 0xfe3cff3c);
+    }
+    test_file_patch(folder, "cablingMap.bin", 1382400 + 20, 1);
     SgError error = {0};
     SgChain *chain = sg_chain_parse(CHAIN, "fuzz.cfg", &error);
     sg_chain_add_plugin(chain, &endless, NULL);
