@@ -52,6 +52,9 @@ void fuzz_set_up(void)
     fuzz_write(folder, "base.cfg", base, strlen(base));
     add_text_seed(base);
     add_text_seed("extends = \"hcal\"; /* x */ reuse = [ \"pf_clusters\", ]; // y\r\n");
+    add_text_seed("modules = { m = { plugin = \"field_table\"; path = \"a\\tb.csv\"; };\n"
+                  "n = { like = \"m\"; }; d = { plugin = \"unpack\"; electrons_offset = 1; }; };\n"
+                  "keep = [ \"d\" ];\n");
     add_text_seed("extends = \"trackml\";\ffield_map.x=0x10\nfilter=tracks");
     add_text_seed("extends = \"base.cfg\"; filter = \"hard\"; keep_with = { fit = [ \"fit\" ]; };\n"
                   "modules = { hard = { plugin = \"select_tracks\"; pt_min : 1e1 };\n"
