@@ -34,7 +34,7 @@ static bool has_more(const SgReport *own, const SgReport *other, const char *pat
         const SgSchema *schema = other->products[twin]->schema;
         for (uint32_t c = 0; c < product->schema->n_columns; c++) {
             const SgColumn *column = sg_schema_column(product->schema, c);
-            const int32_t match = find_column(schema, column->name);
+            const int32_t match = sg_schema_find(schema, column->name);
             if (match < 0 || sg_schema_column(schema, (uint32_t)match)->type != column->type) {
                 return differ("only %s has %s/%s of type %s", path, product->label, column->name,
                               sg_type_name(column->type));

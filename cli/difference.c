@@ -2,16 +2,6 @@
 
 #include <string.h>
 
-int32_t find_column(const SgSchema *schema, const char *name)
-{
-    for (uint32_t i = 0; i < schema->n_columns; i++) {
-        if (g_str_equal(sg_schema_column(schema, i)->name, name)) {
-            return (int32_t)i;
-        }
-    }
-    return -1;
-}
-
 static char *format_value(SgType type, const void *at)
 {
     switch (type) {
@@ -43,7 +33,7 @@ char *first_difference(const SgProduct *a, uint32_t event_of_a, const SgProduct 
         const size_t size = sg_type_size(column->type);
         uint32_t count, other_count;
         const char *ours = event_column(a, c, event_of_a, &count);
-        const char *theirs = event_column(b, (uint32_t)find_column(b->schema, column->name),
+        const char *theirs = event_column(b, (uint32_t)sg_schema_find(b->schema, column->name),
                                           event_of_b, &other_count);
         if (count != other_count) {
             return g_strdup_printf("%s/%s has %u elements against %u", a->label, column->name,

@@ -4,8 +4,6 @@
 
 #include "cli.h"
 
-/* The column's index, or -1. */
-int32_t find_column(const SgSchema *schema, const char *name);
 /* Describes the first column and row in which an event of `a` differs from one of `b`, which has
  * all the columns of `a`. The text is to be freed, and NULL if they are the same. */
 char *first_difference(const SgProduct *a, uint32_t event_of_a, const SgProduct *b,

@@ -1,6 +1,7 @@
 #include "catalogue.h"
 
 #include "product.h"
+#include "sized.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -120,7 +121,7 @@ char *catalogue_chain_path(const SgCatalogue *catalogue, const char *name)
 }
 
 /* Copies a table whose entries begin with a name, which is NULL in the last, to entries of this
- * version's size. Fields that the plugin did not know are zero. */
+ * release's size. */
 static void *widen(SgCatalogue *catalogue, const void *table, size_t their_size, size_t our_size,
                    uint32_t *count)
 {
@@ -129,9 +130,7 @@ static void *widen(SgCatalogue *catalogue, const void *table, size_t their_size,
         ++*count;
     }
     char *to = keep(catalogue, g_malloc0_n(*count + 1, our_size));
-    for (uint32_t i = 0; i < *count; i++) {
-        memcpy(to + i * our_size, from + i * their_size, MIN(their_size, our_size));
-    }
+    sized_copy(to, our_size, from, their_size, *count);
     return to;
 }
 
@@ -147,14 +146,14 @@ static SgParam *widen_params(SgCatalogue *catalogue, const SgParam *table, size_
     return params;
 }
 
-static SgStatus check_ports(const SgPort *ports, SgError *error)
+static SgStatus adopt_schemas(SgCatalogue *catalogue, SgPort *ports, SgError *error)
 {
-    for (const SgPort *port = ports; port->name; port++) {
+    for (SgPort *port = ports; port->name; port++) {
         if (!port->schema) {
             return error_set(error, SG_INVALID, "port %s has no schema", port->name);
         }
-        if (schema_check(port->schema, error) ||
-            schema_check_names(port->schema, port->columns, error) ||
+        port->schema = keep(catalogue, schema_adopt(port->schema, error));
+        if (!port->schema || schema_check_names(port->schema, port->columns, error) ||
             schema_check_names(port->schema, port->optional_columns, error)) {
             return error_prefix(error, "port %s: ", port->name);
         }
@@ -189,11 +188,20 @@ SgStatus catalogue_add(SgCatalogue *catalogue, const SgPlugin *table, void *user
     }
     Plugin *plugin = keep(catalogue, g_new0(Plugin, 1));
     SgPlugin *own = &plugin->table;
-    memcpy(own, table, MIN(table->size, sizeof *own));
+    sized_copy(own, sizeof *own, table, table->size, 1);
+    if (sized_check("SgPlugin", table->size, sizeof *own, error) ||
+        (own->params && sized_check("SgParam", own->param_size, sizeof(SgParam), error)) ||
+        ((own->inputs || own->outputs) &&
+         sized_check("SgPort", own->port_size, sizeof(SgPort), error))) {
+        return error->status;
+    }
     own->params = widen_params(catalogue, own->params, own->param_size);
-    own->inputs = widen(catalogue, own->inputs, own->port_size, sizeof(SgPort), &plugin->n_inputs);
-    own->outputs =
+    SgPort *inputs =
+        widen(catalogue, own->inputs, own->port_size, sizeof(SgPort), &plugin->n_inputs);
+    SgPort *outputs =
         widen(catalogue, own->outputs, own->port_size, sizeof(SgPort), &plugin->n_outputs);
+    own->inputs = inputs;
+    own->outputs = outputs;
     own->size = sizeof(SgPlugin);
     own->param_size = sizeof(SgParam);
     own->port_size = sizeof(SgPort);
@@ -201,8 +209,8 @@ SgStatus catalogue_add(SgCatalogue *catalogue, const SgPlugin *table, void *user
     if (!own->name) {
         return error_set(error, SG_INVALID, "it has no name");
     }
-    if (check_role(plugin, error) || check_ports(own->inputs, error) ||
-        check_ports(own->outputs, error)) {
+    if (check_role(plugin, error) || adopt_schemas(catalogue, inputs, error) ||
+        adopt_schemas(catalogue, outputs, error)) {
         return error->status;
     }
     g_hash_table_insert(catalogue->plugins, (void *)own->name, plugin);

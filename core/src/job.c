@@ -4,6 +4,7 @@
 #include "ledger.h"
 #include "parts.h"
 #include "scheduler.h"
+#include "sized.h"
 
 #include <sched.h>
 #include <string.h>
@@ -65,6 +66,10 @@ static uint32_t widest_vector_bits(void)
 
 static SgStatus check_options(const SgOptions *options, SgError *error)
 {
+    if (options->mode > SG_MODE_MERGE || options->device > SG_DEVICE_GPU) {
+        return error_set(error, SG_INVALID, "Sagitta %s does not know this mode or device",
+                         sg_version());
+    }
     if (options->batch > MAX_BATCH) {
         return error_set(error, SG_INVALID, "a batch has at most %d events", MAX_BATCH);
     }
@@ -257,8 +262,12 @@ static SgStatus set_up(SgJob *job, const SgChain *chain, const SgOptions *option
 
 SgJob *sg_job_open(const SgChain *chain, const SgOptions *options, SgError *error)
 {
+    if (sized_check("SgOptions", options->size, sizeof *options, error)) {
+        return NULL;
+    }
+    /* What an earlier release's program did not know keeps its default. */
     SgOptions own = SG_OPTIONS_INIT;
-    memcpy(&own, options, MIN(options->size, sizeof own));
+    memcpy(&own, options, options->size);
     static const char *const everything[] = {"*", NULL};
     if (own.mode == SG_MODE_MERGE) {
         own.keep = everything;

@@ -1,6 +1,6 @@
 #include "product.h"
 
-#include <string.h>
+#include "sized.h"
 
 const char *sg_type_name(SgType type)
 {
@@ -9,28 +9,10 @@ const char *sg_type_name(SgType type)
     return names[type <= SG_FLOAT64 ? type : 0];
 }
 
-/* A column with this version's fields; those that its plugin did not know are zero. */
-static SgColumn column_of(const SgSchema *schema, uint32_t index)
-{
-    SgColumn column = {0};
-    memcpy(&column, sg_schema_column(schema, index), MIN(schema->column_size, sizeof column));
-    return column;
-}
-
-static int32_t find_column(const SgSchema *schema, const char *name)
-{
-    for (uint32_t i = 0; i < schema->n_columns; i++) {
-        if (g_strcmp0(sg_schema_column(schema, i)->name, name) == 0) {
-            return (int32_t)i;
-        }
-    }
-    return -1;
-}
-
 static const char *column_problem(const SgSchema *schema, uint32_t index, const char *list_count)
 {
-    const SgColumn column = column_of(schema, index);
-    if (find_column(schema, column.name) != (int32_t)index) {
+    const SgColumn column = schema->columns[index];
+    if (sg_schema_find(schema, column.name) != (int32_t)index) {
         return "appears twice";
     }
     if (column.type < SG_UINT8 || column.type > SG_FLOAT64) {
@@ -42,28 +24,33 @@ static const char *column_problem(const SgSchema *schema, uint32_t index, const 
     if (schema->kind == SG_TALLY && column.type != SG_UINT32) {
         return "is in a tally, so it must be uint32";
     }
-    if (column.ratio && find_column(schema, column.ratio_of) < 0) {
+    if (column.ratio && (!column.ratio_of || sg_schema_find(schema, column.ratio_of) < 0)) {
         return "has a ratio_of that is not a column";
     }
     if (!column.counted_by) {
         return NULL;
     }
-    const int32_t count = find_column(schema, column.counted_by);
-    const SgColumn counter = count < 0 ? column : column_of(schema, (uint32_t)count);
+    const int32_t count = sg_schema_find(schema, column.counted_by);
+    const SgColumn counter = count < 0 ? column : schema->columns[count];
     if (counter.counted_by || counter.optional || counter.type != SG_UINT32) {
         return "must be counted by a plain uint32 column";
     }
     return list_count && !g_str_equal(list_count, column.counted_by) ? "makes a second list" : NULL;
 }
 
-SgStatus schema_check(const SgSchema *schema, SgError *error)
+static SgStatus check_schema(const SgSchema *schema, SgError *error)
 {
     if (!schema->name || schema->kind > SG_TALLY) {
         return error_set(error, SG_INVALID, "a schema needs a name and a known kind");
     }
+    for (uint32_t i = 0; i < schema->n_columns; i++) {
+        if (!schema->columns[i].name) {
+            return error_set(error, SG_INVALID, "column %u of %s has no name", i, schema->name);
+        }
+    }
     const char *list_count = NULL;
     for (uint32_t i = 0; i < schema->n_columns; i++) {
-        const SgColumn column = column_of(schema, i);
+        const SgColumn column = schema->columns[i];
         const char *problem = column_problem(schema, i, list_count);
         if (problem) {
             return error_set(error, SG_INVALID, "column %s of %s %s", column.name, schema->name,
@@ -72,6 +59,24 @@ SgStatus schema_check(const SgSchema *schema, SgError *error)
         list_count = list_count ? list_count : column.counted_by;
     }
     return SG_OK;
+}
+
+SgSchema *schema_adopt(const SgSchema *theirs, SgError *error)
+{
+    SgSchema head;
+    sized_copy(&head, sizeof head, theirs, theirs->size, 1);
+    if (sized_check("SgSchema", theirs->size, sizeof head, error) ||
+        sized_check("SgColumn", head.column_size, sizeof(SgColumn), error)) {
+        return NULL;
+    }
+    g_autofree SgSchema *own = g_malloc(sizeof head + head.n_columns * sizeof(SgColumn));
+    SgColumn *columns = (SgColumn *)(own + 1);
+    sized_copy(columns, sizeof(SgColumn), head.columns, head.column_size, head.n_columns);
+    *own = head;
+    own->size = sizeof head;
+    own->column_size = sizeof(SgColumn);
+    own->columns = columns;
+    return check_schema(own, error) ? NULL : g_steal_pointer(&own);
 }
 
 static SgStatus refuse_column(const SgSchema *schema, const char *owner, const char *name,
@@ -88,7 +93,7 @@ static SgStatus refuse_column(const SgSchema *schema, const char *owner, const c
 SgStatus schema_check_names(const SgSchema *schema, const char *const *names, SgError *error)
 {
     for (; names && *names; names++) {
-        if (find_column(schema, *names) < 0) {
+        if (sg_schema_find(schema, *names) < 0) {
             return refuse_column(schema, schema->name, *names, error);
         }
     }
@@ -132,7 +137,7 @@ Product *product_new(const char *label, const SgSchema *schema, const char *cons
     };
     const char *list_count = NULL;
     for (uint32_t i = 0; i < schema->n_columns; i++) {
-        const SgColumn column = column_of(schema, i);
+        const SgColumn column = schema->columns[i];
         if (!column.optional || names_contain(optional_columns, column.name)) {
             add_column(product, column);
             list_count = list_count ? list_count : column.counted_by;
@@ -156,7 +161,7 @@ void product_free(Product *product)
 
 int32_t product_find_column(const Product *product, const char *name)
 {
-    return find_column(&product->schema, name);
+    return sg_schema_find(&product->schema, name);
 }
 
 static void add_member(Binding *binding, uint32_t array, size_t offset)
@@ -180,7 +185,7 @@ Binding *binding_new(Product *product, const SgSchema *schema, const char *const
     binding->product = product;
     bool uses_list = false;
     for (uint32_t i = 0; i < schema->n_columns; i++) {
-        const SgColumn wanted = column_of(schema, i);
+        const SgColumn wanted = schema->columns[i];
         const bool is_wished = names_contain(optional_columns, wanted.name);
         const bool is_needed =
             !is_wished && (columns ? names_contain(columns, wanted.name) : !wanted.optional);

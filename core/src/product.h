@@ -45,7 +45,9 @@ typedef struct {
     } members[];
 } Binding;
 
-SgStatus schema_check(const SgSchema *schema, SgError *error);
+/* A plugin's schema, checked and in this release's layout, which all other functions here expect.
+ * It is one block for g_free(), and shares the texts of the original. */
+SgSchema *schema_adopt(const SgSchema *theirs, SgError *error);
 /* Fails if one of `names`, a list that may be NULL, is not a column. */
 SgStatus schema_check_names(const SgSchema *schema, const char *const *names, SgError *error);
 

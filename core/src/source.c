@@ -1,6 +1,7 @@
 #include "source.h"
 
 #include "graph.h"
+#include "sized.h"
 
 #include <math.h>
 #include <string.h>
@@ -10,12 +11,13 @@ typedef struct {
     Source *source;
 } OpenCall;
 
-static SgStatus offer(SgCall *call, const char *label, const SgSchema *schema,
+static SgStatus offer(SgCall *call, const char *label, const SgSchema *theirs,
                       const char *const *optional_columns, void *view)
 {
     Source *source = ((OpenCall *)call)->source;
     SgError problem;
-    if (schema_check(schema, &problem) || schema_check_names(schema, optional_columns, &problem)) {
+    g_autofree SgSchema *schema = schema_adopt(theirs, &problem);
+    if (!schema || schema_check_names(schema, optional_columns, &problem)) {
         return sg_fail(call, "%s: product %s: %s", source->name, label, problem.message);
     }
     if (graph_find_product(source->products, label)) {
@@ -42,7 +44,9 @@ static void uses_file(SgCall *call, const char *path)
 
 SgProvenance *provenance_copy(const SgProvenance *provenance)
 {
-    const char *const texts[] = {provenance->version, provenance->chain, provenance->record};
+    SgProvenance own;
+    sized_copy(&own, sizeof own, provenance, provenance->size, 1);
+    const char *const texts[] = {own.version, own.chain, own.record};
     size_t size = sizeof(SgProvenance);
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         size += (texts[i] ? strlen(texts[i]) : 0) + 1;

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Ten muons an event, with a pT of 3 GeV at eta = 1. */
 static const char muons[] = "extends = \"example.cfg\"; keep = [ \"my_plugin\" ];"
@@ -21,10 +20,8 @@ static void require(bool holds, const char *problem)
 
 static const void *column(const SgProduct *product, const char *name)
 {
-    uint32_t c = 0;
-    while (strcmp(sg_schema_column(product->schema, c)->name, name) != 0) {
-        require(++c < product->schema->n_columns, "a column is missing");
-    }
+    const int32_t c = sg_schema_find(product->schema, name);
+    require(c >= 0, "a column is missing");
     return product->columns[c];
 }
 

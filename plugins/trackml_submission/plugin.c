@@ -38,11 +38,8 @@ static Place find_column(const SgSinkRequest *request, const char *label, const 
             continue;
         }
         place.product = (int)k;
-        for (uint32_t c = 0; c < schema->n_columns; c++) {
-            const SgColumn *column = sg_schema_column(schema, c);
-            place.column =
-                column->type == type && g_str_equal(column->name, name) ? (int)c : place.column;
-        }
+        const int32_t c = sg_schema_find(schema, name);
+        place.column = c >= 0 && sg_schema_column(schema, (uint32_t)c)->type == type ? c : -1;
     }
     return place;
 }

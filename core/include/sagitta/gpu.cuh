@@ -3,7 +3,9 @@
  * Row counts stay on the device. An output has a capacity that the core learnt from earlier
  * batches. A method counts each event's rows and reports them, which sets the output's offsets, or
  * stops the batch if they do not fit; the core then runs it again with more room. So every kernel
- * begins with `if (sg_gpu_stopped(batch)) return;`. */
+ * begins with `if (sg_gpu_stopped(batch)) return;`.
+ *
+ * The core owns the stream and all device memory, which lasts until the batch's work is done. */
 #ifndef SAGITTA_GPU_CUH
 #define SAGITTA_GPU_CUH
 
@@ -14,7 +16,7 @@
 
 #define SG_GPU_OVERFLOW 1u /* in SgGpuBatch.stop; larger values come from sg_gpu_error() */
 
-/* ---- In the method ---- */
+/* ---- In produce_gpu(), on its thread ---- */
 
 /* Enqueues kernel(SgGpuBatch, arguments...). */
 #ifndef SG_LAUNCH
@@ -47,13 +49,13 @@ static inline uint32_t sg_gpu_error(SgCall *call, const char *message)
     return call->host->gpu_error(call, message);
 }
 
+/* Enqueues the filling of `size` bytes of device memory. */
 static inline void sg_gpu_fill_bytes(const SgCall *call, void *memory, int byte, size_t size)
 {
     (void)cudaMemsetAsync(memory, byte, size, (cudaStream_t)call->stream);
 }
 
-/* What a method returns. Each plugin has its own CUDA runtime, so only it sees its launch errors.
- */
+/* What a method returns: each plugin has its own CUDA runtime, so only it sees launch errors. */
 static inline SgStatus sg_gpu_enqueued(SgCall *call)
 {
     const cudaError_t error = cudaGetLastError();
@@ -68,6 +70,7 @@ static inline SgStatus sg_gpu_enqueued(SgCall *call)
     for (uint32_t row = blockIdx.x * blockDim.x + threadIdx.x, row##_end = (count);                \
          row < row##_end; row += gridDim.x * blockDim.x)
 
+/* This block's event, within the batch. */
 static inline __device__ uint32_t sg_gpu_event(void)
 {
     return blockIdx.y;
@@ -79,6 +82,7 @@ static inline __device__ uint32_t sg_gpu_first(SgRows rows)
     return rows.offsets[sg_gpu_event()];
 }
 
+/* The rows of this block's event. */
 static inline __device__ uint32_t sg_gpu_count(SgRows rows)
 {
     return rows.offsets[sg_gpu_event() + 1] - rows.offsets[sg_gpu_event()];
@@ -90,6 +94,7 @@ static inline __device__ bool sg_gpu_stopped(SgGpuBatch batch)
     return __syncthreads_or(threadIdx.x == 0 && *(volatile uint32_t *)batch.stop != 0) != 0;
 }
 
+/* Any thread may stop the batch, with a code from sg_gpu_error(). */
 static inline __device__ void sg_gpu_fail(SgGpuBatch batch, uint32_t error)
 {
     atomicMax(batch.stop, error);
@@ -150,9 +155,9 @@ static __global__ void sg_gpu_place_rows_(SgGpuBatch batch, uint32_t *counts, Sg
     }
 }
 
-/* The middle of count, scan and fill. `counts` says how many rows of `to` each row of `from` makes.
- * Enqueues a kernel that sizes `to`, and turns each count into the place of its first row, counted
- * within the event. */
+/* In produce_gpu(): the middle of count, scan and fill. `counts` says how many rows of `to` each
+ * row of `from` makes. Enqueues a kernel that sizes `to`, and turns each count into the place of
+ * its first row, counted within the event. */
 static inline void sg_gpu_place_rows(SgCall *call, uint32_t *counts, SgRows from, SgRows to)
 {
     SG_LAUNCH(sg_gpu_place_rows_, sg_gpu_event_grid(call), 512, call, counts, from, to);

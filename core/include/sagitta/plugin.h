@@ -2,7 +2,11 @@
  *
  * A plugin declares one struct for a module: its parameters, the tables it derives from them, and
  * views of its inputs and outputs. Constant tables say where each lies. The core fills the struct
- * and passes it to every callback as `module`. */
+ * and passes it to every callback as `module`.
+ *
+ * The core owns that struct, which starts zeroed, and all that it points to. The plugin owns its
+ * tables, which last as long as it is loaded, and whatever a source or sink allocates until its
+ * close(). <sagitta/schema.h> says how these structs grow. */
 #ifndef SAGITTA_PLUGIN_H
 #define SAGITTA_PLUGIN_H
 
@@ -16,6 +20,7 @@
 
 /* ---- Parameters ---- */
 
+/* The layouts of these three lists never change. */
 typedef struct {
     const float *values;
     uint32_t count;
@@ -111,7 +116,7 @@ typedef struct {
     void (*tell_provenance)(SgCall *call, const SgProvenance *provenance);
 } SgHost;
 
-/* Valid during one callback, on its thread. */
+/* The core's, and valid during one callback, on its thread. */
 struct SgCall {
     uint32_t size;
     const SgHost *host;
@@ -132,7 +137,7 @@ struct SgCall {
     uint64_t bookmark;       /* read() may set it to where the next event begins; see seek() */
 };
 
-/* What a source is opened on. */
+/* What a source is opened on. It lasts for open_source(). */
 typedef struct {
     uint32_t size;
     /* NULL if the chain names the source and the user gave no input. A source with recognise()
@@ -146,17 +151,18 @@ typedef struct {
     uint32_t size;
     const char *path; /* the user's output, or NULL for a sink that the chain names */
     bool overwrite;
-    bool resume; /* add to the unfinished output whose provenance recall() told, if it still has it
-                  */
-    const SgProvenance
-        *provenance; /* its record is brought up to date for checkpoint() and close() */
+    /* Add to the unfinished output whose provenance recall() told, if it still has it. */
+    bool resume;
+    /* Its record is brought up to date for checkpoint() and close(). */
+    const SgProvenance *provenance;
     uint32_t n_products, n_conditions;
     const SgProduct *const *products; /* as every batch will list them, without data */
     const SgProduct *const *conditions;
 } SgSinkRequest;
 
 /* A plugin is a producer, a source or a sink, by the callbacks that it sets. A callback that does
- * not return SG_OK gives its reason through sg_fail(); the core adds module and event. */
+ * not return SG_OK gives its reason through sg_fail(); the core adds module and event. Only the
+ * core calls them. Several modules and jobs may use a plugin at once, each with its own struct. */
 typedef struct {
     uint32_t size, param_size, port_size;
     uint16_t interface_major, interface_minor;
@@ -169,22 +175,24 @@ typedef struct {
 
     /* Producers. One whose outputs are conditions runs once, on the CPU, as the job opens. */
 
-    /* Optional. Called once, with parameters filled and conditions bound. Checks them, and derives
-     * constants: plain members, and arrays through sg_table(). */
+    /* Optional. Called once, on the thread that opens the job, with parameters filled and
+     * conditions bound. Checks them, and derives constants: plain members, and arrays through
+     * sg_table(). */
     SgStatus (*prepare)(void *module, SgCall *call);
     /* Makes the outputs of one event, sizing them with sg_resize(). Called from many threads, each
      * with its own copy of the module, and again for the same event if a batch is repeated: it
      * writes only to outputs and scratch memory. */
     SgStatus (*produce_cpu)(void *module, SgCall *call);
-    /* Optional. Enqueues the same work for a whole batch on call->stream, and never waits. The
-     * module is in host memory and points into device memory. See <sagitta/gpu.cuh>. */
+    /* Optional. Enqueues the same work for a whole batch on call->stream, and never waits. Called
+     * from each stream's thread, with its own copy of the module, which is in host memory and
+     * points into device memory. See <sagitta/gpu.cuh>. */
     SgStatus (*produce_gpu)(void *module, SgCall *call);
 
     /* Sources and sinks keep their state in the module. Calls come one at a time, in event order,
      * from any thread. */
 
     /* Optional. How well a source knows the content at `path`, or a sink the name `path`: 0 for not
-     * at all. The highest answer wins. */
+     * at all. The highest answer wins. Jobs may ask at the same time. */
     int32_t (*recognise)(const char *path);
     /* Announces products with sg_offer(), and fills the conditions among them. */
     SgStatus (*open_source)(void *module, SgCall *call, const SgSourceRequest *request);
@@ -213,7 +221,10 @@ typedef struct {
     SgStatus (*checkpoint)(void *module, SgCall *call);
 } SgPlugin;
 
-/* ---- Services ---- */
+/* ---- Services ----
+ *
+ * A callback calls these on its own thread, with the `call` that it was given. The core copies
+ * texts, and owns and frees the memory that it hands out. */
 
 /* Records why the callback fails, and returns the status for it to return. */
 __attribute__((format(printf, 2, 3))) static inline SgStatus sg_fail(SgCall *call,

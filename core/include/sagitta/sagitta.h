@@ -1,8 +1,13 @@
 /* Running chains from a program: open a chain, override it, open a job, and pull its batches.
  *
- * The library has no global state, and never prints, exits or handles signals. A chain or job is
- * used by one thread at a time, except where a function says otherwise. A function that fails
- * fills the caller's SgError. */
+ * These functions are for programs; a plugin calls none of them. The library has no global state,
+ * and never prints, exits or handles signals. Unless a function says otherwise:
+ * - Any thread may call it, but a catalogue, chain or job is used by one thread at a time.
+ * - It copies what it needs of its arguments.
+ * - The caller closes what it opens, and closing NULL does nothing.
+ * - On a fault it fills the caller's SgError, and returns NULL or that status.
+ *
+ * <sagitta/schema.h> says how these structs grow. */
 #ifndef SAGITTA_SAGITTA_H
 #define SAGITTA_SAGITTA_H
 
@@ -13,11 +18,13 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
+/* This layout never changes. */
 typedef struct {
     SgStatus status;
     char message[2044]; /* names the place and the cause */
 } SgError;
 
+/* These two return constant texts, such as "1.0.0" and "float32". */
 const char *sg_version(void);
 const char *sg_type_name(SgType type);
 /* The GPUs that this process may use, which SgOptions.gpu counts from 0. Starts CUDA. */
@@ -33,8 +40,19 @@ SgCatalogue *sg_catalogue_open(void);
 void sg_catalogue_close(SgCatalogue *catalogue);
 const char *const *sg_catalogue_plugins(SgCatalogue *catalogue);
 const char *const *sg_catalogue_chains(SgCatalogue *catalogue);
-/* Loads a plugin. Step through its tables by its `param_size` and `port_size`. */
+/* Loads a plugin. None of its tables is NULL. Step through them with the two functions below, since
+ * a later library has longer entries. */
 const SgPlugin *sg_catalogue_plugin(SgCatalogue *catalogue, const char *name, SgError *error);
+
+static inline const SgParam *sg_next_param(const SgPlugin *plugin, const SgParam *param)
+{
+    return (const SgParam *)((const char *)param + plugin->param_size);
+}
+
+static inline const SgPort *sg_next_port(const SgPlugin *plugin, const SgPort *port)
+{
+    return (const SgPort *)((const char *)port + plugin->port_size);
+}
 
 /* ---- Chains ---- */
 
@@ -47,7 +65,8 @@ SgChain *sg_chain_parse(const char *text, const char *name, SgError *error);
 /* Applies "MODULE.KEY=VALUE", or "KEY=VALUE" for a key of the chain itself. */
 SgStatus sg_chain_set(SgChain *chain, const char *assignment, SgError *error);
 /* Makes a plugin that is part of the program known to this chain, ahead of installed ones. The
- * plugin and `user_data` must outlast the chain's jobs. */
+ * plugin and `user_data` stay the caller's, and must outlast the chain's jobs. sg_job_open() checks
+ * the plugin. */
 void sg_chain_add_plugin(SgChain *chain, const SgPlugin *plugin, void *user_data);
 void sg_chain_close(SgChain *chain);
 
@@ -66,7 +85,8 @@ typedef enum {
     SG_MODE_MERGE,
 } SgMode;
 
-/* Start from SG_OPTIONS_INIT. Zero asks for the default. Lists are ended by NULL. */
+/* Start from SG_OPTIONS_INIT. Zero asks for the default, except in `max_events`. Lists are ended by
+ * NULL. */
 typedef struct {
     uint32_t size;
     SgMode mode;
@@ -130,7 +150,7 @@ typedef struct {
     double ratio; /* if the column has one; 0 if its denominator is */
 } SgTally;
 
-/* The job's plan, and its totals over the batches delivered so far. */
+/* The job's plan, and its totals over the batches delivered so far. The job owns all of it. */
 typedef struct {
     const char *chain;         /* fully resolved */
     const char *reader;        /* the source plugin, or NULL in a plan without input */
@@ -165,13 +185,14 @@ typedef struct SgJob SgJob;
 SgJob *sg_job_open(const SgChain *chain, const SgOptions *options, SgError *error);
 /* Gives the next batch in event order, after the sinks took it; the calling thread joins in the
  * work meanwhile. Anything but SG_OK is final, and the sinks are closed by then. SG_END means
- * that all went well. A filter may leave a batch without events. */
+ * that all went well. A filter may leave a batch without events. The batch is the job's, and lasts
+ * until it is released; the caller may hold several. */
 SgStatus sg_job_next(SgJob *job, const SgBatch **batch, SgError *error);
 /* Gives a batch back, from any thread, before the job is closed. */
 void sg_job_release(SgJob *job, const SgBatch *batch);
 /* Makes sg_job_next() return SG_CANCELLED. Safe from any thread and from a signal handler. */
 void sg_job_cancel(SgJob *job);
-/* Owned by the job, and updated by sg_job_next(). */
+/* Lasts until the job is closed. sg_job_next() updates it, so read it between those calls. */
 const SgReport *sg_job_report(const SgJob *job);
 /* Stops the job. Sinks that are still open are closed as incomplete. */
 void sg_job_close(SgJob *job);

@@ -1,10 +1,19 @@
-/* Products: tables of typed columns, split by event, and the macros that define them. */
+/* Products: tables of typed columns, split by event, and the macros that define them.
+ *
+ * All of Sagitta's headers grow by these rules, so that old plugins and programs keep working:
+ * - A struct that you fill carries its size, or lies in a table whose owner does. It grows at the
+ *   end. The core takes fields that you did not know as zero, and refuses a later release's size.
+ * - A struct that the core fills grows at the end too, and always comes by a pointer of its own.
+ * - Enums gain values at the end. Names that end in an underscore are private.
+ *
+ * The functions of this header may be called by anyone, on any thread, and own nothing. */
 #ifndef SAGITTA_SCHEMA_H
 #define SAGITTA_SCHEMA_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #ifdef __CUDACC__
 #define SG_HOST_DEVICE_ __host__ __device__
@@ -12,6 +21,7 @@
 #define SG_HOST_DEVICE_
 #endif
 
+/* Every status after SG_END is a failure. */
 typedef enum {
     SG_OK = 0,
     SG_END,           /* there are no more events */
@@ -34,10 +44,11 @@ typedef enum {
     SG_FLOAT64,
 } SgType;
 
+/* In bytes; 0 for a type that this header does not know. */
 static inline size_t sg_type_size(SgType type)
 {
     static const unsigned char sizes[] = {0, 1, 1, 2, 2, 4, 4, 8, 8, 4, 8};
-    return sizes[type];
+    return (size_t)type < sizeof sizes ? sizes[type] : 0;
 }
 
 typedef struct {
@@ -81,6 +92,17 @@ static inline const SgColumn *sg_schema_column(const SgSchema *schema, uint32_t 
     return (const SgColumn *)((const char *)schema->columns + (size_t)index * schema->column_size);
 }
 
+/* The index of the column of that name, or -1. */
+static inline int32_t sg_schema_find(const SgSchema *schema, const char *name)
+{
+    for (uint32_t i = 0; i < schema->n_columns; i++) {
+        if (strcmp(sg_schema_column(schema, i)->name, name) == 0) {
+            return (int32_t)i;
+        }
+    }
+    return -1;
+}
+
 /* The extent of a view. This layout never changes.
  * On the CPU a view shows one event, of `count` rows.
  * On the GPU it shows the batch: event e has rows offsets[e] to offsets[e + 1] - 1. */
@@ -98,7 +120,8 @@ SG_HOST_DEVICE_ static inline bool sg_is_bound(SgRows rows)
 }
 
 /* How every view begins; its columns follow. Row k's list is items first_item[k] onwards, counted
- * from the event's first item. The core fills first_item after CPU code; a GPU method fills it. */
+ * from the event's first item. The core fills first_item after CPU code; a GPU method fills it.
+ * This layout never changes. */
 typedef struct {
     SgRows rows;
     SgRows items;
@@ -119,6 +142,7 @@ typedef struct {
     const void *const *columns;   /* in the schema's order */
 } SgProduct;
 
+/* Every status but SG_EVENT_OK means that the event was skipped. */
 typedef enum {
     SG_EVENT_OK = 0,
     SG_EVENT_FAILED,    /* skipped: a module refused it */
