@@ -7,20 +7,27 @@
 
 static SgJob *volatile job_to_cancel;
 static volatile sig_atomic_t signal_caught;
+static _Atomic double patience_ends; /* by now_seconds() */
 
+/* The first signal stops the job in good order. A later one ends the program, but not one that
+ * follows at once: timeout(1) and launchers signal both a process and its group. */
 static void cancel_job(int signal_number)
 {
-    signal_caught = signal_number;
+    if (signal_caught != signal_number) {
+        patience_ends = now_seconds() + 1;
+        signal_caught = signal_number;
+    } else if (now_seconds() > patience_ends) {
+        sigaction(signal_number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+        (void)raise(signal_number);
+    }
     if (job_to_cancel) {
         sg_job_cancel(job_to_cancel);
     }
 }
 
-/* The first signal stops the job in good order. A second one ends the program at once. */
 static void catch_signals(void)
 {
-    const struct sigaction action = {.sa_handler = cancel_job,
-                                     .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
+    const struct sigaction action = {.sa_handler = cancel_job, .sa_flags = SA_RESTART};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
     /* A file-size limit then fails the write, like a full disk. */
@@ -68,10 +75,26 @@ static int check_json_path(const Options *options, const char *path, const char 
                : complain(EXIT_USAGE, "cannot write %s: %s", path, g_strerror(errno));
 }
 
+/* Not even --force replaces an input, unless a merge keeps all of it. Returns an exit status. */
+static int check_output_path(const Options *options)
+{
+    g_autofree char *partial = g_strconcat(options->output, ".partial", NULL);
+    for (const char *const *input = options->job.inputs; input && *input; input++) {
+        if (is_same_file(*input, partial) ||
+            (options->job.mode != SG_MODE_MERGE && is_same_file(*input, options->output))) {
+            return complain(EXIT_USAGE,
+                            "writing %s would replace the input %s; choose another name",
+                            options->output, *input);
+        }
+    }
+    return EXIT_DONE;
+}
+
 int execution_open(Execution *execution, const Options *options)
 {
     *execution = (Execution){.options = options, .is_terminal = isatty(STDERR_FILENO)};
-    if (check_json_path(options, options->report_path, options->trace_path) ||
+    if (check_output_path(options) ||
+        check_json_path(options, options->report_path, options->trace_path) ||
         check_json_path(options, options->trace_path, NULL)) {
         return EXIT_USAGE;
     }

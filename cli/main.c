@@ -1,6 +1,8 @@
 #include "cli.h"
 
+#include <fcntl.h>
 #include <time.h>
+#include <unistd.h>
 
 static const struct {
     const char *name, *arguments, *help;
@@ -102,8 +104,22 @@ static void print_unconverted(const char *text)
     (void)fputs(text, stdout);
 }
 
+/* Else an output could get the number of a closed stream, and the messages meant for that. Writing
+ * to these still fails. */
+static void occupy_closed_streams(void)
+{
+    int descriptor = 0;
+    while (descriptor >= 0 && descriptor <= STDERR_FILENO) {
+        descriptor = open("/dev/null", O_RDONLY);
+    }
+    if (descriptor >= 0) {
+        close(descriptor);
+    }
+}
+
 int main(G_GNUC_UNUSED int argc, char **argv)
 {
+    occupy_closed_streams();
     g_set_print_handler(print_unconverted);
     const int status = dispatch(argv + 1);
     /* An earlier flush may have failed, and left nothing for this one. */

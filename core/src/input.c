@@ -1,6 +1,7 @@
 #include "input.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 Events *events_new(const Graph *graph, Budget *budget, uint32_t max_events)
 {
@@ -97,6 +98,7 @@ void input_init(Input *input, Graph *graph, SgCatalogue *catalogue, const SgOpti
         .skips_failed_events = options->skip_failed_events,
         .condition_budget = condition_budget,
         .files = g_ptr_array_new_with_free_func(g_free),
+        .sizes = g_array_new(FALSE, FALSE, sizeof(int64_t)),
     };
     input->keeps_ids = g_strv_length(input->paths) < 2 || options->mode == SG_MODE_MERGE;
 }
@@ -159,6 +161,13 @@ static Source *open_later_source(const Input *input, const char *path, SgError *
     return g_steal_pointer(&source);
 }
 
+/* -1 for what is not a file, or no longer there. */
+static int64_t file_size(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : -1;
+}
+
 static void add_files(Input *input, const Source *source, const char *path)
 {
     for (guint i = 0; i < source->files->len; i++) {
@@ -167,6 +176,24 @@ static void add_files(Input *input, const Source *source, const char *path)
     if (path && source->files->len == 0) {
         g_ptr_array_add(input->files, g_strdup(path));
     }
+    while (input->sizes->len < input->files->len) {
+        const int64_t size = file_size(input->files->pdata[input->sizes->len]);
+        g_array_append_val(input->sizes, size);
+    }
+}
+
+SgStatus input_check_sizes(const Input *input, SgError *error)
+{
+    for (guint i = 0; i < input->files->len; i++) {
+        const char *path = input->files->pdata[i];
+        const int64_t before = g_array_index(input->sizes, int64_t, i), now = file_size(path);
+        if (now >= 0 && now != before) {
+            return error_set(error, SG_FAILED,
+                             "%s changed during the run, from %" PRId64 " to %" PRId64 " bytes",
+                             path, before, now);
+        }
+    }
+    return SG_OK;
 }
 
 SgStatus input_connect(Input *input, SgError *error)
@@ -373,5 +400,6 @@ void input_close(Input *input)
     source_free(input->first);
     g_strfreev(input->paths);
     g_clear_pointer(&input->files, g_ptr_array_unref);
+    g_clear_pointer(&input->sizes, g_array_unref);
     g_free(input->rows_per_event);
 }

@@ -47,6 +47,7 @@ typedef struct {
     bool keeps_ids;       /* those that an event file stores; several would repeat theirs */
     Budget *condition_budget;
     GPtrArray *files; /* the paths that the sources read events from */
+    GArray *sizes;    /* int64_t: theirs when they were first opened */
     Source *first;    /* NULL in a plan without input; its products are the job's */
     Source *current;
     Place place;              /* of the next event */
@@ -65,6 +66,8 @@ SgStatus input_open(Input *input, bool is_plan, SgError *error);
 Source *input_open_source(const Input *input, const char *path, SgError *error);
 /* Once the graph is selected: asks for its products, and checks that all inputs agree. */
 SgStatus input_connect(Input *input, SgError *error);
+/* Fails if a file has grown or shrunk since then, so that its end may have been missed. */
+SgStatus input_check_sizes(const Input *input, SgError *error);
 /* Goes back to the start if need be, and on to a place in this input, without decoding events. */
 SgStatus input_seek(Input *input, Place place, SgError *error);
 /* Counts the events, and goes to the start of one of `n_shards` ranges of them. */

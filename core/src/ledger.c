@@ -24,9 +24,10 @@ static SgStatus replace_paths(GString *chain, const Module *module, SgError *err
             return error->status;
         }
         g_autofree char *quoted = g_strconcat("\"", path, "\"", NULL);
-        g_autofree char *content = g_strdup_printf("%" PRIu64, print.content);
-        if (*path) {
-            g_string_replace(chain, quoted, content, 0);
+        if (files->len > 0) {
+            /* A path that the chain has to escape stays, and then counts too. */
+            g_string_replace(chain, quoted, "file", 0);
+            g_string_append_printf(chain, "%" PRIu64 "\n", print.content);
         }
     }
     return SG_OK;
@@ -317,13 +318,25 @@ SgStatus ledger_checkpoint_if_due(Ledger *ledger, SgError *error)
     return status;
 }
 
-SgStatus ledger_close(Ledger *ledger, bool complete, SgError *error)
+static SgStatus close_sinks(Ledger *ledger, bool complete, SgError *error)
 {
     if (!ledger->sinks || ledger->sinks->open->len == 0) {
         return SG_OK;
     }
     write_record(ledger, complete);
     return sinks_close(ledger->sinks, complete, error);
+}
+
+SgStatus ledger_close(Ledger *ledger, bool complete, SgError *error)
+{
+    if (complete && ledger->input && input_check_sizes(ledger->input, error)) {
+        /* An event may have been cut short, so not even the restored input may continue them. */
+        ledger->record.input = 0;
+        SgError unused;
+        close_sinks(ledger, false, &unused);
+        return error->status;
+    }
+    return close_sinks(ledger, complete, error);
 }
 
 void ledger_clear(Ledger *ledger)

@@ -26,7 +26,7 @@ SgStatus ledger_open(Ledger *ledger, Input *input, Sinks *sinks, Report *report,
 /* After the sinks and the report took the batch. */
 void ledger_add_batch(Ledger *ledger, const Batch *batch);
 SgStatus ledger_checkpoint_if_due(Ledger *ledger, SgError *error);
-/* Closes the sinks, if they are open. */
+/* Closes the sinks, if they are open. A job whose input grew or shrank fails to complete. */
 SgStatus ledger_close(Ledger *ledger, bool complete, SgError *error);
 void ledger_clear(Ledger *ledger);
 

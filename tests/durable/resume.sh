@@ -16,9 +16,14 @@ terminated() {
     mkfifo trace
     "$program" run "${run[@]}" --output signal.h5 --trace trace >out 2>err &
     # The run cannot end while nobody reads its trace.
-    { head -c 10000 && kill -TERM $! && cat; } <trace >/dev/null
+    {
+        head -c 10000 && sleep 0.3 && kill -TERM $!
+        # timeout(1) sends its signal twice.
+        sleep 0.02 && { kill -TERM $! || :; } && cat
+    } <trace >/dev/null
     wait $! || status=$?
     ((status == 143))
+    mentions err 'stopped by signal 15'
     expect 0 run "${run[@]}" --output signal.h5 --resume --batch 100
     mentions out '^[1-9][0-9]* done earlier, which makes 100000'
     expect 0 run "${run[@]}" --output unbroken.h5 --batch 100
@@ -115,6 +120,41 @@ moved_or_changed_input() {
     same calo.h5 calo-whole.h5
 }
 
+# A table that is cut at the end of a row looks whole.
+input_changes_meanwhile() {
+    calorimeter table 40000
+    cp table/hits.csv before.csv
+    local status=0 run=(hcal --device cpu --threads 1 --batch 50 --input table --output cut.h5)
+    mkfifo held
+    "$program" run "${run[@]}" --trace held >out 2>err &
+    { head -c 100 && truncate -s "$(head -n 39001 before.csv | wc -c)" table/hits.csv && cat; } \
+        <held >/dev/null
+    wait $! || status=$?
+    ((status == 1))
+    mentions err 'table/hits.csv changed during the run'
+    test ! -e cut.h5
+    cp before.csv table/hits.csv
+    expect 2 run "${run[@]}" --resume
+}
+
+output_is_input() {
+    cp toy.h5 own.h5
+    cp toy.h5 own.h5.partial
+    expect 2 run "${toy[@]}" --reuse toy --input own.h5 --output ./own.h5 --force
+    mentions err 'would replace the input own.h5'
+    expect 2 run "${toy[@]}" --reuse toy --input toy.h5 --input own.h5.partial --output own.h5 --force
+    cmp toy.h5 own.h5.partial
+}
+
+closed_streams() {
+    local status=0
+    "$program" run "${greedy[@]}" --on-error skip --checkpoint 0.001 --output closed.h5 \
+        >out 2>&- || status=$?
+    ((status == 3))
+    expect 3 run "${greedy[@]}" --on-error skip --output open.h5
+    same closed.h5 open.h5
+}
+
 # Too large to be read whole at every start. Its end is sparse, and never reached.
 large_input() {
     needs_data
@@ -144,4 +184,5 @@ large_input() {
 }
 
 run_tests kills terminated always_allowed failing_module file_size_limit full_disk \
-    unwritable_folder moved_or_changed_input large_input
+    unwritable_folder moved_or_changed_input input_changes_meanwhile output_is_input \
+    closed_streams large_input
