@@ -94,6 +94,13 @@ SG_INLINE uint32_t sg_lanes_compress(void *out, const void *values, uint32_t mas
 #endif
 }
 
+SG_INLINE float sg_unaligned_float(const void *bytes)
+{
+    float value;
+    memcpy(&value, bytes, sizeof value);
+    return value;
+}
+
 /* Loads 32 bits for each lane from `table`, whose elements are `size` bytes apart: 2 or 4. */
 SG_INLINE void sg_lanes_gather(void *out, const void *table, const uint32_t *indices, size_t size)
 {
@@ -105,7 +112,7 @@ SG_INLINE void sg_lanes_gather(void *out, const void *table, const uint32_t *ind
     /* On AMD's cores this is quicker than the gather instruction. Reading the indices back from
      * memory is quicker than extracting them. */
     const volatile uint32_t *at = indices;
-#define SG_ELEMENT(lane) _mm256_broadcast_ss((const void *)((const char *)table + size * at[lane]))
+#define SG_ELEMENT(lane) _mm256_set1_ps(sg_unaligned_float((const char *)table + size * at[lane]))
 #define SG_TWO(lane) _mm256_blend_ps(SG_ELEMENT(lane), SG_ELEMENT((lane) + 1), 0xaa)
 #define SG_HALF(lane) _mm256_blend_ps(SG_TWO(lane), SG_TWO((lane) + 2), 0xcc)
     _mm256_storeu_ps(out, _mm256_blend_ps(SG_HALF(0), SG_HALF(4), 0xf0));
