@@ -1,6 +1,6 @@
 /* The ranking of track candidates, and a bounded heap of the best K. */
-#ifndef SAGITTA_KERNELS_PHYSICS_BEST_K_H
-#define SAGITTA_KERNELS_PHYSICS_BEST_K_H
+#ifndef KERNELS_PHYSICS_BEST_K_H
+#define KERNELS_PHYSICS_BEST_K_H
 
 #include "kernels/maths.h"
 

@@ -2,7 +2,7 @@
 #ifndef KERNELS_PHYSICS_DOUBLET_CUTS_H
 #define KERNELS_PHYSICS_DOUBLET_CUTS_H
 
-#include "azimuth.h"
+#include "kernels/physics/azimuth.h"
 
 typedef struct __attribute__((aligned(16))) {
     float z, r;

@@ -1,6 +1,6 @@
 /* The magnetic field at a point, from a regular grid. There is no branch, so loops vectorise. */
-#ifndef SAGITTA_KERNELS_PHYSICS_FIELD_MAP_H
-#define SAGITTA_KERNELS_PHYSICS_FIELD_MAP_H
+#ifndef KERNELS_PHYSICS_FIELD_MAP_H
+#define KERNELS_PHYSICS_FIELD_MAP_H
 
 #include "kernels/maths.h"
 

@@ -1,7 +1,7 @@
 /* A simulated particle on its way: the helix in a field along z, and where it meets a flat module.
  */
-#ifndef SAGITTA_KERNELS_PHYSICS_FLIGHT_H
-#define SAGITTA_KERNELS_PHYSICS_FLIGHT_H
+#ifndef KERNELS_PHYSICS_FLIGHT_H
+#define KERNELS_PHYSICS_FLIGHT_H
 
 #include "kernels/physics/space.h"
 

@@ -4,8 +4,8 @@
  * through that point that faces the transverse direction of flight, with d to the left. So no
  * surface enters the transport, and every number in the covariance is small and of one scale.
  * Paths are measured in the transverse plane. Nothing branches, so loops over states vectorise. */
-#ifndef SAGITTA_KERNELS_PHYSICS_KALMAN_H
-#define SAGITTA_KERNELS_PHYSICS_KALMAN_H
+#ifndef KERNELS_PHYSICS_KALMAN_H
+#define KERNELS_PHYSICS_KALMAN_H
 
 #include "kernels/physics/space.h"
 

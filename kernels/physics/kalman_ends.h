@@ -1,6 +1,6 @@
 /* Where a Kalman filter begins and ends: a state from three points, and one at the beam line. */
-#ifndef SAGITTA_KERNELS_PHYSICS_KALMAN_ENDS_H
-#define SAGITTA_KERNELS_PHYSICS_KALMAN_ENDS_H
+#ifndef KERNELS_PHYSICS_KALMAN_ENDS_H
+#define KERNELS_PHYSICS_KALMAN_ENDS_H
 
 #include "kernels/physics/kalman.h"
 

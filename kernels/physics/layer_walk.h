@@ -2,8 +2,8 @@
  *
  * Barrels are sorted by radius and disks by z. A track meets each list in its order, so finding
  * the next layer is one step of merging the two, and no order of layers needs to be given. */
-#ifndef SAGITTA_KERNELS_PHYSICS_LAYER_WALK_H
-#define SAGITTA_KERNELS_PHYSICS_LAYER_WALK_H
+#ifndef KERNELS_PHYSICS_LAYER_WALK_H
+#define KERNELS_PHYSICS_LAYER_WALK_H
 
 #include "kernels/physics/kalman.h"
 

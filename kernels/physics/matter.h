@@ -1,7 +1,7 @@
 /* What matter does to a simulated particle, and the charge that it frees in silicon. The formulas
  * are those of the Particle Data Group's review "Passage of particles through matter". */
-#ifndef SAGITTA_KERNELS_PHYSICS_MATTER_H
-#define SAGITTA_KERNELS_PHYSICS_MATTER_H
+#ifndef KERNELS_PHYSICS_MATTER_H
+#define KERNELS_PHYSICS_MATTER_H
 
 #include "kernels/physics/space.h"
 #include "kernels/random.h"

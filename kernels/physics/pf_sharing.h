@@ -5,8 +5,8 @@
  * rad, often before the energies settle, so rounding must not decide when. Claims, which are most
  * of the work, are therefore float32 in a frame that begins at a seed, but weights keep the small
  * difference of a fraction from 1, and positions are float64 offsets from the seed. */
-#ifndef SAGITTA_KERNELS_PHYSICS_PF_SHARING_H
-#define SAGITTA_KERNELS_PHYSICS_PF_SHARING_H
+#ifndef KERNELS_PHYSICS_PF_SHARING_H
+#define KERNELS_PHYSICS_PF_SHARING_H
 
 #include "kernels/physics/space.h"
 

@@ -8,7 +8,7 @@
 #ifndef KERNELS_PHYSICS_SLOPE_RANGE_H
 #define KERNELS_PHYSICS_SLOPE_RANGE_H
 
-#include "triplet_cuts.h"
+#include "kernels/physics/triplet_cuts.h"
 
 /* Two halves of 15 bits: how far the range's low end is from the bottom, and its high end from the
  * top. Slopes beyond 16 are clamped, which keeps every overlap. */

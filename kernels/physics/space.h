@@ -1,6 +1,6 @@
 /* Points and directions in three dimensions. */
-#ifndef SAGITTA_KERNELS_PHYSICS_SPACE_H
-#define SAGITTA_KERNELS_PHYSICS_SPACE_H
+#ifndef KERNELS_PHYSICS_SPACE_H
+#define KERNELS_PHYSICS_SPACE_H
 
 #include "kernels/maths.h"
 

@@ -2,7 +2,7 @@
 #ifndef KERNELS_PHYSICS_TRACK_QUALITY_H
 #define KERNELS_PHYSICS_TRACK_QUALITY_H
 
-#include <sagitta/kernels/maths.h>
+#include "kernels/maths.h"
 
 /* Where a track must come from. A value on a limit fails. */
 typedef struct {

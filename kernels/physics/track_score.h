@@ -4,7 +4,7 @@
 #ifndef KERNELS_PHYSICS_TRACK_SCORE_H
 #define KERNELS_PHYSICS_TRACK_SCORE_H
 
-#include <sagitta/kernels/maths.h>
+#include "kernels/maths.h"
 
 SG_INLINE float sg_bounded_log(float value)
 {

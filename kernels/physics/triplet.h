@@ -1,6 +1,6 @@
 /* What two hits and the beam line say about a third hit, further in. */
-#ifndef SAGITTA_KERNELS_PHYSICS_TRIPLET_H
-#define SAGITTA_KERNELS_PHYSICS_TRIPLET_H
+#ifndef KERNELS_PHYSICS_TRIPLET_H
+#define KERNELS_PHYSICS_TRIPLET_H
 
 #include "kernels/physics/layer_walk.h"
 

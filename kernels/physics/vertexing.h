@@ -2,7 +2,7 @@
 #ifndef KERNELS_PHYSICS_VERTEXING_H
 #define KERNELS_PHYSICS_VERTEXING_H
 
-#include <sagitta/kernels/maths.h>
+#include "kernels/maths.h"
 
 /* Bounds that no real track comes near, and within which no sum over tracks can overflow. */
 #define VERTEXING_Z_LIMIT 1e6f

@@ -2,7 +2,7 @@
 #ifndef PLUGINS_CLUSTERS_BY_MODULE_H
 #define PLUGINS_CLUSTERS_BY_MODULE_H
 
-#include "clusters.h"
+#include "plugins/clusters/clusters.h"
 #include "plugins/common/lanes.h"
 
 /* The digis, with each module's side by side. */

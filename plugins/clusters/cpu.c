@@ -1,6 +1,6 @@
 /* Module by module, each pixel takes the label of its neighbours in a map of the module, or a new
  * one. Labels that meet are joined. The order of the pixels does not matter. */
-#include "by_module.h"
+#include "plugins/clusters/by_module.h"
 
 #include <assert.h>
 #include <stdlib.h>

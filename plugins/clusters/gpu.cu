@@ -1,6 +1,6 @@
 /* Sorts the digis by module, clusters them tile by tile into an unordered list, and then puts each
  * cluster in its place. */
-#include "tile.cuh"
+#include "plugins/clusters/tile.cuh"
 
 /* A tile has the modules that begin within a stretch of TILE_STRETCH pixels. */
 enum { TILE_STRETCH = 1024, SHARED_PIXELS = 1536, SHARED_SLOTS = 2048, TILE_THREADS = 256 };

@@ -1,4 +1,4 @@
-#include "clusters.h"
+#include "plugins/clusters/clusters.h"
 #include "plugins/common/layer_params.h"
 
 static SgStatus prepare(void *module, SgCall *call)

@@ -6,7 +6,7 @@
 #ifndef PLUGINS_CLUSTERS_TILE_CUH
 #define PLUGINS_CLUSTERS_TILE_CUH
 
-#include "clusters.h"
+#include "plugins/clusters/clusters.h"
 
 #include <sagitta/gpu.cuh>
 

@@ -1,6 +1,6 @@
 /* For modules that read the condition `field_map`, and for those that make it. */
-#ifndef SAGITTA_PLUGINS_COMMON_FIELD_MAP_H
-#define SAGITTA_PLUGINS_COMMON_FIELD_MAP_H
+#ifndef PLUGINS_COMMON_FIELD_MAP_H
+#define PLUGINS_COMMON_FIELD_MAP_H
 
 #include "kernels/physics/field_map.h"
 

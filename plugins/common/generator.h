@@ -1,10 +1,10 @@
 /* What the plugins that generate particles share. */
-#ifndef SAGITTA_PLUGINS_COMMON_GENERATOR_H
-#define SAGITTA_PLUGINS_COMMON_GENERATOR_H
+#ifndef PLUGINS_COMMON_GENERATOR_H
+#define PLUGINS_COMMON_GENERATOR_H
 
 #include "kernels/physics/space.h"
-#include "kernels/random.h"
 
+#include <sagitta/kernels/random.h>
 #include <sagitta/plugin.h>
 #include <sagitta/schemas/geometry.h>
 #include <sagitta/schemas/truth.h>

@@ -1,6 +1,6 @@
 /* Finds the module that an arc meets first, in any detector: a tree of bounding boxes. */
-#ifndef SAGITTA_PLUGINS_COMMON_MODULE_TREE_H
-#define SAGITTA_PLUGINS_COMMON_MODULE_TREE_H
+#ifndef PLUGINS_COMMON_MODULE_TREE_H
+#define PLUGINS_COMMON_MODULE_TREE_H
 
 #include "kernels/physics/flight.h"
 

@@ -1,6 +1,6 @@
 /* Counts what a detector saw of each particle. */
-#ifndef SAGITTA_PLUGINS_COMMON_PARTICLE_HITS_H
-#define SAGITTA_PLUGINS_COMMON_PARTICLE_HITS_H
+#ifndef PLUGINS_COMMON_PARTICLE_HITS_H
+#define PLUGINS_COMMON_PARTICLE_HITS_H
 
 #include <sagitta/plugin.h>
 #include <sagitta/schemas/truth.h>

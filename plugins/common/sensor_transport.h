@@ -1,6 +1,6 @@
 /* The transport in a tracker with trapezoidal sensors and, optionally, a field map. */
-#ifndef SAGITTA_PLUGINS_COMMON_SENSOR_TRANSPORT_H
-#define SAGITTA_PLUGINS_COMMON_SENSOR_TRANSPORT_H
+#ifndef PLUGINS_COMMON_SENSOR_TRANSPORT_H
+#define PLUGINS_COMMON_SENSOR_TRANSPORT_H
 
 #include "plugins/common/field_map.h"
 #include "plugins/common/transport.h"

@@ -7,8 +7,8 @@
  *       sg_transport_interact(transport, &flight, &random);
  *   }
  */
-#ifndef SAGITTA_PLUGINS_COMMON_TRANSPORT_H
-#define SAGITTA_PLUGINS_COMMON_TRANSPORT_H
+#ifndef PLUGINS_COMMON_TRANSPORT_H
+#define PLUGINS_COMMON_TRANSPORT_H
 
 #include "kernels/physics/field_map.h"
 #include "kernels/physics/matter.h"

@@ -1,7 +1,7 @@
 /* Fills a product of truth links, row by row. Its items must first be sized for the most that can
  * come, and cut to `end` afterwards. */
-#ifndef SAGITTA_PLUGINS_COMMON_TRUTH_LINKS_H
-#define SAGITTA_PLUGINS_COMMON_TRUTH_LINKS_H
+#ifndef PLUGINS_COMMON_TRUTH_LINKS_H
+#define PLUGINS_COMMON_TRUTH_LINKS_H
 
 #include <sagitta/schemas/truth.h>
 

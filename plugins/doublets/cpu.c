@@ -1,7 +1,7 @@
 /* A vector of inner hits finds its windows in every pair of layers together. Each hit then searches
  * its own, a vector of outer hits at a time. */
 #include "plugins/common/lanes.h"
-#include "sorted_hits.h"
+#include "plugins/doublets/sorted_hits.h"
 
 /* What a vector of inner hits has to search in one pair of layers. */
 typedef struct {

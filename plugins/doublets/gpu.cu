@@ -1,6 +1,6 @@
 /* A thread takes an inner hit. Neighbouring threads have nearly the same windows, so they read the
  * same outer hits. Counting keeps a bit for each candidate, which spares the cuts when storing. */
-#include "doublets.h"
+#include "plugins/doublets/doublets.h"
 
 #include <sagitta/gpu.cuh>
 

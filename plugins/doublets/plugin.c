@@ -1,5 +1,5 @@
-#include "doublets.h"
 #include "plugins/common/layer_params.h"
+#include "plugins/doublets/doublets.h"
 
 typedef struct {
     int32_t inner, outer;

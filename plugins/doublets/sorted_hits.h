@@ -2,8 +2,8 @@
 #ifndef PLUGINS_DOUBLETS_SORTED_HITS_H
 #define PLUGINS_DOUBLETS_SORTED_HITS_H
 
-#include "doublets.h"
 #include "plugins/common/vector.h"
+#include "plugins/doublets/doublets.h"
 
 /* Each layer ends with a vector of blanks, which pass no cut. So a search may run past its window:
  * whatever lies there is either a blank or too far in azimuth. */

@@ -4,7 +4,7 @@
 #ifndef PLUGINS_NTUPLETS_AUTOMATON_H
 #define PLUGINS_NTUPLETS_AUTOMATON_H
 
-#include "ntuplets.h"
+#include "plugins/ntuplets/ntuplets.h"
 
 typedef struct {
     uint32_t inner, outer; /* hits */

@@ -2,7 +2,7 @@
 #ifndef PLUGINS_NTUPLETS_CONNECT_CUH
 #define PLUGINS_NTUPLETS_CONNECT_CUH
 
-#include "ntuplets.h"
+#include "plugins/ntuplets/ntuplets.h"
 
 #include <sagitta/gpu.cuh>
 

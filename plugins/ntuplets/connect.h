@@ -6,8 +6,8 @@
 #ifndef PLUGINS_NTUPLETS_CONNECT_H
 #define PLUGINS_NTUPLETS_CONNECT_H
 
-#include "ntuplets.h"
-#include "overlaps.h"
+#include "plugins/ntuplets/ntuplets.h"
+#include "plugins/ntuplets/overlaps.h"
 
 enum { STRETCH = 512, MEETINGS_ROOM = STRETCH + SG_LANES };
 

@@ -1,5 +1,5 @@
-#include "automaton.h"
-#include "connect.h"
+#include "plugins/ntuplets/automaton.h"
+#include "plugins/ntuplets/connect.h"
 
 /* Returns the number of nodes. */
 static uint32_t build_graph(const Ntuplets *self, SgCall *call, const Connections *work,

@@ -1,7 +1,7 @@
 /* Builds the graph of automaton.h from the connections, and walks it with a thread for each node.
  * Lists are filled in any order; the links are then sorted, and nothing else depends on it. */
-#include "automaton.h"
-#include "connect.cuh"
+#include "plugins/ntuplets/automaton.h"
+#include "plugins/ntuplets/connect.cuh"
 
 typedef struct {
     Connecting connecting;

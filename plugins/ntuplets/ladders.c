@@ -1,6 +1,6 @@
 /* The barrel's ladders, for the hole test, from the geometry's modules. */
-#include "ntuplets.h"
 #include "plugins/common/layer_params.h"
+#include "plugins/ntuplets/ntuplets.h"
 
 typedef struct {
     uint32_t n_modules;

@@ -1,5 +1,5 @@
-#include "ntuplets.h"
 #include "plugins/common/layer_params.h"
+#include "plugins/ntuplets/ntuplets.h"
 
 typedef struct {
     int32_t inner, outer, hole;

@@ -1,5 +1,5 @@
 #include "plugins/common/lanes.h"
-#include "rechits.h"
+#include "plugins/rechits/rechits.h"
 
 /* Makes a vector of hits as if all were on one module. Those that are not are made again later. */
 SG_INLINE void make_hits(const SgClustersIn *clusters, const SgHits *hits, const HitModule *module,

@@ -1,4 +1,4 @@
-#include "rechits.h"
+#include "plugins/rechits/rechits.h"
 
 #include <sagitta/gpu.cuh>
 

@@ -1,5 +1,5 @@
 #include "plugins/common/layer_params.h"
-#include "rechits.h"
+#include "plugins/rechits/rechits.h"
 
 /* One axis of a row of pixel_sensors. */
 typedef struct {

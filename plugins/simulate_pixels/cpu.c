@@ -1,5 +1,5 @@
 /* Follows each particle of an event through the detector. */
-#include "simulate_pixels.h"
+#include "plugins/simulate_pixels/simulate_pixels.h"
 
 typedef struct {
     SimulatePixels *self;

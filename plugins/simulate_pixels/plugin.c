@@ -1,4 +1,4 @@
-#include "simulate_pixels.h"
+#include "plugins/simulate_pixels/simulate_pixels.h"
 
 static bool is_grid(uint32_t n_pixels, uint32_t per_chip, float pitch)
 {

@@ -1,6 +1,6 @@
 /* From deposits to digis: the sum on each pixel, noise, and the threshold. */
 #include "plugins/common/truth_links.h"
-#include "simulate_pixels.h"
+#include "plugins/simulate_pixels/simulate_pixels.h"
 
 typedef enum { BY_ROW, BY_COLUMN, BY_MODULE } SortKey;
 

@@ -1,7 +1,7 @@
 /* From a passage through silicon to the charge on each pixel.
  *
  * Positions are in cells of one pitch, from the corner of the grid; a big pixel is two cells. */
-#include "simulate_pixels.h"
+#include "plugins/simulate_pixels/simulate_pixels.h"
 
 enum { MIN_STEPS = 8, STEPS_PER_CELL = 4 };
 

@@ -1,9 +1,9 @@
 /* A parametrised response of any calorimeter, which is taken to fill the space within reach of its
  * cells' positions. A particle flies there on its helix, and leaves its energy in equal spots. */
 #include "kernels/physics/flight.h"
-#include "kernels/random.h"
 #include "plugins/simulate_showers/cell_grid.h"
 
+#include <sagitta/kernels/random.h>
 #include <sagitta/schemas/geometry.h>
 #include <sagitta/schemas/truth.h>
 

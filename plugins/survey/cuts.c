@@ -1,8 +1,7 @@
 /* The tightest cuts that pass the wanted share of true doublets and triplets. Each is found by
  * bisection on the seeding's own test, so the two cannot drift apart. */
-#include "survey.h"
-
 #include "kernels/physics/doublet_cuts.h"
+#include "plugins/survey/survey.h"
 
 #define ANY_LAYER SG_NONE
 #define NO_CUT 1e4f

@@ -1,5 +1,5 @@
 /* What each layer is, and when particles reach it. */
-#include "survey.h"
+#include "plugins/survey/survey.h"
 
 #define SILICON_RADIATION_LENGTH 9.37 /* cm */
 

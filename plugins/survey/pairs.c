@@ -1,5 +1,5 @@
 /* The pairs of layers that seeds use, and the windows that hold their doublets. */
-#include "survey.h"
+#include "plugins/survey/survey.h"
 
 typedef struct {
     uint32_t count, n_starts;

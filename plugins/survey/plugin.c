@@ -1,6 +1,5 @@
-#include "survey.h"
-
 #include "plugins/common/layer_params.h"
+#include "plugins/survey/survey.h"
 
 static SgStatus prepare(void *module, SgCall *call)
 {

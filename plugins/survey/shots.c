@@ -1,6 +1,5 @@
-#include "survey.h"
-
 #include "plugins/common/generator.h"
+#include "plugins/survey/survey.h"
 
 /* One passage of a particle through a layer. */
 typedef struct {

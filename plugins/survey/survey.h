@@ -1,6 +1,6 @@
 /* Shoots particles through a detector, and measures the seeds that they leave. */
-#ifndef PLUGINS_SURVEY_H
-#define PLUGINS_SURVEY_H
+#ifndef PLUGINS_SURVEY_SURVEY_H
+#define PLUGINS_SURVEY_SURVEY_H
 
 #include "kernels/physics/triplet_cuts.h"
 #include "plugins/common/sensor_transport.h"

@@ -1,7 +1,7 @@
 /* Words are decoded a vector at a time, and calibrated some vectors later: the gain table is larger
  * than the cache, and meanwhile its entries are being fetched. */
 #include "plugins/common/lanes.h"
-#include "unpack.h"
+#include "plugins/unpack/unpack.h"
 
 enum { WAITING_GROUPS = 32, WORDS_AHEAD = 256 };
 

@@ -1,5 +1,5 @@
 /* A warp takes a FED, and decodes it twice: to count its digis, and to store them. */
-#include "unpack.h"
+#include "plugins/unpack/unpack.h"
 
 #include <sagitta/gpu.cuh>
 

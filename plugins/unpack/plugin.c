@@ -1,5 +1,5 @@
 #include "plugins/common/layer_params.h"
-#include "unpack.h"
+#include "plugins/unpack/unpack.h"
 
 static SgStatus prepare_gains(Unpack *self, SgCall *call)
 {
