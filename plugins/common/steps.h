@@ -1,5 +1,6 @@
 /* For steps that are written once, and called from a CPU loop and from a kernel. They change words
- * that other calls share through the functions here, which are atomic on the GPU. */
+ * that other calls share through the functions here, which are atomic on the GPU. Those that
+ * return a value give the word as it was before. */
 #ifndef PLUGINS_COMMON_STEPS_H
 #define PLUGINS_COMMON_STEPS_H
 
@@ -23,6 +24,21 @@ STEP void shared_max(uint32_t *word, uint32_t value)
     }
 }
 
+STEP void shared_min(uint32_t *word, uint32_t value)
+{
+    atomicMin(word, value);
+}
+
+STEP void shared_min64(uint64_t *word, uint64_t value)
+{
+    atomicMin((unsigned long long *)word, (unsigned long long)value);
+}
+
+STEP uint32_t shared_swap(uint32_t *word, uint32_t value)
+{
+    return atomicExch(word, value);
+}
+
 STEP uint32_t shared_swap_if(uint32_t *word, uint32_t expected, uint32_t value)
 {
     return atomicCAS(word, expected, value);
@@ -41,6 +57,23 @@ STEP uint32_t shared_add(uint32_t *word, uint32_t value)
 STEP void shared_max(uint32_t *word, uint32_t value)
 {
     *word = sg_maxu(*word, value);
+}
+
+STEP void shared_min(uint32_t *word, uint32_t value)
+{
+    *word = sg_minu(*word, value);
+}
+
+STEP void shared_min64(uint64_t *word, uint64_t value)
+{
+    *word = value < *word ? value : *word;
+}
+
+STEP uint32_t shared_swap(uint32_t *word, uint32_t value)
+{
+    const uint32_t old = *word;
+    *word = value;
+    return old;
 }
 
 STEP uint32_t shared_swap_if(uint32_t *word, uint32_t expected, uint32_t value)

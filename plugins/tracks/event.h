@@ -6,6 +6,7 @@
 #ifndef PLUGINS_TRACKS_EVENT_H
 #define PLUGINS_TRACKS_EVENT_H
 
+#include "plugins/common/steps.h"
 #include "plugins/common/track_subset.h"
 #include "plugins/tracks/tracks.h"
 
@@ -16,40 +17,6 @@ typedef struct {
     const uint32_t *modules;
     uint32_t n_hits;
 } Event;
-
-/* These three are atomic on the GPU. On the CPU one thread has the event to itself. */
-
-SG_INLINE void lower_to(uint64_t *place, uint64_t value)
-{
-#ifdef __CUDA_ARCH__
-    atomicMin((unsigned long long *)place, (unsigned long long)value);
-#else
-    *place = value < *place ? value : *place;
-#endif
-}
-
-SG_INLINE uint32_t exchange(uint32_t *place, uint32_t value)
-{
-#ifdef __CUDA_ARCH__
-    return atomicExch(place, value);
-#else
-    const uint32_t before = *place;
-    *place = value;
-    return before;
-#endif
-}
-
-/* Stores the value if the place holds SG_NONE, and returns what it holds now. */
-SG_INLINE uint32_t occupy(uint32_t *place, uint32_t value)
-{
-#ifdef __CUDA_ARCH__
-    const uint32_t before = atomicCAS(place, SG_NONE, value);
-    return before == SG_NONE ? value : before;
-#else
-    *place = *place == SG_NONE ? value : *place;
-    return *place;
-#endif
-}
 
 SG_INLINE bool has_fit(const Event *event, size_t track)
 {

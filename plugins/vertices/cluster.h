@@ -127,7 +127,7 @@ STEP bool join_trees(const Line *line, uint32_t *root, uint32_t *lowest)
         FOR_NEAR (other, line, k, 1) {
             if (root[other] != root[k] && is_core(line, k) && is_core(line, other) &&
                 is_compatible(line, k, other)) {
-                team_lower(&lowest[sg_maxu(root[k], root[other])], sg_minu(root[k], root[other]));
+                shared_min(&lowest[sg_maxu(root[k], root[other])], sg_minu(root[k], root[other]));
                 joined = true;
             }
         }

@@ -75,13 +75,13 @@ STEP void select_tracks(const Vertices *self, EventTracks tracks, Work *work)
     team_wait();
     FOR_EACH (row, tracks.count) {
         if (bin_of[row] != SG_NONE) {
-            team_increment(&bin_cursor[bin_of[row]]);
+            shared_add(&bin_cursor[bin_of[row]], 1);
         }
     }
     work->n.tracks = team_scan(bin_cursor, tracks.count);
     FOR_EACH (row, tracks.count) {
         if (bin_of[row] != SG_NONE) {
-            const uint32_t slot = team_increment(&bin_cursor[bin_of[row]]);
+            const uint32_t slot = shared_add(&bin_cursor[bin_of[row]], 1);
             binned_rows[slot] = row;
             binned_z[slot] = zip[row];
         }

@@ -5,13 +5,9 @@
 #ifndef PLUGINS_VERTICES_TEAM_H
 #define PLUGINS_VERTICES_TEAM_H
 
-#include <sagitta/kernels/maths.h>
+#include "plugins/common/steps.h"
 
 #ifdef __cplusplus
-
-#include <sagitta/gpu.cuh>
-
-#define STEP static __device__ __forceinline__
 
 #define FOR_EACH(index, count)                                                                     \
     for (uint32_t index = threadIdx.x; index < (count); index += blockDim.x)
@@ -33,24 +29,10 @@ STEP uint32_t team_scan(uint32_t *values, uint32_t count)
     return sg_block_scan_array(values, count);
 }
 
-/* Returns the value before. */
-STEP uint32_t team_increment(uint32_t *value)
-{
-    return atomicAdd(value, 1u);
-}
-
-STEP void team_lower(uint32_t *value, uint32_t bound)
-{
-    atomicMin(value, bound);
-}
-
-STEP void team_raise(uint32_t *value, uint32_t bound)
-{
-    atomicMax(value, bound);
-}
-
 #else
 
+/* A loop over terms becomes vector code only if every step in it is inlined. */
+#undef STEP
 #define STEP SG_INLINE
 #define FOR_EACH(index, count) for (uint32_t index = 0; index < (count); index++)
 
@@ -72,21 +54,6 @@ STEP uint32_t team_scan(uint32_t *values, uint32_t count)
         total += value;
     }
     return total;
-}
-
-STEP uint32_t team_increment(uint32_t *value)
-{
-    return (*value)++;
-}
-
-STEP void team_lower(uint32_t *value, uint32_t bound)
-{
-    *value = sg_minu(*value, bound);
-}
-
-STEP void team_raise(uint32_t *value, uint32_t bound)
-{
-    *value = sg_maxu(*value, bound);
 }
 
 #endif

@@ -107,10 +107,10 @@ STEP void find_ranges(const Work *work)
     FOR_EACH (k, work->n.tracks) {
         const uint32_t v = vertex_of[k];
         if (v != SG_NONE && (k == 0 || vertex_of[k - 1] != v)) {
-            team_lower(&work->vertices[v].first, k);
+            shared_min(&work->vertices[v].first, k);
         }
         if (v != SG_NONE && (k + 1 == work->n.tracks || vertex_of[k + 1] != v)) {
-            team_raise(&work->vertices[v].end, k + 1);
+            shared_max(&work->vertices[v].end, k + 1);
         }
     }
     team_wait();
