@@ -11,6 +11,8 @@
 SG_SCHEMA(SgRaw, SG_RAW_COLUMNS, .name = "raw",
           .description = "An event's record of raw.bin, unchanged, one 32-bit word per row");
 
+#define SG_MAX_FED_ID 4096u
+
 #define SG_FEDS_COLUMNS(X, View) X(View, uint32_t, id, .description = "FED id, at most 4096")
 SG_SCHEMA(SgFeds, SG_FEDS_COLUMNS, .name = "feds", .kind = SG_CONDITION,
           .description = "One row per front-end driver (FED) whose data are unpacked");

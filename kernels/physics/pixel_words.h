@@ -14,7 +14,6 @@ enum {
     FED_LINKS = 48,
     LINK_ROCS = 8,
     FIRST_ERROR_ROC = 25,
-    MAX_FED_ID = 4096,
     FED_CHANNELS = FED_LINKS * LINK_ROCS + 1, /* the last stands for any that is out of range */
 };
 

@@ -1,5 +1,6 @@
 #include "plugins/clusters/clusters.h"
 #include "plugins/common/layer_params.h"
+#include "plugins/common/row_count.h"
 
 static SgStatus prepare(void *module, SgCall *call)
 {

@@ -1,5 +1,6 @@
 /* The charged particles of proton collisions at LHC energies, from a few measured distributions. */
 #include "plugins/common/generator.h"
+#include "plugins/common/row_count.h"
 
 typedef struct {
     int32_t seed;
@@ -120,7 +121,7 @@ static void add_hard_particles(Collision *collision)
 static SgStatus prepare(void *module, SgCall *call)
 {
     const Collisions *self = module;
-    return sg_generator_check(call, &self->beam_spot);
+    return check_row_count(call, "beam_spot", self->beam_spot.rows, 1);
 }
 
 /* Each collision has its own stream, so more pileup leaves the earlier collisions as they were. */

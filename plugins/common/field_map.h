@@ -3,6 +3,7 @@
 #define PLUGINS_COMMON_FIELD_MAP_H
 
 #include "kernels/physics/field_map.h"
+#include "plugins/common/row_count.h"
 
 #include <sagitta/plugin.h>
 #include <sagitta/schemas/field_map.h>
@@ -36,8 +37,8 @@ static inline SgStatus sg_field_grid_prepare(SgFieldGrid *grid, SgCall *call,
         return sg_fail(call, "the field map needs one row, positive steps, two or more nodes on "
                              "each axis, and three values for each node");
     }
-    if (beam_spot->rows.count != 1) {
-        return sg_fail(call, "the beam spot needs one row, and has %u", beam_spot->rows.count);
+    if (check_row_count(call, "beam_spot", beam_spot->rows, 1)) {
+        return call->status;
     }
     void *tesla = sg_table(call, &grid->tesla, map->items.count, sizeof(float));
     if (!tesla) {

@@ -27,14 +27,6 @@ typedef struct {
     bool is_primary;
 } SgBirthplace;
 
-static inline SgStatus sg_generator_check(SgCall *call, const SgBeamSpotIn *beam_spot)
-{
-    if (beam_spot->rows.count != 1) {
-        return sg_fail(call, "the beam spot needs one row, and has %u", beam_spot->rows.count);
-    }
-    return SG_OK;
-}
-
 /* Draws collision `row` from the beam spot. */
 static inline SgBirthplace sg_place_collision(SgCollisions *collisions, uint32_t row,
                                               const SgBeamSpotIn *beam_spot, SgRandom *random)

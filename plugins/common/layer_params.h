@@ -46,13 +46,4 @@ static inline float value_for_layer(SgFloats list, uint32_t layer)
     return list.values[layer < list.count ? layer : list.count - 1];
 }
 
-/* Fails unless a condition has the number of rows that it should. */
-static inline SgStatus check_row_count(SgCall *call, const char *name, SgRows rows,
-                                       uint32_t expected)
-{
-    return rows.count == expected
-               ? SG_OK
-               : sg_fail(call, "%s has %u rows instead of %u", name, rows.count, expected);
-}
-
 #endif

@@ -3,6 +3,7 @@
 #define PLUGINS_COMMON_SENSOR_TRANSPORT_H
 
 #include "plugins/common/field_map.h"
+#include "plugins/common/row_count.h"
 #include "plugins/common/transport.h"
 
 #include <sagitta/schemas/sensors.h>
@@ -20,9 +21,8 @@ static inline SgStatus sg_sensor_transport_prepare(SgTransport *transport, SgCal
                                                    SgSensorViews tracker)
 {
     const SgSensorsIn *sensors = tracker.sensors;
-    if (sensors->rows.count != tracker.geometry->rows.count) {
-        return sg_fail(call, "there are %u modules, but %u sensors", tracker.geometry->rows.count,
-                       sensors->rows.count);
+    if (check_row_count(call, "sensors", sensors->rows, tracker.geometry->rows.count)) {
+        return call->status;
     }
     for (uint32_t m = 0; m < sensors->rows.count; m++) {
         if (!(sensors->half_u_low[m] > 0.0f && sensors->half_u_high[m] > 0.0f &&

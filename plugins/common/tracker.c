@@ -2,6 +2,7 @@
 #include "plugins/common/tracker.h"
 
 #include "plugins/common/layer_params.h"
+#include "plugins/common/row_count.h"
 
 typedef struct {
     float r_min, r_max, z_min, z_max;

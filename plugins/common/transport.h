@@ -12,7 +12,9 @@
 
 #include "kernels/physics/field_map.h"
 #include "kernels/physics/matter.h"
+#include "plugins/common/layer_params.h"
 #include "plugins/common/module_tree.h"
+#include "plugins/common/row_count.h"
 
 #include <sagitta/schemas/truth.h>
 
@@ -46,9 +48,9 @@ static inline SgStatus sg_transport_prepare(SgTransport *transport, SgCall *call
                                             const SgGeometryIn *geometry,
                                             const SgBeamSpotIn *beam_spot, const SgFieldIn *field)
 {
-    if (beam_spot->rows.count != 1 || field->rows.count != 1) {
-        return sg_fail(call, "the beam spot and the field need one row each, and have %u and %u",
-                       beam_spot->rows.count, field->rows.count);
+    if (check_row_count(call, "beam_spot", beam_spot->rows, 1) ||
+        check_row_count(call, "field", field->rows, 1)) {
+        return call->status;
     }
     if (transport->material.count == 0) {
         return sg_fail_param(call, "material", -1, "needs at least one value");
@@ -68,8 +70,7 @@ static inline SgStatus sg_transport_prepare(SgTransport *transport, SgCall *call
         const float reach = geometry->half_u[m] + geometry->half_v[m];
         transport->max_radius = sg_maxf(transport->max_radius, sg_space_length(centre) + reach);
         largest = sg_maxf(largest, reach);
-        material[m] =
-            transport->material.values[sg_minu(geometry->layer[m], transport->material.count - 1)];
+        material[m] = value_for_layer(transport->material, geometry->layer[m]);
     }
     const SgBox *bounds = &transport->tree.bounds;
     const float size = transport->max_radius + sg_maxf(bounds->high[2], -bounds->low[2]);

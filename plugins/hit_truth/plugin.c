@@ -1,4 +1,5 @@
 /* Hands the truth of digis on to the hits that they form. */
+#include "plugins/common/particle_hits.h"
 #include "plugins/common/truth_links.h"
 
 #include <sagitta/kernels/maths.h>
@@ -66,35 +67,21 @@ static bool link_hits(HitTruth *self, SgCall *call)
     return sg_resize(call, &self->truth.items, links.end);
 }
 
-static bool count_layers(HitTruth *self, SgCall *call)
+static SgStatus count_hits(HitTruth *self, SgCall *call)
 {
-    const uint32_t n_particles = self->particles.rows.count;
-    uint32_t *layers = SG_SCRATCH(call, uint32_t, self->truth.items.count);
-    Lists met; /* by particle: its first link in each layer */
-    if (!layers || !make_lists(call, &met, n_particles, self->truth.items.count) ||
-        !sg_resize(call, &self->seen.rows, n_particles)) {
-        return false;
+    const SgTruthLinks *truth = &self->truth;
+    uint64_t *sightings = SG_SCRATCH(call, uint64_t, truth->items.count);
+    if (!sightings) {
+        return call->status;
     }
-    for (uint32_t particle = 0; particle < n_particles; particle++) {
-        self->seen.n_hits[particle] = self->seen.n_layers[particle] = 0;
-    }
-    uint32_t link = 0;
-    for (uint32_t hit = 0; hit < self->truth.rows.count; hit++) {
-        for (const uint32_t end = link + self->truth.n_particles[hit]; link < end; link++) {
-            const uint32_t particle = self->truth.particles[link];
-            layers[link] = self->geometry.layer[self->clusters.module[hit]];
-            uint32_t earlier = met.first[particle];
-            while (earlier != SG_NONE && layers[earlier] != layers[link]) {
-                earlier = met.next[earlier];
-            }
-            if (earlier == SG_NONE) {
-                push(met, particle, link);
-                self->seen.n_layers[particle]++;
-            }
-            self->seen.n_hits[particle]++;
+    for (uint32_t hit = 0, link = 0; hit < truth->rows.count; hit++) {
+        const uint32_t layer = self->geometry.layer[self->clusters.module[hit]];
+        for (const uint32_t end = link + truth->n_particles[hit]; link < end; link++) {
+            sightings[link] = sg_sighting(truth->particles[link], layer);
         }
     }
-    return true;
+    return sg_count_sightings(call, &self->seen, self->particles.rows.count, sightings,
+                              truth->items.count);
 }
 
 static SgStatus produce(void *module, SgCall *call)
@@ -104,7 +91,7 @@ static SgStatus produce(void *module, SgCall *call)
         return sg_fail(call, "the clusters were made from %u digis, but the truth is of %u",
                        self->members.rows.count, self->digi_truth.rows.count);
     }
-    return link_hits(self, call) && count_layers(self, call) ? SG_OK : call->status;
+    return link_hits(self, call) ? count_hits(self, call) : call->status;
 }
 
 static const SgPort inputs[] = {

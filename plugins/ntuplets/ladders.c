@@ -1,5 +1,6 @@
 /* The barrel's ladders, for the hole test, from the geometry's modules. */
 #include "plugins/common/layer_params.h"
+#include "plugins/common/row_count.h"
 #include "plugins/ntuplets/ntuplets.h"
 
 typedef struct {

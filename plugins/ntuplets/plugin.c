@@ -1,4 +1,5 @@
 #include "plugins/common/layer_params.h"
+#include "plugins/common/row_count.h"
 #include "plugins/ntuplets/ntuplets.h"
 
 typedef struct {

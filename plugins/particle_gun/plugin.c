@@ -1,4 +1,5 @@
 #include "plugins/common/generator.h"
+#include "plugins/common/row_count.h"
 
 typedef struct {
     int32_t seed, count, species, charge;
@@ -19,7 +20,7 @@ static SgStatus prepare(void *module, SgCall *call)
         return sg_fail_param(call, "eta_max", -1, "%g is below eta_min, %g", (double)self->eta_max,
                              (double)self->eta_min);
     }
-    return sg_generator_check(call, &self->beam_spot);
+    return check_row_count(call, "beam_spot", self->beam_spot.rows, 1);
 }
 
 static SgStatus produce(void *module, SgCall *call)

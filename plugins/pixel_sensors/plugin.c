@@ -1,5 +1,6 @@
 /* Covers the modules of any geometry with pixel chips. */
 #include "plugins/common/module_tree.h"
+#include "plugins/common/row_count.h"
 
 #include <sagitta/schemas/pixel_sensors.h>
 
@@ -33,10 +34,7 @@ static SgStatus prepare(void *module, SgCall *call)
                                  lists[i].count);
         }
     }
-    if (self->field.rows.count != 1) {
-        return sg_fail(call, "the field needs one row, and has %u", self->field.rows.count);
-    }
-    return SG_OK;
+    return check_row_count(call, "field", self->field.rows, 1);
 }
 
 /* The pixels of as many whole chips as fit; 0 if none does, or if they cannot be numbered. */

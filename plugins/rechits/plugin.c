@@ -1,4 +1,4 @@
-#include "plugins/common/layer_params.h"
+#include "plugins/common/row_count.h"
 #include "plugins/rechits/rechits.h"
 
 /* One axis of a row of pixel_sensors. */

@@ -1,3 +1,5 @@
+#include "plugins/common/layer_params.h"
+#include "plugins/common/row_count.h"
 #include "plugins/score_tracks/terms.h"
 
 #define LARGE 1e6
@@ -18,17 +20,15 @@ static bool read_weights(SgCall *call, const char *term, SgFloats given, float *
 static SgStatus check_layers(const ScoreTracks *self, SgCall *call, const char *param,
                              SgFloats weights)
 {
-    uint64_t n_layers = 0;
-    for (uint32_t module = 0; module < self->geometry.rows.count; module++) {
-        if (self->geometry.layer[module] >= n_layers) {
-            n_layers = (uint64_t)self->geometry.layer[module] + 1;
-        }
+    if (weights.count == 0) {
+        return SG_OK;
     }
-    if (weights.count != 0 && weights.count != n_layers) {
-        return sg_fail_param(call, param, -1, "%u weights, but the detector has %llu layers",
-                             weights.count, (unsigned long long)n_layers);
+    const uint32_t n_layers = count_layers(call, &self->geometry);
+    if (n_layers > 0 && weights.count != n_layers) {
+        return sg_fail_param(call, param, -1, "%u weights, but the detector has %u layers",
+                             weights.count, n_layers);
     }
-    return SG_OK;
+    return call->status;
 }
 
 static Sensor sensor_of(const ScoreTracks *self, uint32_t module)
@@ -56,9 +56,9 @@ static SgStatus prepare_sensors(ScoreTracks *self, SgCall *call)
 {
     const uint32_t n_modules = self->geometry.rows.count;
     const bool has_pitches = sg_is_bound(self->pixel_sensors.rows);
-    if (has_pitches && self->pixel_sensors.rows.count != n_modules) {
-        return sg_fail(call, "there are %u pixel sensors for %u modules",
-                       self->pixel_sensors.rows.count, n_modules);
+    if (has_pitches &&
+        check_row_count(call, "pixel_sensors", self->pixel_sensors.rows, n_modules)) {
+        return call->status;
     }
     self->mismatch_limit = has_pitches ? self->length_limit : 0.0f;
     Sensor *sensors = sg_table(call, &self->sensors, n_modules, sizeof(Sensor));

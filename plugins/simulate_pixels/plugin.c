@@ -1,3 +1,4 @@
+#include "plugins/common/row_count.h"
 #include "plugins/simulate_pixels/simulate_pixels.h"
 
 static bool is_grid(uint32_t n_pixels, uint32_t per_chip, float pitch)
@@ -26,9 +27,8 @@ static SgStatus prepare(void *module, SgCall *call)
 {
     SimulatePixels *self = module;
     const SgPixelSensorsIn *sensors = &self->pixel_sensors;
-    if (sensors->rows.count != self->geometry.rows.count) {
-        return sg_fail(call, "there are %u pixel sensors for %u modules", sensors->rows.count,
-                       self->geometry.rows.count);
+    if (check_row_count(call, "pixel_sensors", sensors->rows, self->geometry.rows.count)) {
+        return call->status;
     }
     self->sort_keys = sensors->rows.count;
     for (uint32_t m = 0; m < sensors->rows.count; m++) {

@@ -1,6 +1,7 @@
 /* A parametrised response of any calorimeter, which is taken to fill the space within reach of its
  * cells' positions. A particle flies there on its helix, and leaves its energy in equal spots. */
 #include "kernels/physics/flight.h"
+#include "plugins/common/row_count.h"
 #include "plugins/simulate_showers/cell_grid.h"
 
 #include <sagitta/kernels/random.h>
@@ -186,9 +187,9 @@ static SgStatus produce(void *module, SgCall *call)
 static SgStatus prepare(void *module, SgCall *call)
 {
     SimulateShowers *self = module;
-    if (self->beam_spot.rows.count != 1 || self->field.rows.count != 1) {
-        return sg_fail(call, "it needs one beam spot and one field, and has %u and %u",
-                       self->beam_spot.rows.count, self->field.rows.count);
+    if (check_row_count(call, "beam_spot", self->beam_spot.rows, 1) ||
+        check_row_count(call, "field", self->field.rows, 1)) {
+        return call->status;
     }
     return cell_grid_build(&self->grid, call, &self->calo_cells, self->reach);
 }

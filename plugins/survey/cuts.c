@@ -41,8 +41,7 @@ static bool doublet_is_stiff(const SpacePoint *points, float curvature_max)
 
 static bool triplet_is_aligned(const SpacePoint *points, float tolerance)
 {
-    return steps_align((Step){points[1].r - points[0].r, points[1].z - points[0].z},
-                       (Step){points[2].r - points[1].r, points[2].z - points[1].z},
+    return steps_align(step_between(points[0], points[1]), step_between(points[1], points[2]),
                        tolerance * tolerance);
 }
 

@@ -1,4 +1,5 @@
 #include "plugins/common/layer_params.h"
+#include "plugins/common/row_count.h"
 #include "plugins/unpack/unpack.h"
 
 static SgStatus prepare_gains(Unpack *self, SgCall *call)
@@ -54,16 +55,16 @@ static SgStatus prepare_cabling(Unpack *self, SgCall *call)
 {
     const SgCablingIn *cabling = &self->cabling;
     const uint32_t n_feds = self->feds.rows.count;
-    uint32_t *first = sg_table(call, &self->first_channel, MAX_FED_ID + 1, sizeof *first);
+    uint32_t *first = sg_table(call, &self->first_channel, SG_MAX_FED_ID + 1, sizeof *first);
     uint32_t *channels =
         sg_table(call, &self->channels, (size_t)n_feds * FED_CHANNELS, sizeof *channels);
     if (!first || !channels) {
         return call->status;
     }
-    memset(first, 0xff, (MAX_FED_ID + 1) * sizeof *first);
+    memset(first, 0xff, (SG_MAX_FED_ID + 1) * sizeof *first);
     for (uint32_t fed = 0; fed < n_feds; fed++) {
-        if (self->feds.id[fed] > MAX_FED_ID) {
-            return sg_fail(call, "FED id %u is above %d", self->feds.id[fed], MAX_FED_ID);
+        if (self->feds.id[fed] > SG_MAX_FED_ID) {
+            return sg_fail(call, "FED id %u is above %u", self->feds.id[fed], SG_MAX_FED_ID);
         }
         first[self->feds.id[fed]] = fed * FED_CHANNELS;
     }
@@ -72,7 +73,7 @@ static SgStatus prepare_cabling(Unpack *self, SgCall *call)
         if (check_chip(self, call, row, channel)) {
             return call->status;
         }
-        if (cabling->fed[row] <= MAX_FED_ID && first[cabling->fed[row]] != SG_NONE) {
+        if (cabling->fed[row] <= SG_MAX_FED_ID && first[cabling->fed[row]] != SG_NONE) {
             channels[first[cabling->fed[row]] + channel] =
                 cabling->module[row] << CHIP_MODULE_SHIFT | cabling->chip[row] | CHIP_CONNECTED |
                 (cabling->chip0_at_column0[row] ? CHIP0_AT_COLUMN0 : 0) |

@@ -36,7 +36,7 @@ typedef struct {
 /* `entry` points at the FED's id in a record that is known to hold its payload. */
 SG_INLINE Fed unpack_fed(const Unpack *self, const uint32_t *entry)
 {
-    const uint32_t first = entry[0] <= MAX_FED_ID ? self->first_channel[entry[0]] : SG_NONE;
+    const uint32_t first = entry[0] <= SG_MAX_FED_ID ? self->first_channel[entry[0]] : SG_NONE;
     Fed fed = {{entry[1] ? FED_UNLISTED : DATA_WORDS, entry, 0}, self->channels};
     if (first != SG_NONE) {
         fed.data = fed_data(entry + 2, entry[1] / 4);
