@@ -12,7 +12,7 @@ typedef struct {
     uint64_t key, counter;
 } SgRandom;
 
-SG_INLINE uint64_t sg_random_hash(uint64_t key, uint64_t counter)
+SG_INLINE uint64_t sg_random_hash_(uint64_t key, uint64_t counter)
 {
     uint64_t bits = key + (counter + 1) * 0x9e3779b97f4a7c15u;
     bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9u;
@@ -23,7 +23,7 @@ SG_INLINE uint64_t sg_random_hash(uint64_t key, uint64_t counter)
 /* Stream `index` of those under `parent`, whatever has been drawn from that. */
 SG_INLINE SgRandom sg_random_branch(SgRandom parent, uint64_t index)
 {
-    const SgRandom branch = {sg_random_hash(~parent.key, index), 0};
+    const SgRandom branch = {sg_random_hash_(~parent.key, index), 0};
     return branch;
 }
 
@@ -31,7 +31,7 @@ SG_INLINE SgRandom sg_random_branch(SgRandom parent, uint64_t index)
  * apart plugins that are given the same seed. */
 SG_INLINE SgRandom sg_random_for_event(const char *purpose, uint64_t seed, uint64_t source_id)
 {
-    SgRandom random = {sg_random_hash(0, seed), 0};
+    SgRandom random = {sg_random_hash_(0, seed), 0};
     for (; *purpose; purpose++) {
         random = sg_random_branch(random, (uint8_t)*purpose);
     }
@@ -40,7 +40,7 @@ SG_INLINE SgRandom sg_random_for_event(const char *purpose, uint64_t seed, uint6
 
 SG_INLINE uint64_t sg_random_bits(SgRandom *random)
 {
-    return sg_random_hash(random->key, random->counter++);
+    return sg_random_hash_(random->key, random->counter++);
 }
 
 /* Strictly between 0 and 1. */

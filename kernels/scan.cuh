@@ -1,6 +1,7 @@
 /* Prefix sums over a block whose size is any multiple of 32.
  *
- * Sums stick at UINT32_MAX instead of wrapping, so an absurd count is seen as an overflow. */
+ * Sums stick at UINT32_MAX instead of wrapping, so an absurd count is seen as an overflow. CUB is
+ * not used since its block scans fix the size of the block when they are compiled. */
 #ifndef SAGITTA_KERNELS_SCAN_CUH
 #define SAGITTA_KERNELS_SCAN_CUH
 

@@ -70,7 +70,7 @@ class Truth:
         self.hits = read_table(self.path, "hits")
         self.particles = particles = read_table(self.path, "particles")
         self.finder = KDTree(positions(self.hits))
-        # zip is judged against the birthplace, as the acceptance checks do.
+        # zip is judged against the z of the birthplace.
         self.true = true = true_parameters(particles) | {"zip": particles["vz"]}
         radius = np.hypot(particles["vx"], particles["vy"])
         visible = (particles["charge"] != 0) & (particles["n_layers"] >= Cuts.min_layers)

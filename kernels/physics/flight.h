@@ -1,5 +1,4 @@
-/* A simulated particle on its way: the helix in a field along z, and where it meets a flat module.
- */
+/* A simulated particle's helix in a field along z, and where it meets a flat module. */
 #ifndef KERNELS_PHYSICS_FLIGHT_H
 #define KERNELS_PHYSICS_FLIGHT_H
 

@@ -20,6 +20,7 @@ static int compare_keys(const void *a, const void *b)
            (*(const uint64_t *)a < *(const uint64_t *)b);
 }
 
+/* A module has few clusters, nearly in order, and there insertion is quicker than qsort(). */
 static void sort_keys(uint64_t *keys, uint32_t count)
 {
     if (count > 128) {
@@ -70,8 +71,7 @@ static void store_members(const Clusters *self, const Labels *labels, const Pixe
     }
 }
 
-/* As store_cluster(), for the parts of a vector of labels. A part is three records of four words.
- */
+/* As store_cluster(), for a vector of labels. A part is three records of four words. */
 SG_INLINE void store_vector(const SgClusters *out, size_t row, const Cluster *parts,
                             const uint32_t *labels)
 {

@@ -32,7 +32,7 @@ typedef struct {
 /* A list holds a column of a module, and seldom more than one. It runs through `root`. */
 static __device__ __forceinline__ uint32_t *list_of(Tile tile, uint32_t key, uint32_t module)
 {
-    /* Fibonacci hashing spreads the modules; within one, columns never share a list. */
+    /* Fibonacci hashing spreads the modules; within one, columns take consecutive lists. */
     return &tile.slots[((module * 0x9e3779b1u >> __clz(tile.slot_mask)) + (key >> 16)) &
                        tile.slot_mask];
 }

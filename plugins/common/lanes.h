@@ -196,8 +196,7 @@ SG_INLINE void sg_lanes_pairs(const void *records, const uint32_t *indices, void
 #endif
 }
 
-/* Stores values that fit in 16 bits. A compiler would halve the vectors of a loop that mixes sizes.
- */
+/* Stores values that fit in 16 bits. A compiler halves the vectors of a loop that mixes sizes. */
 SG_INLINE void sg_lanes_narrow(uint16_t *out, const uint32_t *values)
 {
 #if defined(SG_LANES_AVX512)

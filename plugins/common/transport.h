@@ -138,8 +138,7 @@ static inline SgFieldVector sg_transport_field_ahead_(const SgTransport *transpo
     return sg_field_at(&transport->field_map, at.x, at.y, at.z);
 }
 
-/* A helix about z between two half kicks. The first needs the step's length, so a trial finds it.
- */
+/* A helix about z between two half kicks. A trial finds the length that the first needs. */
 static inline void sg_transport_step_in_map_(const SgTransport *transport, SgFlight *flight)
 {
     const SgProjectile projectile = flight->projectile;

@@ -20,7 +20,7 @@ SG_SCHEMA(FitCounts, FIT_COUNTS_COLUMNS, .name = "fit_counts", .kind = SG_TALLY,
 
 typedef enum { FIT_BROKEN_LINE, FIT_RIEMANN } FitMethod;
 
-/* A module's axes, in one cache line and two GPU loads. */
+/* A module's axes, aligned so that a GPU takes them in two loads. */
 typedef struct __attribute__((aligned(16))) {
     float u_x, u_y, u_z;
     float v_x, v_y, v_z;

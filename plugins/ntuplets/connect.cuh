@@ -132,8 +132,7 @@ typedef struct {
     uint32_t count, n_passing;
 } Queue;
 
-/* Gives the queued pairs the real tests, and stores those that pass with one claim for the block.
- */
+/* Gives the queued pairs the real tests. The block stores those that pass with one claim. */
 static __device__ __forceinline__ void empty_queue(SgGpuBatch batch, const Ntuplets *self,
                                                    Connecting work, Queue *queue)
 {

@@ -123,8 +123,7 @@ static bool run_pass(const Work *work)
 }
 
 /* Lists cluster k's final fractions of a vector of hits from `item` on, with the hits' numbers in
- * place of their cells, and returns the next item.
- */
+ * place of their cells, and returns the next item. */
 static uint32_t list_hits(const Work *work, uint32_t k, uint32_t first, uint32_t item)
 {
     const PfTopo topo = work->topo;
