@@ -8,12 +8,12 @@ const AdaptPass adapt_passes[N_ADAPT_PASSES] = {
     {"", "stiff tracks from the beam spot", .survey = "pt_min = 0.6; depth = 4; starts = 2;",
      .building = ""},
     {"2", "long soft tracks from the middle of the beam spot",
-     .triplets = "z_sigmas = 2; max_depth = 3;", .building = " min_hits = 5; min_score = 12;"},
+     .triplets = "z_sigmas = 2; max_depth = 3;", .building = " hits_min = 5; score_min = 12;"},
     {"3", "the other soft tracks, short ones, and those that lack an inner hit",
-     .triplets = "z_sigmas = 4.5; max_depth = 5;", .building = " min_hits = 3;"},
+     .triplets = "z_sigmas = 4.5; max_depth = 5;", .building = " hits_min = 3;"},
     {"4", "tracks from beside the beam spot",
      .survey = "pt_min = 0.4; depth = 7; starts = 5; tip_max = 0.5; z_sigmas = 7;",
-     .building = " beam_constraint = false; min_hits = 5;"},
+     .building = " beam_constraint = false; hits_min = 5;"},
 };
 
 typedef struct {
@@ -221,7 +221,7 @@ static void put_triplets(Writer *writer, const AdaptPass *pass)
     }
     put(writer, "  triplets%s = {\n", pass->suffix);
     if (pass == first) {
-        put(writer, "    plugin = \"triplets\"; min_pt = 0.14; per_hit = 1; min_score = -0.5;\n");
+        put(writer, "    plugin = \"triplets\"; pt_min = 0.14; per_hit = 1; score_min = -0.5;\n");
         put_by_layer(writer, adapt_passes, "material", "material");
     } else {
         put(writer, "    like = \"triplets%s\";\n", first->suffix);

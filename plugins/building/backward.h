@@ -49,7 +49,7 @@ STEP void start_refit(const Event *event, Refit *refit, const Search *search, co
 {
     refit->n_stops = refit->next_stop = refit->n_hits = 0;
     refit->score = search->merit.score;
-    refit->is_busy = refit->score >= event->self->min_score;
+    refit->is_busy = refit->score >= event->self->score_min;
     if (!refit->is_busy) {
         return;
     }

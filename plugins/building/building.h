@@ -29,14 +29,14 @@ SG_SCHEMA(BuildingCounts, BUILDING_COUNTS_COLUMNS, .name = "building_counts", .k
 typedef struct {
     int32_t ranking; /* SgRanking */
     int32_t candidates;
-    float chi2_max, min_pt;
+    float chi2_max, pt_min;
     int32_t max_holes, max_holes_in_row, max_overlaps;
     float hole_penalty, score_window;
     bool beam_constraint;
-    float tip_sigma, seed_min_score;
+    float tip_sigma, seed_score_min;
     int32_t seed_max_shared;
-    int32_t min_hits;
-    float min_score, high_purity_score, max_shared;
+    int32_t hits_min;
+    float score_min, high_purity_score, max_shared;
     SgFloats material;
     float energy_loss, beam_pipe_radius, beam_pipe_material, uniform_field_error;
 

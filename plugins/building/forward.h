@@ -70,7 +70,7 @@ STEP void advance(const Event *event, Queue *queue, Search *search)
         Candidate *candidate = &search->live[k];
         const SgHelix *helix = &candidate->state.helix;
         candidate->layer = SG_NONE;
-        if (!(fabsf(helix->qpt) * self->min_pt <= 1.0f)) {
+        if (!(fabsf(helix->qpt) * self->pt_min <= 1.0f)) {
             continue;
         }
         const SgCrossing crossing =

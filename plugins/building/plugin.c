@@ -58,7 +58,7 @@ static const SgParam params[] = {
              .help = "Search as if tracks came from the beam line; the final fit never does"),
     SG_PARAM(Building, tip_sigma, .value = 0.003, .min = 0, .max = 10, .unit = "cm",
              .help = "Widens the beam for that constraint"),
-    SG_PARAM(Building, seed_min_score, .value = -1, .help = "Seeds with less are not followed"),
+    SG_PARAM(Building, seed_score_min, .value = -1, .help = "Seeds with less are not followed"),
     SG_PARAM(Building, seed_max_shared, .value = 1, .min = 0, .max = INT32_MAX,
              .help = "Clean away a seed if one better seed is the best on more of its hits"),
 
@@ -70,7 +70,7 @@ static const SgParam params[] = {
              .help = "Of those, drop any whose score is this far below that of the first"),
     SG_PARAM(Building, chi2_max, .value = 20, .min = 0, .max = 1e4,
              .help = "For one hit; it also sets the search window"),
-    SG_PARAM(Building, min_pt, .value = 0.08, .min = 1e-3, .max = 1e4, .unit = "GeV",
+    SG_PARAM(Building, pt_min, .value = 0.08, .min = 1e-3, .max = 1e4, .unit = "GeV",
              .help = "Drop seeds and candidates that fall below this"),
     SG_PARAM(Building, hole_penalty, .value = 3, .min = 0, .max = 1e4,
              .help = "Score lost for a layer crossed without a hit, and for ending early"),
@@ -81,8 +81,8 @@ static const SgParam params[] = {
     SG_PARAM(Building, max_overlaps, .value = 3, .min = 0, .max = 64,
              .help = "Further hits that a track may have in a layer, each on another module"),
 
-    SG_PARAM(Building, min_hits, .value = 4, .min = 3, .max = INT32_MAX, .help = "Of a track"),
-    SG_PARAM(Building, min_score, .value = 5, .help = "Of a track, before and after its final fit"),
+    SG_PARAM(Building, hits_min, .value = 4, .min = 3, .max = INT32_MAX, .help = "Of a track"),
+    SG_PARAM(Building, score_min, .value = 5, .help = "Of a track, before and after its final fit"),
     SG_PARAM(Building, high_purity_score, .value = 15,
              .help = "Tracks with at least this have high purity; the others are loose"),
     SG_PARAM(Building, max_shared, .value = 0.25, .min = 0, .max = 1,

@@ -57,8 +57,8 @@ STEP bool is_promising(const Building *self, const SeedFit *fit)
 {
     const SgHelix *helix = &fit->state.helix;
     const bool moves_outwards = sg_helix_along(helix, helix->at) > 0.0f;
-    return moves_outwards && fit->merit.score >= self->seed_min_score &&
-           fabsf(helix->qpt) * self->min_pt <= 1.0f;
+    return moves_outwards && fit->merit.score >= self->seed_score_min &&
+           fabsf(helix->qpt) * self->pt_min <= 1.0f;
 }
 
 /* Takes stock after hit k. The first two only define the track, so they earn no score. */

@@ -74,7 +74,7 @@ STEP uint32_t finish_track(const Event *event, Refit *refit, const Built *built,
 {
     const Building *self = event->self;
     built->statuses[track] = TRACK_POOR;
-    if (refit->n_hits < (uint32_t)self->min_hits || !(refit->score >= self->min_score)) {
+    if (refit->n_hits < (uint32_t)self->hits_min || !(refit->score >= self->score_min)) {
         return 0;
     }
     const SgMerit merit = {refit->n_hits, refit->state.chi2, refit->score};

@@ -30,7 +30,7 @@ typedef struct {
     int32_t method; /* FitMethod */
     int32_t max_hits;
     float material_per_cm, material_per_module;
-    float scattering_constant, scattering_scale, scattering_max_pt, previous_segment_share;
+    float scattering_constant, scattering_scale, scattering_pt_max, previous_segment_share;
     bool patatrack_faults;
 
     SgFitModel model;

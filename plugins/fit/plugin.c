@@ -9,7 +9,7 @@ static SgFitModel model_of(const Fit *self)
         .scattering =
             self->scattering_scale * self->scattering_constant * self->scattering_constant,
         .previous_share = self->previous_segment_share,
-        .min_inverse_pt = self->scattering_max_pt > 0.0f ? 1.0f / self->scattering_max_pt : 0.0f,
+        .min_inverse_pt = self->scattering_pt_max > 0.0f ? 1.0f / self->scattering_pt_max : 0.0f,
     };
 }
 
@@ -51,7 +51,7 @@ static const SgParam params[] = {
              .help = "Momentum times scattering angle in one radiation length"),
     SG_PARAM(Fit, scattering_scale, .value = 0.7, .min = 0, .max = 100,
              .help = "Factor on the variance of scattering angles"),
-    SG_PARAM(Fit, scattering_max_pt, .value = 20, .min = 0, .max = 1e6, .unit = "GeV",
+    SG_PARAM(Fit, scattering_pt_max, .value = 20, .min = 0, .max = 1e6, .unit = "GeV",
              .help = "Stiffer tracks scatter as if they had this pT; 0 for no limit"),
     SG_PARAM(Fit, previous_segment_share, .value = 1, .min = 0, .max = 1,
              .help = "A kink has the variance of the next segment, plus this much of the last"),

@@ -121,7 +121,7 @@ SG_INLINE bool walk_is_ntuplet(const Walk *walk, const Graph *graph)
                        graph->points[walk_node(walk, graph, 1)->outer])) {
         return false;
     }
-    return walk_hits(walk) >= (uint32_t)self->min_hits;
+    return walk_hits(walk) >= (uint32_t)self->hits_min;
 }
 
 /* Moves to the next ntuplet; false after the last. */

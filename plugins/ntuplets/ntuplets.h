@@ -28,7 +28,7 @@ typedef struct __attribute__((aligned(16))) {
 
 typedef struct {
     SgRecords starts;
-    int32_t min_hits;
+    int32_t hits_min;
     SgFloats alignment, tip_max;
     SgRecords tighter;
     float alignment_pt, pt_min;

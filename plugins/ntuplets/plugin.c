@@ -107,7 +107,7 @@ static const SgParam tighter_fields[] = {
 static const SgParam params[] = {
     SG_PARAM(Ntuplets, starts, .fields = start_fields, .record_size = sizeof(StartSettings),
              .help = "The pairs of layers with which an ntuplet may begin; if empty, all"),
-    SG_PARAM(Ntuplets, min_hits, .value = 3, .min = 3, .max = MAX_PATH_HITS,
+    SG_PARAM(Ntuplets, hits_min, .value = 3, .min = 3, .max = MAX_PATH_HITS,
              .help = "Fewest hits of an ntuplet"),
     SG_PARAM(Ntuplets, alignment, .text = "[0.002]", .min = 0, .max = 100,
              .help = "Tolerance for a kink in r-z, by the middle hit's layer; the last serves the "

@@ -87,7 +87,7 @@ static SgStatus prepare(void *module, SgCall *call)
     self->tesla = self->field.tesla[0];
     self->beam_length = sg_maxf(beam->sigma_z[0], min_length);
     self->origin =
-        (SgOrigin){SG_GEV_PER_TESLA_CM * fabsf(self->tesla) / self->min_pt,
+        (SgOrigin){SG_GEV_PER_TESLA_CM * fabsf(self->tesla) / self->pt_min,
                    -self->z_sigmas * self->beam_length, self->z_sigmas * self->beam_length,
                    sqrtf(width * width + self->tip_sigma * self->tip_sigma)};
     return find_partners(self, call);
@@ -98,7 +98,7 @@ static const SgParam params[] = {
              .help = "The layers whose hits are used, in any order; all if there are none"),
     SG_PARAM(Triplets, material, .text = "[0.02]", .min = 0, .max = 10, .unit = "X0",
              .help = "Of a module at right angles, by layer; the last value serves the rest"),
-    SG_PARAM(Triplets, min_pt, .value = 0.5, .min = 1e-3, .max = 1e4, .unit = "GeV",
+    SG_PARAM(Triplets, pt_min, .value = 0.5, .min = 1e-3, .max = 1e4, .unit = "GeV",
              .help = "Of the tracks to look for"),
     SG_PARAM(Triplets, z_sigmas, .value = 4, .min = 0.1, .max = 1000,
              .help = "How far along the beam they may begin, in Gaussian lengths of the beam spot"),
@@ -110,7 +110,7 @@ static const SgParam params[] = {
              .help = "A triplet lies within so many of the first layers that its track crosses"),
     SG_PARAM(Triplets, chi2_max, .value = 16, .min = 0, .max = 1e4,
              .help = "Of the inner hit against the beam line and the other two"),
-    SG_PARAM(Triplets, min_score, .value = -2,
+    SG_PARAM(Triplets, score_min, .value = -2,
              .help = "Logarithm of the odds that the inner hit is not there by chance"),
     SG_PARAM(Triplets, per_hit, .value = 2, .min = 1, .max = MAX_PER_HIT,
              .help = "Of the triplets that end on a hit, keep so many with the highest scores"),

@@ -13,7 +13,7 @@ STEP void offer_inner_hits(const Triplets *self, const HitCells *cells, const Sg
         SgChild triplet = {{0, 0.0f, 0.0f}, middle, hit};
         if (lookout_judge(cells, &lookout, hit, &triplet.merit)) {
             triplet.merit.score += score;
-            if (triplet.merit.score >= self->min_score) {
+            if (triplet.merit.score >= self->score_min) {
                 sg_best_k_offer(best, triplet);
             }
         }

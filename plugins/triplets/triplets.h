@@ -11,7 +11,7 @@ enum { MAX_PER_HIT = 16 };
 typedef struct {
     SgInts layers;
     SgFloats material;
-    float min_pt, z_sigmas, tip_sigma, chi2_max, min_score;
+    float pt_min, z_sigmas, tip_sigma, chi2_max, score_min;
     int32_t per_hit, max_holes, max_depth;
 
     SgTracker tracker;

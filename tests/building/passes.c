@@ -7,10 +7,10 @@
     "modules = {" TOY_FIELD "seeds = {" TRIPLETS settings "}; }; keep = [ \"seeds\" ];"
 
 static const char two_passes[] =
-    "modules = {" TOY_FIELD "  seeds = {" TRIPLETS "min_pt = 1; };"
-    "  building = {" TOY_BUILDING "seeds = \"seeds\"; min_hits = 5; };"
+    "modules = {" TOY_FIELD "  seeds = {" TRIPLETS "pt_min = 1; };"
+    "  building = {" TOY_BUILDING "seeds = \"seeds\"; hits_min = 5; };"
     "  mask = { plugin = \"mask_hits\"; tracks = [ \"building\" ]; };"
-    "  soft_seeds = { like = \"seeds\"; mask = \"mask\"; min_pt = 0.3; };"
+    "  soft_seeds = { like = \"seeds\"; mask = \"mask\"; pt_min = 0.3; };"
     "  soft = { like = \"building\"; mask = \"mask\"; seeds = \"soft_seeds\"; };"
     "  all_used = { plugin = \"mask_hits\"; tracks = [ \"building\", \"soft\" ]; };"
     "  tracks = { plugin = \"merge_tracks\"; passes = [ \"building\", \"soft\" ]; };"
@@ -37,8 +37,8 @@ static void test_triplet_cuts(SgDevice device)
     toy_shoot(&toy, particle_of(0.5, 0.05, 0.3, 8));
     assert_seeds(&toy, SEEDING(""), device, "(0 1 2)(1 2 3)");
     assert_seeds(&toy, SEEDING("max_depth = 3;"), device, "(0 1 2)");
-    assert_seeds(&toy, SEEDING("min_pt = 1.99; z_sigmas = 1.61;"), device, "(0 1 2)(1 2 3)");
-    assert_seeds(&toy, SEEDING("min_pt = 2.03;"), device, "");
+    assert_seeds(&toy, SEEDING("pt_min = 1.99; z_sigmas = 1.61;"), device, "(0 1 2)(1 2 3)");
+    assert_seeds(&toy, SEEDING("pt_min = 2.03;"), device, "");
     assert_seeds(&toy, SEEDING("z_sigmas = 1.59;"), device, "");
 }
 
@@ -164,9 +164,9 @@ static void test_66000_tracks(SgDevice device)
     options.device = device;
     g_autoptr(TestEvents) events = test_run_with(
         "modules = {" TOY_FIELD "building = {" TOY_BUILDING
-        "  beam_constraint = false; seed_min_score = -50; min_score = -50; max_holes = 0; };"
+        "  beam_constraint = false; seed_score_min = -50; score_min = -50; max_holes = 0; };"
         "mask = { plugin = \"mask_hits\"; tracks = [ \"building\" ]; };"
-        "seeds = {" TRIPLETS "mask = \"mask\"; min_score = -50; };"
+        "seeds = {" TRIPLETS "mask = \"mask\"; score_min = -50; };"
         "soft = { like = \"building\"; mask = \"mask\"; seeds = \"seeds\"; };"
         "tracks = { plugin = \"merge_tracks\"; passes = [ \"building\", \"soft\" ]; }; };"
         "keep = [ \"tracks\" ];",

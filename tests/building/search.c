@@ -127,7 +127,7 @@ static void test_displaced(SgDevice device)
     toy_seed(&toy, toy_shoot(&toy, particle));
     assert_hits(&toy, CHAIN(""), device, "");
     g_autoptr(TestEvents) events =
-        toy_run(&toy, CHAIN("beam_constraint = false; seed_min_score = -10;"), device);
+        toy_run(&toy, CHAIN("beam_constraint = false; seed_score_min = -10;"), device);
     const SgTracksIn tracks = built(events);
     g_assert_cmpuint(toy_count_perfect(&toy, &tracks), ==, 1);
     g_assert_cmpint(tracks.charge[0], ==, -1);
@@ -146,7 +146,7 @@ static void test_holes(SgDevice device)
     assert_hits(&toy, CHAIN("max_holes_in_row = 2;"), device, "0 1 2 3 4 5");
     assert_hits(&toy, CHAIN("max_holes_in_row = 1;"), device, "0 1 2 3");
     assert_hits(&toy, CHAIN("max_holes = 1;"), device, "0 1 2 3");
-    assert_hits(&toy, CHAIN("max_holes = 1; min_hits = 5;"), device, "");
+    assert_hits(&toy, CHAIN("max_holes = 1; hits_min = 5;"), device, "");
 }
 
 static void test_inside_the_seed(SgDevice device)
@@ -177,7 +177,7 @@ static void test_branching(SgDevice device)
     toy_shoot(&twin, plain_particle());
     toy_seed(&toy, toy_shoot(&toy, plain_particle()));
     g_array_append_vals(toy.hits, toy_hit(&twin, 3), 1);
-    assert_hits(&toy, CHAIN("candidates = 1; chi2_max = 12; min_hits = 3; max_holes = 0;"), device,
+    assert_hits(&toy, CHAIN("candidates = 1; chi2_max = 12; hits_min = 3; max_holes = 0;"), device,
                 "0 1 2 8");
     assert_hits(&toy, CHAIN("candidates = 2; chi2_max = 12; max_holes = 0;"), device,
                 "0 1 2 3 4 5 6 7");
@@ -222,7 +222,7 @@ static void test_sizes(SgDevice device)
         toy_record(&toy, input);
     }
     g_autoptr(TestEvents) events =
-        test_run(CHAIN("chi2_max = 50; seed_min_score = -20;"), input, device);
+        test_run(CHAIN("chi2_max = 50; seed_score_min = -20;"), input, device);
     for (uint32_t i = 0; i < G_N_ELEMENTS(counts); i++) {
         g_assert_cmpuint(test_events_rows(events, "building", i), ==, counts[i]);
     }

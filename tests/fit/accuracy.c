@@ -177,7 +177,7 @@ static void test_least_squares(SgDevice device)
         setup.length = cases[k].length;
         /* Below any estimate of the pT, so that both fits assume the same scattering. */
         SimPhysics physics = *cases[k].physics;
-        physics.scattering_max_pt = MIN(0.8 * setup.pt, 7);
+        physics.scattering_pt_max = MIN(0.8 * setup.pt, 7);
         compare_with_least_squares(&physics, setup, cases[k].tolerance, device);
     }
 }

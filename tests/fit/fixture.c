@@ -118,12 +118,12 @@ char *fit_chain(const char *method, const SimPhysics *physics, const char *more_
 {
     return g_strdup_printf("modules = {\n"
                            "  field = { plugin = \"uniform_field\"; tesla = %f; };\n"
-                           "  fit = { plugin = \"fit\"; method = \"%s\"; scattering_max_pt = %f;\n"
+                           "  fit = { plugin = \"fit\"; method = \"%s\"; scattering_pt_max = %f;\n"
                            "    material_per_cm = %f; material_per_module = %f;\n"
                            "    scattering_scale = %f; previous_segment_share = %f; %s };\n"
                            "};\n"
                            "keep = [ \"fit\", \"fit.counts\" ];\n",
-                           physics->tesla, method, physics->scattering_max_pt,
+                           physics->tesla, method, physics->scattering_pt_max,
                            physics->material_per_cm, physics->material_per_module,
                            physics->scattering_scale, physics->previous_segment_share,
                            more_settings);

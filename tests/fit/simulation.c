@@ -115,7 +115,7 @@ static Kinks scattering_widths(const SimPhysics *physics, const SimTrack *track,
     Kinks widths = {0};
     Particle particle = launch(physics, parameters);
     particle = fly(particle, path_to_plane(particle, &track->hits[0]));
-    const double least_qpt = physics->scattering_max_pt > 0 ? 1 / physics->scattering_max_pt : 0;
+    const double least_qpt = physics->scattering_pt_max > 0 ? 1 / physics->scattering_pt_max : 0;
     const double angle = 0.0136 * fmax(fabs(parameters[QPT]), least_qpt) * particle.cos_dip;
     double previous = 0;
     for (guint k = 0; k + 1 < track->n_hits; k++) {

@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     double tesla;
     double material_per_cm, material_per_module;
-    double scattering_scale, previous_segment_share, scattering_max_pt;
+    double scattering_scale, previous_segment_share, scattering_pt_max;
 } SimPhysics;
 
 typedef struct {

@@ -45,8 +45,8 @@ static void test_length_cleaning(SgDevice device)
 {
     g_autoptr(TestEvents) input = new_event(overlap, 5, "02 03 23 24 34");
     assert_ntuplets(input, device, "early_fishbone = false;", "0234 (024) (034) (234)");
-    assert_ntuplets(input, device, "early_fishbone = false; min_hits = 4;", "0234");
-    assert_ntuplets(input, device, "early_fishbone = false; min_hits = 5;", "");
+    assert_ntuplets(input, device, "early_fishbone = false; hits_min = 4;", "0234");
+    assert_ntuplets(input, device, "early_fishbone = false; hits_min = 5;", "");
     assert_ntuplets(input, device, "early_fishbone = false; starts = ({ inner = 1; outer = 2; });",
                     "234");
     /* Hits in common are not enough. */

@@ -141,7 +141,7 @@ static GArray *new_doublets(const GArray *hits)
 /* ---- The plain search ---- */
 
 typedef struct {
-    uint32_t min_hits;
+    uint32_t hits_min;
     bool early_fishbone, late_fishbone;
 } Settings;
 
@@ -184,17 +184,17 @@ static void fishbone(const Search *search)
     }
 }
 
-static void extend(const Search *search, Path path, uint32_t cell, uint32_t min_hits)
+static void extend(const Search *search, Path path, uint32_t cell, uint32_t hits_min)
 {
     path.cells[path.n_cells++] = cell;
     bool goes_on = false;
     for (uint32_t next = 0; next < search->n_cells; next++) {
         if (!search->cells[next].is_killed && cells_connect(search, cell, next)) {
-            extend(search, path, next, min_hits);
+            extend(search, path, next, hits_min);
             goes_on = true;
         }
     }
-    if (!goes_on && path.n_cells + 1 >= min_hits) {
+    if (!goes_on && path.n_cells + 1 >= hits_min) {
         g_array_append_val(search->paths, path);
         for (uint32_t k = 0; k < path.n_cells; k++) {
             Cell *member = &search->cells[path.cells[k]];
@@ -217,7 +217,7 @@ static void find_paths(const Search *search, Settings settings)
     for (uint32_t c = 0; c < search->n_cells; c++) {
         if (!cells[c].is_killed && pair_starts(point_of(search->hits, cells[c].hits.inner).layer,
                                                point_of(search->hits, cells[c].hits.outer).layer)) {
-            extend(search, (Path){0}, c, settings.min_hits);
+            extend(search, (Path){0}, c, settings.hits_min);
         }
     }
     for (uint32_t c = 0; c < search->n_cells; c++) {
@@ -258,14 +258,14 @@ static void check_settings(SgDevice device, Settings settings)
 {
     static const uint32_t n_jets[] = {1, 40, 0, 2, 8};
     GArray *hits[G_N_ELEMENTS(n_jets)], *doublets[G_N_ELEMENTS(n_jets)];
-    g_autoptr(GRand) random = g_rand_new_with_seed(settings.min_hits);
+    g_autoptr(GRand) random = g_rand_new_with_seed(settings.hits_min);
     g_autoptr(TestEvents) input = new_layers(0);
     for (uint32_t event = 0; event < G_N_ELEMENTS(n_jets); event++) {
         add_hits(input, hits[event] = new_jets(random, n_jets[event]));
         add_doublets(input, doublets[event] = new_doublets(hits[event]));
     }
     g_autofree char *text = g_strdup_printf(
-        "min_hits = %u; early_fishbone = %s; late_fishbone = %s;", settings.min_hits,
+        "hits_min = %u; early_fishbone = %s; late_fishbone = %s;", settings.hits_min,
         settings.early_fishbone ? "true" : "false", settings.late_fishbone ? "true" : "false");
     g_autofree char *chain = automaton_chain(text);
     g_autoptr(TestEvents) result = test_run(chain, input, device);
@@ -276,7 +276,7 @@ static void check_settings(SgDevice device, Settings settings)
         g_array_unref(hits[event]);
         g_array_unref(doublets[event]);
     }
-    g_assert_cmpuint(n_clean, >, settings.min_hits < 5 ? 100 : 3);
+    g_assert_cmpuint(n_clean, >, settings.hits_min < 5 ? 100 : 3);
 }
 
 static void test_defaults(SgDevice device)
@@ -284,7 +284,7 @@ static void test_defaults(SgDevice device)
     check_settings(device, (Settings){3, .early_fishbone = true});
 }
 
-static void test_min_hits(SgDevice device)
+static void test_hits_min(SgDevice device)
 {
     check_settings(device, (Settings){4, .early_fishbone = true});
     check_settings(device, (Settings){5});
@@ -310,7 +310,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     test_add_on_both_devices("/ntuplets/defaults", test_defaults);
-    test_add_on_both_devices("/ntuplets/min-hits", test_min_hits);
+    test_add_on_both_devices("/ntuplets/hits-min", test_hits_min);
     test_add_on_both_devices("/ntuplets/no-fishbone", test_no_fishbone);
     test_add_on_both_devices("/ntuplets/late-fishbone", test_late_fishbone);
     test_add_on_both_devices("/ntuplets/both-fishbones", test_both_fishbones);
