@@ -1,5 +1,5 @@
-/* On the CPU, each pixel of a module takes the label of its neighbours in a map, or a new
- * one. Labels that meet are joined. The order of the pixels does not matter. */
+/* On the CPU, each pixel of a module takes the label of its neighbours in a map, or a new one.
+ * Labels that meet are joined. The order of the pixels does not matter. */
 #ifndef PLUGINS_CLUSTERS_LABELS_H
 #define PLUGINS_CLUSTERS_LABELS_H
 
@@ -53,7 +53,8 @@ __attribute__((noinline)) static uint32_t join_neighbours(const Labels *labels,
             if (column[step] != 0) {
                 const uint32_t root = root_of(labels->parents, column[step] & LABEL_MASK);
                 const uint32_t lowest = joined ? sg_minu(joined, root) : root;
-                labels->parents[root] = labels->parents[joined ? joined : root] = lowest;
+                labels->parents[joined ? joined : root] = lowest;
+                labels->parents[root] = lowest;
                 joined = lowest;
             }
         }
