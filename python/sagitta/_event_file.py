@@ -1,6 +1,6 @@
 """Reads event files through h5py, as doc/formats.md describes them. Every fault is an Error."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +16,7 @@ from ._schema import COLUMN_TEXTS, Column
 
 FORMAT_VERSION = 1
 _ROWS_AT_ONCE = 1 << 20
+_EVENTS_AT_ONCE = 1 << 17
 _H5PY_FAULTS = (OSError, KeyError, ValueError, TypeError, RuntimeError, AttributeError)
 
 
@@ -57,7 +58,7 @@ class Table:
         return self.columns[name]
 
 
-class Product:
+class StoredProduct:
     """A kept product or a condition. `columns` is in the schema's order."""
 
     def __init__(self, path: Path, label: str, group: Any, n_events: int) -> None:
@@ -197,12 +198,16 @@ class EventFile:
         self.products = self._products(file, self.n_events, ("events", "conditions"))
         self.conditions = self._products(file.get("conditions", {}), 1, ())
 
-    def _products(self, parent: Any, n_events: int, but: tuple[str, ...]) -> dict[str, Product]:
+    def _products(
+        self, parent: Any, n_events: int, but: tuple[str, ...]
+    ) -> dict[str, StoredProduct]:
         products = {}
         for name in parent:
             if name not in but:
                 with _reading(self.path, _text(name)):
-                    products[_text(name)] = Product(self.path, _text(name), parent[name], n_events)
+                    products[_text(name)] = StoredProduct(
+                        self.path, _text(name), parent[name], n_events
+                    )
         return products
 
     def events(self, first: int = 0, end: int | None = None) -> dict[str, NDArray[Any]]:
@@ -213,10 +218,29 @@ class EventFile:
             return {name: np.asarray(group[name][first:end], kind) for name, kind in types.items()}
 
     @cached_property
-    def skip_reasons(self) -> list[str]:
-        """One for each event whose status is not 0, in their order."""
+    def skip_reasons(self) -> dict[int, str]:
+        """By event, for those whose status is not 0."""
         with _reading(self.path, "events/skip_reason"):
-            return [_text(reason) for reason in self._file["events/skip_reason"][:]]
+            skipped = np.flatnonzero(self._file["events/status"][:]).tolist()
+            reasons = self._file["events/skip_reason"][: len(skipped)] if skipped else []
+            if len(reasons) < len(skipped):
+                raise ValueError("a skipped event has no skip_reason")
+            return dict(zip(skipped, map(_text, reasons), strict=True))
+
+    def ranges(self, row_sizes: Mapping[str, float], limit: float) -> Iterator[tuple[int, int]]:
+        """Splits the events into ranges of about `limit` in size, or of one event. `row_sizes` has
+        what a row counts for, by the label of its product."""
+        for start in range(0, self.n_events, _EVENTS_AT_ONCE):
+            n_events = min(_EVENTS_AT_ONCE, self.n_events - start)
+            positions = np.zeros(n_events + 1)
+            for label, size in row_sizes.items():
+                positions += self.products[label].offsets(start, start + n_events) * size
+            first = 0
+            while first < n_events:
+                fitting = int(np.searchsorted(positions, positions[first] + limit, "right")) - 1
+                end = max(first + 1, fitting)
+                yield start + first, start + end
+                first = end
 
     def close(self) -> None:
         self._file.close()

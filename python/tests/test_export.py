@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 import uproot
-from sagitta import Error, UsageError, export
+from sagitta import Error, UsageError, _event_file, export
 from sagitta.export import _common
 
 TYPES = ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8"]
@@ -135,7 +135,7 @@ def test_every_value_of_the_demo_comes_back(demo_file, tmp_path, monkeypatch, na
 @pytest.mark.parametrize("rows", [[], [0, 0], [0, 3, 1, 0, 0, 40, 2, 2, 2, 5, 1, 0]])
 def test_own_products_and_empty_events(tmp_path, monkeypatch, name, check, rows):
     monkeypatch.setattr(_common, "BYTES_AT_ONCE", 250)
-    monkeypatch.setattr(_common, "EVENTS_AT_ONCE", 5)
+    monkeypatch.setattr(_event_file, "_EVENTS_AT_ONCE", 5)
     check(write_own_file(tmp_path / "own.h5", rows), tmp_path / name, OWN_NAMES)
 
 

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._errors import Error
-from .._event_file import EventFile, Product
+from .._event_file import EventFile, StoredProduct
 
 # By schema, the columns that drawing needs. The others are only listed in the details.
 _PER_EVENT = {
@@ -38,7 +37,7 @@ class Block:
     text: str  # base64 of the deflated columns
 
 
-def _drawable(products: Iterable[Product], needs: dict[str, str]) -> list[Product]:
+def _drawable(products: Iterable[StoredProduct], needs: dict[str, str]) -> list[StoredProduct]:
     return [
         product
         for schema, columns in needs.items()
@@ -58,7 +57,7 @@ def _byte_planes(values: NDArray[Any]) -> bytes:
     return little.view(np.uint8).reshape(-1, little.itemsize).T.tobytes()
 
 
-def _pack(products: list[Product], row: int) -> Block:
+def _pack(products: list[StoredProduct], row: int) -> Block:
     sizes, planes = [], []
     for product in products:
         table = product.read(row, row + 1)
@@ -68,7 +67,7 @@ def _pack(products: list[Product], row: int) -> Block:
     return Block(sizes, base64.b64encode(zlib.compress(b"".join(planes), 3)).decode())
 
 
-def describe(product: Product) -> dict[str, Any]:
+def describe(product: StoredProduct) -> dict[str, Any]:
     columns = [
         {
             "name": column.name,
@@ -102,7 +101,6 @@ class Content:
         ]
         self.condition_block = _pack(self.conditions, 0)
         self.events = file.events()
-        self._skipped = np.flatnonzero(self.events["status"])
         self.notes = self._notes(known)
 
     def _notes(self, conditions: set[str]) -> list[str]:
@@ -118,14 +116,6 @@ class Content:
             notes.append("The cells' energies are not in the file; keep calo_hits to see them.")
         return notes
 
-    def _skip_reason(self, row: int) -> str:
-        if not self.events["status"][row]:
-            return ""
-        place = int(np.searchsorted(self._skipped, row))
-        if place >= len(self.file.skip_reasons):
-            raise Error(f"{self.file.path} is damaged, at events/skip_reason: it is too short")
-        return self.file.skip_reasons[place]
-
     def event(self, row: int) -> dict[str, Any]:
         """The event's entry in the page. Its ids are text, since JSON's numbers have 53 bits."""
         block = _pack(self.products, row)
@@ -133,6 +123,6 @@ class Content:
             "id": str(self.events["id"][row]),
             "sourceId": str(self.events["source_id"][row]),
             "status": int(self.events["status"][row]),
-            "skipReason": self._skip_reason(row),
+            "skipReason": self.file.skip_reasons.get(row, ""),
             "block": vars(block),
         }

@@ -5,15 +5,13 @@ from itertools import chain, count
 
 import numpy as np
 
-from .._errors import Error
-from .._event_file import EventFile, Product
+from .._event_file import EventFile, StoredProduct
 from .._schema import Column
 
 BYTES_AT_ONCE = 16 << 20
-EVENTS_AT_ONCE = 1 << 17
 
 
-def _bytes_per_row(product: Product) -> float:
+def _bytes_per_row(product: StoredProduct) -> float:
     items_per_row = product.n_items / max(product.n_rows, 1)
     columns = product.columns.values()
     return sum(c.dtype.itemsize * (items_per_row if c.counted_by else 1) for c in columns)
@@ -23,31 +21,8 @@ def event_ranges(file: EventFile) -> Iterator[tuple[int, int]]:
     """Each has at least one event, except the only range of an empty file."""
     if file.n_events == 0:
         yield 0, 0
-    for start in range(0, file.n_events, EVENTS_AT_ONCE):
-        n_events = min(EVENTS_AT_ONCE, file.n_events - start)
-        positions = np.zeros(n_events + 1)
-        for product in file.products.values():
-            positions += product.offsets(start, start + n_events) * _bytes_per_row(product)
-        first = 0
-        while first < n_events:
-            fitting = np.searchsorted(positions, positions[first] + BYTES_AT_ONCE, "right") - 1
-            end = max(first + 1, int(fitting))
-            yield start + first, start + end
-            first = end
-
-
-class SkipReasons:
-    """Hands out a file's reasons, in step with its skipped events."""
-
-    def __init__(self, file: EventFile) -> None:
-        self._file, self._taken = file, 0
-
-    def take(self, n_skipped: int) -> list[str]:
-        reasons = self._file.skip_reasons[self._taken : self._taken + n_skipped]
-        if len(reasons) < n_skipped:
-            raise Error(f"{self._file.path} is damaged: a skipped event has no skip_reason")
-        self._taken += n_skipped
-        return reasons
+    sizes = {label: _bytes_per_row(product) for label, product in file.products.items()}
+    yield from file.ranges(sizes, BYTES_AT_ONCE)
 
 
 def provenance(file: EventFile) -> dict[str, str]:

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .._event_file import EventFile, Product, Table
+from .._event_file import EventFile, StoredProduct, Table
 from .._schema import COLUMN_TEXTS, Column
-from ._common import EVENT_COLUMNS, SkipReasons, claim, event_ranges, provenance
+from ._common import EVENT_COLUMNS, claim, event_ranges, provenance
 
 
 def _list_of(kind: pa.DataType) -> pa.DataType:
@@ -22,7 +22,7 @@ def _column_field(column: Column) -> pa.Field:
     return pa.field(column.name, _list_of(kind) if column.counted_by else kind, False, texts)
 
 
-def _product_field(name: str, product: Product) -> pa.Field:
+def _product_field(name: str, product: StoredProduct) -> pa.Field:
     """Parquet has no empty struct, so a product without columns is its number of rows."""
     row = pa.struct(map(_column_field, product.columns.values()))
     texts = {key: getattr(product, key) for key in ("label", "schema", "kind", "description")}
@@ -48,16 +48,13 @@ def write(file: EventFile, path: Path) -> None:
     taken = {field.name for field in own}
     products = [(_product_field(claim(p.label, taken), p), p) for p in file.products.values()]
     schema = pa.schema([*own, *(field for field, _ in products)], provenance(file))
-    reasons = SkipReasons(file)
     with (
         path.open("wb") as stream,
         pq.ParquetWriter(stream, schema, compression="zstd", use_dictionary=False) as writer,
     ):
         for first, end in event_ranges(file):
             events = file.events(first, end)
-            skipped = np.flatnonzero(events["status"])
-            why = np.full(end - first, None)
-            why[skipped] = reasons.take(len(skipped))
+            why = [file.skip_reasons.get(event) for event in range(first, end)]
             arrays = [*(pa.array(events[key]) for key in EVENT_COLUMNS), pa.array(why, pa.string())]
             arrays += [_product_array(field, p.read(first, end)) for field, p in products]
             writer.write_table(pa.Table.from_arrays(arrays, schema=schema))

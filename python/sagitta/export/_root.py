@@ -13,9 +13,9 @@ import uproot
 from numpy.typing import NDArray
 
 from .._errors import Error
-from .._event_file import EventFile, Product, Table
+from .._event_file import EventFile, StoredProduct, Table
 from .._schema import Column
-from ._common import EVENT_COLUMNS, SkipReasons, claim, event_ranges, provenance
+from ._common import EVENT_COLUMNS, claim, event_ranges, provenance
 
 _MAX_BASKET_BYTES = 1 << 30  # ROOT's limit for any one object
 
@@ -62,7 +62,7 @@ class _Branch:
 class _Collection:
     """The branches of one product, and of its list."""
 
-    def __init__(self, product: Product, names: Mapping[str, str], taken: set[str]) -> None:
+    def __init__(self, product: StoredProduct, names: Mapping[str, str], taken: set[str]) -> None:
         self.product, name = product, names[product.label]
         index = np.dtype(np.int32)
         self._counter = f"n{name}"
@@ -132,7 +132,7 @@ class _Tree:
 
 
 def _collections(
-    products: Iterable[Product], names: Mapping[str, str], taken: set[str]
+    products: Iterable[StoredProduct], names: Mapping[str, str], taken: set[str]
 ) -> list[_Collection]:
     return [_Collection(product, names, taken) for product in products]
 
@@ -147,12 +147,12 @@ def write(file: EventFile, path: Path) -> None:
         collections = _collections(file.products.values(), names, taken)
         events = _Tree(output, "Events", EVENT_COLUMNS.values(), collections)
         skipped = output.mktree("Skipped", {"event": np.uint64, "reason": "string"}, "Skipped")
-        reasons = SkipReasons(file)
         for first, end in event_ranges(file):
             numbers = file.events(first, end)
             events.extend(first, end, {c.name: numbers[key] for key, c in EVENT_COLUMNS.items()})
-            if len(ids := numbers["id"][numbers["status"] != 0]):
-                skipped.extend({"event": ids, "reason": ak.Array(reasons.take(len(ids)))})
+            if rows := np.flatnonzero(numbers["status"]).tolist():
+                reasons = ak.Array([file.skip_reasons[first + row] for row in rows])
+                skipped.extend({"event": numbers["id"][rows], "reason": reasons})
         if file.conditions:
             collections = _collections(file.conditions.values(), names, taken)
             _Tree(output, "Conditions", [], collections).extend(0, 1, {})

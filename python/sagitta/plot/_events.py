@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .._errors import Error
-from .._event_file import EventFile, Product
+from .._event_file import EventFile, StoredProduct
 from ._matching import NOBODY, Array, Columns, row_of_items
 
 ROWS_AT_ONCE = 500_000
-EVENTS_AT_ONCE = 4096
 PULLED = ("qpt", "tip", "zip", "phi", "cot")
 
 # In a particle_id of TrackML or ACTS, the bits from here up number the collision, from 1.
@@ -58,7 +57,7 @@ class Events:
 
 def _choose(
     file: EventFile, schema: str, *labels: str, n_rows: int | None = None
-) -> Product | None:
+) -> StoredProduct | None:
     """The first of `labels` that has this schema and size, or else the only product that has."""
     fitting = {
         label: product
@@ -71,7 +70,7 @@ def _choose(
     return named[0] if named else next(iter(fitting.values())) if len(fitting) == 1 else None
 
 
-def _find_links(file: EventFile, hits: str) -> Product | None:
+def _find_links(file: EventFile, hits: str) -> StoredProduct | None:
     """Digis have links too. Without the hits to count, only the label tells them apart."""
     usual = (f"{hits}.truth", "hit_truth")
     kept = file.products.get(hits)
@@ -79,7 +78,7 @@ def _find_links(file: EventFile, hits: str) -> Product | None:
     return links if links and (kept or links.label in usual) else None
 
 
-def find_products(file: EventFile) -> dict[str, Product]:
+def find_products(file: EventFile) -> dict[str, StoredProduct]:
     """The products to plot, by schema."""
     tracks = _choose(file, "tracks", "tracks")
     links = _find_links(file, tracks.columns["hits"].refers_to if tracks else "hits")
@@ -100,7 +99,7 @@ def find_products(file: EventFile) -> dict[str, Product]:
     return {schema: product for schema, product in found.items() if product}
 
 
-def _read(product: Product, first: int, end: int) -> Rows:
+def _read(product: StoredProduct, first: int, end: int) -> Rows:
     names = [name for name in " ".join(COLUMNS[product.schema]).split() if name in product.columns]
     table = product.read(first, end, names)
     rows = Rows(table.offsets, {"event": row_of_items(np.diff(table.offsets))})
@@ -139,7 +138,7 @@ def _infer_collisions(particles: Rows, n_events: int) -> Rows | None:
     return Rows(offsets, {"event": event, "z": particles["vz"][middle]})
 
 
-def _link(file: EventFile, products: dict[str, Product], events: Events) -> None:
+def _link(file: EventFile, products: dict[str, StoredProduct], events: Events) -> None:
     read = events.products
 
     def place(schema: str) -> str:
@@ -164,19 +163,13 @@ def _link(file: EventFile, products: dict[str, Product], events: Events) -> None
         read["collisions"], events.knows_hard_collision = found, False
 
 
-def read_events(file: EventFile, products: dict[str, Product]) -> Iterator[Events]:
+def read_events(file: EventFile, products: dict[str, StoredProduct]) -> Iterator[Events]:
     """Each step holds about ROWS_AT_ONCE rows, or one event."""
-    first = 0
-    while first < file.n_events:
-        limit = min(first + EVENTS_AT_ONCE, file.n_events)
-        rows = np.zeros(limit - first + 1, np.int64)
-        for product in products.values():
-            rows += product.offsets(first, limit)
-        end = first + max(1, int(np.searchsorted(rows, rows[0] + ROWS_AT_ONCE, "right")) - 1)
+    sizes = {product.label: 1 for product in products.values()}
+    for first, end in file.ranges(sizes, ROWS_AT_ONCE):
         events = Events(
             file.events(first, end)["status"] == 0,
             {schema: _read(product, first, end) for schema, product in products.items()},
         )
         _link(file, products, events)
         yield events
-        first = end

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .._event_file import EventFile, Product
+from .._event_file import EventFile, StoredProduct
 from ._axes import AXES
 from ._events import PULLED, Events, Rows, find_products, read_events
 from ._histograms import Mean, Measure, Rate, Spectrum, Width
@@ -213,7 +213,7 @@ def _advise_on_truth(file: EventFile) -> str:
     )
 
 
-def _describe_products(file: EventFile, products: dict[str, Product]) -> list[str]:
+def _describe_products(file: EventFile, products: dict[str, StoredProduct]) -> list[str]:
     if file.n_events == 0:
         return ["has no events"]
     if "tracks" not in products:
@@ -238,8 +238,8 @@ def _describe_gaps(file: EventFile, results: Results) -> list[str]:
     notes = []
     if results.n_skipped:
         notes.append(
-            f"has {results.n_skipped} of {file.n_events} events skipped, which count in no figure"
-            + "".join(f"; the first because: {reason}" for reason in file.skip_reasons[:1])
+            f"has {results.n_skipped} of {file.n_events} events skipped, which count in no figure; "
+            f"the first because: {next(iter(file.skip_reasons.values()))}"
         )
     if label := re.search(r'^filter = "(.+)";', file.chain, re.MULTILINE):
         notes.append(f"holds only the events that passed the filter '{label[1]}'")
