@@ -12,12 +12,23 @@ from ._errors import Error, UsageError
 
 
 class Parser(argparse.ArgumentParser):
-    """Has --output and --force, and raises UsageError. `output` is as in "PAGE.html"."""
+    """Has --output and --force, and raises UsageError. `outputs` are as in "PAGE.html"."""
 
-    def __init__(self, command: str, description: str, output: str) -> None:
+    def __init__(self, command: str, description: str, *outputs: str) -> None:
         super().__init__(prog=f"sagitta {command}", description=description, allow_abbrev=False)
+        suffixes = [Path(output).suffix for output in outputs]
+
+        def output_path(name: str) -> Path:
+            if Path(name).suffix.lower() not in suffixes:
+                raise argparse.ArgumentTypeError(f"'{name}' must end in {' or '.join(suffixes)}")
+            return Path(name)
+
         self.add_argument(
-            "--output", required=True, type=Path, metavar=output, help="the file to write"
+            "--output",
+            required=True,
+            type=output_path,
+            metavar="|".join(outputs),
+            help="the file to write",
         )
         self.add_argument("--force", action="store_true", help="replace the output if it exists")
 

@@ -106,6 +106,7 @@ def test_files_with_nothing_to_plot(plot, tmp_path, capsys):
         ([__file__], "not HDF5"),
         (["a.h5", "b.h5", "--label", "A"], "once for each file"),
         (["a.h5", "--purity", "75"], "a share from 0 to below 1, not '75'"),
+        (["a.h5", "--output", "plots.pdf"], "'plots.pdf' must end in .html"),
         (["a.h5", "--pt-min", "nan"], "a number from 0"),
     ],
 )
