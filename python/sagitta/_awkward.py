@@ -46,8 +46,14 @@ def _flat(array: ak.Array, place: str) -> NDArray[Any]:
 
 
 def flattened(table: ak.Array, columns: Mapping[str, Column], place: str) -> dict[str, Any]:
-    """The inverse of nested(), with the offsets as a column. A list brings its count column."""
+    """The inverse of nested(), with the offsets as a column. A list brings its count column.
+    Rows that are not within events are one event."""
     flat: dict[str, Any] = {}
+    if isinstance(table, ak.Record):
+        raise UsageError(f"{place} must be an array of rows, not a single one")
+    first = table.fields[0]
+    if table[first].ndim == (2 if columns[first].counted_by else 1):
+        table = table[np.newaxis]
 
     def agree(name: str, values: NDArray[Any], field: str) -> None:
         if not np.array_equal(flat.setdefault(name, values), values):

@@ -19,7 +19,8 @@ from ._survey import Survey
 
 
 def _is_awkward(value: Any) -> bool:
-    return "awkward" in sys.modules and isinstance(value, sys.modules["awkward"].Array)
+    awkward = sys.modules.get("awkward")
+    return awkward is not None and isinstance(value, awkward.Array | awkward.Record)
 
 
 def _names(value: Any, place: str, expected: str) -> list[str]:
@@ -31,6 +32,8 @@ def _names(value: Any, place: str, expected: str) -> list[str]:
         names = value.dtype.names
     elif hasattr(value, "keys"):
         names = list(value.keys())
+    elif hasattr(value, "schema"):  # of Arrow or Polars
+        names = getattr(value, "column_names", None) or list(value.schema)
     if not names:
         found = "an empty one" if isinstance(value, Mapping) else type(value).__name__
         raise UsageError(f"{place} must be a dict of {expected}, not {found}")

@@ -3,6 +3,7 @@ import threading
 import awkward as ak
 import h5py
 import numpy as np
+import pyarrow as pa
 import pytest
 import sagitta
 
@@ -40,6 +41,8 @@ FORMS = {
     "offsets": lambda hits: {"hits": {**hits, "offsets": hits.offsets}},
     "awkward": lambda hits: [{"hits": hits.to_awkward()[part]} for part in (slice(2), slice(2, 5))],
     "awkward events": lambda hits: ak.zip({"hits": hits.to_awkward()}, depth_limit=1),
+    "awkward records": lambda hits: iter(ak.zip({"hits": hits.to_awkward()}, depth_limit=1)),
+    "arrow": lambda hits: ({"hits": pa.table(event)} for event in one_by_one(hits)),
     "doubles": lambda hits: ({"hits": as_doubles(event)} for event in one_by_one(hits)),
     "records": lambda hits: ({"hits": as_records(event)} for event in one_by_one(hits)),
 }
@@ -50,6 +53,13 @@ def test_hits_give_the_tracks_of_the_program(stored, demo_file, form):
     feed = FORMS[form](stored[0]["hits"])
     job = sagitta.Job("pixel", feed=feed, conditions=demo_file, device="cpu", batch=2, threads=3)
     assert_same(job, stored[0], "tracks")
+
+
+def test_one_event_of_an_awkward_array_keeps_its_lists(stored):
+    tracks = stored[0]["tracks"].to_awkward()[2]
+    feed = {"hits": stored[0]["hits"].to_awkward()[2], "tracks": tracks}
+    (batch,) = sagitta.Job("demo", feed=feed, keep="tracks", device="cpu")
+    assert len(tracks) > 5 and batch["tracks"].to_awkward().tolist() == [tracks.tolist()]
 
 
 def test_particles_replace_the_generator(stored):
@@ -141,7 +151,8 @@ def test_empty_events_and_a_reused_buffer():
         ({"tracks": {"hits": [1, 2]}}, "not its count column 'n_hits'"),
         ({"tracks": {"n_hits": [3], "hits": [1, 2]}}, "2 entries, but n_hits adds up to 3"),
         ({"field": {"tesla": [2]}}, "belongs in conditions"),
-        ({"hits": ak.Array([{"x": 1}])}, r"hits/x must be events \* rows"),
+        ({"hits": ak.Array([[{"x": [1]}]])}, r"hits/x must be events \* rows"),
+        ({"hits": ak.Record({"x": 1})}, "hits must be an array of rows"),
         ({"hits": ak.Array([[{"x": None}, {"x": 1}]])}, "missing values"),
         ({"hits": ak.Array([[{"x": 1}], None])}, "missing values"),
         ({"hits": ak.Array({"x": [[1], []], "y": [[], [1]]})}, "hits/y does not have the lengths"),
