@@ -13,7 +13,7 @@ options() {
     local help
     help=$("$program" "$1" --help 2>/dev/null) || true
     if [[ $help != Usage:* ]]; then
-        escape <<<"$2. It is part of the Python package, and \`--help\` lists its options."
+        escape <<<"$2. It is part of the Python package, and its options are below."
         return
     fi
     escape <<<"$help" | awk '

@@ -73,7 +73,7 @@ class Truth:
         # zip is judged against the z of the birthplace.
         self.true = true = true_parameters(particles) | {"zip": particles["vz"]}
         radius = np.hypot(particles["vx"], particles["vy"])
-        visible = (particles["charge"] != 0) & (particles["n_layers"] >= Cuts.min_layers)
+        visible = (particles["charge"] != 0) & (particles["n_layers"] >= Cuts.layers_min)
         visible &= np.abs(true["eta"]) < Cuts.eta_max
         from_collision = visible & (particles["is_primary"] != 0) & (radius < 0.01)
         hard = true["pt"] > Cuts.pt_min

@@ -1,6 +1,8 @@
 """How the C program finds the package."""
 
+import importlib
 import os
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -57,3 +59,12 @@ def test_without_the_package_the_advice_names_its_source(hand_over):
 def test_an_environment_that_was_moved_is_named(hand_over, tmp_path):
     write_program(tmp_path / "bin/sagitta-python", "", interpreter=tmp_path / "gone/python")
     assert "bin/sagitta-python: its Python was moved" in hand_over("plot", status=1).stderr
+
+
+@pytest.mark.parametrize("command", ["export", "plot", "display"])
+def test_the_man_page_has_every_option(command, capsys):
+    with pytest.raises(SystemExit):
+        importlib.import_module(f"sagitta.{command}").main(["--help"])
+    options = set(re.findall(r"^  (--[a-z-]+)", capsys.readouterr().out, re.MULTILINE))
+    page = (Path(__file__).parents[2] / "doc/sagitta.1.in").read_text().replace("\\-", "-")
+    assert "--output" in options and options <= set(re.findall("--[a-z-]+", page))

@@ -89,7 +89,7 @@ def test_trackml_agrees_with_the_scorer(sagitta_program, samples, tmp_path, even
         file["hits.seen/n_layers"][:] = file["hits.seen/n_hits"][:]
 
     def figure(name, eta_max):
-        results = measure(path, Cuts(eta_max=eta_max, min_layers=4, purity=0.5, completeness=0.5))
+        results = measure(path, Cuts(eta_max=eta_max, layers_min=4, purity=0.5, completeness=0.5))
         return results.measures[name, "all"].total().value[0]
 
     assert figure("efficiency", 99) == pytest.approx(scored["efficiency_high_pt"], abs=1e-4)

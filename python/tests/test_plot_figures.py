@@ -82,7 +82,7 @@ def test_each_plot_drops_the_cut_on_its_own_axis(judge):
         (Cuts(purity=0.5), (3, 3), 0),
         (Cuts(purity=0.8), (1, 3), 2),
         (Cuts(purity=0.5, completeness=0.75), (2, 3), 0),
-        (Cuts(pt_min=0, eta_max=4, min_layers=2), (3, 6), 1),
+        (Cuts(pt_min=0, eta_max=4, layers_min=2), (3, 6), 1),
     ],
 )
 def test_cuts(judge, cuts, efficiency, fakes):

@@ -44,7 +44,7 @@ def _parse(argv: list[str]) -> Namespace:
     for name, kind, metavar, words in (
         ("pt-min", size, "GEV", "primaries count above this pT"),
         ("eta-max", size, "ETA", "and below this |eta|"),
-        ("min-layers", count, "N", "a reconstructable particle has hits in so many layers"),
+        ("layers-min", count, "N", "a reconstructable particle has hits in so many layers"),
         ("purity", share, "SHARE", "a track's particle is behind more than this share of its hits"),
         ("completeness", share, "SHARE", "a found particle has more than this share on one track"),
     ):

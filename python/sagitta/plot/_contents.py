@@ -86,7 +86,7 @@ def definitions(cuts: Cuts) -> dict[str, str]:
     return {
         "Primary": "A charged particle that is born in a collision; in the tables of TrackML and "
         "ACTS, within 1 mm of the beam.",
-        "Reconstructable": f"Charged, with hits in {cuts.min_layers} or more layers.",
+        "Reconstructable": f"Charged, with hits in {cuts.layers_min} or more layers.",
         "Matched": f"A track is matched to the particle behind more than {100 * cuts.purity:g} % "
         "of its hits. Hits that the truth does not cover are left out, and a track with fewer than "
         "two others is not judged.",

@@ -40,6 +40,8 @@ STYLE = {
     "ytick.major.size": 9,
     "xtick.minor.size": 4.5,
     "ytick.minor.size": 4.5,
+    "xtick.minor.ndivs": 2,  # ticks take most of the time
+    "ytick.minor.ndivs": 2,
     "svg.hashsalt": "sagitta",  # the same files give the same page
 }
 

@@ -20,7 +20,7 @@ class Cuts:
 
     pt_min: float = 0.9
     eta_max: float = 2.5
-    min_layers: int = 3
+    layers_min: int = 3
     purity: float = 0.75
     completeness: float = 0.0
 

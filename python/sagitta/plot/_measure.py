@@ -71,7 +71,7 @@ class _Particles:
         self.true = true_parameters(particles.columns)
         is_charged = particles["charge"] != 0
         self.is_primary = is_charged & (particles["is_primary"] != 0)
-        self.is_reconstructable = is_charged & (seen["n_layers"] >= cuts.min_layers)
+        self.is_reconstructable = is_charged & (seen["n_layers"] >= cuts.layers_min)
         self.is_wanted = self.is_primary & self.is_reconstructable
 
 
