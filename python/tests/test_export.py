@@ -12,6 +12,7 @@ DEMO_NAMES = {
     "hits": ("Hit", None),
     "tracks": ("Track", "TrackHit"),
     "vertices": ("Vertex", "VertexTrack"),
+    "calo_hits": ("CaloHit", None),
     "pf_clusters": ("PfCluster", "PfClusterCell"),
     "particles": ("Particle", None),
     "particles.collisions": ("ParticlesCollision", None),
