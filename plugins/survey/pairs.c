@@ -32,7 +32,7 @@ static void add_pair(Survey *self, SgCall *call, uint32_t index, Extremes pair, 
     const float z_margin = margin * (pair.z_max - pair.z_min) + 0.1f;
     pairs->inner[row] = index / self->n_layers;
     pairs->outer[row] = index % self->n_layers;
-    pairs->is_start[row] = (float)pair.n_starts > self->min_share * n_shots;
+    pairs->is_start[row] = (float)pair.n_starts > self->share_min * n_shots;
     pairs->share[row] = (float)pair.count / n_shots;
     pairs->dphi_max[row] = sg_minf((1.0f + margin) * pair.dphi_max, 0.5f * SG_PI);
     pairs->z_min[row] = pair.z_min - z_margin;
@@ -56,7 +56,7 @@ SgStatus survey_pairs(Survey *self, SgCall *call, const Sample *sample)
         }
     }
     for (uint32_t index = 0; index < n_pairs; index++) {
-        if ((float)all[index].count > self->min_share * (float)sample->n_shots) {
+        if ((float)all[index].count > self->share_min * (float)sample->n_shots) {
             add_pair(self, call, index, all[index], (float)sample->n_shots);
         }
     }

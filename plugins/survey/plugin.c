@@ -52,7 +52,7 @@ static const SgParam params[] = {
              .help = "A seed begins in one of so many first layers"),
     SG_PARAM(Survey, supports, .value = 4, .max = 1000,
              .help = "Material of supports and services, over that of the sensors"),
-    SG_PARAM(Survey, min_share, .value = 0.001, .max = 1,
+    SG_PARAM(Survey, share_min, .value = 0.001, .max = 1,
              .help = "Leave out a pair that no more than this share of the particles uses"),
     SG_PARAM(Survey, coverage, .value = 0.99, .min = 0.5, .max = 1,
              .help = "The share of true doublets or triplets that each cut passes"),

@@ -12,7 +12,7 @@ enum { MIN_SEED_HITS = 3, MAX_SEED_HITS = 8 };
 typedef struct {
     int32_t seed, shots, depth, starts;
     float pt_min, eta_max, z_sigmas, tip_max;
-    float supports, min_share, coverage;
+    float supports, share_min, coverage;
 
     SgGeometryIn geometry;
     SgSensorsIn sensors;

@@ -7,7 +7,7 @@
 
 typedef struct {
     float purity;
-    int32_t min_layers;
+    int32_t layers_min;
     float eta_max, high_pt, low_pt;
     float prompt_radius, displaced_radius, displaced_tip;
     float vertex_distance;
@@ -94,7 +94,7 @@ static void count_particle(Validate *self, uint32_t p, bool found)
     const float px = particles->px[p], py = particles->py[p];
     const float vx = particles->vx[p], vy = particles->vy[p];
     const float pt = sqrtf(px * px + py * py);
-    if (particles->charge[p] == 0 || self->seen.n_layers[p] < (uint32_t)self->min_layers ||
+    if (particles->charge[p] == 0 || self->seen.n_layers[p] < (uint32_t)self->layers_min ||
         pt <= self->low_pt || !(sg_asinhf(fabsf(particles->pz[p]) / pt) < self->eta_max)) {
         return;
     }
@@ -214,7 +214,7 @@ static SgStatus prepare(void *module, SgCall *call)
 static const SgParam params[] = {
     SG_PARAM(Validate, purity, .value = 0.75, .max = 1,
              .help = "A track belongs to a particle that is behind more than this share of it"),
-    SG_PARAM(Validate, min_layers, .value = 3, .max = 1000,
+    SG_PARAM(Validate, layers_min, .value = 3, .max = 1000,
              .help = "A findable particle has hits in at least this many layers"),
     SG_PARAM(Validate, eta_max, .value = 2.5, .max = 10,
              .help = "A findable particle has a smaller |pseudorapidity|"),
