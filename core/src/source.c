@@ -188,22 +188,26 @@ static SgStatus end_event(Source *source, SgError *error)
     return SG_OK;
 }
 
-static void begin_event(Source *source, Table *const *tables)
+/* Returns whether the tables hold earlier events. */
+static bool begin_event(Source *source, Table *const *tables)
 {
+    bool continues_batch = false;
     for (guint i = 0; i < source->cursors->len; i++) {
         Cursor *cursor = source->cursors->pdata[i];
         if (is_filling(cursor) && tables) {
             cursor->table = tables[cursor->binding->product->index];
             cursor_begin(cursor);
+            continues_batch = cursor->table->n_events > 0;
         } else if (is_filling(cursor)) {
             cursor->view->rows = cursor->view->items = (SgRows){0};
         }
     }
+    return continues_batch;
 }
 
 SgStatus source_read(Source *source, Table *const *tables, EventLabel *label, SgError *error)
 {
-    begin_event(source, tables);
+    const bool continues_batch = begin_event(source, tables);
     Call call;
     SgCall *public = &call.public;
     call_init(&call, source->module, source->arena, error);
@@ -211,6 +215,7 @@ SgStatus source_read(Source *source, Table *const *tables, EventLabel *label, Sg
     public->event_id = label->id;
     public->source_id = label->source_id;
     public->progress = -1;
+    public->continues_batch = continues_batch;
     const SgStatus status = source->module->plugin->table.read(source->module->state[HOST], public);
     *label = (EventLabel){public->event_id,     public->source_id,   public->bookmark,
                           public->event_status, public->skip_reason, public->progress};

@@ -78,8 +78,8 @@ static SgStatus close_source(void *module, G_GNUC_UNUSED SgCall *call, G_GNUC_UN
 }
 
 static const SgParam params[] = {
-    SG_PARAM(RawDirectory, read_threads, .value = 3, .min = 0, .max = 8,
-             .help = "Threads that read ahead in a raw.bin of more than 16 MiB"),
+    SG_PARAM(RawDirectory, read_threads, .value = 7, .min = 0, .max = 64,
+             .help = "Further threads that read raw.bin, where batches take megabytes"),
     {0},
 };
 

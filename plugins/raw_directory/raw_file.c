@@ -1,6 +1,7 @@
-/* A record's length is known only after a walk over its FEDs. So the reader loads a little more
- * than a typical record into the column, and walks there. Beyond the room that it made for that, it
- * reads only the FEDs' heads, until the whole record is known to lie in the file. */
+/* A record's length is known only after a walk over its FEDs. So the reader fills the room that the
+ * column has, and walks there. A batch's records lie in the column as they do in the file, so what
+ * it loads too much serves the next events. Beyond that room it reads only the FEDs' heads, until
+ * the whole record is known to lie in the file. */
 #include "plugins/raw_directory/raw_file.h"
 
 #include <errno.h>
@@ -13,7 +14,7 @@
 #define WORD_BYTES sizeof(uint32_t)
 #define FED_HEAD_BYTES (2 * WORD_BYTES)
 #define MIN_READ_BYTES 512
-#define MIN_READ_AHEAD_BYTES (16u << 20)
+#define STRETCH_BYTES (8u << 20) /* read at once, if the column has room for many records */
 
 /* Places are bytes from the record's start. */
 typedef struct {
@@ -40,9 +41,8 @@ static bool refuse(const Record *record, uint64_t place, const char *format, ...
 static bool read_exactly(const Record *record, void *bytes, uint64_t place, uint64_t size)
 {
     RawFile *file = record->file;
-    /* The heads of FEDs alone are not worth the reading of all between them. */
-    ReadAhead *ahead = size > FED_HEAD_BYTES ? file->ahead : NULL;
-    for (uint64_t done = read_ahead_copy(ahead, bytes, file->offset + place, size); done < size;) {
+    for (uint64_t done = read_team_read(file->team, bytes, file->offset + place, size);
+         done < size;) {
         const ssize_t count = pread(file->descriptor, (char *)bytes + done, size - done,
                                     (off_t)(file->offset + place + done));
         if (count > 0) {
@@ -78,7 +78,8 @@ static bool read_words(Record *record, uint64_t place, uint32_t *words, size_t s
     }
     if (end > record->loaded) {
         const uint64_t likely = MAX(end, record->file->mean_bytes);
-        const uint64_t ahead = MIN(likely + likely / 8 + MIN_READ_BYTES, record->room);
+        const uint64_t more = record->room > 8 * likely ? STRETCH_BYTES : MIN_READ_BYTES;
+        const uint64_t ahead = MIN(likely + likely / 8 + more, record->room);
         if (!load_up_to(record, ahead - ahead % WORD_BYTES)) {
             return false;
         }
@@ -136,8 +137,12 @@ static bool measure(Record *record, uint64_t *length)
 static bool make_room(Record *record)
 {
     SgRows *rows = &record->raw->rows;
+    if (record->call->continues_batch && record->raw->word == record->file->spare) {
+        record->loaded = record->file->spare_bytes;
+    }
     const uint64_t wanted = MIN(2 * record->file->mean_bytes, record->remaining);
-    const bool has_room = sg_resize(record->call, rows, wanted / WORD_BYTES);
+    const bool has_room = sg_resize(record->call, rows, record->loaded / WORD_BYTES) &&
+                          sg_reserve(record->call, rows, wanted / WORD_BYTES);
     record->room = MIN(rows->capacity * WORD_BYTES, record->remaining);
     return has_room;
 }
@@ -153,12 +158,15 @@ SgStatus raw_file_read(RawFile *file, SgCall *call, SgRaw *raw)
     if (is_bound && !make_room(&record)) {
         return call->status;
     }
+    file->spare = NULL;
     uint64_t length = 0;
     if (!measure(&record, &length)) {
         return call->status;
     }
     if (is_bound && load_up_to(&record, length)) {
         sg_resize(call, &raw->rows, length / WORD_BYTES);
+        file->spare = raw->word + raw->rows.count;
+        file->spare_bytes = record.loaded - length;
     }
     file->mean_bytes = file->mean_bytes == 0 ? length : (3 * file->mean_bytes + length) / 4;
     file->offset += length;
@@ -174,22 +182,22 @@ SgStatus raw_file_open(RawFile *file, SgCall *call, const char *path, int32_t re
     if (descriptor < 0) {
         return sg_fail(call, "%s: %s", path, g_strerror(errno));
     }
-    *file = (RawFile){.path = g_strdup(path), .descriptor = descriptor};
+    *file = (RawFile){.path = g_strdup(path),
+                      .descriptor = descriptor,
+                      .team = read_team_new(descriptor, read_threads)};
     struct stat status;
     if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
         return sg_fail(call, "%s: not a regular file", path);
     }
     file->size = (uint64_t)status.st_size;
     (void)posix_fadvise(descriptor, 0, 0, POSIX_FADV_SEQUENTIAL);
-    file->ahead =
-        file->size > MIN_READ_AHEAD_BYTES ? read_ahead_new(descriptor, read_threads) : NULL;
     return SG_OK;
 }
 
 void raw_file_close(RawFile *file)
 {
     if (file->path) {
-        read_ahead_free(file->ahead);
+        read_team_free(file->team);
         close(file->descriptor);
         g_clear_pointer(&file->path, g_free);
     }

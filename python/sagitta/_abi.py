@@ -127,6 +127,7 @@ class SgCall(Structure):
         ("event_id", c_uint64),
         ("skip_reason", c_char_p),
         ("bookmark", c_uint64),
+        ("continues_batch", c_bool),
     )
 
 

@@ -72,7 +72,7 @@ static void test_records(void)
     }
 }
 
-/* Long enough to be read ahead, with records of every size against the blocks read. */
+/* Batches long enough for several threads, and for several stretches of reading. */
 static void test_long_file(void)
 {
     enum { N_COPIES = 120 };
@@ -83,12 +83,17 @@ static void test_long_file(void)
     }
     g_assert_cmpuint(4 * words->len, >, 20 << 20);
     test_file_write(sample.folder, "raw.bin", words->data, 4 * (size_t)words->len);
-    const SgOptions options = options_reading(SG_NAMES(sample.folder));
-    g_autoptr(TestEvents) events = test_run_with(KEEP_RAW, NULL, &options, NULL);
-    g_assert_cmpuint(test_events_count(events), ==, N_COPIES * N_EVENTS);
-    assert_record(events, &sample, 2);
-    for (uint32_t event = N_EVENTS; event < N_COPIES * N_EVENTS; event++) {
-        test_assert_same_product(events, event, events, event % N_EVENTS, "raw");
+    static const uint32_t batches[] = {1, 7, 16 * N_EVENTS, 55 * N_EVENTS + 1};
+    for (size_t k = 0; k < 2 * G_N_ELEMENTS(batches); k++) {
+        SgOptions options = options_reading(SG_NAMES(sample.folder));
+        options.batch = batches[k / 2];
+        options.poison = k % 2;
+        g_autoptr(TestEvents) events = test_run_with(KEEP_RAW, NULL, &options, NULL);
+        g_assert_cmpuint(test_events_count(events), ==, N_COPIES * N_EVENTS);
+        assert_record(events, &sample, 2);
+        for (uint32_t event = N_EVENTS; event < N_COPIES * N_EVENTS; event++) {
+            test_assert_same_product(events, event, events, event % N_EVENTS, "raw");
+        }
     }
 }
 

@@ -135,6 +135,9 @@ struct SgCall {
     uint64_t event_id;
     const char *skip_reason; /* with event_status; it lasts until the next call */
     uint64_t bookmark;       /* read() may set it to where the next event begins; see seek() */
+    /* In read(): the bound rows follow those of the last read(). If a column begins where that
+     * event ended, it still holds what was written to its spare capacity. */
+    bool continues_batch;
 };
 
 /* What a source is opened on. It lasts for open_source(). */
