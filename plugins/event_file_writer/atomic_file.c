@@ -34,16 +34,26 @@ static uint64_t round_up(uint64_t offset)
 
 /* ---- The disk ---- */
 
+static bool note_error(AtomicFile *self, int error)
+{
+    self->error = self->error ? self->error : error;
+    return !self->error;
+}
+
 static bool note(AtomicFile *self, bool has_succeeded)
 {
-    if (!has_succeeded && !self->error) {
-        self->error = errno;
-    }
-    return !self->error;
+    return note_error(self, has_succeeded ? 0 : errno);
+}
+
+/* Every other use of the disk waits for the writes that were left behind. */
+static bool catch_up(AtomicFile *self)
+{
+    return note_error(self, self->behind ? write_behind_wait(self->behind) : 0);
 }
 
 static void disk_read(AtomicFile *self, char *bytes, uint64_t offset, size_t size)
 {
+    catch_up(self);
     size_t done = 0;
     for (ssize_t count = 1; done < size && count != 0; done += (size_t)MAX(count, 0)) {
         count = pread(self->descriptor, bytes + done, size - done, (off_t)(offset + done));
@@ -57,22 +67,28 @@ static void disk_read(AtomicFile *self, char *bytes, uint64_t offset, size_t siz
 
 static void disk_write(AtomicFile *self, const void *bytes, uint64_t offset, size_t size)
 {
-    for (size_t done = 0; done < size && !self->error;) {
-        const ssize_t count = pwrite(self->descriptor, (const char *)bytes + done, size - done,
-                                     (off_t)(offset + done));
-        note(self, count >= 0 || errno == EINTR);
-        done += (size_t)MAX(count, 0);
+    if (catch_up(self)) {
+        note_error(self, write_fully(self->descriptor, bytes, offset, size));
+    }
+}
+
+static void disk_write_soon(AtomicFile *self, const void *bytes, uint64_t offset, size_t size)
+{
+    if (self->behind && !self->error) {
+        note_error(self, write_behind_add(self->behind, bytes, offset, size));
+    } else {
+        disk_write(self, bytes, offset, size);
     }
 }
 
 static bool disk_sync(AtomicFile *self)
 {
-    return !self->error && note(self, fdatasync(self->descriptor) == 0 || errno == EINVAL);
+    return catch_up(self) && note(self, fdatasync(self->descriptor) == 0 || errno == EINVAL);
 }
 
 static bool disk_cut(AtomicFile *self, uint64_t size)
 {
-    return !self->error && note(self, ftruncate(self->descriptor, (off_t)size) == 0);
+    return catch_up(self) && note(self, ftruncate(self->descriptor, (off_t)size) == 0);
 }
 
 static uint64_t disk_size(AtomicFile *self)
@@ -232,14 +248,16 @@ static void write_directly(AtomicFile *self, const char *bytes, uint64_t offset,
     while (head >= SECTOR && memcmp(bytes + head - SECTOR, zeros, SECTOR) == 0) {
         head -= SECTOR;
     }
-    disk_write(self, bytes, offset, head == tail ? size : head);
-    disk_write(self, bytes + tail, offset + tail, head == tail ? 0 : size - tail);
+    disk_write_soon(self, bytes, offset, head == tail ? size : head);
+    disk_write_soon(self, bytes + tail, offset + tail, head == tail ? 0 : size - tail);
     self->written_end = MAX(self->written_end, offset + size);
     self->unsent += size;
     if (self->unsent >= SEND_BYTES) {
         self->unsent = 0;
-        self->sender =
-            self->sender ? self->sender : g_thread_pool_new(send_to_disk, NULL, 1, FALSE, NULL);
+        if (!self->sender) {
+            self->sender = g_thread_pool_new(send_to_disk, NULL, 1, FALSE, NULL);
+            self->behind = write_behind_new(self->descriptor);
+        }
         if (g_thread_pool_unprocessed(self->sender) == 0) {
             g_thread_pool_push(self->sender, self, NULL);
         }
@@ -304,6 +322,7 @@ void atomic_file_close(AtomicFile *self)
     if (self->sender) {
         g_thread_pool_free(self->sender, TRUE, TRUE);
     }
+    g_clear_pointer(&self->behind, write_behind_free);
     /* If undoing fails too, its record stays for the next attempt. */
     self->error = 0;
     undo_commit(self);

@@ -6,6 +6,8 @@
 #ifndef PLUGINS_EVENT_FILE_WRITER_ATOMIC_FILE_H
 #define PLUGINS_EVENT_FILE_WRITER_ATOMIC_FILE_H
 
+#include "plugins/event_file_writer/write_behind.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -19,7 +21,9 @@ typedef struct {
     uint64_t written_end;
     uint64_t unsent; /* written since the disk was last told to catch up */
     GHashTable *changes;
+    /* These two start once the file has proved large. */
     GThreadPool *sender;
+    WriteBehind *behind;
 } AtomicFile;
 
 /* Undoes a commit that was interrupted. Until the first commit, the file begins with zeros. */

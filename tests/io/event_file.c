@@ -298,6 +298,35 @@ static void test_failing_disk(void)
     g_test_trap_assert_stderr("");
 }
 
+static void limit_files(uint32_t event)
+{
+    struct rlimit limit;
+    if (event == 90) {
+        g_assert_no_errno(getrlimit(RLIMIT_FSIZE, &limit));
+        g_assert_no_errno(setrlimit(RLIMIT_FSIZE, &(struct rlimit){1000, limit.rlim_max}));
+    }
+}
+
+/* A large file is written by a second thread, whose failure must be heard too. */
+static void test_large_file(void)
+{
+    g_autofree char *path = test_temporary_path("large.h5");
+    SampleJob job = {100, 30000, .on_event = limit_files,
+                     .options = {.batch = 1, .resume = true, .checkpoint_seconds = 0.2}};
+    SgError error;
+    g_assert_cmpint(write_within(1 << 30, job, path, &error), ==, SG_FAILED);
+    test_assert_mentions(error.message, "cannot write *large.h5: File too large");
+    g_assert_false(exists(path));
+    job.on_event = NULL;
+    job.options.checkpoint_seconds = 1e6;
+    sample_write(job, path, NULL);
+    GStatBuf status;
+    g_assert_no_errno(g_stat(path, &status));
+    g_assert_cmpint(status.st_size, >, 48 << 20);
+    g_assert_cmpuint(sample_verify(path, job.n_rows, 0), ==, job.n_events);
+    g_assert_no_errno(g_remove(path));
+}
+
 static void *write_and_verify(void *path)
 {
     sample_write((SampleJob){60, 1500, .options = {.threads = 2, .batch = 2}}, path, NULL);
@@ -332,6 +361,7 @@ int main(int argc, char **argv)
     g_test_add_func("/event_file/refusals", test_refusals);
     g_test_add_func("/event_file/full-disk", test_full_disk);
     g_test_add_func("/event_file/failing-disk", test_failing_disk);
+    g_test_add_func("/event_file/large-file", test_large_file);
     g_test_add_func("/event_file/jobs-on-several-threads", test_jobs_on_several_threads);
     return g_test_run();
 }
