@@ -49,6 +49,15 @@ static bool is_same_file(const char *path, const char *other)
     return g_str_equal(first, second);
 }
 
+/* Whether the path names a file in an input folder, other than an earlier report. */
+static bool is_data_in(const char *path, const char *input)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *inside = g_build_filename(input, name, NULL);
+    return !g_str_has_suffix(name, ".json") && g_file_test(inside, G_FILE_TEST_IS_REGULAR) &&
+           is_same_file(path, inside);
+}
+
 /* Reports and traces are replaced without --force, so a slip must not cost the user's data. This
  * comes before the job opens, so that a refusal leaves no file behind. Returns an exit status. */
 static int check_json_path(const Options *options, const char *path, const char *other_json)
@@ -60,7 +69,7 @@ static int check_json_path(const Options *options, const char *path, const char 
     bool is_taken = is_same_file(path, options->output) || is_same_file(path, partial) ||
                     is_same_file(path, other_json) || is_same_file(path, options->chain_name);
     for (const char *const *input = options->job.inputs; input && *input; input++) {
-        is_taken |= is_same_file(path, *input);
+        is_taken |= is_same_file(path, *input) || is_data_in(path, *input);
     }
     if (is_taken) {
         return complain(EXIT_USAGE, "%s is named twice; a report or trace needs a file of its own",

@@ -4,6 +4,7 @@
 
 typedef struct {
     char *path;
+    guint n_products;
     Record record;
 } Part;
 
@@ -35,7 +36,7 @@ static SgStatus add_part(GArray *parts, const Input *input, char *path, SgProven
     if (!source->provenance) {
         return error_set(error, SG_INVALID, "%s is not an event file", path);
     }
-    Part part = {path};
+    Part part = {path, source->products->len};
     record_parse(&part.record, source->provenance->record);
     g_array_append_val(parts, part);
     if (!part.record.is_complete) {
@@ -47,6 +48,9 @@ static SgStatus add_part(GArray *parts, const Input *input, char *path, SgProven
     const Part *first = part_at(parts, 0);
     g_autofree char *difference =
         record_difference(&first->record, *model, &part.record, source->provenance);
+    if (!difference && part.n_products != first->n_products) {
+        return error_set(error, SG_INVALID, "%s and %s hold different products", first->path, path);
+    }
     return difference ? error_set(error, SG_INVALID, "%s does not belong with %s: it was made %s",
                                   path, first->path, difference)
                       : SG_OK;

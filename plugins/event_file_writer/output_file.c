@@ -14,7 +14,11 @@ static SgStatus check_target(const OutputFile *self, SgCall *call)
 {
     struct stat status;
     if (stat(self->path, &status) != 0) {
-        return SG_OK;
+        return self->overwrite || !g_file_test(self->path, G_FILE_TEST_IS_SYMLINK)
+                   ? SG_OK
+                   : sg_fail(call,
+                             "%s is a symbolic link; name its target, or --force replaces the link",
+                             self->path);
     }
     if (!S_ISREG(status.st_mode)) {
         return sg_fail(call, "cannot write %s: it exists, and is not a regular file", self->path);

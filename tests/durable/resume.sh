@@ -144,6 +144,12 @@ output_is_input() {
     mentions err 'would replace the input own.h5'
     expect 2 run "${toy[@]}" --reuse toy --input toy.h5 --input own.h5.partial --output own.h5 --force
     cmp toy.h5 own.h5.partial
+    calorimeter own 3
+    expect 2 run hcal --device cpu --input own --report own/hits.csv
+    mentions own/hits.csv '^2,2,4$'
+    ln -s elsewhere.h5 link.h5
+    expect 1 run "${toy[@]}" --output link.h5
+    test -L link.h5
 }
 
 closed_streams() {
