@@ -165,13 +165,6 @@ static Setting *parse_override(const char *key, const char *text, const char *pl
     return value;
 }
 
-static Setting *wrap(Setting *member, const char *name, const char *place)
-{
-    Setting *group = setting_new(SETTING_GROUP, name, place);
-    setting_put(group, member);
-    return group;
-}
-
 /* A change of plugin drops what a module inherits, but not what was just asked of it. */
 static void repeat_overrides(Setting *changes, const Setting *module)
 {
@@ -201,13 +194,13 @@ SgStatus sg_chain_set(SgChain *chain, const char *assignment, SgError *error)
         return error->status;
     }
     if (names[1]) {
-        Setting *module = wrap(value, names[0], place);
+        Setting *module = setting_wrap(value, names[0], place);
         if (g_str_equal(names[1], "plugin")) {
             repeat_overrides(module, setting_get(setting_get(chain->root, "modules"), names[0]));
         }
-        value = wrap(module, "modules", place);
+        value = setting_wrap(module, "modules", place);
     }
-    g_autoptr(Setting) changes = wrap(value, NULL, place);
+    g_autoptr(Setting) changes = setting_wrap(value, NULL, place);
     setting_merge(chain->root, changes);
     return SG_OK;
 }
@@ -225,131 +218,4 @@ void sg_chain_close(SgChain *chain)
         g_array_unref(chain->plugins);
         g_free(chain);
     }
-}
-
-/* Replaces module `label` by the one that it is like, with its own settings on top. */
-static SgStatus apply_like(Setting *modules, const char *label, guint depth, ChainSize *size,
-                           SgError *error)
-{
-    Setting *module = setting_get(modules, label);
-    Setting *like = setting_get(module, "like");
-    if (!like) {
-        return SG_OK;
-    }
-    if (setting_expect(like, SETTING_TEXT, "a module's label, in quotes", error)) {
-        return error->status;
-    }
-    if (depth == modules->children->len) {
-        return error_set(error, SG_INVALID, "%s: the modules are like each other in a cycle",
-                         like->place);
-    }
-    if (!setting_get(modules, like->text)) {
-        g_autoptr(GPtrArray) labels = g_ptr_array_new();
-        for (guint i = 0; i < modules->children->len; i++) {
-            g_ptr_array_add(labels, ((Setting *)modules->children->pdata[i])->name);
-        }
-        error_set(error, SG_INVALID, "%s: there is no module '%s'", like->place, like->text);
-        return error_suggest(error, like->text, labels);
-    }
-    if (apply_like(modules, like->text, depth + 1, size, error)) {
-        return error->status;
-    }
-    if (setting_add_size(setting_get(modules, like->text), size, error)) {
-        return error_prefix(error, "%s: with a copy of '%s', from ", like->place, like->text);
-    }
-    g_autoptr(Setting) own = wrap(setting_copy(module), NULL, module->place);
-    Setting *model = setting_copy(setting_get(modules, like->text));
-    g_free(model->name);
-    g_ref_string_release(model->place);
-    model->name = g_strdup(label);
-    model->place = g_ref_string_acquire(module->place);
-    setting_put(modules, model);
-    setting_merge(modules, own);
-    Setting *merged = setting_get(modules, ((Setting *)own->children->pdata[0])->name);
-    g_ptr_array_remove(merged->children, setting_get(merged, "like"));
-    return SG_OK;
-}
-
-static SgStatus check_each(const Setting *parent, SettingType type, const char *expected,
-                           SgError *error)
-{
-    for (guint i = 0; i < parent->children->len; i++) {
-        if (setting_expect(parent->children->pdata[i], type, expected, error)) {
-            return error->status;
-        }
-    }
-    return SG_OK;
-}
-
-static SgStatus check_labels(const Setting *list, SgError *error)
-{
-    const bool is_wrong =
-        list && (setting_expect(list, SETTING_LIST, "a list of labels, in [ ]", error) ||
-                 check_each(list, SETTING_TEXT, "a label, in quotes", error));
-    return is_wrong ? error->status : SG_OK;
-}
-
-static SgStatus check_keep_with(const Setting *group, const Setting *modules, SgError *error)
-{
-    if (!group) {
-        return SG_OK;
-    }
-    g_autoptr(GPtrArray) labels = g_ptr_array_new();
-    for (guint i = 0; i < modules->children->len; i++) {
-        g_ptr_array_add(labels, ((Setting *)modules->children->pdata[i])->name);
-    }
-    bool is_wrong = setting_expect(group, SETTING_GROUP, "a group, in { }", error) ||
-                    setting_check_keys(group, labels, "keep_with", error);
-    for (guint i = 0; !is_wrong && i < group->children->len; i++) {
-        is_wrong = check_labels(group->children->pdata[i], error);
-    }
-    return is_wrong ? error->status : SG_OK;
-}
-
-static SgStatus check_outline(const Setting *root, SgError *error)
-{
-    static const char *const keys[] = {"modules", "keep",   "keep_with",
-                                       "reuse",   "filter", "extends"};
-    g_autoptr(GPtrArray) known = g_ptr_array_new();
-    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
-        g_ptr_array_add(known, (void *)keys[i]);
-    }
-    const Setting *extends = setting_get(root, "extends");
-    if (extends) {
-        return error_set(error, SG_INVALID, "%s: only a chain file can extend another",
-                         extends->place);
-    }
-    const Setting *modules = setting_get(root, "modules");
-    const Setting *filter = setting_get(root, "filter");
-    const bool is_wrong =
-        setting_check_keys(root, known, "a chain", error) ||
-        setting_expect(modules, SETTING_GROUP, "a group, in { }", error) ||
-        check_each(modules, SETTING_GROUP, "a group of settings, in { }", error) ||
-        check_labels(setting_get(root, "keep"), error) ||
-        check_labels(setting_get(root, "reuse"), error) ||
-        check_keep_with(setting_get(root, "keep_with"), modules, error) ||
-        (filter && setting_expect(filter, SETTING_TEXT, "a label, in quotes", error));
-    return is_wrong ? error->status : SG_OK;
-}
-
-Setting *chain_resolve(const SgChain *chain, SgError *error)
-{
-    ChainSize size = {0};
-    if (setting_add_size(chain->root, &size, error)) {
-        return NULL;
-    }
-    g_autoptr(Setting) root = setting_copy(chain->root);
-    if (!setting_get(root, "modules")) {
-        setting_put(root, setting_new(SETTING_GROUP, "modules", root->place));
-    }
-    if (check_outline(root, error)) {
-        return NULL;
-    }
-    Setting *modules = setting_get(root, "modules");
-    for (guint i = 0; i < modules->children->len; i++) {
-        if (apply_like(modules, ((Setting *)modules->children->pdata[i])->name, 0, &size, error)) {
-            return NULL;
-        }
-    }
-    return g_steal_pointer(&root);
 }

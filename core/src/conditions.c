@@ -1,7 +1,7 @@
 #include "conditions.h"
 
 #include "cpu_step.h"
-#include "source.h"
+#include "table_check.h"
 
 #include <string.h>
 

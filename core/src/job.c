@@ -2,16 +2,14 @@
 #include "chain.h"
 #include "conditions.h"
 #include "ledger.h"
+#include "options.h"
 #include "parts.h"
 #include "scheduler.h"
-#include "sized.h"
 
 #include <sched.h>
 #include <string.h>
 
 enum { DEFAULT_GPU_BATCH = 128, FIRST_GPU_BATCH = 8, DEFAULT_STREAMS = 4 };
-/* An event is a row of a kernel's grid, which CUDA limits. */
-enum { MAX_BATCH = 65535, MAX_THREADS = 4096 };
 #define DEFAULT_MEMORY (UINT64_C(6) << 30)
 /* Reading cannot be tried again, so an event this small is read even under a lower limit, and can
  * then be skipped. */
@@ -62,29 +60,6 @@ static uint32_t widest_vector_bits(void)
     }
 #endif
     return 128;
-}
-
-static SgStatus check_options(const SgOptions *options, SgError *error)
-{
-    if (options->mode > SG_MODE_MERGE || options->device > SG_DEVICE_GPU) {
-        return error_set(error, SG_INVALID, "Sagitta %s does not know this mode or device",
-                         sg_version());
-    }
-    if (options->batch > MAX_BATCH) {
-        return error_set(error, SG_INVALID, "a batch has at most %d events", MAX_BATCH);
-    }
-    if (options->threads > MAX_THREADS || options->streams > MAX_THREADS) {
-        return error_set(error, SG_INVALID, "a job has at most %d threads or streams", MAX_THREADS);
-    }
-    if (options->shard >= MAX(options->n_shards, 1)) {
-        return error_set(error, SG_INVALID, "there is no shard %u of %u: they count from 0",
-                         options->shard, options->n_shards);
-    }
-    const uint32_t bits = options->vector_bits;
-    if (bits != 0 && bits != 128 && bits != 256 && bits != 512) {
-        return error_set(error, SG_INVALID, "vectors have 128, 256 or 512 bits, not %u", bits);
-    }
-    return SG_OK;
 }
 
 static SgStatus load_chain(SgJob *job, const SgChain *chain, SgError *error)
@@ -231,8 +206,7 @@ static SgStatus get_ready(SgJob *job, const SgOptions *options, SgError *error)
 static SgStatus set_up(SgJob *job, const SgChain *chain, const SgOptions *options, SgError *error)
 {
     bool prefers_gpu = false;
-    if (check_options(options, error) || load_chain(job, chain, error) ||
-        open_input(job, options, error) ||
+    if (load_chain(job, chain, error) || open_input(job, options, error) ||
         graph_select(job->graph, job->input.first ? job->input.first->products : NULL, options,
                      error) ||
         input_connect(&job->input, error) ||
@@ -262,19 +236,9 @@ static SgStatus set_up(SgJob *job, const SgChain *chain, const SgOptions *option
 
 SgJob *sg_job_open(const SgChain *chain, const SgOptions *options, SgError *error)
 {
-    if (sized_check("SgOptions", options->size, sizeof *options, error)) {
+    SgOptions own;
+    if (options_adopt(&own, options, error)) {
         return NULL;
-    }
-    /* What an earlier release's program did not know keeps its default. */
-    SgOptions own = SG_OPTIONS_INIT;
-    memcpy(&own, options, options->size);
-    static const char *const everything[] = {"*", NULL};
-    if (own.mode == SG_MODE_MERGE) {
-        own.keep = everything;
-        own.device = SG_DEVICE_CPU;
-        own.max_events = UINT64_MAX;
-        own.shard = own.n_shards = 0;
-        own.skip_failed_events = false;
     }
     SgJob *job = g_new0(SgJob, 1);
     for (Side side = HOST; side < N_SIDES; side++) {

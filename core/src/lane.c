@@ -39,7 +39,7 @@ static SgStatus take_input(Batch *batch, SgError *error)
         }
     }
     for (uint32_t event = 0; event < slice->count; event++) {
-        if (input_check_event(batch->graph, slice->events, slice->first + event, error)) {
+        if (events_check(batch->graph, slice->events, slice->first + event, error)) {
             return error->status;
         }
     }

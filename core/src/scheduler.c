@@ -222,8 +222,7 @@ static void pause_and_trim(Scheduler *scheduler)
 static void run_with_all_memory(Scheduler *scheduler, Batch *batch)
 {
     pause_and_trim(scheduler);
-    /* Neither what the caller still holds nor other events' input may decide whether an event fits.
-     */
+    /* Neither what the caller holds nor other events' input may decide whether an event fits. */
     Budget *host = scheduler->plan.workshop->budgets[HOST];
     const bool is_alone = batch->slice.count == 1;
     host->exempt = host->used + (is_alone ? scheduler->input_share : 0);

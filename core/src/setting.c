@@ -19,6 +19,13 @@ Setting *setting_new_text(const char *name, const char *place, const char *text)
     return setting;
 }
 
+Setting *setting_wrap(Setting *member, const char *name, const char *place)
+{
+    Setting *group = setting_new(SETTING_GROUP, name, place);
+    setting_put(group, member);
+    return group;
+}
+
 Setting *setting_copy(const Setting *setting)
 {
     Setting *copy = setting_new(setting->type, setting->name, NULL);

@@ -37,6 +37,8 @@ typedef struct {
 
 Setting *setting_new(SettingType type, const char *name, const char *place);
 Setting *setting_new_text(const char *name, const char *place, const char *text);
+/* A new group, which takes `member`. */
+Setting *setting_wrap(Setting *member, const char *name, const char *place);
 Setting *setting_copy(const Setting *setting);
 void setting_free(Setting *setting);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Setting, setting_free)

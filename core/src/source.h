@@ -1,4 +1,4 @@
-/* One open source plugin: what it offers, and its events, checked. */
+/* One open source plugin: what it offers, and its events. */
 #ifndef CORE_SOURCE_H
 #define CORE_SOURCE_H
 
@@ -43,11 +43,5 @@ SgStatus source_seek(Source *source, uint64_t *n_events, uint64_t bookmark, SgEr
 
 /* A copy in one block, for g_free(). */
 SgProvenance *provenance_copy(const SgProvenance *provenance);
-
-/* Fails on a float that is not finite, and on an index beyond the table that `find_target` gives
- * for its label, if that gives one. Data from outside must pass this before a producer sees it. */
-SgStatus table_check_event(const Table *table, uint32_t event,
-                           const Table *(*find_target)(const void *context, const char *label),
-                           const void *context, SgError *error);
 
 #endif
