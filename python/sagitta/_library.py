@@ -29,8 +29,10 @@ def _installed_libraries() -> Iterator[Path]:
             yield from prefix.glob(f"{folder}/{SONAME}")
 
 
-def _release(version: str) -> list[str]:
-    return version.split(".")[:2]
+def _serves(version: str) -> bool:
+    """Whether a library is of this package's release, or of a later one with its major version."""
+    (major, minor), (own_major, own_minor) = (v.split(".")[:2] for v in (version, VERSION))
+    return major == own_major and int(minor) >= int(own_minor)
 
 
 @cache
@@ -44,7 +46,7 @@ def library() -> ctypes.CDLL:
     except (OSError, AttributeError) as error:
         raise Error(f"cannot load Sagitta's C library ({error}); {_ADVICE}") from None
     version = text(loaded.sg_version())
-    if _release(version) != _release(VERSION):
+    if not _serves(version):
         raise Error(
             f"this package is of Sagitta {VERSION}, but {path} is of {version}; install both from "
             "one release, or set SAGITTA_LIBRARY to the matching library"

@@ -70,3 +70,9 @@ def test_a_library_of_another_release_is_refused(monkeypatch):
     monkeypatch.setattr(_library, "VERSION", "99.1.0")
     with pytest.raises(sagitta.Error, match=f"99.1.0, but .* is of {sagitta.__version__}"):
         load()
+
+
+def test_a_later_library_serves_and_an_earlier_one_does_not(monkeypatch):
+    monkeypatch.setattr(_library, "VERSION", "1.2.3")
+    versions = ("1.1.9", "1.2.0", "1.10.0", "2.2.3")
+    assert [_library._serves(version) for version in versions] == [False, True, True, False]
