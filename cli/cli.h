@@ -34,12 +34,8 @@ G_GNUC_PRINTF(1, 2) void say(const char *format, ...);
 G_GNUC_PRINTF(2, 3) int complain(int exit_status, const char *format, ...);
 int complain_of(const SgError *error);
 
+const char *device_name(SgDevice device);
+/* On the clock of the job's report. GLib's counts whole microseconds, too coarse for a batch. */
 double now_seconds(void);
-
-/* A job that delivers all that a file stores, event by event. */
-SgJob *open_stored_events(const char *path, SgError *error);
-/* The bytes of one column in one event. */
-const void *event_column(const SgProduct *product, uint32_t column, uint32_t event,
-                         uint32_t *count);
 
 #endif

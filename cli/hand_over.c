@@ -1,6 +1,6 @@
 /* The commands that live in the Python package. */
-#include "installation.h"
-#include "rank.h"
+#include "cli/common/installation.h"
+#include "cli/common/paths.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "cli.h"
+#include "cli/cli.h"
 
 #include <fcntl.h>
 #include <time.h>
@@ -49,6 +49,11 @@ int complain(int exit_status, const char *format, ...)
 int complain_of(const SgError *error)
 {
     return complain(error->status == SG_INVALID ? EXIT_USAGE : EXIT_FAILED, "%s", error->message);
+}
+
+const char *device_name(SgDevice device)
+{
+    return device == SG_DEVICE_GPU ? "gpu" : "cpu";
 }
 
 double now_seconds(void)

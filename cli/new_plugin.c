@@ -1,7 +1,8 @@
 /* Copies the installed template, a working plugin, under a new name. */
-#include "describe.h"
-#include "installation.h"
-#include "rank.h"
+#include "cli/common/describe.h"
+#include "cli/common/installation.h"
+#include "cli/common/options.h"
+#include "cli/common/paths.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>

@@ -15,6 +15,10 @@ typedef struct {
 static int32_t recognise(const char *path)
 {
     g_autofree char *name = g_ascii_strdown(path, -1);
+    /* Any name will do, unless it promises another format. */
+    if (g_str_has_suffix(name, ".root") || g_str_has_suffix(name, ".parquet")) {
+        return 0;
+    }
     return g_str_has_suffix(name, ".h5") || g_str_has_suffix(name, ".hdf5") ? 100 : 1;
 }
 

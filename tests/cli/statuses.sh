@@ -119,5 +119,12 @@ misplaced_report() {
     test ! -e new.h5.partial
 }
 
+other_format() {
+    expect 2 run demo "${small[@]}" --output tracks.root
+    mentions err 'sagitta export'
+    test ! -e tracks.root
+    test ! -e tracks.root.partial
+}
+
 run_tests success bad_usage bad_chain failed_event skipped_events force interrupted terminated \
-    without_gpu full_disk misplaced_report
+    without_gpu full_disk misplaced_report other_format

@@ -1,0 +1,56 @@
+#include "cli/common/installation.h"
+
+#include "cli/common/paths.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+static char *library_folder(void)
+{
+    /* The version's text lies in the library, whereas a function's address may be the program's. */
+    Dl_info library;
+    g_autofree char *path =
+        dladdr(sg_version(), &library) ? realpath(library.dli_fname, NULL) : NULL;
+    return g_path_get_dirname(path ? path : G_DIR_SEPARATOR_S);
+}
+
+char *installed_program(void)
+{
+    g_autofree char *path = g_file_read_link("/proc/self/exe", NULL);
+    if (!path) {
+        return g_strdup("sagitta");
+    }
+    /* In a build tree, the program must be started by libtool's script. */
+    g_autofree char *folder = g_path_get_dirname(path);
+    return g_str_has_suffix(folder, "/.libs") ? g_canonicalize_filename("../sagitta", folder)
+                                              : g_steal_pointer(&path);
+}
+
+char *installed_folder(const char *name)
+{
+    g_autofree char *home = library_folder();
+    return g_build_filename(home, "sagitta", name, NULL);
+}
+
+int command_flags(char **arguments)
+{
+    if (arguments[1]) {
+        return complain(EXIT_USAGE, "unexpected '%s'; see sagitta --help", arguments[1]);
+    }
+    g_autofree char *home = library_folder();
+    g_autofree char *headers = installed_folder("include"); /* only a build tree has it */
+    if (!g_file_test(headers, G_FILE_TEST_IS_DIR)) {
+        g_free(headers);
+        headers = g_canonicalize_filename(configuration.includedir_from_libdir, home);
+    }
+    g_autofree char *includedir = shell_word(headers);
+    g_autofree char *libdir = shell_word(home);
+    if (g_str_equal(arguments[0], "--libs")) {
+        printf("-L%s -Xlinker -rpath -Xlinker %s -lsagitta\n", libdir, libdir);
+    } else {
+        printf("-I%s %s\n", includedir,
+               g_str_equal(arguments[0], "--cflags") ? configuration.cflags
+                                                     : configuration.nvccflags);
+    }
+    return EXIT_DONE;
+}

@@ -1,0 +1,39 @@
+/* The command line of the commands that take a chain. */
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+#include "cli/cli.h"
+
+/* An option for run is for submit too. */
+typedef enum {
+    FOR_PLAN = 1,
+    FOR_BENCH = 2,
+    FOR_SUBMIT = 4,
+    FOR_RUN = FOR_SUBMIT | 8,
+    FOR_CHECK = 16,
+} OptionUse;
+
+typedef struct {
+    char *chain_name;
+    SgChain *chain; /* with the overrides applied */
+    SgOptions job;
+    char *report_path, *trace_path;
+    double seconds;
+    GPtrArray *inputs, *keep, *reuse, *overrides;
+    char *output;
+    bool names_gpu, is_shard_auto;
+} Options;
+
+/* Returns EXIT_DONE, or the exit status after saying what is wrong. Clear `options` either way. */
+int options_parse(Options *options, char **arguments, OptionUse use, const char *summary);
+/* Likewise, with further options that are the command's own. */
+int options_parse_with(Options *options, char **arguments, OptionUse use, const GOptionEntry *own,
+                       const char *summary);
+void options_clear(Options *options);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
+
+/* For commands without options: returns the operands, or NULL after complaining. */
+GStrv parse_operands(char **arguments, const char *usage, const char *summary, guint least,
+                     guint most);
+
+#endif

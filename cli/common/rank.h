@@ -1,0 +1,11 @@
+/* --shard auto: a process finds its place among those that a launcher started. */
+#ifndef CLI_RANK_H
+#define CLI_RANK_H
+
+#include "cli/common/options.h"
+
+/* Sets the shard, and the GPU and threads unless the user did, and gives the output, report and
+ * trace names of their own. Returns an exit status. */
+int rank_apply(Options *options);
+
+#endif

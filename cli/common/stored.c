@@ -1,0 +1,20 @@
+#include "cli/common/stored.h"
+
+SgJob *open_stored_events(const char *path, SgError *error)
+{
+    g_autoptr(SgChain) chain = sg_chain_parse("", path, error);
+    SgOptions options = SG_OPTIONS_INIT;
+    options.inputs = SG_NAMES(path);
+    options.keep = SG_NAMES("*");
+    options.device = SG_DEVICE_CPU;
+    options.threads = options.batch = 1;
+    return sg_job_open(chain, &options, error);
+}
+
+const void *event_column(const SgProduct *product, uint32_t column, uint32_t event, uint32_t *count)
+{
+    const SgColumn *layout = sg_schema_column(product->schema, column);
+    const uint32_t *offsets = layout->counted_by ? product->item_offsets : product->offsets;
+    *count = offsets[event + 1] - offsets[event];
+    return (const char *)product->columns[column] + offsets[event] * sg_type_size(layout->type);
+}

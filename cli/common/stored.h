@@ -1,0 +1,13 @@
+/* Reading whatever a file stores, through its reader plugin. */
+#ifndef CLI_STORED_H
+#define CLI_STORED_H
+
+#include "cli/cli.h"
+
+/* A job that delivers all that a file stores, event by event. */
+SgJob *open_stored_events(const char *path, SgError *error);
+/* The bytes of one column in one event. */
+const void *event_column(const SgProduct *product, uint32_t column, uint32_t event,
+                         uint32_t *count);
+
+#endif

@@ -1,0 +1,129 @@
+#include "cli/common/describe.h"
+#include "cli/common/options.h"
+#include "cli/common/stored.h"
+
+static int list_everything(SgCatalogue *catalogue, GTree *schemas)
+{
+    printf("Chains\n");
+    for (const char *const *name = sg_catalogue_chains(catalogue); *name; name++) {
+        printf("  %s\n", *name);
+    }
+    printf("\nPlugins\n");
+    g_autoptr(GString) rejected = g_string_new(NULL);
+    for (const char *const *name = sg_catalogue_plugins(catalogue); *name; name++) {
+        SgError error;
+        const SgPlugin *plugin = sg_catalogue_plugin(catalogue, *name, &error);
+        if (plugin) {
+            printf("  %-20s %-9s %s\n", *name, plugin_kind(plugin), or_empty(plugin->help));
+        } else {
+            g_string_append_printf(rejected, "  %-20s rejected: %s\n", *name, error.message);
+        }
+    }
+    printf("\nSchemas\n");
+    for (GTreeNode *node = g_tree_node_first(schemas); node; node = g_tree_node_next(node)) {
+        const SgSchema *schema = g_tree_node_value(node);
+        printf("  %-20s %s\n", schema->name, or_empty(schema->description));
+    }
+    if (rejected->len > 0) {
+        printf("\nPlugins that do not load\n%s", rejected->str);
+    }
+    return EXIT_DONE;
+}
+
+static int describe_chain(const char *name)
+{
+    SgError error;
+    g_autoptr(SgJob) job = open_chain_plan(name, &error);
+    if (!job) {
+        return complain_of(&error);
+    }
+    printf("# Chain %s, with every default written out.\n%s", name, sg_job_report(job)->chain);
+    return EXIT_DONE;
+}
+
+static void describe_conditions(const SgReport *report)
+{
+    printf("\nConditions\n");
+    for (uint32_t i = 0; i < report->n_conditions; i++) {
+        printf("  %-20s %u rows\n", report->conditions[i]->label,
+               report->conditions[i]->offsets[1]);
+    }
+    if (report->provenance) {
+        printf("\nMade by Sagitta %s\n%s", report->provenance->version, report->provenance->chain);
+    }
+}
+
+static int describe_file(const char *path)
+{
+    SgError error;
+    g_autoptr(SgJob) job = open_stored_events(path, &error);
+    if (!job) {
+        return complain_of(&error);
+    }
+    const SgReport *report = sg_job_report(job);
+    g_autofree uint64_t *rows = g_new0(uint64_t, report->n_kept + 1);
+    uint64_t skipped = 0;
+    for (const SgBatch *batch; sg_job_next(job, &batch, &error) == SG_OK;) {
+        for (uint32_t p = 0; p < batch->n_products; p++) {
+            rows[p] += batch->products[p]->offsets[batch->n_events];
+        }
+        skipped += batch->statuses[0] != SG_EVENT_OK;
+        sg_job_release(job, batch);
+    }
+    printf("%s (%s): %" PRIu64 " events, %" PRIu64 " of them skipped\n", path, report->reader,
+           report->events, skipped);
+    for (uint32_t p = 0; p < report->n_kept; p++) {
+        const SgProduct *product = report->products[p];
+        printf("\n%s (%s): %" PRIu64 " rows\n", product->label, product->schema->name, rows[p]);
+        describe_columns(product->schema);
+    }
+    describe_conditions(report);
+    return error.status == SG_END ? EXIT_DONE : complain_of(&error);
+}
+
+int command_inspect(char **arguments)
+{
+    const bool wants_reference = g_strcmp0(arguments[1], "--markdown") == 0;
+    g_auto(GStrv) names = parse_operands(
+        arguments + wants_reference, "[NAME | --markdown]",
+        "Lists plugins, chains and schemas; or describes one of them, a chain file or an input.\n"
+        "With --markdown, prints the reference page of all plugins and schemas.",
+        0, !wants_reference);
+    if (!names) {
+        return EXIT_USAGE;
+    }
+    g_autoptr(SgCatalogue) catalogue = sg_catalogue_open();
+    g_autoptr(GTree) schemas = find_schemas(catalogue);
+    const char *name = names[0];
+    if (wants_reference) {
+        return print_reference(catalogue, schemas);
+    }
+    if (!name) {
+        return list_everything(catalogue, schemas);
+    }
+    g_autofree char *lower = g_ascii_strdown(name, -1);
+    if (g_strv_contains(sg_catalogue_chains(catalogue), name) || g_str_has_suffix(lower, ".cfg")) {
+        return describe_chain(name);
+    }
+    /* A plugin and the schema that it makes often share their name. */
+    SgError error;
+    const SgPlugin *plugin = sg_catalogue_plugin(catalogue, name, &error);
+    const SgSchema *schema = g_tree_lookup(schemas, name);
+    if (plugin) {
+        describe_plugin(plugin);
+    }
+    if (schema) {
+        printf("%sSchema %s\n%s\n\n", plugin ? "\n" : "", name, or_empty(schema->description));
+        describe_columns(schema);
+    }
+    if (!plugin && g_strv_contains(sg_catalogue_plugins(catalogue), name)) {
+        return complain_of(&error);
+    }
+    if (plugin || schema) {
+        return EXIT_DONE;
+    }
+    if (g_file_test(name, G_FILE_TEST_EXISTS)) {
+        return describe_file(name);
+    }
+    return complain(EXIT_USAGE, "'%s' is no file, chain or schema, and %s", name, error.message);
+}

@@ -1,0 +1,156 @@
+/* Cycles through an input that is held in memory, and checks that the passes agree. */
+#include "cli/common/stored.h"
+#include "cli/run/execution.h"
+
+#include <string.h>
+
+enum { WARM_UP_BATCHES_PER_LANE = 4, MAX_LATENCIES = 1 << 20 };
+
+typedef struct {
+    Execution execution;
+    uint64_t *checksums; /* by event id; 0 until it is sampled */
+    uint64_t n_batches, n_compared;
+    GArray *latencies; /* double; kept only while there is one batch in flight */
+} Bench;
+
+static uint64_t mix(uint64_t sum, uint64_t word)
+{
+    sum = (sum ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return sum ^ sum >> 32;
+}
+
+static uint64_t checksum(const SgBatch *batch, uint32_t event)
+{
+    uint64_t sum = 0;
+    for (uint32_t p = 0; p < batch->n_products; p++) {
+        const SgProduct *product = batch->products[p];
+        for (uint32_t c = 0; c < product->schema->n_columns; c++) {
+            uint32_t count;
+            const char *bytes = event_column(product, c, event, &count);
+            const size_t size = count * sg_type_size(sg_schema_column(product->schema, c)->type);
+            uint64_t word = 0;
+            size_t at = 0;
+            for (; at + sizeof word <= size; at += sizeof word) {
+                memcpy(&word, bytes + at, sizeof word);
+                sum = mix(sum, word);
+            }
+            memcpy(&word, bytes + at, size - at);
+            sum = mix(mix(sum, word), size);
+        }
+    }
+    return sum | 1;
+}
+
+/* Takes one batch, and compares one of its events with an earlier pass. */
+static bool step(Bench *bench)
+{
+    Execution *execution = &bench->execution;
+    const double start = bench->latencies ? now_seconds() : 0;
+    const SgBatch *batch = execution_next(execution);
+    if (!batch) {
+        return false;
+    }
+    if (bench->latencies && bench->latencies->len < MAX_LATENCIES) {
+        const double latency = now_seconds() - start;
+        g_array_append_val(bench->latencies, latency);
+    }
+    if (batch->n_events > 0) {
+        const uint32_t event = (uint32_t)(bench->n_batches % batch->n_events);
+        const uint64_t sum = checksum(batch, event);
+        uint64_t *earlier = &bench->checksums[batch->ids[event]];
+        if (*earlier && *earlier != sum) {
+            execution->error.status = SG_FAILED;
+            g_snprintf(execution->error.message, sizeof execution->error.message,
+                       "event %" PRIu64 " gave different results in two passes", batch->ids[event]);
+        }
+        bench->n_compared += *earlier != 0;
+        *earlier = sum;
+    }
+    bench->n_batches++;
+    sg_job_release(execution->job, batch);
+    return execution->error.status == SG_OK;
+}
+
+static int compare_doubles(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static void measure(Bench *bench, double seconds)
+{
+    Execution *execution = &bench->execution;
+    const SgReport *report = execution->report;
+    const uint64_t lanes = report->streams ? report->streams : report->threads;
+    /* Long enough for every lane's buffers to have grown. */
+    const double warm_up = MIN(1, seconds / 4);
+    bool is_going = true;
+    while (is_going && (now_seconds() < execution->start + warm_up ||
+                        bench->n_batches < WARM_UP_BATCHES_PER_LANE * lanes)) {
+        is_going = step(bench);
+    }
+    bench->latencies = lanes == 1 ? g_array_new(FALSE, FALSE, sizeof(double)) : NULL;
+    measurement_start(&execution->measurement, report);
+    const double start = now_seconds();
+    double elapsed = 0;
+    while (is_going && elapsed < seconds) {
+        is_going = step(bench);
+        elapsed = now_seconds() - start;
+        execution_show_progress(execution, (warm_up + elapsed) / (warm_up + seconds));
+    }
+    measurement_stop(&execution->measurement, report);
+    if (bench->latencies && bench->latencies->len > 0) {
+        g_array_sort(bench->latencies, compare_doubles);
+        const double *sorted = (const double *)bench->latencies->data;
+        execution->measurement.latency_median = sorted[bench->latencies->len / 2];
+        execution->measurement.latency_p99 = sorted[(size_t)bench->latencies->len * 99 / 100];
+    }
+    g_clear_pointer(&bench->latencies, g_array_unref);
+}
+
+/* A trigger takes back its results, not the hits. Returns an exit status. */
+static int keep_final_results(Options *options)
+{
+    static const char *const results[] = {"tracks", "vertices", "pf_clusters", NULL};
+    SgError error;
+    options->job.mode = SG_MODE_PLAN;
+    g_autoptr(SgJob) plan = sg_job_open(options->chain, &options->job, &error);
+    if (!plan) {
+        return complain_of(&error);
+    }
+    const SgReport *report = sg_job_report(plan);
+    for (uint32_t i = 0; i < report->n_kept; i++) {
+        if (g_strv_contains(results, report->kept[i]->label)) {
+            g_ptr_array_insert(options->keep, (int)options->keep->len - 1,
+                               g_strdup(report->kept[i]->label));
+            options->job.keep = (const char *const *)options->keep->pdata;
+        }
+    }
+    return EXIT_DONE;
+}
+
+int command_bench(char **arguments)
+{
+    g_auto(Options) options;
+    int status =
+        options_parse(&options, arguments, FOR_BENCH,
+                      "Measures events per second, with the input held in host memory.\n"
+                      "Of the chain's products it keeps tracks, vertices and pf_clusters.");
+    if (status || (!options.job.keep && (status = keep_final_results(&options)))) {
+        return status;
+    }
+    options.job.mode = SG_MODE_CYCLE;
+    Bench bench = {0};
+    status = execution_open(&bench.execution, &options);
+    if (status == EXIT_DONE) {
+        bench.checksums = g_new0(uint64_t, bench.execution.report->events_cycled);
+        measure(&bench, options.seconds);
+        status = execution_finish(&bench.execution);
+    }
+    if (status == EXIT_DONE) {
+        say("Cycled through %" PRIu64 " events; %" PRIu64 " samples agreed with an earlier pass",
+            bench.execution.report->events_cycled, bench.n_compared);
+    }
+    g_free(bench.checksums);
+    execution_clear(&bench.execution);
+    return status;
+}

@@ -1,0 +1,258 @@
+#include "cli/submit/submit.h"
+
+#include "cli/common/paths.h"
+
+#include <errno.h>
+#include <glib/gstdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static const struct {
+    const char *name;
+    char *(*text)(const Submission *submission);
+} scripts[] = {{"queue.sh", queue_script}, {"shard.sh", shard_script}, {"merge.sh", merge_script}};
+
+static void add_word(GString *words, const char *text)
+{
+    g_autofree char *word = shell_word(text);
+    g_string_append_printf(words, " %s", word);
+}
+
+/* The user's arguments, without those that are submit's own, or differ from shard to shard. */
+static void add_run_words(GString *words, char **arguments)
+{
+    static const char *const with_value[] = {"--jobs",   "--retries", "--sbatch", "--merge-sbatch",
+                                             "--output", "--report",  "--trace",  NULL};
+    for (char **argument = arguments + 1; *argument; argument++) {
+        g_autofree char *name = g_strndup(*argument, strcspn(*argument, "="));
+        if (g_strv_contains(with_value, name)) {
+            argument += g_str_equal(name, *argument) && argument[1];
+        } else if (!g_str_equal(name, "--dry-run") && !g_str_equal(name, "--resume")) {
+            add_word(words, *argument);
+        }
+    }
+}
+
+static int add_sbatch_words(GString *words, char **values)
+{
+    for (char **value = values; value && *value; value++) {
+        g_auto(GStrv) split = NULL;
+        g_autoptr(GError) error = NULL;
+        if (**value && !g_shell_parse_argv(*value, NULL, &split, &error)) {
+            return complain(EXIT_USAGE, "the options for sbatch: %s", error->message);
+        }
+        if (split && split[0][0] != '-') {
+            return complain(EXIT_USAGE, "an option for sbatch begins with a dash, unlike '%s'",
+                            split[0]);
+        }
+        for (char **word = split; word && *word; word++) {
+            add_word(words, *word);
+        }
+    }
+    return EXIT_DONE;
+}
+
+static int parse(Submission *self, char **arguments)
+{
+    g_auto(GStrv) sbatch = NULL;
+    g_auto(GStrv) merge_sbatch = NULL;
+    const GOptionEntry entries[] = {
+        {"jobs", 0, 0, G_OPTION_ARG_INT, &self->n_jobs, "Shards, each a task of the array", "N"},
+        {"retries", 0, 0, G_OPTION_ARG_INT, &self->retries,
+         "How often unfinished shards are queued again (3)", "N"},
+        {"sbatch", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &sbatch,
+         "Options for sbatch, such as '--time=2:00:00 --gpus=1'", "OPTIONS"},
+        {"merge-sbatch", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &merge_sbatch,
+         "Options for the merge's sbatch, instead of those", "OPTIONS"},
+        {"dry-run", 0, 0, G_OPTION_ARG_NONE, &self->is_dry_run, "Only print the scripts", NULL},
+        {NULL},
+    };
+    Options *options = &self->options;
+    const int status = options_parse_with(
+        options, arguments, FOR_SUBMIT, entries,
+        "Runs a chain on Slurm, as an array of shards and a job that merges them.\n"
+        "Shards that fail or are killed are resumed; so is all of it, if submitted again.");
+    if (status) {
+        return status;
+    }
+    if (self->n_jobs < 1 || self->retries < 0 || !options->output) {
+        return complain(EXIT_USAGE, "%s; see sagitta submit --help",
+                        self->n_jobs < 1   ? "give --jobs N, with a number from 1"
+                        : !options->output ? "give --output FILE.h5"
+                                           : "--retries takes a number from 0");
+    }
+    add_run_words(self->run_words, arguments);
+    if (options->job.threads) {
+        g_string_printf(self->shard_sbatch, " --cpus-per-task=%u", options->job.threads);
+    }
+    return add_sbatch_words(self->shard_sbatch, sbatch)
+               ? EXIT_USAGE
+               : add_sbatch_words(self->merge_sbatch, merge_sbatch ? merge_sbatch : sbatch);
+}
+
+/* Here and now, rather than in every task after hours in the queue. This node may have no GPU. */
+static int validate(const Options *options)
+{
+    SgOptions plan = options->job;
+    plan.mode = SG_MODE_PLAN;
+    plan.device = SG_DEVICE_CPU;
+    plan.gpu = 0;
+    plan.resume = false;
+    SgError error;
+    g_autoptr(SgJob) job = sg_job_open(options->chain, &plan, &error);
+    if (!job) {
+        return complain_of(&error);
+    }
+    return sg_job_report(job)->reader
+               ? EXIT_DONE
+               : complain(EXIT_USAGE, "this chain needs an input: give --input PATH");
+}
+
+static int locate(Submission *self)
+{
+    const char *output = self->options.output;
+    g_autofree char *parent = g_path_get_dirname(output);
+    g_autofree char *name = g_path_get_basename(output);
+    g_autofree char *real_parent = realpath(parent, NULL);
+    if (!real_parent || access(real_parent, W_OK) != 0) {
+        return complain(EXIT_USAGE, "cannot write %s: %s", output, g_strerror(errno));
+    }
+    self->program = realpath("/proc/self/exe", NULL);
+    if (!self->program) {
+        return complain(EXIT_FAILED, "cannot find this program's file: %s", g_strerror(errno));
+    }
+    self->directory = g_get_current_dir();
+    self->output = g_build_filename(real_parent, name, NULL);
+    self->folder = g_strconcat(self->output, ".parts", NULL);
+    if (strchr(self->folder, '\\')) {
+        return complain(EXIT_USAGE, "Slurm cannot write logs to %s, since that has a backslash",
+                        self->folder);
+    }
+    /* The name finds all jobs for this output, whichever round they are of. */
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, self->output, -1);
+    self->job_name = g_strdup_printf("sagitta-%.10s", digest);
+    return EXIT_DONE;
+}
+
+/* Another run's events, which the merge would refuse to replace. */
+static int check_partial(const Submission *self)
+{
+    g_autofree char *partial = g_strconcat(self->options.output, ".partial", NULL);
+    g_autofree char *mark = g_build_filename(self->folder, MERGING_MARK, NULL);
+    return self->options.job.overwrite || !g_file_test(partial, G_FILE_TEST_EXISTS) ||
+                   g_file_test(mark, G_FILE_TEST_EXISTS)
+               ? EXIT_DONE
+               : complain(EXIT_USAGE, "%s is left from another run; --force replaces it", partial);
+}
+
+/* Whether the command ran and succeeded. Its standard output is ours unless `out` is given. */
+static bool run_command(const char *const *command, char **out)
+{
+    int status;
+    return g_spawn_sync(NULL, (char **)command, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, out, NULL,
+                        &status, NULL) &&
+           status == 0;
+}
+
+/* Two jobs must never write the same part. */
+static int check_slurm(const Submission *self)
+{
+    g_autofree char *sbatch = g_find_program_in_path("sbatch");
+    g_autofree char *squeue = g_find_program_in_path("squeue");
+    g_autofree char *jobs = NULL;
+    if (!sbatch) {
+        return complain(EXIT_FAILED, "Slurm's sbatch is not on the PATH; --dry-run needs no Slurm");
+    }
+    if (!squeue || !g_file_test(self->folder, G_FILE_TEST_EXISTS)) {
+        return EXIT_DONE;
+    }
+    if (!run_command(SG_NAMES(squeue, "--noheader", "--format=%i", "--name", self->job_name),
+                     &jobs)) {
+        return complain(EXIT_FAILED, "squeue cannot tell whether jobs are still at work in %s",
+                        self->folder);
+    }
+    return *g_strstrip(jobs) == '\0'
+               ? EXIT_DONE
+               : complain(EXIT_USAGE,
+                          "jobs for %s are still queued or running; wait, or scancel --name %s",
+                          self->options.output, self->job_name);
+}
+
+/* Every shard runs again, to check that its part still matches the chain and the input. */
+static void forget_statuses(const char *folder)
+{
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        if (g_str_has_prefix(name, "status-")) {
+            (void)g_remove(path);
+        }
+    }
+}
+
+static int write_scripts(const Submission *self)
+{
+    if (!self->is_dry_run && g_mkdir(self->folder, 0777) != 0 && errno != EEXIST) {
+        return complain(EXIT_FAILED, "cannot make %s: %s", self->folder, g_strerror(errno));
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(scripts); i++) {
+        g_autofree char *path = g_build_filename(self->folder, scripts[i].name, NULL);
+        g_autofree char *text = scripts[i].text(self);
+        g_autoptr(GError) error = NULL;
+        if (self->is_dry_run) {
+            printf("==> %s <==\n%s\n", path, text);
+        } else if (!g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0777,
+                                             &error)) {
+            return complain(EXIT_FAILED, "%s", error->message);
+        }
+    }
+    return EXIT_DONE;
+}
+
+static int queue(const Submission *self)
+{
+    g_autofree char *script = g_build_filename(self->folder, scripts[0].name, NULL);
+    g_autofree char *shards = g_strdup_printf("0-%d", self->n_jobs - 1);
+    if (self->is_dry_run) {
+        g_autofree char *word = shell_word(script);
+        printf("Without --dry-run, this would run: sh %s 0 %s\n", word, shards);
+        return EXIT_DONE;
+    }
+    forget_statuses(self->folder);
+    if (!run_command(SG_NAMES("/bin/sh", script, "0", shards), NULL)) {
+        return complain(EXIT_FAILED, "sbatch failed, and nothing is queued");
+    }
+    say("The logs are in %s, and merge.log there says how it ends.\n"
+        "Watch it with squeue --name %s, and stop it with scancel --name %s",
+        self->folder, self->job_name, self->job_name);
+    return EXIT_DONE;
+}
+
+static void submission_clear(Submission *self)
+{
+    options_clear(&self->options);
+    g_string_free(self->run_words, TRUE);
+    g_string_free(self->shard_sbatch, TRUE);
+    g_string_free(self->merge_sbatch, TRUE);
+    g_free(self->program);
+    g_free(self->directory);
+    g_free(self->output);
+    g_free(self->folder);
+    g_free(self->job_name);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Submission, submission_clear)
+
+int command_submit(char **arguments)
+{
+    g_auto(Submission) self = {.retries = 3,
+                               .run_words = g_string_new(NULL),
+                               .shard_sbatch = g_string_new(NULL),
+                               .merge_sbatch = g_string_new(NULL)};
+    int status;
+    if ((status = parse(&self, arguments)) || (status = validate(&self.options)) ||
+        (status = locate(&self)) || (status = check_partial(&self)) ||
+        (!self.is_dry_run && (status = check_slurm(&self))) || (status = write_scripts(&self))) {
+        return status;
+    }
+    return queue(&self);
+}

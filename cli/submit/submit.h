@@ -1,0 +1,26 @@
+/* A run as Slurm jobs: an array of shards, and behind it a job that merges their parts, or first
+ * queues the unfinished ones again. Shell scripts in a folder beside the output do all of it. */
+#ifndef CLI_SUBMIT_H
+#define CLI_SUBMIT_H
+
+#include "cli/common/options.h"
+
+/* A file in that folder while the output's partial file is the merge's own. */
+#define MERGING_MARK "merging"
+
+typedef struct {
+    Options options;
+    int n_jobs, retries;
+    gboolean is_dry_run;
+    /* Quoted for a shell, each word with a space before it. */
+    GString *run_words, *shard_sbatch, *merge_sbatch;
+    char *program, *directory, *output, *folder; /* absolute */
+    char *job_name;
+} Submission;
+
+/* Queues the shards $2, and their merge; $1 counts the retries so far. */
+char *queue_script(const Submission *submission);
+char *shard_script(const Submission *submission);
+char *merge_script(const Submission *submission);
+
+#endif
