@@ -96,9 +96,9 @@ static bool skip_fed(Record *record, uint64_t *place)
     }
     const uint32_t id = head[0];
     const uint32_t size = head[1];
-    if (id > MAX_FED_ID) {
+    if (id > SG_MAX_FED_ID) {
         return refuse(record, *place, "FED id %u is above %u; the file is damaged, or not raw data",
-                      id, MAX_FED_ID);
+                      id, SG_MAX_FED_ID);
     }
     const uint64_t rest = record->remaining - *place - FED_HEAD_BYTES;
     if (size > rest) {
@@ -121,7 +121,7 @@ static bool measure(Record *record, uint64_t *length)
     if (!read_words(record, 0, &n_feds, sizeof n_feds)) {
         return false;
     }
-    if (n_feds > MAX_FED_ID + 1) {
+    if (n_feds > SG_MAX_FED_ID + 1) {
         return refuse(record, 0,
                       "%u FEDs are more than exist; the file is damaged, or not raw data", n_feds);
     }

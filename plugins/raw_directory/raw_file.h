@@ -7,8 +7,6 @@
 #include <sagitta/plugin.h>
 #include <sagitta/schemas/raw.h>
 
-#define MAX_FED_ID 4096u
-
 typedef struct {
     char *path; /* NULL unless the file is open */
     int descriptor;

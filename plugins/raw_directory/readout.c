@@ -19,11 +19,11 @@ static SgStatus read_feds(SgFeds *feds, SgCall *call, const char *folder)
         binary_file_count(&file, 0, WORD_BYTES, &count) != SG_OK) {
         return call->status;
     }
-    bool is_listed[MAX_FED_ID + 1] = {false};
+    bool is_listed[SG_MAX_FED_ID + 1] = {false};
     for (size_t at = WORD_BYTES; at <= count * WORD_BYTES; at += WORD_BYTES) {
         const uint32_t id = binary_file_u32(&file, at);
-        if (id > MAX_FED_ID) {
-            return binary_file_fail(&file, at, "FED id %u is above %u", id, MAX_FED_ID);
+        if (id > SG_MAX_FED_ID) {
+            return binary_file_fail(&file, at, "FED id %u is above %u", id, SG_MAX_FED_ID);
         }
         if (is_listed[id]) {
             return binary_file_fail(&file, at, "FED %u is listed twice", id);

@@ -1,6 +1,6 @@
 /* Which file holds what. An event's tables are named PREFIX-hits.csv, PREFIX-truth.csv and so on.
  */
-#include "tracker_tables.h"
+#include "plugins/tracker_tables/tracker_tables.h"
 
 #include <string.h>
 

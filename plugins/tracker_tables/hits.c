@@ -1,6 +1,6 @@
 /* One event's table of hits. Of ACTS's columns, which are mostly truth, only the module and the
  * position are read. */
-#include "tracker_tables.h"
+#include "plugins/tracker_tables/tracker_tables.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,5 +1,5 @@
 /* From the table's modules to the conditions: layers, their kind, ladders and resolutions. */
-#include "tracker_tables.h"
+#include "plugins/tracker_tables/tracker_tables.h"
 
 #include <sagitta/kernels/maths.h>
 

@@ -1,5 +1,5 @@
 /* The rows of a detector table. */
-#include "tracker_tables.h"
+#include "plugins/tracker_tables/tracker_tables.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,5 +1,5 @@
 /* A table of particles: an event's truth, or a user's input to the simulation. */
-#include "tracker_tables.h"
+#include "plugins/tracker_tables/tracker_tables.h"
 
 #include "plugins/common/generator.h"
 

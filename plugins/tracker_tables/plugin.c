@@ -1,4 +1,4 @@
-#include "tracker_tables.h"
+#include "plugins/tracker_tables/tracker_tables.h"
 
 static bool is_particle_table(const char *path)
 {

@@ -1,6 +1,6 @@
 /* The particles behind an event's hits. TrackML has them in PREFIX-truth.csv, and ACTS in a column
  * of the hits. */
-#include "tracker_tables.h"
+#include "plugins/tracker_tables/tracker_tables.h"
 
 #include "plugins/common/particle_hits.h"
 
