@@ -33,5 +33,7 @@ install_tools() {
     python3 -m venv "$build/venv"
     "$build/venv/bin/pip" install --quiet --disable-pip-version-check --no-compile \
         -r .ci/requirements.txt
-    export PATH=$build/venv/bin:$PATH
+    # Only the modules that are imported get compiled, and only once.
+    unset PYTHONDONTWRITEBYTECODE
+    export PATH=$build/venv/bin:$PATH PYTHONPYCACHEPREFIX=$build/pycache
 }
