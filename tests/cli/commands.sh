@@ -56,7 +56,8 @@ check() {
     expect 0 check pixel --input events.h5 --reuse tracks --keep vertices
     mentions out 'runs: +vertices$'
     expect 2 check pixel --set fit.max_hits=-1
-    expect 2 check hcal --input events.h5 --keep calo_hits
+    expect 0 check hcal --input events.h5 --keep calo_hits
+    expect 2 check hcal --input events.h5 --keep digis
 }
 
 graph() {
