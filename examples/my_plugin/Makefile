@@ -33,8 +33,10 @@ $(PLUGIN).so: plugin.o gpu.o
 plugin.o: plugin.c $(headers)
 	$(compile) -DSG_WITH_GPU -c $<
 
+# nvcc misreads a comma, quote or dollar in -I, so that first flag goes through the environment.
 gpu.o: gpu.cu $(headers)
-	$(NVCC) $(NVCCFLAGS) $(archs) $(call ask,--nvccflags) -Xcompiler=-fPIC,-fvisibility=hidden -c $<
+	set -- $(call ask,--nvccflags); export CPATH="$${1#-I}$${CPATH:+:$$CPATH}"; shift; \
+	$(NVCC) $(NVCCFLAGS) $(archs) "$$@" -Xcompiler=-fPIC,-fvisibility=hidden -c $<
 endif
 
 test: test.c
