@@ -148,11 +148,10 @@ const SgHost call_services = {sizeof(SgHost),  fail,         grow,    scratch,  
 
 void call_init(Call *call, Module *module, Arena *scratch_arena, SgError *error)
 {
-    /* Member by member: clearing the whole struct first takes a slow string instruction. */
-    call->public = (SgCall){.size = sizeof(SgCall),
-                            .host = &call_services,
-                            .user_data = module->plugin->user_data,
-                            .vector_bits = 128};
+    /* Clearing a struct of this size takes a slow string instruction, and copying one does not. */
+    static const SgCall blank = {.size = sizeof blank, .host = &call_services, .vector_bits = 128};
+    memcpy(&call->public, &blank, sizeof blank);
+    call->public.user_data = module->plugin->user_data;
     call->module = module;
     call->scratch = scratch_arena;
     call->failure = SG_FAILED;
