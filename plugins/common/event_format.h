@@ -12,6 +12,14 @@
 #define REASONS_DATASET "skip_reason"
 #define RECORD_ATTRIBUTE "record"
 
+/* In bytes. A column's type is checked before the column is read or written. */
+static inline size_t entry_bytes(SgType type)
+{
+    const size_t size = sg_type_size(type);
+    g_assert(size > 0);
+    return size;
+}
+
 /* A schema is stored as attributes of its group, and of each column's dataset. The readers keep
  * the texts in `texts`. */
 bool event_format_write_schema(hid_t group, const SgSchema *schema);

@@ -1,5 +1,6 @@
 #include "plugins/event_file/column_reader.h"
 
+#include "plugins/common/event_format.h"
 #include "plugins/common/fletcher32.h"
 
 #include <inttypes.h>
@@ -28,7 +29,7 @@ static SgStatus check_storage(const ColumnReader *self, SgCall *call, hid_t prop
     g_auto(Hdf5Id) file = H5Iget_file_id(self->dataset);
     hsize_t file_bytes = 0;
     H5Fget_filesize(file, &file_bytes);
-    if (self->length / MAX_EXPANSION > file_bytes / sg_type_size(self->type) ||
+    if (self->length / MAX_EXPANSION > file_bytes / entry_bytes(self->type) ||
         (layout != H5D_CHUNKED && self->length > 0 && H5Dget_storage_size(self->dataset) == 0)) {
         return sg_fail(call, "%s claims %" PRIu64 " entries, which the file does not hold",
                        self->place, self->length);
@@ -39,7 +40,7 @@ static SgStatus check_storage(const ColumnReader *self, SgCall *call, hid_t prop
 /* A block is made of whole chunks, as each is checked or inflated as a whole. */
 static SgStatus choose_block(ColumnReader *self, SgCall *call)
 {
-    const size_t row_bytes = sg_type_size(self->type);
+    const size_t row_bytes = entry_bytes(self->type);
     g_auto(Hdf5Id) properties = H5Dget_create_plist(self->dataset);
     if (check_storage(self, call, properties) != SG_OK) {
         return call->status;
@@ -78,7 +79,7 @@ SgStatus column_reader_open(ColumnReader *self, SgCall *call, hid_t group, const
     }
     if (type && self->type != type) {
         return sg_fail(call, "%s has the wrong type: expected unsigned integers of %zu bits",
-                       self->place, 8 * sg_type_size(type));
+                       self->place, 8 * entry_bytes(type));
     }
     self->length = length;
     return choose_block(self, call);
@@ -96,7 +97,7 @@ SgStatus column_reader_expect_length(const ColumnReader *self, SgCall *call, uin
 /* The short way. If it does not give a sound chunk, the usual way will, or will say why not. */
 static bool load_plain_chunk(ColumnReader *self, hsize_t first)
 {
-    const size_t size = self->block_rows * sg_type_size(self->type);
+    const size_t size = self->block_rows * entry_bytes(self->type);
     hsize_t stored_size = 0;
     uint32_t skipped_filters = 0;
     uint32_t checksum = 0;
@@ -138,7 +139,7 @@ static bool load_block(ColumnReader *self, SgCall *call, uint64_t row)
         return false;
     }
     if (!self->block) {
-        self->block = g_try_malloc(self->block_rows * sg_type_size(self->type) + sizeof(uint32_t));
+        self->block = g_try_malloc(self->block_rows * entry_bytes(self->type) + sizeof(uint32_t));
     }
     if (!self->block) {
         sg_fail(call, "%s: there is not enough memory for one of its chunks", self->place);
@@ -163,13 +164,13 @@ static const void *find_rows(ColumnReader *self, SgCall *call, uint64_t row, uin
         return NULL;
     }
     *count = MIN(end, self->end) - row;
-    return self->block + (row - self->first) * sg_type_size(self->type);
+    return self->block + (row - self->first) * entry_bytes(self->type);
 }
 
 SgStatus column_reader_read(ColumnReader *self, SgCall *call, uint64_t first, uint64_t count,
                             void *values)
 {
-    const size_t row_bytes = sg_type_size(self->type);
+    const size_t row_bytes = entry_bytes(self->type);
     for (uint64_t done = 0, part = 0; done < count; done += part) {
         const void *rows = find_rows(self, call, first + done, first + count, &part);
         if (!rows) {

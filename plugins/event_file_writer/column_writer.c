@@ -22,7 +22,7 @@ static size_t roomy_chunk_bytes(uint64_t size)
 
 static bool create_dataset(ColumnWriter *self, size_t chunk_bytes)
 {
-    const size_t row_bytes = sg_type_size(self->column->type);
+    const size_t row_bytes = entry_bytes(self->column->type);
     self->chunk_bytes = MAX(chunk_bytes, row_bytes);
     self->dataset =
         hdf5_create_dataset(self->group, self->column->name, hdf5_native_type(self->column->type),
@@ -39,7 +39,7 @@ static void allocate_buffer(ColumnWriter *self)
 
 bool column_writer_reopen(ColumnWriter *self)
 {
-    const size_t row_bytes = sg_type_size(self->column->type);
+    const size_t row_bytes = entry_bytes(self->column->type);
     self->dataset = H5Dopen2(self->group, self->column->name, H5P_DEFAULT);
     g_auto(Hdf5Id) properties = H5Dget_create_plist(self->dataset);
     g_auto(Hdf5Id) space = H5Dget_space(self->dataset);
@@ -72,7 +72,7 @@ static bool store_buffer(ColumnWriter *self, size_t new_chunk_bytes)
     const uint32_t checksum = fletcher32(self->buffer, self->chunk_bytes);
     memcpy(self->buffer + self->chunk_bytes, &checksum, sizeof checksum);
     const hsize_t first = self->n_stored;
-    self->n_stored += self->n_buffered / sg_type_size(self->column->type);
+    self->n_stored += self->n_buffered / entry_bytes(self->column->type);
     self->n_buffered = 0;
     return H5Dset_extent(self->dataset, &(hsize_t){self->n_stored}) >= 0 &&
            H5Dwrite_chunk(self->dataset, H5P_DEFAULT, 0, &first,
@@ -83,7 +83,7 @@ bool column_writer_append(ColumnWriter *self, const void *values, size_t count)
 {
     allocate_buffer(self);
     const size_t chunk_bytes = self->dataset ? self->chunk_bytes : CHUNK_BYTES;
-    const size_t size = count * sg_type_size(self->column->type);
+    const size_t size = count * entry_bytes(self->column->type);
     for (size_t done = 0, part = 0; done < size; done += part) {
         part = MIN(size - done, chunk_bytes - self->n_buffered);
         memcpy(self->buffer + self->n_buffered, (const char *)values + done, part);
@@ -97,7 +97,7 @@ bool column_writer_append(ColumnWriter *self, const void *values, size_t count)
 
 uint64_t column_writer_demand(const ColumnWriter *self, uint64_t count)
 {
-    const uint64_t size = self->n_buffered + count * sg_type_size(self->column->type);
+    const uint64_t size = self->n_buffered + count * entry_bytes(self->column->type);
     if (!self->dataset && size < CHUNK_BYTES) {
         return roomy_chunk_bytes(size) + DATASET_OVERHEAD_BYTES;
     }

@@ -114,7 +114,7 @@ __attribute__((noinline)) static void measure_slopes(const Ntuplets *self, const
 
 static bool reserve_connections(SgCall *call, Connections *found, uint32_t more)
 {
-    if (found->count + more <= found->capacity) {
+    if (found->list && found->count + more <= found->capacity) {
         return true;
     }
     const uint64_t capacity = 2 * (uint64_t)found->count + more;

@@ -96,7 +96,7 @@ static void add_reordered_hits(TestEvents *events, const SgHits *from, const uin
     for (uint32_t c = 0; c < SgHits_schema.n_columns; c++) {
         const SgColumn *column = sg_schema_column(&SgHits_schema, c);
         const size_t size = sg_type_size(column->type);
-        for (uint32_t row = 0; !column->optional && row < to.rows.count; row++) {
+        for (uint32_t row = 0; !column->optional && row < from->rows.count; row++) {
             memcpy(G_STRUCT_MEMBER(char *, &to, column->offset) + size * row,
                    G_STRUCT_MEMBER(char *, from, column->offset) + size * order[row], size);
         }
