@@ -101,7 +101,7 @@ static __device__ __forceinline__ uint32_t test_hits(const LayerPair *pair, Doub
         }
         mask |= bits << first;
     }
-    return mask & UINT32_MAX >> (32 - count);
+    return mask & (uint32_t)((UINT64_C(1) << count) - 1);
 }
 
 /* Collects a block's doublets in shared memory, so that they are written side by side. */
