@@ -26,7 +26,7 @@ list_names() {
     local command
     {
         ./program names
-        nm -D --defined-only "$libdir/libsagitta.so" | awk '{ print "symbol", $NF }'
+        nm -D --defined-only "$libdir/libsagitta.so" | awk '$2 == "T" { print "symbol", $NF }'
         (cd "$1" && find . -type f | sed 's/^../header /')
         find "$1" -type f -exec cat {} + | $cc -w -fpreprocessed -dD -E -xc - |
             grep -owE '(sg_|Sg|SG_)\w*[[:alnum:]]' | grep -v '_H$\|_CUH$' | sed 's/^/c /'
