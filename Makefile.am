@@ -7,9 +7,8 @@ AM_CPPFLAGS = $(OWN_CPPFLAGS) $(GPU_CPPFLAGS) -D_GNU_SOURCE \
 AM_CFLAGS = -std=c11 -fvisibility=hidden -fopenmp-simd $(FLOAT_CFLAGS) $(WARNING_CFLAGS) \
 	-Wmissing-prototypes
 
-noinst_LTLIBRARIES =
-EXTRA_DIST = bootstrap CONTRIBUTING.md LICENSE README.md pyproject.toml .ci .clang-format .clang-tidy doc \
-	$(wildcard $(addprefix $(srcdir)/,tools/*.py plugins/*/.clang-format tests/*/.clang-format))
+CLEANFILES =
+EXTRA_DIST = bootstrap CONTRIBUTING.md LICENSE README.md pyproject.toml .ci .clang-format .clang-tidy doc
 
 chaindir = $(pkglibdir)/chains
 dist_chain_DATA = $(wildcard $(srcdir)/chains/*.cfg)
@@ -20,7 +19,6 @@ schema_HEADERS = $(wildcard $(srcdir)/schemas/*.h)
 # The primitives are installed; the physics is private.
 kerneldir = $(pkgincludedir)/kernels
 kernel_HEADERS = $(wildcard $(srcdir)/kernels/*.h $(srcdir)/kernels/*.cuh)
-EXTRA_DIST += kernels/physics
 
 include rules.am
 include core/core.am
@@ -34,11 +32,11 @@ include tests/tests.am
 # The library looks for plugins and chains beside itself, in the build tree too.
 all-local:
 	@$(MKDIR_P) core/.libs/sagitta
-	@ln -sfn $(abs_builddir)/plugins/.libs core/.libs/sagitta/plugins
+	@ln -sfn $(abs_builddir)/plugins core/.libs/sagitta/plugins
 	@ln -sfn $(abs_srcdir)/chains core/.libs/sagitta/chains
 
 # As Automake's rule, but it shows the ends of failed logs, and closes with a line of totals.
-check-TESTS: $(check_PROGRAMS) $(check_LTLIBRARIES)
+check-TESTS: $(check_SCRIPTS)
 	@rm -f $(TEST_LOGS) $(TEST_LOGS:.log=.trs) $(TEST_SUITE_LOG); \
 	$(MAKE) $(AM_MAKEFLAGS) $(TEST_SUITE_LOG); status=$$?; \
 	grep -slE '^:test-result: (FAIL|ERROR)' $(TEST_LOGS:.log=.trs) /dev/null | \
@@ -48,17 +46,12 @@ check-TESTS: $(check_PROGRAMS) $(check_LTLIBRARIES)
 			n["FAIL:"] + n["XPASS:"] + n["ERROR:"], n["SKIP:"] }' $(TEST_SUITE_LOG); \
 	exit $$status
 
-# Libtool's .la files hold absolute paths, which would be wrong once the tree is moved.
-install-exec-hook: remove-la-files
-install-data-hook: remove-la-files
-.PHONY: remove-la-files
-remove-la-files:
-	@rm -f "$(DESTDIR)$(libdir)/libsagitta.la" \
-		$(patsubst %,"$(DESTDIR)$(plugindir)/%",$(notdir $(plugin_LTLIBRARIES)))
+# Libtool's .la file holds absolute paths, which would be wrong once the tree is moved.
+install-exec-hook:
+	@rm -f "$(DESTDIR)$(libdir)/libsagitta.la"
 
 uninstall-local:
-	@rm -f "$(DESTDIR)$(libdir)"/libsagitta.so* \
-		$(patsubst %.la,"$(DESTDIR)$(plugindir)/%.so",$(notdir $(plugin_LTLIBRARIES)))
+	@rm -f "$(DESTDIR)$(libdir)"/libsagitta.so*
 
 distclean-local:
 	rm -rf include/sagitta

@@ -11,7 +11,7 @@ rm() {
 
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
-AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability -Wno-override])
+AM_INIT_AUTOMAKE([foreign no-dependencies subdir-objects tar-ustar -Wall -Wno-portability -Wno-override])
 AM_SILENT_RULES([yes])
 AC_REQUIRE_AUX_FILE([tap-driver.sh])
 

@@ -16,7 +16,6 @@ AS_IF([test "$enable_gpu_emulator" = yes], [
     gpu=emulator
     gpu_summary="emulated on the CPU"
     GPU_CPPFLAGS='-DSG_WITH_GPU -I$(top_srcdir)/tests/emulator'
-    GPU_LIBS=tests/libemulator.la
 ], [test "$with_cuda" != no], [
     AC_PATH_PROG([NVCC], [nvcc])
     AS_IF([test -n "$NVCC"], [
@@ -37,9 +36,7 @@ AS_IF([test "$enable_gpu_emulator" = yes], [
         AS_IF([test "$enable_werror" = yes], [WARNING_NVCCFLAGS="-Werror=all-warnings"])
     ], [test "$with_cuda" = yes], [AC_MSG_ERROR([--with-cuda was given, but nvcc was not found])])
 ])
-AM_CONDITIONAL([WITH_CUDA], [test "$gpu" = cuda])
 AM_CONDITIONAL([WITH_GPU_EMULATOR], [test "$gpu" = emulator])
-AM_CONDITIONAL([WITHOUT_GPU], [test "$gpu" = none])
 AC_SUBST([GPU_KIND], [$gpu])
 AC_SUBST([GPU_CPPFLAGS])
 AC_SUBST([GPU_LIBS])

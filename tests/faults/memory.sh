@@ -57,7 +57,7 @@ resident_memory() {
 
 # The soak test must be able to fail.
 soak_finds_faults() {
-    local soak=("${SAGITTA_SOAK:-$G_TEST_BUILDDIR/faults/soak}" toy.cfg - cpu 2000 toy.rows=37)
+    local soak=("${SAGITTA_SOAK:-$G_TEST_BUILDDIR/faults/soak.test}" toy.cfg - cpu 2000 toy.rows=37)
     if "${soak[@]}" toy.fault=drift toy.from=59 >out 2>err; then fail "drift was missed"; fi
     mentions err 'event 59 differs in pass [12]'
     needs_plain_build

@@ -1,6 +1,6 @@
 /* SgOptions.starve: outputs move or overflow at every chance, and results stay the same. */
 #include "tests/support/harness.h"
-#include "toy.h"
+#include "tests/toys/toy_faulty/toy.h"
 
 static SgOptions starved(SgDevice device)
 {

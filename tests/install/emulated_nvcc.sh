@@ -8,6 +8,6 @@ for argument; do
     *) arguments+=("$argument") ;;
     esac
 done
-[[ " $* " == *" -c "* ]] || arguments+=("$G_TEST_BUILDDIR/.libs/libemulator.a" -lm)
+[[ " $* " == *" -c "* ]] || arguments+=("$G_TEST_BUILDDIR/../objects/tests/emulator/fibers.o" -lm)
 exec ${BUILD_CC:-cc} -I"$G_TEST_SRCDIR/emulator" -fPIC -fvisibility=hidden -ffp-contract=off \
     "${arguments[@]}"

@@ -44,7 +44,7 @@ static void test_no_fused_multiply_add(void)
     g_assert_nonnull(in_specimen);
 
     /* The plugins that are installed, and no others, are built here. */
-    const char *folder = g_test_get_filename(G_TEST_BUILT, "..", "plugins", ".libs", NULL);
+    const char *folder = g_test_get_filename(G_TEST_BUILT, "..", "plugins", NULL);
     g_autoptr(GDir) plugins = g_dir_open(folder, 0, NULL);
     g_assert_nonnull(plugins);
     uint32_t n_plugins = 0;
