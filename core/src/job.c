@@ -1,10 +1,10 @@
 /* A job: everything else in the core, put together behind the public interface. */
-#include "chain.h"
-#include "conditions.h"
-#include "ledger.h"
+#include "chain/chain.h"
+#include "graph/conditions.h"
 #include "options.h"
-#include "parts.h"
-#include "scheduler.h"
+#include "resume/ledger.h"
+#include "resume/parts.h"
+#include "run/scheduler.h"
 
 #include <sched.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef CORE_REPORT_H
 #define CORE_REPORT_H
 
-#include "batch.h"
+#include "run/batch.h"
 
 typedef struct {
     SgReport public;

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # What each command prints and writes.
-# shellcheck source=tests/cli/tap.sh
-. "$(dirname "$0")/tap.sh"
+# shellcheck source=tests/support/tap.sh
+. "$(dirname "$0")/../support/tap.sh"
 
 "$program" run demo "${small[@]}" --output events.h5 &>/dev/null
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # How a run ends: its exit status, its message, and the files that it leaves.
-# shellcheck source=tests/cli/tap.sh
-. "$(dirname "$0")/tap.sh"
+# shellcheck source=tests/support/tap.sh
+. "$(dirname "$0")/../support/tap.sh"
 
 success() {
     expect 0 run demo "${small[@]}" --output success.h5

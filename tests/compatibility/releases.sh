@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # What was made against each frozen release still works with today's library.
-# shellcheck source=tests/cli/tap.sh
-. "$(dirname "$0")/../cli/tap.sh"
+# shellcheck source=tests/support/tap.sh
+. "$(dirname "$0")/../support/tap.sh"
 # shellcheck source=tests/compatibility/common.sh
 . "$G_TEST_SRCDIR/compatibility/common.sh"
 

@@ -2,7 +2,7 @@
  * tables, separated by form feeds. */
 #include "fuzz.h"
 
-#include "tests/io/tables.h"
+#include "tests/plugins/io/tables.h"
 
 #include <gio/gio.h>
 

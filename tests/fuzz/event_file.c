@@ -4,7 +4,7 @@
 #include "fuzz.h"
 
 #include "hdf5_edits.h"
-#include "tests/io/sample_source.h"
+#include "tests/plugins/io/sample_source.h"
 
 enum { PIXELS = 3, KEEP_ALL = 4, WRITE = 8, SKIP = 16, REUSE = 32 };
 

@@ -15,7 +15,7 @@ chain_PLUGINS = $(patsubst plugins/%/plugin.c,%,$(wildcard plugins/*/plugin.c))
 PACKAGES = gio-2.0 hdf5 libconfig
 LIBS := $(shell pkg-config --libs $(PACKAGES)) -lm -ldl
 CFLAGS := -std=c11 -fPIC -MMD -MP -ffp-contract=off -fno-math-errno -D_GNU_SOURCE \
-	-DPACKAGE_VERSION='"0"' -I. -Icore/include -I$(OUT)/include \
+	-DPACKAGE_VERSION='"0"' -I. -Icore/include -Icore/src -I$(OUT)/include \
 	$(shell pkg-config --cflags $(PACKAGES))
 SANITIZERS = -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 CHECKS = -O1 -gline-tables-only $(SANITIZERS) -fsanitize=fuzzer-no-link
@@ -49,9 +49,9 @@ $(TARGETS): %: $(OUT)/%/fuzz $$(addprefix $(OUT)/,$$(addsuffix .so,$$(%_PLUGINS)
 $(OUT)/chain/fuzz $(OUT)/event_file/fuzz: $(call objects,$(CORE))
 $(OUT)/raw/fuzz $(OUT)/conditions/fuzz $(OUT)/csv/fuzz: $(CORE:%.c=$(OUT)/%.untraced.o)
 $(OUT)/%.untraced.o: CHECKS = -O1 -gline-tables-only $(SANITIZERS)
-$(OUT)/raw/fuzz: $(call objects,$(filter-out %/plugin.c,$(wildcard plugins/raw_directory/*.c)))
+$(OUT)/raw/fuzz: $(call objects,$(filter-out %/plugin.c,$(wildcard plugins/io/raw_directory/*.c)))
 $(OUT)/chain/fuzz $(OUT)/csv/fuzz: $(call objects,tests/fuzz/text_mutator.c)
-$(OUT)/event_file/fuzz: $(call objects,tests/fuzz/hdf5_edits.c tests/io/sample_source.c \
+$(OUT)/event_file/fuzz: $(call objects,tests/fuzz/hdf5_edits.c tests/plugins/io/sample_source.c \
 	tests/support/jobs.c tests/support/events.c)
 
 $(OUT)/%/fuzz: $(OUT)/tests/fuzz/%.o $(COMMON)

@@ -1,6 +1,6 @@
 #include "hdf5_edits.h"
 
-#include "plugins/common/hdf5_access.h"
+#include "plugins/io/lib/hdf5_access.h"
 
 #include <fcntl.h>
 #include <unistd.h>

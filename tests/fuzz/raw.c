@@ -4,9 +4,9 @@
  * source reads the present input and turns its end, or its fault, into an empty event. */
 #include "fuzz.h"
 
-#include "plugins/common/pixel_detector.h"
-#include "plugins/raw_directory/raw_file.h"
-#include "plugins/raw_directory/readout.h"
+#include "plugins/io/lib/pixel_detector.h"
+#include "plugins/io/raw_directory/raw_file.h"
+#include "plugins/io/raw_directory/readout.h"
 
 #define CHAIN                                                                                      \
     "modules = { input = { plugin = \"endless\"; };" FUZZ_PIXEL_MODULES "};"                       \

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs Sagitta, moves it, and tries the examples and the manual with what was installed alone.
-# shellcheck source=tests/cli/tap.sh
-. "$(dirname "$0")/../cli/tap.sh"
+# shellcheck source=tests/support/tap.sh
+. "$(dirname "$0")/../support/tap.sh"
 
 moved=$scratch/moved
 program=$moved$BINDIR/sagitta

@@ -1,5 +1,5 @@
 /* Ranges of slopes may never lose a pair of steps that aligns, and must refuse most others. */
-#include "kernels/physics/slope_range.h"
+#include "kernels/physics/seeding/slope_range.h"
 
 #include <glib.h>
 

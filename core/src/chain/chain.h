@@ -1,0 +1,21 @@
+/* A chain: its files merged, and the user's overrides. */
+#ifndef CORE_CHAIN_CHAIN_H
+#define CORE_CHAIN_CHAIN_H
+
+#include "setting.h"
+
+typedef struct {
+    const SgPlugin *plugin;
+    void *user_data;
+} ProgramPlugin;
+
+struct SgChain {
+    Setting *root;
+    GArray *plugins; /* ProgramPlugin */
+};
+
+/* A copy of the settings with a sound outline: `modules` is a group of groups without `like`, and
+ * `keep` and `filter`, if present, hold labels. */
+Setting *chain_resolve(const SgChain *chain, SgError *error);
+
+#endif

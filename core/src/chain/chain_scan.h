@@ -1,0 +1,11 @@
+/* Rewrites chain text so that libconfig reads what the user meant, on the same lines. It refuses
+ * what libconfig would misread, take long over, or call just a syntax error. */
+#ifndef CORE_CHAIN_CHAIN_SCAN_H
+#define CORE_CHAIN_CHAIN_SCAN_H
+
+#include <glib.h>
+
+/* Appends to `out`, and returns NULL; or returns what is wrong, and its `line`. */
+const char *chain_scan(const char *text, GString *out, int *line);
+
+#endif

@@ -1,0 +1,27 @@
+/* The core's side of a plugin's callback. */
+#ifndef CORE_GRAPH_CALL_H
+#define CORE_GRAPH_CALL_H
+
+#include "module.h"
+
+/* A caller that allows more services puts this first in its own struct, and points `public.host`
+ * at a changed copy of call_services. */
+typedef struct {
+    SgCall public;
+    Module *module;
+    Arena *scratch;   /* NULL if the callback gets none */
+    SgStatus failure; /* what sg_fail() means here */
+    bool allows_tables;
+    bool names_place; /* the message already begins with a place in the chain */
+    SgError *error;
+} Call;
+
+extern const SgHost call_services;
+
+void call_init(Call *call, Module *module, Arena *scratch, SgError *error);
+/* Makes what the callback returned agree with the error, which then names the module. */
+SgStatus call_finish(Call *call, SgStatus returned);
+/* Records that `arena` refused a request. */
+SgStatus out_of_memory(const Arena *arena, SgError *error);
+
+#endif

@@ -1,0 +1,28 @@
+/* Finding and loading plugins, and finding installed chains. */
+#ifndef CORE_GRAPH_CATALOGUE_H
+#define CORE_GRAPH_CATALOGUE_H
+
+#include "error.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgCatalogue, sg_catalogue_close)
+
+typedef enum { PLUGIN_PRODUCER, PLUGIN_SOURCE, PLUGIN_SINK } PluginRole;
+
+/* A plugin's tables, checked, and widened to this version's structs. None of them is NULL. */
+typedef struct {
+    SgPlugin table;
+    PluginRole role;
+    uint32_t n_inputs, n_outputs;
+    void *user_data;
+} Plugin;
+
+const Plugin *catalogue_load(SgCatalogue *catalogue, const char *name, SgError *error);
+SgStatus catalogue_add(SgCatalogue *catalogue, const SgPlugin *table, void *user_data,
+                       SgError *error);
+/* The source or sink that knows `path` best. */
+const Plugin *catalogue_recognise(SgCatalogue *catalogue, PluginRole role, const char *path,
+                                  SgError *error);
+/* To be freed. */
+char *catalogue_chain_path(const SgCatalogue *catalogue, const char *name);
+
+#endif

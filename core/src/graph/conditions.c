@@ -1,0 +1,159 @@
+#include "conditions.h"
+
+#include "cpu_step.h"
+#include "store/table_check.h"
+
+#include <string.h>
+
+static Product *condition_of(const Wire *wire)
+{
+    return wire->binding && product_is_condition(wire->binding->product) ? wire->binding->product
+                                                                         : NULL;
+}
+
+static const Table *find_condition(const void *graph, const char *label)
+{
+    const Product *product = graph_find_product(((const Graph *)graph)->products, label);
+    return product ? product->condition[HOST] : NULL;
+}
+
+/* Returns false if a condition is not there, as in a plan without input. */
+static bool bind_conditions(Module *module)
+{
+    for (guint i = 0; i < module->inputs->len; i++) {
+        const Wire *wire = wire_at(module->inputs, i);
+        const Product *condition = condition_of(wire);
+        if (condition && !condition->condition[HOST]) {
+            return false;
+        }
+        if (condition) {
+            table_bind_event(condition->condition[HOST], wire->binding, 0,
+                             wire_view(wire, module->state[HOST]));
+        } else if (wire->binding) {
+            view_bind_empty(wire_view(wire, module->state[HOST]));
+        }
+    }
+    module_link_lists(module, module->state[HOST]);
+    return true;
+}
+
+static SgStatus check_conditions(const Graph *graph, const Module *module, SgError *error)
+{
+    for (guint i = 0; i < module->inputs->len; i++) {
+        const Product *condition = condition_of(wire_at(module->inputs, i));
+        if (condition && !condition->producer &&
+            table_check_event(condition->condition[HOST], 0, find_condition, graph, error)) {
+            return error_prefix(error, "in the input's conditions, ");
+        }
+    }
+    return SG_OK;
+}
+
+static SgStatus make_conditions(const Graph *graph, Module *module, Arena *arena, SgError *error)
+{
+    g_autofree Table **tables = g_new0(Table *, graph->products->len);
+    for (guint i = 0; i < module->made->len; i++) {
+        Product *product = module->made->pdata[i];
+        tables[product->index] = product->condition[HOST] = table_new(product, arena, 1);
+    }
+    const uint64_t no_event = 0;
+    const CpuStep step = {module, NULL, &no_event, 128};
+    return cpu_step_run(&step, 0, 1, tables, arena, error);
+}
+
+static SgStatus prepare_modules(const Graph *graph, const GPtrArray *modules, Arena *arena,
+                                SgError *error)
+{
+    for (guint i = 0; i < modules->len; i++) {
+        Module *module = modules->pdata[i];
+        const SgPlugin *table = &module->plugin->table;
+        if (!bind_conditions(module)) {
+            continue;
+        }
+        Call call;
+        call_init(&call, module, arena, error);
+        call.allows_tables = true;
+        call.failure = SG_INVALID;
+        if (check_conditions(graph, module, error) ||
+            (table->prepare &&
+             call_finish(&call, table->prepare(module->state[HOST], &call.public))) ||
+            (module_makes_conditions(module) && make_conditions(graph, module, arena, error))) {
+            return error->status;
+        }
+    }
+    return SG_OK;
+}
+
+SgStatus conditions_prepare(Graph *graph, Arena *arena, SgError *error)
+{
+    const SgStatus status = prepare_modules(graph, graph->condition_modules, arena, error);
+    return status ? status : prepare_modules(graph, graph->event_modules, arena, error);
+}
+
+static bool upload_condition(Product *product, Arena *arena)
+{
+    const Table *host = product->condition[HOST];
+    Table *device = product->condition[DEVICE] = table_new(product, arena, 0);
+    for (Extent extent = ROWS; extent < product->n_extents; extent++) {
+        if (!table_allocate(device, extent, table_rows(host, extent), true)) {
+            return false;
+        }
+    }
+    table_copy_arrays(host, device, DEVICE, arena->stream);
+    return true;
+}
+
+static bool upload_module(Module *module, Arena *arena)
+{
+    char *state = module->state[DEVICE] = g_memdup2(module->state[HOST], module->state_size + 1);
+    for (guint i = 0; i < module->inputs->len; i++) {
+        const Wire *wire = wire_at(module->inputs, i);
+        Product *condition = condition_of(wire);
+        if (condition && !condition->condition[DEVICE] && !upload_condition(condition, arena)) {
+            return false;
+        }
+        if (condition) {
+            table_bind_device(condition->condition[DEVICE], wire->binding, wire_view(wire, state));
+        }
+    }
+    for (guint i = 0; i < module->constants->len; i++) {
+        const Constant *constant = &g_array_index(module->constants, Constant, i);
+        const void *host;
+        memcpy(&host, module->state[HOST] + constant->offset, sizeof host);
+        void *device = arena_allocate(arena, constant->size, false);
+        if (!device) {
+            return false;
+        }
+        stream_upload(arena->stream, device, host, constant->size);
+        memcpy(state + constant->offset, &device, sizeof device);
+    }
+    return true;
+}
+
+SgStatus conditions_upload(Graph *graph, Arena *device_arena, SgError *error)
+{
+    device_arena->stream = stream_new(0);
+    bool has_room = true;
+    for (guint i = 0; has_room && i < graph->event_modules->len; i++) {
+        Module *module = graph->event_modules->pdata[i];
+        has_room = module->side == HOST || upload_module(module, device_arena);
+    }
+    SgStatus status = stream_wait(device_arena->stream, error);
+    g_clear_pointer(&device_arena->stream, stream_free);
+    if (status == SG_OK && !has_room) {
+        out_of_memory(device_arena, error);
+        status = error_prefix(error, "the GPU has no room for the conditions: ");
+    }
+    return status;
+}
+
+void conditions_clear(Graph *graph)
+{
+    for (guint i = 0; i < graph->products->len; i++) {
+        Product *product = graph->products->pdata[i];
+        g_clear_pointer(&product->condition[DEVICE], table_free);
+        if (product->producer) {
+            g_clear_pointer(&product->condition[HOST], table_free);
+        }
+    }
+}

@@ -1,0 +1,43 @@
+/* The modules of a chain, and which of them run, in what order and where, for a given input. */
+#ifndef CORE_GRAPH_GRAPH_H
+#define CORE_GRAPH_GRAPH_H
+
+#include "module.h"
+
+typedef struct {
+    Setting *settings;
+    GPtrArray *producers; /* every Module that the chain declares, running or not */
+    GPtrArray *sinks;     /* Module; those that the chain names under labels of its own */
+
+    /* Set by graph_select(). */
+    GPtrArray *condition_modules; /* those that run, each after what it reads */
+    GPtrArray *event_modules;     /* likewise */
+    GPtrArray *products;          /* all that exist in the job, by their index */
+    GPtrArray *own_products;      /* those that are not the input's */
+    GPtrArray *read;              /* taken from the input, conditions included */
+    GPtrArray *kept;
+    Product *filter;
+} Graph;
+
+/* Takes the chain's resolved settings. Checks every module, and that the graph has no cycle. */
+Graph *graph_new(Setting *settings, SgCatalogue *catalogue, SgError *error);
+void graph_free(Graph *graph);
+
+/* The output wire that has this label, and its module; or NULL. */
+Wire *graph_find_output(const Graph *graph, const char *label, Module **module);
+Product *graph_find_product(const GPtrArray *products, const char *label);
+
+/* Chooses the modules that feed a kept product or the filter, and wires them. `offered` holds the
+ * input's products. If it is NULL, the input is assumed to have what no module makes. */
+SgStatus graph_select(Graph *graph, const GPtrArray *offered, const SgOptions *options,
+                      SgError *error);
+/* Creates the running modules' products, and binds their ports. graph_select() calls it. */
+SgStatus graph_wire(Graph *graph, Module *module, GHashTable *needed, SgError *error);
+/* Puts each module on its device, and plans copies and lifetimes. Returns whether any is on the
+ * GPU. */
+bool graph_place(Graph *graph, bool prefer_gpu);
+
+/* The chain with every default written out, to be freed. `input` and `output` may be NULL. */
+char *graph_format(const Graph *graph, const Module *input, const Module *output);
+
+#endif

@@ -1,0 +1,84 @@
+/* A module: a plugin with its settings, its wiring, and the struct that its callbacks get. */
+#ifndef CORE_GRAPH_MODULE_H
+#define CORE_GRAPH_MODULE_H
+
+#include "catalogue.h"
+#include "chain/setting.h"
+#include "store/table.h"
+
+enum { MAX_SCRATCH_ROWS = 8 };
+
+/* A port's connection to one product. */
+typedef struct {
+    const SgPort *port;
+    char *label;
+    const char *place;
+    bool is_named; /* by the chain, not by default */
+    size_t view_offset;
+    Binding *binding; /* NULL for an optional port that is not used */
+} Wire;
+
+struct Module {
+    char *label;
+    const Plugin *plugin;
+    Setting *settings;
+    Setting *resolved;        /* with defaults, and without the device */
+    SgDevice device;          /* its own wish */
+    GArray *inputs, *outputs; /* Wire */
+    /* The plugin's struct, followed by the views of its lists of inputs. The device's is a host
+     * copy that points into device memory. */
+    char *state[N_SIDES];
+    size_t state_size;
+    GPtrArray *memory;
+    GArray *constants; /* Constant */
+
+    /* Set by the graph. */
+    Side side;
+    uint32_t position;
+    GPtrArray *made;     /* Product */
+    GPtrArray *finished; /* Product: those whose host memory is free once it has run */
+
+    /* For each extent of its GPU method, in order of use: the room to give it. */
+    _Atomic float *rows_per_event;
+};
+
+/* An array that the struct points to, and that a GPU method needs a copy of. */
+typedef struct {
+    size_t offset, size;
+} Constant;
+
+/* The plugin that the settings name. */
+const Plugin *module_find_plugin(const Setting *settings, SgCatalogue *catalogue, SgError *error);
+/* Checks the settings, which may be NULL for all defaults, and fills the parameters. */
+Module *module_new(const char *label, const Plugin *plugin, const Setting *settings,
+                   SgError *error);
+void module_free(Module *module);
+
+static inline Wire *wire_at(const GArray *wires, guint index)
+{
+    return &g_array_index(wires, Wire, index);
+}
+
+static inline SgView *wire_view(const Wire *wire, void *state)
+{
+    return (SgView *)((char *)state + wire->view_offset);
+}
+
+static inline bool module_makes_conditions(const Module *module)
+{
+    return module->plugin->table.outputs[0].schema->kind == SG_CONDITION;
+}
+
+static inline uint32_t module_max_gpu_extents(const Module *module)
+{
+    return N_EXTENTS * module->plugin->n_outputs + MAX_SCRATCH_ROWS;
+}
+
+/* Copies the struct of the module's side to `state`, of state_size bytes, for one thread's use. */
+void module_instantiate(const Module *module, void *state);
+/* Points the lists of inputs in `state` at the views that follow it. */
+void module_link_lists(const Module *module, void *state);
+/* Puts the module and its plugin in front of the message. */
+SgStatus module_blame(const Module *module, SgError *error);
+
+#endif

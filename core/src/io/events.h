@@ -1,0 +1,41 @@
+/* Events in memory, as they were read. */
+#ifndef CORE_IO_EVENTS_H
+#define CORE_IO_EVENTS_H
+
+#include "graph/graph.h"
+
+/* A place between two events. */
+typedef struct {
+    uint64_t position; /* events before it, in all inputs */
+    uint64_t input;    /* index of the one that it lies in */
+    uint64_t event;    /* events before it there */
+    uint64_t bookmark; /* that source's, or 0 */
+} Place;
+
+static inline void place_advance(Place *place, uint64_t n_events, uint64_t bookmark)
+{
+    *place = (Place){place->position + n_events, place->input, place->event + n_events, bookmark};
+}
+
+/* Consecutive events as they were read. Batches are slices of it. */
+typedef struct {
+    gatomicrefcount references;
+    Arena *arena;
+    uint32_t n_events, n_tables;
+    Table **tables; /* by product index; NULL for what is not read */
+    uint64_t *ids, *source_ids;
+    Place *ends; /* behind each event */
+    /* Only the last event can be one that is skipped as it is read. It then has no rows. */
+    SgEventStatus last_status;
+    char *skip_reason;
+    bool needs_checksums;
+    double progress;
+} Events;
+
+Events *events_new(const Graph *graph, Budget *budget, uint32_t max_events);
+Events *events_ref(Events *events);
+void events_unref(Events *events);
+/* Checks one event's indices and numbers. Safe from any thread. */
+SgStatus events_check(const Graph *graph, const Events *events, uint32_t event, SgError *error);
+
+#endif

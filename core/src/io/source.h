@@ -1,0 +1,47 @@
+/* One open source plugin: what it offers, and its events. */
+#ifndef CORE_IO_SOURCE_H
+#define CORE_IO_SOURCE_H
+
+#include "graph/call.h"
+
+typedef struct {
+    Module *module;
+    char *name;               /* the path, or else the plugin's name */
+    GPtrArray *products;      /* offered; conditions hold their table */
+    GPtrArray *cursors;       /* one for each product */
+    GPtrArray *files;         /* the paths that it says it reads events from */
+    SgProvenance *provenance; /* NULL unless it told one */
+    Arena *arena;
+    bool is_open;
+} Source;
+
+/* An event, apart from its products. */
+typedef struct {
+    uint64_t id, source_id;
+    uint64_t bookmark;
+    uint8_t status;
+    const char *skip_reason; /* if it was stored as skipped; lasts until the next read */
+    double progress;
+} EventLabel;
+
+/* Takes the module. `path` may be NULL. */
+Source *source_open(Module *module, const char *path, uint64_t max_events, Budget *budget,
+                    SgError *error);
+/* Closes the plugin; the products last until source_free(). */
+void source_close(Source *source, bool complete);
+void source_free(Source *source);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_free)
+
+/* Has later reads fill `product`, which may be another source's product of the same label. */
+SgStatus source_want(Source *source, Product *product, SgError *error);
+/* Adds an event to the tables, which are indexed by product. Returns SG_END after the last. On
+ * failure the tables are as before, and the label has a status if the source can read on. A skipped
+ * event adds nothing. Without tables, it passes over the event. */
+SgStatus source_read(Source *source, Table *const *tables, EventLabel *label, SgError *error);
+/* The plugin's seek(), or none: see there. */
+SgStatus source_seek(Source *source, uint64_t *n_events, uint64_t bookmark, SgError *error);
+
+/* A copy in one block, for g_free(). */
+SgProvenance *provenance_copy(const SgProvenance *provenance);
+
+#endif

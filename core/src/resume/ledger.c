@@ -1,0 +1,348 @@
+#include "ledger.h"
+
+#include "io/checksum.h"
+
+#include <inttypes.h>
+
+/* By default the interval doubles from the first to the usual, so a short run is saved too. */
+#define FIRST_CHECKPOINT_SECONDS 1.0
+#define USUAL_CHECKPOINT_SECONDS 5.0
+
+/* ---- What the job does ---- */
+
+/* A file that the chain names counts by its content, so that it may move. */
+static SgStatus replace_paths(GString *chain, const Module *module, SgError *error)
+{
+    for (const SgParam *param = module->plugin->table.params; param->name; param++) {
+        char *path = param->is_path ? setting_get(module->resolved, param->name)->text : "";
+        g_autoptr(GPtrArray) files = g_ptr_array_new();
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
+            g_ptr_array_add(files, path);
+        }
+        Fingerprint print;
+        if (fingerprint_files(files, false, &print, error)) {
+            return error->status;
+        }
+        g_autofree char *quoted = g_strconcat("\"", path, "\"", NULL);
+        if (files->len > 0) {
+            /* A path that the chain has to escape stays, and then counts too. */
+            g_string_replace(chain, quoted, "file", 0);
+            g_string_append_printf(chain, "%" PRIu64 "\n", print.content);
+        }
+    }
+    return SG_OK;
+}
+
+static SgStatus describe_job(Ledger *ledger, const SgOptions *options, SgError *error)
+{
+    const SgReport *report = &ledger->report->public;
+    const GPtrArray *producers = ledger->input->graph->producers;
+    g_autoptr(GString) chain = g_string_new(report->chain);
+    for (guint i = 0; i <= producers->len; i++) {
+        if (replace_paths(chain,
+                          i < producers->len ? producers->pdata[i] : ledger->input->first->module,
+                          error)) {
+            return error->status;
+        }
+    }
+    Fingerprint print;
+    if (fingerprint_files(ledger->input->files, true, &print, error)) {
+        return error->status;
+    }
+    Record *record = &ledger->record;
+    *record = (Record){.settings = checksum_text(0, chain->str),
+                       .input = print.content,
+                       .stamp = print.stamp,
+                       .max_events = options->max_events,
+                       .shard = options->shard,
+                       .n_shards = MAX(options->n_shards, 1),
+                       .tallies = g_array_new(FALSE, TRUE, sizeof(uint64_t))};
+    g_array_set_size(record->tallies, report->n_tallies);
+    for (const char *const *label = report->read; *label; label++) {
+        record->settings = checksum_text(record->settings, *label);
+    }
+    for (uint32_t i = 0; i < report->n_conditions; i++) {
+        record->conditions = checksum_product(record->conditions, report->conditions[i], 0);
+    }
+    ledger->input->needs_checksums = print.stamp != 0;
+    return SG_OK;
+}
+
+/* Only a checksum of every byte shows a merge that its parts had the same input. */
+static SgStatus read_whole_input(Ledger *ledger, const Record *earlier, SgError *error)
+{
+    Record *record = &ledger->record;
+    if (record->stamp == 0 || record->n_shards == 1 || record->whole_input != 0) {
+        return SG_OK;
+    }
+    Fingerprint print = {earlier && earlier->stamp == record->stamp ? earlier->whole_input : 0};
+    if (print.content == 0 && fingerprint_files(ledger->input->files, false, &print, error)) {
+        return error->status;
+    }
+    record->whole_input = print.content;
+    return SG_OK;
+}
+
+/* ---- Earlier jobs ---- */
+
+/* Whether the input's first events are still those that the earlier job read. */
+static bool has_same_events(Input *input, const Record *earlier)
+{
+    enum { PIECE_EVENTS = 256, PIECE_BYTES = 4 << 20 };
+    const bool skips_failed_events = input->skips_failed_events;
+    SgError unused;
+    if (input_seek(input, (Place){0}, &unused)) {
+        return false;
+    }
+    input->skips_failed_events = true;
+    input->stop = earlier->events;
+    Budget budget;
+    budget_init(&budget, MEMORY_HOST, UINT64_MAX);
+    budget.max_event_bytes = input->condition_budget->max_event_bytes;
+    uint64_t sum = 0;
+    for (EventSlice slice;
+         (slice = input_read(input, PIECE_EVENTS, PIECE_BYTES, &budget)).events;) {
+        sum += checksum_events(&slice);
+        events_unref(slice.events);
+    }
+    budget_clear(&budget);
+    input->skips_failed_events = skips_failed_events;
+    input->stop = input->max_events;
+    return sum == earlier->events_read;
+}
+
+/* Fails with SG_INVALID unless the earlier job did what this one does. */
+static SgStatus check_same_job(Ledger *ledger, const Record *earlier,
+                               const SgProvenance *provenance, SgError *error)
+{
+    const Record *own = &ledger->record;
+    if (read_whole_input(ledger, earlier, error)) {
+        return error->status;
+    }
+    g_autofree char *difference = record_difference(own, &ledger->provenance, earlier, provenance);
+    if (difference) {
+        return error_set(error, SG_INVALID, "it was made %s", difference);
+    }
+    if (own->shard != earlier->shard) {
+        return error_set(error, SG_INVALID, "it is shard %" PRIu64 "/%" PRIu64, earlier->shard,
+                         earlier->n_shards);
+    }
+    if (own->stamp != earlier->stamp && own->n_shards == 1 &&
+        !has_same_events(ledger->input, earlier)) {
+        return error_set(error, SG_INVALID, "it was made before the input changed");
+    }
+    return SG_OK;
+}
+
+static void adopt(Ledger *ledger, Record *earlier)
+{
+    earlier->stamp = ledger->record.stamp;
+    g_array_set_size(earlier->tallies, ledger->record.tallies->len);
+    record_clear(&ledger->record);
+    ledger->record = *earlier;
+    earlier->tallies = NULL;
+    const Record *record = &ledger->record;
+    report_resume(ledger->report, record->events, record->events_kept, record->events_skipped,
+                  (const uint64_t *)record->tallies->data);
+}
+
+static SgStatus take_up_complete(Ledger *ledger, SgError *error)
+{
+    g_autofree SgProvenance *provenance = NULL;
+    g_auto(Record) earlier = {0};
+    if (sinks_recall(ledger->sinks, true, &provenance, error)) {
+        return error->status;
+    }
+    if (!provenance || !record_parse(&earlier, provenance->record) || !earlier.is_complete) {
+        return error_set(error, SG_INVALID, "it is not the output of a complete run");
+    }
+    if (check_same_job(ledger, &earlier, provenance, error)) {
+        return error->status;
+    }
+    adopt(ledger, &earlier);
+    ledger->has_nothing_to_do = true;
+    return SG_OK;
+}
+
+static SgStatus take_up_unfinished(Ledger *ledger, bool may_resume, SgError *error)
+{
+    g_autofree SgProvenance *provenance = NULL;
+    g_auto(Record) earlier = {0};
+    if (sinks_recall(ledger->sinks, false, &provenance, error)) {
+        return error->status;
+    }
+    if (!provenance || !record_parse(&earlier, provenance->record) || earlier.events == 0) {
+        return SG_OK;
+    }
+    if (!may_resume) {
+        return error_set(error, SG_INVALID,
+                         "an earlier run stopped after %" PRIu64 " event%s; --resume continues it, "
+                         "and --force starts afresh",
+                         earlier.events, earlier.events == 1 ? "" : "s");
+    }
+    if (check_same_job(ledger, &earlier, provenance, error)) {
+        return error->status == SG_INVALID ? error_append(error, "; --force starts afresh")
+                                           : error->status;
+    }
+    adopt(ledger, &earlier);
+    ledger->is_resumed = true;
+    ledger->provenance.record = ledger->record_text = g_strdup(provenance->record);
+    return SG_OK;
+}
+
+/* With `overwrite`, what cannot be taken up is replaced. */
+static SgStatus take_up(Ledger *ledger, const SgOptions *options, SgError *error)
+{
+    const char *path = ledger->sinks->path;
+    const bool exists = g_file_test(path, G_FILE_TEST_EXISTS);
+    if (options->overwrite && !options->resume) {
+        return SG_OK;
+    }
+    if ((!exists || options->overwrite) && take_up_unfinished(ledger, options->resume, error) &&
+        !options->overwrite) {
+        return error_prefix(error, "cannot %s %s: ", options->resume ? "resume" : "write", path);
+    }
+    if (exists && options->resume && !ledger->is_resumed && take_up_complete(ledger, error) &&
+        !options->overwrite) {
+        error->status = SG_INVALID;
+        error_prefix(error, "%s already exists, and ", path);
+        return error_append(error, "; --force replaces it");
+    }
+    return SG_OK;
+}
+
+/* ---- This job ---- */
+
+static SgStatus go_to_first_event(Ledger *ledger, const SgOptions *options, SgError *error)
+{
+    Input *input = ledger->input;
+    const Record *record = &ledger->record;
+    if (!ledger->is_resumed) {
+        return options->n_shards > 1
+                   ? input_choose_shard(input, options->shard, options->n_shards, error)
+                   : input_seek(input, (Place){0}, error);
+    }
+    if (record->is_complete) {
+        input->end.status = SG_END;
+        return SG_OK;
+    }
+    input->start = record->n_shards > 1 ? record->place.position - record->events : 0;
+    input->stop = record->stop;
+    return input_seek(input, record->place, error);
+}
+
+/* An unfinished merge has no record, since nothing can be resumed from it. */
+static void write_record(Ledger *ledger, bool complete)
+{
+    const SgReport *report = &ledger->report->public;
+    Record *record = &ledger->record;
+    if (record->tallies && !ledger->is_merge) {
+        record->is_complete |= complete;
+        record->events = report->events;
+        record->events_kept = report->events_kept;
+        record->events_skipped = report->events_skipped;
+        record->stop = ledger->input->stop;
+        for (guint i = 0; i < record->tallies->len; i++) {
+            g_array_index(record->tallies, uint64_t, i) = report->tallies[i]->sum;
+        }
+    }
+    g_free(ledger->record_text);
+    ledger->provenance.record = ledger->record_text =
+        record->tallies && (complete || !ledger->is_merge) ? record_format(record) : g_strdup("");
+}
+
+static SgStatus check_resumable(const Ledger *ledger, SgError *error)
+{
+    const GPtrArray *others = ledger->input->graph->sinks;
+    const Module *writer = ledger->sinks->writer;
+    if (!writer || ledger->is_merge) {
+        return error_set(error, SG_INVALID, "--resume needs a run with an --output");
+    }
+    if (others->len > 0 || !sinks_can_resume(ledger->sinks)) {
+        error_set(error, SG_INVALID, "what it writes cannot be resumed");
+        return module_blame(others->len > 0 ? others->pdata[0] : writer, error);
+    }
+    return SG_OK;
+}
+
+SgStatus ledger_open(Ledger *ledger, Input *input, Sinks *sinks, Report *report,
+                     const SgOptions *options, SgError *error)
+{
+    ledger->input = input;
+    ledger->sinks = sinks;
+    ledger->report = report;
+    ledger->is_merge = options->mode == SG_MODE_MERGE;
+    ledger->provenance =
+        ledger->is_merge ? *report->public.provenance
+                         : (SgProvenance){sizeof(SgProvenance), sg_version(), report->public.chain};
+    const bool is_recorded = sinks_can_resume(sinks);
+    if ((options->resume && check_resumable(ledger, error)) ||
+        (is_recorded && !ledger->is_merge && describe_job(ledger, options, error)) ||
+        (is_recorded && take_up(ledger, options, error))) {
+        return error->status;
+    }
+    if (ledger->has_nothing_to_do) {
+        return SG_OK;
+    }
+    if (read_whole_input(ledger, NULL, error) || go_to_first_event(ledger, options, error)) {
+        return error->status;
+    }
+    const bool is_default = !(options->checkpoint_seconds > 0);
+    ledger->interval = is_default ? FIRST_CHECKPOINT_SECONDS : options->checkpoint_seconds;
+    ledger->longest_interval = is_default ? USUAL_CHECKPOINT_SECONDS : ledger->interval;
+    ledger->next_checkpoint = monotonic_seconds() + ledger->interval;
+    if (!ledger->is_resumed) {
+        write_record(ledger, false);
+    }
+    return sinks_open(sinks, input->graph, &report->public, &ledger->provenance, ledger->is_resumed,
+                      error);
+}
+
+void ledger_add_batch(Ledger *ledger, const Batch *batch)
+{
+    ledger->record.place = batch->slice.events->ends[batch->slice.first + batch->slice.count - 1];
+    ledger->record.events_read += batch->input_checksum;
+}
+
+SgStatus ledger_checkpoint_if_due(Ledger *ledger, SgError *error)
+{
+    if (!ledger->record.tallies || ledger->is_merge || !sinks_can_resume(ledger->sinks) ||
+        ledger->report->public.events == ledger->record.events ||
+        monotonic_seconds() < ledger->next_checkpoint) {
+        return SG_OK;
+    }
+    write_record(ledger, false);
+    const SgStatus status = sinks_checkpoint(ledger->sinks, error);
+    ledger->interval = MIN(2 * ledger->interval, ledger->longest_interval);
+    ledger->next_checkpoint = monotonic_seconds() + ledger->interval;
+    return status;
+}
+
+static SgStatus close_sinks(Ledger *ledger, bool complete, SgError *error)
+{
+    if (!ledger->sinks || ledger->sinks->open->len == 0) {
+        return SG_OK;
+    }
+    write_record(ledger, complete);
+    return sinks_close(ledger->sinks, complete, error);
+}
+
+SgStatus ledger_close(Ledger *ledger, bool complete, SgError *error)
+{
+    if (complete && ledger->input && input_check_sizes(ledger->input, error)) {
+        /* An event may have been cut short, so not even the restored input may continue them. */
+        ledger->record.input = 0;
+        SgError unused;
+        close_sinks(ledger, false, &unused);
+        return error->status;
+    }
+    return close_sinks(ledger, complete, error);
+}
+
+void ledger_clear(Ledger *ledger)
+{
+    SgError unused;
+    ledger_close(ledger, false, &unused);
+    record_clear(&ledger->record);
+    g_free(ledger->record_text);
+}

@@ -1,0 +1,55 @@
+/* A batch on its way through a job: its events, and what became of them. */
+#ifndef CORE_RUN_BATCH_H
+#define CORE_RUN_BATCH_H
+
+#include "io/input.h"
+
+typedef struct {
+    double start; /* on the monotonic clock, in seconds */
+    double seconds;
+    uint64_t rows;
+} ModuleRun;
+
+typedef enum {
+    BATCH_RUNNING,
+    BATCH_DONE,
+    BATCH_FAILED,       /* some event of it was refused */
+    BATCH_TOO_LARGE,    /* it ran out of memory */
+    BATCH_NOT_RUN,      /* part of one that failed */
+    BATCH_NEEDS_MEMORY, /* to be run while nothing else holds any */
+    BATCH_FATAL,        /* the GPU cannot go on */
+} BatchState;
+
+typedef struct {
+    SgBatch public;
+    const Graph *graph;
+    BatchState state;
+    EventSlice slice;
+    Arena *arena;     /* of the delivered tables */
+    Table **tables;   /* on the host, by product index */
+    Table **selected; /* the kept ones, after the filter */
+    ModuleRun *runs;
+    uint64_t input_checksum; /* if its events need one */
+    uint32_t lane, repeats;
+    size_t device_bytes; /* the most that it held at once */
+    bool had_all_memory;
+    SgError *error;    /* after a failure */
+    void *description; /* memory behind `public` */
+} Batch;
+
+Batch *batch_new(const Graph *graph);
+void batch_free(Batch *batch);
+/* Frees the tables, but not the input. */
+void batch_drop_results(Batch *batch);
+void batch_record_failure(Batch *batch, const SgError *error);
+/* Applies the filter, and fills `public`. Returns false if the batch's arena has no room. */
+bool batch_publish(Batch *batch);
+/* Publishes its one event as skipped, whatever the filter. The reason must outlast the batch. */
+void batch_publish_skipped(Batch *batch, SgEventStatus status, const char *reason);
+/* If a slice as it was read ends in a skipped event: moves that to a finished batch, so that no
+ * module sees it. A slice with nothing left has no `events`. */
+Batch *batch_take_skipped(const Graph *graph, EventSlice *slice);
+
+double monotonic_seconds(void);
+
+#endif

@@ -1,0 +1,29 @@
+/* Checks of a GPU method's conduct, which no result would show. They wait for the device, and are
+ * made only in a job that both starves and poisons its memory. */
+#ifndef CORE_RUN_GPU_AUDIT_H
+#define CORE_RUN_GPU_AUDIT_H
+
+#include "graph/module.h"
+
+/* Poisoned rows behind an array, which no kernel may touch. */
+enum { GUARD_ROWS = 1024 };
+
+typedef struct {
+    const void *memory; /* on the device */
+    size_t size;
+    const char *label, *column; /* NULL for scratch memory */
+} Guard;
+
+static inline bool is_audited(const Arena *arena)
+{
+    return arena->budget->starve && arena->budget->poison;
+}
+
+/* As table_allocate(), with a Guard behind each array. */
+bool audit_allocate(Table *table, Extent extent, uint32_t capacity, GArray *guards);
+/* Waits for the kernels, and checks the guards. */
+SgStatus audit_guards(const GArray *guards, const Arena *arena, SgError *error);
+/* Waits for a table from the GPU, and checks that its first_item agrees with its counts. */
+SgStatus audit_first_items(const Table *host, Stream *stream, SgError *error);
+
+#endif

@@ -1,0 +1,38 @@
+/* What one thread needs to take a batch through the whole graph. */
+#ifndef CORE_RUN_LANE_H
+#define CORE_RUN_LANE_H
+
+#include "gpu_pass.h"
+#include "graph/cpu_step.h"
+
+/* Shared by all lanes. */
+typedef struct {
+    const Graph *graph;
+    Budget *budgets[N_SIDES]; /* the device's is NULL if no module is on the GPU */
+    Helpers *helpers;         /* NULL unless CPU modules are spread over threads */
+    uint32_t vector_bits;
+    uint32_t max_batch;
+    const atomic_bool *is_cancelled;
+} Workshop;
+
+typedef struct {
+    const Workshop *workshop;
+    uint32_t index;
+    Arena *arena;
+    GpuPass *gpu;
+    void **heads; /* by product: room for the head of a table that does not outlive the batch */
+    double clock; /* one module's end is the next one's start, since reading the time is not free */
+    /* Of the attempt: the positions of the modules that the GPU may still be working on. */
+    uint32_t first_in_flight, end_in_flight;
+    bool has_launch_failed;
+} Lane;
+
+void lane_init(Lane *lane, const Workshop *workshop, uint32_t index);
+void lane_clear(Lane *lane);
+/* Gives the lane's memory back to the system. */
+void lane_trim(Lane *lane);
+/* Runs the batch, and returns its new state. An `exact` run takes as little memory as it can, and
+ * is the only one at its time. */
+BatchState lane_run(Lane *lane, Batch *batch, bool exact);
+
+#endif

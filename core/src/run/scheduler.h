@@ -1,0 +1,29 @@
+/* Keeps several batches in flight, and hands them over in event order.
+ *
+ * Each lane has a thread; the first lane's is the caller's, which works whenever the next batch is
+ * not ready. A batch that fails is dealt with by the caller once it is next: it is run again with
+ * all the memory, then in halves, until the event at fault stands alone. */
+#ifndef CORE_RUN_SCHEDULER_H
+#define CORE_RUN_SCHEDULER_H
+
+#include "lane.h"
+
+typedef struct {
+    const Workshop *workshop;
+    Input *input;
+    Budget *input_budget;
+    uint32_t n_lanes, batch;
+    uint32_t first_batch; /* until the events' size on the GPU is known */
+    uint32_t gpu;
+    bool skip_failed_events;
+} SchedulerPlan;
+
+typedef struct Scheduler Scheduler;
+
+Scheduler *scheduler_new(const SchedulerPlan *plan);
+/* Waits for the batches that are running, and drops all that were not handed over. */
+void scheduler_free(Scheduler *scheduler);
+/* Gives the caller the next batch. Anything but SG_OK is final. */
+SgStatus scheduler_next(Scheduler *scheduler, Batch **batch, SgError *error);
+
+#endif

@@ -1,0 +1,76 @@
+/* The rows of one product for a batch of events, on one side. */
+#ifndef CORE_STORE_TABLE_H
+#define CORE_STORE_TABLE_H
+
+#include "arena.h"
+#include "product.h"
+
+/* Row numbers stay well inside 32 bits, so that kernels may add a stride without wrapping. */
+#define TABLE_MAX_ROWS ((uint32_t)INT32_MAX)
+
+struct Table {
+    const Product *product;
+    Arena *arena; /* NULL if the arrays belong to another table */
+    uint32_t n_events;
+    bool owns_head;
+    uint32_t *offsets[N_EXTENTS]; /* in host memory; for a device table, once they are known */
+    uint32_t *device_offsets[N_EXTENTS];
+    uint32_t capacity[N_EXTENTS];
+    void **arrays;
+};
+
+/* A view of the event that CPU code is adding to a table. */
+typedef struct {
+    Table *table;
+    const Binding *binding;
+    SgView *view;
+} Cursor;
+
+/* Empty, with room in its offsets for `max_events`. */
+Table *table_new(const Product *product, Arena *arena, uint32_t max_events);
+/* The same in the caller's memory, of table_head_size() bytes. */
+Table *table_init(void *head, const Product *product, Arena *arena, uint32_t max_events);
+size_t table_head_size(const Product *product, uint32_t max_events);
+void table_free(Table *table);
+/* Borrows some events of a host table. */
+Table *table_slice(const Table *table, uint32_t first_event, uint32_t n_events);
+
+static inline uint32_t table_rows(const Table *table, Extent extent)
+{
+    return table->offsets[extent][table->n_events];
+}
+
+static inline uint32_t table_event_rows(const Table *table, Extent extent, uint32_t event)
+{
+    return table->offsets[extent][event + 1] - table->offsets[extent][event];
+}
+
+/* The address of an event's first element. */
+void *table_event_array(const Table *table, uint32_t array, uint32_t event);
+size_t table_row_bytes(const Table *table, Extent extent);
+size_t table_bytes(const Table *table);
+
+/* Gives an empty table its arrays, or only those that are copied. These return false if the
+ * table's arena has no room. */
+bool table_allocate(Table *table, Extent extent, uint64_t capacity, bool only_copied);
+/* Adds events of another host table, or of this one. */
+bool table_append(Table *table, const Table *from, uint32_t first_event, uint32_t n_events);
+void table_append_empty(Table *table);
+/* Enqueues copies of the arrays that side `to` needs. The host table has the offsets. */
+void table_copy_arrays(const Table *host, const Table *device, Side to, Stream *stream);
+
+/* Marks a view as bound, with no rows. */
+void view_bind_empty(SgView *view);
+void table_bind_event(const Table *table, const Binding *binding, uint32_t event, SgView *view);
+void table_bind_device(const Table *table, const Binding *binding, SgView *view);
+SgProduct table_describe(const Table *table);
+/* Whether two host tables hold the same columns and bits. */
+bool table_equal(const Table *a, const Table *b);
+
+/* Starts an event without rows, and binds the view to it. */
+void cursor_begin(Cursor *cursor);
+bool cursor_grow(Cursor *cursor, Extent extent, uint64_t count);
+/* Ends the event. Fails if a list's counts do not add up to its items. */
+SgStatus cursor_end(Cursor *cursor, SgError *error);
+
+#endif

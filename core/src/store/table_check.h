@@ -1,0 +1,13 @@
+/* Checking data from outside. */
+#ifndef CORE_STORE_TABLE_CHECK_H
+#define CORE_STORE_TABLE_CHECK_H
+
+#include "table.h"
+
+/* Fails on a float that is not finite, and on an index beyond the table that `find_target` gives
+ * for its label, if that gives one. Data from outside must pass this before a producer sees it. */
+SgStatus table_check_event(const Table *table, uint32_t event,
+                           const Table *(*find_target)(const void *context, const char *label),
+                           const void *context, SgError *error);
+
+#endif

@@ -1,0 +1,44 @@
+/* The terms of a track's score: what real tracks and chance alignments of hits differ in.
+ *
+ * Each is finite for any input, and the logarithms keep one bad value from outweighing the rest. */
+#ifndef KERNELS_PHYSICS_FIT_TRACK_SCORE_H
+#define KERNELS_PHYSICS_FIT_TRACK_SCORE_H
+
+#include "kernels/maths.h"
+
+SG_INLINE float sg_bounded_log(float value)
+{
+    return sg_logf(sg_clampf(value, 1e-20f, 1e20f));
+}
+
+/* How far a track passes from the beam, in errors: the negative logarithm of a bell with tails. */
+SG_INLINE float sg_tip_term(float tip, float var_tip)
+{
+    return sg_bounded_log(1.0f + 0.5f * tip * tip / var_tip);
+}
+
+/* A sensor, for predicting how long a cluster is. */
+typedef struct {
+    float along[3];  /* its v axis, times thickness over pitch */
+    float normal[3]; /* a unit vector */
+} SgSensorAxes;
+
+/* The pixels along v that a track crosses between the sensor's faces. */
+SG_INLINE float sg_pixels_crossed(const SgSensorAxes *sensor, float x, float y, float z)
+{
+    return fabsf((x * sensor->along[0] + y * sensor->along[1] + z * sensor->along[2]) /
+                 (x * sensor->normal[0] + y * sensor->normal[1] + z * sensor->normal[2]));
+}
+
+/* The square of the pixels by which a cluster's length differs from that expected, up to `limit`
+ * squared. `size` is in eighths of a pixel. It is negative where the border may have cut the
+ * cluster short, and 0 if unknown; in both cases only an excess counts. */
+SG_INLINE float sg_length_mismatch(int32_t size, float expected, float limit)
+{
+    const float excess = 0.125f * fabsf((float)size) - expected;
+    /* A product, since a choice would become a branch that cannot be predicted. */
+    const float counted = sg_clampf(excess, -limit * (float)(size > 0), limit);
+    return counted * counted;
+}
+
+#endif

@@ -1,0 +1,250 @@
+/* The layers that a helix crosses, in order, and where to look for its hits on them.
+ *
+ * Barrels are sorted by radius and disks by z. A track meets each list in its order, so finding
+ * the next layer is one step of merging the two, and no order of layers needs to be given. */
+#ifndef KERNELS_PHYSICS_KALMAN_LAYER_WALK_H
+#define KERNELS_PHYSICS_KALMAN_LAYER_WALK_H
+
+#include "kernels/physics/kalman/kalman.h"
+
+/* A cylinder or a disk around the beam. Its coordinate u is z on a barrel, and r on a disk. */
+typedef struct {
+    float position;       /* of its middle: a barrel's radius, or a disk's z */
+    float half_thickness; /* holds every module */
+    float u_min, u_max;
+    SgMaterial material;
+    int32_t place; /* among the barrels, or the disks */
+    bool is_barrel, is_used;
+} SgLayer;
+
+typedef struct {
+    const SgLayer *layers;
+    const uint32_t *barrels, *disks; /* indices of layers, by rising position */
+    int32_t n_barrels, n_disks;
+} SgLayers;
+
+/* The next entry of each list, and the way through the disks. */
+typedef struct {
+    int32_t barrel, disk, disk_step;
+} SgWalk;
+
+typedef struct {
+    uint32_t layer; /* SG_NONE if there is none left */
+    float path;
+    float facing;       /* the layer's normal times (cos, sin, cot), without sign */
+    float half_tangent; /* of the turn */
+    bool on_edge;       /* the track may well pass beside the layer */
+    SgSpace at;         /* if the field stays as it is */
+} SgCrossing;
+
+#define SG_OUT_OF_REACH 1e30f
+
+/* How many layers of a sorted list lie below `position`. */
+SG_INLINE int32_t sg_layers_below(const SgLayer *layers, const uint32_t *list, int32_t count,
+                                  float position)
+{
+    int32_t below = 0;
+    for (; count > 0; count /= 2) {
+        below += layers[list[below + count / 2]].position < position ? count - count / 2 : 0;
+    }
+    return below;
+}
+
+/* A walk that starts at a hit on layer `current`: outwards if `way` is 1, inwards if it is -1. */
+SG_INLINE SgWalk sg_walk_from(const SgLayers *all, const SgHelix *helix, uint32_t current,
+                              int32_t way)
+{
+    const SgLayer *own = &all->layers[current];
+    const SgSpace at = helix->at;
+    SgWalk walk = {own->place + way, 0, helix->cot < 0.0f ? -way : way};
+    if (own->is_barrel) {
+        walk.disk =
+            sg_layers_below(all->layers, all->disks, all->n_disks, at.z) - (walk.disk_step < 0);
+    } else {
+        const float radius = sqrtf(at.x * at.x + at.y * at.y);
+        walk.barrel =
+            sg_layers_below(all->layers, all->barrels, all->n_barrels, radius) - (way < 0);
+        walk.disk = own->place + walk.disk_step;
+    }
+    return walk;
+}
+
+/* A helix seen from the beam line. With t = 2 tan(turn / 2) / curvature in place of the path, its
+ * radius is rational: r^2 = radius2 + (2 outward t + spread t^2) / (1 + (curvature t / 2)^2). */
+typedef struct {
+    float radius2, outward, spread, curvature;
+} SgOrbit;
+
+/* A path, and its t. Padé approximants link them, to 1 % at the longest step. */
+typedef struct {
+    float path, t;
+} SgStep;
+
+#define SG_LONGEST_TURN 2.0f
+
+SG_INLINE SgStep sg_step_to_radius(SgOrbit orbit, float radius)
+{
+    const float gap = radius * radius - orbit.radius2;
+    const float quarter = 0.25f * orbit.curvature * orbit.curvature;
+    const float discriminant = orbit.outward * orbit.outward + (orbit.spread - gap * quarter) * gap;
+    SgStep step = {SG_OUT_OF_REACH, 0.0f};
+    if (discriminant > 0.0f) {
+        step.t = gap / (orbit.outward + sqrtf(discriminant));
+        const float x2 = quarter * step.t * step.t;
+        if (x2 < SG_LONGEST_TURN) {
+            step.path = step.t * (15.0f + 4.0f * x2) / (15.0f + 9.0f * x2);
+        }
+    }
+    return step;
+}
+
+SG_INLINE SgStep sg_step_to_z(SgOrbit orbit, const SgHelix *helix, float z)
+{
+    const float path = (z - helix->at.z) / helix->cot;
+    const float x2 = sg_square(0.5f * orbit.curvature * path);
+    SgStep step = {SG_OUT_OF_REACH, 0.0f};
+    if (x2 < 0.25f * SG_LONGEST_TURN * SG_LONGEST_TURN && fabsf(path) < 1e4f) {
+        step.path = path;
+        step.t = path * (15.0f - x2) / (15.0f - 6.0f * x2);
+    }
+    return step;
+}
+
+typedef struct {
+    uint32_t layer; /* SG_NONE past the end of its list */
+    SgStep step;
+} SgAhead;
+
+SG_INLINE SgAhead sg_barrel_ahead(const SgLayers *all, int32_t place, SgOrbit orbit)
+{
+    SgAhead ahead = {SG_NONE, {SG_OUT_OF_REACH, 0.0f}};
+    if (place >= 0 && place < all->n_barrels) {
+        ahead.layer = all->barrels[place];
+        ahead.step = sg_step_to_radius(orbit, all->layers[ahead.layer].position);
+    }
+    return ahead;
+}
+
+SG_INLINE SgAhead sg_disk_ahead(const SgLayers *all, int32_t place, SgOrbit orbit,
+                                const SgHelix *helix)
+{
+    SgAhead ahead = {SG_NONE, {SG_OUT_OF_REACH, 0.0f}};
+    if (place >= 0 && place < all->n_disks) {
+        ahead.layer = all->disks[place];
+        ahead.step = sg_step_to_z(orbit, helix, all->layers[ahead.layer].position);
+    }
+    return ahead;
+}
+
+/* Fills `crossing` and returns true if the step ends on the layer or near it, moving outwards. */
+SG_INLINE bool sg_step_lands(const SgLayer *layer, const SgHelix *helix, SgOrbit orbit, SgStep step,
+                             SgCrossing *crossing)
+{
+    const float x = 0.5f * orbit.curvature * step.t;
+    const float shrink = 1.0f / (1.0f + x * x);
+    const float along = step.t * shrink, across = along * x;
+    const SgSpace at = {helix->at.x + along * helix->cos - across * helix->sin,
+                        helix->at.y + along * helix->sin + across * helix->cos,
+                        helix->at.z + step.path * helix->cot};
+    const float radius = sqrtf(at.x * at.x + at.y * at.y);
+    const float radial = (orbit.outward * (1.0f - x * x) + orbit.spread * step.t) * shrink / radius;
+    const float slope = fabsf(helix->cot);
+    const float u = layer->is_barrel ? at.z : radius;
+    const float u_per_depth = layer->is_barrel ? slope / radial : radial / slope;
+    /* The track's own error is not known yet: allow for a wide scattering angle. */
+    const float margin = layer->half_thickness * u_per_depth +
+                         0.005f * fabsf(step.path) * (layer->is_barrel ? 1.0f + slope : 1.0f);
+    const float depth = sg_minf(u - layer->u_min, layer->u_max - u);
+    crossing->path = step.path;
+    crossing->facing = layer->is_barrel ? radial : slope;
+    crossing->on_edge = depth < margin;
+    crossing->at = at;
+    crossing->half_tangent = x;
+    return radial > 0.15f && depth > -margin;
+}
+
+/* The next layer within a path of `limit`, in the way of sg_walk_from(). Advances the walk past it.
+ * A track that curls is followed for as long as it moves away from the beam. */
+SG_INLINE SgCrossing sg_walk_on(const SgLayers *layers, const SgHelix *helix, SgWalk *walk,
+                                int32_t way, float limit)
+{
+    const float curvature = sg_helix_curvature(helix);
+    const SgOrbit orbit = {helix->at.x * helix->at.x + helix->at.y * helix->at.y,
+                           sg_helix_along(helix, helix->at),
+                           1.0f + curvature * sg_helix_across(helix, helix->at), curvature};
+    SgAhead barrel = sg_barrel_ahead(layers, walk->barrel, orbit);
+    SgAhead disk = sg_disk_ahead(layers, walk->disk, orbit, helix);
+    SgCrossing crossing = {.layer = SG_NONE};
+    for (;;) {
+        const bool disk_first = fabsf(disk.step.path) < fabsf(barrel.step.path);
+        const SgAhead next = disk_first ? disk : barrel;
+        if (next.layer == SG_NONE || !(fabsf(next.step.path) < limit)) {
+            return crossing;
+        }
+        walk->barrel += disk_first ? 0 : way;
+        walk->disk += disk_first ? walk->disk_step : 0;
+        if (sg_step_lands(&layers->layers[next.layer], helix, orbit, next.step, &crossing)) {
+            crossing.layer = next.layer;
+            return crossing;
+        }
+        if (disk_first) {
+            disk = sg_disk_ahead(layers, walk->disk, orbit, helix);
+        } else {
+            barrel = sg_barrel_ahead(layers, walk->barrel, orbit);
+        }
+    }
+}
+
+/* The largest variances among a layer's hits: along u, and in the other directions together. */
+typedef struct {
+    float along, across;
+} SgLayerErrors;
+
+/* Holds the hits of a layer that may match a state on it. */
+typedef struct {
+    float u, half_u;
+    float half_phi;
+    float half_d; /* distance from the track's circle */
+} SgWindow;
+
+SG_INLINE SgWindow sg_window(const SgLayer *layer, const SgKalman *state, SgLayerErrors errors,
+                             float n_sigmas)
+{
+    const SgHelix *helix = &state->helix;
+    const float radius = sqrtf(helix->at.x * helix->at.x + helix->at.y * helix->at.y);
+    const float per_radius = 1.0f / radius;
+    const float radial = sg_maxf(sg_helix_along(helix, helix->at) * per_radius, 0.1f);
+    const float sideways = fabsf(sg_helix_across(helix, helix->at)) * per_radius;
+    const float slope = fabsf(helix->cot);
+    const float depth =
+        layer->half_thickness + fabsf((layer->is_barrel ? radius : helix->at.z) - layer->position);
+    const float per_facing = 1.0f / (layer->is_barrel ? radial : slope);
+    const float reach = depth * per_facing; /* the path within the layer */
+    const float var_d =
+        SG_COV(state, SG_K_D, SG_K_D) + reach * (2.0f * fabsf(SG_COV(state, SG_K_D, SG_K_PHI)) +
+                                                 reach * SG_COV(state, SG_K_PHI, SG_K_PHI));
+    const float var_z =
+        SG_COV(state, SG_K_Z, SG_K_Z) + reach * (2.0f * fabsf(SG_COV(state, SG_K_Z, SG_K_COT)) +
+                                                 reach * SG_COV(state, SG_K_COT, SG_K_COT));
+    const float sagitta = 0.5f * fabsf(sg_helix_curvature(helix)) * reach * reach;
+    SgWindow window;
+    if (layer->is_barrel) {
+        window.half_d = n_sigmas * sqrtf(var_d + errors.across);
+        const float lateral = (window.half_d + sagitta) * per_facing;
+        window.u = helix->at.z;
+        window.half_u =
+            slope * (reach + lateral * sideways) + n_sigmas * sqrtf(var_z + errors.along);
+        window.half_phi = (reach * sideways + lateral) * per_radius;
+    } else {
+        window.half_d =
+            n_sigmas * sqrtf(var_d + errors.across + errors.along * sg_square(sideways));
+        const float along =
+            reach + n_sigmas * sqrtf(var_z * per_facing * per_facing + errors.along);
+        window.u = radius;
+        window.half_u = along * radial + (window.half_d + sagitta) * sideways;
+        window.half_phi = (along * sideways + window.half_d + sagitta) * per_radius;
+    }
+    return window;
+}
+
+#endif

@@ -1,0 +1,62 @@
+/* A quick test that two steps may align: it passes every pair that steps_align() does, and few
+ * more.
+ *
+ * For radial parts a and b, that cut bounds the difference of the slopes dz / dr by
+ * tolerance * sqrt(1 + mean slope^2) * (2 + a / b + b / a). For any length s, the last factor is at
+ * most spread(a) + spread(b), with spread(a) = 1 + (a^2 / s^2 + s^2 / a^2) / 2. So each step has a
+ * range of slopes of its own, and two ranges must overlap. They are tightest for steps near s. */
+#ifndef KERNELS_PHYSICS_SEEDING_SLOPE_RANGE_H
+#define KERNELS_PHYSICS_SEEDING_SLOPE_RANGE_H
+
+#include "kernels/physics/seeding/triplet_cuts.h"
+
+/* Two halves of 15 bits: how far the range's low end is from the bottom, and its high end from the
+ * top. Slopes beyond 16 are clamped, which keeps every overlap. */
+typedef uint32_t SlopeRange;
+
+#define TOP_SLOPE 0x7ffe
+#define UNITS_PER_SLOPE 1024
+
+/* Floats that are not negative are ordered like their bits, and integers clamp in one instruction.
+ * A NaN gives either end. */
+SG_INLINE uint32_t clamp_slope(float units)
+{
+    const int32_t bits = (int32_t)sg_float_bits(units), top = (int32_t)sg_float_bits(TOP_SLOPE);
+    const int32_t positive = bits > 0 ? bits : 0;
+    return (uint32_t)(int32_t)sg_bits_float((uint32_t)(positive < top ? positive : top));
+}
+
+/* At least sqrt(1 + x^2), and within 9 % of it, for x >= 0. */
+SG_INLINE float root_bound(float x)
+{
+    return sg_maxf(1 + 0.4143f * x, x + 0.4143f);
+}
+
+SG_INLINE SlopeRange slope_range(Step step, float tolerance, float usual_step)
+{
+    const float inverse = 1 / step.dr;
+    const float up = step.dr * (1 / usual_step), down = usual_step * inverse;
+    const float kink = tolerance + 0.5f * tolerance * (up * up + down * down);
+    const float slope = step.dz * inverse;
+    /* Up to this kink, the step's own slope may stand for the mean one at the price of 8 / 7. */
+    const bool is_bounded = (kink <= 1.0f / 16) & (step.dr > 0) & (fabsf(slope) < 1e9f);
+    const float margin = 1.15f * UNITS_PER_SLOPE * kink * root_bound(fabsf(slope));
+    const float middle = 0.5f * TOP_SLOPE - 1 - margin;
+    const SlopeRange range = clamp_slope(middle + UNITS_PER_SLOPE * slope) |
+                             clamp_slope(middle - UNITS_PER_SLOPE * slope) << 16;
+    return range & -(uint32_t)is_bounded;
+}
+
+/* What each half of another range must be below, if it is to overlap this one. */
+SG_INLINE uint32_t overlap_limits(SlopeRange range)
+{
+    return (TOP_SLOPE + 1) * 0x00010001u - (range << 16 | range >> 16);
+}
+
+/* The top bit of each half that reaches its limit: 0 if the ranges overlap. */
+SG_INLINE uint32_t range_excess(SlopeRange range, uint32_t limits)
+{
+    return (range + (0x80008000u - limits)) & 0x80008000u;
+}
+
+#endif

@@ -1,0 +1,67 @@
+/* Tracks and vertices as points on the beam line. Lengths are in cm. */
+#ifndef KERNELS_PHYSICS_VERTEX_VERTEXING_H
+#define KERNELS_PHYSICS_VERTEX_VERTEXING_H
+
+#include "kernels/maths.h"
+
+/* Bounds that no real track comes near, and within which no sum over tracks can overflow. */
+#define VERTEXING_Z_LIMIT 1e6f
+#define VERTEXING_VARIANCE_LIMIT 1e6f
+#define VERTEXING_PT_LIMIT 1e9f
+
+/* Whether two measurements, `gap` apart, can be of the same point. */
+SG_INLINE bool vertexing_compatible(float gap, float variance_a, float variance_b, float chi2_max)
+{
+    return gap * gap <= chi2_max * (variance_a + variance_b);
+}
+
+SG_INLINE float vertexing_chi2(float z, float variance, float vertex_z)
+{
+    return (z - vertex_z) * (z - vertex_z) / variance;
+}
+
+/* The error of a weighted mean, scaled to the scatter of its tracks if they show any. */
+SG_INLINE float vertexing_scaled_error(float weight, float chi2, uint32_t n_tracks)
+{
+    const float scale = n_tracks > 1 && chi2 > 0.0f ? chi2 / (float)(n_tracks - 1) : 1.0f;
+    return sqrtf(scale) / sqrtf(weight);
+}
+
+/* Of the two halves of a vertex, the upper takes a track unless the lower is nearer. */
+SG_INLINE bool vertexing_joins_upper(float z, float lower_z, float upper_z)
+{
+    return fabsf(z - upper_z) <= fabsf(z - lower_z);
+}
+
+/* In a mixture, a track's z scatters about its vertex as Student's t with 7 degrees of freedom: the
+ * tails allow for scattering and decays, and the density needs no exponential. It is
+ *   peak * falloff^4, with falloff = 1 / (1 + sharpness * gap^2). */
+
+SG_INLINE float mixture_sharpness(float variance)
+{
+    return 1.0f / (7.0f * variance);
+}
+
+SG_INLINE float mixture_peak(float variance)
+{
+    return 0.38499145f / sqrtf(variance); /* 16 / (5 pi sqrt 7) */
+}
+
+/* The negligible floor keeps its powers from becoming subnormal and slow. */
+SG_INLINE float mixture_falloff(float gap, float sharpness)
+{
+    return 1.0f / (1.0f + sharpness * (gap * gap)) + 1e-5f;
+}
+
+SG_INLINE float mixture_shape(float falloff)
+{
+    return (falloff * falloff) * (falloff * falloff);
+}
+
+/* The weight of a track in the position of a vertex to which `share` of it belongs. */
+SG_INLINE float mixture_weight(float share, float falloff, float sharpness)
+{
+    return share * (8.0f * sharpness * falloff);
+}
+
+#endif

@@ -1,0 +1,148 @@
+/* Thresholds, seeds and topological clusters on the GPU, with a block for each event. */
+#ifndef PLUGINS_CALORIMETER_PF_CLUSTERS_GPU_EVENT_CUH
+#define PLUGINS_CALORIMETER_PF_CLUSTERS_GPU_EVENT_CUH
+
+#include "plugins/calorimeter/pf_clusters/event.h"
+
+#include <sagitta/gpu.cuh>
+
+/* One event's part of the batch's arrays, in which each event has a spare entry. */
+static __device__ __forceinline__ PfEvent event_in(const PfClusters *self, PfEvent all,
+                                                   uint32_t event)
+{
+    const size_t word = (size_t)event * pf_word_count(self);
+    const size_t hit = (size_t)self->calo_hits.rows.offsets[event] + event;
+    const PfEvent part = {all.lit + word,   all.lit_before + word, all.cell + hit,
+                          all.energy + hit, all.is_seed + hit,     all.root + hit,
+                          all.rank + hit,   all.first_seed + hit,  all.first_other + hit,
+                          all.seeds + hit,  all.others + hit};
+    return part;
+}
+
+/* Codes from sg_gpu_error(). */
+typedef struct {
+    uint32_t repeated_cell, absurd_energy;
+} Refusals;
+
+/* Returns the number of hits above threshold. `lit` starts as zeros. */
+static __device__ __forceinline__ uint32_t keep_hits(SgGpuBatch batch, const PfClusters *self,
+                                                     const PfEvent *event, Refusals refusals)
+{
+    const uint32_t n_rows = sg_gpu_count(self->calo_hits.rows);
+    const uint32_t *cells = self->calo_hits.cell + sg_gpu_first(self->calo_hits.rows);
+    const float *energies = self->calo_hits.energy + sg_gpu_first(self->calo_hits.rows);
+    SG_GPU_FOR_ROWS (row, n_rows) {
+        const uint32_t cell = cells[row];
+        const uint32_t bit = pf_cell_bit(cell);
+        if (energies[row] >= self->threshold[cell] &&
+            (atomicOr(&event->lit[cell / PF_CELLS_PER_WORD], bit) & bit)) {
+            sg_gpu_fail(batch, refusals.repeated_cell);
+        } else if (energies[row] > PF_MOST_ENERGY) {
+            sg_gpu_fail(batch, refusals.absurd_energy);
+        }
+    }
+    __syncthreads();
+    SG_GPU_FOR_ROWS (word, pf_word_count(self)) {
+        event->lit_before[word] = pf_count_bits(event->lit[word]);
+    }
+    const uint32_t n_hits = sg_block_scan_array(event->lit_before, pf_word_count(self));
+    SG_GPU_FOR_ROWS (row, n_rows) {
+        pf_keep_hit(self, event, cells[row], energies[row]);
+    }
+    __syncthreads();
+    return n_hits;
+}
+
+/* Shortens the path as it goes. Any value that a thread can see is an ancestor, and only ever lower
+ * than its child, so the order of the threads does not matter. */
+static __device__ __forceinline__ uint32_t find_root(volatile uint32_t *parent, uint32_t hit)
+{
+    for (uint32_t above = parent[hit]; above != hit;) {
+        const uint32_t next = parent[above];
+        if (next != above) {
+            parent[hit] = next;
+        }
+        hit = above;
+        above = next;
+    }
+    return hit;
+}
+
+static __device__ __forceinline__ void join(uint32_t *parent, uint32_t a, uint32_t b)
+{
+    do {
+        a = find_root(parent, a);
+        b = find_root(parent, b);
+    } while (a != b && atomicCAS(&parent[max(a, b)], max(a, b), min(a, b)) != max(a, b));
+}
+
+static __device__ __forceinline__ void link_hits(const PfClusters *self, const PfEvent *event,
+                                                 uint32_t n_hits)
+{
+    SG_GPU_FOR_ROWS (hit, n_hits) {
+        const uint32_t cell = event->cell[hit];
+        event->is_seed[hit] = pf_is_seed(self, event, hit);
+        for (uint32_t n = 0; n < self->calo_cells.n_neighbours[cell]; n++) {
+            const uint32_t other = pf_hit_in(event, pf_neighbours(self, cell)[n]);
+            if (other != SG_NONE) {
+                join(event->root, hit, other);
+            }
+        }
+    }
+    __syncthreads();
+    /* Without shortening, which could undo another thread's result. */
+    volatile uint32_t *parent = event->root;
+    SG_GPU_FOR_ROWS (hit, n_hits) {
+        uint32_t root = parent[hit];
+        while (parent[root] != root) {
+            root = parent[root];
+        }
+        parent[hit] = root;
+    }
+    __syncthreads();
+}
+
+/* One warp counts the hits of each topo in their order, which gives each its rank. */
+static __device__ __forceinline__ void rank_hits(const PfEvent *event, uint32_t n_hits)
+{
+    const uint32_t lane = threadIdx.x;
+    for (uint32_t first = 0; first < n_hits; first += SG_WARP_SIZE) {
+        const uint32_t hit = first + lane;
+        const bool exists = hit < n_hits;
+        const uint32_t root = exists ? event->root[hit] : 0;
+        const bool is_seed = exists && event->is_seed[hit];
+        const uint32_t peers =
+            __match_any_sync(SG_WHOLE_WARP, exists ? 2 * root + is_seed : SG_NONE);
+        const uint32_t leader = __ffs((int)peers) - 1;
+        uint32_t before = 0;
+        if (exists && lane == leader) {
+            before = atomicAdd((is_seed ? event->first_seed : event->first_other) + root,
+                               (uint32_t)__popc(peers));
+        }
+        before = __shfl_sync(SG_WHOLE_WARP, before, (int)leader);
+        if (exists) {
+            event->rank[hit] = before + __popc(peers & ((1u << lane) - 1));
+        }
+        __syncwarp();
+    }
+}
+
+/* Returns the number of seeds. */
+static __device__ __forceinline__ uint32_t group_hits(const PfEvent *event, uint32_t n_hits)
+{
+    SG_GPU_FOR_ROWS (root, n_hits + 1) {
+        event->first_seed[root] = event->first_other[root] = 0;
+    }
+    __syncthreads();
+    if (threadIdx.x < SG_WARP_SIZE) {
+        rank_hits(event, n_hits);
+    }
+    const uint32_t n_seeds = sg_block_scan_array(event->first_seed, n_hits + 1);
+    sg_block_scan_array(event->first_other, n_hits + 1);
+    SG_GPU_FOR_ROWS (hit, n_hits) {
+        pf_list_hit(event, hit);
+    }
+    return n_seeds;
+}
+
+#endif

@@ -1,0 +1,83 @@
+#include "plugins/io/calo_table/calo_table.h"
+
+/* NULL for a folder without the table. */
+static char *find_hits(const char *path)
+{
+    return g_file_test(path, G_FILE_TEST_IS_DIR) ? csv_find(path, "hits.csv") : g_strdup(path);
+}
+
+static char *find_cells(const char *hits_path)
+{
+    g_autofree char *folder = g_path_get_dirname(hits_path);
+    return csv_find(folder, "cells.csv");
+}
+
+/* A table that lacks a column is claimed too, faintly, so that the user learns which. */
+static int32_t recognise(const char *path)
+{
+    g_autofree char *hits = find_hits(path);
+    if (hits && csv_has_columns(hits, HIT_COLUMNS)) {
+        return 50;
+    }
+    g_autofree char *cells = hits ? find_cells(hits) : csv_find(path, "cells.csv");
+    const bool is_table =
+        !hits || g_regex_match_simple("\\.csv(\\.gz)?$", hits, G_REGEX_CASELESS, 0);
+    return cells && is_table && !(hits && csv_has_columns(hits, SG_NAMES("volume_id"))) ? 1 : 0;
+}
+
+static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *request)
+{
+    CaloTable *self = module;
+    if (!request->path) {
+        return sg_fail(call, "needs an input: a folder with cells.csv and hits.csv");
+    }
+    self->hits_path = find_hits(request->path);
+    if (!self->hits_path) {
+        return sg_fail(call, "%s has no hits.csv", request->path);
+    }
+    sg_uses_file(call, self->hits_path);
+    self->cells_path = find_cells(self->hits_path);
+    if (!self->cells_path) {
+        return sg_fail(call, "%s needs a cells.csv beside it, with the columns cell, x, y and z",
+                       self->hits_path);
+    }
+    if (sg_offer(call, "calo_cells", &SgCaloCells_schema, NULL, &self->cells) != SG_OK ||
+        sg_offer(call, "calo_hits", &SgCaloHits_schema, NULL, &self->hits) != SG_OK ||
+        calo_table_read_cells(self, call) != SG_OK) {
+        return call->status;
+    }
+    return calo_table_open_hits(self, call);
+}
+
+static SgStatus close_source(void *module, G_GNUC_UNUSED SgCall *call, G_GNUC_UNUSED bool complete)
+{
+    CaloTable *self = module;
+    g_clear_pointer(&self->csv, csv_close);
+    g_clear_pointer(&self->faults, g_array_unref);
+    csv_list_clear(&self->rows);
+    csv_list_clear(&self->ids);
+    csv_index_clear(&self->cell_rows);
+    g_clear_pointer(&self->cells_path, g_free);
+    g_clear_pointer(&self->hits_path, g_free);
+    self->next_row = 0;
+    self->next_event = 0;
+    return SG_OK;
+}
+
+static const SgParam params[] = {
+    SG_PARAM(CaloTable, length_unit, .choices = SG_NAMES("cm", "mm"),
+             .help = "The unit of the cells' x, y and z"),
+    SG_PARAM(CaloTable, max_distance, .value = 1500, .min = 1, .max = 5e5, .unit = "cm",
+             .help = "A larger coordinate is an error: a sign of another unit"),
+    SG_PARAM(CaloTable, repeats, .choices = SG_NAMES("refuse", "add"),
+             .help = "What to do with several rows for one cell in an event"),
+    SG_PARAM(CaloTable, max_gap, .value = 1000, .max = INT32_MAX,
+             .help = "Up to this many missing event numbers in a row, from 0 on, are events "
+                     "without hits; a longer gap is passed over"),
+    {0},
+};
+
+SG_PLUGIN(CaloTable, .name = "calo_table",
+          .help = "Reads any calorimeter from two CSV tables: hits.csv, and cells.csv beside it",
+          .params = params, .recognise = recognise, .open_source = open_source,
+          .read = calo_table_read_event, .close = close_source);

@@ -1,0 +1,33 @@
+/* Reads a one-dimensional dataset, a block at a time. Opening and closing need an Hdf5Guard. */
+#ifndef PLUGINS_IO_EVENT_FILE_COLUMN_READER_H
+#define PLUGINS_IO_EVENT_FILE_COLUMN_READER_H
+
+#include "plugins/io/lib/hdf5_access.h"
+
+#include <sagitta/plugin.h>
+
+typedef struct {
+    char *place; /* the file and the dataset, for messages */
+    Hdf5Id dataset;
+    SgType type;
+    bool is_plain;       /* a block is one chunk, which can be read as it is stored */
+    uint64_t length;     /* rows, like all that follows */
+    uint64_t chunk_rows; /* 0 if it has no chunks */
+    uint64_t block_rows; /* whole chunks */
+    uint64_t first, end; /* of the block in memory */
+    char *block;
+} ColumnReader;
+
+/* `group_place` names the group in messages. `type` is the one required, or 0 for any. */
+SgStatus column_reader_open(ColumnReader *self, SgCall *call, hid_t group, const char *group_place,
+                            const char *name, SgType type);
+SgStatus column_reader_expect_length(const ColumnReader *self, SgCall *call, uint64_t length);
+SgStatus column_reader_read(ColumnReader *self, SgCall *call, uint64_t first, uint64_t count,
+                            void *values);
+/* Adds rows `first` to `end` - 1 of a column of uint32_t to `sum`. */
+SgStatus column_reader_add(ColumnReader *self, SgCall *call, uint64_t first, uint64_t end,
+                           uint64_t *sum);
+/* Follows every open, even a failed one. */
+void column_reader_close(ColumnReader *self);
+
+#endif

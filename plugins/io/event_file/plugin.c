@@ -1,0 +1,171 @@
+#include "plugins/io/event_file/product_reader.h"
+#include "plugins/io/lib/event_format.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+typedef struct {
+    Hdf5Id file;
+    ColumnReader ids, source_ids, statuses;
+    GPtrArray *products; /* of ProductReader */
+    uint64_t next_event;
+    Hdf5Id reasons;
+    uint64_t n_counted, n_skipped; /* the events whose status was looked at, and those skipped */
+    char *reason;
+} EventFile;
+
+/* Any HDF5 file is claimed, so that the user learns what is wrong with it. */
+static int32_t recognise(const char *path)
+{
+    static const char signature[] = "\x89HDF\r\n\x1a\n";
+    FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "rbe") : NULL;
+    if (!file) {
+        return 0;
+    }
+    char start[sizeof signature] = {0};
+    const bool is_hdf5 = fread(start, sizeof start - 1, 1, file) == 1 && !strcmp(start, signature);
+    (void)fclose(file);
+    return is_hdf5 ? 60 : 0;
+}
+
+static SgStatus tell_provenance(EventFile *self, SgCall *call, const char *path)
+{
+    uint32_t version = 0;
+    if (!hdf5_read_number(self->file, "format_version", &version) || version == 0) {
+        return sg_fail(call, "%s is an HDF5 file, but not an event file: it has no format_version",
+                       path);
+    }
+    g_autofree char *program = hdf5_read_text(self->file, "program_version");
+    g_autofree char *chain = hdf5_read_text(self->file, "chain");
+    if (version > EVENT_FORMAT_VERSION) {
+        return sg_fail(call,
+                       "%s has format version %u, written by Sagitta %s; this release reads "
+                       "up to format version %u",
+                       path, version, program ? program : "(unknown)", EVENT_FORMAT_VERSION);
+    }
+    if (!program || !chain) {
+        return sg_fail(call, "%s: the attribute '%s' is missing or damaged", path,
+                       program ? "chain" : "program_version");
+    }
+    g_autofree char *record = hdf5_read_text(self->file, RECORD_ATTRIBUTE);
+    sg_tell_provenance(call, &(SgProvenance){sizeof(SgProvenance), program, chain, record});
+    return call->status;
+}
+
+static SgStatus open_events(EventFile *self, SgCall *call, const char *root)
+{
+    const hid_t file = self->file;
+    if (column_reader_open(&self->ids, call, file, root, EVENTS_GROUP "/id", SG_UINT64) != SG_OK ||
+        column_reader_open(&self->source_ids, call, file, root, EVENTS_GROUP "/source_id",
+                           SG_UINT64) != SG_OK ||
+        column_reader_open(&self->statuses, call, file, root, EVENTS_GROUP "/status", SG_UINT8) !=
+            SG_OK ||
+        column_reader_expect_length(&self->source_ids, call, self->ids.length) != SG_OK ||
+        column_reader_expect_length(&self->statuses, call, self->ids.length) != SG_OK) {
+        return call->status;
+    }
+    return SG_OK;
+}
+
+static SgStatus offer_conditions(EventFile *self, SgCall *call, const char *root)
+{
+    g_autofree char *place = g_strconcat(root, "/" CONDITIONS_GROUP, NULL);
+    g_auto(Hdf5Id) group = H5Gopen2(self->file, CONDITIONS_GROUP, H5P_DEFAULT);
+    return product_readers_offer(self->products, call, group, place, true, 0);
+}
+
+static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *request)
+{
+    EventFile *self = module;
+    if (!request->path) {
+        return sg_fail(call, "needs an input: an event file");
+    }
+    g_auto(Hdf5Guard) guard = hdf5_guard();
+    self->products = g_ptr_array_new_with_free_func(product_reader_free);
+    g_auto(Hdf5Id) access = hdf5_file_access();
+    self->file = H5Fopen(request->path, H5F_ACC_RDONLY, access);
+    if (self->file < 0) {
+        return sg_fail(call,
+                       "cannot read %s, which may be cut short, damaged or still being "
+                       "written: %s",
+                       request->path, hdf5_failure());
+    }
+    g_autofree char *root = g_strconcat(request->path, ": ", NULL);
+    if (tell_provenance(self, call, request->path) != SG_OK ||
+        offer_conditions(self, call, root) != SG_OK || open_events(self, call, root) != SG_OK) {
+        return call->status;
+    }
+    return product_readers_offer(self->products, call, self->file, root, false, self->ids.length);
+}
+
+/* Reasons are stored for skipped events only, so a seek leaves statuses to count. */
+static SgStatus read_reason(EventFile *self, SgCall *call, uint64_t event)
+{
+    for (uint8_t status = 0; self->n_counted <= event; self->n_skipped += status != SG_EVENT_OK) {
+        if (column_reader_read(&self->statuses, call, self->n_counted++, 1, &status) != SG_OK) {
+            return call->status;
+        }
+    }
+    g_auto(Hdf5Guard) guard = hdf5_guard();
+    if (!self->reasons) {
+        self->reasons = H5Dopen2(self->file, EVENTS_GROUP "/" REASONS_DATASET, H5P_DEFAULT);
+    }
+    g_free(self->reason);
+    call->skip_reason = self->reason =
+        self->reasons > 0 ? hdf5_read_text_row(self->reasons, self->n_skipped - 1) : NULL;
+    return SG_OK;
+}
+
+static SgStatus read_event(void *module, SgCall *call)
+{
+    EventFile *self = module;
+    if (self->next_event == self->ids.length) {
+        return SG_END;
+    }
+    const uint64_t event = self->next_event++;
+    call->progress = (double)self->next_event / (double)self->ids.length;
+    uint8_t status = SG_EVENT_OK;
+    if (column_reader_read(&self->ids, call, event, 1, &call->event_id) != SG_OK ||
+        column_reader_read(&self->source_ids, call, event, 1, &call->source_id) != SG_OK ||
+        column_reader_read(&self->statuses, call, event, 1, &status) != SG_OK) {
+        return call->status;
+    }
+    if (status > SG_EVENT_TOO_LARGE) {
+        return sg_fail(call, "%s gives event %" PRIu64 " the unknown status %u",
+                       self->statuses.place, event, status);
+    }
+    if (status != SG_EVENT_OK) {
+        call->event_status = read_reason(self, call, event) == SG_OK ? status : 0;
+        return call->status;
+    }
+    for (uint32_t k = 0; k < self->products->len && call->status == SG_OK; k++) {
+        product_reader_read(self->products->pdata[k], call, event);
+    }
+    return call->status;
+}
+
+static SgStatus seek(void *module, SgCall *call, uint64_t *n_events,
+                     G_GNUC_UNUSED uint64_t bookmark)
+{
+    EventFile *self = module;
+    self->next_event = *n_events = MIN(*n_events, self->ids.length);
+    return call->status;
+}
+
+static SgStatus close_source(void *module, G_GNUC_UNUSED SgCall *call, G_GNUC_UNUSED bool complete)
+{
+    EventFile *self = module;
+    g_auto(Hdf5Guard) guard = hdf5_guard();
+    g_clear_pointer(&self->products, g_ptr_array_unref);
+    column_reader_close(&self->ids);
+    column_reader_close(&self->source_ids);
+    column_reader_close(&self->statuses);
+    g_clear_pointer(&self->reason, g_free);
+    hdf5_close(&self->reasons);
+    hdf5_close(&self->file);
+    return SG_OK;
+}
+
+SG_PLUGIN(EventFile, .name = "event_file",
+          .help = "Reads the products and conditions of an HDF5 event file", .recognise = recognise,
+          .open_source = open_source, .read = read_event, .close = close_source, .seek = seek);

@@ -1,0 +1,333 @@
+#include "plugins/io/event_file_writer/atomic_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { SECTOR = 512, RUN_BYTES = 512 * SECTOR, SEND_BYTES = 32 << 20, DIGEST_CHARACTERS = 64 };
+
+#define UNDO_MARK "Sagitta undo 1\n"
+/* Added to an offset in the undo record: the sector held zeros, which do not follow. */
+#define WAS_EMPTY 1u
+
+typedef struct {
+    uint64_t offset;
+    char bytes[SECTOR];
+    char *old; /* NULL for zeros */
+} Change;
+
+/* The file's last bytes during a commit. Before them, each sector's offset and old bytes. */
+typedef struct {
+    char digest[DIGEST_CHARACTERS]; /* of those, and of the committed size */
+    uint64_t n_bytes, committed;
+    char mark[sizeof UNDO_MARK];
+} UndoTrailer;
+
+static const char zeros[SECTOR];
+
+static uint64_t round_up(uint64_t offset)
+{
+    return (offset + SECTOR - 1) / SECTOR * SECTOR;
+}
+
+/* ---- The disk ---- */
+
+static bool note_error(AtomicFile *self, int error)
+{
+    self->error = self->error ? self->error : error;
+    return !self->error;
+}
+
+static bool note(AtomicFile *self, bool has_succeeded)
+{
+    return note_error(self, has_succeeded ? 0 : errno);
+}
+
+/* Every other use of the disk waits for the writes that were left behind. */
+static bool catch_up(AtomicFile *self)
+{
+    return note_error(self, self->behind ? write_behind_wait(self->behind) : 0);
+}
+
+static void disk_read(AtomicFile *self, char *bytes, uint64_t offset, size_t size)
+{
+    catch_up(self);
+    size_t done = 0;
+    for (ssize_t count = 1; done < size && count != 0; done += (size_t)MAX(count, 0)) {
+        count = pread(self->descriptor, bytes + done, size - done, (off_t)(offset + done));
+        if (count < 0 && errno != EINTR) {
+            note(self, false);
+            break;
+        }
+    }
+    memset(bytes + done, 0, size - done);
+}
+
+static void disk_write(AtomicFile *self, const void *bytes, uint64_t offset, size_t size)
+{
+    if (catch_up(self)) {
+        note_error(self, write_fully(self->descriptor, bytes, offset, size));
+    }
+}
+
+static void disk_write_soon(AtomicFile *self, const void *bytes, uint64_t offset, size_t size)
+{
+    if (self->behind && !self->error) {
+        note_error(self, write_behind_add(self->behind, bytes, offset, size));
+    } else {
+        disk_write(self, bytes, offset, size);
+    }
+}
+
+static bool disk_sync(AtomicFile *self)
+{
+    return catch_up(self) && note(self, fdatasync(self->descriptor) == 0 || errno == EINVAL);
+}
+
+static bool disk_cut(AtomicFile *self, uint64_t size)
+{
+    return catch_up(self) && note(self, ftruncate(self->descriptor, (off_t)size) == 0);
+}
+
+static uint64_t disk_size(AtomicFile *self)
+{
+    struct stat status;
+    return note(self, fstat(self->descriptor, &status) == 0) ? (uint64_t)status.st_size : 0;
+}
+
+/* On a thread of its own, so that a commit finds little left to wait for. */
+static void send_to_disk(void *file, G_GNUC_UNUSED void *unused)
+{
+    (void)sync_file_range(((const AtomicFile *)file)->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
+/* ---- Undoing ---- */
+
+static void digest_undo(const void *bytes, const UndoTrailer *trailer, char *digest)
+{
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    g_checksum_update(checksum, bytes, (gssize)trailer->n_bytes);
+    g_checksum_update(checksum, (const guchar *)&trailer->committed, sizeof trailer->committed);
+    memcpy(digest, g_checksum_get_string(checksum), DIGEST_CHARACTERS);
+}
+
+static void write_undo(AtomicFile *self, const GList *changes)
+{
+    g_autoptr(GString) undo = g_string_new(NULL);
+    for (const GList *link = changes; link; link = link->next) {
+        const Change *change = link->data;
+        const uint64_t head = change->offset + (change->old ? 0 : WAS_EMPTY);
+        g_string_append_len(undo, (const char *)&head, sizeof head);
+        g_string_append_len(undo, change->old ? change->old : "", change->old ? SECTOR : 0);
+    }
+    UndoTrailer trailer = {.n_bytes = undo->len, .committed = self->committed, .mark = UNDO_MARK};
+    digest_undo(undo->str, &trailer, trailer.digest);
+    g_string_append_len(undo, (const char *)&trailer, sizeof trailer);
+    const uint64_t offset = round_up(MAX(self->size, self->written_end));
+    if (disk_cut(self, offset + undo->len)) {
+        disk_write(self, undo->str, offset, undo->len);
+    }
+}
+
+/* A record that is not whole belongs to a commit that had changed nothing yet. */
+static void undo_commit(AtomicFile *self)
+{
+    const uint64_t size = disk_size(self);
+    UndoTrailer trailer = {0};
+    if (size >= sizeof trailer) {
+        disk_read(self, (char *)&trailer, size - sizeof trailer, sizeof trailer);
+    }
+    if (memcmp(trailer.mark, UNDO_MARK, sizeof trailer.mark) != 0 ||
+        trailer.n_bytes > size - sizeof trailer) {
+        return;
+    }
+    g_autofree char *undo = g_try_malloc0(trailer.n_bytes + sizeof(uint64_t) + SECTOR);
+    if (!note(self, undo != NULL) || !undo) {
+        return;
+    }
+    char digest[DIGEST_CHARACTERS];
+    disk_read(self, undo, size - sizeof trailer - trailer.n_bytes, trailer.n_bytes);
+    digest_undo(undo, &trailer, digest);
+    if (memcmp(digest, trailer.digest, sizeof digest) != 0) {
+        return;
+    }
+    for (uint64_t at = 0, head; at < trailer.n_bytes; at += head & WAS_EMPTY ? 0 : SECTOR) {
+        memcpy(&head, undo + at, sizeof head);
+        at += sizeof head;
+        disk_write(self, head & WAS_EMPTY ? zeros : undo + at, head - (head & WAS_EMPTY), SECTOR);
+    }
+    if (disk_sync(self) && disk_cut(self, trailer.committed)) {
+        disk_sync(self);
+    }
+}
+
+/* ---- Reading and writing ---- */
+
+static void change_free(void *change)
+{
+    g_free(((Change *)change)->old);
+    g_free(change);
+}
+
+/* Writes before this offset wait for the commit. */
+static uint64_t guarded_end(const AtomicFile *self)
+{
+    return MAX(round_up(self->committed), SECTOR);
+}
+
+static void set_committed(AtomicFile *self, uint64_t size)
+{
+    self->committed = self->size = size;
+    self->written_end = guarded_end(self);
+}
+
+void atomic_file_open(AtomicFile *self, int descriptor)
+{
+    *self = (AtomicFile){
+        .descriptor = descriptor,
+        .changes = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, change_free),
+    };
+    undo_commit(self);
+    set_committed(self, disk_size(self));
+    self->is_measured = !self->error;
+}
+
+void atomic_file_trim(AtomicFile *self)
+{
+    if (disk_cut(self, self->size)) {
+        set_committed(self, self->size);
+    }
+}
+
+void atomic_file_read(AtomicFile *self, void *bytes, uint64_t offset, size_t size)
+{
+    disk_read(self, bytes, offset, size);
+    const uint64_t end = MIN(offset + size, guarded_end(self));
+    for (uint64_t sector = offset - offset % SECTOR; sector < end; sector += SECTOR) {
+        const Change *change = g_hash_table_lookup(self->changes, &sector);
+        const uint64_t first = MAX(sector, offset);
+        if (change) {
+            memcpy((char *)bytes + (first - offset), change->bytes + (first - sector),
+                   MIN(sector + SECTOR, end) - first);
+        }
+    }
+}
+
+/* Keeps just the sectors that differ, since a column's last chunk is written again as it fills. */
+static void hold_changes(AtomicFile *self, const char *bytes, uint64_t offset, uint64_t end)
+{
+    const uint64_t start = offset - offset % SECTOR;
+    g_autofree char *stored = g_malloc(round_up(end) - start);
+    disk_read(self, stored, start, round_up(end) - start);
+    for (uint64_t sector = start; sector < end; sector += SECTOR) {
+        const char *old = stored + (sector - start);
+        const uint64_t first = MAX(sector, offset);
+        const size_t size = MIN(sector + SECTOR, end) - first;
+        Change *change = g_hash_table_lookup(self->changes, &sector);
+        if (!change && memcmp(old + (first - sector), bytes + (first - offset), size) != 0) {
+            change = g_new(Change, 1);
+            change->offset = sector;
+            change->old = memcmp(old, zeros, SECTOR) != 0 ? g_memdup2(old, SECTOR) : NULL;
+            memcpy(change->bytes, old, SECTOR);
+            g_hash_table_insert(self->changes, &change->offset, change);
+        }
+        if (change) {
+            memcpy(change->bytes + (first - sector), bytes + (first - offset), size);
+        }
+    }
+}
+
+/* Where nothing was written yet, the zeros that pad a chunk up to its checksum are already there.
+ */
+static void write_directly(AtomicFile *self, const char *bytes, uint64_t offset, size_t size)
+{
+    const size_t tail = size > SECTOR && offset >= self->written_end ? size - SECTOR : 0;
+    size_t head = tail;
+    while (head >= SECTOR && memcmp(bytes + head - SECTOR, zeros, SECTOR) == 0) {
+        head -= SECTOR;
+    }
+    disk_write_soon(self, bytes, offset, head == tail ? size : head);
+    disk_write_soon(self, bytes + tail, offset + tail, head == tail ? 0 : size - tail);
+    self->written_end = MAX(self->written_end, offset + size);
+    self->unsent += size;
+    if (self->unsent >= SEND_BYTES) {
+        self->unsent = 0;
+        if (!self->sender) {
+            self->sender = g_thread_pool_new(send_to_disk, NULL, 1, FALSE, NULL);
+            self->behind = write_behind_new(self->descriptor);
+        }
+        if (g_thread_pool_unprocessed(self->sender) == 0) {
+            g_thread_pool_push(self->sender, self, NULL);
+        }
+    }
+}
+
+void atomic_file_write(AtomicFile *self, const void *bytes, uint64_t offset, size_t size)
+{
+    const size_t guarded = offset < guarded_end(self) ? MIN(size, guarded_end(self) - offset) : 0;
+    if (guarded > 0) {
+        hold_changes(self, bytes, offset, offset + guarded);
+    }
+    if (guarded < size) {
+        write_directly(self, (const char *)bytes + guarded, offset + guarded, size - guarded);
+    }
+}
+
+/* ---- Committing ---- */
+
+static int by_offset(const void *first, const void *second)
+{
+    const uint64_t a = ((const Change *)first)->offset, b = ((const Change *)second)->offset;
+    return (a > b) - (a < b);
+}
+
+static void make_changes(AtomicFile *self, const GList *changes)
+{
+    g_autofree char *run = g_malloc(RUN_BYTES);
+    size_t size = 0;
+    for (const GList *link = changes; link; link = link->next) {
+        const Change *change = link->data;
+        memcpy(run + size, change->bytes, SECTOR);
+        size += SECTOR;
+        if (size == RUN_BYTES || !link->next ||
+            ((const Change *)link->next->data)->offset != change->offset + SECTOR) {
+            disk_write(self, run, change->offset + SECTOR - size, size);
+            size = 0;
+        }
+    }
+}
+
+bool atomic_file_commit(AtomicFile *self)
+{
+    g_autoptr(GList) changes = g_list_sort(g_hash_table_get_values(self->changes), by_offset);
+    /* The first commit changes one sector, which happens whole or not at all. */
+    const bool needs_undo = self->committed > 0;
+    if (needs_undo) {
+        write_undo(self, changes);
+    }
+    disk_sync(self);
+    make_changes(self, changes);
+    if ((needs_undo && !disk_sync(self)) || !disk_cut(self, self->size)) {
+        return false;
+    }
+    set_committed(self, self->size);
+    g_hash_table_remove_all(self->changes);
+    return disk_sync(self);
+}
+
+void atomic_file_close(AtomicFile *self)
+{
+    if (self->sender) {
+        g_thread_pool_free(self->sender, TRUE, TRUE);
+    }
+    g_clear_pointer(&self->behind, write_behind_free);
+    /* If undoing fails too, its record stays for the next attempt. */
+    self->error = 0;
+    undo_commit(self);
+    if (self->is_measured && disk_size(self) > self->committed) {
+        disk_cut(self, self->committed);
+    }
+    g_clear_pointer(&self->changes, g_hash_table_unref);
+}

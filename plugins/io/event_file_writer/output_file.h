@@ -1,0 +1,41 @@
+/* An HDF5 file that gets its name only when complete. Calls need an Hdf5Guard.
+ *
+ * Until then it is PATH.partial, and is always as its last commit left it. Disk space is reserved
+ * before HDF5 is given any data, so that a full disk still allows a commit. */
+#ifndef PLUGINS_IO_EVENT_FILE_WRITER_OUTPUT_FILE_H
+#define PLUGINS_IO_EVENT_FILE_WRITER_OUTPUT_FILE_H
+
+#include "plugins/io/event_file_writer/hdf5_driver.h"
+
+#include <sagitta/plugin.h>
+
+typedef struct {
+    char *path, *partial_path;
+    bool overwrite;
+    bool is_locked; /* the partial file is ours, and `disk` is open */
+    bool is_listed; /* its name is on the disk */
+    AtomicFile disk;
+    Hdf5Id file;
+    uint64_t reserved; /* bytes from the file's start */
+} OutputFile;
+
+typedef enum { OUTPUT_NEW, OUTPUT_EXISTING } OutputStart;
+
+/* Takes the partial file, and recovers it if it is to be kept. Close it either way. */
+SgStatus output_file_lock(OutputFile *self, SgCall *call, const char *path, bool overwrite,
+                          OutputStart start);
+bool output_file_has_commit(OutputFile *self);
+/* Opens `file` as it was committed, or creates it. */
+SgStatus output_file_begin(OutputFile *self, SgCall *call);
+/* Makes sure that the file can grow by `demand` bytes. */
+SgStatus output_file_reserve(OutputFile *self, SgCall *call, uint64_t demand);
+/* Fails the call if the disk has failed, or else if HDF5 has. */
+SgStatus output_file_check(const OutputFile *self, SgCall *call, bool has_hdf5_succeeded);
+/* Closes `file`, whose objects must be closed, and puts it on the disk. */
+SgStatus output_file_commit(OutputFile *self, SgCall *call);
+/* Gives the committed file its name. */
+SgStatus output_file_publish(OutputFile *self, SgCall *call);
+/* Drops what is not committed, and the file if that is all. */
+void output_file_close(OutputFile *self);
+
+#endif

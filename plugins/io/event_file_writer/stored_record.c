@@ -1,0 +1,42 @@
+#include "plugins/io/event_file_writer/stored_record.h"
+
+#include "plugins/io/lib/event_format.h"
+
+/* A text of fixed length, since HDF5 never takes back the room of any other. */
+#define CHECKPOINT_ATTRIBUTE "checkpoint"
+
+static bool remove_attribute(hid_t file, const char *name)
+{
+    const htri_t exists = H5Aexists(file, name);
+    return exists == 0 || (exists > 0 && H5Adelete(file, name) >= 0);
+}
+
+bool stored_record_write(hid_t file, const char *record, bool is_last)
+{
+    if (!remove_attribute(file, RECORD_ATTRIBUTE) ||
+        !remove_attribute(file, CHECKPOINT_ATTRIBUTE)) {
+        return false;
+    }
+    if (is_last) {
+        return hdf5_write_text(file, RECORD_ATTRIBUTE, record);
+    }
+    g_auto(Hdf5Id) type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, strlen(record) + 1);
+    g_auto(Hdf5Id) space = H5Screate(H5S_SCALAR);
+    g_auto(Hdf5Id) attribute =
+        H5Acreate2(file, CHECKPOINT_ATTRIBUTE, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    return H5Awrite(attribute, type, record) >= 0;
+}
+
+char *stored_record_read(hid_t file)
+{
+    if (H5Aexists(file, CHECKPOINT_ATTRIBUTE) <= 0) {
+        return hdf5_read_text(file, RECORD_ATTRIBUTE);
+    }
+    g_auto(Hdf5Id) attribute = H5Aopen(file, CHECKPOINT_ATTRIBUTE, H5P_DEFAULT);
+    g_auto(Hdf5Id) type = H5Aget_type(attribute);
+    g_autofree char *record = g_try_malloc0(H5Aget_storage_size(attribute) + 1);
+    const bool is_read = record && H5Tget_class(type) == H5T_STRING &&
+                         H5Tis_variable_str(type) == 0 && H5Aread(attribute, type, record) >= 0;
+    return is_read ? g_steal_pointer(&record) : NULL;
+}

@@ -1,0 +1,308 @@
+#include "plugins/io/lib/csv.h"
+
+#include "plugins/io/lib/csv_header.h"
+#include "plugins/io/lib/csv_number.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#define MAX_QUOTED_BYTES 40
+
+struct Csv {
+    char *path;
+    CsvRows rows;
+    char separator;
+    char decimal_mark;        /* the first one met, or 0 */
+    GPtrArray *names;         /* up to the last column that has one */
+    uint32_t n_header_fields; /* with those that have none */
+    uint64_t header_line;
+    char *error;
+    bool is_row_error;
+};
+
+G_GNUC_PRINTF(4, 0)
+static void raise_error(Csv *csv, int column, bool is_row_error, const char *format,
+                        va_list arguments)
+{
+    if (csv->error) {
+        csv->is_row_error &= is_row_error;
+        return;
+    }
+    GString *message = g_string_new(csv->path);
+    if (csv->rows.line > 0) {
+        g_string_append_printf(message, ", line %" PRIu64, csv->rows.line);
+    }
+    if (column != CSV_ABSENT) {
+        g_string_append_printf(message, ", column %s", (char *)csv->names->pdata[column]);
+    }
+    g_string_append(message, ": ");
+    g_string_append_vprintf(message, format, arguments);
+    csv->error = g_string_free(message, FALSE);
+    csv->is_row_error = is_row_error;
+}
+
+void csv_reject(Csv *csv, int column, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    raise_error(csv, column, true, format, arguments);
+    va_end(arguments);
+}
+
+void csv_fail(Csv *csv, int column, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    raise_error(csv, column, false, format, arguments);
+    va_end(arguments);
+}
+
+char *csv_take_row_error(Csv *csv)
+{
+    return csv->is_row_error ? g_steal_pointer(&csv->error) : NULL;
+}
+
+/* ---- The header ---- */
+
+static void take_header(Csv *csv)
+{
+    csv->header_line = csv->rows.line;
+    csv->n_header_fields = csv->rows.n_fields;
+    const uint32_t count = csv_rows_used_fields(&csv->rows);
+    for (uint32_t column = 0; column < count; column++) {
+        const CsvField field = csv->rows.fields[column];
+        g_ptr_array_add(csv->names, g_utf8_make_valid(field.begin, field.end - field.begin));
+    }
+}
+
+Csv *csv_open(const char *path, const char *const *required)
+{
+    Csv *csv = g_new0(Csv, 1);
+    csv->path = g_strdup(path);
+    csv->names = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GError) error = NULL;
+    if (csv_rows_open(&csv->rows, path, &error) &&
+        csv_header_find(&csv->rows, required, &csv->separator, &error)) {
+        take_header(csv);
+    } else {
+        csv_fail(csv, CSV_ABSENT, "%s", error->message);
+    }
+    return csv;
+}
+
+void csv_close(Csv *csv)
+{
+    if (csv) {
+        csv_rows_close(&csv->rows);
+        g_ptr_array_unref(csv->names);
+        g_free(csv->path);
+        g_free(csv->error);
+        g_free(csv);
+    }
+}
+
+bool csv_has_columns(const char *path, const char *const *required)
+{
+    g_autoptr(Csv) csv = csv_open(path, required);
+    return !csv->error;
+}
+
+static char *find_in_any_case(const char *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    if (g_file_test(path, G_FILE_TEST_EXISTS)) {
+        return g_steal_pointer(&path);
+    }
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    for (const char *entry; listing && (entry = g_dir_read_name(listing));) {
+        if (g_ascii_strcasecmp(entry, name) == 0) {
+            return g_build_filename(folder, entry, NULL);
+        }
+    }
+    return NULL;
+}
+
+char *csv_find(const char *folder, const char *name)
+{
+    g_autofree char *compressed = g_strconcat(name, ".gz", NULL);
+    char *path = find_in_any_case(folder, name);
+    return path ? path : find_in_any_case(folder, compressed);
+}
+
+int csv_column(Csv *csv, const char *name)
+{
+    int found = CSV_ABSENT;
+    for (int column = 0; column < (int)csv->names->len; column++) {
+        const char *text = csv->names->pdata[column];
+        if (!csv_header_is_named((CsvField){text, text + strlen(text)}, name)) {
+            continue;
+        }
+        if (found != CSV_ABSENT) {
+            csv_fail(csv, CSV_ABSENT, "the header has two columns called %s", name);
+        }
+        found = column;
+    }
+    return found;
+}
+
+/* ---- Rows ---- */
+
+const char *csv_error(const Csv *csv)
+{
+    return csv->error;
+}
+
+uint64_t csv_line(const Csv *csv)
+{
+    return csv->rows.line;
+}
+
+double csv_progress(const Csv *csv)
+{
+    return csv->rows.stream ? text_stream_progress(csv->rows.stream) : 0.0;
+}
+
+/* A column without a name at the end, such as an index, is one only if the header has a field for
+ * it. Otherwise the row is more likely split at a decimal comma. */
+static bool check_width(Csv *csv, uint32_t used)
+{
+    const uint32_t n_fields = csv->rows.n_fields, n_names = csv->names->len;
+    if (n_fields == csv->n_header_fields || (used <= n_names && n_fields >= n_names)) {
+        return true;
+    }
+    const char *advice = used <= n_names ? ""
+                         : csv->separator == ','
+                             ? "; give every column a field in the header, and with decimal commas "
+                               "separate the fields by semicolons"
+                             : "; give every column a field in the header";
+    csv_fail(csv, CSV_ABSENT, "the row has %u fields, but the header on line %" PRIu64 " has %u%s",
+             n_fields, csv->header_line, csv->n_header_fields, advice);
+    return false;
+}
+
+bool csv_next(Csv *csv)
+{
+    g_autoptr(GError) error = NULL;
+    while (!csv->error && csv_rows_next(&csv->rows, csv->separator, &error)) {
+        const uint32_t used = csv_rows_used_fields(&csv->rows);
+        if (used > 0) {
+            return check_width(csv, used);
+        }
+    }
+    if (error) {
+        csv_fail(csv, CSV_ABSENT, "%s", error->message);
+    }
+    return false;
+}
+
+/* ---- Fields ---- */
+
+bool csv_is_blank(const Csv *csv, int column)
+{
+    return (uint32_t)column >= csv->rows.n_fields ||
+           csv->rows.fields[column].begin == csv->rows.fields[column].end;
+}
+
+static void reject_value(Csv *csv, int column, const char *reason)
+{
+    const CsvField field = csv->rows.fields[column];
+    const gssize length = field.end - field.begin;
+    g_autofree char *text = g_utf8_make_valid(field.begin, MIN(length, MAX_QUOTED_BYTES));
+    csv_reject(csv, column, "'%s%s' %s", text, length > MAX_QUOTED_BYTES ? "..." : "", reason);
+}
+
+/* A mark that may separate thousands is refused rather than guessed. Before an exponent, none does.
+ */
+static bool accept_mark(Csv *csv, int column, char mark)
+{
+    if (mark == csv->separator) {
+        reject_value(csv, column,
+                     "is ambiguous; write no thousands separators, and with decimal commas "
+                     "separate the fields by semicolons");
+    } else if (csv->decimal_mark) {
+        reject_value(csv, column,
+                     "has another decimal mark than the numbers before it; use one mark, and no "
+                     "thousands separators");
+    }
+    /* It puts the numbers of other rows in doubt too. */
+    csv->is_row_error = false;
+    csv->decimal_mark = mark;
+    return !csv->error;
+}
+
+static bool parse_field(Csv *csv, int column, CsvNumber *number)
+{
+    if (csv->error || csv_is_blank(csv, column)) {
+        csv_reject(csv, column, "the field is empty; expected a number");
+        return false;
+    }
+    const CsvField field = csv->rows.fields[column];
+    if (!csv_number_parse(field.begin, field.end, number)) {
+        reject_value(csv, column, "is not a plain, finite number, such as -1234.5");
+        return false;
+    }
+    return !number->mark || number->has_exponent || number->mark == csv->decimal_mark ||
+           accept_mark(csv, column, number->mark);
+}
+
+double csv_double(Csv *csv, int column)
+{
+    CsvNumber number;
+    const double value = parse_field(csv, column, &number) ? csv_number_to_double(&number) : 0.0;
+    if (!isfinite(value)) {
+        reject_value(csv, column, "is too large");
+        return 0.0;
+    }
+    return value;
+}
+
+float csv_float(Csv *csv, int column)
+{
+    const float value = (float)csv_double(csv, column);
+    if (!isfinite(value)) {
+        reject_value(csv, column, "is too large");
+        return 0.0f;
+    }
+    return value;
+}
+
+/* Returns the magnitude, which is 0 after an error. */
+static uint64_t parse_whole(Csv *csv, int column, bool *is_negative)
+{
+    CsvNumber number;
+    uint64_t magnitude = 0;
+    if (parse_field(csv, column, &number)) {
+        const char *fault = csv_number_to_whole(&number, &magnitude);
+        if (fault) {
+            reject_value(csv, column, fault);
+        }
+    }
+    *is_negative = magnitude > 0 && number.is_negative;
+    return magnitude;
+}
+
+int64_t csv_integer(Csv *csv, int column, int64_t min, int64_t max)
+{
+    bool is_negative = false;
+    const uint64_t magnitude = parse_whole(csv, column, &is_negative);
+    const int64_t value = (int64_t)(is_negative ? -magnitude : magnitude);
+    if (!csv->error && ((value < 0) != is_negative || value < min || value > max)) {
+        g_autofree char *reason =
+            g_strdup_printf("is not between %" PRId64 " and %" PRId64, min, max);
+        reject_value(csv, column, reason);
+        return 0;
+    }
+    return value;
+}
+
+uint64_t csv_unsigned(Csv *csv, int column)
+{
+    bool is_negative = false;
+    const uint64_t magnitude = parse_whole(csv, column, &is_negative);
+    if (is_negative) {
+        reject_value(csv, column, "is negative");
+        return 0;
+    }
+    return magnitude;
+}

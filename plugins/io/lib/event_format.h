@@ -1,0 +1,34 @@
+/* What the reader and the writer of event files agree on. doc/formats.md describes the layout. */
+#ifndef PLUGINS_IO_LIB_EVENT_FORMAT_H
+#define PLUGINS_IO_LIB_EVENT_FORMAT_H
+
+#include "plugins/io/lib/hdf5_access.h"
+
+#define EVENT_FORMAT_VERSION 1u
+
+#define EVENTS_GROUP "events"
+#define CONDITIONS_GROUP "conditions"
+#define OFFSETS_DATASET "offsets"
+#define REASONS_DATASET "skip_reason"
+#define RECORD_ATTRIBUTE "record"
+
+/* In bytes. A column's type is checked before the column is read or written. */
+static inline size_t entry_bytes(SgType type)
+{
+    const size_t size = sg_type_size(type);
+    g_assert(size > 0);
+    return size;
+}
+
+/* A schema is stored as attributes of its group, and of each column's dataset. The readers keep
+ * the texts in `texts`. */
+bool event_format_write_schema(hid_t group, const SgSchema *schema);
+bool event_format_write_column(hid_t dataset, const SgColumn *column, uint32_t position);
+/* Fills name, description and kind. False if the group does not describe a product. */
+bool event_format_read_schema(hid_t group, SgSchema *schema, GStringChunk *texts);
+/* Fills all but name, type and offset; `position` is UINT32_MAX without one. Returns NULL, or the
+ * name of an attribute that is not a sound text. */
+const char *event_format_read_column(hid_t dataset, SgColumn *column, uint32_t *position,
+                                     GStringChunk *texts);
+
+#endif

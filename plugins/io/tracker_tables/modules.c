@@ -1,0 +1,220 @@
+/* The rows of a detector table. */
+#include "plugins/io/tracker_tables/tracker_tables.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define MAX_LENGTH 1e6 /* mm */
+#define MAX_MODULES 1000000
+
+/* ACTS's numbers for the shapes of a surface. */
+enum { ACTS_RECTANGLE = 6, ACTS_TRAPEZOID = 7 };
+
+typedef struct {
+    int geometry_id, volume_id, layer_id, module_id;
+    int centre[3], u[3], v[3];
+    int bounds_type, bounds[4];
+    int half_u_low, half_u_high, half_v;
+    int thickness, pitch_u, pitch_v;
+} Columns;
+
+#define PLACEMENT_NAMES                                                                            \
+    "volume_id", "layer_id", "module_id", "cx", "cy", "cz", "rot_xu", "rot_yu", "rot_zu",          \
+        "rot_xv", "rot_yv", "rot_zv"
+
+static Csv *open_table(const char *path)
+{
+    return csv_open(path, csv_has_columns(path, SG_NAMES("bounds_type"))
+                              ? SG_NAMES(PLACEMENT_NAMES, "bound_param0", "bound_param1",
+                                         "bound_param2", "bound_param3")
+                              : SG_NAMES(PLACEMENT_NAMES, "module_minhu", "module_maxhu",
+                                         "module_hv", "pitch_u", "pitch_v"));
+}
+
+static void find_each(Csv *csv, const char *const *names, int *columns)
+{
+    while (*names) {
+        *columns++ = csv_column(csv, *names++);
+    }
+}
+
+static Columns find_columns(Csv *csv)
+{
+    Columns columns = {
+        .geometry_id = csv_column(csv, "geometry_id"),
+        .volume_id = csv_column(csv, "volume_id"),
+        .layer_id = csv_column(csv, "layer_id"),
+        .module_id = csv_column(csv, "module_id"),
+        .bounds_type = csv_column(csv, "bounds_type"),
+        .half_u_low = csv_column(csv, "module_minhu"),
+        .half_u_high = csv_column(csv, "module_maxhu"),
+        .half_v = csv_column(csv, "module_hv"),
+        .thickness = csv_column(csv, "module_t"),
+        .pitch_u = csv_column(csv, "pitch_u"),
+        .pitch_v = csv_column(csv, "pitch_v"),
+    };
+    find_each(csv, SG_NAMES("cx", "cy", "cz"), columns.centre);
+    find_each(csv, SG_NAMES("rot_xu", "rot_yu", "rot_zu"), columns.u);
+    find_each(csv, SG_NAMES("rot_xv", "rot_yv", "rot_zv"), columns.v);
+    find_each(csv, SG_NAMES("bound_param0", "bound_param1", "bound_param2", "bound_param3"),
+              columns.bounds);
+    return columns;
+}
+
+static double read_length(Csv *csv, int column)
+{
+    const double length = csv_double(csv, column);
+    if (fabs(length) > MAX_LENGTH) {
+        csv_reject(csv, column, "%g mm is too large for a detector", length);
+    }
+    return length * CM_PER_MM;
+}
+
+static double read_size(Csv *csv, int column)
+{
+    const double size = read_length(csv, column);
+    if (!(size > 0)) {
+        csv_reject(csv, column, "a module's size must be positive");
+    }
+    return size;
+}
+
+/* 0 if the table does not say, which ACTS writes as -1. */
+static double read_optional_size(Csv *csv, int column)
+{
+    return column == CSV_ABSENT ? 0 : fmax(read_length(csv, column), 0);
+}
+
+static void read_placement(Csv *csv, const Columns *columns, Module *module)
+{
+    const double tolerance = 2e-3;
+    double uu = 0, vv = 0, uv = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        module->centre[axis] = read_length(csv, columns->centre[axis]);
+        const double u = module->u[axis] = csv_double(csv, columns->u[axis]);
+        const double v = module->v[axis] = csv_double(csv, columns->v[axis]);
+        uu += u * u;
+        vv += v * v;
+        uv += u * v;
+    }
+    if (!(fabs(uu - 1) < tolerance && fabs(vv - 1) < tolerance && fabs(uv) < tolerance)) {
+        csv_reject(csv, CSV_ABSENT, "rot_*u and rot_*v are not unit vectors at a right angle");
+    }
+}
+
+/* The parameters are the least u and v, then the greatest. */
+static void read_acts_rectangle(Csv *csv, const int bounds[4], Module *module)
+{
+    const double low_u = read_length(csv, bounds[0]), high_u = read_length(csv, bounds[2]);
+    const double low_v = read_length(csv, bounds[1]), high_v = read_length(csv, bounds[3]);
+    if (!(high_u > low_u && high_v > low_v)) {
+        csv_reject(csv, bounds[high_u > low_u ? 3 : 2], "the rectangle ends before it begins");
+    }
+    module->half_u_low = module->half_u_high = (high_u - low_u) / 2;
+    module->half_v = (high_v - low_v) / 2;
+    for (int axis = 0; axis < 3; axis++) {
+        module->centre[axis] +=
+            module->u[axis] * (high_u + low_u) / 2 + module->v[axis] * (high_v + low_v) / 2;
+    }
+}
+
+static void read_trapezoid(Csv *csv, const int sizes[3], Module *module)
+{
+    module->half_u_low = read_size(csv, sizes[0]);
+    module->half_u_high = read_size(csv, sizes[1]);
+    module->half_v = read_size(csv, sizes[2]);
+}
+
+static void read_shape(Csv *csv, const Columns *columns, Module *module)
+{
+    if (columns->bounds_type == CSV_ABSENT) {
+        read_trapezoid(csv, (int[]){columns->half_u_low, columns->half_u_high, columns->half_v},
+                       module);
+        return;
+    }
+    const uint64_t type = csv_unsigned(csv, columns->bounds_type);
+    if (type == ACTS_RECTANGLE) {
+        read_acts_rectangle(csv, columns->bounds, module);
+    } else if (type == ACTS_TRAPEZOID) {
+        read_trapezoid(csv, columns->bounds, module);
+    } else {
+        csv_reject(csv, columns->bounds_type,
+                   "a sensor must be a rectangle (%d) or a trapezoid (%d), not shape %" PRIu64,
+                   ACTS_RECTANGLE, ACTS_TRAPEZOID, type);
+    }
+}
+
+static void read_row(Csv *csv, const Columns *columns, CsvList *modules)
+{
+    Module module = {.line = csv_line(csv)};
+    module.module_id = (uint32_t)csv_integer(csv, columns->module_id, 0, MAX_TABLE_ID);
+    /* ACTS lists its passive surfaces as module 0. */
+    if (module.module_id == 0 && columns->geometry_id != CSV_ABSENT) {
+        return;
+    }
+    module.volume_id = (uint32_t)csv_integer(csv, columns->volume_id, 0, MAX_TABLE_ID);
+    module.layer_id = (uint32_t)csv_integer(csv, columns->layer_id, 0, MAX_TABLE_ID);
+    module.key = module_key(module.volume_id, module.layer_id, module.module_id);
+    if (columns->geometry_id != CSV_ABSENT) {
+        module.geometry_id = csv_unsigned(csv, columns->geometry_id);
+    }
+    read_placement(csv, columns, &module);
+    read_shape(csv, columns, &module);
+    module.thickness = 2 * read_optional_size(csv, columns->thickness);
+    module.sigma_u = read_optional_size(csv, columns->pitch_u) / sqrt(12.0);
+    module.sigma_v = read_optional_size(csv, columns->pitch_v) / sqrt(12.0);
+    csv_list_append(modules, csv, &module, sizeof module, MAX_MODULES, "sensors");
+}
+
+static int compare_modules(const void *a, const void *b)
+{
+    const Module *first = a, *second = b;
+    return first->key != second->key ? (first->key > second->key ? 1 : -1)
+                                     : (first->line > second->line) - (first->line < second->line);
+}
+
+static SgStatus index_modules(Detector *detector, SgCall *call, Csv *csv, bool has_geometry_ids)
+{
+    for (uint32_t row = 0; row < detector->n_modules && !csv_error(csv); row++) {
+        const Module *module = &detector->modules[row];
+        uint32_t twin_row = csv_index_add(&detector->by_key, csv, module->key, row);
+        if (twin_row == CSV_NO_ROW && has_geometry_ids) {
+            twin_row = csv_index_add(&detector->by_geometry_id, csv, module->geometry_id, row);
+        }
+        if (twin_row != CSV_NO_ROW) {
+            const Module *twin = &detector->modules[twin_row];
+            return sg_fail(call, "%s, line %" PRIu64 ": line %" PRIu64 " has the same %s",
+                           detector->path, module->line, twin->line,
+                           twin->key == module->key ? "volume, layer and module" : "geometry_id");
+        }
+    }
+    return table_status(csv, call);
+}
+
+SgStatus detector_read(Detector *detector, SgCall *call)
+{
+    g_autoptr(Csv) csv = open_table(detector->path);
+    const Columns columns = find_columns(csv);
+    g_auto(CsvList) modules = {0};
+    while (csv_next(csv)) {
+        read_row(csv, &columns, &modules);
+    }
+    if (table_status(csv, call) != SG_OK) {
+        return call->status;
+    }
+    if (modules.count == 0) {
+        return sg_fail(call, "%s: the table has no sensors", detector->path);
+    }
+    csv_list_sort(&modules, sizeof(Module), compare_modules);
+    detector->n_modules = modules.count;
+    detector->modules = g_steal_pointer(&modules.items);
+    return index_modules(detector, call, csv, columns.geometry_id != CSV_ABSENT);
+}
+
+void detector_clear(Detector *detector)
+{
+    csv_index_clear(&detector->by_key);
+    csv_index_clear(&detector->by_geometry_id);
+    g_clear_pointer(&detector->modules, g_free);
+    g_clear_pointer(&detector->path, g_free);
+}

@@ -1,0 +1,187 @@
+#include "plugins/io/tracker_tables/tracker_tables.h"
+
+static bool is_particle_table(const char *path)
+{
+    return path && !g_file_test(path, G_FILE_TEST_IS_DIR) &&
+           csv_has_columns(path, SG_NAMES("px", "py"));
+}
+
+static int32_t recognise(const char *path)
+{
+    g_autoptr(GPtrArray) hit_files = find_hit_files(path);
+    g_autofree char *detector = find_detector_table(path);
+    const bool has_detector =
+        detector && (g_str_equal(detector, path) || g_file_test(path, G_FILE_TEST_IS_DIR));
+    if (hit_files->len == 0) {
+        return is_particle_table(path) ? 50 : has_detector ? 1 : 0;
+    }
+    /* Without a detector table this reader cannot succeed by itself, but it can say why. */
+    return detector ? 50 : 1;
+}
+
+static SgStatus offer_beam_spot(TrackerTables *self, SgCall *call)
+{
+    SgBeamSpot *spot = &self->beam_spot;
+    if (sg_offer(call, "beam_spot", &SgBeamSpot_schema, NULL, spot) != SG_OK ||
+        !sg_resize(call, &spot->rows, 1)) {
+        return call->status;
+    }
+    spot->x[0] = self->beam_x;
+    spot->y[0] = self->beam_y;
+    spot->z[0] = self->beam_z;
+    spot->sigma_x[0] = spot->sigma_y[0] = self->beam_sigma_xy;
+    spot->sigma_z[0] = self->beam_sigma_z;
+    return SG_OK;
+}
+
+/* Hits belong to the detector beside them; particles can be sent through any. */
+static char *choose_detector(const TrackerTables *self, const char *input)
+{
+    const bool prefers_own = *self->detector && self->particle_table.events.csv;
+    char *path = input && !prefers_own ? find_detector_table(input) : NULL;
+    if (path || !*self->detector) {
+        return path;
+    }
+    g_autoptr(GPtrArray) hit_files = find_hit_files(self->detector);
+    const bool is_near = g_file_test(self->detector, G_FILE_TEST_IS_DIR) ||
+                         (hit_files->len > 0 && !csv_has_columns(self->detector, SG_NAMES("cx")));
+    return is_near ? find_detector_table(self->detector) : g_strdup(self->detector);
+}
+
+static SgStatus offer_conditions(TrackerTables *self, SgCall *call, const char *input)
+{
+    self->table.path = choose_detector(self, input);
+    if (!self->table.path) {
+        return sg_fail(call, "%s: found no detectors.csv or detectors.csv.gz there%s",
+                       input ? input : self->detector,
+                       input ? "; put the detector table beside the events, or name it with --set "
+                               "input.detector=PATH"
+                             : "");
+    }
+    if (detector_read(&self->table, call) != SG_OK || offer_geometry(self, call) != SG_OK) {
+        return call->status;
+    }
+    return offer_beam_spot(self, call);
+}
+
+/* A bare detector's events come from no file, but its folder may hold anything. */
+static void name_files(const TrackerTables *self, SgCall *call, const char *input)
+{
+    if (self->hit_files->len == 0) {
+        sg_uses_file(call, self->particle_table.events.csv ? input : self->table.path);
+    }
+    g_autoptr(GPtrArray) files = find_event_files(self->hit_files);
+    for (guint i = 0; i < files->len; i++) {
+        sg_uses_file(call, files->pdata[i]);
+    }
+}
+
+static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *request)
+{
+    TrackerTables *self = module;
+    self->hit_files = request->path ? find_hit_files(request->path) : g_ptr_array_new();
+    if (self->hit_files->len == 0 && is_particle_table(request->path)) {
+        particle_table_open(&self->particle_table, request->path, false);
+    }
+    if (offer_conditions(self, call, request->path) != SG_OK) {
+        return call->status;
+    }
+    name_files(self, call, request->path);
+    if (self->particle_table.events.csv) {
+        sg_offer(call, "particles", &SgParticles_schema, SG_NAMES("id"), &self->particles);
+        return table_status(self->particle_table.events.csv, call);
+    }
+    if (self->hit_files->len == 0) {
+        self->n_events =
+            request->max_events == UINT64_MAX ? (uint64_t)self->events : request->max_events;
+        return SG_OK;
+    }
+    self->n_events = self->hit_files->len;
+    sg_offer(call, "hits", &SgHits_schema, SG_NAMES("id"), &self->hits);
+    return offer_truth(self, call);
+}
+
+static SgStatus read_event(void *module, SgCall *call)
+{
+    TrackerTables *self = module;
+    if (self->particle_table.events.csv) {
+        call->progress = csv_progress(self->particle_table.events.csv);
+        return particle_table_read(&self->particle_table, self, call, NULL);
+    }
+    if (self->n_read == self->n_events) {
+        return SG_END;
+    }
+    const uint64_t event = self->n_read++;
+    call->progress = (double)self->n_read / (double)self->n_events;
+    if (self->hit_files->len == 0) {
+        return SG_OK;
+    }
+    const char *path = self->hit_files->pdata[event];
+    call->source_id = event_number(path, call->source_id);
+    g_auto(CsvList) keys = {0};
+    if (read_hits(self, call, path, &keys) != SG_OK ||
+        read_truth(self, call, path, &keys) != SG_OK) {
+        call->event_status = SG_EVENT_FAILED; /* the next event has files of its own */
+    }
+    return call->status;
+}
+
+static SgStatus seek(void *module, SgCall *call, uint64_t *n_events,
+                     G_GNUC_UNUSED uint64_t bookmark)
+{
+    TrackerTables *self = module;
+    self->n_read = *n_events = MIN(*n_events, self->n_events);
+    return call->status;
+}
+
+static SgStatus close_source(void *module, G_GNUC_UNUSED SgCall *call, G_GNUC_UNUSED bool complete)
+{
+    TrackerTables *self = module;
+    particle_table_clear(&self->particle_table);
+    detector_clear(&self->table);
+    g_clear_pointer(&self->hit_files, g_ptr_array_unref);
+    return SG_OK;
+}
+
+#define RESOLUTION(member, default_value, text)                                                    \
+    SG_PARAM(TrackerTables, member, .value = (default_value), .min = 1e-5, .max = 100,             \
+             .unit = "cm", .help = (text))
+#define BEAM_CENTRE(member)                                                                        \
+    SG_PARAM(TrackerTables, member, .min = -1000, .max = 1000, .unit = "cm",                       \
+             .help = "Centre of the beam spot")
+
+static const SgParam params[] = {
+    SG_PARAM(TrackerTables, detector, .is_path = true,
+             .help =
+                 "The detector table or its folder, unless the input's hits have one beside them"),
+    SG_PARAM(TrackerTables, events, .value = 10, .max = INT32_MAX,
+             .help = "Empty events to give with a bare detector, unless --events says otherwise"),
+    SG_PARAM(TrackerTables, sigma_u, .max = 100, .unit = "cm",
+             .help = "Resolution along u for each layer; with none, or 0, it is pitch / sqrt(12)"),
+    SG_PARAM(TrackerTables, sigma_v, .max = 100, .unit = "cm", .help = "Likewise along v"),
+    RESOLUTION(pixel_sigma_u, 0.0015, "Resolution of pixels, if the table has no pitch"),
+    RESOLUTION(pixel_sigma_v, 0.0015, "Resolution of pixels, if the table has no pitch"),
+    RESOLUTION(strip_sigma_u, 0.0025, "Resolution across strips, if the table has no pitch"),
+    RESOLUTION(strip_sigma_v, 0.035, "Resolution along strips, if the table has no pitch"),
+    SG_PARAM(TrackerTables, strip_area, .value = 30, .max = 1e9, .unit = "cm^2",
+             .help = "A layer has strips if its average module is this large"),
+    SG_PARAM(TrackerTables, thickness, .value = 0.03, .min = 1e-4, .max = 10, .unit = "cm",
+             .help = "Thickness of a sensor, if the table has none"),
+    SG_PARAM(TrackerTables, tolerance, .value = 0.5, .max = 1000, .unit = "cm",
+             .help = "A hit that is farther from its module is an error"),
+    SG_PARAM(TrackerTables, skip_unknown_modules,
+             .help = "Leave out hits on modules that the detector lacks, instead of failing"),
+    BEAM_CENTRE(beam_x),
+    BEAM_CENTRE(beam_y),
+    BEAM_CENTRE(beam_z),
+    SG_PARAM(TrackerTables, beam_sigma_xy, .value = 0.0015, .max = 100, .unit = "cm",
+             .help = "Gaussian width of the beam spot"),
+    SG_PARAM(TrackerTables, beam_sigma_z, .value = 5.5, .max = 100, .unit = "cm",
+             .help = "Gaussian length of the beam spot"),
+    {0},
+};
+
+SG_PLUGIN(TrackerTables, .name = "tracker_tables",
+          .help = "Reads a detector with hits or particles from the CSV tables of TrackML or ACTS",
+          .params = params, .recognise = recognise, .open_source = open_source, .read = read_event,
+          .close = close_source, .seek = seek);

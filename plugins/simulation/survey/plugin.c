@@ -1,0 +1,82 @@
+#include "plugins/lib/layer_params.h"
+#include "plugins/simulation/survey/survey.h"
+
+static SgStatus prepare(void *module, SgCall *call)
+{
+    Survey *self = module;
+    self->n_layers = count_layers(call, &self->geometry);
+    self->transport.max_turns = 0.5f;
+    if (call->status != SG_OK || survey_estimate_material(self, call) != SG_OK) {
+        return call->status;
+    }
+    const SgSensorViews tracker = {&self->geometry, &self->sensors, &self->beam_spot, &self->field,
+                                   &self->field_map};
+    return sg_sensor_transport_prepare(&self->transport, call, tracker);
+}
+
+static SgStatus produce(void *module, SgCall *call)
+{
+    enum { MIN_SHOTS = 100 };
+    Survey *self = module;
+    Sample sample;
+    if (survey_shoot(self, call, &sample) != SG_OK) {
+        return call->status;
+    }
+    if (sample.n_shots < MIN_SHOTS) {
+        return sg_fail(call,
+                       "only %u of %d particles from the beam spot cross %d of the detector's %u "
+                       "layers, too few to derive seeds from; is its table in mm, with the beam "
+                       "along z, and the field in tesla?",
+                       sample.n_shots, self->shots, MIN_SEED_HITS, self->n_layers);
+    }
+    if (survey_layers(self, call, &sample) == SG_OK && survey_pairs(self, call, &sample) == SG_OK) {
+        survey_cuts(self, call, &sample);
+    }
+    return call->status;
+}
+
+static const SgParam params[] = {
+    SG_PARAM(Survey, seed, .value = 1, .help = "Another seed gives other particles"),
+    SG_PARAM(Survey, shots, .value = 40000, .min = 1, .max = 1e7, .help = "Particles to send"),
+    SG_PARAM(Survey, pt_min, .value = 0.5, .min = 0.01, .max = 1e3, .unit = "GeV",
+             .help = "Their lowest pT; the spectrum is flat in 1 / pT"),
+    SG_PARAM(Survey, eta_max, .value = 4.5, .min = 0.1, .max = 8,
+             .help = "Their largest |pseudorapidity|"),
+    SG_PARAM(Survey, z_sigmas, .value = 3.5, .max = 100,
+             .help = "They start within so many lengths of the beam spot"),
+    SG_PARAM(Survey, tip_max, .value = 0.02, .max = 100, .unit = "cm",
+             .help = "They pass within this distance of the beam"),
+    SG_PARAM(Survey, depth, .value = 4, .min = MIN_SEED_HITS, .max = MAX_SEED_HITS,
+             .help = "A seed lies in so many of a particle's first layers"),
+    SG_PARAM(Survey, starts, .value = 2, .min = 1, .max = MAX_SEED_HITS,
+             .help = "A seed begins in one of so many first layers"),
+    SG_PARAM(Survey, supports, .value = 4, .max = 1000,
+             .help = "Material of supports and services, over that of the sensors"),
+    SG_PARAM(Survey, share_min, .value = 0.001, .max = 1,
+             .help = "Leave out a pair that no more than this share of the particles uses"),
+    SG_PARAM(Survey, coverage, .value = 0.99, .min = 0.5, .max = 1,
+             .help = "The share of true doublets or triplets that each cut passes"),
+    {0},
+};
+
+static const SgPort inputs[] = {
+    SG_INPUT(Survey, geometry, SgGeometry, .help = "The modules"),
+    SG_INPUT(Survey, sensors, SgSensors, .help = "Their shapes and resolutions"),
+    SG_INPUT(Survey, beam_spot, SgBeamSpot, .help = "Where the particles start"),
+    SG_INPUT(Survey, field, SgField, .help = "The field that the seeding assumes"),
+    SG_INPUT(Survey, field_map, SgFieldMap, .optional = true, .default_label = "field_map",
+             .help = "The true field, if it is not uniform"),
+    {0},
+};
+
+static const SgPort outputs[] = {
+    SG_OUTPUT(Survey, pairs, SgSeedPairs, .help = "For the plugin doublets, by inner layer"),
+    SG_OUTPUT(Survey, layers, SgSurveyedLayers, .help = "The layers, with cuts for ntuplets"),
+    SG_OUTPUT(Survey, limits, SgSeedLimits, .help = "The other cuts of both"),
+    {0},
+};
+
+SG_PLUGIN(Survey, .name = "survey",
+          .help = "Derives a detector's seeding from simulated particles, for `sagitta adapt`",
+          .params = params, .inputs = inputs, .outputs = outputs, .prepare = prepare,
+          .produce_cpu = produce);

@@ -1,0 +1,64 @@
+/* Track building: a combinatorial Kalman filter from seeds.
+ *
+ * The steps are written once, in the headers beside this one, for a group of seeds that advance
+ * together. cpu.c and gpu.cu include them after defining a Queue: queue_move() and queue_hit() ask
+ * for sg_kalman_move() and sg_kalman_add_hit() on a state, which is ready after queue_flush(). */
+#ifndef PLUGINS_TRACKING_BUILDING_BUILDING_H
+#define PLUGINS_TRACKING_BUILDING_BUILDING_H
+
+#include "kernels/physics/kalman/best_k.h"
+#include "kernels/physics/kalman/field_map.h"
+#include "kernels/physics/kalman/kalman_ends.h"
+#include "plugins/tracking/lib/tracker.h"
+
+#include <sagitta/plugin.h>
+#include <sagitta/schemas/field_map.h>
+#include <sagitta/schemas/geometry.h>
+#include <sagitta/schemas/hits.h>
+#include <sagitta/schemas/ntuplets.h>
+#include <sagitta/schemas/tracks.h>
+
+#define BUILDING_COUNTS_COLUMNS(X, View)                                                           \
+    X(View, uint32_t, seeds, .description = "Seeds that were followed, after fit and cleaning")    \
+    X(View, uint32_t, rejected,                                                                    \
+      .description = "Final fits without finite parameters and a positive-definite covariance")    \
+    X(View, uint32_t, duplicates, .description = "Tracks that share too much with better ones")
+SG_SCHEMA(BuildingCounts, BUILDING_COUNTS_COLUMNS, .name = "building_counts", .kind = SG_TALLY,
+          .description = "One row: what became of the seeds");
+
+typedef struct {
+    int32_t ranking; /* SgRanking */
+    int32_t candidates;
+    float chi2_max, pt_min;
+    int32_t max_holes, max_holes_in_row, max_overlaps;
+    float hole_penalty, score_window;
+    bool beam_constraint;
+    float tip_sigma, seed_score_min;
+    int32_t seed_max_shared;
+    int32_t hits_min;
+    float score_min, high_purity_score, max_shared;
+    SgFloats material;
+    float energy_loss, beam_pipe_radius, beam_pipe_material, uniform_field_error;
+
+    SgTracker tracker;
+    SgFieldGrid grid;
+    SgSpace central_field;
+    float field_error; /* 0 with a map */
+    SgBeamPipe pipe;
+    float var_tip; /* of the collisions */
+
+    SgNtupletsIn seeds;
+    SgHitsIn hits;
+    SgHitMaskIn mask;
+    SgGeometryIn geometry;
+    SgBeamSpotIn beam_spot;
+    SgFieldMapIn field_map;
+    SgFieldIn field;
+    SgTracks tracks;
+    BuildingCounts counts;
+} Building;
+
+SG_METHOD(building_cpu);
+SG_METHOD(building_gpu);
+
+#endif

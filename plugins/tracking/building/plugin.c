@@ -1,0 +1,118 @@
+#include "plugins/conditions/lib/field_map.h"
+#include "plugins/tracking/building/building.h"
+#include "plugins/tracking/lib/hit_cells.h"
+
+static SgStatus prepare_field(Building *self, SgCall *call)
+{
+    SgStatus status;
+    if (sg_is_bound(self->field_map.rows)) {
+        status = sg_field_grid_prepare(&self->grid, call, &self->field_map, &self->beam_spot);
+    } else if (sg_is_bound(self->field.rows) && self->field.rows.count == 1) {
+        self->field_error = self->uniform_field_error;
+        status = sg_field_grid_prepare_uniform(&self->grid, call, self->field.tesla[0]);
+    } else {
+        return sg_fail(call, "there is neither a `field_map` nor a `field` with one row");
+    }
+    if (status != SG_OK) {
+        return status;
+    }
+    const SgFieldVector centre = sg_field_at(&self->grid, 0.0f, 0.0f, 0.0f);
+    self->central_field = sg_space(centre.x, centre.y, centre.z);
+    return centre.z != 0.0f
+               ? SG_OK
+               : sg_fail(call, "the field at the beam spot has no component along the beam");
+}
+
+static SgStatus prepare(void *module, SgCall *call)
+{
+    Building *self = module;
+    const SgBeamSpotIn *beam = &self->beam_spot;
+    const SgTrackerRequest request = {.geometry = &self->geometry,
+                                      .beam_spot = beam,
+                                      .material = self->material,
+                                      .energy_loss = self->energy_loss};
+    const SgStatus status = sg_tracker_prepare(&self->tracker, call, &request);
+    if (status != SG_OK) {
+        return status;
+    }
+    self->var_tip =
+        sg_square(sg_maxf(beam->sigma_x[0], beam->sigma_y[0])) + sg_square(self->tip_sigma);
+    self->pipe = (SgBeamPipe){self->beam_pipe_radius,
+                              sg_material(self->beam_pipe_material, 0.0f).scattering};
+    return prepare_field(self, call);
+}
+
+static const SgParam params[] = {
+    SG_PARAM(Building, material, .text = "[0.02]", .min = 0, .max = 10, .unit = "X0",
+             .help = "Of a module at right angles, by layer; the last value serves the rest"),
+    SG_PARAM(Building, energy_loss, .value = 0.03, .min = 0, .max = 10, .unit = "GeV/X0",
+             .help = "Mean loss of a fast particle"),
+    SG_PARAM(Building, beam_pipe_radius, .value = 2.4, .min = 0, .max = 1000, .unit = "cm",
+             .help = "Where tracks scatter before the first layer"),
+    SG_PARAM(Building, beam_pipe_material, .value = 0.0025, .min = 0, .max = 10, .unit = "X0",
+             .help = "Its thickness"),
+    SG_PARAM(Building, uniform_field_error, .value = 0.25, .min = 0, .max = 10, .unit = "1/m^2",
+             .help = "Without a map: the share by which the field may fall off, over z^2"),
+
+    SG_PARAM(Building, beam_constraint, .value = true,
+             .help = "Search as if tracks came from the beam line; the final fit never does"),
+    SG_PARAM(Building, tip_sigma, .value = 0.003, .min = 0, .max = 10, .unit = "cm",
+             .help = "Widens the beam for that constraint"),
+    SG_PARAM(Building, seed_score_min, .value = -1, .help = "Seeds with less are not followed"),
+    SG_PARAM(Building, seed_max_shared, .value = 1, .min = 0, .max = INT32_MAX,
+             .help = "Clean away a seed if one better seed is the best on more of its hits"),
+
+    SG_PARAM(Building, ranking, .choices = SG_NAMES("score", "hits_then_chi2"),
+             .value = SG_BY_SCORE, .help = "The order of seeds, candidates and tracks"),
+    SG_PARAM(Building, candidates, .value = 3, .min = 1, .max = 64,
+             .help = "K: how many candidates of a seed are kept after each layer"),
+    SG_PARAM(Building, score_window, .value = 5, .min = 0, .max = 1e30,
+             .help = "Of those, drop any whose score is this far below that of the first"),
+    SG_PARAM(Building, chi2_max, .value = 20, .min = 0, .max = 1e4,
+             .help = "For one hit; it also sets the search window"),
+    SG_PARAM(Building, pt_min, .value = 0.08, .min = 1e-3, .max = 1e4, .unit = "GeV",
+             .help = "Drop seeds and candidates that fall below this"),
+    SG_PARAM(Building, hole_penalty, .value = 3, .min = 0, .max = 1e4,
+             .help = "Score lost for a layer crossed without a hit, and for ending early"),
+    SG_PARAM(Building, max_holes, .value = 3, .min = 0, .max = INT32_MAX,
+             .help = "Layers that the search outwards may cross without a hit"),
+    SG_PARAM(Building, max_holes_in_row, .value = 2, .min = 0, .max = INT32_MAX,
+             .help = "Likewise, since the last hit"),
+    SG_PARAM(Building, max_overlaps, .value = 3, .min = 0, .max = 64,
+             .help = "Further hits that a track may have in a layer, each on another module"),
+
+    SG_PARAM(Building, hits_min, .value = 4, .min = 3, .max = INT32_MAX, .help = "Of a track"),
+    SG_PARAM(Building, score_min, .value = 5, .help = "Of a track, before and after its final fit"),
+    SG_PARAM(Building, high_purity_score, .value = 15,
+             .help = "Tracks with at least this have high purity; the others are loose"),
+    SG_PARAM(Building, max_shared, .value = 0.25, .min = 0, .max = 1,
+             .help = "A track is a duplicate if better ones have a larger share of its hits"),
+    {0},
+};
+
+static const SgPort inputs[] = {
+    SG_INPUT(Building, seeds, SgNtuplets, .default_label = "ntuplets",
+             .help = "Where tracks begin; duplicates are left out"),
+    SG_INPUT(Building, hits, SgHits, .columns = HIT_CELLS_COLUMNS,
+             .help = "The hits of all layers"),
+    SG_INPUT(Building, mask, SgHitMask, .optional = true, .help = "Hits not to add to a seed"),
+    SG_INPUT(Building, geometry, SgGeometry, .columns = SG_TRACKER_COLUMNS,
+             .help = "Gives the layers and their extents"),
+    SG_INPUT(Building, beam_spot, SgBeamSpot, .help = "The origin of the hits' positions"),
+    SG_INPUT(Building, field_map, SgFieldMap, .optional = true, .default_label = "field_map",
+             .help = "The field"),
+    SG_INPUT(Building, field, SgField, .optional = true, .default_label = "field",
+             .help = "A uniform field, used if there is no map"),
+    {0},
+};
+
+static const SgPort outputs[] = {
+    SG_OUTPUT(Building, tracks, SgTracks, .help = "The tracks, in the order of their seeds"),
+    SG_OUTPUT(Building, counts, BuildingCounts, .help = "What became of the seeds"),
+    {0},
+};
+
+SG_PLUGIN(Building, .name = "building",
+          .help = "Follows seeds through the whole tracker with a combinatorial Kalman filter",
+          .params = params, .inputs = inputs, .outputs = outputs, .prepare = prepare,
+          .produce_cpu = building_cpu, .produce_gpu = SG_IF_GPU(building_gpu));

@@ -1,0 +1,138 @@
+#include "plugins/lib/layer_params.h"
+#include "plugins/lib/row_count.h"
+#include "plugins/tracking/doublets/doublets.h"
+
+typedef struct {
+    int32_t inner, outer;
+    float dphi_max, z_min, z_max, dr_max;
+    int32_t size_min, size_difference_max, size_mismatch_max;
+    bool jumping;
+} PairSettings;
+
+static float size_limit(int32_t setting)
+{
+    return setting < 0 ? INFINITY : (float)setting;
+}
+
+static LayerPair layer_pair(const Doublets *self, const PairSettings *settings)
+{
+    const float radius = self->pt_min / (SG_GEV_PER_TESLA_CM * self->field.tesla[0]);
+    const float diameter = 2 * radius * RADIANS_PER_AZIMUTH;
+    const float azimuth_max = sg_roundf(settings->dphi_max / RADIANS_PER_AZIMUTH);
+    return (LayerPair){
+        .z_min = settings->z_min,
+        .z_max = settings->z_max,
+        .size_min = (float)settings->size_min,
+        .outer_layer = (uint32_t)settings->outer,
+        .azimuth_max = azimuth_max,
+        .azimuth_max2 = azimuth_max * azimuth_max,
+        .size_cuts = (settings->size_difference_max >= 0 ? CUTS_SIZE_DIFFERENCE : 0) |
+                     (settings->size_mismatch_max >= 0 ? CUTS_SIZE_MISMATCH : 0),
+        .dr_max = settings->dr_max,
+        .z0_max = self->z0_max,
+        .diameter2 = diameter * diameter,
+        .size_difference_max = size_limit(settings->size_difference_max),
+        .size_per_slope = self->size_per_slope,
+        .size_mismatch_max = size_limit(settings->size_mismatch_max),
+    };
+}
+
+static SgStatus check_pair(const Doublets *self, SgCall *call, uint32_t index)
+{
+    const PairSettings *pairs = self->pairs.values;
+    const PairSettings *pair = &pairs[index];
+    if (check_layer(call, "pairs", index, pair->inner, self->n_layers) ||
+        check_layer(call, "pairs", index, pair->outer, self->n_layers)) {
+        return call->status;
+    }
+    if (pair->inner == pair->outer || pair->z_min > pair->z_max) {
+        return sg_fail_param(call, "pairs", (int32_t)index,
+                             "the layers must differ, and z_min may not exceed z_max");
+    }
+    for (uint32_t other = 0; other < index; other++) {
+        if (pairs[other].inner == pair->inner && pairs[other].outer == pair->outer) {
+            return sg_fail_param(call, "pairs", (int32_t)index, "layers %d and %d are paired twice",
+                                 pair->inner, pair->outer);
+        }
+    }
+    return SG_OK;
+}
+
+static SgStatus prepare(void *module, SgCall *call)
+{
+    Doublets *self = module;
+    const PairSettings *settings = self->pairs.values;
+    self->n_layers = count_layers(call, &self->geometry);
+    LayerPair *pairs = sg_table(call, &self->layer_pairs, self->pairs.count, sizeof *pairs);
+    uint32_t *first = sg_table(call, &self->first_pair, self->n_layers + 1, sizeof *first);
+    if (call->status != SG_OK || check_row_count(call, "field", self->field.rows, 1)) {
+        return call->status;
+    }
+    for (uint32_t i = 0; i < self->pairs.count; i++) {
+        if (check_pair(self, call, i)) {
+            return call->status;
+        }
+    }
+    uint32_t count = 0;
+    for (uint32_t layer = 0; layer < self->n_layers; layer++) {
+        for (uint32_t i = 0; i < self->pairs.count; i++) {
+            if ((uint32_t)settings[i].inner == layer &&
+                (self->jumping_pairs || !settings[i].jumping)) {
+                pairs[count++] = layer_pair(self, &settings[i]);
+            }
+        }
+        first[layer + 1] = count;
+    }
+    return SG_OK;
+}
+
+static const SgParam pair_fields[] = {
+    SG_PARAM(PairSettings, inner, .required = true, .help = "Layer of the inner hit"),
+    SG_PARAM(PairSettings, outer, .required = true, .help = "Layer of the outer hit"),
+    SG_PARAM(PairSettings, dphi_max, .required = true, .min = 0, .max = 3, .unit = "rad",
+             .help = "Largest difference in azimuth"),
+    SG_PARAM(PairSettings, z_min, .value = -1e6, .unit = "cm", .help = "Lowest inner z"),
+    SG_PARAM(PairSettings, z_max, .value = 1e6, .unit = "cm", .help = "Highest inner z"),
+    SG_PARAM(PairSettings, dr_max, .value = 1e6, .min = 0, .max = 1e6, .unit = "cm",
+             .help = "Largest step in radius"),
+    SG_PARAM(PairSettings, size_min, .unit = "pitch/8", .help = "Smallest inner size_y"),
+    SG_PARAM(PairSettings, size_difference_max, .value = -1, .unit = "pitch/8",
+             .help = "Largest difference between the two size_y; -1 for no cut"),
+    SG_PARAM(PairSettings, size_mismatch_max, .value = -1, .unit = "pitch/8",
+             .help = "Largest difference between the inner size_y and what the doublet's slope "
+                     "predicts; -1 for no cut"),
+    SG_PARAM(PairSettings, jumping, .help = "The pair skips a layer"),
+    {0},
+};
+
+static const SgParam params[] = {
+    SG_PARAM(Doublets, pairs, .required = true, .fields = pair_fields,
+             .record_size = sizeof(PairSettings),
+             .help = "The pairs of layers. Size cuts pass a hit whose size_y is not positive"),
+    SG_PARAM(Doublets, jumping_pairs, .value = true, .help = "Use the pairs that skip a layer"),
+    SG_PARAM(Doublets, pt_min, .value = 0.5, .min = 0, .max = 1e4, .unit = "GeV",
+             .help = "Of a track from the beam line through both hits"),
+    SG_PARAM(Doublets, z0_max, .value = 12, .min = 1e-3, .max = 1e6, .unit = "cm",
+             .help = "How far from the beam spot the line through both hits may meet the beam"),
+    SG_PARAM(Doublets, size_per_slope, .value = 15.2, .min = 0, .max = 1e6, .unit = "pitch/8",
+             .help = "A barrel hit's size_y per |dz/dr|: 8 times thickness over pitch"),
+    {0},
+};
+
+static const SgPort inputs[] = {
+    SG_INPUT(Doublets, hits, SgHits, .columns = SG_NAMES("module", "x", "y", "z", "size_y"),
+             .help = "In any order"),
+    SG_INPUT(Doublets, mask, SgHitMask, .optional = true, .help = "Hits to leave out"),
+    SG_INPUT(Doublets, geometry, SgGeometry, .columns = SG_NAMES("layer"), .help = "The layers"),
+    SG_INPUT(Doublets, field, SgField, .help = "Turns pt_min into a radius"),
+    {0},
+};
+
+static const SgPort outputs[] = {
+    SG_OUTPUT(Doublets, doublets, SgDoublets, .help = "Those that pass all cuts"),
+    {0},
+};
+
+SG_PLUGIN(Doublets, .name = "doublets", .help = "Pairs hits of two layers that point at the beam",
+          .params = params, .inputs = inputs, .outputs = outputs, .prepare = prepare,
+          .produce_cpu = doublets_cpu, .produce_gpu = SG_IF_GPU(doublets_gpu));

@@ -1,0 +1,55 @@
+/* Copies the chosen rows of a track product into another, in their order. */
+#ifndef PLUGINS_TRACKING_LIB_TRACK_SUBSET_H
+#define PLUGINS_TRACKING_LIB_TRACK_SUBSET_H
+
+#include <sagitta/kernels/maths.h>
+#include <sagitta/plugin.h>
+#include <sagitta/schemas/tracks.h>
+
+/* clang-format off */
+/* The columns that have a value per track. */
+#define SG_FOR_TRACK_COLUMNS(X)                                                                    \
+    X(n_hits) X(pt) X(eta) X(phi) X(tip) X(zip) X(charge) X(chi2) X(quality)                       \
+    X(var_phi) X(cov_phi_tip) X(cov_phi_qpt) X(var_tip) X(cov_tip_qpt) X(var_qpt)                  \
+    X(var_cot) X(cov_cot_zip) X(var_zip)
+/* clang-format on */
+
+SG_INLINE const uint32_t *sg_track_hits(const SgTracksIn *tracks, uint32_t track)
+{
+    return tracks->hits + tracks->first_item[track];
+}
+
+SG_INLINE void sg_copy_track(const SgTracks *to, uint32_t to_row, uint32_t to_item,
+                             const SgTracksIn *from, uint32_t from_row)
+{
+#define SG_COPY_(column) to->column[to_row] = from->column[from_row];
+    SG_FOR_TRACK_COLUMNS(SG_COPY_)
+#undef SG_COPY_
+    const uint32_t *hits = sg_track_hits(from, from_row);
+    const uint32_t n_hits = from->n_hits[from_row];
+    for (uint32_t k = 0; k < n_hits; k++) {
+        to->hits[to_item + k] = hits[k];
+    }
+}
+
+/* CPU code: makes `to` the listed rows of `from`. On false, return call->status. */
+static inline bool sg_copy_tracks(SgCall *call, SgTracks *to, const SgTracksIn *from,
+                                  const uint32_t *rows, uint32_t count)
+{
+    uint32_t n_items = 0;
+    for (uint32_t k = 0; k < count; k++) {
+        n_items += from->n_hits[rows[k]];
+    }
+    if (!sg_resize(call, &to->rows, count) || !sg_resize(call, &to->items, n_items)) {
+        return false;
+    }
+    /* Local views, which the stores to byte columns cannot be suspected of changing. */
+    const SgTracks target = *to;
+    const SgTracksIn source = *from;
+    for (uint32_t k = 0, item = 0; k < count; item += source.n_hits[rows[k]], k++) {
+        sg_copy_track(&target, k, item, &source, rows[k]);
+    }
+    return true;
+}
+
+#endif

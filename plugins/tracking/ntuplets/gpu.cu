@@ -1,0 +1,240 @@
+/* Builds the graph of automaton.h from the connections, and walks it with a thread for each node.
+ * Lists are filled in any order; the links are then sorted, and nothing else depends on it. */
+#include "plugins/tracking/ntuplets/automaton.h"
+#include "plugins/tracking/ntuplets/connect.cuh"
+
+typedef struct {
+    Connecting connecting;
+    uint32_t *nodes_before; /* for each word of is_linked */
+    SgRows node_rows;
+    Node *nodes;
+    Link *links;                        /* one for each connection */
+    uint32_t *row_places, *item_places; /* by node */
+} Work;
+
+static __device__ Graph graph_of(const Ntuplets *self, const Work *work)
+{
+    const uint32_t first_hit = sg_gpu_first(self->hits.rows);
+    const Graph graph = {self,
+                         first_hit,
+                         work->connecting.points + first_hit,
+                         work->connecting.layers + first_hit,
+                         work->connecting.first_on_hit + first_hit,
+                         work->nodes + sg_gpu_first(work->node_rows),
+                         work->links};
+    return graph;
+}
+
+static __device__ uint32_t count_words(const Ntuplets *self)
+{
+    return (sg_gpu_count(self->doublets.rows) + 31) / 32;
+}
+
+static __global__ void count_nodes(SgGpuBatch batch, const __grid_constant__ Ntuplets self,
+                                   Work work)
+{
+    if (sg_gpu_stopped(batch)) {
+        return;
+    }
+    const uint32_t first = first_word(&self, sg_gpu_event());
+    SG_GPU_FOR_ROWS (word, count_words(&self)) {
+        work.nodes_before[first + word] = __popc(work.connecting.is_linked[first + word]);
+    }
+    sg_gpu_set_count(batch, work.node_rows,
+                     sg_block_scan_array(work.nodes_before + first, count_words(&self)));
+}
+
+/* A thread takes a byte of the bitmap. */
+static __global__ void make_nodes(SgGpuBatch batch, const __grid_constant__ Ntuplets self,
+                                  Work work)
+{
+    if (sg_gpu_stopped(batch)) {
+        return;
+    }
+    const uint32_t *is_linked = work.connecting.is_linked + first_word(&self, sg_gpu_event());
+    const uint32_t *before = work.nodes_before + first_word(&self, sg_gpu_event());
+    const uint32_t first = sg_gpu_first(self.doublets.rows);
+    uint32_t *first_on_hit = work.connecting.first_on_hit + sg_gpu_first(self.hits.rows);
+    Node *nodes = work.nodes + sg_gpu_first(work.node_rows);
+    SG_GPU_FOR_ROWS (byte, 4 * count_words(&self)) {
+        uint32_t node = node_of(is_linked, before, 8 * byte);
+        for (uint32_t bits = is_linked[byte / 4] >> byte % 4 * 8 & 0xff; bits;
+             bits &= bits - 1, node++) {
+            const uint32_t doublet = first + 8 * byte + __ffs(bits) - 1;
+            const uint32_t outer = self.doublets.outer[doublet];
+            const Node fresh = {self.doublets.inner[doublet], outer, SG_NONE,
+                                atomicExch(&first_on_hit[outer], node)};
+            nodes[node] = fresh;
+        }
+    }
+}
+
+static __device__ __forceinline__ void run_fishbone(const Ntuplets *self, const Work *work,
+                                                    bool is_late)
+{
+    const Graph graph = graph_of(self, work);
+    SG_GPU_FOR_ROWS (node, sg_gpu_count(work->node_rows)) {
+        Node *own = &graph.nodes[node];
+        uint32_t rival = graph.first_on_hit[own->outer];
+        while (rival != SG_NONE &&
+               (rival == node || !rival_shadows(&graph, own, &graph.nodes[rival], is_late))) {
+            rival = graph.nodes[rival].next_on_hit;
+        }
+        own->is_shadowed = rival != SG_NONE;
+    }
+}
+
+/* The fishbone does not need the links, so it shares their launch. */
+static __global__ void make_links(SgGpuBatch batch, const __grid_constant__ Ntuplets self,
+                                  Work work)
+{
+    if (sg_gpu_stopped(batch)) {
+        return;
+    }
+    SG_GPU_FOR_CLAIMED (at, batch, work.connecting.connection_rows) {
+        const Connection connection = work.connecting.connections[at];
+        const uint32_t *is_linked = work.connecting.is_linked + first_word(&self, connection.event);
+        const uint32_t *before = work.nodes_before + first_word(&self, connection.event);
+        Node *from = work.nodes + work.node_rows.offsets[connection.event] +
+                     node_of(is_linked, before, connection.from);
+        const Link link = {node_of(is_linked, before, connection.to),
+                           atomicExch(&from->first_link, at)};
+        work.links[at] = link;
+    }
+    if (self.early_fishbone) {
+        run_fishbone(&self, &work, false);
+    }
+}
+
+static __global__ void order_links(SgGpuBatch batch, const __grid_constant__ Ntuplets self,
+                                   Work work)
+{
+    if (sg_gpu_stopped(batch)) {
+        return;
+    }
+    const Graph graph = graph_of(&self, &work);
+    SG_GPU_FOR_ROWS (node, sg_gpu_count(work.node_rows)) {
+        node_order_links(&graph, node);
+    }
+}
+
+static __global__ void count_ntuplets(SgGpuBatch batch, const __grid_constant__ Ntuplets self,
+                                      Work work, uint32_t too_long)
+{
+    if (sg_gpu_stopped(batch)) {
+        return;
+    }
+    const Graph graph = graph_of(&self, &work);
+    SG_GPU_FOR_ROWS (node, sg_gpu_count(work.node_rows)) {
+        uint32_t n_rows = 0, n_items = 0;
+        Walk walk;
+        const bool begins = walk_begin(&walk, &graph, node);
+        while (begins && n_items <= INT32_MAX && walk_next(&walk, &graph)) {
+            n_rows++;
+            n_items += walk_hits(&walk);
+            for (uint32_t index = 0; index <= walk.depth; index++) {
+                atomicMax(&walk_node(&walk, &graph, index)->longest, walk_hits(&walk));
+            }
+        }
+        if (walk.is_too_long) {
+            sg_gpu_fail(batch, too_long);
+        }
+        work.row_places[sg_gpu_first(work.node_rows) + node] = n_rows;
+        work.item_places[sg_gpu_first(work.node_rows) + node] = n_items;
+    }
+}
+
+static __global__ void run_late_fishbone(SgGpuBatch batch, const __grid_constant__ Ntuplets self,
+                                         Work work)
+{
+    if (!sg_gpu_stopped(batch)) {
+        run_fishbone(&self, &work, true);
+    }
+}
+
+/* An event has two blocks: one for the rows, and one for the items. */
+static __global__ void place_ntuplets(SgGpuBatch batch, SgNtuplets out, Work work)
+{
+    if (sg_gpu_stopped(batch)) {
+        return;
+    }
+    uint32_t *places =
+        (blockIdx.x ? work.item_places : work.row_places) + sg_gpu_first(work.node_rows);
+    sg_gpu_set_count(batch, blockIdx.x ? out.items : out.rows,
+                     sg_block_scan_array(places, sg_gpu_count(work.node_rows)));
+}
+
+static __global__ void store_ntuplets(SgGpuBatch batch, const __grid_constant__ Ntuplets self,
+                                      Work work)
+{
+    if (sg_gpu_stopped(batch)) {
+        return;
+    }
+    const Graph graph = graph_of(&self, &work);
+    const SgNtuplets *out = &self.ntuplets;
+    SG_GPU_FOR_ROWS (node, sg_gpu_count(work.node_rows)) {
+        Walk walk;
+        if (!walk_begin(&walk, &graph, node)) {
+            continue;
+        }
+        uint32_t row =
+            sg_gpu_first(out->rows) + work.row_places[sg_gpu_first(work.node_rows) + node];
+        uint32_t item = work.item_places[sg_gpu_first(work.node_rows) + node];
+        for (; walk_next(&walk, &graph); row++, item += walk_hits(&walk)) {
+            out->duplicate[row] =
+                walk_store(&walk, &graph, out->hits + sg_gpu_first(out->items) + item);
+            out->n_hits[row] = walk_hits(&walk);
+            out->first_item[row] = item;
+        }
+    }
+}
+
+static Work allocate_work(const Ntuplets *self, SgCall *call)
+{
+    const size_t n_hits = self->hits.rows.capacity, n_doublets = self->doublets.rows.capacity;
+    const size_t n_words = n_doublets / 32 + call->gpu.n_events + 1;
+    const SgRows connections = sg_gpu_scratch_rows(call);
+    const SgRows nodes = sg_gpu_scratch_rows(call);
+    const Work work = {
+        {SG_SCRATCH(call, SpacePoint, n_hits), SG_SCRATCH(call, uint2, n_hits),
+         SG_SCRATCH(call, uint16_t, n_hits), SG_SCRATCH(call, uint32_t, n_hits),
+         SG_SCRATCH(call, SlopeRange, n_doublets), SG_SCRATCH(call, uint32_t, n_words), connections,
+         SG_SCRATCH(call, Connection, connections.capacity)},
+        SG_SCRATCH(call, uint32_t, n_words),
+        nodes,
+        SG_SCRATCH(call, Node, nodes.capacity),
+        SG_SCRATCH(call, Link, connections.capacity),
+        SG_SCRATCH(call, uint32_t, nodes.capacity),
+        SG_SCRATCH(call, uint32_t, nodes.capacity),
+    };
+    return work;
+}
+
+SG_METHOD(ntuplets_gpu)
+{
+    const Ntuplets *self = (const Ntuplets *)module;
+    const Work work = allocate_work(self, call);
+    if (call->status != SG_OK) {
+        return call->status;
+    }
+    const dim3 doublet_grid = sg_gpu_row_grid(call, self->doublets.rows, STRETCH);
+    const dim3 node_grid = sg_gpu_row_grid(call, work.node_rows, THREADS);
+    SG_LAUNCH(describe_hits, sg_gpu_row_grid(call, self->hits.rows, THREADS), THREADS, call, *self,
+              work.connecting);
+    SG_LAUNCH(describe_doublets, doublet_grid, THREADS, call, *self, work.connecting,
+              sg_gpu_error(call, DOUBLETS_SCATTERED));
+    SG_LAUNCH(connect, doublet_grid, THREADS, call, *self, work.connecting);
+    SG_LAUNCH(count_nodes, sg_gpu_event_grid(call), 1024, call, *self, work);
+    SG_LAUNCH(make_nodes, sg_gpu_row_grid(call, self->doublets.rows, 8 * THREADS), THREADS, call,
+              *self, work);
+    SG_LAUNCH(make_links, node_grid, THREADS, call, *self, work);
+    SG_LAUNCH(order_links, node_grid, THREADS, call, *self, work);
+    SG_LAUNCH(count_ntuplets, node_grid, THREADS, call, *self, work,
+              sg_gpu_error(call, PATH_TOO_LONG));
+    if (self->late_fishbone) {
+        SG_LAUNCH(run_late_fishbone, node_grid, THREADS, call, *self, work);
+    }
+    SG_LAUNCH(place_ntuplets, dim3(2, call->gpu.n_events), 1024, call, self->ntuplets, work);
+    SG_LAUNCH(store_ntuplets, node_grid, THREADS, call, *self, work);
+    return sg_gpu_enqueued(call);
+}

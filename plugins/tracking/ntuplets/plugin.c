@@ -1,0 +1,159 @@
+#include "plugins/lib/layer_params.h"
+#include "plugins/lib/row_count.h"
+#include "plugins/tracking/ntuplets/ntuplets.h"
+
+typedef struct {
+    int32_t inner, outer, hole;
+} StartSettings;
+
+typedef struct {
+    int32_t inner, outer;
+    float alignment, tip_max;
+} TighterSettings;
+
+static SgStatus prepare_cuts(Ntuplets *self, SgCall *call)
+{
+    const uint32_t n_layers = self->n_layers;
+    PairCuts *pairs = sg_table(call, &self->pair_cuts, n_layers * n_layers, sizeof *pairs);
+    for (uint32_t i = 0; pairs && i < n_layers * n_layers; i++) {
+        const Cuts cuts = {value_for_layer(self->alignment, i % n_layers) / self->alignment_pt,
+                           value_for_layer(self->tip_max, i / n_layers)};
+        pairs[i] = (PairCuts){cuts, {INFINITY, INFINITY}};
+        self->widest_alignment = sg_maxf(self->widest_alignment, cuts.alignment);
+    }
+    for (uint32_t i = 0; pairs && i < self->tighter.count; i++) {
+        const TighterSettings *own = (const TighterSettings *)self->tighter.values + i;
+        if (check_layer(call, "tighter", i, own->inner, n_layers) ||
+            check_layer(call, "tighter", i, own->outer, n_layers)) {
+            return call->status;
+        }
+        PairCuts *pair = &pairs[(uint32_t)own->inner * n_layers + (uint32_t)own->outer];
+        const Cuts cuts = {own->alignment / self->alignment_pt, own->tip_max};
+        *pair = (PairCuts){tighter_of(pair->as_first, cuts), tighter_of(pair->as_second, cuts)};
+    }
+    return call->status;
+}
+
+static SgStatus prepare_starts(Ntuplets *self, SgCall *call)
+{
+    const uint32_t n_layers = self->n_layers;
+    int16_t *rules = sg_table(call, &self->start_rules, n_layers * n_layers, sizeof *rules);
+    for (uint32_t i = 0; rules && i < n_layers * n_layers; i++) {
+        rules[i] = self->starts.count > 0 ? STARTS_NOTHING : STARTS_ANYTHING;
+    }
+    for (uint32_t i = 0; rules && i < self->starts.count; i++) {
+        const StartSettings *start = (const StartSettings *)self->starts.values + i;
+        const bool needs_hole = self->hole_test && start->hole >= 0;
+        if (check_layer(call, "starts", i, start->inner, n_layers) ||
+            check_layer(call, "starts", i, start->outer, n_layers) ||
+            (start->hole >= 0 && check_layer(call, "starts", i, start->hole, n_layers))) {
+            return call->status;
+        }
+        if (needs_hole && self->hole_layers[start->hole].n_ladders == 0) {
+            return sg_fail_param(call, "starts", (int32_t)i,
+                                 "the hole test needs a barrel layer, and layer %d is none",
+                                 start->hole);
+        }
+        rules[(uint32_t)start->inner * n_layers + (uint32_t)start->outer] =
+            (int16_t)(needs_hole ? start->hole : STARTS_ANYTHING);
+    }
+    return call->status;
+}
+
+/* Half the modules' mean distance from the beam. */
+static float usual_step(const SgGeometryIn *geometry)
+{
+    float sum = 0;
+    for (uint32_t m = 0; m < geometry->rows.count; m++) {
+        sum += radius_of(geometry->x[m], geometry->y[m]);
+    }
+    return sg_clampf(0.5f * sum / (float)geometry->rows.count, 0.1f, 1e3f);
+}
+
+static SgStatus prepare(void *module, SgCall *call)
+{
+    Ntuplets *self = module;
+    self->n_layers = count_layers(call, &self->geometry);
+    if (call->status != SG_OK || check_row_count(call, "field", self->field.rows, 1) ||
+        check_per_layer(call, "alignment", self->alignment, self->n_layers) ||
+        check_per_layer(call, "tip_max", self->tip_max, self->n_layers) ||
+        prepare_cuts(self, call) || (self->hole_test && prepare_ladders(self, call))) {
+        return call->status;
+    }
+    const float curvature = SG_GEV_PER_TESLA_CM * self->field.tesla[0] / self->pt_min;
+    self->curvature2_max = curvature * curvature;
+    self->usual_step = usual_step(&self->geometry);
+    return prepare_starts(self, call);
+}
+
+static const SgParam start_fields[] = {
+    SG_PARAM(StartSettings, inner, .required = true, .help = "Layer of the first hit"),
+    SG_PARAM(StartSettings, outer, .required = true, .help = "Layer of the second hit"),
+    SG_PARAM(StartSettings, hole, .value = -1, .min = -1, .max = MAX_LAYERS,
+             .help = "The barrel layer that the hole test probes for its triplets; -1 for none"),
+    {0},
+};
+
+static const SgParam tighter_fields[] = {
+    SG_PARAM(TighterSettings, inner, .required = true, .help = "Layer of the doublet's inner hit"),
+    SG_PARAM(TighterSettings, outer, .required = true, .help = "Layer of its outer hit"),
+    SG_PARAM(TighterSettings, alignment, .value = 100, .min = 0, .max = 100,
+             .help = "As the module's own, if that is larger"),
+    SG_PARAM(TighterSettings, tip_max, .value = 1e3, .min = 0, .max = 1e3, .unit = "cm",
+             .help = "Likewise"),
+    {0},
+};
+
+static const SgParam params[] = {
+    SG_PARAM(Ntuplets, starts, .fields = start_fields, .record_size = sizeof(StartSettings),
+             .help = "The pairs of layers with which an ntuplet may begin; if empty, all"),
+    SG_PARAM(Ntuplets, hits_min, .value = 3, .min = 3, .max = MAX_PATH_HITS,
+             .help = "Fewest hits of an ntuplet"),
+    SG_PARAM(Ntuplets, alignment, .text = "[0.002]", .min = 0, .max = 100,
+             .help = "Tolerance for a kink in r-z, by the middle hit's layer; the last serves the "
+                     "rest. At right angles to the beam, equal steps may differ by 4 times this "
+                     "in slope, over alignment_pt"),
+    SG_PARAM(Ntuplets, alignment_pt, .value = 0.9, .min = 1e-3, .max = 1e4, .unit = "GeV",
+             .help = "The tolerances are divided by this"),
+    SG_PARAM(Ntuplets, pt_min, .value = 0.35, .min = 1e-3, .max = 1e4, .unit = "GeV",
+             .help = "Of the circle through three hits"),
+    SG_PARAM(Ntuplets, tip_max, .text = "[0.15]", .min = 0, .max = 1e3, .unit = "cm",
+             .help = "That circle's distance from the beam, by the first hit's layer; the last "
+                     "serves the rest"),
+    SG_PARAM(Ntuplets, tighter, .fields = tighter_fields, .record_size = sizeof(TighterSettings),
+             .help = "Further cuts on both connections of the doublets between two layers"),
+    SG_PARAM(Ntuplets, early_fishbone, .value = true,
+             .help = "Before the search, drop a doublet that has a shorter parallel one"),
+    SG_PARAM(Ntuplets, late_fishbone,
+             .help = "After the search, mark the ntuplets through such a doublet as duplicates"),
+    SG_PARAM(Ntuplets, fishbone_cosine2, .value = 0.99999, .min = 0, .max = 1,
+             .help = "Squared cosine from which two doublets are parallel"),
+    SG_PARAM(Ntuplets, hole_test,
+             .help = "Keep a triplet only if it points at a gap in the layer that it lacks"),
+    SG_PARAM(Ntuplets, hole_tolerance, .text = "[0.4, 0.2]", .min = 0, .max = 1e3, .unit = "cm",
+             .help = "Half the width of a gap, by layer; the last serves the rest"),
+    {0},
+};
+
+static const SgPort inputs[] = {
+    SG_INPUT(Ntuplets, doublets, SgDoublets, .help = "The cells of the automaton"),
+    SG_INPUT(Ntuplets, hits, SgHits, .columns = SG_NAMES("module", "x", "y", "z"),
+             .help = "Their hits"),
+    SG_INPUT(Ntuplets, geometry, SgGeometry, .help = "Layers and ladders",
+             .columns = SG_NAMES("layer", "in_barrel", "ladder", "x", "y", "z", "half_v")),
+    SG_INPUT(Ntuplets, beam_spot, SgBeamSpot, .optional = true, .default_label = "beam_spot",
+             .help = "Places the ladders for the hole test"),
+    SG_INPUT(Ntuplets, field, SgField, .help = "Turns pt_min into a curvature"),
+    {0},
+};
+
+static const SgPort outputs[] = {
+    SG_OUTPUT(Ntuplets, ntuplets, SgNtuplets,
+              .help = "Every path that cannot be extended outwards, by first doublet"),
+    {0},
+};
+
+SG_PLUGIN(Ntuplets, .name = "ntuplets",
+          .help = "Connects doublets into track candidates, with a cellular automaton",
+          .params = params, .inputs = inputs, .outputs = outputs, .prepare = prepare,
+          .produce_cpu = ntuplets_cpu, .produce_gpu = SG_IF_GPU(ntuplets_gpu));

@@ -1,0 +1,171 @@
+/* One block takes an event through all steps of a method, with barriers between them. */
+#include "plugins/tracking/lib/track_subset.cuh"
+#include "plugins/tracking/tracks/basic.h"
+#include "plugins/tracking/tracks/graded.h"
+
+enum { THREADS = 1024 };
+
+/* What either kernel hands on, for the whole batch. */
+typedef struct {
+    uint8_t *qualities;
+    SgTrackSubset subset;
+    uint32_t scores_mismatch; /* an error code */
+} Verdicts;
+
+/* False if the block has nothing to do. */
+static __device__ bool open_event(SgGpuBatch batch, const Tracks *self, uint32_t scores_mismatch,
+                                  Event *event)
+{
+    if (sg_gpu_stopped(batch)) {
+        return false;
+    }
+    event->self = self;
+    event->candidates = sg_gpu_tracks_of_event(self->candidates);
+    event->modules = self->hits.module + sg_gpu_first(self->hits.rows);
+    event->n_hits = sg_gpu_count(self->hits.rows);
+    event->scores = NULL;
+    if (self->scores.score) {
+        event->scores = self->scores.score + sg_gpu_first(self->scores.rows);
+        if (sg_gpu_count(self->scores.rows) != event->candidates.rows.count) {
+            sg_gpu_fail(batch, scores_mismatch);
+            return false;
+        }
+    }
+    return true;
+}
+
+static __device__ Contests open_contests(const Event *event, Contests all)
+{
+    const size_t first_item = sg_gpu_first(event->candidates.items);
+    const Contests contests = {all.slots + 2 * first_item, all.doublet + first_item,
+                               all.doublet_bids + first_item,
+                               all.hit_bids + sg_gpu_first(event->self->hits.rows),
+                               slots_for(event->candidates.items.count)};
+    SG_GPU_FOR_ROWS (slot, contests.n_slots) {
+        contests.slots[slot] = SG_NONE;
+    }
+    SG_GPU_FOR_ROWS (item, event->candidates.items.count) {
+        contests.doublet_bids[item] = UINT64_MAX;
+    }
+    SG_GPU_FOR_ROWS (hit, event->n_hits) {
+        contests.hit_bids[hit] = UINT64_MAX;
+    }
+    __syncthreads();
+    return contests;
+}
+
+static __global__ void __launch_bounds__(THREADS)
+    select_basic(SgGpuBatch batch, const __grid_constant__ Tracks self, Verdicts verdicts,
+                 Contests all)
+{
+    Event event;
+    if (!open_event(batch, &self, verdicts.scores_mismatch, &event)) {
+        return;
+    }
+    const Contests contests = open_contests(&event, all);
+    uint8_t *qualities = verdicts.qualities + sg_gpu_first(self.candidates.rows);
+    SG_GPU_FOR_ROWS (track, event.candidates.rows.count) {
+        const bool passes = is_credible(&event, track) && passes_cuts(&event, track);
+        qualities[track] = passes ? SG_QUALITY_LOOSE : SG_QUALITY_BAD;
+        if (passes) {
+            bid_for_doublets(&event, &contests, track);
+        }
+    }
+    __syncthreads();
+    SG_GPU_FOR_ROWS (track, event.candidates.rows.count) {
+        if (qualities[track] == SG_QUALITY_LOOSE && wins_doublets(&event, &contests, track)) {
+            bid_for_hits(&event, &contests, track);
+        } else {
+            qualities[track] = SG_QUALITY_BAD;
+        }
+    }
+    __syncthreads();
+    SG_GPU_FOR_ROWS (track, event.candidates.rows.count) {
+        if (qualities[track] == SG_QUALITY_LOOSE && !wins_hits(&event, &contests, track)) {
+            qualities[track] = SG_QUALITY_BAD;
+        }
+    }
+    __syncthreads();
+    sg_gpu_list_tracks(batch, verdicts.subset, &self.tracks, &event.candidates, qualities,
+                       self.lowest_quality);
+}
+
+static __global__ void __launch_bounds__(THREADS)
+    select_graded(SgGpuBatch batch, const __grid_constant__ Tracks self, Verdicts verdicts,
+                  Rivals all, uint8_t *all_before)
+{
+    Event event;
+    if (!open_event(batch, &self, verdicts.scores_mismatch, &event)) {
+        return;
+    }
+    const uint32_t first = sg_gpu_first(self.candidates.rows);
+    const uint32_t first_item = sg_gpu_first(self.candidates.items);
+    const Rivals rivals = {all.head + sg_gpu_first(self.hits.rows), all.next + first_item,
+                           all.track + first_item, all.n_layers + first, all.direction + first};
+    uint8_t *qualities = verdicts.qualities + first;
+    uint8_t *before = all_before + first;
+    SG_GPU_FOR_ROWS (hit, event.n_hits) {
+        rivals.head[hit] = SG_NONE;
+    }
+    __syncthreads();
+    SG_GPU_FOR_ROWS (track, event.candidates.rows.count) {
+        qualities[track] = grade(&event, &rivals, track);
+    }
+    for (int round = 0; round < N_ROUNDS; round++) {
+        SG_GPU_FOR_ROWS (track, event.candidates.rows.count) {
+            before[track] = qualities[track];
+        }
+        __syncthreads();
+        SG_GPU_FOR_ROWS (track, event.candidates.rows.count) {
+            qualities[track] = after_round(&event, &rivals, before, (Round)round, track);
+        }
+        __syncthreads();
+    }
+    sg_gpu_list_tracks(batch, verdicts.subset, &self.tracks, &event.candidates, qualities,
+                       self.lowest_quality);
+}
+
+static void enqueue_basic(SgCall *call, const Tracks *self, Verdicts verdicts)
+{
+    const size_t n_items = self->candidates.items.capacity;
+    const Contests contests = {SG_SCRATCH(call, uint32_t, 2 * n_items),
+                               SG_SCRATCH(call, uint32_t, n_items),
+                               SG_SCRATCH(call, uint64_t, n_items),
+                               SG_SCRATCH(call, uint64_t, self->hits.rows.capacity), 0};
+    if (call->status == SG_OK) {
+        SG_LAUNCH(select_basic, sg_gpu_event_grid(call), THREADS, call, *self, verdicts, contests);
+    }
+}
+
+static void enqueue_graded(SgCall *call, const Tracks *self, Verdicts verdicts)
+{
+    const size_t n_rows = self->candidates.rows.capacity;
+    const size_t n_items = self->candidates.items.capacity;
+    const Rivals rivals = {SG_SCRATCH(call, uint32_t, self->hits.rows.capacity),
+                           SG_SCRATCH(call, uint32_t, n_items), SG_SCRATCH(call, uint32_t, n_items),
+                           SG_SCRATCH(call, uint32_t, n_rows),
+                           SG_SCRATCH(call, SgTrackDirection, n_rows)};
+    uint8_t *before = SG_SCRATCH(call, uint8_t, n_rows);
+    if (call->status == SG_OK) {
+        SG_LAUNCH(select_graded, sg_gpu_event_grid(call), THREADS, call, *self, verdicts, rivals,
+                  before);
+    }
+}
+
+SG_METHOD(tracks_gpu)
+{
+    const Tracks *self = (const Tracks *)module;
+    const Verdicts verdicts = {SG_SCRATCH(call, uint8_t, self->candidates.rows.capacity),
+                               sg_gpu_track_subset(call, self->candidates.rows),
+                               sg_gpu_error(call, SCORES_MISMATCH)};
+    if (self->method == METHOD_BASIC) {
+        enqueue_basic(call, self, verdicts);
+    } else {
+        enqueue_graded(call, self, verdicts);
+    }
+    if (call->status == SG_OK) {
+        sg_gpu_copy_tracks(call, verdicts.subset, &self->tracks, &self->candidates,
+                           verdicts.qualities);
+    }
+    return sg_gpu_enqueued(call);
+}

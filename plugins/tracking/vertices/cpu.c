@@ -1,0 +1,26 @@
+#include "plugins/lib/vector.h"
+#include "plugins/tracking/vertices/stages.h"
+
+SG_VECTOR_METHOD(vertices_cpu)
+{
+    Vertices *self = module;
+    const EventTracks tracks = {&self->tracks, 0, self->tracks.rows.count};
+    if (tracks.count == 0) {
+        return SG_OK;
+    }
+    /* Columns of whole vectors. */
+    const uint32_t padded = (tracks.count + SG_LANES - 1) / SG_LANES * SG_LANES;
+    const Pool pool = {.memory = SG_SCRATCH(call, uint32_t, (size_t)padded * WORDS_PER_TRACK),
+                       .n_tracks = padded};
+    if (pool.memory == NULL) {
+        return call->status;
+    }
+    Work work = lay_out_work(pool);
+    run_stages(self, tracks, &work, STAGE_SELECT, STAGE_RANK);
+    if (!sg_resize(call, &self->vertices.rows, work.n.reported) ||
+        !sg_resize(call, &self->vertices.items, work.n.list_length)) {
+        return call->status;
+    }
+    write_vertices(&work, &self->vertices, 0, 0);
+    return SG_OK;
+}

@@ -1,0 +1,110 @@
+/* Selects tracks and puts them in order: by z, then variance, then pT, then row. Later stages break
+ * every tie in favour of the earlier track, so that the input's order does not matter. */
+#ifndef PLUGINS_TRACKING_VERTICES_SELECT_H
+#define PLUGINS_TRACKING_VERTICES_SELECT_H
+
+#include "plugins/tracking/vertices/work.h"
+
+/* One event of the input. */
+typedef struct {
+    const SgTracksIn *columns;
+    uint32_t first, count;
+} EventTracks;
+
+STEP bool is_selected(const Vertices *self, EventTracks tracks, uint32_t row)
+{
+    const SgTracksIn *in = tracks.columns;
+    const uint32_t at = tracks.first + row;
+    const bool suits_method =
+        self->method == METHOD_MIXTURE
+            ? (in->n_hits[at] > 3) | (in->pt[at] <= self->triplet_pt_max)
+            : (in->n_hits[at] >= (uint32_t)self->hits_min) & (in->pt[at] >= self->pt_min);
+    return suits_method & (in->quality[at] >= self->quality_min) &
+           (fabsf(in->zip[at]) <= VERTEXING_Z_LIMIT);
+}
+
+STEP float variance_of(const Vertices *self, EventTracks tracks, uint32_t row)
+{
+    return sg_clampf(tracks.columns->var_zip[tracks.first + row],
+                     self->z_error_min * self->z_error_min, VERTEXING_VARIANCE_LIMIT);
+}
+
+/* Never falls as z rises. The bins are finest near the beam spot, which matters only to speed. */
+STEP uint32_t sorting_bin(float z, uint32_t n_bins)
+{
+    const float half_share = 0.5f - 2.5f / (fabsf(z) + 5.0f);
+    const float share = 0.5f + copysignf(half_share, z);
+    return sg_minu((uint32_t)sg_clampf(share * (float)n_bins, 0.0f, 1e9f), n_bins - 1);
+}
+
+/* For two tracks at the same z. */
+STEP bool wins_tie(const Vertices *self, EventTracks tracks, uint32_t row, uint32_t other)
+{
+    const float variance = variance_of(self, tracks, row);
+    const float other_variance = variance_of(self, tracks, other);
+    const float *pt = tracks.columns->pt + tracks.first;
+    if (variance != other_variance) {
+        return variance < other_variance;
+    }
+    return pt[row] != pt[other] ? pt[row] < pt[other] : row < other;
+}
+
+STEP void store_track(const Vertices *self, EventTracks tracks, uint32_t row, const Work *work,
+                      uint32_t place)
+{
+    const float pt = sg_minf(tracks.columns->pt[tracks.first + row], VERTEXING_PT_LIMIT);
+    work->z[place] = tracks.columns->zip[tracks.first + row];
+    work->variance[place] = variance_of(self, tracks, row);
+    work->pt2[place] = pt * pt;
+    work->row[place] = row;
+}
+
+/* A counting sort into as many bins as tracks; then each track finds its place within its bin. */
+STEP void select_tracks(const Vertices *self, EventTracks tracks, Work *work)
+{
+    const float *zip = tracks.columns->zip + tracks.first;
+    uint32_t *bin_of = work->indices[0];
+    uint32_t *bin_cursor = work->indices[1];
+    uint32_t *binned_rows = work->indices[2];
+    float *binned_z = work->values[0];
+    FOR_EACH (row, tracks.count) {
+        bin_cursor[row] = 0;
+        const uint32_t bin = sorting_bin(zip[row], tracks.count);
+        bin_of[row] = is_selected(self, tracks, row) ? bin : SG_NONE;
+    }
+    team_wait();
+    FOR_EACH (row, tracks.count) {
+        if (bin_of[row] != SG_NONE) {
+            shared_add(&bin_cursor[bin_of[row]], 1);
+        }
+    }
+    work->n.tracks = team_scan(bin_cursor, tracks.count);
+    FOR_EACH (row, tracks.count) {
+        if (bin_of[row] != SG_NONE) {
+            const uint32_t slot = shared_add(&bin_cursor[bin_of[row]], 1);
+            binned_rows[slot] = row;
+            binned_z[slot] = zip[row];
+        }
+    }
+    team_wait();
+    FOR_EACH (slot, work->n.tracks) {
+        const uint32_t row = binned_rows[slot];
+        const uint32_t bin = bin_of[row];
+        const uint32_t first = bin == 0 ? 0 : bin_cursor[bin - 1];
+        const uint32_t end = bin_cursor[bin];
+        uint32_t place = first;
+        uint32_t n_equal = 0;
+        for (size_t other = first; other < end; other++) {
+            place += binned_z[other] < binned_z[slot];
+            n_equal += binned_z[other] == binned_z[slot];
+        }
+        for (size_t other = first; n_equal > 1 && other < end; other++) {
+            place += binned_z[other] == binned_z[slot] &&
+                     wins_tie(self, tracks, binned_rows[other], row);
+        }
+        store_track(self, tracks, row, work, place);
+    }
+    team_wait();
+}
+
+#endif

@@ -1,0 +1,140 @@
+/* `sagitta adapt`, and the chains that it writes, as a user runs them. */
+#include "tests/support/tracker_layout.h"
+
+#include <sagitta/schemas/survey.h>
+
+#include <string.h>
+
+/* Returns the chain's path. */
+static char *adapt(const char *input, const char *field)
+{
+    g_autofree char *folder = new_folder();
+    char *chain = g_build_filename(folder, "adapted.cfg", NULL);
+    g_auto(TestCommand) command =
+        test_sagitta("adapt --input '%s' --field '%s' --output '%s'", input, field, chain);
+    g_assert_cmpstr(command.err, ==, "");
+    g_assert_cmpint(command.exit_status, ==, 0);
+    return chain;
+}
+
+static double figure(const TestCommand *run, const char *name)
+{
+    const char *at = strstr(run->out, name);
+    g_assert_nonnull(at);
+    return g_ascii_strtod(at + strlen(name), NULL);
+}
+
+static void assert_tracks_well(const char *chain, const char *options)
+{
+    g_auto(TestCommand) run = test_sagitta("run '%s' --device cpu --events 1 %s", chain, options);
+    g_assert_cmpint(run.exit_status, ==, 0);
+    g_assert_cmpfloat(figure(&run, "  high_pt "), >=, 30);
+    g_assert_cmpfloat(figure(&run, " efficiency_high_pt "), >=, 0.95);
+    g_assert_cmpfloat(figure(&run, " fake_rate "), <=, 0.02);
+    g_assert_cmpfloat(figure(&run, " duplicate_rate "), <=, 0.01);
+}
+
+static void test_invented_layout(void)
+{
+    g_autofree char *folder = write_layout(1);
+    write_file(folder, "event1-hits.csv", "adapt reads no events");
+    g_autofree char *chain = adapt(folder, "2");
+    assert_tracks_well(chain, "--set hits.efficiency=0.97 --set hits.noise=500");
+
+    g_autofree char *text = NULL;
+    g_assert_true(g_file_get_contents(chain, &text, NULL, NULL));
+    test_assert_mentions(text, "5          1         5      192  barrel r =     4.0*"
+                               "4          1         4      192  barrel r =     7.5");
+    g_auto(TestCommand) again =
+        test_sagitta("adapt --input '%s' --field 2 --output '%s'", folder, chain);
+    g_assert_cmpint(again.exit_status, ==, 2);
+    test_assert_mentions(again.err, "already exists; --force replaces it");
+}
+
+static void test_small_layout_in_a_map(void)
+{
+    g_autofree char *folder = write_layout(0.5);
+    g_autoptr(GString) table = g_string_new("r,z,br,bz\n");
+    for (int r = 0; r <= 250; r += 50) {
+        for (int z = -600; z <= 600; z += 50) {
+            g_string_append_printf(table, "%d,%d,%g,%g\n", r, z, -3e-6 * z * r,
+                                   -4 + 3e-6 * (z * z - 0.5 * r * r));
+        }
+    }
+    write_file(folder, "the \"field\".csv", table->str);
+    g_autofree char *map = g_build_filename(folder, "the \"field\".csv", NULL);
+    g_autofree char *chain = adapt(folder, map);
+    assert_tracks_well(chain, "");
+}
+
+/* Without material or tip, the windows of two barrels follow from the circle of the lowest pT. */
+static void test_windows(void)
+{
+    g_autofree char *folder = write_layout(1);
+    g_autoptr(TestEvents) events =
+        run_on("modules = { input = { thickness = 1e-4; };\n"
+               "field = { plugin = \"uniform_field\"; tesla = 2; };\n"
+               "survey = { plugin = \"survey\"; pt_min = 0.3; tip_max = 0; shots = 8000; }; };\n"
+               "keep = [ \"survey\" ];\n",
+               folder, NULL);
+    SgSeedPairsIn pairs;
+    SgSeedLimitsIn limits;
+    test_events_view(events, "survey", 0, &SgSeedPairs_schema, &pairs);
+    test_events_view(events, "survey.limits", 0, &SgSeedLimits_schema, &limits);
+    uint32_t row = 0;
+    while (pairs.inner[row] != 4 || pairs.outer[row] != 3) {
+        g_assert_cmpuint(++row, <, pairs.rows.count);
+    }
+    const double diameter = 2 * 0.3 / (0.00299792458 * 2);
+    assert_near((double)pairs.dphi_max[row] / (asin(12 / diameter) - asin(7.5 / diameter)), 1.06,
+                0.06);
+    assert_near(pairs.z_max[row], 19.25 + (40 - 19.25) * 7.5 / 12 + 1, 1.5);
+    g_assert_true(pairs.is_start[row]);
+    assert_near(limits.doublet_pt_min[0], 0.3, 0.01);
+    assert_near(limits.z0_max[0], 3.5 * 5.5, 0.6);
+}
+
+static void test_refusals(void)
+{
+    static const char *const cases[][2] = {
+        {"", "--field is missing"},
+        {"--field 0", "--field takes a file, or *not '0'"},
+        {"--field nan", "--field takes a file"},
+        {"--field absent.csv", "--field takes a file"},
+        {"--field 2 --field-unit inch", "takes mm, cm or m"},
+        {"--field 2T", "cross 3 of the detector's 2 layers"},
+    };
+    g_autofree char *folder = new_folder();
+    g_autofree char *chain = g_build_filename(folder, "out.cfg", NULL);
+    write_file(folder, "detectors.csv", TRACKML_DETECTOR);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_auto(TestCommand) command =
+            test_sagitta("adapt --input '%s' --output '%s' %s", folder, chain, cases[i][0]);
+        g_assert_cmpint(command.exit_status, !=, 0);
+        test_assert_mentions(command.err, cases[i][1]);
+        g_assert_false(g_file_test(chain, G_FILE_TEST_EXISTS));
+    }
+}
+
+static void test_sample(const void *name)
+{
+    g_autofree char *path = test_sample_path(name);
+    if (!path) {
+        return;
+    }
+    g_autofree char *chain = adapt(path, "2");
+    g_autofree char *options = g_strdup_printf("--input '%s' --keep validation", path);
+    assert_tracks_well(chain, options);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/adapt/invented-layout", test_invented_layout);
+    g_test_add_func("/adapt/small-layout-in-a-map", test_small_layout_in_a_map);
+    g_test_add_func("/adapt/windows", test_windows);
+    g_test_add_func("/adapt/refusals", test_refusals);
+    g_test_add_data_func("/adapt/sample/acts-odd", "acts-odd", test_sample);
+    g_test_add_data_func("/adapt/sample/trackml-small", "trackml-small", test_sample);
+    return g_test_run();
+}
