@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { WARM_UP_BATCHES_PER_LANE = 4, MAX_LATENCIES = 1 << 20 };
+enum { WARM_UP_BATCHES_PER_WORKER = 4, MAX_LATENCIES = 1 << 20 };
 
 typedef struct {
     Execution execution;
@@ -80,15 +80,15 @@ static void measure(Bench *bench, double seconds)
 {
     Execution *execution = &bench->execution;
     const SgReport *report = execution->report;
-    const uint64_t lanes = report->streams ? report->streams : report->threads;
-    /* Long enough for every lane's buffers to have grown. */
+    const uint64_t workers = report->streams ? report->streams : report->threads;
+    /* Long enough for every worker's buffers to have grown. */
     const double warm_up = MIN(1, seconds / 4);
     bool is_going = true;
     while (is_going && (now_seconds() < execution->start + warm_up ||
-                        bench->n_batches < WARM_UP_BATCHES_PER_LANE * lanes)) {
+                        bench->n_batches < WARM_UP_BATCHES_PER_WORKER * workers)) {
         is_going = step(bench);
     }
-    bench->latencies = lanes == 1 ? g_array_new(FALSE, FALSE, sizeof(double)) : NULL;
+    bench->latencies = workers == 1 ? g_array_new(FALSE, FALSE, sizeof(double)) : NULL;
     measurement_start(&execution->measurement, report);
     const double start = now_seconds();
     double elapsed = 0;

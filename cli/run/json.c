@@ -158,19 +158,19 @@ void json_write_report(FILE *file, const Options *options, const SgReport *repor
     (void)fprintf(file, "%.*s\n", (int)out->len - 2, out->str);
 }
 
-/* A device is a process of the timeline, and each lane has a thread in it. */
-static void add_lane(GString *out, SgDevice device, uint32_t lane)
+/* A device is a process of the timeline, and each worker has a thread in it. */
+static void add_worker(GString *out, SgDevice device, uint32_t worker)
 {
     add_number(out, "pid", device);
-    add_number(out, "tid", lane + 10000 * device);
+    add_number(out, "tid", worker + 10000 * device);
 }
 
-static void name_lane(GString *out, SgDevice device, uint32_t lane)
+static void name_worker(GString *out, SgDevice device, uint32_t worker)
 {
     g_string_append(out, "{\"name\": \"thread_name\", \"ph\": \"M\", ");
-    add_lane(out, device, lane);
+    add_worker(out, device, worker);
     g_string_append_printf(out, "\"args\": {\"name\": \"%s %u\"}},\n",
-                           device == SG_DEVICE_GPU ? "stream" : "thread", lane);
+                           device == SG_DEVICE_GPU ? "stream" : "thread", worker);
 }
 
 void json_trace_batch(FILE *file, const SgReport *report, double origin)
@@ -184,7 +184,7 @@ void json_trace_batch(FILE *file, const SgReport *report, double origin)
         const SgModuleReport *module = report->modules[i];
         if (module->last_start > 0) {
             if (last_end[module->device] == 0) {
-                name_lane(out, module->device, report->last_lane);
+                name_worker(out, module->device, report->last_lane);
             }
             const double start = MAX(module->last_start, last_end[module->device] + least_gap);
             last_end[module->device] = start + module->last_seconds;
@@ -194,7 +194,7 @@ void json_trace_batch(FILE *file, const SgReport *report, double origin)
             add_text(out, "ph", "X");
             g_string_append_printf(out, "\"ts\": %.3f, \"dur\": %.3f, ", 1e6 * (start - origin),
                                    1e6 * module->last_seconds);
-            add_lane(out, module->device, report->last_lane);
+            add_worker(out, module->device, report->last_lane);
             close_with(out, "}");
         }
     }

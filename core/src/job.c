@@ -1,10 +1,10 @@
 /* A job: everything else in the core, put together behind the public interface. */
-#include "chain/chain.h"
-#include "graph/conditions.h"
+#include "core/src/chain/chain.h"
+#include "core/src/graph/conditions.h"
+#include "core/src/resume/checkpoint.h"
+#include "core/src/resume/parts.h"
+#include "core/src/run/scheduler.h"
 #include "options.h"
-#include "resume/ledger.h"
-#include "resume/parts.h"
-#include "run/scheduler.h"
 
 #include <sched.h>
 #include <string.h>
@@ -21,7 +21,7 @@ struct SgJob {
     Input input;
     Sinks sinks;
     Report report;
-    Ledger ledger;
+    Checkpoint checkpoint;
     DeviceInfo gpu;
     SgError no_gpu;
 
@@ -30,17 +30,12 @@ struct SgJob {
     Budget budgets[N_SIDES], constant_budgets[N_SIDES], input_budget;
     Arena *constants[N_SIDES];
 
-    Workshop workshop;
+    SharedResources shared;
     SchedulerPlan plan;
     Scheduler *scheduler; /* from the first batch on */
     atomic_bool is_cancelled;
     SgError end; /* SG_OK while there may be more batches */
 };
-
-const char *sg_version(void)
-{
-    return PACKAGE_VERSION;
-}
 
 static uint32_t available_processors(void)
 {
@@ -155,7 +150,7 @@ static void plan_resources(SgJob *job, const SgOptions *options, bool uses_gpu)
     init_budget(&job->budgets[HOST], host_kind, memory, options);
     init_budget(&job->budgets[DEVICE], MEMORY_DEVICE, memory, options);
     init_budget(&job->input_budget, host_kind, UINT64_MAX, options);
-    job->workshop = (Workshop){
+    job->shared = (SharedResources){
         job->graph,
         {&job->budgets[HOST], uses_gpu ? &job->budgets[DEVICE] : NULL},
         needs_helpers ? helpers_new(threads, &job->budgets[HOST]) : NULL,
@@ -164,10 +159,10 @@ static void plan_resources(SgJob *job, const SgOptions *options, bool uses_gpu)
         &job->is_cancelled,
     };
     job->plan = (SchedulerPlan){
-        .workshop = &job->workshop,
+        .shared = &job->shared,
         .input = &job->input,
         .input_budget = &job->input_budget,
-        .n_lanes = uses_gpu ? streams : threads,
+        .n_workers = uses_gpu ? streams : threads,
         .batch = report->batch,
         .first_batch = options->batch || !uses_gpu ? report->batch : FIRST_GPU_BATCH,
         .gpu = options->gpu,
@@ -178,7 +173,8 @@ static void plan_resources(SgJob *job, const SgOptions *options, bool uses_gpu)
 static SgStatus open_input(SgJob *job, const SgOptions *options, SgError *error)
 {
     input_init(&job->input, job->graph, job->catalogue, options, &job->constant_budgets[HOST]);
-    if (options->mode == SG_MODE_MERGE && parts_check(&job->input, &job->ledger.record, error)) {
+    if (options->mode == SG_MODE_MERGE &&
+        parts_check(&job->input, &job->checkpoint.record, error)) {
         return error->status;
     }
     return input_open(&job->input, options->mode == SG_MODE_PLAN, error);
@@ -189,9 +185,9 @@ static SgStatus get_ready(SgJob *job, const SgOptions *options, SgError *error)
 {
     SgReport *report = &job->report.public;
     if (options->mode != SG_MODE_CYCLE) {
-        const SgStatus status =
-            ledger_open(&job->ledger, &job->input, &job->sinks, &job->report, options, error);
-        job->end.status = job->ledger.has_nothing_to_do ? SG_END : SG_OK;
+        const SgStatus status = checkpoint_open(&job->checkpoint, &job->input, &job->sinks,
+                                                &job->report, options, error);
+        job->end.status = job->checkpoint.has_nothing_to_do ? SG_END : SG_OK;
         return status;
     }
     if ((options->n_shards > 1 &&
@@ -268,14 +264,14 @@ static SgStatus next_batch(SgJob *job, Batch **batch, SgError *error)
     if (job->is_cancelled) {
         return error_set(error, SG_CANCELLED, "the job was cancelled");
     }
-    if (job->workshop.budgets[DEVICE]) {
+    if (job->shared.budgets[DEVICE]) {
         device_use(job->plan.gpu);
     }
     if (!job->scheduler) {
         reserve_for_conditions(job);
         job->scheduler = scheduler_new(&job->plan);
     }
-    if (ledger_checkpoint_if_due(&job->ledger, error) ||
+    if (checkpoint_store_if_due(&job->checkpoint, error) ||
         scheduler_next(job->scheduler, batch, error)) {
         return error->status;
     }
@@ -285,7 +281,7 @@ static SgStatus next_batch(SgJob *job, Batch **batch, SgError *error)
     }
     SgReport *report = &job->report.public;
     report_add_batch(&job->report, *batch);
-    ledger_add_batch(&job->ledger, *batch);
+    checkpoint_add_batch(&job->checkpoint, *batch);
     report->peak_host_bytes =
         job->budgets[HOST].peak + job->constant_budgets[HOST].used + job->input_budget.peak;
     report->peak_device_bytes = job->budgets[DEVICE].peak + job->constant_budgets[DEVICE].used;
@@ -304,7 +300,7 @@ SgStatus sg_job_next(SgJob *job, const SgBatch **batch, SgError *error)
         }
         g_clear_pointer(&job->scheduler, scheduler_free);
         const bool complete = job->end.status == SG_END;
-        if (ledger_close(&job->ledger, complete, error)) {
+        if (checkpoint_close(&job->checkpoint, complete, error)) {
             if (complete) {
                 job->end = *error;
             } else if (!strstr(job->end.message, error->message)) {
@@ -339,8 +335,8 @@ void sg_job_close(SgJob *job)
         return;
     }
     scheduler_free(job->scheduler);
-    helpers_free(job->workshop.helpers);
-    ledger_clear(&job->ledger);
+    helpers_free(job->shared.helpers);
+    checkpoint_clear(&job->checkpoint);
     sinks_clear(&job->sinks);
     report_clear(&job->report);
     if (job->graph) {

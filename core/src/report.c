@@ -198,7 +198,7 @@ void report_add_batch(Report *report, const Batch *batch)
     totals->events_skipped += is_skipped;
     totals->repeats += batch->repeats;
     totals->progress = batch->slice.events->progress;
-    totals->last_lane = batch->lane;
+    totals->last_lane = batch->worker;
     for (guint i = 0; i < report->graph->event_modules->len; i++) {
         const ModuleRun run = is_skipped ? (ModuleRun){0} : batch->runs[i];
         SgModuleReport *module = &report->event_modules[i];

@@ -2,7 +2,7 @@
 #ifndef CORE_REPORT_H
 #define CORE_REPORT_H
 
-#include "run/batch.h"
+#include "core/src/run/batch.h"
 
 typedef struct {
     SgReport public;

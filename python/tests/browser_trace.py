@@ -30,20 +30,20 @@ def viewer():
 
 
 @pytest.mark.parametrize("device", ["cpu", "auto"])
-def test_the_viewer_finds_every_module_in_its_lane(device, viewer, sagitta_program, tmp_path):
+def test_the_viewer_finds_every_module_in_its_worker(device, viewer, sagitta_program, tmp_path):
     trace, summary = tmp_path / "trace.json", tmp_path / "report.json"
     options = ["--threads", 4, "--streams", 2, "--batch", 1, "--set", "particles.pileup=1"]
     files = ["--trace", trace, "--report", summary]
     sagitta_program("run", "demo", "--device", device, "--events", 8, *options, *files)
     timeline, report = viewer.evaluate(IMPORT, trace.read_text()), json.loads(summary.read_text())
-    for lane in timeline:
-        kind, number = lane["name"].split()
-        assert kind == {"cpu": "thread", "gpu": "stream"}[lane["device"]] and int(number) < 4
+    for worker in timeline:
+        kind, number = worker["name"].split()
+        assert kind == {"cpu": "thread", "gpu": "stream"}[worker["device"]] and int(number) < 4
         # Perfetto drops slices that overlap.
-        assert all(one[2] < other[1] for one, other in pairwise(lane["slices"]))
+        assert all(one[2] < other[1] for one, other in pairwise(worker["slices"]))
     for module in report["modules"]:
-        lanes = [lane for lane in timeline if lane["device"] == module["device"]]
-        slices = [s for lane in lanes for s in lane["slices"] if s[0] == module["label"]]
+        workers = [worker for worker in timeline if worker["device"] == module["device"]]
+        slices = [s for worker in workers for s in worker["slices"] if s[0] == module["label"]]
         assert len(slices) == 8, module["label"]
         microseconds = sum(end - start for _, start, end in slices)
         assert microseconds == pytest.approx(1e6 * module["seconds"], abs=0.1)

@@ -1,7 +1,7 @@
 #include "chain.h"
 
 #include "chain_text.h"
-#include "graph/catalogue.h"
+#include "installation.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>
@@ -24,19 +24,15 @@ typedef struct {
 /* A bare name is an installed chain if there is one, so a stray file cannot stand in for it. */
 static char *locate(const char *name, const char *folder, SgError *error)
 {
-    g_autoptr(SgCatalogue) catalogue = sg_catalogue_open();
-    const char *const *installed = sg_catalogue_chains(catalogue);
-    if (names_contain(installed, name)) {
-        return catalogue_chain_path(catalogue, name);
+    g_autoptr(GHashTable) installed = installed_chains();
+    if (g_hash_table_contains(installed, name)) {
+        return g_strdup(g_hash_table_lookup(installed, name));
     }
     g_autofree char *path =
         folder && !g_path_is_absolute(name) ? g_build_filename(folder, name, NULL) : g_strdup(name);
     GStatBuf status;
     if (g_stat(path, &status) != 0) {
-        g_autoptr(GPtrArray) names = g_ptr_array_new();
-        for (; *installed; installed++) {
-            g_ptr_array_add(names, (void *)*installed);
-        }
+        g_autoptr(GPtrArray) names = sorted_names(installed);
         error_set(error, SG_INVALID, "'%s' is neither a file nor an installed chain", path);
         error_suggest(error, name, names);
         return NULL;

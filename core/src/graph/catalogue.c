@@ -1,5 +1,6 @@
 #include "catalogue.h"
 
+#include "installation.h"
 #include "sized.h"
 #include "store/product.h"
 
@@ -11,7 +12,6 @@
 #include <sys/stat.h>
 
 struct SgCatalogue {
-    char *chain_folder;
     GHashTable *files;   /* plugin name -> path */
     GHashTable *plugins; /* name -> Plugin, once loaded */
     GPtrArray *plugin_names, *chain_names;
@@ -22,48 +22,6 @@ static void *keep(SgCatalogue *catalogue, void *memory)
 {
     g_ptr_array_add(catalogue->memory, memory);
     return memory;
-}
-
-/* Adds the folder's files that end in `suffix`, unless their name is taken. */
-static void list_folder(GHashTable *files, const char *folder, const char *suffix)
-{
-    g_autoptr(GDir) directory = g_dir_open(folder, 0, NULL);
-    for (const char *file; directory && (file = g_dir_read_name(directory));) {
-        if (g_str_has_suffix(file, suffix)) {
-            g_autofree char *name = g_strndup(file, strlen(file) - strlen(suffix));
-            if (!g_hash_table_contains(files, name)) {
-                g_hash_table_insert(files, g_strdup(name), g_build_filename(folder, file, NULL));
-            }
-        }
-    }
-}
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-/* Sorted, with a NULL behind the array's length. */
-static GPtrArray *sorted_names(GHashTable *files)
-{
-    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, files);
-    for (void *name; g_hash_table_iter_next(&iterator, &name, NULL);) {
-        g_ptr_array_add(names, g_strdup(name));
-    }
-    g_ptr_array_sort(names, compare_names);
-    g_ptr_array_add(names, NULL);
-    names->len--;
-    return names;
-}
-
-static char *library_folder(void)
-{
-    static const char marker;
-    Dl_info library;
-    g_autofree char *path = dladdr(&marker, &library) ? realpath(library.dli_fname, NULL) : NULL;
-    return g_path_get_dirname(path ? path : G_DIR_SEPARATOR_S);
 }
 
 SgCatalogue *sg_catalogue_open(void)
@@ -80,14 +38,11 @@ SgCatalogue *sg_catalogue_open(void)
             list_folder(catalogue->files, *folder, ".so");
         }
     }
-    g_autofree char *home = library_folder();
-    g_autofree char *installed = g_build_filename(home, "sagitta", "plugins", NULL);
+    g_autofree char *installed = installed_folder("plugins");
     list_folder(catalogue->files, installed, ".so");
     catalogue->plugin_names = sorted_names(catalogue->files);
 
-    catalogue->chain_folder = keep(catalogue, g_build_filename(home, "sagitta", "chains", NULL));
-    g_autoptr(GHashTable) chains = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    list_folder(chains, catalogue->chain_folder, ".cfg");
+    g_autoptr(GHashTable) chains = installed_chains();
     catalogue->chain_names = sorted_names(chains);
     return catalogue;
 }
@@ -113,11 +68,6 @@ const char *const *sg_catalogue_plugins(SgCatalogue *catalogue)
 const char *const *sg_catalogue_chains(SgCatalogue *catalogue)
 {
     return (const char *const *)catalogue->chain_names->pdata;
-}
-
-char *catalogue_chain_path(const SgCatalogue *catalogue, const char *name)
-{
-    return g_strdup_printf("%s/%s.cfg", catalogue->chain_folder, name);
 }
 
 /* Copies a table whose entries begin with a name, which is NULL in the last, to entries of this

@@ -1,4 +1,4 @@
-/* Finding and loading plugins, and finding installed chains. */
+/* Finding and loading plugins. */
 #ifndef CORE_GRAPH_CATALOGUE_H
 #define CORE_GRAPH_CATALOGUE_H
 
@@ -22,7 +22,5 @@ SgStatus catalogue_add(SgCatalogue *catalogue, const SgPlugin *table, void *user
 /* The source or sink that knows `path` best. */
 const Plugin *catalogue_recognise(SgCatalogue *catalogue, PluginRole role, const char *path,
                                   SgError *error);
-/* To be freed. */
-char *catalogue_chain_path(const SgCatalogue *catalogue, const char *name);
 
 #endif

@@ -1,6 +1,6 @@
 #include "conditions.h"
 
-#include "cpu_step.h"
+#include "cpu_method.h"
 #include "store/table_check.h"
 
 #include <string.h>
@@ -57,8 +57,8 @@ static SgStatus make_conditions(const Graph *graph, Module *module, Arena *arena
         tables[product->index] = product->condition[HOST] = table_new(product, arena, 1);
     }
     const uint64_t no_event = 0;
-    const CpuStep step = {module, NULL, &no_event, 128};
-    return cpu_step_run(&step, 0, 1, tables, arena, error);
+    const CpuMethod method = {module, NULL, &no_event, 128};
+    return cpu_method_run(&method, 0, 1, tables, arena, error);
 }
 
 static SgStatus prepare_modules(const Graph *graph, const GPtrArray *modules, Arena *arena,

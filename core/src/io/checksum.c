@@ -15,27 +15,27 @@ static uint64_t mix(uint64_t sum, uint64_t word)
     return product ^ product >> 29;
 }
 
-/* GLib's digests would be far slower than a GPU's events. Separate lanes keep up with memory. */
+/* GLib's digests would be far slower than a GPU's events. Separate workers keep up with memory. */
 uint64_t checksum_bytes(uint64_t sum, const void *bytes, size_t size)
 {
-    enum { LANES = 8 };
-    uint64_t lanes[LANES] = {1, 2, 3, 4, 5, 6, 7, 8};
+    enum { WORKERS = 8 };
+    uint64_t workers[WORKERS] = {1, 2, 3, 4, 5, 6, 7, 8};
     size_t done = 0;
-    for (; done + sizeof lanes <= size; done += sizeof lanes) {
+    for (; done + sizeof workers <= size; done += sizeof workers) {
 #pragma GCC unroll 8
-        for (size_t lane = 0; lane < LANES; lane++) {
+        for (size_t worker = 0; worker < WORKERS; worker++) {
             uint64_t word;
-            memcpy(&word, (const char *)bytes + done + lane * sizeof word, sizeof word);
-            lanes[lane] = mix(lanes[lane], word);
+            memcpy(&word, (const char *)bytes + done + worker * sizeof word, sizeof word);
+            workers[worker] = mix(workers[worker], word);
         }
     }
-    uint64_t rest[LANES] = {0};
+    uint64_t rest[WORKERS] = {0};
     if (done < size) {
         memcpy(rest, (const char *)bytes + done, size - done);
     }
     sum = mix(sum, size);
-    for (size_t lane = 0; lane < LANES; lane++) {
-        sum = mix(sum, mix(lanes[lane], rest[lane]));
+    for (size_t worker = 0; worker < WORKERS; worker++) {
+        sum = mix(sum, mix(workers[worker], rest[worker]));
     }
     return sum;
 }

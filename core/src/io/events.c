@@ -6,13 +6,13 @@ Events *events_new(const Graph *graph, Budget *budget, uint32_t max_events)
 {
     const guint n_tables = graph->read->len;
     Events *events = g_malloc(sizeof(Events) + n_tables * sizeof(Table *) +
-                              max_events * (2 * sizeof(uint64_t) + sizeof(Place)));
+                              max_events * (2 * sizeof(uint64_t) + sizeof(InputPlace)));
     *events = (Events){.arena = arena_take(budget), .n_tables = n_tables, .progress = -1};
     g_atomic_ref_count_init(&events->references);
     events->tables = (Table **)(events + 1);
     events->ids = (uint64_t *)(events->tables + n_tables);
     events->source_ids = events->ids + max_events;
-    events->ends = (Place *)(events->source_ids + max_events);
+    events->ends = (InputPlace *)(events->source_ids + max_events);
     /* The products that are read have the lowest indices. */
     for (guint i = 0; i < n_tables; i++) {
         const Product *product = graph->read->pdata[i];

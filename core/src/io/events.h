@@ -10,11 +10,12 @@ typedef struct {
     uint64_t input;    /* index of the one that it lies in */
     uint64_t event;    /* events before it there */
     uint64_t bookmark; /* that source's, or 0 */
-} Place;
+} InputPlace;
 
-static inline void place_advance(Place *place, uint64_t n_events, uint64_t bookmark)
+static inline void place_advance(InputPlace *place, uint64_t n_events, uint64_t bookmark)
 {
-    *place = (Place){place->position + n_events, place->input, place->event + n_events, bookmark};
+    *place =
+        (InputPlace){place->position + n_events, place->input, place->event + n_events, bookmark};
 }
 
 /* Consecutive events as they were read. Batches are slices of it. */
@@ -24,7 +25,7 @@ typedef struct {
     uint32_t n_events, n_tables;
     Table **tables; /* by product index; NULL for what is not read */
     uint64_t *ids, *source_ids;
-    Place *ends; /* behind each event */
+    InputPlace *ends; /* behind each event */
     /* Only the last event can be one that is skipped as it is read. It then has no rows. */
     SgEventStatus last_status;
     char *skip_reason;

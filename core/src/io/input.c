@@ -195,7 +195,7 @@ SgStatus input_switch(Input *input, uint64_t index, SgError *error)
     if (index > 0 && index >= g_strv_length(input->paths)) {
         return SG_END;
     }
-    input->place = (Place){input->place.position, index};
+    input->place = (InputPlace){input->place.position, index};
     input->current = open_later_source(input, input->paths[index], error);
     return input->current ? SG_OK : (error->status = SG_FAILED);
 }

@@ -18,7 +18,7 @@ typedef struct {
     GArray *sizes;    /* int64_t: theirs when they were first opened */
     Source *first;    /* NULL in a plan without input; its products are the job's */
     Source *current;
-    Place place;              /* of the next event */
+    InputPlace place;         /* of the next event */
     uint64_t start, stop;     /* the positions between which the job's events lie */
     uint32_t *rows_per_event; /* of the last read, by product and extent */
     Events *cycle;            /* in SG_MODE_CYCLE: every event, and the first ones again */
@@ -37,7 +37,7 @@ SgStatus input_connect(Input *input, SgError *error);
 /* Fails if a file has grown or shrunk since then, so that its end may have been missed. */
 SgStatus input_check_sizes(const Input *input, SgError *error);
 /* Goes back to the start if need be, and on to a place in this input, without decoding events. */
-SgStatus input_seek(Input *input, Place place, SgError *error);
+SgStatus input_seek(Input *input, InputPlace place, SgError *error);
 /* Counts the events, and goes to the start of one of `n_shards` ranges of them. */
 SgStatus input_choose_shard(Input *input, uint32_t shard, uint32_t n_shards, SgError *error);
 /* Reads everything, so that later reads cycle through it in slices of up to `batch` events. */

@@ -55,7 +55,7 @@ SgStatus input_hold(Input *input, uint32_t batch, Budget *budget, SgError *error
                          TABLE_MAX_ROWS);
     }
     input->cycle_length = (uint32_t)length;
-    input->place = (Place){0};
+    input->place = (InputPlace){0};
     input->cycle = events_new(input->graph, budget, input->cycle_length + batch - 1);
     input->cycle->arena->exact = true;
     if (!join_pieces(input->cycle, pieces, batch - 1)) {

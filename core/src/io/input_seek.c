@@ -3,12 +3,12 @@
 
 /* Places noted while counting, from which a shard's start is quickly reached. */
 typedef struct {
-    Place places[256];
+    InputPlace places[256];
     uint32_t count;
     uint64_t stride;
 } Milestones;
 
-static void note_place(Milestones *milestones, Place place)
+static void note_place(Milestones *milestones, InputPlace place)
 {
     if (place.position < milestones->places[milestones->count - 1].position + milestones->stride) {
         return;
@@ -27,7 +27,7 @@ static void note_place(Milestones *milestones, Place place)
  * event is left to the job that takes the event. */
 static SgStatus pass_over(Input *input, uint64_t position, Milestones *milestones, SgError *error)
 {
-    Place *place = &input->place;
+    InputPlace *place = &input->place;
     if (place->event == 0) {
         uint64_t n_events = position - place->position;
         if (source_seek(input->current, &n_events, 0, error)) {
@@ -62,7 +62,7 @@ static SgStatus advance(Input *input, uint64_t position, Milestones *milestones,
     return status == SG_END ? SG_OK : status;
 }
 
-static SgStatus seek_from(Input *input, Place known, uint64_t position, SgError *error)
+static SgStatus seek_from(Input *input, InputPlace known, uint64_t position, SgError *error)
 {
     const bool is_fresh =
         input->current && input->place.input == known.input && input->place.event == 0;
@@ -82,7 +82,7 @@ static SgStatus seek_from(Input *input, Place known, uint64_t position, SgError 
     return status;
 }
 
-SgStatus input_seek(Input *input, Place place, SgError *error)
+SgStatus input_seek(Input *input, InputPlace place, SgError *error)
 {
     return seek_from(input, place, place.position, error);
 }
@@ -96,7 +96,7 @@ static uint64_t shard_start(uint64_t n_events, uint64_t shard, uint64_t n_shards
 SgStatus input_choose_shard(Input *input, uint32_t shard, uint32_t n_shards, SgError *error)
 {
     Milestones milestones = {.count = 1, .stride = 1};
-    if (input_seek(input, (Place){0}, error) ||
+    if (input_seek(input, (InputPlace){0}, error) ||
         advance(input, input->max_events, &milestones, error)) {
         return error_prefix(error, "cannot count the events to share: ");
     }

@@ -16,7 +16,7 @@ typedef struct {
     GArray *tallies; /* uint64_t, in the report's order */
 
     /* While it is incomplete. */
-    Place place;
+    InputPlace place;
     uint64_t stop;
 } Record;
 

@@ -30,7 +30,7 @@ typedef struct {
     Table **selected; /* the kept ones, after the filter */
     ModuleRun *runs;
     uint64_t input_checksum; /* if its events need one */
-    uint32_t lane, repeats;
+    uint32_t worker, repeats;
     size_t device_bytes; /* the most that it held at once */
     bool had_all_memory;
     SgError *error;    /* after a failure */

@@ -33,7 +33,7 @@ SgStatus device_open(uint32_t gpu, DeviceInfo *info, SgError *error)
         (result = cudaGetDeviceProperties(&properties, (int)gpu))) {
         return error_set(error, SG_FAILED, "CUDA does not start: %s", cudaGetErrorString(result));
     }
-    nvtxInitialize(NULL); /* or the lanes would race to do it */
+    nvtxInitialize(NULL); /* or the workers would race to do it */
     int driver = 0;
     (void)cudaDriverGetVersion(&driver);
     g_strlcpy(info->name, properties.name, sizeof info->name);

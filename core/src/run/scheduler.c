@@ -2,20 +2,20 @@
 
 #include <inttypes.h>
 
-/* After so many batches in a row that fit, a batch size or a number of lanes that was halved is
+/* After so many batches in a row that fit, a batch size or a number of workers that was halved is
  * doubled again. */
 enum { BATCHES_BEFORE_REGROWTH = 64 };
 
 typedef struct {
     Scheduler *scheduler;
-    Lane lane;
+    Worker worker;
     GThread *thread;
-} Worker;
+} WorkerThread;
 
 struct Scheduler {
     SchedulerPlan plan;
-    Worker *workers;
-    uint32_t n_active;    /* lanes that may start batches; halved after running out of memory */
+    WorkerThread *threads;
+    uint32_t n_active;    /* workers that may start batches; halved after running out of memory */
     uint64_t memory;      /* the host's limit */
     uint64_t input_share; /* of that, for events that are read but not yet handed over */
     uint32_t n_fitted;    /* batches in a row */
@@ -25,7 +25,7 @@ struct Scheduler {
     uint32_t n_waiting;
     GQueue queue;             /* Batch, in event order */
     uint32_t batch_size;      /* halved after running out of memory */
-    uint32_t batch_that_fits; /* on the GPU, in every lane at once, going by the latest batches */
+    uint32_t batch_that_fits; /* on the GPU, in every worker at once, going by the latest batches */
     double device_bytes_per_event;
     uint32_t n_running;
     bool is_reading, is_input_over, is_paused, is_stopping;
@@ -47,11 +47,11 @@ static void announce_change(Scheduler *scheduler)
 }
 
 /* Batches that may be waiting or running: enough slack that one slow event does not idle the other
- * lanes. GPU batches vary little. */
+ * workers. GPU batches vary little. */
 static uint32_t window(const Scheduler *scheduler)
 {
-    const uint32_t per_lane = scheduler->plan.workshop->budgets[DEVICE] ? 2 : 4;
-    return scheduler->n_active == 1 ? 1 : scheduler->n_active * per_lane;
+    const uint32_t per_worker = scheduler->plan.shared->budgets[DEVICE] ? 2 : 4;
+    return scheduler->n_active == 1 ? 1 : scheduler->n_active * per_worker;
 }
 
 /* Half of the share, since tables and arenas grow in steps when a larger event comes. */
@@ -60,10 +60,10 @@ static uint64_t planned_input(const Scheduler *scheduler)
     return scheduler->input_share / 2;
 }
 
-static bool can_start(const Scheduler *scheduler, const Lane *lane)
+static bool can_start(const Scheduler *scheduler, const Worker *worker)
 {
     return !scheduler->is_reading && !scheduler->is_input_over && !scheduler->is_paused &&
-           lane->index < scheduler->n_active && scheduler->queue.length < window(scheduler) &&
+           worker->index < scheduler->n_active && scheduler->queue.length < window(scheduler) &&
            (scheduler->queue.length == 0 || scheduler->input_share == 0 ||
             budget_affords_arena(scheduler->plan.input_budget, planned_input(scheduler)));
 }
@@ -75,18 +75,18 @@ static void learn_from(Scheduler *scheduler, const Batch *batch)
     const SchedulerPlan *plan = &scheduler->plan;
     scheduler->device_bytes_per_event = MAX(0.98 * scheduler->device_bytes_per_event,
                                             (double)batch->device_bytes / batch->slice.count);
-    const double fitting = usable_share * (double)budget_room(plan->workshop->budgets[DEVICE]) /
+    const double fitting = usable_share * (double)budget_room(plan->shared->budgets[DEVICE]) /
                            scheduler->n_active / scheduler->device_bytes_per_event;
     scheduler->batch_that_fits = (uint32_t)CLAMP(fitting, 1, plan->batch);
 }
 
 /* These take and return the mutex locked, and release it while they work. */
 
-static void run_batch(Scheduler *scheduler, Lane *lane, Batch *batch, bool exact)
+static void run_batch(Scheduler *scheduler, Worker *worker, Batch *batch, bool exact)
 {
     scheduler->n_running++;
     g_mutex_unlock(&scheduler->mutex);
-    const BatchState state = lane_run(lane, batch, exact);
+    const BatchState state = worker_run(worker, batch, exact);
     g_mutex_lock(&scheduler->mutex);
     batch->state = state;
     if (state == BATCH_DONE && batch->device_bytes > 0) {
@@ -96,7 +96,7 @@ static void run_batch(Scheduler *scheduler, Lane *lane, Batch *batch, bool exact
     announce_change(scheduler);
 }
 
-static void start_batch(Scheduler *scheduler, Lane *lane)
+static void start_batch(Scheduler *scheduler, Worker *worker)
 {
     const SchedulerPlan *plan = &scheduler->plan;
     const uint32_t size = MIN(scheduler->batch_size, scheduler->batch_that_fits);
@@ -108,8 +108,8 @@ static void start_batch(Scheduler *scheduler, Lane *lane)
     scheduler->is_reading = false;
     scheduler->is_input_over = !slice.events;
     announce_change(scheduler);
-    Batch *skipped = batch_take_skipped(plan->workshop->graph, &slice);
-    Batch *batch = slice.events ? batch_new(plan->workshop->graph) : NULL;
+    Batch *skipped = batch_take_skipped(plan->shared->graph, &slice);
+    Batch *batch = slice.events ? batch_new(plan->shared->graph) : NULL;
     if (batch) {
         batch->slice = slice;
         g_queue_push_tail(&scheduler->queue, batch);
@@ -118,21 +118,21 @@ static void start_batch(Scheduler *scheduler, Lane *lane)
         g_queue_push_tail(&scheduler->queue, skipped);
     }
     if (batch) {
-        run_batch(scheduler, lane, batch, false);
+        run_batch(scheduler, worker, batch, false);
     }
 }
 
 static void *work(void *data)
 {
-    Worker *worker = data;
-    Scheduler *scheduler = worker->scheduler;
-    if (worker->lane.gpu) {
+    WorkerThread *self = data;
+    Scheduler *scheduler = self->scheduler;
+    if (self->worker.gpu) {
         device_use(scheduler->plan.gpu);
     }
     g_mutex_lock(&scheduler->mutex);
     while (!scheduler->is_stopping) {
-        if (can_start(scheduler, &worker->lane)) {
-            start_batch(scheduler, &worker->lane);
+        if (can_start(scheduler, &self->worker)) {
+            start_batch(scheduler, &self->worker);
         } else {
             wait_for_change(scheduler);
         }
@@ -144,9 +144,9 @@ static void *work(void *data)
 Scheduler *scheduler_new(const SchedulerPlan *plan)
 {
     Scheduler *scheduler = g_new0(Scheduler, 1);
-    Budget *host = plan->workshop->budgets[HOST];
+    Budget *host = plan->shared->budgets[HOST];
     scheduler->plan = *plan;
-    scheduler->n_active = plan->n_lanes;
+    scheduler->n_active = plan->n_workers;
     scheduler->memory = host->limit;
     scheduler->input_share = plan->input->cycle ? 0 : host->limit / 4 + 1;
     host->reserved += scheduler->input_share;
@@ -154,14 +154,14 @@ Scheduler *scheduler_new(const SchedulerPlan *plan)
     scheduler->batch_that_fits = plan->first_batch;
     g_mutex_init(&scheduler->mutex);
     g_cond_init(&scheduler->changed);
-    scheduler->workers = g_new0(Worker, plan->n_lanes);
-    for (uint32_t i = 0; i < plan->n_lanes; i++) {
-        scheduler->workers[i].scheduler = scheduler;
-        lane_init(&scheduler->workers[i].lane, plan->workshop, i);
+    scheduler->threads = g_new0(WorkerThread, plan->n_workers);
+    for (uint32_t i = 0; i < plan->n_workers; i++) {
+        scheduler->threads[i].scheduler = scheduler;
+        worker_init(&scheduler->threads[i].worker, plan->shared, i);
     }
-    for (uint32_t i = 1; i < plan->n_lanes; i++) {
-        scheduler->workers[i].thread =
-            g_thread_try_new("sagitta", work, &scheduler->workers[i], NULL);
+    for (uint32_t i = 1; i < plan->n_workers; i++) {
+        scheduler->threads[i].thread =
+            g_thread_try_new("sagitta", work, &scheduler->threads[i], NULL);
     }
     return scheduler;
 }
@@ -175,23 +175,23 @@ void scheduler_free(Scheduler *scheduler)
     scheduler->is_stopping = true;
     announce_change(scheduler);
     g_mutex_unlock(&scheduler->mutex);
-    for (uint32_t i = 0; i < scheduler->plan.n_lanes; i++) {
-        if (scheduler->workers[i].thread) {
-            g_thread_join(scheduler->workers[i].thread);
+    for (uint32_t i = 0; i < scheduler->plan.n_workers; i++) {
+        if (scheduler->threads[i].thread) {
+            g_thread_join(scheduler->threads[i].thread);
         }
-        lane_clear(&scheduler->workers[i].lane);
+        worker_clear(&scheduler->threads[i].worker);
     }
     g_queue_clear_full(&scheduler->queue, (GDestroyNotify)batch_free);
     g_cond_clear(&scheduler->changed);
     g_mutex_clear(&scheduler->mutex);
-    g_free(scheduler->workers);
+    g_free(scheduler->threads);
     g_free(scheduler);
 }
 
-/* Stops the other lanes, and takes back all memory that can be had again by repeating work. */
+/* Stops the other workers, and takes back all memory that can be had again by repeating work. */
 static void pause_and_trim(Scheduler *scheduler)
 {
-    const Workshop *workshop = scheduler->plan.workshop;
+    const SharedResources *shared = scheduler->plan.shared;
     scheduler->is_paused = true;
     while (scheduler->n_running > 0 || scheduler->is_reading) {
         wait_for_change(scheduler);
@@ -206,13 +206,13 @@ static void pause_and_trim(Scheduler *scheduler)
             batch->state = BATCH_NOT_RUN;
         }
     }
-    for (uint32_t i = 0; i < scheduler->plan.n_lanes; i++) {
-        lane_trim(&scheduler->workers[i].lane);
+    for (uint32_t i = 0; i < scheduler->plan.n_workers; i++) {
+        worker_trim(&scheduler->threads[i].worker);
     }
-    budget_trim(workshop->budgets[HOST]);
+    budget_trim(shared->budgets[HOST]);
     budget_trim(scheduler->plan.input_budget);
-    for (guint m = 0; m < workshop->graph->event_modules->len; m++) {
-        const Module *module = workshop->graph->event_modules->pdata[m];
+    for (guint m = 0; m < shared->graph->event_modules->len; m++) {
+        const Module *module = shared->graph->event_modules->pdata[m];
         for (uint32_t i = 0; i < module_max_gpu_extents(module); i++) {
             module->rows_per_event[i] = 0;
         }
@@ -223,12 +223,12 @@ static void run_with_all_memory(Scheduler *scheduler, Batch *batch)
 {
     pause_and_trim(scheduler);
     /* Neither what the caller holds nor other events' input may decide whether an event fits. */
-    Budget *host = scheduler->plan.workshop->budgets[HOST];
+    Budget *host = scheduler->plan.shared->budgets[HOST];
     const bool is_alone = batch->slice.count == 1;
     host->exempt = host->used + (is_alone ? scheduler->input_share : 0);
     batch->repeats++;
     batch->had_all_memory = true;
-    run_batch(scheduler, &scheduler->workers[0].lane, batch, is_alone);
+    run_batch(scheduler, &scheduler->threads[0].worker, batch, is_alone);
     host->exempt = 0;
     scheduler->is_paused = false;
     announce_change(scheduler);
@@ -295,12 +295,13 @@ static void speed_up(Scheduler *scheduler)
 {
     const SchedulerPlan *plan = &scheduler->plan;
     double factor = 2;
-    for (Side side = HOST; side < N_SIDES && plan->workshop->budgets[side]; side++) {
-        const Budget *budget = plan->workshop->budgets[side];
+    for (Side side = HOST; side < N_SIDES && plan->shared->budgets[side]; side++) {
+        const Budget *budget = plan->shared->budgets[side];
         factor = MIN(factor, 0.8 * (double)budget_room(budget) / (double)(budget->used + 1));
     }
-    if (scheduler->n_active < plan->n_lanes) {
-        scheduler->n_active = MIN((uint32_t)(MAX(factor, 1) * scheduler->n_active), plan->n_lanes);
+    if (scheduler->n_active < plan->n_workers) {
+        scheduler->n_active =
+            MIN((uint32_t)(MAX(factor, 1) * scheduler->n_active), plan->n_workers);
     } else {
         scheduler->batch_size = MIN(2 * scheduler->batch_size, plan->batch);
     }
@@ -313,7 +314,7 @@ static SgStatus recover(Scheduler *scheduler, Batch *batch, SgError *error)
         return give_up_job(batch, error);
     }
     if (batch->state == BATCH_NOT_RUN) {
-        run_batch(scheduler, &scheduler->workers[0].lane, batch, false);
+        run_batch(scheduler, &scheduler->threads[0].worker, batch, false);
     } else if (batch->state == BATCH_NEEDS_MEMORY) {
         run_with_all_memory(scheduler, batch);
     } else if (batch->state == BATCH_TOO_LARGE && !batch->had_all_memory) {
@@ -350,8 +351,8 @@ SgStatus scheduler_next(Scheduler *scheduler, Batch **batch, SgError *error)
         } else if (!next && scheduler->is_input_over) {
             *error = scheduler->plan.input->end;
             status = error->status;
-        } else if (can_start(scheduler, &scheduler->workers[0].lane)) {
-            start_batch(scheduler, &scheduler->workers[0].lane);
+        } else if (can_start(scheduler, &scheduler->threads[0].worker)) {
+            start_batch(scheduler, &scheduler->threads[0].worker);
         } else {
             wait_for_change(scheduler);
         }

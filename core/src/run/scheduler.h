@@ -1,18 +1,18 @@
 /* Keeps several batches in flight, and hands them over in event order.
  *
- * Each lane has a thread; the first lane's is the caller's, which works whenever the next batch is
- * not ready. A batch that fails is dealt with by the caller once it is next: it is run again with
- * all the memory, then in halves, until the event at fault stands alone. */
+ * Each worker has a thread; the first worker's is the caller's, which works whenever the next batch
+ * is not ready. A batch that fails is dealt with by the caller once it is next: it is run again
+ * with all the memory, then in halves, until the event at fault stands alone. */
 #ifndef CORE_RUN_SCHEDULER_H
 #define CORE_RUN_SCHEDULER_H
 
-#include "lane.h"
+#include "worker.h"
 
 typedef struct {
-    const Workshop *workshop;
+    const SharedResources *shared;
     Input *input;
     Budget *input_budget;
-    uint32_t n_lanes, batch;
+    uint32_t n_workers, batch;
     uint32_t first_batch; /* until the events' size on the GPU is known */
     uint32_t gpu;
     bool skip_failed_events;

@@ -8,7 +8,7 @@
 #ifndef KERNELS_PHYSICS_CALORIMETER_PF_SHARING_H
 #define KERNELS_PHYSICS_CALORIMETER_PF_SHARING_H
 
-#include "kernels/physics/space.h"
+#include "kernels/physics/vec3.h"
 
 /* Distances are in units in which the Gaussian is 2^-(distance^2). This is a sigma in them. */
 #define SG_PF_SIGMA 0.849321800f
@@ -24,25 +24,25 @@
 
 /* A cluster during a pass, in one load. */
 typedef struct __attribute__((aligned(16))) {
-    SgSpace at;
+    SgVec3 at;
     float energy;
 } SgPfCentre;
 
 typedef struct {
-    SgSpace low, high;
+    SgVec3 low, high;
 } SgPfBox;
 
-SG_INLINE SgSpace sg_pf_minus(SgSpace a, SgSpace b)
+SG_INLINE SgVec3 sg_pf_minus(SgVec3 a, SgVec3 b)
 {
-    return sg_space(a.x - b.x, a.y - b.y, a.z - b.z);
+    return sg_vec3(a.x - b.x, a.y - b.y, a.z - b.z);
 }
 
-SG_INLINE float sg_pf_square(SgSpace a)
+SG_INLINE float sg_pf_square(SgVec3 a)
 {
-    return sg_space_dot(a, a);
+    return sg_vec3_dot(a, a);
 }
 
-SG_INLINE SgPfBox sg_pf_box_with(SgPfBox box, SgSpace point)
+SG_INLINE SgPfBox sg_pf_box_with(SgPfBox box, SgVec3 point)
 {
     const SgPfBox wider = {
         {sg_minf(box.low.x, point.x), sg_minf(box.low.y, point.y), sg_minf(box.low.z, point.z)},
@@ -51,11 +51,11 @@ SG_INLINE SgPfBox sg_pf_box_with(SgPfBox box, SgSpace point)
 }
 
 /* False only if the claim on every point of the box is 0. Rounding is monotonic, so it is exact. */
-SG_INLINE bool sg_pf_reaches(SgSpace centre, SgPfBox box)
+SG_INLINE bool sg_pf_reaches(SgVec3 centre, SgPfBox box)
 {
-    const SgSpace nearest = {sg_clampf(centre.x, box.low.x, box.high.x),
-                             sg_clampf(centre.y, box.low.y, box.high.y),
-                             sg_clampf(centre.z, box.low.z, box.high.z)};
+    const SgVec3 nearest = {sg_clampf(centre.x, box.low.x, box.high.x),
+                            sg_clampf(centre.y, box.low.y, box.high.y),
+                            sg_clampf(centre.z, box.low.z, box.high.z)};
     return sg_pf_square(sg_pf_minus(centre, nearest)) < SG_PF_REACH;
 }
 
@@ -80,7 +80,7 @@ typedef struct {
     float strength;
 } SgPfClaim;
 
-SG_INLINE SgPfClaim sg_pf_claim(SgPfCentre centre, SgSpace hit)
+SG_INLINE SgPfClaim sg_pf_claim(SgPfCentre centre, SgVec3 hit)
 {
     const float square = sg_pf_square(sg_pf_minus(centre.at, hit));
     const SgPfClaim claim = {square, centre.energy * sg_pf_gaussian(square)};
@@ -138,7 +138,7 @@ typedef struct {
     double weight;
 } SgPfMean;
 
-SG_INLINE void sg_pf_mean_add(SgPfMean *mean, SgSpace from_seed, double weight)
+SG_INLINE void sg_pf_mean_add(SgPfMean *mean, SgVec3 from_seed, double weight)
 {
     mean->moment.x += weight * (double)from_seed.x;
     mean->moment.y += weight * (double)from_seed.y;
@@ -155,10 +155,10 @@ SG_INLINE SgPfOffset sg_pf_mean_offset(SgPfMean mean)
     return offset;
 }
 
-SG_INLINE SgSpace sg_pf_displaced(SgSpace seed, SgPfOffset offset)
+SG_INLINE SgVec3 sg_pf_displaced(SgVec3 seed, SgPfOffset offset)
 {
-    return sg_space((float)((double)seed.x + offset.x), (float)((double)seed.y + offset.y),
-                    (float)((double)seed.z + offset.z));
+    return sg_vec3((float)((double)seed.x + offset.x), (float)((double)seed.y + offset.y),
+                   (float)((double)seed.z + offset.z));
 }
 
 /* The move in (eta, phi) that ends the passes over a topological cluster. */
@@ -170,11 +170,11 @@ SG_INLINE float sg_pf_tolerance(float least, uint32_t n_seeds)
 
 /* Whether a cluster has moved by more. Eta and phi are differentiated halfway along the step:
  * subtracting their values would lose it. */
-SG_INLINE bool sg_pf_has_moved(SgSpace seed, SgPfOffset from, SgPfOffset to, float tolerance)
+SG_INLINE bool sg_pf_has_moved(SgVec3 seed, SgPfOffset from, SgPfOffset to, float tolerance)
 {
     const float least_square = 1e-6f; /* cm^2, for a cluster on the beam line */
-    const SgSpace step = {(float)(to.x - from.x), (float)(to.y - from.y), (float)(to.z - from.z)};
-    const SgSpace at = sg_pf_minus(sg_pf_displaced(seed, to), sg_space_scale(step, 0.5f));
+    const SgVec3 step = {(float)(to.x - from.x), (float)(to.y - from.y), (float)(to.z - from.z)};
+    const SgVec3 at = sg_pf_minus(sg_pf_displaced(seed, to), sg_vec3_scale(step, 0.5f));
     const float rho_square = sg_maxf(at.x * at.x + at.y * at.y, least_square);
     const float per_rho_square = 1.0f / rho_square;
     const float phi = (at.x * step.y - at.y * step.x) * per_rho_square;

@@ -7,7 +7,7 @@
 #ifndef KERNELS_PHYSICS_KALMAN_KALMAN_H
 #define KERNELS_PHYSICS_KALMAN_KALMAN_H
 
-#include "kernels/physics/space.h"
+#include "kernels/physics/vec3.h"
 
 #ifdef __CUDACC__
 #define SG_KALMAN_UNROLL _Pragma("unroll")
@@ -19,10 +19,10 @@
 enum { SG_K_PHI, SG_K_QPT, SG_K_COT, SG_K_D, SG_K_Z, SG_K_PARAMETERS };
 
 typedef struct {
-    SgSpace at;
+    SgVec3 at;
     float cos, sin; /* of the azimuth of flight */
     float cot, qpt;
-    SgSpace field; /* T, at this point */
+    SgVec3 field; /* T, at this point */
 } SgHelix;
 
 typedef struct __attribute__((aligned(16))) {
@@ -42,7 +42,7 @@ SG_INLINE int sg_triangle_index(int i, int j)
 
 /* A point with independent errors along two unit vectors. */
 typedef struct {
-    SgSpace at, u, v;
+    SgVec3 at, u, v;
     float var_u, var_v;
 } SgMeasurement;
 
@@ -69,19 +69,19 @@ SG_INLINE float sg_square(float value)
     return value * value;
 }
 
-SG_INLINE float sg_helix_along(const SgHelix *helix, SgSpace vector)
+SG_INLINE float sg_helix_along(const SgHelix *helix, SgVec3 vector)
 {
     return vector.x * helix->cos + vector.y * helix->sin;
 }
 
-SG_INLINE float sg_helix_across(const SgHelix *helix, SgSpace vector)
+SG_INLINE float sg_helix_across(const SgHelix *helix, SgVec3 vector)
 {
     return vector.y * helix->cos - vector.x * helix->sin;
 }
 
-SG_INLINE SgSpace sg_helix_offset(const SgHelix *helix, SgSpace point)
+SG_INLINE SgVec3 sg_helix_offset(const SgHelix *helix, SgVec3 point)
 {
-    const SgSpace offset = {point.x - helix->at.x, point.y - helix->at.y, point.z - helix->at.z};
+    const SgVec3 offset = {point.x - helix->at.x, point.y - helix->at.y, point.z - helix->at.z};
     return offset;
 }
 
@@ -110,9 +110,9 @@ SG_INLINE void sg_helix_turn(SgHelix *helix, float half_tangent)
 }
 
 /* The path to the closest approach to a point in the transverse plane, within half a turn. */
-SG_INLINE float sg_helix_path_to(const SgHelix *helix, SgSpace point)
+SG_INLINE float sg_helix_path_to(const SgHelix *helix, SgVec3 point)
 {
-    const SgSpace offset = sg_helix_offset(helix, point);
+    const SgVec3 offset = sg_helix_offset(helix, point);
     const float along = sg_helix_along(helix, offset);
     const float curvature = sg_helix_curvature(helix);
     const float turn =
@@ -157,7 +157,7 @@ SG_INLINE void sg_kalman_transport(SgKalman *state, const SgJacobian *jacobian)
 }
 
 /* Follows the track for `path`, of either sign, while the field changes linearly to `field`. */
-SG_INLINE void sg_kalman_move(SgKalman *state, float path, SgSpace field)
+SG_INLINE void sg_kalman_move(SgKalman *state, float path, SgVec3 field)
 {
     SgHelix *helix = &state->helix;
     const float qpt = helix->qpt, cot = helix->cot;
@@ -296,12 +296,12 @@ SG_INLINE float sg_kalman_measure(SgKalman *state, float shift[SG_K_PARAMETERS],
 }
 
 /* Moves to a hit, at which the field is `field`, updates with it, and crosses its module. */
-SG_INLINE void sg_kalman_add_hit(SgKalman *state, const SgMeasurement *hit, SgSpace field,
+SG_INLINE void sg_kalman_add_hit(SgKalman *state, const SgMeasurement *hit, SgVec3 field,
                                  SgMaterial material)
 {
     SgHelix *helix = &state->helix;
     sg_kalman_move(state, sg_helix_path_to(helix, hit->at), field);
-    const SgSpace offset = sg_helix_offset(helix, hit->at);
+    const SgVec3 offset = sg_helix_offset(helix, hit->at);
     const float d = sg_helix_across(helix, offset);
     const float z = offset.z - helix->cot * sg_helix_along(helix, offset);
     const SgProjection p = sg_project(helix, hit);
@@ -328,7 +328,7 @@ typedef struct {
 SG_INLINE SgMatch sg_kalman_match(const SgKalman *state, float curvature, const SgMeasurement *hit)
 {
     SgHelix helix = state->helix;
-    const SgSpace offset = sg_helix_offset(&helix, hit->at);
+    const SgVec3 offset = sg_helix_offset(&helix, hit->at);
     const float along = sg_helix_along(&helix, offset);
     const float across = sg_helix_across(&helix, offset);
     const float turn = curvature * along;

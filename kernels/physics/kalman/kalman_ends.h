@@ -26,7 +26,7 @@ SG_INLINE void sg_kalman_add_pipe(SgKalman *state, SgBeamPipe pipe)
 }
 
 /* The helix at `start` that passes over `middle` and `end`, with no slope yet. */
-SG_INLINE SgHelix sg_helix_through(SgSpace start, SgSpace middle, SgSpace end, SgSpace field)
+SG_INLINE SgHelix sg_helix_through(SgVec3 start, SgVec3 middle, SgVec3 end, SgVec3 field)
 {
     const float ax = middle.x - start.x, ay = middle.y - start.y;
     const float bx = end.x - start.x, by = end.y - start.y;
@@ -87,9 +87,9 @@ typedef struct {
 } SgPerigee;
 
 /* Takes a state back to the beam line, where the field is `field`. */
-SG_INLINE SgPerigee sg_kalman_perigee(SgKalman *state, SgSpace field, SgBeamPipe pipe)
+SG_INLINE SgPerigee sg_kalman_perigee(SgKalman *state, SgVec3 field, SgBeamPipe pipe)
 {
-    const SgSpace beam = {0.0f, 0.0f, 0.0f};
+    const SgVec3 beam = {0.0f, 0.0f, 0.0f};
     const SgHelix *helix = &state->helix;
     sg_kalman_move(state, sg_helix_path_to(helix, beam), field);
     sg_kalman_add_pipe(state, pipe);

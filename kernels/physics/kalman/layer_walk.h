@@ -34,7 +34,7 @@ typedef struct {
     float facing;       /* the layer's normal times (cos, sin, cot), without sign */
     float half_tangent; /* of the turn */
     bool on_edge;       /* the track may well pass beside the layer */
-    SgSpace at;         /* if the field stays as it is */
+    SgVec3 at;          /* if the field stays as it is */
 } SgCrossing;
 
 #define SG_OUT_OF_REACH 1e30f
@@ -55,7 +55,7 @@ SG_INLINE SgWalk sg_walk_from(const SgLayers *all, const SgHelix *helix, uint32_
                               int32_t way)
 {
     const SgLayer *own = &all->layers[current];
-    const SgSpace at = helix->at;
+    const SgVec3 at = helix->at;
     SgWalk walk = {own->place + way, 0, helix->cot < 0.0f ? -way : way};
     if (own->is_barrel) {
         walk.disk =
@@ -143,9 +143,9 @@ SG_INLINE bool sg_step_lands(const SgLayer *layer, const SgHelix *helix, SgOrbit
     const float x = 0.5f * orbit.curvature * step.t;
     const float shrink = 1.0f / (1.0f + x * x);
     const float along = step.t * shrink, across = along * x;
-    const SgSpace at = {helix->at.x + along * helix->cos - across * helix->sin,
-                        helix->at.y + along * helix->sin + across * helix->cos,
-                        helix->at.z + step.path * helix->cot};
+    const SgVec3 at = {helix->at.x + along * helix->cos - across * helix->sin,
+                       helix->at.y + along * helix->sin + across * helix->cos,
+                       helix->at.z + step.path * helix->cot};
     const float radius = sqrtf(at.x * at.x + at.y * at.y);
     const float radial = (orbit.outward * (1.0f - x * x) + orbit.spread * step.t) * shrink / radius;
     const float slope = fabsf(helix->cot);

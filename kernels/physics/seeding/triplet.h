@@ -23,7 +23,7 @@ typedef struct {
 } SgPairWindow;
 
 /* The part of a layer through which such tracks can reach the point `outer`. */
-SG_INLINE SgPairWindow sg_pair_window(const SgLayer *layer, SgSpace outer, SgOrigin origin)
+SG_INLINE SgPairWindow sg_pair_window(const SgLayer *layer, SgVec3 outer, SgOrigin origin)
 {
     const float radius = sqrtf(outer.x * outer.x + outer.y * outer.y);
     const float sine = sg_minf(0.5f * origin.max_curvature * radius, 0.95f);
@@ -60,7 +60,7 @@ typedef struct {
 
 /* A test without roots, which most pairs of a window fail: whether their circle is wide enough. An
  * origin beside the beam is allowed for as an error of curvature. */
-SG_INLINE bool sg_pair_is_stiff(SgSpace middle, SgSpace outer, float outer2, SgOrigin origin)
+SG_INLINE bool sg_pair_is_stiff(SgVec3 middle, SgVec3 outer, float outer2, SgOrigin origin)
 {
     const float dx = outer.x - middle.x, dy = outer.y - middle.y;
     const float middle2 = middle.x * middle.x + middle.y * middle.y;
@@ -71,7 +71,7 @@ SG_INLINE bool sg_pair_is_stiff(SgSpace middle, SgSpace outer, float outer2, SgO
 }
 
 /* For a stiff pair; false if it points beside the beam spot. `tesla` is the field along z. */
-SG_INLINE bool sg_pair_up(SgSpace middle, SgSpace outer, SgOrigin origin, float tesla, SgPair *pair)
+SG_INLINE bool sg_pair_up(SgVec3 middle, SgVec3 outer, SgOrigin origin, float tesla, SgPair *pair)
 {
     const float dx = outer.x - middle.x, dy = outer.y - middle.y;
     const float middle2 = middle.x * middle.x + middle.y * middle.y;

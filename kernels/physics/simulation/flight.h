@@ -2,14 +2,14 @@
 #ifndef KERNELS_PHYSICS_SIMULATION_FLIGHT_H
 #define KERNELS_PHYSICS_SIMULATION_FLIGHT_H
 
-#include "kernels/physics/space.h"
+#include "kernels/physics/vec3.h"
 
 /* The angle, in rad, that a helix may turn in one step. The series below are exact in float32 up to
  * here, and the distance to a plane has at most one extremum worth finding. */
 #define SG_MAX_STEP_TURN 0.4f
 
 typedef struct {
-    SgSpace position, direction;
+    SgVec3 position, direction;
 } SgRay;
 
 /* Turn about +z per cm of path: a positive particle in a positive field goes clockwise. */
@@ -29,9 +29,9 @@ SG_INLINE SgRay sg_ray_after(SgRay ray, float turn_rate, float path)
     const float aside = turn * (0.5f - s * (1.0f / 24 - s * (1.0f / 720 - s * (1.0f / 40320))));
     const float sine = turn * ahead;
     const float cosine = 1.0f - turn * aside;
-    const SgSpace d = ray.direction;
-    const SgSpace chord = {ahead * d.x - aside * d.y, ahead * d.y + aside * d.x, d.z};
-    const SgRay after = {sg_space_step(ray.position, chord, path),
+    const SgVec3 d = ray.direction;
+    const SgVec3 chord = {ahead * d.x - aside * d.y, ahead * d.y + aside * d.x, d.z};
+    const SgRay after = {sg_vec3_step(ray.position, chord, path),
                          {cosine * d.x - sine * d.y, cosine * d.y + sine * d.x, d.z}};
     return after;
 }
@@ -45,7 +45,7 @@ typedef struct {
 
 SG_INLINE SgArc sg_arc(SgRay start, float turn_rate, float length)
 {
-    const SgSpace d = start.direction;
+    const SgVec3 d = start.direction;
     const float curvature = fabsf(turn_rate) * sqrtf(d.x * d.x + d.y * d.y);
     const SgArc arc = {start, sg_ray_after(start, turn_rate, length), turn_rate, length,
                        curvature * length * length / 8};
@@ -54,13 +54,13 @@ SG_INLINE SgArc sg_arc(SgRay start, float turn_rate, float length)
 
 /* A rectangle in space; normal = u x v. */
 typedef struct {
-    SgSpace centre, u, v, normal;
+    SgVec3 centre, u, v, normal;
     float half_u, half_v;
 } SgRectangle;
 
-SG_INLINE float sg_rectangle_along(const SgRectangle *rectangle, SgSpace axis, SgSpace point)
+SG_INLINE float sg_rectangle_along(const SgRectangle *rectangle, SgVec3 axis, SgVec3 point)
 {
-    return sg_space_dot(sg_space_step(point, rectangle->centre, -1.0f), axis);
+    return sg_vec3_dot(sg_vec3_step(point, rectangle->centre, -1.0f), axis);
 }
 
 /* A place on an arc, and its signed distance from a plane. */
@@ -82,7 +82,7 @@ SG_INLINE float sg_arc_root(const SgArc *arc, const SgRectangle *rectangle, SgAr
     SgRay at = sg_ray_after(arc->start, arc->turn_rate, path);
     for (int i = 0; i < max_iterations; i++) {
         const float height = sg_rectangle_along(rectangle, rectangle->normal, at.position);
-        const float slope = sg_space_dot(at.direction, rectangle->normal);
+        const float slope = sg_vec3_dot(at.direction, rectangle->normal);
         if (fabsf(height) <= tolerance * fabsf(slope)) {
             break;
         }
@@ -102,7 +102,7 @@ SG_INLINE float sg_arc_root(const SgArc *arc, const SgRectangle *rectangle, SgAr
 }
 
 /* Whether the whole arc stays on one side of the slab of half-width `half` across `axis`. */
-SG_INLINE bool sg_arc_misses(const SgArc *arc, const SgRectangle *rectangle, SgSpace axis,
+SG_INLINE bool sg_arc_misses(const SgArc *arc, const SgRectangle *rectangle, SgVec3 axis,
                              float half)
 {
     const float start = sg_rectangle_along(rectangle, axis, arc->start.position);
@@ -113,21 +113,21 @@ SG_INLINE bool sg_arc_misses(const SgArc *arc, const SgRectangle *rectangle, SgS
 /* The path at which the arc first passes through the rectangle, or -1. */
 SG_INLINE float sg_arc_crossing(const SgArc *arc, const SgRectangle *rectangle)
 {
-    const SgSpace normal = rectangle->normal;
+    const SgVec3 normal = rectangle->normal;
     if (sg_arc_misses(arc, rectangle, normal, 0.0f) ||
         sg_arc_misses(arc, rectangle, rectangle->u, rectangle->half_u)) {
         return -1.0f;
     }
     const SgArcHeight start = {0.0f, sg_rectangle_along(rectangle, normal, arc->start.position)};
     const SgArcHeight end = {arc->length, sg_rectangle_along(rectangle, normal, arc->end.position)};
-    const float slope_in = sg_space_dot(arc->start.direction, normal);
-    const float slope_out = sg_space_dot(arc->end.direction, normal);
+    const float slope_in = sg_vec3_dot(arc->start.direction, normal);
+    const float slope_out = sg_vec3_dot(arc->end.direction, normal);
     if (slope_in * slope_out >= 0.0f) {
         return sg_arc_root(arc, rectangle, start, end);
     }
     /* The arc turns back, and may cross the plane on either side of its apex. */
     const float path = arc->length * slope_in / (slope_in - slope_out);
-    const SgSpace top = sg_ray_after(arc->start, arc->turn_rate, path).position;
+    const SgVec3 top = sg_ray_after(arc->start, arc->turn_rate, path).position;
     const SgArcHeight apex = {path, sg_rectangle_along(rectangle, normal, top)};
     const float first = sg_arc_root(arc, rectangle, start, apex);
     return first >= 0.0f ? first : sg_arc_root(arc, rectangle, apex, end);

@@ -3,7 +3,7 @@
 #ifndef KERNELS_PHYSICS_SIMULATION_MATTER_H
 #define KERNELS_PHYSICS_SIMULATION_MATTER_H
 
-#include "kernels/physics/space.h"
+#include "kernels/physics/vec3.h"
 #include "kernels/random.h"
 
 /* In GeV, with the charge in units of e. */
@@ -28,11 +28,11 @@ SG_INLINE float sg_highland_angle(SgProjectile projectile, float material)
     return 0.0136f / projectile.momentum * sqrtf(strength) * (1.0f + 0.038f * sg_logf(strength));
 }
 
-SG_INLINE SgSpace sg_scattered(SgSpace direction, float angle, SgRandom *random)
+SG_INLINE SgVec3 sg_scattered(SgVec3 direction, float angle, SgRandom *random)
 {
     const SgNormalPair kick = sg_random_normal_pair(random);
-    const SgSpace across = sg_space_across(direction, kick.first, kick.second);
-    return sg_space_unit(sg_space_step(direction, across, angle));
+    const SgVec3 across = sg_vec3_across(direction, kick.first, kick.second);
+    return sg_vec3_unit(sg_vec3_step(direction, across, angle));
 }
 
 /* The momentum left after the mean ionisation loss in `material` radiation lengths, or 0. */

@@ -94,10 +94,10 @@ SG_INLINE const uint32_t *pf_neighbours(const PfClusters *self, uint32_t cell)
     return self->calo_cells.neighbours + self->calo_cells.first_item[cell];
 }
 
-SG_INLINE SgSpace pf_position(const PfClusters *self, uint32_t cell)
+SG_INLINE SgVec3 pf_position(const PfClusters *self, uint32_t cell)
 {
     const SgCaloCellsIn *cells = &self->calo_cells;
-    return sg_space(cells->x[cell], cells->y[cell], cells->z[cell]);
+    return sg_vec3(cells->x[cell], cells->y[cell], cells->z[cell]);
 }
 
 /* Equal neighbours are both seeds. */

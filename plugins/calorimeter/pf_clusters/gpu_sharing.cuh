@@ -39,7 +39,7 @@ static __device__ __forceinline__ float warp_total(float part)
     return part;
 }
 
-static __device__ __forceinline__ SgPfClaims claims_of_all(const PfTopo *topo, SgSpace hit)
+static __device__ __forceinline__ SgPfClaims claims_of_all(const PfTopo *topo, SgVec3 hit)
 {
     SgPfClaims claims = {0.0f, 0.0f};
 #pragma unroll 4
@@ -49,7 +49,7 @@ static __device__ __forceinline__ SgPfClaims claims_of_all(const PfTopo *topo, S
     return claims;
 }
 
-static __device__ __forceinline__ SgPfClaims claims_within_reach(const PfTopo *topo, SgSpace hit,
+static __device__ __forceinline__ SgPfClaims claims_within_reach(const PfTopo *topo, SgVec3 hit,
                                                                  SgPfBox box)
 {
     SgPfClaims claims = {0.0f, 0.0f};
@@ -68,7 +68,7 @@ static __device__ __forceinline__ SgPfClaims claims_within_reach(const PfTopo *t
 static __device__ __forceinline__ void sum_claims(const PfTopo *topo, uint32_t tile, bool is_wide)
 {
     const uint32_t other = tile * PF_TILE + own_lane();
-    const SgSpace hit = pf_other_position(topo, min(other, topo->n_others - 1));
+    const SgVec3 hit = pf_other_position(topo, min(other, topo->n_others - 1));
     const SgPfClaims claims =
         is_wide ? claims_within_reach(topo, hit, topo->boxes[tile]) : claims_of_all(topo, hit);
     if (other < topo->n_others) {

@@ -72,8 +72,8 @@ static SgStatus prepare_cell(const PfClusters *self, SgCall *call, uint32_t cell
         return sg_fail(call, "cell %lld has %u sides among %u neighbours; the most is %u", id,
                        cells->n_sides[cell], cells->n_neighbours[cell], SG_CALO_MAX_SIDES);
     }
-    const SgSpace position = {cells->x[cell], cells->y[cell], cells->z[cell]};
-    if (!(sg_space_length(position) <= PF_MOST_COORDINATE)) {
+    const SgVec3 position = {cells->x[cell], cells->y[cell], cells->z[cell]};
+    if (!(sg_vec3_length(position) <= PF_MOST_COORDINATE)) {
         return sg_fail(call, "cell %lld is over %g cm away", id, (double)PF_MOST_COORDINATE);
     }
     return SG_OK;

@@ -11,8 +11,8 @@
 
 typedef struct {
     uint32_t other;
-    SgSpace from_seed; /* cm */
-    float weight;      /* of the whole hit */
+    SgVec3 from_seed; /* cm */
+    float weight;     /* of the whole hit */
 } PfSide;
 
 /* A seed, and what the latest pass has made of its cluster. */
@@ -20,7 +20,7 @@ typedef struct {
     SgPfOffset offset;
     float energy;
     uint32_t cell;
-    SgSpace position; /* cm */
+    SgVec3 position; /* cm */
     float own_energy, own_weight;
     uint32_t n_sides;
     PfSide sides[SG_CALO_MAX_SIDES];
@@ -36,7 +36,7 @@ typedef struct {
 
 typedef struct {
     uint32_t n_seeds, n_others;
-    SgSpace origin; /* cm */
+    SgVec3 origin; /* cm */
     PfSeed *seeds;
     SgPfCentre *centres; /* the clusters as the latest pass found them at its start */
     PfOthers others;
@@ -62,9 +62,9 @@ SG_INLINE uint32_t pf_tile_count(const PfTopo *topo)
     return (topo->n_others + PF_TILE - 1) / PF_TILE;
 }
 
-SG_INLINE SgSpace pf_other_position(const PfTopo *topo, size_t other)
+SG_INLINE SgVec3 pf_other_position(const PfTopo *topo, size_t other)
 {
-    return sg_space(topo->others.x[other], topo->others.y[other], topo->others.z[other]);
+    return sg_vec3(topo->others.x[other], topo->others.y[other], topo->others.z[other]);
 }
 
 SG_INLINE uint32_t pf_other_cell(const PfEvent *event, PfSpan span, uint32_t other)
@@ -85,8 +85,8 @@ SG_INLINE void pf_load_other(const PfClusters *self, const PfEvent *event, PfSpa
 {
     const uint32_t hit = event->others[span.first_other + other];
     const uint32_t cell = event->cell[hit];
-    const SgSpace at =
-        sg_space_scale(sg_pf_minus(pf_position(self, cell), topo->origin), self->per_cm);
+    const SgVec3 at =
+        sg_vec3_scale(sg_pf_minus(pf_position(self, cell), topo->origin), self->per_cm);
     topo->others.x[other] = at.x;
     topo->others.y[other] = at.y;
     topo->others.z[other] = at.z;
@@ -140,8 +140,8 @@ SG_INLINE void pf_load_seed(const PfClusters *self, const PfEvent *event, uint32
 SG_INLINE void pf_place_centre(const PfClusters *self, const PfTopo *topo, uint32_t k)
 {
     const PfSeed *seed = &topo->seeds[k];
-    const SgSpace at = sg_pf_displaced(sg_pf_minus(seed->position, topo->origin), seed->offset);
-    const SgPfCentre centre = {sg_space_scale(at, self->per_cm), seed->energy};
+    const SgVec3 at = sg_pf_displaced(sg_pf_minus(seed->position, topo->origin), seed->offset);
+    const SgPfCentre centre = {sg_vec3_scale(at, self->per_cm), seed->energy};
     topo->centres[k] = centre;
 }
 
@@ -192,7 +192,7 @@ SG_INLINE void pf_write_cluster(const PfClusters *self, uint32_t row, PfSpan spa
                                 SgPfOffset offset, float energy)
 {
     const SgPfClusters *out = &self->pf_clusters;
-    const SgSpace position = sg_pf_displaced(pf_position(self, cell), offset);
+    const SgVec3 position = sg_pf_displaced(pf_position(self, cell), offset);
     out->seed_cell[row] = self->calo_cells.id[cell];
     out->energy[row] = energy;
     out->x[row] = position.x;
@@ -205,7 +205,7 @@ SG_INLINE void pf_write_cluster(const PfClusters *self, uint32_t row, PfSpan spa
 
 typedef struct {
     uint32_t cell;
-    SgSpace position;  /* of the seed, in cm */
+    SgVec3 position;   /* of the seed, in cm */
     SgPfCentre centre; /* as the latest pass found it */
     SgPfOffset offset;
     float energy;
@@ -214,15 +214,15 @@ typedef struct {
 
 SG_INLINE bool pf_lone_takes(const PfClusters *self, const PfLone *lone, uint32_t cell)
 {
-    const SgSpace from_seed = sg_pf_minus(pf_position(self, cell), lone->position);
-    return sg_pf_claim(lone->centre, sg_space_scale(from_seed, self->per_cm)).strength >
+    const SgVec3 from_seed = sg_pf_minus(pf_position(self, cell), lone->position);
+    return sg_pf_claim(lone->centre, sg_vec3_scale(from_seed, self->per_cm)).strength >
            SG_PF_LEAST_CLAIMS * self->threshold[cell];
 }
 
 SG_INLINE void pf_lone_pass(const PfClusters *self, const PfEvent *event, PfSpan span, PfLone *lone)
 {
-    const SgSpace at = sg_pf_displaced(sg_space(0.0f, 0.0f, 0.0f), lone->offset);
-    lone->centre.at = sg_space_scale(at, self->per_cm);
+    const SgVec3 at = sg_pf_displaced(sg_vec3(0.0f, 0.0f, 0.0f), lone->offset);
+    lone->centre.at = sg_vec3_scale(at, self->per_cm);
     lone->centre.energy = lone->energy;
     lone->energy = event->energy[event->seeds[span.first_seed]];
     lone->n_cells = 1;

@@ -1,5 +1,5 @@
 /* A pixel detector like that of CMS in Phase 1, from its nominal dimensions, in cm. */
-#include "kernels/physics/space.h"
+#include "kernels/physics/vec3.h"
 
 #include <sagitta/plugin.h>
 #include <sagitta/schemas/geometry.h>
@@ -32,7 +32,7 @@ typedef struct {
 
 typedef struct {
     uint32_t layer, ladder;
-    SgSpace centre, u, v;
+    SgVec3 centre, u, v;
 } Placement;
 
 /* A failure is left in call->status. */
@@ -86,13 +86,13 @@ static Placement place_panel(const Ring *ring, uint32_t blade, uint32_t panel, f
     const SgSinCos phi = sg_sincosf(2 * SG_PI * position / (float)ring->blades);
     const SgSinCos cone = sg_sincosf(ring->cone);
     const SgSinCos twist = sg_sincosf(blade_twist);
-    const SgSpace v = {cone.cos * phi.cos, cone.cos * phi.sin, side * cone.sin};
-    const SgSpace flat = {side * phi.sin, -side * phi.cos, 0.0f};
-    const SgSpace u =
-        sg_space_step(sg_space_scale(flat, twist.cos), sg_space_cross(flat, v), side * twist.sin);
+    const SgVec3 v = {cone.cos * phi.cos, cone.cos * phi.sin, side * cone.sin};
+    const SgVec3 flat = {side * phi.sin, -side * phi.cos, 0.0f};
+    const SgVec3 u =
+        sg_vec3_step(sg_vec3_scale(flat, twist.cos), sg_vec3_cross(flat, v), side * twist.sin);
     return (Placement){
         .centre = {ring->radius * phi.cos, ring->radius * phi.sin, side * (z + ring->z_offset)},
-        .u = sg_space_scale(u, panel == 0 ? 1.0f : -1.0f),
+        .u = sg_vec3_scale(u, panel == 0 ? 1.0f : -1.0f),
         .v = v};
 }
 

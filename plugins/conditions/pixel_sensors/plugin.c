@@ -72,9 +72,9 @@ static void set_frame(PixelSensors *self, uint32_t m)
     sensors->drift_y[m] = -drift * frame.u.z;
     sensors->shift_x[m] = 0.5f * sensors->drift_x[m];
     sensors->shift_y[m] = 0.5f * sensors->drift_y[m];
-    sensors->origin_x[m] = -sg_space_dot(frame.centre, frame.u);
-    sensors->origin_y[m] = -sg_space_dot(frame.centre, frame.v);
-    sensors->origin_z[m] = -sg_space_dot(frame.centre, frame.normal);
+    sensors->origin_x[m] = -sg_vec3_dot(frame.centre, frame.u);
+    sensors->origin_y[m] = -sg_vec3_dot(frame.centre, frame.v);
+    sensors->origin_z[m] = -sg_vec3_dot(frame.centre, frame.normal);
 }
 
 static void set_errors(PixelSensors *self, uint32_t m)

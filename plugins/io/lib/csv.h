@@ -7,9 +7,7 @@
  *     while (csv_next(csv)) {
  *         sum += csv_float(csv, energy);
  *     }
- *     return csv_error(csv) ? sg_fail(call, "%s", csv_error(csv)) : SG_OK;
- *
- * Link plugins/common/libcsv.la. */
+ *     return csv_error(csv) ? sg_fail(call, "%s", csv_error(csv)) : SG_OK; */
 #ifndef PLUGINS_IO_LIB_CSV_H
 #define PLUGINS_IO_LIB_CSV_H
 

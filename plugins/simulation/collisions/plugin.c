@@ -19,7 +19,7 @@ typedef struct {
     SgBirthplace place;
 } Collision;
 
-static void add_hadron(Collision *collision, SgBirthplace place, SgSpace momentum)
+static void add_hadron(Collision *collision, SgBirthplace place, SgVec3 momentum)
 {
     const float pions = 0.82f, kaons = 0.12f;
     const float kind = sg_random_uniform(&collision->random);
@@ -29,7 +29,7 @@ static void add_hadron(Collision *collision, SgBirthplace place, SgSpace momentu
 }
 
 /* Tsallis's spectrum, pT (1 + pT / (2 mean))^-7, is a ratio of two gamma distributions. */
-static SgSpace soft_momentum(Collision *collision, float mean_pt)
+static SgVec3 soft_momentum(Collision *collision, float mean_pt)
 {
     const float above = sg_random_gamma(&collision->random, 2);
     const float below = sg_random_gamma(&collision->random, 5);
@@ -37,10 +37,10 @@ static SgSpace soft_momentum(Collision *collision, float mean_pt)
     return sg_random_momentum(&collision->random, 2 * mean_pt * above / below, -eta_max, eta_max);
 }
 
-static SgBirthplace decay_place(Collision *collision, SgSpace direction, float mean_flight)
+static SgBirthplace decay_place(Collision *collision, SgVec3 direction, float mean_flight)
 {
     const float flight = mean_flight * sg_random_exponential(&collision->random);
-    return (SgBirthplace){sg_space_step(collision->place.position, direction, flight),
+    return (SgBirthplace){sg_vec3_step(collision->place.position, direction, flight),
                           collision->place.collision, false};
 }
 
@@ -49,9 +49,9 @@ static void add_k_short(Collision *collision)
 {
     const float mass = 0.497611f, lifetime = 2.684f; /* GeV; c tau in cm */
     const float harder = 1.4f;                       /* than the charged particles, in mean pT */
-    const SgSpace momentum = soft_momentum(collision, harder * collision->self->mean_pt);
-    const SgSpace axis = sg_space_unit(momentum);
-    const float beta_gamma = sg_space_length(momentum) / mass;
+    const SgVec3 momentum = soft_momentum(collision, harder * collision->self->mean_pt);
+    const SgVec3 axis = sg_vec3_unit(momentum);
+    const float beta_gamma = sg_vec3_length(momentum) / mass;
     const SgBirthplace place = decay_place(collision, axis, beta_gamma * lifetime);
 
     const float at_rest = sqrtf(0.25f * mass * mass - SG_PION.mass * SG_PION.mass);
@@ -59,11 +59,11 @@ static void add_k_short(Collision *collision)
     const SgSinCos azimuth = sg_random_azimuth(&collision->random);
     const float across = at_rest * sqrtf(1.0f - cosine * cosine);
     const float along = at_rest * cosine * sqrtf(1.0f + beta_gamma * beta_gamma);
-    const SgSpace kick = sg_space_step(
-        sg_space_across(axis, across * azimuth.cos, across * azimuth.sin), axis, along);
+    const SgVec3 kick =
+        sg_vec3_step(sg_vec3_across(axis, across * azimuth.cos, across * azimuth.sin), axis, along);
     for (int32_t charge = -1; charge <= 1; charge += 2) {
         sg_add_particle(collision->call, &collision->self->particles, place, SG_PION, charge,
-                        sg_space_step(sg_space_scale(momentum, 0.5f), kick, (float)charge));
+                        sg_vec3_step(sg_vec3_scale(momentum, 0.5f), kick, (float)charge));
     }
 }
 
@@ -96,16 +96,16 @@ static void add_jet(Collision *collision, bool from_b_quark)
     SgRandom *random = &collision->random;
     const float pt = pt_min + pt_slope * sg_random_exponential(random);
     const float eta_max = sg_minf(collision->self->eta_max, 2.2f);
-    const SgSpace jet = sg_random_momentum(random, pt, -eta_max, eta_max);
-    const SgSpace axis = sg_space_unit(jet);
+    const SgVec3 jet = sg_random_momentum(random, pt, -eta_max, eta_max);
+    const SgVec3 axis = sg_vec3_unit(jet);
     const SgBirthplace decay = decay_place(collision, axis, b_flight);
     const uint32_t count = sg_random_poisson(random, mean_hadrons);
     for (uint32_t i = 0; i < count; i++) {
         const float share = charged_share / mean_hadrons * sg_random_exponential(random);
         const SgNormalPair across = sg_random_normal_pair(random);
-        const SgSpace spread = sg_space_across(axis, kick * across.first, kick * across.second);
+        const SgVec3 spread = sg_vec3_across(axis, kick * across.first, kick * across.second);
         add_hadron(collision, from_b_quark && i < b_daughters ? decay : collision->place,
-                   sg_space_step(spread, jet, share));
+                   sg_vec3_step(spread, jet, share));
     }
 }
 

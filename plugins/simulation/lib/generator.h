@@ -2,7 +2,7 @@
 #ifndef PLUGINS_SIMULATION_LIB_GENERATOR_H
 #define PLUGINS_SIMULATION_LIB_GENERATOR_H
 
-#include "kernels/physics/space.h"
+#include "kernels/physics/vec3.h"
 
 #include <sagitta/kernels/random.h>
 #include <sagitta/plugin.h>
@@ -22,7 +22,7 @@ typedef struct {
 
 /* Where particles are born, relative to the beam spot. */
 typedef struct {
-    SgSpace position;
+    SgVec3 position;
     uint32_t collision;
     bool is_primary;
 } SgBirthplace;
@@ -38,16 +38,16 @@ static inline SgBirthplace sg_place_collision(SgCollisions *collisions, uint32_t
 }
 
 /* A momentum at any azimuth, and with a flat pseudorapidity. */
-static inline SgSpace sg_random_momentum(SgRandom *random, float pt, float eta_min, float eta_max)
+static inline SgVec3 sg_random_momentum(SgRandom *random, float pt, float eta_min, float eta_max)
 {
     const float growth = sg_expf(sg_random_between(random, eta_min, eta_max));
     const SgSinCos phi = sg_random_azimuth(random);
-    return sg_space(pt * phi.cos, pt * phi.sin, 0.5f * pt * (growth - 1.0f / growth));
+    return sg_vec3(pt * phi.cos, pt * phi.sin, 0.5f * pt * (growth - 1.0f / growth));
 }
 
 /* Appends a particle of charge +1 or -1. A failure is left in call->status. */
 static inline void sg_add_particle(SgCall *call, SgParticles *particles, SgBirthplace place,
-                                   SgSpecies species, int32_t charge, SgSpace momentum)
+                                   SgSpecies species, int32_t charge, SgVec3 momentum)
 {
     const uint32_t row = particles->rows.count;
     if (call->status != SG_OK || !sg_resize(call, &particles->rows, (uint64_t)row + 1)) {

@@ -36,12 +36,12 @@ typedef struct {
 
 static inline SgRectangle sg_module_rectangle(const SgGeometryIn *geometry, uint32_t m)
 {
-    const SgSpace u = {geometry->u_x[m], geometry->u_y[m], geometry->u_z[m]};
-    const SgSpace v = {geometry->v_x[m], geometry->v_y[m], geometry->v_z[m]};
+    const SgVec3 u = {geometry->u_x[m], geometry->u_y[m], geometry->u_z[m]};
+    const SgVec3 v = {geometry->v_x[m], geometry->v_y[m], geometry->v_z[m]};
     return (SgRectangle){.centre = {geometry->x[m], geometry->y[m], geometry->z[m]},
                          .u = u,
                          .v = v,
-                         .normal = sg_space_cross(u, v),
+                         .normal = sg_vec3_cross(u, v),
                          .half_u = geometry->half_u[m],
                          .half_v = geometry->half_v[m]};
 }
@@ -189,8 +189,8 @@ typedef struct {
 
 static inline SgChord_ sg_chord_(const SgArc *arc)
 {
-    const SgSpace a = arc->start.position;
-    const SgSpace b = arc->end.position;
+    const SgVec3 a = arc->start.position;
+    const SgVec3 b = arc->end.position;
     const float start[] = {a.x, a.y, a.z};
     const float travel[] = {b.x - a.x, b.y - a.y, b.z - a.z};
     const float margin[] = {arc->sagitta, arc->sagitta, 0.0f};

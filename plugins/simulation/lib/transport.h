@@ -27,7 +27,7 @@ typedef struct {
 
     SgModuleTree tree;
     const float *module_material;
-    SgSpace beam_spot;
+    SgVec3 beam_spot;
     float tesla;
     float max_step, max_path; /* cm */
 } SgTransport;
@@ -66,9 +66,9 @@ static inline SgStatus sg_transport_prepare(SgTransport *transport, SgCall *call
     }
     float largest = 0.0f;
     for (uint32_t m = 0; m < count; m++) {
-        const SgSpace centre = {geometry->x[m], geometry->y[m], 0.0f};
+        const SgVec3 centre = {geometry->x[m], geometry->y[m], 0.0f};
         const float reach = geometry->half_u[m] + geometry->half_v[m];
-        transport->max_radius = sg_maxf(transport->max_radius, sg_space_length(centre) + reach);
+        transport->max_radius = sg_maxf(transport->max_radius, sg_vec3_length(centre) + reach);
         largest = sg_maxf(largest, reach);
         material[m] = value_for_layer(transport->material, geometry->layer[m]);
     }
@@ -77,7 +77,7 @@ static inline SgStatus sg_transport_prepare(SgTransport *transport, SgCall *call
     /* Longer steps meet many boxes behind the first module; shorter ones need more searches. */
     transport->max_step = sg_maxf(2.0f * largest, size / 64);
     transport->max_path = 8.0f * size * (transport->max_turns + 1.0f);
-    transport->beam_spot = sg_space(beam_spot->x[0], beam_spot->y[0], beam_spot->z[0]);
+    transport->beam_spot = sg_vec3(beam_spot->x[0], beam_spot->y[0], beam_spot->z[0]);
     transport->tesla = field->tesla[0];
     return SG_OK;
 }
@@ -88,9 +88,9 @@ static inline SgStatus sg_transport_launch(const SgTransport *transport, SgCall 
                                            SgFlight *flight)
 {
     const float limit = 1e9f; /* GeV; squares of squares stay finite */
-    const SgSpace birth = {particles->vx[row], particles->vy[row], particles->vz[row]};
-    const SgSpace p = {particles->px[row], particles->py[row], particles->pz[row]};
-    const float momentum = sg_space_length(p);
+    const SgVec3 birth = {particles->vx[row], particles->vy[row], particles->vz[row]};
+    const SgVec3 p = {particles->px[row], particles->py[row], particles->pz[row]};
+    const float momentum = sg_vec3_length(p);
     const float mass = particles->mass[row];
     *flight = (SgFlight){.module = SG_NONE};
     if (!(momentum < limit && mass >= 0.0f && mass < limit)) {
@@ -98,7 +98,7 @@ static inline SgStatus sg_transport_launch(const SgTransport *transport, SgCall 
                        row, (double)momentum, (double)mass);
     }
     if (particles->charge[row] != 0 && momentum >= SG_MIN_MOMENTUM) {
-        flight->ray = (SgRay){sg_space_step(transport->beam_spot, birth, 1.0f), sg_space_unit(p)};
+        flight->ray = (SgRay){sg_vec3_step(transport->beam_spot, birth, 1.0f), sg_vec3_unit(p)};
         flight->projectile = (SgProjectile){momentum, mass, particles->charge[row]};
     }
     return SG_OK;
@@ -107,7 +107,7 @@ static inline SgStatus sg_transport_launch(const SgTransport *transport, SgCall 
 static inline bool sg_transport_is_over_(const SgTransport *transport, const SgFlight *flight)
 {
     const SgBox *bounds = &transport->tree.bounds;
-    const SgSpace at = flight->ray.position;
+    const SgVec3 at = flight->ray.position;
     const float dz = flight->ray.direction.z;
     return (at.z > bounds->high[2] && dz >= 0.0f) || (at.z < bounds->low[2] && dz <= 0.0f) ||
            at.x * at.x + at.y * at.y > transport->max_radius * transport->max_radius ||
@@ -125,16 +125,16 @@ static inline void sg_flight_advance_(SgFlight *flight, float turn_rate, float p
 static inline void sg_flight_kick_(SgFlight *flight, SgFieldVector field, float path)
 {
     const float rate = -sg_turn_rate(flight->projectile.charge, flight->projectile.momentum, 1.0f);
-    const SgSpace d = flight->ray.direction;
-    const SgSpace force = sg_space_cross(d, sg_space(field.x, field.y, 0.0f));
-    flight->ray.direction = sg_space_unit(sg_space_step(d, force, rate * path));
+    const SgVec3 d = flight->ray.direction;
+    const SgVec3 force = sg_vec3_cross(d, sg_vec3(field.x, field.y, 0.0f));
+    flight->ray.direction = sg_vec3_unit(sg_vec3_step(d, force, rate * path));
 }
 
 static inline SgFieldVector sg_transport_field_ahead_(const SgTransport *transport,
                                                       const SgFlight *flight, float path)
 {
-    const SgSpace start = sg_space_step(flight->ray.position, transport->beam_spot, -1.0f);
-    const SgSpace at = sg_space_step(start, flight->ray.direction, path);
+    const SgVec3 start = sg_vec3_step(flight->ray.position, transport->beam_spot, -1.0f);
+    const SgVec3 at = sg_vec3_step(start, flight->ray.direction, path);
     return sg_field_at(&transport->field_map, at.x, at.y, at.z);
 }
 
@@ -143,7 +143,7 @@ static inline void sg_transport_step_in_map_(const SgTransport *transport, SgFli
 {
     const SgProjectile projectile = flight->projectile;
     const SgFieldVector here = sg_transport_field_ahead_(transport, flight, 0.0f);
-    const float strength = sg_space_length(sg_space(here.x, here.y, here.z));
+    const float strength = sg_vec3_length(sg_vec3(here.x, here.y, here.z));
     const float per_tesla = sg_turn_rate(projectile.charge, projectile.momentum, 1.0f);
     const float step =
         0.25f * sg_minf(SG_MAX_STEP_TURN / fabsf(per_tesla * strength), transport->max_step);
@@ -190,18 +190,18 @@ static inline bool sg_transport_next(const SgTransport *transport, SgFlight *fli
 static inline SgRay sg_transport_local(const SgTransport *transport, const SgFlight *flight)
 {
     const SgRectangle *module = &transport->tree.modules[flight->module];
-    const SgSpace at = flight->ray.position;
-    const SgSpace d = flight->ray.direction;
+    const SgVec3 at = flight->ray.position;
+    const SgVec3 d = flight->ray.direction;
     return (SgRay){
         {sg_rectangle_along(module, module->u, at), sg_rectangle_along(module, module->v, at), 0},
-        {sg_space_dot(d, module->u), sg_space_dot(d, module->v), sg_space_dot(d, module->normal)}};
+        {sg_vec3_dot(d, module->u), sg_vec3_dot(d, module->v), sg_vec3_dot(d, module->normal)}};
 }
 
 /* The radiation lengths that the flight meets in its module. */
 static inline float sg_transport_material(const SgTransport *transport, const SgFlight *flight)
 {
-    const SgSpace normal = transport->tree.modules[flight->module].normal;
-    const float cosine = fabsf(sg_space_dot(flight->ray.direction, normal));
+    const SgVec3 normal = transport->tree.modules[flight->module].normal;
+    const float cosine = fabsf(sg_vec3_dot(flight->ray.direction, normal));
     return transport->module_material[flight->module] / sg_maxf(cosine, SG_MIN_INCIDENCE_COSINE);
 }
 

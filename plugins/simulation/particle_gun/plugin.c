@@ -35,7 +35,7 @@ static SgStatus produce(void *module, SgCall *call)
     const float log_range = sg_logf(self->pt_max / self->pt_min);
     for (int32_t i = 0; i < self->count && call->status == SG_OK; i++) {
         const float pt = self->pt_min * sg_expf(log_range * sg_random_uniform(&random));
-        const SgSpace momentum = sg_random_momentum(&random, pt, self->eta_min, self->eta_max);
+        const SgVec3 momentum = sg_random_momentum(&random, pt, self->eta_min, self->eta_max);
         const int32_t sign = sg_random_sign(&random);
         sg_add_particle(call, &self->particles, place, species[self->species],
                         self->charge ? self->charge : sign, momentum);

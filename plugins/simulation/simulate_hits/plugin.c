@@ -44,8 +44,8 @@ static bool add_hit(SimulateHits *self, SgCall *call, Spot spot, uint32_t partic
         return false;
     }
     const SgRectangle *module = &self->transport.tree.modules[spot.module];
-    const SgSpace centre = sg_space_step(module->centre, self->transport.beam_spot, -1.0f);
-    const SgSpace at = sg_space_step(sg_space_step(centre, module->u, spot.u), module->v, spot.v);
+    const SgVec3 centre = sg_vec3_step(module->centre, self->transport.beam_spot, -1.0f);
+    const SgVec3 at = sg_vec3_step(sg_vec3_step(centre, module->u, spot.u), module->v, spot.v);
     hits->module[row] = spot.module;
     hits->x[row] = at.x;
     hits->y[row] = at.y;
@@ -71,7 +71,7 @@ static void follow_particle(SimulateHits *self, SgCall *call, uint32_t particle,
         return;
     }
     while (sg_transport_next(&self->transport, &flight)) {
-        const SgSpace local = sg_transport_local(&self->transport, &flight).position;
+        const SgVec3 local = sg_transport_local(&self->transport, &flight).position;
         Spot spot = {flight.module, local.x, local.y};
         if (!is_sensitive(self, spot)) {
             continue;

@@ -28,8 +28,8 @@ static bool record_crossing(Event *event, const SgFlight *flight, uint32_t parti
     if (!sg_resize(event->call, &crossings->rows, (uint64_t)row + 1)) {
         return false;
     }
-    const SgSpace local = sg_transport_local(&event->self->transport, flight).position;
-    const SgSpace momentum = sg_space_scale(flight->ray.direction, flight->projectile.momentum);
+    const SgVec3 local = sg_transport_local(&event->self->transport, flight).position;
+    const SgVec3 momentum = sg_vec3_scale(flight->ray.direction, flight->projectile.momentum);
     crossings->particle[row] = particle;
     crossings->module[row] = flight->module;
     crossings->local_x[row] = local.x;

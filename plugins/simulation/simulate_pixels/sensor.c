@@ -126,7 +126,7 @@ bool deposit_charge(const SimulatePixels *self, SgCall *call, const SgFlight *fl
     const SgRay local = sg_transport_local(&self->transport, flight);
     const float path =
         self->geometry.thickness[m] / sg_maxf(fabsf(local.direction.z), SG_MIN_INCIDENCE_COSINE);
-    const SgSpace travel = sg_space_scale(local.direction, local.direction.z < 0.0f ? -path : path);
+    const SgVec3 travel = sg_vec3_scale(local.direction, local.direction.z < 0.0f ? -path : path);
 
     Axis x = make_axis(sensors->n_rows[m], sensors->chip_rows[m], sensors->big_border_x[m]);
     Axis y = make_axis(sensors->n_columns[m], sensors->chip_columns[m], sensors->big_border_y[m]);

@@ -18,13 +18,13 @@ static uint32_t bin_number(const CellGrid *grid, uint32_t x, uint32_t y, uint32_
     return (x * grid->n_bins[1] + y) * grid->n_bins[2] + z;
 }
 
-static uint32_t bin_of(const CellGrid *grid, SgSpace point)
+static uint32_t bin_of(const CellGrid *grid, SgVec3 point)
 {
     return bin_number(grid, bin_along(grid, 0, point.x), bin_along(grid, 1, point.y),
                       bin_along(grid, 2, point.z));
 }
 
-static Bins bins_around(const CellGrid *grid, SgSpace point, float distance)
+static Bins bins_around(const CellGrid *grid, SgVec3 point, float distance)
 {
     const float coordinates[] = {point.x, point.y, point.z};
     Bins bins;
@@ -57,7 +57,7 @@ static uint32_t lay_out(CellGrid *grid, const SgCaloCellsIn *cells)
     return grid->n_bins[0] * grid->n_bins[1] * grid->n_bins[2];
 }
 
-static void mark_near(const CellGrid *grid, bool *is_near, SgSpace position)
+static void mark_near(const CellGrid *grid, bool *is_near, SgVec3 position)
 {
     const Bins bins = bins_around(grid, position, grid->reach);
     for (uint32_t x = bins.low[0]; x <= bins.high[0]; x++) {
@@ -79,14 +79,14 @@ SgStatus cell_grid_build(CellGrid *grid, SgCall *call, const SgCaloCellsIn *cell
         return call->status;
     }
     for (uint32_t cell = 0; cell < cells->rows.count; cell++) {
-        first[bin_of(grid, sg_space(cells->x[cell], cells->y[cell], cells->z[cell]))]++;
+        first[bin_of(grid, sg_vec3(cells->x[cell], cells->y[cell], cells->z[cell]))]++;
     }
     for (uint32_t bin = 0; bin < n_bins; bin++) {
         first[bin + 1] += first[bin];
     }
     /* Each bin fills from its end. */
     for (uint32_t cell = 0; cell < cells->rows.count; cell++) {
-        const SgSpace position = {cells->x[cell], cells->y[cell], cells->z[cell]};
+        const SgVec3 position = {cells->x[cell], cells->y[cell], cells->z[cell]};
         entries[--first[bin_of(grid, position)]] = (CellGridEntry){position, cell};
         mark_near(grid, is_near, position);
     }
@@ -98,18 +98,18 @@ typedef struct {
     float square;
 } Nearest;
 
-static Nearest search(const CellGrid *grid, SgSpace point, uint32_t first_bin, uint32_t last_bin,
+static Nearest search(const CellGrid *grid, SgVec3 point, uint32_t first_bin, uint32_t last_bin,
                       Nearest best)
 {
     for (uint32_t i = grid->first[first_bin]; i < grid->first[last_bin + 1]; i++) {
-        const SgSpace apart = sg_space_step(point, grid->entries[i].position, -1.0f);
-        const Nearest entry = {grid->entries[i].cell, sg_space_dot(apart, apart)};
+        const SgVec3 apart = sg_vec3_step(point, grid->entries[i].position, -1.0f);
+        const Nearest entry = {grid->entries[i].cell, sg_vec3_dot(apart, apart)};
         best = entry.square < best.square ? entry : best;
     }
     return best;
 }
 
-uint32_t cell_grid_nearest(const CellGrid *grid, SgSpace point)
+uint32_t cell_grid_nearest(const CellGrid *grid, SgVec3 point)
 {
     const uint32_t own = bin_of(grid, point);
     if (!grid->is_near[own]) {

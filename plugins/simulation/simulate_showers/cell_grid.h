@@ -2,13 +2,13 @@
 #ifndef PLUGINS_SIMULATION_SIMULATE_SHOWERS_CELL_GRID_H
 #define PLUGINS_SIMULATION_SIMULATE_SHOWERS_CELL_GRID_H
 
-#include "kernels/physics/space.h"
+#include "kernels/physics/vec3.h"
 
 #include <sagitta/plugin.h>
 #include <sagitta/schemas/calorimeter.h>
 
 typedef struct {
-    SgSpace position;
+    SgVec3 position;
     uint32_t cell;
 } CellGridEntry;
 
@@ -25,6 +25,6 @@ typedef struct {
 /* In prepare(), for a `grid` inside the module. */
 SgStatus cell_grid_build(CellGrid *grid, SgCall *call, const SgCaloCellsIn *cells, float reach);
 /* The cell's row, or SG_NONE. */
-uint32_t cell_grid_nearest(const CellGrid *grid, SgSpace point);
+uint32_t cell_grid_nearest(const CellGrid *grid, SgVec3 point);
 
 #endif

@@ -66,7 +66,7 @@ static bool fly_to_calorimeter(Shower *shower, float turn_rate)
 }
 
 /* Returns false, and loses the energy, outside the calorimeter. */
-static bool deposit(const Shower *shower, SgSpace point, float energy)
+static bool deposit(const Shower *shower, SgVec3 point, float energy)
 {
     const uint32_t cell = cell_grid_nearest(&shower->self->grid, point);
     if (cell != SG_NONE) {
@@ -83,7 +83,7 @@ static void ionise(Shower *shower)
         const float loss = sg_minf(shower->self->ionisation * step, shower->energy);
         is_inside = deposit(shower, ray->position, loss);
         shower->energy -= loss;
-        ray->position = sg_space_step(ray->position, ray->direction, step);
+        ray->position = sg_vec3_step(ray->position, ray->direction, step);
     }
 }
 
@@ -102,15 +102,15 @@ static void develop(Shower *shower, float length)
     const float depth_scale = length * (0.4f + 0.12f * sg_logf(1.0f + shower->energy));
     const uint32_t n_spots =
         (uint32_t)sg_minf(least_spots + spots_per_gev * shower->energy, most_spots);
-    const SgSpace axis = shower->ray.direction;
+    const SgVec3 axis = shower->ray.direction;
     for (uint32_t spot = 0; energy > 0.0f && spot < n_spots; spot++) {
         const float depth = start + depth_scale * sg_random_gamma(random, 2);
         const float width =
             length * (sg_random_uniform(random) < halo_share ? halo_width : core_width);
         const SgNormalPair across = sg_random_normal_pair(random);
-        const SgSpace on_axis = sg_space_step(shower->ray.position, axis, depth);
+        const SgVec3 on_axis = sg_vec3_step(shower->ray.position, axis, depth);
         deposit(shower,
-                sg_space_step(on_axis, sg_space_across(axis, across.first, across.second), width),
+                sg_vec3_step(on_axis, sg_vec3_across(axis, across.first, across.second), width),
                 energy / (float)n_spots);
     }
 }
@@ -120,8 +120,8 @@ static SgStatus simulate_particle(Shower *shower, SgCall *call, uint32_t row)
     const float least_momentum = 1e-3f, limit = 1e9f; /* GeV */
     const SimulateShowers *self = shower->self;
     const SgParticlesIn *particles = &self->particles;
-    const SgSpace p = {particles->px[row], particles->py[row], particles->pz[row]};
-    const float momentum = sg_space_length(p), mass = particles->mass[row];
+    const SgVec3 p = {particles->px[row], particles->py[row], particles->pz[row]};
+    const float momentum = sg_vec3_length(p), mass = particles->mass[row];
     if (!(momentum < limit && fabsf(mass) < limit)) {
         return sg_fail(call, "particle %u has over %g GeV", row, (double)limit);
     }
@@ -132,7 +132,7 @@ static SgStatus simulate_particle(Shower *shower, SgCall *call, uint32_t row)
     shower->ray = (SgRay){{self->beam_spot.x[0] + particles->vx[row],
                            self->beam_spot.y[0] + particles->vy[row],
                            self->beam_spot.z[0] + particles->vz[row]},
-                          sg_space_unit(p)};
+                          sg_vec3_unit(p)};
     /* The kinetic energy, in a form that keeps its digits for a slow particle. */
     shower->energy = momentum * momentum / (sqrtf(momentum * momentum + mass * mass) + fabsf(mass));
     const float turn_rate = sg_turn_rate(particles->charge[row], momentum, self->field.tesla[0]);

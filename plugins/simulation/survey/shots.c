@@ -11,16 +11,16 @@ typedef struct {
 static SgFlight launch(const Survey *self, SgRandom *random)
 {
     const float pt = self->pt_min / sg_random_between(random, 0.01f, 1.0f);
-    const SgSpace momentum = sg_random_momentum(random, pt, -self->eta_max, self->eta_max);
+    const SgVec3 momentum = sg_random_momentum(random, pt, -self->eta_max, self->eta_max);
     const float beam_width = sg_maxf(self->beam_spot.sigma_x[0], self->beam_spot.sigma_y[0]);
     const float tip = self->tip_max * sg_random_between(random, -1.0f, 1.0f) +
                       beam_width * sg_random_normal(random);
     const float z =
         self->z_sigmas * self->beam_spot.sigma_z[0] * sg_random_between(random, -1.0f, 1.0f);
-    const SgSpace birth = {tip * momentum.y / pt, -tip * momentum.x / pt, z};
+    const SgVec3 birth = {tip * momentum.y / pt, -tip * momentum.x / pt, z};
     return (SgFlight){
-        .ray = {sg_space_step(self->transport.beam_spot, birth, 1.0f), sg_space_unit(momentum)},
-        .projectile = {sg_space_length(momentum), SG_PION.mass, (float)sg_random_sign(random)},
+        .ray = {sg_vec3_step(self->transport.beam_spot, birth, 1.0f), sg_vec3_unit(momentum)},
+        .projectile = {sg_vec3_length(momentum), SG_PION.mass, (float)sg_random_sign(random)},
         .module = SG_NONE,
     };
 }
@@ -29,9 +29,9 @@ static SpacePoint measure(const Survey *self, const SgFlight *flight, SgRandom *
 {
     const SgRectangle *module = &self->transport.tree.modules[flight->module];
     const SgNormalPair error = sg_random_normal_pair(random);
-    SgSpace at = sg_space_step(flight->ray.position, self->transport.beam_spot, -1.0f);
-    at = sg_space_step(at, module->u, error.first * self->sensors.sigma_u[flight->module]);
-    at = sg_space_step(at, module->v, error.second * self->sensors.sigma_v[flight->module]);
+    SgVec3 at = sg_vec3_step(flight->ray.position, self->transport.beam_spot, -1.0f);
+    at = sg_vec3_step(at, module->u, error.first * self->sensors.sigma_u[flight->module]);
+    at = sg_vec3_step(at, module->v, error.second * self->sensors.sigma_v[flight->module]);
     return (SpacePoint){at.x, at.y, at.z, radius_of(at.x, at.y)};
 }
 
@@ -39,7 +39,7 @@ static SpacePoint measure(const Survey *self, const SgFlight *flight, SgRandom *
  * seed ends where the track is 30 degrees off the radial direction. */
 static void extend_seed(const Survey *self, const SgFlight *flight, Shot *shot, SpacePoint point)
 {
-    const SgSpace d = flight->ray.direction;
+    const SgVec3 d = flight->ray.direction;
     const float radial = (point.x * d.x + point.y * d.y) / (point.r * radius_of(d.x, d.y));
     const bool is_outwards = shot->n_hits == 0 || point.r > shot->points[shot->n_hits - 1].r;
     if (shot->n_hits < (uint32_t)self->depth && is_outwards &&
@@ -64,7 +64,7 @@ static uint32_t follow(const Survey *self, SgFlight flight, SgRandom *random, Sh
     uint32_t n_visits = 0;
     shot->n_hits = 0;
     while (sg_transport_next(&self->transport, &flight)) {
-        const SgSpace local = sg_transport_local(&self->transport, &flight).position;
+        const SgVec3 local = sg_transport_local(&self->transport, &flight).position;
         if (!sg_is_on_sensor(&self->geometry, &self->sensors, flight.module, local.x, local.y)) {
             continue;
         }
@@ -101,7 +101,7 @@ SgStatus survey_shoot(const Survey *self, SgCall *call, Sample *sample)
             continue;
         }
         sample->n_shots++;
-        const SgSpace d = flight.ray.direction;
+        const SgVec3 d = flight.ray.direction;
         sample->eta_max = sg_maxf(sample->eta_max, sg_asinhf(fabsf(d.z) / radius_of(d.x, d.y)));
         for (const Visit *visit = visits; visit < visits + n_visits; visit++) {
             sample->traffic[visit->layer].count++;

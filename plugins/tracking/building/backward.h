@@ -28,7 +28,7 @@ SG_INLINE uint32_t max_track_hits(const Building *self)
     return self->tracker.n_layers * (1 + (uint32_t)self->max_overlaps);
 }
 
-STEP bool stops_on(const Refit *refit, uint32_t layer)
+SG_METHOD_INLINE bool stops_on(const Refit *refit, uint32_t layer)
 {
     bool found = false;
     for (uint32_t k = 0; k < refit->n_stops; k++) {
@@ -37,7 +37,7 @@ STEP bool stops_on(const Refit *refit, uint32_t layer)
     return found;
 }
 
-STEP void add_stop(const Event *event, Refit *refit, uint32_t hit)
+SG_METHOD_INLINE void add_stop(const Event *event, Refit *refit, uint32_t hit)
 {
     const Stop stop = {layer_of(&event->cells, hit), hit};
     if (!stops_on(refit, stop.layer)) {
@@ -45,7 +45,8 @@ STEP void add_stop(const Event *event, Refit *refit, uint32_t hit)
     }
 }
 
-STEP void start_refit(const Event *event, Refit *refit, const Search *search, const SeedFit *seed)
+SG_METHOD_INLINE void start_refit(const Event *event, Refit *refit, const Search *search,
+                                  const SeedFit *seed)
 {
     refit->n_stops = refit->next_stop = refit->n_hits = 0;
     refit->score = search->merit.score;
@@ -68,16 +69,16 @@ STEP void start_refit(const Event *event, Refit *refit, const Search *search, co
 }
 
 /* Grows as the track goes through its current layer. A strip's coarse coordinate has no part. */
-STEP float progress_at(const Event *event, const Refit *refit, uint32_t hit)
+SG_METHOD_INLINE float progress_at(const Event *event, const Refit *refit, uint32_t hit)
 {
-    const SgSpace at = position_of(&event->cells, hit);
+    const SgVec3 at = position_of(&event->cells, hit);
     return event->cells.layers[refit->layer].is_barrel ? at.x * at.x + at.y * at.y
                                                        : at.z * refit->state.helix.cot;
 }
 
 /* Keeps the hits of a layer in the order of flight, though they are found by their merit. */
-STEP void take_hit(const Event *event, Queue *queue, Refit *refit, uint32_t hit,
-                   bool is_on_its_layer)
+SG_METHOD_INLINE void take_hit(const Event *event, Queue *queue, Refit *refit, uint32_t hit,
+                               bool is_on_its_layer)
 {
     const float progress = progress_at(event, refit, hit);
     uint32_t place = refit->n_hits++;
@@ -91,7 +92,7 @@ STEP void take_hit(const Event *event, Queue *queue, Refit *refit, uint32_t hit,
                is_on_its_layer);
 }
 
-STEP bool is_on_new_module(const Event *event, const Refit *refit, uint32_t hit)
+SG_METHOD_INLINE bool is_on_new_module(const Event *event, const Refit *refit, uint32_t hit)
 {
     bool is_new = true;
     for (uint32_t k = refit->first_on_layer; k < refit->n_hits; k++) {
@@ -101,7 +102,7 @@ STEP bool is_on_new_module(const Event *event, const Refit *refit, uint32_t hit)
 }
 
 /* What it costs to leave the current layer as it is. */
-STEP float cost_of_leaving(const Event *event, const Refit *refit)
+SG_METHOD_INLINE float cost_of_leaving(const Event *event, const Refit *refit)
 {
     const bool may_start_here = refit->next_stop == refit->n_stops && !event->self->beam_constraint;
     const bool is_free = refit->n_hits > refit->first_on_layer || refit->on_edge || may_start_here;
@@ -109,7 +110,7 @@ STEP float cost_of_leaving(const Event *event, const Refit *refit)
 }
 
 /* Takes the best further hit of the current layer, and returns false if none is worth it. */
-STEP bool take_best_hit(const Event *event, Queue *queue, Refit *refit)
+SG_METHOD_INLINE bool take_best_hit(const Event *event, Queue *queue, Refit *refit)
 {
     const Building *self = event->self;
     if (refit->n_hits - refit->first_on_layer > (uint32_t)self->max_overlaps) {
@@ -117,12 +118,13 @@ STEP bool take_best_hit(const Event *event, Queue *queue, Refit *refit)
     }
     const float cost = cost_of_leaving(event, refit);
     SgChild best = {{0, 0.0f, 0.0f}, 0, SG_NONE};
-    Lookout lookout = lookout_on(&event->cells, &refit->state, refit->layer, self->chi2_max);
-    for (uint32_t hit = lookout_next(&event->cells, &lookout); hit != SG_NONE;
-         hit = lookout_next(&event->cells, &lookout)) {
+    HitSearch hit_search =
+        hit_search_on(&event->cells, &refit->state, refit->layer, self->chi2_max);
+    for (uint32_t hit = hit_search_next(&event->cells, &hit_search); hit != SG_NONE;
+         hit = hit_search_next(&event->cells, &hit_search)) {
         SgChild child = {{0, 0.0f, 0.0f}, 0, hit};
         if (is_on_new_module(event, refit, hit) &&
-            lookout_judge(&event->cells, &lookout, hit, &child.merit) &&
+            hit_search_judge(&event->cells, &hit_search, hit, &child.merit) &&
             child.merit.score > -cost &&
             (best.hit == SG_NONE || sg_child_is_better((SgRanking)self->ranking, &child, &best))) {
             best = child;
@@ -141,7 +143,7 @@ STEP bool take_best_hit(const Event *event, Queue *queue, Refit *refit)
 }
 
 /* The next layer before `goal` on which the track has no hit, and which has not been searched. */
-STEP SgCrossing next_gap(const Event *event, Refit *refit, SgSpace goal)
+SG_METHOD_INLINE SgCrossing next_gap(const Event *event, Refit *refit, SgVec3 goal)
 {
     const SgLayers *layers = &event->self->tracker.layers;
     const SgHelix *helix = &refit->state.helix;
@@ -156,11 +158,11 @@ STEP SgCrossing next_gap(const Event *event, Refit *refit, SgSpace goal)
 }
 
 /* Goes to the next known hit, or to a gap that comes before it. */
-STEP void go_inwards(const Event *event, Queue *queue, Refit *refit)
+SG_METHOD_INLINE void go_inwards(const Event *event, Queue *queue, Refit *refit)
 {
     const bool has_stop = refit->next_stop < refit->n_stops;
-    const SgSpace goal = has_stop ? position_of(&event->cells, refit->stops[refit->next_stop].hit)
-                                  : sg_space(0, 0, 0);
+    const SgVec3 goal = has_stop ? position_of(&event->cells, refit->stops[refit->next_stop].hit)
+                                 : sg_vec3(0, 0, 0);
     const SgCrossing crossing = next_gap(event, refit, goal);
     refit->first_on_layer = refit->n_hits;
     if (crossing.layer != SG_NONE) {
@@ -177,7 +179,7 @@ STEP void go_inwards(const Event *event, Queue *queue, Refit *refit)
     }
 }
 
-STEP void fit_inwards(const Event *event, Queue *queue, Refit *refits, uint32_t count)
+SG_METHOD_INLINE void fit_inwards(const Event *event, Queue *queue, Refit *refits, uint32_t count)
 {
     for (bool is_busy = true; is_busy;) {
         is_busy = false;

@@ -42,7 +42,7 @@ typedef struct {
 
     SgTracker tracker;
     SgFieldGrid grid;
-    SgSpace central_field;
+    SgVec3 central_field;
     float field_error; /* 0 with a map */
     SgBeamPipe pipe;
     float var_tip; /* of the collisions */

@@ -11,32 +11,33 @@ typedef struct {
     uint32_t first_seed, first_seed_item; /* in the batch on the GPU; 0 on the CPU */
 } Event;
 
-STEP SgSpace field_at(const Event *event, SgSpace at)
+SG_METHOD_INLINE SgVec3 field_at(const Event *event, SgVec3 at)
 {
     const SgFieldVector field = sg_field_at(&event->self->grid, at.x, at.y, at.z);
-    return sg_space(field.x, field.y, field.z);
+    return sg_vec3(field.x, field.y, field.z);
 }
 
 /* The material of a layer, on the way out (1) or back (-1). */
-STEP SgMaterial material_of(const Event *event, uint32_t layer, int32_t way)
+SG_METHOD_INLINE SgMaterial material_of(const Event *event, uint32_t layer, int32_t way)
 {
     SgMaterial material = event->self->tracker.layers.layers[layer].material;
     material.energy_loss *= (float)way;
     return material;
 }
 
-STEP void move_to(const Event *event, Queue *queue, SgKalman *state, const SgCrossing *crossing)
+SG_METHOD_INLINE void move_to(const Event *event, Queue *queue, SgKalman *state,
+                              const SgCrossing *crossing)
 {
     sg_kalman_doubt_field(state, crossing->at.z, event->self->field_error);
     queue_move(queue, state, crossing->path, field_at(event, crossing->at));
 }
 
 /* Within a layer the field is taken as constant, which saves most of its look-ups. */
-STEP void filter_hit(const Event *event, Queue *queue, SgKalman *state, uint32_t hit,
-                     SgMaterial material, bool is_on_its_layer)
+SG_METHOD_INLINE void filter_hit(const Event *event, Queue *queue, SgKalman *state, uint32_t hit,
+                                 SgMaterial material, bool is_on_its_layer)
 {
     const SgMeasurement measurement = measurement_of(&event->cells, hit);
-    SgSpace field = state->helix.field;
+    SgVec3 field = state->helix.field;
     if (!is_on_its_layer) {
         sg_kalman_doubt_field(state, measurement.at.z, event->self->field_error);
         field = field_at(event, measurement.at);

@@ -4,7 +4,7 @@
 #define PLUGINS_TRACKING_BUILDING_FORWARD_H
 
 #include "plugins/tracking/building/seeds.h"
-#include "plugins/tracking/lib/lookout.h"
+#include "plugins/tracking/lib/hit_search.h"
 
 /* Candidates share the beginnings of their hit lists, as a tree. */
 typedef struct {
@@ -34,7 +34,7 @@ typedef struct {
     uint32_t node;
 } Search;
 
-STEP void start_search(const Event *event, Search *search, const SeedFit *fit)
+SG_METHOD_INLINE void start_search(const Event *event, Search *search, const SeedFit *fit)
 {
     Candidate *first = &search->live[0];
     first->state = search->state = fit->state;
@@ -49,7 +49,8 @@ STEP void start_search(const Event *event, Search *search, const SeedFit *fit)
 }
 
 /* Any candidate may be the whole track. One that ends inside the detector pays as for one hole. */
-STEP void remember(const Event *event, Search *search, const Candidate *candidate, bool has_left)
+SG_METHOD_INLINE void remember(const Event *event, Search *search, const Candidate *candidate,
+                               bool has_left)
 {
     SgMerit merit = candidate->merit;
     merit.score -= has_left ? 0.0f : event->self->hole_penalty;
@@ -63,7 +64,7 @@ STEP void remember(const Event *event, Search *search, const Candidate *candidat
 }
 
 /* Sends each candidate to its next layer, or marks it as ended. */
-STEP void advance(const Event *event, Queue *queue, Search *search)
+SG_METHOD_INLINE void advance(const Event *event, Queue *queue, Search *search)
 {
     const Building *self = event->self;
     for (uint32_t k = 0; k < search->n_live; k++) {
@@ -88,15 +89,16 @@ STEP void advance(const Event *event, Queue *queue, Search *search)
 }
 
 /* A child for each hit that matches, and one without a hit if the holes allow it. */
-STEP void propose(const Event *event, const Candidate *candidate, uint32_t parent, SgBestK *heap)
+SG_METHOD_INLINE void propose(const Event *event, const Candidate *candidate, uint32_t parent,
+                              SgBestK *heap)
 {
     const Building *self = event->self;
-    Lookout lookout =
-        lookout_on(&event->cells, &candidate->state, candidate->layer, self->chi2_max);
-    for (uint32_t hit = lookout_next(&event->cells, &lookout); hit != SG_NONE;
-         hit = lookout_next(&event->cells, &lookout)) {
+    HitSearch hit_search =
+        hit_search_on(&event->cells, &candidate->state, candidate->layer, self->chi2_max);
+    for (uint32_t hit = hit_search_next(&event->cells, &hit_search); hit != SG_NONE;
+         hit = hit_search_next(&event->cells, &hit_search)) {
         SgMerit gain;
-        if (lookout_judge(&event->cells, &lookout, hit, &gain)) {
+        if (hit_search_judge(&event->cells, &hit_search, hit, &gain)) {
             const SgChild child = {sg_merit_add(candidate->merit, gain), parent, hit};
             sg_best_k_offer(heap, child);
         }
@@ -109,8 +111,8 @@ STEP void propose(const Event *event, const Candidate *candidate, uint32_t paren
     }
 }
 
-STEP void raise_child(const Event *event, Queue *queue, Search *search, SgChild child,
-                      Candidate *candidate)
+SG_METHOD_INLINE void raise_child(const Event *event, Queue *queue, Search *search, SgChild child,
+                                  Candidate *candidate)
 {
     *candidate = search->live[child.parent];
     candidate->merit = child.merit;
@@ -129,7 +131,7 @@ STEP void raise_child(const Event *event, Queue *queue, Search *search, SgChild 
     }
 }
 
-STEP void branch(const Event *event, Queue *queue, Search *search)
+SG_METHOD_INLINE void branch(const Event *event, Queue *queue, Search *search)
 {
     const Building *self = event->self;
     const uint32_t capacity = (uint32_t)self->candidates;
@@ -154,7 +156,8 @@ STEP void branch(const Event *event, Queue *queue, Search *search)
     search->n_live = n_next;
 }
 
-STEP void search_outwards(const Event *event, Queue *queue, Search *searches, uint32_t count)
+SG_METHOD_INLINE void search_outwards(const Event *event, Queue *queue, Search *searches,
+                                      uint32_t count)
 {
     for (bool is_busy = true; is_busy;) {
         for (uint32_t i = 0; i < count; i++) {

@@ -5,22 +5,22 @@
 /* A thread is one lane of its warp already, so nothing waits. */
 typedef void Queue;
 
-STEP void queue_move(Queue *, SgKalman *state, float path, SgSpace field)
+SG_METHOD_INLINE void queue_move(Queue *, SgKalman *state, float path, SgVec3 field)
 {
     SgKalman moved = *state;
     sg_kalman_move(&moved, path, field);
     *state = moved;
 }
 
-STEP void queue_hit(Queue *, SgKalman *state, const SgMeasurement *hit, SgSpace field,
-                    SgMaterial material)
+SG_METHOD_INLINE void queue_hit(Queue *, SgKalman *state, const SgMeasurement *hit, SgVec3 field,
+                                SgMaterial material)
 {
     SgKalman updated = *state;
     sg_kalman_add_hit(&updated, hit, field, material);
     *state = updated;
 }
 
-STEP void queue_flush(Queue *)
+SG_METHOD_INLINE void queue_flush(Queue *)
 {
 }
 
@@ -58,14 +58,14 @@ typedef struct {
         name(SgGpuBatch batch, const __grid_constant__ Building self,                              \
              const __grid_constant__ Work work)
 
-STEP Event event_of(const Building *self, const Work *work, uint32_t index)
+SG_METHOD_INLINE Event event_of(const Building *self, const Work *work, uint32_t index)
 {
     const Event event = {self, cells_of_event(&work->cells, index), self->seeds.rows.offsets[index],
                          self->seeds.items.offsets[index]};
     return event;
 }
 
-STEP Built built_of_event(const Work *work)
+SG_METHOD_INLINE Built built_of_event(const Work *work)
 {
     const uint32_t first = sg_gpu_first(work->followed);
     const Built *all = &work->built;
@@ -128,7 +128,8 @@ BUILDING_KERNEL(list_seeds, THREADS)
     }
 }
 
-STEP void build_track(SgGpuBatch batch, const Building *self, const Work *work, uint32_t track)
+SG_METHOD_INLINE void build_track(SgGpuBatch batch, const Building *self, const Work *work,
+                                  uint32_t track)
 {
     const Event event = event_of(self, work, work->starts[track].event);
     SeedFit fit = {.seed = work->starts[track].seed};

@@ -3,13 +3,13 @@
 #define PLUGINS_TRACKING_BUILDING_LANES_H
 
 #include "kernels/physics/kalman/kalman.h"
-#include "plugins/lib/steps.h"
+#include "plugins/lib/atomics.h"
 #include "plugins/lib/vector.h"
 
 /* An operation with its state, as words that are dealt out to the lanes. */
 typedef struct {
     SgKalman state;
-    SgSpace field;
+    SgVec3 field;
     float path;
     SgMeasurement hit;
     SgMaterial material;
@@ -101,7 +101,7 @@ SG_INLINE void deal_words(Lanes *lanes, size_t offset, const void *from, size_t 
 }
 
 /* Returns true if the lanes are full. */
-SG_INLINE bool deal_state(Lanes *lanes, SgKalman *state, SgSpace field)
+SG_INLINE bool deal_state(Lanes *lanes, SgKalman *state, SgVec3 field)
 {
     deal_words(lanes, offsetof(Operation, state), state, sizeof *state);
     deal_words(lanes, offsetof(Operation, field), &field, sizeof field);
@@ -109,7 +109,7 @@ SG_INLINE bool deal_state(Lanes *lanes, SgKalman *state, SgSpace field)
     return ++lanes->count == SG_LANES;
 }
 
-STEP void queue_move(Queue *queue, SgKalman *state, float path, SgSpace field)
+SG_METHOD_INLINE void queue_move(Queue *queue, SgKalman *state, float path, SgVec3 field)
 {
     deal_words(&queue->moves, offsetof(Operation, path), &path, sizeof path);
     if (deal_state(&queue->moves, state, field)) {
@@ -117,8 +117,8 @@ STEP void queue_move(Queue *queue, SgKalman *state, float path, SgSpace field)
     }
 }
 
-STEP void queue_hit(Queue *queue, SgKalman *state, const SgMeasurement *hit, SgSpace field,
-                    SgMaterial material)
+SG_METHOD_INLINE void queue_hit(Queue *queue, SgKalman *state, const SgMeasurement *hit,
+                                SgVec3 field, SgMaterial material)
 {
     deal_words(&queue->hits, offsetof(Operation, hit), hit, sizeof *hit);
     deal_words(&queue->hits, offsetof(Operation, material), &material, sizeof material);
@@ -127,7 +127,7 @@ STEP void queue_hit(Queue *queue, SgKalman *state, const SgMeasurement *hit, SgS
     }
 }
 
-STEP void queue_flush(Queue *queue)
+SG_METHOD_INLINE void queue_flush(Queue *queue)
 {
     if (queue->moves.count > 0) {
         run_moves(&queue->moves);

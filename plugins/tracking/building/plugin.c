@@ -17,7 +17,7 @@ static SgStatus prepare_field(Building *self, SgCall *call)
         return status;
     }
     const SgFieldVector centre = sg_field_at(&self->grid, 0.0f, 0.0f, 0.0f);
-    self->central_field = sg_space(centre.x, centre.y, centre.z);
+    self->central_field = sg_vec3(centre.x, centre.y, centre.z);
     return centre.z != 0.0f
                ? SG_OK
                : sg_fail(call, "the field at the beam spot has no component along the beam");

@@ -13,13 +13,13 @@ typedef struct {
     float first_qpt; /* of the circle from which the fit starts, without sign */
 } SeedFit;
 
-STEP const uint32_t *seed_hits(const Event *event, uint32_t seed)
+SG_METHOD_INLINE const uint32_t *seed_hits(const Event *event, uint32_t seed)
 {
     const SgNtupletsIn *seeds = &event->self->seeds;
     return seeds->hits + event->first_seed_item + seeds->first_item[event->first_seed + seed];
 }
 
-STEP void start_seed_fit(const Event *event, SeedFit *fit)
+SG_METHOD_INLINE void start_seed_fit(const Event *event, SeedFit *fit)
 {
     const Building *self = event->self;
     const SgMerit nothing = {0, 0.0f, 0.0f};
@@ -32,7 +32,7 @@ STEP void start_seed_fit(const Event *event, SeedFit *fit)
     }
     const SgMeasurement first = measurement_of(&event->cells, fit->hits[0]);
     const SgMeasurement last = measurement_of(&event->cells, fit->hits[fit->size - 1]);
-    const SgSpace start = self->beam_constraint ? sg_space(0, 0, 0) : first.at;
+    const SgVec3 start = self->beam_constraint ? sg_vec3(0, 0, 0) : first.at;
     const uint32_t middle = fit->hits[(fit->size - 1) / 2];
     const SgHelix helix =
         sg_helix_through(start, position_of(&event->cells, middle), last.at,
@@ -46,14 +46,14 @@ STEP void start_seed_fit(const Event *event, SeedFit *fit)
     }
 }
 
-STEP void filter_seed_hit(const Event *event, Queue *queue, SeedFit *fit, uint32_t k)
+SG_METHOD_INLINE void filter_seed_hit(const Event *event, Queue *queue, SeedFit *fit, uint32_t k)
 {
     SgMaterial material = material_of(event, layer_of(&event->cells, fit->hits[k]), 1);
     material.min_qpt = fit->first_qpt;
     filter_hit(event, queue, &fit->state, fit->hits[k], material, false);
 }
 
-STEP bool is_promising(const Building *self, const SeedFit *fit)
+SG_METHOD_INLINE bool is_promising(const Building *self, const SeedFit *fit)
 {
     const SgHelix *helix = &fit->state.helix;
     const bool moves_outwards = sg_helix_along(helix, helix->at) > 0.0f;
@@ -62,7 +62,7 @@ STEP bool is_promising(const Building *self, const SeedFit *fit)
 }
 
 /* Takes stock after hit k. The first two only define the track, so they earn no score. */
-STEP void judge_seed_hit(const Event *event, SeedFit *fit, uint32_t k)
+SG_METHOD_INLINE void judge_seed_hit(const Event *event, SeedFit *fit, uint32_t k)
 {
     const SgKalman *state = &fit->state;
     const SgMatch match = {state->chi2 - fit->merit.chi2, state->area2, state->facing};
@@ -81,7 +81,7 @@ STEP void judge_seed_hit(const Event *event, SeedFit *fit, uint32_t k)
 }
 
 /* Fits the seeds that `fits` name. */
-STEP void fit_seeds(const Event *event, Queue *queue, SeedFit *fits, uint32_t count)
+SG_METHOD_INLINE void fit_seeds(const Event *event, Queue *queue, SeedFit *fits, uint32_t count)
 {
     uint32_t longest = 0;
     for (uint32_t i = 0; i < count; i++) {
@@ -105,20 +105,20 @@ STEP void fit_seeds(const Event *event, Queue *queue, SeedFit *fits, uint32_t co
 
 /* ---- Claims: each hit goes to the best of the seeds, or tracks, that have it ---- */
 
-STEP bool outranks(const Event *event, const SgMerit *merits, uint32_t a, uint32_t b)
+SG_METHOD_INLINE bool outranks(const Event *event, const SgMerit *merits, uint32_t a, uint32_t b)
 {
     const int order = sg_merit_compare((SgRanking)event->self->ranking, merits[a], merits[b]);
     return order != 0 ? order > 0 : a < b;
 }
 
 /* `owners` has SG_NONE for a hit that nobody has claimed. */
-STEP void claim_hits(const Event *event, const SgMerit *merits, uint32_t claimant,
-                     const uint32_t *hits, uint32_t count, uint32_t *owners)
+SG_METHOD_INLINE void claim_hits(const Event *event, const SgMerit *merits, uint32_t claimant,
+                                 const uint32_t *hits, uint32_t count, uint32_t *owners)
 {
     for (uint32_t k = 0; k < count; k++) {
         uint32_t expected = SG_NONE;
         for (;;) {
-            const uint32_t owner = shared_swap_if(&owners[hits[k]], expected, claimant);
+            const uint32_t owner = sg_atomic_swap_if(&owners[hits[k]], expected, claimant);
             if (owner == expected || !outranks(event, merits, claimant, owner)) {
                 break;
             }
@@ -127,15 +127,15 @@ STEP void claim_hits(const Event *event, const SgMerit *merits, uint32_t claiman
     }
 }
 
-STEP void claim_seed_hits(const Event *event, const SgMerit *merits, uint32_t seed,
-                          uint32_t *owners)
+SG_METHOD_INLINE void claim_seed_hits(const Event *event, const SgMerit *merits, uint32_t seed,
+                                      uint32_t *owners)
 {
     claim_hits(event, merits, seed, seed_hits(event, seed), merits[seed].n_hits, owners);
 }
 
 /* False for a refused seed, and for one that lost too many of its hits to one other seed. */
-STEP bool seed_is_needed(const Event *event, const SgMerit *merits, uint32_t seed,
-                         const uint32_t *owners)
+SG_METHOD_INLINE bool seed_is_needed(const Event *event, const SgMerit *merits, uint32_t seed,
+                                     const uint32_t *owners)
 {
     const uint32_t *hits = seed_hits(event, seed);
     const uint32_t size = merits[seed].n_hits;

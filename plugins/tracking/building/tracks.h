@@ -42,8 +42,8 @@ static inline Workspace workspace_for(const Building *self, SgCall *call, size_t
     return workspace;
 }
 
-STEP void lend_workspace(const Building *self, Workspace workspace, size_t place, Search *search,
-                         Refit *refit)
+SG_METHOD_INLINE void lend_workspace(const Building *self, Workspace workspace, size_t place,
+                                     Search *search, Refit *refit)
 {
     const size_t k = (size_t)self->candidates;
     search->live = workspace.candidates + place * 2 * k;
@@ -55,8 +55,8 @@ STEP void lend_workspace(const Building *self, Workspace workspace, size_t place
 }
 
 /* Follows the seeds that `fits` name, all of which have passed fit_seeds() before. */
-STEP void follow_seeds(const Event *event, Queue *queue, SeedFit *fits, Search *searches,
-                       Refit *refits, uint32_t count)
+SG_METHOD_INLINE void follow_seeds(const Event *event, Queue *queue, SeedFit *fits,
+                                   Search *searches, Refit *refits, uint32_t count)
 {
     fit_seeds(event, queue, fits, count);
     for (uint32_t i = 0; i < count; i++) {
@@ -70,7 +70,8 @@ STEP void follow_seeds(const Event *event, Queue *queue, SeedFit *fits, Search *
 }
 
 /* Stores all but the hits, and returns how many of those to store. */
-STEP uint32_t finish_track(const Event *event, Refit *refit, const Built *built, uint32_t track)
+SG_METHOD_INLINE uint32_t finish_track(const Event *event, Refit *refit, const Built *built,
+                                       uint32_t track)
 {
     const Building *self = event->self;
     built->statuses[track] = TRACK_POOR;
@@ -89,7 +90,8 @@ STEP uint32_t finish_track(const Event *event, Refit *refit, const Built *built,
     return merit.n_hits;
 }
 
-STEP void store_hits(const Refit *refit, const Built *built, uint32_t track, uint32_t first)
+SG_METHOD_INLINE void store_hits(const Refit *refit, const Built *built, uint32_t track,
+                                 uint32_t first)
 {
     built->first_hits[track] = first;
     for (uint32_t k = 0; k < refit->n_hits; k++) {
@@ -108,7 +110,7 @@ typedef struct {
     uint32_t *claimants, *keepers;
 } Claims;
 
-STEP void withdraw_claims(const Built *built, uint32_t track, Claims claims)
+SG_METHOD_INLINE void withdraw_claims(const Built *built, uint32_t track, Claims claims)
 {
     if (built->statuses[track] == TRACK_CONTESTED) {
         const uint32_t *hits = built->hits + built->first_hits[track];
@@ -118,7 +120,8 @@ STEP void withdraw_claims(const Built *built, uint32_t track, Claims claims)
     }
 }
 
-STEP void make_claims(const Event *event, const Built *built, uint32_t track, Claims claims)
+SG_METHOD_INLINE void make_claims(const Event *event, const Built *built, uint32_t track,
+                                  Claims claims)
 {
     const bool has_won = built->statuses[track] == TRACK_WON;
     if (has_won || built->statuses[track] == TRACK_CONTESTED) {
@@ -129,7 +132,8 @@ STEP void make_claims(const Event *event, const Built *built, uint32_t track, Cl
 }
 
 /* Returns true if the track needs another round. */
-STEP bool settle_claims(const Event *event, const Built *built, uint32_t track, Claims claims)
+SG_METHOD_INLINE bool settle_claims(const Event *event, const Built *built, uint32_t track,
+                                    Claims claims)
 {
     if (built->statuses[track] != TRACK_CONTESTED) {
         return false;
@@ -151,8 +155,8 @@ STEP bool settle_claims(const Event *event, const Built *built, uint32_t track, 
 }
 
 /* `row` and `item` are places in the output's columns. */
-STEP void write_track(const Building *self, const Built *built, uint32_t track, uint32_t row,
-                      uint32_t item)
+SG_METHOD_INLINE void write_track(const Building *self, const Built *built, uint32_t track,
+                                  uint32_t row, uint32_t item)
 {
     const SgTracks *out = &self->tracks;
     const SgPerigee perigee = built->perigees[track];

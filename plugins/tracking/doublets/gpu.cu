@@ -88,12 +88,12 @@ static __global__ void sort_bins(SgGpuBatch batch, const __grid_constant__ Doubl
 static __device__ __forceinline__ uint32_t test_hits(const LayerPair *pair, DoubletHit inner,
                                                      const DoubletHit *outer, uint32_t count)
 {
-    enum { STEP = 4 };
+    enum { SG_METHOD_INLINE = 4 };
     uint32_t mask = 0;
     /* The last step may read other hits, or the padding. */
-    for (uint32_t first = 0; first < count; first += STEP) {
+    for (uint32_t first = 0; first < count; first += SG_METHOD_INLINE) {
         uint32_t bits = 0;
-        for (uint32_t k = 0; k < STEP; k++) {
+        for (uint32_t k = 0; k < SG_METHOD_INLINE; k++) {
             const DoubletHit own = (outer + first)[k];
             bits |= (uint32_t)(doublet_passes(pair, inner, own) & sizes_agree(pair, inner, own) &
                                size_matches_slope(pair, inner, own))

@@ -10,7 +10,7 @@ typedef struct {
     uint32_t *cell_of; /* a word for each hit, which is free for other uses after the sort */
 } BatchCells;
 
-STEP HitCells cells_of_event(const BatchCells *batch, uint32_t event)
+SG_METHOD_INLINE HitCells cells_of_event(const BatchCells *batch, uint32_t event)
 {
     const uint32_t first = batch->hits.offsets[event];
     HitCells cells = batch->first;

@@ -4,7 +4,7 @@
 #ifndef PLUGINS_TRACKING_LIB_HIT_CELLS_H
 #define PLUGINS_TRACKING_LIB_HIT_CELLS_H
 
-#include "plugins/lib/steps.h"
+#include "plugins/lib/atomics.h"
 #include "plugins/tracking/lib/tracker.h"
 
 #include <sagitta/schemas/hits.h>
@@ -15,7 +15,7 @@ enum { U_BINS = 32, PHI_BINS = 128 };
 #define HIT_CELLS_WRONG_MASK "the mask does not have one row for each hit"
 
 typedef struct __attribute__((aligned(16))) {
-    SgSpace at;
+    SgVec3 at;
     uint32_t row;
 } CellHit;
 
@@ -57,17 +57,17 @@ static inline HitCells hit_cells_new(SgCall *call, const SgTracker *tracker, con
     return cells;
 }
 
-STEP SgSpace position_of(const HitCells *cells, uint32_t hit)
+SG_METHOD_INLINE SgVec3 position_of(const HitCells *cells, uint32_t hit)
 {
-    return sg_space(cells->x[hit], cells->y[hit], cells->z[hit]);
+    return sg_vec3(cells->x[hit], cells->y[hit], cells->z[hit]);
 }
 
-STEP uint32_t layer_of(const HitCells *cells, uint32_t hit)
+SG_METHOD_INLINE uint32_t layer_of(const HitCells *cells, uint32_t hit)
 {
     return cells->modules[cells->module[hit]].layer;
 }
 
-STEP SgMeasurement measurement_of(const HitCells *cells, uint32_t hit)
+SG_METHOD_INLINE SgMeasurement measurement_of(const HitCells *cells, uint32_t hit)
 {
     const float min_variance = 1e-8f; /* (1 um)^2: an exact hit would make the filter singular */
     const SgTrackerModule module = cells->modules[cells->module[hit]];
@@ -78,43 +78,43 @@ STEP SgMeasurement measurement_of(const HitCells *cells, uint32_t hit)
 }
 
 /* Not masked, and on a layer in use. */
-STEP bool is_free(const HitCells *cells, uint32_t hit)
+SG_METHOD_INLINE bool is_free(const HitCells *cells, uint32_t hit)
 {
     return (cells->used == NULL || cells->used[hit] == 0) &&
            cells->layers[layer_of(cells, hit)].is_used;
 }
 
-STEP float u_of(const SgLayer *layer, SgSpace at)
+SG_METHOD_INLINE float u_of(const SgLayer *layer, SgVec3 at)
 {
     return layer->is_barrel ? at.z : sqrtf(at.x * at.x + at.y * at.y);
 }
 
-STEP uint32_t u_bin(const SgLayer *layer, float u)
+SG_METHOD_INLINE uint32_t u_bin(const SgLayer *layer, float u)
 {
     return (uint32_t)sg_clampf((u - layer->u_min) / (layer->u_max - layer->u_min) * (float)U_BINS,
                                0.0f, (float)U_BINS - 1.0f);
 }
 
 /* Rises from 0 to 4 around the beam, and never faster than the azimuth. */
-STEP float turn_of(SgSpace at)
+SG_METHOD_INLINE float turn_of(SgVec3 at)
 {
     const float share = sg_clampf(at.y / (fabsf(at.x) + fabsf(at.y)), -1.0f, 1.0f);
     return at.x < 0.0f ? 3.0f - share : 1.0f + share;
 }
 
 /* For turns from -4 on. The result still has to be taken modulo PHI_BINS. */
-STEP uint32_t phi_bin(float turn)
+SG_METHOD_INLINE uint32_t phi_bin(float turn)
 {
     return (uint32_t)((turn + 4.0f) * (0.25f * (float)PHI_BINS));
 }
 
-STEP const uint32_t *ring_of(const HitCells *cells, uint32_t layer, uint32_t bin)
+SG_METHOD_INLINE const uint32_t *ring_of(const HitCells *cells, uint32_t layer, uint32_t bin)
 {
     return cells->bounds + (layer * U_BINS + bin) * PHI_BINS;
 }
 
 /* The free hits per cm^2 of a layer around `at`, averaged over the azimuth. */
-STEP float density_at(const HitCells *cells, uint32_t index, SgSpace at)
+SG_METHOD_INLINE float density_at(const HitCells *cells, uint32_t index, SgVec3 at)
 {
     const SgLayer *layer = &cells->layers[index];
     const float u = u_of(layer, at);
@@ -125,7 +125,7 @@ STEP float density_at(const HitCells *cells, uint32_t index, SgSpace at)
 }
 
 /* The first part of a counting sort. Returns the hit's cell, or SG_NONE if it is not free. */
-STEP uint32_t count_hit(const HitCells *cells, uint32_t hit)
+SG_METHOD_INLINE uint32_t count_hit(const HitCells *cells, uint32_t hit)
 {
     if (!is_free(cells, hit)) {
         return SG_NONE;
@@ -134,26 +134,26 @@ STEP uint32_t count_hit(const HitCells *cells, uint32_t hit)
     const SgLayer *layer = &cells->layers[index];
     const SgMeasurement m = measurement_of(cells, hit);
     const float u = u_of(layer, m.at);
-    const SgSpace axis =
-        layer->is_barrel || !(u > 0.0f) ? sg_space(0, 0, 1) : sg_space(m.at.x / u, m.at.y / u, 0);
-    const float u_share = sg_minf(sg_square(sg_space_dot(m.u, axis)), 1.0f);
-    const float v_share = sg_minf(sg_square(sg_space_dot(m.v, axis)), 1.0f);
+    const SgVec3 axis =
+        layer->is_barrel || !(u > 0.0f) ? sg_vec3(0, 0, 1) : sg_vec3(m.at.x / u, m.at.y / u, 0);
+    const float u_share = sg_minf(sg_square(sg_vec3_dot(m.u, axis)), 1.0f);
+    const float v_share = sg_minf(sg_square(sg_vec3_dot(m.v, axis)), 1.0f);
     /* Floats that are not negative are ordered like their bits. */
-    shared_max(&cells->errors[2 * index], sg_float_bits(m.var_u * u_share + m.var_v * v_share));
-    shared_max(&cells->errors[2 * index + 1],
-               sg_float_bits(m.var_u * (1.0f - u_share) + m.var_v * (1.0f - v_share)));
+    sg_atomic_max(&cells->errors[2 * index], sg_float_bits(m.var_u * u_share + m.var_v * v_share));
+    sg_atomic_max(&cells->errors[2 * index + 1],
+                  sg_float_bits(m.var_u * (1.0f - u_share) + m.var_v * (1.0f - v_share)));
     const uint32_t cell =
         (index * U_BINS + u_bin(layer, u)) * PHI_BINS + phi_bin(turn_of(m.at)) % PHI_BINS;
-    shared_add(&cells->bounds[cell + 1], 1);
+    sg_atomic_add(&cells->bounds[cell + 1], 1);
     return cell;
 }
 
 /* The last part, once each count from bounds[1] on is replaced by the sum of those before it. */
-STEP void place_hit(const HitCells *cells, uint32_t hit, uint32_t cell)
+SG_METHOD_INLINE void place_hit(const HitCells *cells, uint32_t hit, uint32_t cell)
 {
     if (cell != SG_NONE) {
         const CellHit entry = {position_of(cells, hit), hit};
-        cells->sorted[shared_add(&cells->bounds[cell + 1], 1)] = entry;
+        cells->sorted[sg_atomic_add(&cells->bounds[cell + 1], 1)] = entry;
     }
 }
 
@@ -179,7 +179,7 @@ static inline SgStatus sort_into_cells(HitCells *cells, SgCall *call, const SgTr
         cell_of[hit] = count_hit(cells, hit);
     }
     for (uint32_t cell = 1, total = 0; cell <= n_cells; cell++) {
-        cells->bounds[cell] = shared_add(&total, cells->bounds[cell]);
+        cells->bounds[cell] = sg_atomic_add(&total, cells->bounds[cell]);
     }
     for (uint32_t hit = 0; hit < n_hits; hit++) {
         place_hit(cells, hit, cell_of[hit]);

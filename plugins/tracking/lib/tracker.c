@@ -9,36 +9,36 @@ typedef struct {
     uint32_t n_modules, n_in_barrel;
 } Extent;
 
-static float radius_of(SgSpace point)
+static float radius_of(SgVec3 point)
 {
     return sqrtf(point.x * point.x + point.y * point.y);
 }
 
 /* The least radius on the line between two points. */
-static float least_radius(SgSpace from, SgSpace to)
+static float least_radius(SgVec3 from, SgVec3 to)
 {
-    const SgSpace edge = sg_space(to.x - from.x, to.y - from.y, 0.0f);
-    const float share = -sg_space_dot(from, edge) / sg_space_dot(edge, edge);
-    return radius_of(sg_space_step(from, edge, sg_clampf(share, 0.0f, 1.0f)));
+    const SgVec3 edge = sg_vec3(to.x - from.x, to.y - from.y, 0.0f);
+    const float share = -sg_vec3_dot(from, edge) / sg_vec3_dot(edge, edge);
+    return radius_of(sg_vec3_step(from, edge, sg_clampf(share, 0.0f, 1.0f)));
 }
 
 static void include_module(const SgTracker *tracker, const SgTrackerRequest *request, uint32_t row,
                            Extent *extent)
 {
     const SgGeometryIn *geometry = request->geometry;
-    const SgSpace centre = {geometry->x[row] - request->beam_spot->x[0],
-                            geometry->y[row] - request->beam_spot->y[0],
-                            geometry->z[row] - request->beam_spot->z[0]};
+    const SgVec3 centre = {geometry->x[row] - request->beam_spot->x[0],
+                           geometry->y[row] - request->beam_spot->y[0],
+                           geometry->z[row] - request->beam_spot->z[0]};
     if (extent->n_modules++ == 0) {
         extent->r_min = radius_of(centre);
         extent->z_min = extent->z_max = centre.z;
     }
     extent->n_in_barrel += geometry->in_barrel[row] != 0;
     static const float signs[] = {1, 1, -1, -1, 1};
-    SgSpace corners[4];
+    SgVec3 corners[4];
     for (int k = 0; k < 4; k++) {
-        corners[k] = sg_space_step(
-            sg_space_step(centre, tracker->modules[row].u, signs[k] * geometry->half_u[row]),
+        corners[k] = sg_vec3_step(
+            sg_vec3_step(centre, tracker->modules[row].u, signs[k] * geometry->half_u[row]),
             tracker->modules[row].v, signs[k + 1] * geometry->half_v[row]);
     }
     for (int k = 0; k < 4; k++) {

@@ -8,7 +8,7 @@
 #include <sagitta/schemas/geometry.h>
 
 typedef struct __attribute__((aligned(16))) {
-    SgSpace u, v;
+    SgVec3 u, v;
     uint32_t layer;
 } SgTrackerModule;
 

@@ -33,14 +33,15 @@ SG_INLINE bool passes_cuts(const Event *event, size_t track)
            (self->chi2_dof * event->candidates.chi2[track] < limit);
 }
 
-STEP uint32_t find_doublet(const Contests *contests, const uint32_t *hits, uint32_t item)
+SG_METHOD_INLINE uint32_t find_doublet(const Contests *contests, const uint32_t *hits,
+                                       uint32_t item)
 {
     const uint32_t inner = hits[item];
     const uint32_t outer = hits[item + 1];
     const uint32_t hash = inner * 0x9e3779b1u + outer * 0x85ebca6bu;
     uint32_t slot = (uint32_t)((uint64_t)hash * contests->n_slots >> 32);
     for (;; slot = slot + 1 < contests->n_slots ? slot + 1 : 0) {
-        const uint32_t occupant = shared_swap_if(&contests->slots[slot], SG_NONE, item);
+        const uint32_t occupant = sg_atomic_swap_if(&contests->slots[slot], SG_NONE, item);
         const uint32_t doublet = occupant == SG_NONE ? item : occupant;
         if (hits[doublet] == inner && hits[doublet + 1] == outer) {
             return doublet;
@@ -48,7 +49,7 @@ STEP uint32_t find_doublet(const Contests *contests, const uint32_t *hits, uint3
     }
 }
 
-STEP void bid_for_doublets(const Event *event, const Contests *contests, uint32_t track)
+SG_METHOD_INLINE void bid_for_doublets(const Event *event, const Contests *contests, uint32_t track)
 {
     const uint64_t bid = rank_of(event, track);
     const uint32_t first = event->candidates.first_item[track];
@@ -56,7 +57,7 @@ STEP void bid_for_doublets(const Event *event, const Contests *contests, uint32_
     for (uint32_t item = first; item < last; item++) {
         const uint32_t doublet = find_doublet(contests, event->candidates.hits, item);
         contests->doublet[item] = doublet;
-        shared_min64(&contests->doublet_bids[doublet], bid);
+        sg_atomic_min64(&contests->doublet_bids[doublet], bid);
     }
 }
 
@@ -79,13 +80,13 @@ SG_INLINE uint64_t bid_for_hit(const Event *event, uint32_t track)
     return n_hits > 3 ? UINT32_MAX - n_hits : rank_of(event, track) ^ UINT32_MAX;
 }
 
-STEP void bid_for_hits(const Event *event, const Contests *contests, uint32_t track)
+SG_METHOD_INLINE void bid_for_hits(const Event *event, const Contests *contests, uint32_t track)
 {
     const uint64_t bid = bid_for_hit(event, track);
     const uint32_t *hits = sg_track_hits(&event->candidates, track);
     const uint32_t n_hits = event->candidates.n_hits[track];
     for (uint32_t k = 0; k < n_hits; k++) {
-        shared_min64(&contests->hit_bids[hits[k]], bid);
+        sg_atomic_min64(&contests->hit_bids[hits[k]], bid);
     }
 }
 

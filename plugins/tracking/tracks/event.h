@@ -6,7 +6,7 @@
 #ifndef PLUGINS_TRACKING_TRACKS_EVENT_H
 #define PLUGINS_TRACKING_TRACKS_EVENT_H
 
-#include "plugins/lib/steps.h"
+#include "plugins/lib/atomics.h"
 #include "plugins/tracking/lib/track_subset.h"
 #include "plugins/tracking/tracks/tracks.h"
 

@@ -39,7 +39,7 @@ SG_INLINE uint32_t count_layers(const Event *event, uint32_t track)
     return n_layers;
 }
 
-STEP void enlist(const Event *event, const Rivals *rivals, uint32_t track)
+SG_METHOD_INLINE void enlist(const Event *event, const Rivals *rivals, uint32_t track)
 {
     const SgTracksIn *all = &event->candidates;
     const SgTrackDirection direction = {(float)all->charge[track] / all->pt[track],
@@ -50,12 +50,12 @@ STEP void enlist(const Event *event, const Rivals *rivals, uint32_t track)
     for (uint32_t k = 0; k < all->n_hits[track]; k++) {
         const uint32_t item = all->first_item[track] + k;
         rivals->track[item] = track;
-        rivals->next[item] = shared_swap(&rivals->head[all->hits[item]], item);
+        rivals->next[item] = sg_atomic_swap(&rivals->head[all->hits[item]], item);
     }
 }
 
 /* Returns the track's class before cleaning, and makes it known to its rivals. */
-STEP uint8_t grade(const Event *event, const Rivals *rivals, uint32_t track)
+SG_METHOD_INLINE uint8_t grade(const Event *event, const Rivals *rivals, uint32_t track)
 {
     if (!has_fit(event, track) || !is_credible(event, track)) {
         return SG_QUALITY_BAD;

@@ -6,8 +6,8 @@ static void mark_partners(const Triplets *self, uint32_t own, float u, float z, 
 {
     const SgLayers *layers = &self->tracker.layers;
     const SgLayer *layer = &layers->layers[own];
-    const SgSpace at =
-        layer->is_barrel ? sg_space(layer->position, 0, u) : sg_space(u, 0, layer->position);
+    const SgVec3 at =
+        layer->is_barrel ? sg_vec3(layer->position, 0, u) : sg_vec3(u, 0, layer->position);
     const SgHelix helix = {.at = at, .cos = 1.0f, .cot = (at.z - z) / at.x};
     for (int round = 0; round < 2; round++) { /* first to count the layers, then to mark */
         SgWalk walk = sg_walk_from(layers, &helix, own, -1);

@@ -4,14 +4,15 @@
 
 #include "plugins/tracking/triplets/triplets.h"
 
-STEP void offer_inner_hits(const Triplets *self, const HitCells *cells, const SgKalman *state,
-                           uint32_t layer, uint32_t middle, float score, SgBestK *best)
+SG_METHOD_INLINE void offer_inner_hits(const Triplets *self, const HitCells *cells,
+                                       const SgKalman *state, uint32_t layer, uint32_t middle,
+                                       float score, SgBestK *best)
 {
-    Lookout lookout = lookout_on(cells, state, layer, self->chi2_max);
-    for (uint32_t hit = lookout_next(cells, &lookout); hit != SG_NONE;
-         hit = lookout_next(cells, &lookout)) {
+    HitSearch hit_search = hit_search_on(cells, state, layer, self->chi2_max);
+    for (uint32_t hit = hit_search_next(cells, &hit_search); hit != SG_NONE;
+         hit = hit_search_next(cells, &hit_search)) {
         SgChild triplet = {{0, 0.0f, 0.0f}, middle, hit};
-        if (lookout_judge(cells, &lookout, hit, &triplet.merit)) {
+        if (hit_search_judge(cells, &hit_search, hit, &triplet.merit)) {
             triplet.merit.score += score;
             if (triplet.merit.score >= self->score_min) {
                 sg_best_k_offer(best, triplet);
@@ -20,9 +21,9 @@ STEP void offer_inner_hits(const Triplets *self, const HitCells *cells, const Sg
     }
 }
 
-STEP void extend_pair(const Triplets *self, const HitCells *cells, const SgPair *pair,
-                      uint32_t middle, const SgMeasurement *outer, uint32_t outer_layer,
-                      SgBestK *best)
+SG_METHOD_INLINE void extend_pair(const Triplets *self, const HitCells *cells, const SgPair *pair,
+                                  uint32_t middle, const SgMeasurement *outer, uint32_t outer_layer,
+                                  SgBestK *best)
 {
     const uint32_t layer = layer_of(cells, middle);
     const SgMaterial material = cells->layers[layer].material;
@@ -48,8 +49,8 @@ STEP void extend_pair(const Triplets *self, const HitCells *cells, const SgPair 
 }
 
 /* Fills `found`, best first, and returns their number: at most per_hit. */
-STEP uint32_t find_triplets(const Triplets *self, const HitCells *cells, uint32_t hit,
-                            SgChild found[MAX_PER_HIT])
+SG_METHOD_INLINE uint32_t find_triplets(const Triplets *self, const HitCells *cells, uint32_t hit,
+                                        SgChild found[MAX_PER_HIT])
 {
     if (!is_free(cells, hit)) {
         return 0;
@@ -79,8 +80,8 @@ STEP uint32_t find_triplets(const Triplets *self, const HitCells *cells, uint32_
 }
 
 /* `row` is a place in the output's columns; every row has three items. */
-STEP void write_triplet(const SgNtuplets *out, uint32_t row, uint32_t inner, uint32_t middle,
-                        uint32_t outer)
+SG_METHOD_INLINE void write_triplet(const SgNtuplets *out, uint32_t row, uint32_t inner,
+                                    uint32_t middle, uint32_t outer)
 {
     out->n_hits[row] = 3;
     out->duplicate[row] = 0;

@@ -2,7 +2,7 @@
 #define PLUGINS_TRACKING_TRIPLETS_TRIPLETS_H
 
 #include "kernels/physics/seeding/triplet.h"
-#include "plugins/tracking/lib/lookout.h"
+#include "plugins/tracking/lib/hit_search.h"
 
 #include <sagitta/schemas/ntuplets.h>
 

@@ -13,7 +13,7 @@ typedef struct {
 } Line;
 
 /* `other` may be one place beyond either end. */
-STEP bool is_near(const Line *line, uint32_t k, uint32_t other)
+SG_METHOD_INLINE bool is_near(const Line *line, uint32_t k, uint32_t other)
 {
     return other < line->count && fabsf(line->z[other] - line->z[k]) <= line->self->distance;
 }
@@ -23,18 +23,18 @@ STEP bool is_near(const Line *line, uint32_t k, uint32_t other)
     for (uint32_t other = (k) + (uint32_t)(step); is_near(line, k, other);                         \
          other += (uint32_t)(step))
 
-STEP bool is_compatible(const Line *line, uint32_t k, uint32_t other)
+SG_METHOD_INLINE bool is_compatible(const Line *line, uint32_t k, uint32_t other)
 {
     return vertexing_compatible(line->z[other] - line->z[k], line->variance[k],
                                 line->variance[other], line->self->pair_chi2_max);
 }
 
-STEP bool is_core(const Line *line, uint32_t k)
+SG_METHOD_INLINE bool is_core(const Line *line, uint32_t k)
 {
     return line->density[k] >= (uint32_t)line->self->neighbours_min;
 }
 
-STEP uint32_t count_neighbours(const Line *line, uint32_t k)
+SG_METHOD_INLINE uint32_t count_neighbours(const Line *line, uint32_t k)
 {
     const Vertices *self = line->self;
     if (line->variance[k] > self->core_z_error_max * self->core_z_error_max) {
@@ -53,8 +53,8 @@ STEP uint32_t count_neighbours(const Line *line, uint32_t k)
 
 /* The closest near and compatible track that has a density of at least `needed_below` if it comes
  * before k, or `needed_above` if it comes after; k if there is none. */
-STEP uint32_t closest_dense(const Line *line, uint32_t k, uint32_t needed_below,
-                            uint32_t needed_above)
+SG_METHOD_INLINE uint32_t closest_dense(const Line *line, uint32_t k, uint32_t needed_below,
+                                        uint32_t needed_above)
 {
     uint32_t closest = k;
     float gap = INFINITY;
@@ -78,7 +78,7 @@ STEP uint32_t closest_dense(const Line *line, uint32_t k, uint32_t needed_below,
     return closest;
 }
 
-STEP uint32_t first_parent(const Line *line, uint32_t k)
+SG_METHOD_INLINE uint32_t first_parent(const Line *line, uint32_t k)
 {
     const Vertices *self = line->self;
     if (self->method == METHOD_DENSITY) {
@@ -99,7 +99,7 @@ STEP uint32_t first_parent(const Line *line, uint32_t k)
 }
 
 /* Points every track at its root, in steps that double. */
-STEP void flatten_trees(uint32_t *parent, uint32_t *spare, uint32_t count)
+SG_METHOD_INLINE void flatten_trees(uint32_t *parent, uint32_t *spare, uint32_t count)
 {
     bool moved;
     do {
@@ -116,7 +116,7 @@ STEP void flatten_trees(uint32_t *parent, uint32_t *spare, uint32_t count)
 }
 
 /* Hangs each root under the lowest root that one of its cores touches. False if there is none. */
-STEP bool join_trees(const Line *line, uint32_t *root, uint32_t *lowest)
+SG_METHOD_INLINE bool join_trees(const Line *line, uint32_t *root, uint32_t *lowest)
 {
     FOR_EACH (k, line->count) {
         lowest[k] = root[k];
@@ -127,7 +127,8 @@ STEP bool join_trees(const Line *line, uint32_t *root, uint32_t *lowest)
         FOR_NEAR (other, line, k, 1) {
             if (root[other] != root[k] && is_core(line, k) && is_core(line, other) &&
                 is_compatible(line, k, other)) {
-                shared_min(&lowest[sg_maxu(root[k], root[other])], sg_minu(root[k], root[other]));
+                sg_atomic_min(&lowest[sg_maxu(root[k], root[other])],
+                              sg_minu(root[k], root[other]));
                 joined = true;
             }
         }
@@ -139,7 +140,7 @@ STEP bool join_trees(const Line *line, uint32_t *root, uint32_t *lowest)
     return team_any(joined);
 }
 
-STEP void cluster_tracks(const Vertices *self, Work *work)
+SG_METHOD_INLINE void cluster_tracks(const Vertices *self, Work *work)
 {
     const Line line = {self, work->z, work->variance, work->indices[0], work->n.tracks};
     uint32_t *root = work->indices[1];

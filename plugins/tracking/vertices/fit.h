@@ -16,8 +16,8 @@ typedef struct {
 
 /* The weighted mean over the tracks of vertex v that lie in one half. If the halves coincide, the
  * upper has them all. */
-STEP Mean mean_of_half(const Work *work, uint32_t v, Halves halves, bool upper, uint32_t first,
-                       uint32_t end)
+SG_METHOD_INLINE Mean mean_of_half(const Work *work, uint32_t v, Halves halves, bool upper,
+                                   uint32_t first, uint32_t end)
 {
     /* Sums of small offsets keep their precision far from the beam spot. */
     const float origin = first < end ? work->z[first] : 0.0f;
@@ -38,7 +38,7 @@ STEP Mean mean_of_half(const Work *work, uint32_t v, Halves halves, bool upper, 
 }
 
 /* Fills in chi2, sum_pt2 and n_tracks from the tracks of vertex v within `chi2_max` of it. */
-STEP void sum_up_vertex(const Work *work, uint32_t v, float chi2_max, Vertex *vertex)
+SG_METHOD_INLINE void sum_up_vertex(const Work *work, uint32_t v, float chi2_max, Vertex *vertex)
 {
     SUM(chi2);
     SUM(pt2);
@@ -56,7 +56,7 @@ STEP void sum_up_vertex(const Work *work, uint32_t v, float chi2_max, Vertex *ve
 }
 
 /* Tracks beyond `chi2_max` leave their vertex, but its position is not computed again. */
-STEP void fit_vertices(const Work *work, float chi2_max)
+SG_METHOD_INLINE void fit_vertices(const Work *work, float chi2_max)
 {
     find_ranges(work);
     FOR_EACH_BY_WARP (v, work->n.vertices) {
@@ -84,7 +84,7 @@ STEP void fit_vertices(const Work *work, float chi2_max)
     team_wait();
 }
 
-STEP bool is_worth_splitting(const Vertices *self, const Vertex *vertex)
+SG_METHOD_INLINE bool is_worth_splitting(const Vertices *self, const Vertex *vertex)
 {
     const int64_t ndof = (int64_t)vertex->n_tracks - 1;
     return ndof >= self->split_ndof_min && ndof <= self->split_ndof_max &&
@@ -92,7 +92,8 @@ STEP bool is_worth_splitting(const Vertices *self, const Vertex *vertex)
 }
 
 /* Two-means clustering of the tracks of vertex v. False if it finds no two distinct halves. */
-STEP bool find_halves(const Vertices *self, const Work *work, uint32_t v, Halves *halves)
+SG_METHOD_INLINE bool find_halves(const Vertices *self, const Work *work, uint32_t v,
+                                  Halves *halves)
 {
     const Vertex vertex = work->vertices[v];
     /* The tracks are in order, so the first division is at the first that is not below z. */
@@ -118,7 +119,7 @@ STEP bool find_halves(const Vertices *self, const Work *work, uint32_t v, Halves
 }
 
 /* Tries each vertex once. The upper half of one that splits becomes a new vertex. */
-STEP void split_vertices(const Vertices *self, Work *work)
+SG_METHOD_INLINE void split_vertices(const Vertices *self, Work *work)
 {
     uint32_t *splits = work->indices[0];
     uint32_t *splits_before = work->indices[1];

@@ -11,28 +11,28 @@ typedef struct {
     Counts *counts;
 } Scratch;
 
-STEP EventTracks event_tracks(const Vertices *self)
+SG_METHOD_INLINE EventTracks event_tracks(const Vertices *self)
 {
     const EventTracks tracks = {&self->tracks, sg_gpu_first(self->tracks.rows),
                                 sg_gpu_count(self->tracks.rows)};
     return tracks;
 }
 
-STEP Work event_work(EventTracks tracks, Scratch scratch, uint32_t *shared)
+SG_METHOD_INLINE Work event_work(EventTracks tracks, Scratch scratch, uint32_t *shared)
 {
     const Pool pool = {scratch.memory + (size_t)tracks.first * WORDS_PER_TRACK, shared,
                        SHARED_WORDS, tracks.count};
     return lay_out_work(pool);
 }
 
-STEP void save_counts(Scratch scratch, Counts counts)
+SG_METHOD_INLINE void save_counts(Scratch scratch, Counts counts)
 {
     if (threadIdx.x == 0) {
         scratch.counts[sg_gpu_event()] = counts;
     }
 }
 
-STEP void size_output(SgGpuBatch batch, const Vertices *self, Counts counts)
+SG_METHOD_INLINE void size_output(SgGpuBatch batch, const Vertices *self, Counts counts)
 {
     sg_gpu_set_count(batch, self->vertices.rows, counts.reported);
     sg_gpu_set_count(batch, self->vertices.items, counts.list_length);

@@ -14,13 +14,13 @@
 #define LEAST_SIZE 1e-3f
 
 /* What a vertex adds to the density at track k, in units of the track's peak. */
-STEP float density_at(const Mixture *mixture, ptrdiff_t k, float vertex_z, float size)
+SG_METHOD_INLINE float density_at(const Mixture *mixture, ptrdiff_t k, float vertex_z, float size)
 {
     return size * mixture_shape(mixture_falloff(mixture->z[k] - vertex_z, mixture->sharpness[k]));
 }
 
 /* The first active vertex whose range ends after track k. It is not before `from`. */
-STEP uint32_t first_reaching(const Mixture *mixture, uint32_t k, uint32_t from)
+SG_METHOD_INLINE uint32_t first_reaching(const Mixture *mixture, uint32_t k, uint32_t from)
 {
     if (from == mixture->n_active || mixture->end[mixture->active[from]] > k) {
         return from;
@@ -35,7 +35,7 @@ STEP uint32_t first_reaching(const Mixture *mixture, uint32_t k, uint32_t from)
     for (uint32_t v = (from);                                                                      \
          v < (mixture)->n_active && (mixture)->first[(mixture)->active[v]] <= (k); v++)
 
-STEP float novelty_of(float contrast, float density)
+SG_METHOD_INLINE float novelty_of(float contrast, float density)
 {
     return contrast / (1.0f + contrast * density);
 }
@@ -43,7 +43,7 @@ STEP float novelty_of(float contrast, float density)
 /* The expectation step. Each track adds up its vertices in rising order: on a GPU in a thread of
  * its own, on a CPU side by side with its neighbours. */
 #ifdef __cplusplus
-STEP void explain_tracks(const Mixture *mixture)
+SG_METHOD_INLINE void explain_tracks(const Mixture *mixture)
 {
     FOR_EACH (k, mixture->n_tracks) {
         float density = 0.0f;
@@ -56,7 +56,7 @@ STEP void explain_tracks(const Mixture *mixture)
     team_wait();
 }
 #else
-STEP void explain_tracks(const Mixture *mixture)
+SG_METHOD_INLINE void explain_tracks(const Mixture *mixture)
 {
     float *density = mixture->novelty;
     FOR_TERMS (k, 0, mixture->n_tracks) {
@@ -77,7 +77,7 @@ STEP void explain_tracks(const Mixture *mixture)
 #endif
 
 /* The maximisation step. It leaves each vertex's weight, its inverse variance, in `score`. */
-STEP void move_vertices(const Mixture *mixture)
+SG_METHOD_INLINE void move_vertices(const Mixture *mixture)
 {
     FOR_EACH_BY_WARP (v, mixture->n_active) {
         const uint32_t seed = mixture->active[v];
@@ -108,7 +108,7 @@ STEP void move_vertices(const Mixture *mixture)
     team_wait();
 }
 
-STEP void refit_mixture(const Mixture *mixture, int32_t steps)
+SG_METHOD_INLINE void refit_mixture(const Mixture *mixture, int32_t steps)
 {
     explain_tracks(mixture);
     for (int32_t step = 0; step < steps; step++) {
@@ -118,7 +118,7 @@ STEP void refit_mixture(const Mixture *mixture, int32_t steps)
 }
 
 /* How far the log-likelihood rises if a vertex is added, or with a negative size, taken away. */
-STEP float likelihood_change(const Mixture *mixture, uint32_t seed, float z, float size)
+SG_METHOD_INLINE float likelihood_change(const Mixture *mixture, uint32_t seed, float z, float size)
 {
     SUM(logs);
     FOR_TERMS (k, mixture->first[seed], mixture->end[seed]) {
@@ -129,7 +129,7 @@ STEP float likelihood_change(const Mixture *mixture, uint32_t seed, float z, flo
 }
 
 /* New vertices leave ever less to explain, so a seed that has failed once is not tried again. */
-STEP void score_seeds(const Vertices *self, const Mixture *mixture)
+SG_METHOD_INLINE void score_seeds(const Vertices *self, const Mixture *mixture)
 {
     FOR_EACH_BY_WARP (seed, mixture->n_seeds) {
         const bool is_spent =
@@ -145,7 +145,7 @@ STEP void score_seeds(const Vertices *self, const Mixture *mixture)
     team_wait();
 }
 
-STEP bool is_best_around(const Mixture *mixture, uint32_t seed, float distance)
+SG_METHOD_INLINE bool is_best_around(const Mixture *mixture, uint32_t seed, float distance)
 {
     const float *z = mixture->seed_z;
     const float *gain = mixture->score;
@@ -164,7 +164,7 @@ STEP bool is_best_around(const Mixture *mixture, uint32_t seed, float distance)
 }
 
 /* `flags` must say which seeds have a vertex. */
-STEP void list_active(Mixture *mixture)
+SG_METHOD_INLINE void list_active(Mixture *mixture)
 {
     mixture->n_active = team_scan(mixture->flags, mixture->n_seeds);
     FOR_EACH (seed, mixture->n_seeds) {
@@ -176,7 +176,7 @@ STEP void list_active(Mixture *mixture)
 }
 
 /* False if no seed is good enough. */
-STEP bool start_vertices(const Vertices *self, Mixture *mixture)
+SG_METHOD_INLINE bool start_vertices(const Vertices *self, Mixture *mixture)
 {
     const uint32_t n_before = mixture->n_active;
     score_seeds(self, mixture);
@@ -193,7 +193,7 @@ STEP bool start_vertices(const Vertices *self, Mixture *mixture)
 }
 
 /* Beside a large vertex, a few tracks from the decay of a heavy quark can pass for a collision. */
-STEP bool is_overshadowed(const Vertices *self, const Mixture *mixture, uint32_t v)
+SG_METHOD_INLINE bool is_overshadowed(const Vertices *self, const Mixture *mixture, uint32_t v)
 {
     const uint32_t seed = mixture->active[v];
     const float size = mixture->size[seed];
@@ -208,7 +208,7 @@ STEP bool is_overshadowed(const Vertices *self, const Mixture *mixture, uint32_t
     return found;
 }
 
-STEP void drop_weak_vertices(const Vertices *self, Mixture *mixture)
+SG_METHOD_INLINE void drop_weak_vertices(const Vertices *self, Mixture *mixture)
 {
     FOR_EACH (v, mixture->n_active) {
         mixture->flags[v] = is_overshadowed(self, mixture, v);
@@ -231,7 +231,7 @@ STEP void drop_weak_vertices(const Vertices *self, Mixture *mixture)
 }
 
 /* Each track goes to its likeliest vertex, unless the background is as likely. */
-STEP void assign_tracks(const Mixture *mixture, uint32_t *vertex_of)
+SG_METHOD_INLINE void assign_tracks(const Mixture *mixture, uint32_t *vertex_of)
 {
     uint32_t from = 0;
     FOR_EACH (k, mixture->n_tracks) {
@@ -249,7 +249,7 @@ STEP void assign_tracks(const Mixture *mixture, uint32_t *vertex_of)
     }
 }
 
-STEP void report_vertices(const Vertices *self, const Mixture *mixture, Work *work)
+SG_METHOD_INLINE void report_vertices(const Vertices *self, const Mixture *mixture, Work *work)
 {
     work->n.vertices = mixture->n_active;
     assign_tracks(mixture, work->vertex_of);
@@ -271,7 +271,7 @@ STEP void report_vertices(const Vertices *self, const Mixture *mixture, Work *wo
     team_wait();
 }
 
-STEP void fit_mixture(const Vertices *self, EventTracks tracks, Work *work)
+SG_METHOD_INLINE void fit_mixture(const Vertices *self, EventTracks tracks, Work *work)
 {
     Mixture mixture = lay_out_mixture(work);
     describe_tracks(self, tracks, work, &mixture);

@@ -5,7 +5,7 @@
 #include "plugins/tracking/vertices/work.h"
 
 /* Of equal sums, the vertex whose range of tracks begins earlier comes first. */
-STEP uint32_t rank_of(const Work *work, const float *sums, uint32_t v)
+SG_METHOD_INLINE uint32_t rank_of(const Work *work, const float *sums, uint32_t v)
 {
     uint32_t rank = 0;
     uint32_t n_equal = 0;
@@ -19,7 +19,7 @@ STEP uint32_t rank_of(const Work *work, const float *sums, uint32_t v)
     return rank;
 }
 
-STEP void list_tracks(const Work *work, uint32_t v, uint32_t *list)
+SG_METHOD_INLINE void list_tracks(const Work *work, uint32_t v, uint32_t *list)
 {
     const uint32_t end = work->vertices[v].end;
     for (uint32_t k = work->vertices[v].first; k < end; k++) {
@@ -29,7 +29,7 @@ STEP void list_tracks(const Work *work, uint32_t v, uint32_t *list)
     }
 }
 
-STEP void rank_vertices(Work *work)
+SG_METHOD_INLINE void rank_vertices(Work *work)
 {
     float *sums = work->values[0];
     uint32_t *is_reported = work->indices[0];
@@ -52,8 +52,8 @@ STEP void rank_vertices(Work *work)
 }
 
 /* The event's rows and items begin at `first_row` and `first_item` of `out`. */
-STEP void write_vertices(const Work *work, const SgVertices *out, uint32_t first_row,
-                         uint32_t first_item)
+SG_METHOD_INLINE void write_vertices(const Work *work, const SgVertices *out, uint32_t first_row,
+                                     uint32_t first_item)
 {
     FOR_EACH (rank, work->n.reported) {
         const Vertex vertex = work->vertices[work->ranking[rank]];

@@ -23,7 +23,7 @@ typedef struct {
     uint32_t *active;
 } Mixture;
 
-STEP Mixture lay_out_mixture(const Work *work)
+SG_METHOD_INLINE Mixture lay_out_mixture(const Work *work)
 {
     Mixture mixture;
     mixture.n_tracks = work->n.tracks;
@@ -46,8 +46,8 @@ STEP Mixture lay_out_mixture(const Work *work)
 
 /* A track that misses the beam line in the transverse plane probably misses its vertex in z too, so
  * it gets a wider distribution and more background. */
-STEP void describe_tracks(const Vertices *self, EventTracks tracks, const Work *work,
-                          const Mixture *mixture)
+SG_METHOD_INLINE void describe_tracks(const Vertices *self, EventTracks tracks, const Work *work,
+                                      const Mixture *mixture)
 {
     const SgTracksIn *in = tracks.columns;
     const float least_variance = self->z_error_min * self->z_error_min;
@@ -69,7 +69,7 @@ STEP void describe_tracks(const Vertices *self, EventTracks tracks, const Work *
     }
 }
 
-STEP bool is_best_in_cell(const Mixture *mixture, const float *cell, uint32_t k)
+SG_METHOD_INLINE bool is_best_in_cell(const Mixture *mixture, const float *cell, uint32_t k)
 {
     const float *sharpness = mixture->sharpness;
     for (uint32_t other = k; other-- > 0 && cell[other] == cell[k];) {
@@ -85,7 +85,7 @@ STEP bool is_best_in_cell(const Mixture *mixture, const float *cell, uint32_t k)
     return true;
 }
 
-STEP void choose_seeds(const Vertices *self, Mixture *mixture)
+SG_METHOD_INLINE void choose_seeds(const Vertices *self, Mixture *mixture)
 {
     float *cell = mixture->score;
     uint32_t *is_seed = mixture->flags;

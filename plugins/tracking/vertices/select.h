@@ -11,7 +11,7 @@ typedef struct {
     uint32_t first, count;
 } EventTracks;
 
-STEP bool is_selected(const Vertices *self, EventTracks tracks, uint32_t row)
+SG_METHOD_INLINE bool is_selected(const Vertices *self, EventTracks tracks, uint32_t row)
 {
     const SgTracksIn *in = tracks.columns;
     const uint32_t at = tracks.first + row;
@@ -23,14 +23,14 @@ STEP bool is_selected(const Vertices *self, EventTracks tracks, uint32_t row)
            (fabsf(in->zip[at]) <= VERTEXING_Z_LIMIT);
 }
 
-STEP float variance_of(const Vertices *self, EventTracks tracks, uint32_t row)
+SG_METHOD_INLINE float variance_of(const Vertices *self, EventTracks tracks, uint32_t row)
 {
     return sg_clampf(tracks.columns->var_zip[tracks.first + row],
                      self->z_error_min * self->z_error_min, VERTEXING_VARIANCE_LIMIT);
 }
 
 /* Never falls as z rises. The bins are finest near the beam spot, which matters only to speed. */
-STEP uint32_t sorting_bin(float z, uint32_t n_bins)
+SG_METHOD_INLINE uint32_t sorting_bin(float z, uint32_t n_bins)
 {
     const float half_share = 0.5f - 2.5f / (fabsf(z) + 5.0f);
     const float share = 0.5f + copysignf(half_share, z);
@@ -38,7 +38,8 @@ STEP uint32_t sorting_bin(float z, uint32_t n_bins)
 }
 
 /* For two tracks at the same z. */
-STEP bool wins_tie(const Vertices *self, EventTracks tracks, uint32_t row, uint32_t other)
+SG_METHOD_INLINE bool wins_tie(const Vertices *self, EventTracks tracks, uint32_t row,
+                               uint32_t other)
 {
     const float variance = variance_of(self, tracks, row);
     const float other_variance = variance_of(self, tracks, other);
@@ -49,8 +50,8 @@ STEP bool wins_tie(const Vertices *self, EventTracks tracks, uint32_t row, uint3
     return pt[row] != pt[other] ? pt[row] < pt[other] : row < other;
 }
 
-STEP void store_track(const Vertices *self, EventTracks tracks, uint32_t row, const Work *work,
-                      uint32_t place)
+SG_METHOD_INLINE void store_track(const Vertices *self, EventTracks tracks, uint32_t row,
+                                  const Work *work, uint32_t place)
 {
     const float pt = sg_minf(tracks.columns->pt[tracks.first + row], VERTEXING_PT_LIMIT);
     work->z[place] = tracks.columns->zip[tracks.first + row];
@@ -60,7 +61,7 @@ STEP void store_track(const Vertices *self, EventTracks tracks, uint32_t row, co
 }
 
 /* A counting sort into as many bins as tracks; then each track finds its place within its bin. */
-STEP void select_tracks(const Vertices *self, EventTracks tracks, Work *work)
+SG_METHOD_INLINE void select_tracks(const Vertices *self, EventTracks tracks, Work *work)
 {
     const float *zip = tracks.columns->zip + tracks.first;
     uint32_t *bin_of = work->indices[0];
@@ -75,13 +76,13 @@ STEP void select_tracks(const Vertices *self, EventTracks tracks, Work *work)
     team_wait();
     FOR_EACH (row, tracks.count) {
         if (bin_of[row] != SG_NONE) {
-            shared_add(&bin_cursor[bin_of[row]], 1);
+            sg_atomic_add(&bin_cursor[bin_of[row]], 1);
         }
     }
     work->n.tracks = team_scan(bin_cursor, tracks.count);
     FOR_EACH (row, tracks.count) {
         if (bin_of[row] != SG_NONE) {
-            const uint32_t slot = shared_add(&bin_cursor[bin_of[row]], 1);
+            const uint32_t slot = sg_atomic_add(&bin_cursor[bin_of[row]], 1);
             binned_rows[slot] = row;
             binned_z[slot] = zip[row];
         }

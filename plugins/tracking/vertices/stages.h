@@ -17,7 +17,8 @@ SG_INLINE int next_stage(const Vertices *self, int stage)
 }
 
 /* Runs stages `first` to `last`. */
-STEP void run_stages(const Vertices *self, EventTracks tracks, Work *work, int first, int last)
+SG_METHOD_INLINE void run_stages(const Vertices *self, EventTracks tracks, Work *work, int first,
+                                 int last)
 {
     for (int stage = first; stage <= last; stage = next_stage(self, stage)) {
         if (stage == STAGE_SELECT) {

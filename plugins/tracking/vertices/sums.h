@@ -25,22 +25,22 @@ typedef struct {
     float part;
 } Sum;
 
-STEP bool leads_warp(void)
+SG_METHOD_INLINE bool leads_warp(void)
 {
     return threadIdx.x % SG_WARP_SIZE == 0;
 }
 
-STEP void warp_wait(void)
+SG_METHOD_INLINE void warp_wait(void)
 {
     __syncwarp();
 }
 
-STEP void clear_sum(Sum *sum)
+SG_METHOD_INLINE void clear_sum(Sum *sum)
 {
     sum->part = 0.0f;
 }
 
-STEP float sum_total(const Sum *sum)
+SG_METHOD_INLINE float sum_total(const Sum *sum)
 {
     float total = sum->part;
     for (uint32_t half = SG_WARP_SIZE / 2; half > 0; half /= 2) {
@@ -49,7 +49,7 @@ STEP float sum_total(const Sum *sum)
     return total;
 }
 
-STEP uint32_t count_total(const Sum *sum)
+SG_METHOD_INLINE uint32_t count_total(const Sum *sum)
 {
     return __shfl_sync(SG_WHOLE_WARP, sg_warp_scan((uint32_t)sum->part), SG_WARP_SIZE - 1);
 }
@@ -87,16 +87,16 @@ typedef union {
     Vector vectors[SUM_VECTORS];
 } Sum;
 
-STEP bool leads_warp(void)
+SG_METHOD_INLINE bool leads_warp(void)
 {
     return true;
 }
 
-STEP void warp_wait(void)
+SG_METHOD_INLINE void warp_wait(void)
 {
 }
 
-STEP void clear_sum(Sum *sum)
+SG_METHOD_INLINE void clear_sum(Sum *sum)
 {
     /* As a loop, it would become a slow call of memset. */
 #pragma GCC unroll 8
@@ -105,7 +105,7 @@ STEP void clear_sum(Sum *sum)
     }
 }
 
-STEP float sum_total(const Sum *sum)
+SG_METHOD_INLINE float sum_total(const Sum *sum)
 {
     const float *parts = sum->parts;
     float eighths[8];
@@ -118,7 +118,7 @@ STEP float sum_total(const Sum *sum)
 }
 
 /* For a sum of ones, each part of which is exact up to 2^24. */
-STEP uint32_t count_total(const Sum *sum)
+SG_METHOD_INLINE uint32_t count_total(const Sum *sum)
 {
     int32_t total = 0;
     for (uint32_t k = 0; k < 32; k++) {
@@ -130,7 +130,7 @@ STEP uint32_t count_total(const Sum *sum)
 #endif
 
 /* A choice that needs no branch. */
-STEP float only_if(bool condition, float term)
+SG_METHOD_INLINE float only_if(bool condition, float term)
 {
     return condition ? term : 0.0f;
 }

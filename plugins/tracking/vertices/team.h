@@ -1,30 +1,30 @@
 /* Lets one text serve the team that works on an event: a CPU thread, or a GPU block.
  *
- * A STEP is called by the whole team. The rounds of a FOR_EACH must be independent, and what they
- * write may be read by other rounds only after team_wait(). */
+ * A SG_METHOD_INLINE is called by the whole team. The rounds of a FOR_EACH must be independent, and
+ * what they write may be read by other rounds only after team_wait(). */
 #ifndef PLUGINS_TRACKING_VERTICES_TEAM_H
 #define PLUGINS_TRACKING_VERTICES_TEAM_H
 
-#include "plugins/lib/steps.h"
+#include "plugins/lib/atomics.h"
 
 #ifdef __cplusplus
 
 #define FOR_EACH(index, count)                                                                     \
     for (uint32_t index = threadIdx.x; index < (count); index += blockDim.x)
 
-STEP void team_wait(void)
+SG_METHOD_INLINE void team_wait(void)
 {
     __syncthreads();
 }
 
 /* Waits, too. */
-STEP bool team_any(bool value)
+SG_METHOD_INLINE bool team_any(bool value)
 {
     return __syncthreads_or(value) != 0;
 }
 
 /* Replaces each value by the sum of those before it and returns the total. Waits on both sides. */
-STEP uint32_t team_scan(uint32_t *values, uint32_t count)
+SG_METHOD_INLINE uint32_t team_scan(uint32_t *values, uint32_t count)
 {
     return sg_block_scan_array(values, count);
 }
@@ -32,20 +32,20 @@ STEP uint32_t team_scan(uint32_t *values, uint32_t count)
 #else
 
 /* A loop over terms becomes vector code only if every step in it is inlined. */
-#undef STEP
-#define STEP SG_INLINE
+#undef SG_METHOD_INLINE
+#define SG_METHOD_INLINE SG_INLINE
 #define FOR_EACH(index, count) for (uint32_t index = 0; index < (count); index++)
 
-STEP void team_wait(void)
+SG_METHOD_INLINE void team_wait(void)
 {
 }
 
-STEP bool team_any(bool value)
+SG_METHOD_INLINE bool team_any(bool value)
 {
     return value;
 }
 
-STEP uint32_t team_scan(uint32_t *values, uint32_t count)
+SG_METHOD_INLINE uint32_t team_scan(uint32_t *values, uint32_t count)
 {
     uint32_t total = 0;
     for (uint32_t k = 0; k < count; k++) {

@@ -44,13 +44,13 @@ typedef struct {
     uint32_t n_tracks;
 } Pool;
 
-STEP uint32_t *lasting_column(Pool *pool)
+SG_METHOD_INLINE uint32_t *lasting_column(Pool *pool)
 {
     pool->memory += pool->n_tracks;
     return pool->memory - pool->n_tracks;
 }
 
-STEP uint32_t *passing_column(Pool *pool)
+SG_METHOD_INLINE uint32_t *passing_column(Pool *pool)
 {
     if (pool->fast == NULL || pool->n_tracks > pool->fast_words) {
         return lasting_column(pool);
@@ -59,7 +59,7 @@ STEP uint32_t *passing_column(Pool *pool)
     return pool->fast + pool->fast_words;
 }
 
-STEP Work lay_out_work(Pool pool)
+SG_METHOD_INLINE Work lay_out_work(Pool pool)
 {
     Work work = {{0, 0, 0, 0}};
     work.vertices = (Vertex *)pool.memory;
@@ -83,7 +83,7 @@ STEP Work lay_out_work(Pool pool)
 }
 
 /* How many of `count` rising values are below `bound`. */
-STEP uint32_t count_below(const float *values, uint32_t count, float bound)
+SG_METHOD_INLINE uint32_t count_below(const float *values, uint32_t count, float bound)
 {
     if (count == 0) {
         return 0;
@@ -96,7 +96,7 @@ STEP uint32_t count_below(const float *values, uint32_t count, float bound)
 }
 
 /* Sets each vertex's range from `vertex_of`. That of a vertex without tracks ends at 0. */
-STEP void find_ranges(const Work *work)
+SG_METHOD_INLINE void find_ranges(const Work *work)
 {
     const uint32_t *vertex_of = work->vertex_of;
     FOR_EACH (v, work->n.vertices) {
@@ -107,10 +107,10 @@ STEP void find_ranges(const Work *work)
     FOR_EACH (k, work->n.tracks) {
         const uint32_t v = vertex_of[k];
         if (v != SG_NONE && (k == 0 || vertex_of[k - 1] != v)) {
-            shared_min(&work->vertices[v].first, k);
+            sg_atomic_min(&work->vertices[v].first, k);
         }
         if (v != SG_NONE && (k + 1 == work->n.tracks || vertex_of[k + 1] != v)) {
-            shared_max(&work->vertices[v].end, k + 1);
+            sg_atomic_max(&work->vertices[v].end, k + 1);
         }
     }
     team_wait();

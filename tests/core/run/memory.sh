@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# --memory holds, in the report and as the system sees it, however many lanes compete for it.
+# --memory holds, in the report and as the system sees it, however many workers compete for it.
 # shellcheck source=tests/core/run/common.sh
 . "$(dirname "$0")/common.sh"
 
@@ -12,7 +12,7 @@ within() {
     at_most "the GPU's peak" "$(figure limited.json device)" $(($1 << 20))
 }
 
-# Each event takes 1 MB. Without a limit, these lanes would hold all of them at once.
+# Each event takes 1 MB. Without a limit, these workers would hold all of them at once.
 products=(toy.cfg --set toy.rows=250000 --threads 32 --batch 4)
 
 products_on() {

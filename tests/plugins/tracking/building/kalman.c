@@ -7,9 +7,9 @@
 #define assert_near(found, expected, tolerance)                                                    \
     g_assert_cmpfloat_with_epsilon((double)(found), (double)(expected), (tolerance))
 
-static SgSpace space_of(const double v[3])
+static SgVec3 space_of(const double v[3])
 {
-    return sg_space((float)v[0], (float)v[1], (float)v[2]);
+    return sg_vec3((float)v[0], (float)v[1], (float)v[2]);
 }
 
 static SgKalman state_of(const Particle *particle)
@@ -164,7 +164,7 @@ static void test_match(void)
     for (int along = -1; along <= 1; along++) {
         SgKalman state = uncertain_state();
         SgMeasurement hit = strip;
-        hit.at = sg_space((float)along, 0.25f, 1.0f);
+        hit.at = sg_vec3((float)along, 0.25f, 1.0f);
         const SgMatch match = sg_kalman_match(&state, sg_helix_curvature(&state.helix), &hit);
         sg_kalman_add_hit(&state, &hit, state.helix.field, sg_material(0, 0));
         assert_near(match.chi2 / state.chi2, 1, 0.03);
@@ -195,10 +195,10 @@ static void assert_walk(double qpt, double cot, const char *expected)
         }
         g_string_append_printf(found, crossing.on_edge ? "(%u)" : "%u", crossing.layer);
         sg_kalman_move(&state, crossing.path, state.helix.field);
-        const SgSpace at = state.helix.at;
+        const SgVec3 at = state.helix.at;
         const SgLayer *layer = &layers[crossing.layer];
         assert_near(layer->is_barrel ? hypotf(at.x, at.y) : at.z, layer->position, 0.02);
-        assert_near(sg_space_length(sg_space_step(at, crossing.at, -1)), 0, 0.05);
+        assert_near(sg_vec3_length(sg_vec3_step(at, crossing.at, -1)), 0, 0.05);
     }
     g_assert_cmpstr(found->str, ==, expected);
 }

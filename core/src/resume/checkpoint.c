@@ -1,4 +1,4 @@
-#include "ledger.h"
+#include "checkpoint.h"
 
 #include "io/checksum.h"
 
@@ -33,23 +33,23 @@ static SgStatus replace_paths(GString *chain, const Module *module, SgError *err
     return SG_OK;
 }
 
-static SgStatus describe_job(Ledger *ledger, const SgOptions *options, SgError *error)
+static SgStatus describe_job(Checkpoint *checkpoint, const SgOptions *options, SgError *error)
 {
-    const SgReport *report = &ledger->report->public;
-    const GPtrArray *producers = ledger->input->graph->producers;
+    const SgReport *report = &checkpoint->report->public;
+    const GPtrArray *producers = checkpoint->input->graph->producers;
     g_autoptr(GString) chain = g_string_new(report->chain);
     for (guint i = 0; i <= producers->len; i++) {
-        if (replace_paths(chain,
-                          i < producers->len ? producers->pdata[i] : ledger->input->first->module,
-                          error)) {
+        if (replace_paths(
+                chain, i < producers->len ? producers->pdata[i] : checkpoint->input->first->module,
+                error)) {
             return error->status;
         }
     }
     Fingerprint print;
-    if (fingerprint_files(ledger->input->files, true, &print, error)) {
+    if (fingerprint_files(checkpoint->input->files, true, &print, error)) {
         return error->status;
     }
-    Record *record = &ledger->record;
+    Record *record = &checkpoint->record;
     *record = (Record){.settings = checksum_text(0, chain->str),
                        .input = print.content,
                        .stamp = print.stamp,
@@ -64,19 +64,19 @@ static SgStatus describe_job(Ledger *ledger, const SgOptions *options, SgError *
     for (uint32_t i = 0; i < report->n_conditions; i++) {
         record->conditions = checksum_product(record->conditions, report->conditions[i], 0);
     }
-    ledger->input->needs_checksums = print.stamp != 0;
+    checkpoint->input->needs_checksums = print.stamp != 0;
     return SG_OK;
 }
 
 /* Only a checksum of every byte shows a merge that its parts had the same input. */
-static SgStatus read_whole_input(Ledger *ledger, const Record *earlier, SgError *error)
+static SgStatus read_whole_input(Checkpoint *checkpoint, const Record *earlier, SgError *error)
 {
-    Record *record = &ledger->record;
+    Record *record = &checkpoint->record;
     if (record->stamp == 0 || record->n_shards == 1 || record->whole_input != 0) {
         return SG_OK;
     }
     Fingerprint print = {earlier && earlier->stamp == record->stamp ? earlier->whole_input : 0};
-    if (print.content == 0 && fingerprint_files(ledger->input->files, false, &print, error)) {
+    if (print.content == 0 && fingerprint_files(checkpoint->input->files, false, &print, error)) {
         return error->status;
     }
     record->whole_input = print.content;
@@ -91,7 +91,7 @@ static bool has_same_events(Input *input, const Record *earlier)
     enum { PIECE_EVENTS = 256, PIECE_BYTES = 4 << 20 };
     const bool skips_failed_events = input->skips_failed_events;
     SgError unused;
-    if (input_seek(input, (Place){0}, &unused)) {
+    if (input_seek(input, (InputPlace){0}, &unused)) {
         return false;
     }
     input->skips_failed_events = true;
@@ -112,14 +112,15 @@ static bool has_same_events(Input *input, const Record *earlier)
 }
 
 /* Fails with SG_INVALID unless the earlier job did what this one does. */
-static SgStatus check_same_job(Ledger *ledger, const Record *earlier,
+static SgStatus check_same_job(Checkpoint *checkpoint, const Record *earlier,
                                const SgProvenance *provenance, SgError *error)
 {
-    const Record *own = &ledger->record;
-    if (read_whole_input(ledger, earlier, error)) {
+    const Record *own = &checkpoint->record;
+    if (read_whole_input(checkpoint, earlier, error)) {
         return error->status;
     }
-    g_autofree char *difference = record_difference(own, &ledger->provenance, earlier, provenance);
+    g_autofree char *difference =
+        record_difference(own, &checkpoint->provenance, earlier, provenance);
     if (difference) {
         return error_set(error, SG_INVALID, "it was made %s", difference);
     }
@@ -128,47 +129,47 @@ static SgStatus check_same_job(Ledger *ledger, const Record *earlier,
                          earlier->n_shards);
     }
     if (own->stamp != earlier->stamp && own->n_shards == 1 &&
-        !has_same_events(ledger->input, earlier)) {
+        !has_same_events(checkpoint->input, earlier)) {
         return error_set(error, SG_INVALID, "it was made before the input changed");
     }
     return SG_OK;
 }
 
-static void adopt(Ledger *ledger, Record *earlier)
+static void adopt(Checkpoint *checkpoint, Record *earlier)
 {
-    earlier->stamp = ledger->record.stamp;
-    g_array_set_size(earlier->tallies, ledger->record.tallies->len);
-    record_clear(&ledger->record);
-    ledger->record = *earlier;
+    earlier->stamp = checkpoint->record.stamp;
+    g_array_set_size(earlier->tallies, checkpoint->record.tallies->len);
+    record_clear(&checkpoint->record);
+    checkpoint->record = *earlier;
     earlier->tallies = NULL;
-    const Record *record = &ledger->record;
-    report_resume(ledger->report, record->events, record->events_kept, record->events_skipped,
+    const Record *record = &checkpoint->record;
+    report_resume(checkpoint->report, record->events, record->events_kept, record->events_skipped,
                   (const uint64_t *)record->tallies->data);
 }
 
-static SgStatus take_up_complete(Ledger *ledger, SgError *error)
+static SgStatus take_up_complete(Checkpoint *checkpoint, SgError *error)
 {
     g_autofree SgProvenance *provenance = NULL;
     g_auto(Record) earlier = {0};
-    if (sinks_recall(ledger->sinks, true, &provenance, error)) {
+    if (sinks_recall(checkpoint->sinks, true, &provenance, error)) {
         return error->status;
     }
     if (!provenance || !record_parse(&earlier, provenance->record) || !earlier.is_complete) {
         return error_set(error, SG_INVALID, "it is not the output of a complete run");
     }
-    if (check_same_job(ledger, &earlier, provenance, error)) {
+    if (check_same_job(checkpoint, &earlier, provenance, error)) {
         return error->status;
     }
-    adopt(ledger, &earlier);
-    ledger->has_nothing_to_do = true;
+    adopt(checkpoint, &earlier);
+    checkpoint->has_nothing_to_do = true;
     return SG_OK;
 }
 
-static SgStatus take_up_unfinished(Ledger *ledger, bool may_resume, SgError *error)
+static SgStatus take_up_unfinished(Checkpoint *checkpoint, bool may_resume, SgError *error)
 {
     g_autofree SgProvenance *provenance = NULL;
     g_auto(Record) earlier = {0};
-    if (sinks_recall(ledger->sinks, false, &provenance, error)) {
+    if (sinks_recall(checkpoint->sinks, false, &provenance, error)) {
         return error->status;
     }
     if (!provenance || !record_parse(&earlier, provenance->record) || earlier.events == 0) {
@@ -180,30 +181,30 @@ static SgStatus take_up_unfinished(Ledger *ledger, bool may_resume, SgError *err
                          "and --force starts afresh",
                          earlier.events, earlier.events == 1 ? "" : "s");
     }
-    if (check_same_job(ledger, &earlier, provenance, error)) {
+    if (check_same_job(checkpoint, &earlier, provenance, error)) {
         return error->status == SG_INVALID ? error_append(error, "; --force starts afresh")
                                            : error->status;
     }
-    adopt(ledger, &earlier);
-    ledger->is_resumed = true;
-    ledger->provenance.record = ledger->record_text = g_strdup(provenance->record);
+    adopt(checkpoint, &earlier);
+    checkpoint->is_resumed = true;
+    checkpoint->provenance.record = checkpoint->record_text = g_strdup(provenance->record);
     return SG_OK;
 }
 
 /* With `overwrite`, what cannot be taken up is replaced. */
-static SgStatus take_up(Ledger *ledger, const SgOptions *options, SgError *error)
+static SgStatus take_up(Checkpoint *checkpoint, const SgOptions *options, SgError *error)
 {
-    const char *path = ledger->sinks->path;
+    const char *path = checkpoint->sinks->path;
     const bool exists = g_file_test(path, G_FILE_TEST_EXISTS);
     if (options->overwrite && !options->resume) {
         return SG_OK;
     }
-    if ((!exists || options->overwrite) && take_up_unfinished(ledger, options->resume, error) &&
+    if ((!exists || options->overwrite) && take_up_unfinished(checkpoint, options->resume, error) &&
         !options->overwrite) {
         return error_prefix(error, "cannot %s %s: ", options->resume ? "resume" : "write", path);
     }
-    if (exists && options->resume && !ledger->is_resumed && take_up_complete(ledger, error) &&
-        !options->overwrite) {
+    if (exists && options->resume && !checkpoint->is_resumed &&
+        take_up_complete(checkpoint, error) && !options->overwrite) {
         error->status = SG_INVALID;
         error_prefix(error, "%s already exists, and ", path);
         return error_append(error, "; --force replaces it");
@@ -213,14 +214,14 @@ static SgStatus take_up(Ledger *ledger, const SgOptions *options, SgError *error
 
 /* ---- This job ---- */
 
-static SgStatus go_to_first_event(Ledger *ledger, const SgOptions *options, SgError *error)
+static SgStatus go_to_first_event(Checkpoint *checkpoint, const SgOptions *options, SgError *error)
 {
-    Input *input = ledger->input;
-    const Record *record = &ledger->record;
-    if (!ledger->is_resumed) {
+    Input *input = checkpoint->input;
+    const Record *record = &checkpoint->record;
+    if (!checkpoint->is_resumed) {
         return options->n_shards > 1
                    ? input_choose_shard(input, options->shard, options->n_shards, error)
-                   : input_seek(input, (Place){0}, error);
+                   : input_seek(input, (InputPlace){0}, error);
     }
     if (record->is_complete) {
         input->end.status = SG_END;
@@ -232,117 +233,122 @@ static SgStatus go_to_first_event(Ledger *ledger, const SgOptions *options, SgEr
 }
 
 /* An unfinished merge has no record, since nothing can be resumed from it. */
-static void write_record(Ledger *ledger, bool complete)
+static void write_record(Checkpoint *checkpoint, bool complete)
 {
-    const SgReport *report = &ledger->report->public;
-    Record *record = &ledger->record;
-    if (record->tallies && !ledger->is_merge) {
+    const SgReport *report = &checkpoint->report->public;
+    Record *record = &checkpoint->record;
+    if (record->tallies && !checkpoint->is_merge) {
         record->is_complete |= complete;
         record->events = report->events;
         record->events_kept = report->events_kept;
         record->events_skipped = report->events_skipped;
-        record->stop = ledger->input->stop;
+        record->stop = checkpoint->input->stop;
         for (guint i = 0; i < record->tallies->len; i++) {
             g_array_index(record->tallies, uint64_t, i) = report->tallies[i]->sum;
         }
     }
-    g_free(ledger->record_text);
-    ledger->provenance.record = ledger->record_text =
-        record->tallies && (complete || !ledger->is_merge) ? record_format(record) : g_strdup("");
+    g_free(checkpoint->record_text);
+    checkpoint->provenance.record = checkpoint->record_text =
+        record->tallies && (complete || !checkpoint->is_merge) ? record_format(record)
+                                                               : g_strdup("");
 }
 
-static SgStatus check_resumable(const Ledger *ledger, SgError *error)
+static SgStatus check_resumable(const Checkpoint *checkpoint, SgError *error)
 {
-    const GPtrArray *others = ledger->input->graph->sinks;
-    const Module *writer = ledger->sinks->writer;
-    if (!writer || ledger->is_merge) {
+    const GPtrArray *others = checkpoint->input->graph->sinks;
+    const Module *writer = checkpoint->sinks->writer;
+    if (!writer || checkpoint->is_merge) {
         return error_set(error, SG_INVALID, "--resume needs a run with an --output");
     }
-    if (others->len > 0 || !sinks_can_resume(ledger->sinks)) {
+    if (others->len > 0 || !sinks_can_resume(checkpoint->sinks)) {
         error_set(error, SG_INVALID, "what it writes cannot be resumed");
         return module_blame(others->len > 0 ? others->pdata[0] : writer, error);
     }
     return SG_OK;
 }
 
-SgStatus ledger_open(Ledger *ledger, Input *input, Sinks *sinks, Report *report,
-                     const SgOptions *options, SgError *error)
+SgStatus checkpoint_open(Checkpoint *checkpoint, Input *input, Sinks *sinks, Report *report,
+                         const SgOptions *options, SgError *error)
 {
-    ledger->input = input;
-    ledger->sinks = sinks;
-    ledger->report = report;
-    ledger->is_merge = options->mode == SG_MODE_MERGE;
-    ledger->provenance =
-        ledger->is_merge ? *report->public.provenance
-                         : (SgProvenance){sizeof(SgProvenance), sg_version(), report->public.chain};
+    checkpoint->input = input;
+    checkpoint->sinks = sinks;
+    checkpoint->report = report;
+    checkpoint->is_merge = options->mode == SG_MODE_MERGE;
+    checkpoint->provenance =
+        checkpoint->is_merge
+            ? *report->public.provenance
+            : (SgProvenance){sizeof(SgProvenance), sg_version(), report->public.chain};
     const bool is_recorded = sinks_can_resume(sinks);
-    if ((options->resume && check_resumable(ledger, error)) ||
-        (is_recorded && !ledger->is_merge && describe_job(ledger, options, error)) ||
-        (is_recorded && take_up(ledger, options, error))) {
+    if ((options->resume && check_resumable(checkpoint, error)) ||
+        (is_recorded && !checkpoint->is_merge && describe_job(checkpoint, options, error)) ||
+        (is_recorded && take_up(checkpoint, options, error))) {
         return error->status;
     }
-    if (ledger->has_nothing_to_do) {
+    if (checkpoint->has_nothing_to_do) {
         return SG_OK;
     }
-    if (read_whole_input(ledger, NULL, error) || go_to_first_event(ledger, options, error)) {
+    if (read_whole_input(checkpoint, NULL, error) ||
+        go_to_first_event(checkpoint, options, error)) {
         return error->status;
     }
     const bool is_default = !(options->checkpoint_seconds > 0);
-    ledger->interval = is_default ? FIRST_CHECKPOINT_SECONDS : options->checkpoint_seconds;
-    ledger->longest_interval = is_default ? USUAL_CHECKPOINT_SECONDS : ledger->interval;
-    ledger->next_checkpoint = monotonic_seconds() + ledger->interval;
-    if (!ledger->is_resumed) {
-        write_record(ledger, false);
+    checkpoint->interval = is_default ? FIRST_CHECKPOINT_SECONDS : options->checkpoint_seconds;
+    checkpoint->longest_interval = is_default ? USUAL_CHECKPOINT_SECONDS : checkpoint->interval;
+    checkpoint->next_checkpoint = monotonic_seconds() + checkpoint->interval;
+    if (!checkpoint->is_resumed) {
+        write_record(checkpoint, false);
     }
-    return sinks_open(sinks, input->graph, &report->public, &ledger->provenance, ledger->is_resumed,
-                      error);
+    return sinks_open(sinks, input->graph, &report->public, &checkpoint->provenance,
+                      checkpoint->is_resumed, error);
 }
 
-void ledger_add_batch(Ledger *ledger, const Batch *batch)
+void checkpoint_add_batch(Checkpoint *checkpoint, const Batch *batch)
 {
-    ledger->record.place = batch->slice.events->ends[batch->slice.first + batch->slice.count - 1];
-    ledger->record.events_read += batch->input_checksum;
+    checkpoint->record.place =
+        batch->slice.events->ends[batch->slice.first + batch->slice.count - 1];
+    checkpoint->record.events_read += batch->input_checksum;
 }
 
-SgStatus ledger_checkpoint_if_due(Ledger *ledger, SgError *error)
+SgStatus checkpoint_store_if_due(Checkpoint *checkpoint, SgError *error)
 {
-    if (!ledger->record.tallies || ledger->is_merge || !sinks_can_resume(ledger->sinks) ||
-        ledger->report->public.events == ledger->record.events ||
-        monotonic_seconds() < ledger->next_checkpoint) {
+    if (!checkpoint->record.tallies || checkpoint->is_merge ||
+        !sinks_can_resume(checkpoint->sinks) ||
+        checkpoint->report->public.events == checkpoint->record.events ||
+        monotonic_seconds() < checkpoint->next_checkpoint) {
         return SG_OK;
     }
-    write_record(ledger, false);
-    const SgStatus status = sinks_checkpoint(ledger->sinks, error);
-    ledger->interval = MIN(2 * ledger->interval, ledger->longest_interval);
-    ledger->next_checkpoint = monotonic_seconds() + ledger->interval;
+    write_record(checkpoint, false);
+    const SgStatus status = sinks_checkpoint(checkpoint->sinks, error);
+    checkpoint->interval = MIN(2 * checkpoint->interval, checkpoint->longest_interval);
+    checkpoint->next_checkpoint = monotonic_seconds() + checkpoint->interval;
     return status;
 }
 
-static SgStatus close_sinks(Ledger *ledger, bool complete, SgError *error)
+static SgStatus close_sinks(Checkpoint *checkpoint, bool complete, SgError *error)
 {
-    if (!ledger->sinks || ledger->sinks->open->len == 0) {
+    if (!checkpoint->sinks || checkpoint->sinks->open->len == 0) {
         return SG_OK;
     }
-    write_record(ledger, complete);
-    return sinks_close(ledger->sinks, complete, error);
+    write_record(checkpoint, complete);
+    return sinks_close(checkpoint->sinks, complete, error);
 }
 
-SgStatus ledger_close(Ledger *ledger, bool complete, SgError *error)
+SgStatus checkpoint_close(Checkpoint *checkpoint, bool complete, SgError *error)
 {
-    if (complete && ledger->input && input_check_sizes(ledger->input, error)) {
+    if (complete && checkpoint->input && input_check_sizes(checkpoint->input, error)) {
         /* An event may have been cut short, so not even the restored input may continue them. */
-        ledger->record.input = 0;
+        checkpoint->record.input = 0;
         SgError unused;
-        close_sinks(ledger, false, &unused);
+        close_sinks(checkpoint, false, &unused);
         return error->status;
     }
-    return close_sinks(ledger, complete, error);
+    return close_sinks(checkpoint, complete, error);
 }
 
-void ledger_clear(Ledger *ledger)
+void checkpoint_clear(Checkpoint *checkpoint)
 {
     SgError unused;
-    ledger_close(ledger, false, &unused);
-    record_clear(&ledger->record);
-    g_free(ledger->record_text);
+    checkpoint_close(checkpoint, false, &unused);
+    record_clear(&checkpoint->record);
+    g_free(checkpoint->record_text);
 }

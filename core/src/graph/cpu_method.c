@@ -1,21 +1,21 @@
-#include "cpu_step.h"
+#include "cpu_method.h"
 
-static void bind_inputs(const CpuStep *step, uint32_t event, void *state)
+static void bind_inputs(const CpuMethod *method, uint32_t event, void *state)
 {
-    const GArray *inputs = step->module->inputs;
+    const GArray *inputs = method->module->inputs;
     for (guint i = 0; i < inputs->len; i++) {
         const Wire *wire = wire_at(inputs, i);
         if (wire->binding && !product_is_condition(wire->binding->product)) {
-            table_bind_event(step->inputs[wire->binding->product->index], wire->binding, event,
+            table_bind_event(method->inputs[wire->binding->product->index], wire->binding, event,
                              wire_view(wire, state));
         }
     }
 }
 
-SgStatus cpu_step_run(const CpuStep *step, uint32_t first_event, uint32_t n_events,
-                      Table *const *outputs, Arena *scratch, SgError *error)
+SgStatus cpu_method_run(const CpuMethod *method, uint32_t first_event, uint32_t n_events,
+                        Table *const *outputs, Arena *scratch, SgError *error)
 {
-    Module *module = step->module;
+    Module *module = method->module;
     void *state = g_alloca(module->state_size + 1);
     Cursor *cursors = g_newa(Cursor, module->outputs->len);
     guint n_cursors = 0;
@@ -28,17 +28,17 @@ SgStatus cpu_step_run(const CpuStep *step, uint32_t first_event, uint32_t n_even
     }
     Call call;
     call_init(&call, module, scratch, error);
-    call.public.vector_bits = step->vector_bits;
+    call.public.vector_bits = method->vector_bits;
     for (uint32_t event = first_event; event < first_event + n_events; event++) {
-        if (step->is_cancelled && *step->is_cancelled) {
+        if (method->is_cancelled && *method->is_cancelled) {
             return error_set(error, SG_CANCELLED, "the job was cancelled");
         }
         module_instantiate(module, state);
-        bind_inputs(step, event, state);
+        bind_inputs(method, event, state);
         for (guint i = 0; i < n_cursors; i++) {
             cursor_begin(&cursors[i]);
         }
-        call.public.source_id = step->source_ids[event];
+        call.public.source_id = method->source_ids[event];
         if (call_finish(&call, module->plugin->table.produce_cpu(state, &call.public))) {
             return error->status;
         }
@@ -59,7 +59,7 @@ struct Helpers {
 
 /* A run of events, with tables of its own that are joined afterwards. */
 typedef struct {
-    const CpuStep *step;
+    const CpuMethod *method;
     uint32_t first_event, n_events;
     Arena *arena;
     Table **outputs;
@@ -72,8 +72,8 @@ static void *run_shares(void *helpers)
     for (void *next; (next = g_async_queue_pop(((Helpers *)helpers)->shares)) != helpers;) {
         Share *share = next;
         g_autoptr(GAsyncQueue) finished = g_async_queue_ref(share->finished);
-        share->error.status = cpu_step_run(share->step, share->first_event, share->n_events,
-                                           share->outputs, share->arena, &share->error);
+        share->error.status = cpu_method_run(share->method, share->first_event, share->n_events,
+                                             share->outputs, share->arena, &share->error);
         g_async_queue_push(finished, share);
     }
     return NULL;
@@ -112,7 +112,7 @@ void helpers_free(Helpers *helpers)
 /* Appends the share's results unless `status` is a failure, frees them, and returns the status. */
 static SgStatus join_share(Share *share, Table *const *outputs, SgStatus status, SgError *error)
 {
-    const Module *module = share->step->module;
+    const Module *module = share->method->module;
     if (status == SG_OK && share->error.status != SG_OK) {
         *error = share->error;
         status = error->status;
@@ -132,8 +132,8 @@ static SgStatus join_share(Share *share, Table *const *outputs, SgStatus status,
     return status;
 }
 
-SgStatus helpers_run(Helpers *helpers, const CpuStep *step, uint32_t n_events, uint32_t n_products,
-                     Table *const *outputs, SgError *error)
+SgStatus helpers_run(Helpers *helpers, const CpuMethod *method, uint32_t n_events,
+                     uint32_t n_products, Table *const *outputs, SgError *error)
 {
     const uint32_t n_shares = MIN(n_events, helpers->threads->len);
     g_autofree Share *shares = g_new(Share, n_shares);
@@ -142,14 +142,14 @@ SgStatus helpers_run(Helpers *helpers, const CpuStep *step, uint32_t n_events, u
         const uint32_t first = (uint32_t)((uint64_t)n_events * s / n_shares);
         const uint32_t end = (uint32_t)((uint64_t)n_events * (s + 1) / n_shares);
         Share *share = &shares[s];
-        *share = (Share){step,
+        *share = (Share){method,
                          first,
                          end - first,
                          arena_take(helpers->budget),
                          g_new0(Table *, n_products),
                          .finished = finished};
-        for (guint i = 0; i < step->module->made->len; i++) {
-            const Product *product = step->module->made->pdata[i];
+        for (guint i = 0; i < method->module->made->len; i++) {
+            const Product *product = method->module->made->pdata[i];
             share->outputs[product->index] = table_new(product, share->arena, share->n_events);
         }
         g_async_queue_push(helpers->shares, share);

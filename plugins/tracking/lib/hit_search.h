@@ -1,6 +1,6 @@
 /* Goes through the hits in a window of a layer, and through those that match a state there. */
-#ifndef PLUGINS_TRACKING_LIB_LOOKOUT_H
-#define PLUGINS_TRACKING_LIB_LOOKOUT_H
+#ifndef PLUGINS_TRACKING_LIB_HIT_SEARCH_H
+#define PLUGINS_TRACKING_LIB_HIT_SEARCH_H
 
 #include "kernels/physics/kalman/best_k.h"
 #include "plugins/tracking/lib/hit_cells.h"
@@ -16,8 +16,8 @@ typedef struct {
 } Sweep;
 
 /* From `low` to `high` in u, and at least `half_phi` to each side of the azimuth of `centre`. */
-STEP Sweep sweep_over(const HitCells *cells, uint32_t index, float low, float high, SgSpace centre,
-                      float half_phi)
+SG_METHOD_INLINE Sweep sweep_over(const HitCells *cells, uint32_t index, float low, float high,
+                                  SgVec3 centre, float half_phi)
 {
     const SgLayer *layer = &cells->layers[index];
     const float turn = turn_of(centre);
@@ -37,7 +37,7 @@ STEP Sweep sweep_over(const HitCells *cells, uint32_t index, float low, float hi
 }
 
 /* Makes sure that `place` is a hit of the window's cells, or returns false at their end. */
-STEP bool sweep_has_more(Sweep *sweep)
+SG_METHOD_INLINE bool sweep_has_more(Sweep *sweep)
 {
     while (sweep->place == sweep->end_place) {
         if (sweep->span >= sweep->end_span) {
@@ -53,7 +53,7 @@ STEP bool sweep_has_more(Sweep *sweep)
     return true;
 }
 
-STEP bool sweep_holds(const Sweep *sweep, SgSpace at)
+SG_METHOD_INLINE bool sweep_holds(const Sweep *sweep, SgVec3 at)
 {
     const float u = sweep->is_barrel ? at.z : at.x * at.x + at.y * at.y;
     return (int)(u > sweep->low) & (u < sweep->high);
@@ -64,34 +64,35 @@ typedef struct {
     const SgKalman *state;
     uint32_t layer;
     float curvature, half_d, chi2_max;
-} Lookout;
+} HitSearch;
 
-STEP Lookout lookout_on(const HitCells *cells, const SgKalman *state, uint32_t layer,
-                        float chi2_max)
+SG_METHOD_INLINE HitSearch hit_search_on(const HitCells *cells, const SgKalman *state,
+                                         uint32_t layer, float chi2_max)
 {
     const SgLayerErrors errors = {sg_bits_float(cells->errors[2 * layer]),
                                   sg_bits_float(cells->errors[2 * layer + 1])};
     const SgWindow window = sg_window(&cells->layers[layer], state, errors, sqrtf(chi2_max));
-    const Lookout lookout = {sweep_over(cells, layer, window.u - window.half_u,
-                                        window.u + window.half_u, state->helix.at, window.half_phi),
-                             state,
-                             layer,
-                             sg_helix_curvature(&state->helix),
-                             window.half_d,
-                             chi2_max};
-    return lookout;
+    const HitSearch hit_search = {sweep_over(cells, layer, window.u - window.half_u,
+                                             window.u + window.half_u, state->helix.at,
+                                             window.half_phi),
+                                  state,
+                                  layer,
+                                  sg_helix_curvature(&state->helix),
+                                  window.half_d,
+                                  chi2_max};
+    return hit_search;
 }
 
 /* The next hit in the window, or SG_NONE. */
-STEP uint32_t lookout_next(const HitCells *cells, Lookout *lookout)
+SG_METHOD_INLINE uint32_t hit_search_next(const HitCells *cells, HitSearch *hit_search)
 {
-    const SgHelix *helix = &lookout->state->helix;
-    while (sweep_has_more(&lookout->sweep)) {
-        const CellHit hit = cells->sorted[lookout->sweep.place++];
-        const SgSpace offset = sg_helix_offset(helix, hit.at);
+    const SgHelix *helix = &hit_search->state->helix;
+    while (sweep_has_more(&hit_search->sweep)) {
+        const CellHit hit = cells->sorted[hit_search->sweep.place++];
+        const SgVec3 offset = sg_helix_offset(helix, hit.at);
         const float d = sg_helix_across(helix, offset) -
-                        0.5f * lookout->curvature * (offset.x * offset.x + offset.y * offset.y);
-        if ((int)sweep_holds(&lookout->sweep, hit.at) & (fabsf(d) < lookout->half_d)) {
+                        0.5f * hit_search->curvature * (offset.x * offset.x + offset.y * offset.y);
+        if ((int)sweep_holds(&hit_search->sweep, hit.at) & (fabsf(d) < hit_search->half_d)) {
             return hit.row;
         }
     }
@@ -99,16 +100,17 @@ STEP uint32_t lookout_next(const HitCells *cells, Lookout *lookout)
 }
 
 /* Gives what a hit would add to a candidate's merit, and returns false if it does not match. */
-STEP bool lookout_judge(const HitCells *cells, const Lookout *lookout, uint32_t hit, SgMerit *gain)
+SG_METHOD_INLINE bool hit_search_judge(const HitCells *cells, const HitSearch *hit_search,
+                                       uint32_t hit, SgMerit *gain)
 {
     const SgMeasurement measurement = measurement_of(cells, hit);
-    const SgMatch match = sg_kalman_match(lookout->state, lookout->curvature, &measurement);
-    if (!(match.chi2 < lookout->chi2_max && match.area2 > 0.0f)) {
+    const SgMatch match = sg_kalman_match(hit_search->state, hit_search->curvature, &measurement);
+    if (!(match.chi2 < hit_search->chi2_max && match.area2 > 0.0f)) {
         return false;
     }
     gain->n_hits = 1;
     gain->chi2 = match.chi2;
-    gain->score = sg_match_score(match, density_at(cells, lookout->layer, measurement.at));
+    gain->score = sg_match_score(match, density_at(cells, hit_search->layer, measurement.at));
     return sg_is_finite(gain->score);
 }
 

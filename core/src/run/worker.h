@@ -1,11 +1,11 @@
 /* What one thread needs to take a batch through the whole graph. */
-#ifndef CORE_RUN_LANE_H
-#define CORE_RUN_LANE_H
+#ifndef CORE_RUN_WORKER_H
+#define CORE_RUN_WORKER_H
 
 #include "gpu_pass.h"
-#include "graph/cpu_step.h"
+#include "graph/cpu_method.h"
 
-/* Shared by all lanes. */
+/* Shared by all workers. */
 typedef struct {
     const Graph *graph;
     Budget *budgets[N_SIDES]; /* the device's is NULL if no module is on the GPU */
@@ -13,10 +13,10 @@ typedef struct {
     uint32_t vector_bits;
     uint32_t max_batch;
     const atomic_bool *is_cancelled;
-} Workshop;
+} SharedResources;
 
 typedef struct {
-    const Workshop *workshop;
+    const SharedResources *shared;
     uint32_t index;
     Arena *arena;
     GpuPass *gpu;
@@ -25,14 +25,14 @@ typedef struct {
     /* Of the attempt: the positions of the modules that the GPU may still be working on. */
     uint32_t first_in_flight, end_in_flight;
     bool has_launch_failed;
-} Lane;
+} Worker;
 
-void lane_init(Lane *lane, const Workshop *workshop, uint32_t index);
-void lane_clear(Lane *lane);
-/* Gives the lane's memory back to the system. */
-void lane_trim(Lane *lane);
+void worker_init(Worker *worker, const SharedResources *shared, uint32_t index);
+void worker_clear(Worker *worker);
+/* Gives the worker's memory back to the system. */
+void worker_trim(Worker *worker);
 /* Runs the batch, and returns its new state. An `exact` run takes as little memory as it can, and
  * is the only one at its time. */
-BatchState lane_run(Lane *lane, Batch *batch, bool exact);
+BatchState worker_run(Worker *worker, Batch *batch, bool exact);
 
 #endif

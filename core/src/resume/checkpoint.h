@@ -1,6 +1,6 @@
 /* Keeps a job's record up to date in its output, and takes up the work of an earlier job. */
-#ifndef CORE_RESUME_LEDGER_H
-#define CORE_RESUME_LEDGER_H
+#ifndef CORE_RESUME_CHECKPOINT_H
+#define CORE_RESUME_CHECKPOINT_H
 
 #include "io/sinks.h"
 #include "record.h"
@@ -18,16 +18,16 @@ typedef struct {
     char *record_text;
     double interval, next_checkpoint; /* in seconds; the latter is on the monotonic clock */
     double longest_interval;
-} Ledger;
+} Checkpoint;
 
 /* Brings the input to the job's first event, and opens the sinks. */
-SgStatus ledger_open(Ledger *ledger, Input *input, Sinks *sinks, Report *report,
-                     const SgOptions *options, SgError *error);
+SgStatus checkpoint_open(Checkpoint *checkpoint, Input *input, Sinks *sinks, Report *report,
+                         const SgOptions *options, SgError *error);
 /* After the sinks and the report took the batch. */
-void ledger_add_batch(Ledger *ledger, const Batch *batch);
-SgStatus ledger_checkpoint_if_due(Ledger *ledger, SgError *error);
+void checkpoint_add_batch(Checkpoint *checkpoint, const Batch *batch);
+SgStatus checkpoint_store_if_due(Checkpoint *checkpoint, SgError *error);
 /* Closes the sinks, if they are open. A job whose input grew or shrank fails to complete. */
-SgStatus ledger_close(Ledger *ledger, bool complete, SgError *error);
-void ledger_clear(Ledger *ledger);
+SgStatus checkpoint_close(Checkpoint *checkpoint, bool complete, SgError *error);
+void checkpoint_clear(Checkpoint *checkpoint);
 
 #endif
