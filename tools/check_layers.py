@@ -9,23 +9,44 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-PUBLIC = "core/include"
-# What each folder may include, besides its own files. The first match counts.
+PUBLIC = ["core/include", "schemas", "kernels"]
+
+
+def in_order(top: str, parts: str, base: list[str]) -> dict[str, list[str]]:
+    """Lets each part use those before it, and the base."""
+    names = [f"{top}/{part}" for part in parts.split()]
+    return {name: base + names[:index] for index, name in enumerate(names)}
+
+
+CORE = in_order(
+    "core/src",
+    "installation.? error.? sized.? chain store graph io run report.? resume options.? job.?",
+    ["core/include"],
+)
+PHYSICS = in_order(
+    "kernels/physics",
+    "vec3.h pixel fit kalman seeding vertex calorimeter simulation",
+    ["kernels"],
+)
+SHARED = in_order(
+    "plugins", "lib conditions/lib simulation/lib tracking/lib io/lib", [*PUBLIC, *PHYSICS]
+)
+# What each part may include, besides its own files. The first match counts.
 MAY_USE = {
-    "kernels/physics": ["kernels"],
+    **PHYSICS,
     "kernels": [],
-    PUBLIC: ["kernels"],
-    "core/src": [PUBLIC],
-    "schemas": [PUBLIC],
-    "cli": [PUBLIC, "schemas"],
-    "examples/*": [PUBLIC, "schemas", "kernels"],
-    "plugins/common": [PUBLIC, "schemas", "kernels", "kernels/physics"],
-    "plugins/*": [PUBLIC, "schemas", "kernels", "kernels/physics", "plugins/common"],
+    "core/include": ["kernels"],
+    **CORE,
+    "schemas": ["core/include"],
+    "cli": ["core/include", "schemas"],
+    "examples/*": PUBLIC,
+    **SHARED,
+    "plugins/*/*": [*PUBLIC, *PHYSICS, *SHARED],
 }
 # Libraries that only some folders may see.
 LIBRARIES = {
-    r"hdf5\.h|H5\w+\.h": ["plugins"],
-    r"libconfig\.h": ["core/src"],
+    r"hdf5\.h|H5\w+\.h": ["plugins/io"],
+    r"libconfig\.h": ["core/src/chain"],
     r"(glib|gio)\b.*": ["core/src", "cli", "plugins"],
 }
 INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])([^>"]+)', re.MULTILINE)
@@ -36,14 +57,15 @@ def room_of(path: Path) -> tuple[str, str] | None:
     for rule in MAY_USE:
         folder = Path(*path.parts[: len(Path(rule).parts)])
         if folder.match(rule):
-            return rule, str(folder)
+            return rule, str(folder) if "*" in rule else rule
     return None
 
 
 def resolve(source: Path, quote: str, name: str) -> Path | None:
     """The file of this tree that an #include means, if any."""
     places = [source.parent / name] if quote == '"' else []
-    places += [Path(name), Path(PUBLIC) / name, Path(name.removeprefix("sagitta/"))]
+    places += [Path(top, name) for top in (".", "core/include", "core/src")]
+    places += [Path(name.removeprefix("sagitta/"))]
     return next((Path(os.path.normpath(place)) for place in places if place.is_file()), None)
 
 

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Small inputs, and comparisons that go beyond events and products.
 # shellcheck disable=SC2034
-top=$(realpath "$(dirname "$0")/../../../..")
+top=$(realpath "$(dirname "$0")/../../..")
 # shellcheck source=tests/support/tap.sh
 . "$top/tests/support/tap.sh"
 
