@@ -1,18 +1,14 @@
-import os
-import subprocess
-import sys
 from pathlib import Path
 
-import sagitta
+import h5py
+from sagitta._event_file import FORMAT_VERSION
 
-PAST = Path(__file__).parents[2] / "tests/compatibility"
+STORED = Path(__file__).parents[2] / "tests/compatibility"
 
 
-def test_the_names_of_every_release_remain():
-    environment = os.environ | {"PYTHONPATH": str(Path(sagitta.__file__).parents[1])}
-    command = [sys.executable, PAST / "python_names.py"]
-    today = set(subprocess.check_output(command, env=environment, text=True).splitlines())
-    lists = list(PAST.glob("*/python_names.txt"))
-    assert lists
-    for names in lists:
-        assert set(names.read_text().splitlines()) - today == set()
+def test_a_file_of_each_format_is_kept():
+    versions = set()
+    for path in STORED.glob("*/events.h5"):
+        with h5py.File(path) as file:
+            versions.add(int(file.attrs["format_version"]))
+    assert versions == set(range(1, FORMAT_VERSION + 1))

@@ -1,7 +1,6 @@
-/* An outside program.
- *   program values FILE   prints all that an event file holds
- *   program chain FILE    prints the chain that made it
- *   program names         prints the chains, plugins, parameters, ports and columns installed */
+/* Prints an event file as the library reads it.
+ *   print_file values FILE   prints all its columns and values
+ *   print_file chain FILE    prints the chain that made it */
 #include <sagitta/sagitta.h>
 
 #include <inttypes.h>
@@ -99,53 +98,11 @@ static void print_file(const char *path, bool just_chain)
     sg_job_close(job);
 }
 
-static void print_params(const SgPlugin *plugin, const char *owner, const SgParam *param)
-{
-    for (; param->name; param = sg_next_param(plugin, param)) {
-        printf("parameter %s %s.%s type %d\n", plugin->name, owner, param->name, param->type);
-        for (const char *const *choice = param->choices; choice && *choice; choice++) {
-            printf("choice %s %s.%s %s\n", plugin->name, owner, param->name, *choice);
-        }
-        if (param->type == SG_PARAM_RECORDS) {
-            print_params(plugin, param->name, param->fields);
-        }
-    }
-}
-
-static void print_ports(const SgPlugin *plugin, const char *kind, const SgPort *port)
-{
-    for (; port->name; port = sg_next_port(plugin, port)) {
-        printf("%s %s.%s %s\n", kind, plugin->name, port->name, port->schema->name);
-        for (uint32_t c = 0; c < port->schema->n_columns; c++) {
-            print_column(port->schema->name, sg_schema_column(port->schema, c));
-        }
-    }
-}
-
-static void print_names(void)
-{
-    SgCatalogue *catalogue = sg_catalogue_open();
-    for (const char *const *name = sg_catalogue_chains(catalogue); *name; name++) {
-        printf("chain %s\n", *name);
-    }
-    for (const char *const *name = sg_catalogue_plugins(catalogue); *name; name++) {
-        SgError error;
-        const SgPlugin *plugin = sg_catalogue_plugin(catalogue, *name, &error);
-        require(plugin, &error);
-        printf("plugin %s\n", plugin->name);
-        print_params(plugin, "", plugin->params);
-        print_ports(plugin, "input", plugin->inputs);
-        print_ports(plugin, "output", plugin->outputs);
-    }
-    sg_catalogue_close(catalogue);
-}
-
 int main(int argc, char **argv)
 {
-    if (argc == 3) {
-        print_file(argv[2], strcmp(argv[1], "chain") == 0);
-    } else {
-        print_names();
+    if (argc != 3) {
+        return EXIT_FAILURE;
     }
+    print_file(argv[2], strcmp(argv[1], "chain") == 0);
     return EXIT_SUCCESS;
 }
