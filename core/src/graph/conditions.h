@@ -1,4 +1,4 @@
-/* Setting a job's constants up: conditions, the tables derived from them, and their GPU copies. */
+/* Setting a job's constants up: conditions, and the tables derived from them. */
 #ifndef CORE_GRAPH_CONDITIONS_H
 #define CORE_GRAPH_CONDITIONS_H
 
@@ -7,9 +7,7 @@
 /* Checks the input's conditions, runs the modules that make others, and prepares every module. In
  * a plan without input, what depends on the input's conditions is left out. */
 SgStatus conditions_prepare(Graph *graph, Arena *arena, SgError *error);
-/* Gives each GPU module a struct that points at device copies of its constants. */
-SgStatus conditions_upload(Graph *graph, Arena *device_arena, SgError *error);
-/* Frees the tables that these made. */
+/* Frees the tables that this made, and their copies on the GPU. */
 void conditions_clear(Graph *graph);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef CORE_RUN_DEVICE_H
 #define CORE_RUN_DEVICE_H
 
-#include "error.h"
+#include "store/arena.h"
 
 typedef struct {
     char name[256];
@@ -18,12 +18,10 @@ void device_use(uint32_t gpu);
 bool device_launches_block(void);
 
 /* NULL if there is no room. Pinned memory is on the host, and copies from it are asynchronous. */
-void *device_allocate(size_t size, bool pinned);
-void device_free(void *memory, bool pinned);
+void *device_allocate(uint32_t gpu, size_t size, bool pinned);
+void device_free(uint32_t gpu, void *memory, bool pinned);
 
-/* An ordered queue of work. Errors are kept for stream_wait(). */
-typedef struct Stream Stream;
-
+/* A stream keeps its first error for stream_wait(). */
 Stream *stream_new(uint32_t n_marks);
 void stream_free(Stream *stream);
 void *stream_handle(const Stream *stream);

@@ -58,14 +58,16 @@ bool device_launches_block(void)
     return g_strcmp0(g_getenv("CUDA_LAUNCH_BLOCKING"), "1") == 0;
 }
 
-void *device_allocate(size_t size, bool pinned)
+void *device_allocate(uint32_t gpu, size_t size, bool pinned)
 {
+    device_use(gpu);
     void *memory = NULL;
     return (pinned ? cudaMallocHost(&memory, size) : cudaMalloc(&memory, size)) ? NULL : memory;
 }
 
-void device_free(void *memory, bool pinned)
+void device_free(uint32_t gpu, void *memory, bool pinned)
 {
+    device_use(gpu);
     (void)(pinned ? cudaFreeHost(memory) : cudaFree(memory));
 }
 

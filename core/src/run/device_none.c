@@ -12,8 +12,8 @@ SgStatus device_open(uint32_t gpu, DeviceInfo *info, SgError *error)
 uint32_t sg_count_gpus(void) { return 0; }
 void device_use(uint32_t gpu) {}
 bool device_launches_block(void) { return false; }
-void *device_allocate(size_t size, bool pinned) { return NULL; }
-void device_free(void *memory, bool pinned) {}
+void *device_allocate(uint32_t gpu, size_t size, bool pinned) { return NULL; }
+void device_free(uint32_t gpu, void *memory, bool pinned) {}
 Stream *stream_new(uint32_t n_marks) { return NULL; }
 void stream_free(Stream *stream) {}
 void *stream_handle(const Stream *stream) { return NULL; }

@@ -3,6 +3,7 @@
 #ifndef CORE_RUN_GPU_AUDIT_H
 #define CORE_RUN_GPU_AUDIT_H
 
+#include "device.h"
 #include "graph/module.h"
 
 /* Poisoned rows behind an array, which no kernel may touch. */

@@ -1,6 +1,7 @@
 #include "gpu_pass.h"
 
 #include "gpu_audit.h"
+#include "gpu_copy.h"
 
 #include <string.h>
 

@@ -13,7 +13,8 @@ typedef struct {
 } WorkerThread;
 
 struct Scheduler {
-    SchedulerPlan plan;
+    Resources *shared;
+    Input *input;
     WorkerThread *threads;
     uint32_t n_active;    /* workers that may start batches; halved after running out of memory */
     uint64_t memory;      /* the host's limit */
@@ -50,7 +51,7 @@ static void announce_change(Scheduler *scheduler)
  * workers. GPU batches vary little. */
 static uint32_t window(const Scheduler *scheduler)
 {
-    const uint32_t per_worker = scheduler->plan.shared->budgets[DEVICE] ? 2 : 4;
+    const uint32_t per_worker = scheduler->shared->uses_gpu ? 2 : 4;
     return scheduler->n_active == 1 ? 1 : scheduler->n_active * per_worker;
 }
 
@@ -65,19 +66,19 @@ static bool can_start(const Scheduler *scheduler, const Worker *worker)
     return !scheduler->is_reading && !scheduler->is_input_over && !scheduler->is_paused &&
            worker->index < scheduler->n_active && scheduler->queue.length < window(scheduler) &&
            (scheduler->queue.length == 0 || scheduler->input_share == 0 ||
-            budget_affords_arena(scheduler->plan.input_budget, planned_input(scheduler)));
+            budget_affords_arena(&scheduler->shared->input_budget, planned_input(scheduler)));
 }
 
 /* Keeps batches small enough not to run out of GPU memory, which is slow to recover from. */
 static void learn_from(Scheduler *scheduler, const Batch *batch)
 {
     const double usable_share = 0.55; /* the rest is for arenas' spare room, and larger events */
-    const SchedulerPlan *plan = &scheduler->plan;
+    Resources *shared = scheduler->shared;
     scheduler->device_bytes_per_event = MAX(0.98 * scheduler->device_bytes_per_event,
                                             (double)batch->device_bytes / batch->slice.count);
-    const double fitting = usable_share * (double)budget_room(plan->shared->budgets[DEVICE]) /
+    const double fitting = usable_share * (double)budget_room(&shared->budgets[DEVICE]) /
                            scheduler->n_active / scheduler->device_bytes_per_event;
-    scheduler->batch_that_fits = (uint32_t)CLAMP(fitting, 1, plan->batch);
+    scheduler->batch_that_fits = (uint32_t)CLAMP(fitting, 1, shared->batch);
 }
 
 /* These take and return the mutex locked, and release it while they work. */
@@ -98,18 +99,18 @@ static void run_batch(Scheduler *scheduler, Worker *worker, Batch *batch, bool e
 
 static void start_batch(Scheduler *scheduler, Worker *worker)
 {
-    const SchedulerPlan *plan = &scheduler->plan;
+    Resources *shared = scheduler->shared;
     const uint32_t size = MIN(scheduler->batch_size, scheduler->batch_that_fits);
     const size_t max_bytes = planned_input(scheduler) / window(scheduler);
     scheduler->is_reading = true;
     g_mutex_unlock(&scheduler->mutex);
-    EventSlice slice = input_read(plan->input, size, max_bytes, plan->input_budget);
+    EventSlice slice = input_read(scheduler->input, size, max_bytes, &shared->input_budget);
     g_mutex_lock(&scheduler->mutex);
     scheduler->is_reading = false;
     scheduler->is_input_over = !slice.events;
     announce_change(scheduler);
-    Batch *skipped = batch_take_skipped(plan->shared->graph, &slice);
-    Batch *batch = slice.events ? batch_new(plan->shared->graph) : NULL;
+    Batch *skipped = batch_take_skipped(shared->graph, &slice);
+    Batch *batch = slice.events ? batch_new(shared->graph) : NULL;
     if (batch) {
         batch->slice = slice;
         g_queue_push_tail(&scheduler->queue, batch);
@@ -126,9 +127,6 @@ static void *work(void *data)
 {
     WorkerThread *self = data;
     Scheduler *scheduler = self->scheduler;
-    if (self->worker.gpu) {
-        device_use(scheduler->plan.gpu);
-    }
     g_mutex_lock(&scheduler->mutex);
     while (!scheduler->is_stopping) {
         if (can_start(scheduler, &self->worker)) {
@@ -141,25 +139,31 @@ static void *work(void *data)
     return NULL;
 }
 
-Scheduler *scheduler_new(const SchedulerPlan *plan)
+Scheduler *scheduler_new(Resources *shared, Input *input)
 {
     Scheduler *scheduler = g_new0(Scheduler, 1);
-    Budget *host = plan->shared->budgets[HOST];
-    scheduler->plan = *plan;
-    scheduler->n_active = plan->n_workers;
+    Budget *host = &shared->budgets[HOST];
+    scheduler->shared = shared;
+    scheduler->input = input;
+    scheduler->n_active = shared->n_workers;
     scheduler->memory = host->limit;
-    scheduler->input_share = plan->input->cycle ? 0 : host->limit / 4 + 1;
-    host->reserved += scheduler->input_share;
-    scheduler->batch_size = plan->batch;
-    scheduler->batch_that_fits = plan->first_batch;
+    scheduler->input_share = input->cycle ? 0 : host->limit / 4 + 1;
+    /* Each later input brings its conditions again, as it did when the job checked it. */
+    const Budget *constants = shared->constant_budgets;
+    const bool has_later_input = g_strv_length(input->paths) > 1 && !input->cycle;
+    host->reserved =
+        scheduler->input_share + (has_later_input ? constants[HOST].peak : constants[HOST].used);
+    shared->budgets[DEVICE].reserved = constants[DEVICE].used;
+    scheduler->batch_size = shared->batch;
+    scheduler->batch_that_fits = shared->first_batch;
     g_mutex_init(&scheduler->mutex);
     g_cond_init(&scheduler->changed);
-    scheduler->threads = g_new0(WorkerThread, plan->n_workers);
-    for (uint32_t i = 0; i < plan->n_workers; i++) {
+    scheduler->threads = g_new0(WorkerThread, shared->n_workers);
+    for (uint32_t i = 0; i < shared->n_workers; i++) {
         scheduler->threads[i].scheduler = scheduler;
-        worker_init(&scheduler->threads[i].worker, plan->shared, i);
+        worker_init(&scheduler->threads[i].worker, shared, i);
     }
-    for (uint32_t i = 1; i < plan->n_workers; i++) {
+    for (uint32_t i = 1; i < shared->n_workers; i++) {
         scheduler->threads[i].thread =
             g_thread_try_new("sagitta", work, &scheduler->threads[i], NULL);
     }
@@ -175,7 +179,7 @@ void scheduler_free(Scheduler *scheduler)
     scheduler->is_stopping = true;
     announce_change(scheduler);
     g_mutex_unlock(&scheduler->mutex);
-    for (uint32_t i = 0; i < scheduler->plan.n_workers; i++) {
+    for (uint32_t i = 0; i < scheduler->shared->n_workers; i++) {
         if (scheduler->threads[i].thread) {
             g_thread_join(scheduler->threads[i].thread);
         }
@@ -191,7 +195,7 @@ void scheduler_free(Scheduler *scheduler)
 /* Stops the other workers, and takes back all memory that can be had again by repeating work. */
 static void pause_and_trim(Scheduler *scheduler)
 {
-    const SharedResources *shared = scheduler->plan.shared;
+    Resources *shared = scheduler->shared;
     scheduler->is_paused = true;
     while (scheduler->n_running > 0 || scheduler->is_reading) {
         wait_for_change(scheduler);
@@ -206,11 +210,11 @@ static void pause_and_trim(Scheduler *scheduler)
             batch->state = BATCH_NOT_RUN;
         }
     }
-    for (uint32_t i = 0; i < scheduler->plan.n_workers; i++) {
+    for (uint32_t i = 0; i < scheduler->shared->n_workers; i++) {
         worker_trim(&scheduler->threads[i].worker);
     }
-    budget_trim(shared->budgets[HOST]);
-    budget_trim(scheduler->plan.input_budget);
+    budget_trim(&shared->budgets[HOST]);
+    budget_trim(&scheduler->shared->input_budget);
     for (guint m = 0; m < shared->graph->event_modules->len; m++) {
         const Module *module = shared->graph->event_modules->pdata[m];
         for (uint32_t i = 0; i < module_max_gpu_extents(module); i++) {
@@ -223,7 +227,7 @@ static void run_with_all_memory(Scheduler *scheduler, Batch *batch)
 {
     pause_and_trim(scheduler);
     /* Neither what the caller holds nor other events' input may decide whether an event fits. */
-    Budget *host = scheduler->plan.shared->budgets[HOST];
+    Budget *host = &scheduler->shared->budgets[HOST];
     const bool is_alone = batch->slice.count == 1;
     host->exempt = host->used + (is_alone ? scheduler->input_share : 0);
     batch->repeats++;
@@ -258,7 +262,7 @@ static SgStatus give_up_event(const Scheduler *scheduler, Batch *batch, SgError 
         error_append(batch->error, ", with --memory at %s", limit);
     }
     error_prefix(batch->error, "event %" PRIu64 ": ", batch->slice.events->ids[batch->slice.first]);
-    if (scheduler->plan.skip_failed_events) {
+    if (scheduler->shared->skip_failed_events) {
         batch_publish_skipped(batch, is_too_large ? SG_EVENT_TOO_LARGE : SG_EVENT_FAILED,
                               batch->error->message);
         return SG_OK;
@@ -293,17 +297,17 @@ static void slow_down(Scheduler *scheduler, const Batch *too_large)
 /* The reverse, as far as the memory in use suggests will fit. */
 static void speed_up(Scheduler *scheduler)
 {
-    const SchedulerPlan *plan = &scheduler->plan;
+    Resources *shared = scheduler->shared;
     double factor = 2;
-    for (Side side = HOST; side < N_SIDES && plan->shared->budgets[side]; side++) {
-        const Budget *budget = plan->shared->budgets[side];
+    for (Side side = HOST; side < (shared->uses_gpu ? N_SIDES : DEVICE); side++) {
+        const Budget *budget = &shared->budgets[side];
         factor = MIN(factor, 0.8 * (double)budget_room(budget) / (double)(budget->used + 1));
     }
-    if (scheduler->n_active < plan->n_workers) {
+    if (scheduler->n_active < shared->n_workers) {
         scheduler->n_active =
-            MIN((uint32_t)(MAX(factor, 1) * scheduler->n_active), plan->n_workers);
+            MIN((uint32_t)(MAX(factor, 1) * scheduler->n_active), shared->n_workers);
     } else {
-        scheduler->batch_size = MIN(2 * scheduler->batch_size, plan->batch);
+        scheduler->batch_size = MIN(2 * scheduler->batch_size, shared->batch);
     }
 }
 
@@ -349,7 +353,7 @@ SgStatus scheduler_next(Scheduler *scheduler, Batch **batch, SgError *error)
         } else if (next && next->state != BATCH_RUNNING) {
             status = recover(scheduler, next, error);
         } else if (!next && scheduler->is_input_over) {
-            *error = scheduler->plan.input->end;
+            *error = scheduler->input->end;
             status = error->status;
         } else if (can_start(scheduler, &scheduler->threads[0].worker)) {
             start_batch(scheduler, &scheduler->threads[0].worker);

@@ -8,19 +8,9 @@
 
 #include "worker.h"
 
-typedef struct {
-    const SharedResources *shared;
-    Input *input;
-    Budget *input_budget;
-    uint32_t n_workers, batch;
-    uint32_t first_batch; /* until the events' size on the GPU is known */
-    uint32_t gpu;
-    bool skip_failed_events;
-} SchedulerPlan;
-
 typedef struct Scheduler Scheduler;
 
-Scheduler *scheduler_new(const SchedulerPlan *plan);
+Scheduler *scheduler_new(Resources *shared, Input *input);
 /* Waits for the batches that are running, and drops all that were not handed over. */
 void scheduler_free(Scheduler *scheduler);
 /* Gives the caller the next batch. Anything but SG_OK is final. */

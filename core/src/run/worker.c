@@ -1,14 +1,17 @@
 #include "worker.h"
 
-void worker_init(Worker *worker, const SharedResources *shared, uint32_t index)
+void worker_init(Worker *worker, Resources *shared, uint32_t index)
 {
-    Budget *device = shared->budgets[DEVICE];
-    *worker = (Worker){shared, index, arena_take(shared->budgets[HOST]),
-                       device ? gpu_pass_new(shared->graph, device) : NULL};
+    if (shared->uses_gpu) {
+        device_use(shared->gpu);
+    }
+    *worker =
+        (Worker){shared, index, arena_take(&shared->budgets[HOST]),
+                 shared->uses_gpu ? gpu_pass_new(shared->graph, &shared->budgets[DEVICE]) : NULL};
     const GPtrArray *products = shared->graph->products;
     worker->heads = g_new0(void *, products->len + 1);
     for (guint i = 0; i < products->len; i++) {
-        worker->heads[i] = g_malloc(table_head_size(products->pdata[i], shared->max_batch));
+        worker->heads[i] = g_malloc(table_head_size(products->pdata[i], shared->batch));
     }
 }
 
@@ -18,6 +21,9 @@ void worker_clear(Worker *worker)
         g_free(*head);
     }
     g_free(worker->heads);
+    if (worker->gpu) {
+        device_use(worker->shared->gpu);
+    }
     gpu_pass_free(worker->gpu);
     arena_give_back(worker->arena);
 }
@@ -59,7 +65,7 @@ static bool reads_from_gpu(const Module *module)
 
 static SgStatus run_on_cpu(Worker *worker, Batch *batch, Module *module, SgError *error)
 {
-    const SharedResources *shared = worker->shared;
+    Resources *shared = worker->shared;
     const EventSlice *slice = &batch->slice;
     for (guint i = 0; i < module->made->len; i++) {
         const Product *product = module->made->pdata[i];
@@ -69,7 +75,7 @@ static SgStatus run_on_cpu(Worker *worker, Batch *batch, Module *module, SgError
                 : table_init(worker->heads[product->index], product, worker->arena, slice->count);
     }
     const CpuMethod method = {module, batch->tables, slice->events->source_ids + slice->first,
-                              shared->vector_bits, shared->is_cancelled};
+                              shared->vector_bits, &shared->is_cancelled};
     const double start = worker->clock;
     if (shared->helpers && slice->count > 1
             ? helpers_run(shared->helpers, &method, slice->count, batch->graph->products->len,
@@ -165,7 +171,7 @@ static bool end_gpu_pass(Worker *worker, SgError *error)
 static BatchState attempt(Worker *worker, Batch *batch, bool is_first, bool exact, SgError *error)
 {
     batch_drop_results(batch);
-    batch->arena = arena_take(worker->shared->budgets[HOST]);
+    batch->arena = arena_take(&worker->shared->budgets[HOST]);
     batch->arena->exact = worker->arena->exact = exact;
     worker->first_in_flight = worker->end_in_flight = 0;
     worker->has_launch_failed = false;
@@ -197,12 +203,11 @@ static BatchState attempt(Worker *worker, Batch *batch, bool is_first, bool exac
 }
 
 /* Whether the system refused memory since the last call. */
-static bool take_exhaustion(const SharedResources *shared)
+static bool take_exhaustion(Resources *shared)
 {
     bool is_exhausted = false;
     for (Side side = HOST; side < N_SIDES; side++) {
-        Budget *budget = shared->budgets[side];
-        is_exhausted |= budget && atomic_exchange(&budget->is_exhausted, false);
+        is_exhausted |= atomic_exchange(&shared->budgets[side].is_exhausted, false);
     }
     return is_exhausted;
 }
@@ -211,6 +216,9 @@ BatchState worker_run(Worker *worker, Batch *batch, bool exact)
 {
     SgError error;
     batch->worker = worker->index;
+    if (worker->gpu) {
+        device_use(worker->shared->gpu);
+    }
     if (exact) {
         take_exhaustion(worker->shared);
     }

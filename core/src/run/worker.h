@@ -3,20 +3,10 @@
 #define CORE_RUN_WORKER_H
 
 #include "gpu_pass.h"
-#include "graph/cpu_method.h"
-
-/* Shared by all workers. */
-typedef struct {
-    const Graph *graph;
-    Budget *budgets[N_SIDES]; /* the device's is NULL if no module is on the GPU */
-    Helpers *helpers;         /* NULL unless CPU modules are spread over threads */
-    uint32_t vector_bits;
-    uint32_t max_batch;
-    const atomic_bool *is_cancelled;
-} SharedResources;
+#include "resources.h"
 
 typedef struct {
-    const SharedResources *shared;
+    Resources *shared;
     uint32_t index;
     Arena *arena;
     GpuPass *gpu;
@@ -27,7 +17,7 @@ typedef struct {
     bool has_launch_failed;
 } Worker;
 
-void worker_init(Worker *worker, const SharedResources *shared, uint32_t index);
+void worker_init(Worker *worker, Resources *shared, uint32_t index);
 void worker_clear(Worker *worker);
 /* Gives the worker's memory back to the system. */
 void worker_trim(Worker *worker);

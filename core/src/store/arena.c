@@ -92,10 +92,11 @@ static bool fill_chunk(const Arena *arena, Chunk *chunk, size_t size)
     chunk->is_mapped = budget->kind == MEMORY_HOST && size >= SMALLEST_CHUNK && !budget->poison &&
                        (!arena->exact || budget->limit < UINT64_MAX);
     chunk->size = size;
-    chunk->memory = chunk->is_mapped ? host_map(size)
-                    : budget->kind == MEMORY_HOST
-                        ? host_allocate(size)
-                        : device_allocate(size, budget->kind == MEMORY_PINNED);
+    chunk->memory =
+        chunk->is_mapped ? host_map(size)
+        : budget->kind == MEMORY_HOST
+            ? host_allocate(size)
+            : budget->driver.allocate(budget->driver.gpu, size, budget->kind == MEMORY_PINNED);
     if (!chunk->memory) {
         atomic_fetch_sub(&budget->used, size);
         budget->is_exhausted = true;
@@ -116,14 +117,15 @@ static Chunk *chunk_at(const Arena *arena, guint index)
 static void remove_chunk(Arena *arena, guint index)
 {
     Chunk *chunk = chunk_at(arena, index);
+    Budget *budget = arena->budget;
     if (chunk->is_mapped) {
         host_unmap(chunk->memory, chunk->size);
-    } else if (arena->budget->kind == MEMORY_HOST) {
+    } else if (budget->kind == MEMORY_HOST) {
         free(chunk->memory);
     } else {
-        device_free(chunk->memory, arena->budget->kind == MEMORY_PINNED);
+        budget->driver.free(budget->driver.gpu, chunk->memory, budget->kind == MEMORY_PINNED);
     }
-    atomic_fetch_sub(&arena->budget->used, chunk->size);
+    atomic_fetch_sub(&budget->used, chunk->size);
     g_array_unref(chunk->blocks);
     g_array_remove_index(arena->chunks, index);
 }
@@ -182,7 +184,7 @@ void *arena_allocate(Arena *arena, size_t size, bool is_scratch)
     arena->live += block.size;
     arena->peak_live = MAX(arena->peak_live, arena->live);
     if (arena->budget->poison && arena->budget->kind == MEMORY_DEVICE) {
-        stream_fill(arena->stream, memory, arena->budget->poison_byte, size);
+        arena->budget->driver.fill(arena->stream, memory, arena->budget->poison_byte, size);
     } else if (arena->budget->poison) {
         memset(memory, arena->budget->poison_byte, size);
     }

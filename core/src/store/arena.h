@@ -2,16 +2,28 @@
 #ifndef CORE_STORE_ARENA_H
 #define CORE_STORE_ARENA_H
 
+#include "error.h"
 #include "host_memory.h"
-#include "run/device.h"
 
 #include <stdatomic.h>
 
 typedef enum { MEMORY_HOST, MEMORY_PINNED, MEMORY_DEVICE } MemoryKind;
 
+/* An ordered queue of work on a GPU. */
+typedef struct Stream Stream;
+
+/* Where pinned and device memory come from. Any thread may call these. */
+typedef struct {
+    uint32_t gpu;
+    void *(*allocate)(uint32_t gpu, size_t size, bool pinned);
+    void (*free)(uint32_t gpu, void *memory, bool pinned);
+    void (*fill)(Stream *stream, void *memory, uint8_t byte, size_t size);
+} GpuAllocator;
+
 /* One kind of memory, shared by the arenas of all threads. */
 typedef struct {
     MemoryKind kind;
+    GpuAllocator driver; /* unless the kind is MEMORY_HOST */
     uint64_t limit;
     uint64_t reserved;        /* bytes that count against the limit, but lie in other budgets */
     uint64_t exempt;          /* bytes, in use or reserved, that do not count against it */

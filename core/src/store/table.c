@@ -185,20 +185,6 @@ bool table_append(Table *table, const Table *from, uint32_t first_event, uint32_
     return true;
 }
 
-void table_copy_arrays(const Table *host, const Table *device, Side to, Stream *stream)
-{
-    const Product *product = host->product;
-    for (uint32_t a = 0; a < product->n_arrays; a++) {
-        const Array *layout = &product->arrays[a];
-        const size_t size = (size_t)table_rows(host, layout->extent) * layout->element_size;
-        if (layout->is_copied && to == DEVICE) {
-            stream_upload(stream, device->arrays[a], host->arrays[a], size);
-        } else if (layout->is_copied) {
-            stream_download(stream, host->arrays[a], device->arrays[a], size);
-        }
-    }
-}
-
 static void end_event(Table *table, uint32_t n_rows, uint32_t n_items)
 {
     table->offsets[ROWS][table->n_events + 1] = table_rows(table, ROWS) + n_rows;

@@ -56,8 +56,6 @@ bool table_allocate(Table *table, Extent extent, uint64_t capacity, bool only_co
 /* Adds events of another host table, or of this one. */
 bool table_append(Table *table, const Table *from, uint32_t first_event, uint32_t n_events);
 void table_append_empty(Table *table);
-/* Enqueues copies of the arrays that side `to` needs. The host table has the offsets. */
-void table_copy_arrays(const Table *host, const Table *device, Side to, Stream *stream);
 
 /* Marks a view as bound, with no rows. */
 void view_bind_empty(SgView *view);

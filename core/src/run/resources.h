@@ -1,0 +1,38 @@
+/* What a job runs on: its device, threads and memory, with their defaults. */
+#ifndef CORE_RUN_RESOURCES_H
+#define CORE_RUN_RESOURCES_H
+
+#include "device.h"
+#include "graph/cpu_method.h"
+#include "graph/graph.h"
+
+/* Shared by all workers. */
+typedef struct {
+    const Graph *graph;
+    bool prefers_gpu, uses_gpu;
+    uint32_t gpu;
+    DeviceInfo gpu_info;
+    SgError no_gpu;
+
+    /* The memory limit is on `budgets`, in which room is reserved for the others: conditions do not
+     * grow, and the scheduler bounds how much input is read ahead. */
+    Budget budgets[N_SIDES], constant_budgets[N_SIDES], input_budget;
+    Arena *constants[N_SIDES];
+
+    Helpers *helpers; /* NULL unless CPU modules are spread over threads */
+    uint32_t n_workers, batch, vector_bits;
+    uint32_t first_batch; /* until the events' size on the GPU is known */
+    bool skip_failed_events;
+    atomic_bool is_cancelled;
+} Resources;
+
+/* Sets up the memory for conditions, which the input needs as it opens. */
+void resources_init(Resources *resources, const SgOptions *options);
+/* Once the modules are prepared: places them on devices, gives the GPU their constants, and chooses
+ * threads and batch size. It notes these choices in the report. */
+SgStatus resources_plan(Resources *resources, Graph *graph, const SgOptions *options,
+                        SgReport *report, SgError *error);
+void resources_report_peaks(const Resources *resources, SgReport *report);
+void resources_clear(Resources *resources);
+
+#endif
