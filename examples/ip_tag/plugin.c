@@ -33,7 +33,7 @@ static const SgParam params[] = {
     SG_PARAM(Module, distance_max, .value = 0.2, .max = 100, .unit = "cm",
              .help = "Largest |tip|, and distance in z from the leading vertex"),
     SG_PARAM(Module, significance_min, .value = 4, .max = 1e4,
-             .help = "By how much a track must miss every vertex"),
+             .help = "Standard deviations by which a track must miss every vertex"),
     SG_PARAM(Module, tracks_min, .value = 3, .min = 1, .max = INT32_MAX,
              .help = "An event with fewer displaced tracks gets no rows"),
     {0},
@@ -47,7 +47,7 @@ static const SgPort inputs[] = {
     {0},
 };
 
-static const SgPort outputs[] = {SG_OUTPUT(Module, tags, Tags, .help = "By track"), {0}};
+static const SgPort outputs[] = {SG_OUTPUT(Module, tags, Tags, .help = "Displaced tracks"), {0}};
 
 SG_PLUGIN(Module, .name = "ip_tag", .help = "Tags events by tracks that miss the leading vertex",
           .params = params, .inputs = inputs, .outputs = outputs, .prepare = prepare,

@@ -8,13 +8,13 @@
 
 #define TAGS_COLUMNS(X, View)                                                                      \
     X(View, uint32_t, track, .refers_to = "tracks", .description = "The displaced track")          \
-    X(View, float, significance, .description = "Of its distance from the leading vertex")
+    X(View, float, significance, .description = "Distance from the leading vertex, in sigmas")
 SG_SCHEMA(Tags, TAGS_COLUMNS, .name = "ip_tags", .description = "One row per displaced track");
 
 typedef struct {
     float pt_min, distance_max, significance_min;
     int32_t tracks_min;
-    float beam_var_x, beam_var_y; /* derived */
+    float beam_var_x, beam_var_y; /* set by prepare() */
     SgBeamSpotIn beam_spot;
     SgTracksIn tracks;
     SgVerticesIn vertices;
@@ -45,7 +45,7 @@ SG_INLINE float significance(const Module *self, uint32_t track, uint32_t vertex
     return sqrtf(tip * tip / var_tip + rest * rest / (var_dz - cov * cov / var_tip));
 }
 
-/* The event has `n_vertices`, from the row `leading` on. */
+/* The event's `n_vertices` vertices start at row `leading`. */
 SG_INLINE bool is_displaced(const Module *self, uint32_t track, uint32_t leading,
                             uint32_t n_vertices)
 {

@@ -4,14 +4,14 @@
 
 PLUGIN ?= my_plugin
 
-# The installation to build against: this one while it is there, and else that on the PATH.
+# The program to build against: this one if it still exists, or else the one on the PATH.
 usual_program = sagitta
 SAGITTA ?= $(shell command -v $(usual_program) || echo sagitta)
 
 CFLAGS ?= -O2 -g -Wall -Wextra -Wno-missing-field-initializers
 NVCC ?= $(shell command -v nvcc)
 NVCCFLAGS ?= -O3 -lineinfo
-# Compute capabilities. A later GPU compiles the code for the last of them as it loads.
+# Compute capabilities. For a newer GPU, the driver compiles the last one's code at load time.
 CUDA_ARCHS ?= 75 80 90
 
 sagitta = '$(subst ','\'',$(SAGITTA))'
@@ -24,7 +24,7 @@ headers = $(wildcard *.h *.cuh)
 ifeq ($(and $(NVCC),$(wildcard gpu.cu)),)
 $(PLUGIN).so: plugin.c $(headers)
 	$(compile) -shared -o $@ $< $(LDFLAGS) $(LDLIBS) -lm
-	@echo "Built $@ for the CPU alone; a GPU method takes gpu.cu and nvcc."
+	@echo "Built $@ for the CPU alone; a GPU method needs gpu.cu and nvcc."
 else
 # nvcc links CUDA's runtime statically, so the plugin also loads on a machine without a driver.
 $(PLUGIN).so: plugin.o gpu.o

@@ -1,4 +1,4 @@
-/* The GPU method, which sees a batch of events: count, scan and fill, with a thread a track. */
+/* The GPU method, which sees a batch of events: count, scan and fill, with one thread per track. */
 #include "plugin.h"
 
 #include <sagitta/gpu.cuh>
@@ -17,7 +17,7 @@ static __global__ void count(SgGpuBatch batch, Module self, uint32_t *places)
     }
 }
 
-/* `places` now says where in its event each track's row goes. */
+/* `places` now holds each track's output row, counted within its event. */
 static __global__ void fill(SgGpuBatch batch, Module self, const uint32_t *places)
 {
     if (sg_gpu_stopped(batch)) {

@@ -19,8 +19,8 @@ static SgStatus produce_cpu(void *module, SgCall *call)
 
 static const SgParam params[] = {
     SG_PARAM(Module, pt_min, .value = 2, .max = 1e4, .unit = "GeV", .help = "Lowest pT"), {0}};
-static const SgPort inputs[] = {SG_INPUT(Module, tracks, SgTracks, .help = "To choose from"), {0}};
-static const SgPort outputs[] = {SG_OUTPUT(Module, momenta, Momenta, .help = "Those chosen"), {0}};
+static const SgPort inputs[] = {SG_INPUT(Module, tracks, SgTracks, .help = "All tracks"), {0}};
+static const SgPort outputs[] = {SG_OUTPUT(Module, momenta, Momenta, .help = "Hard tracks"), {0}};
 
 SG_PLUGIN(Module, .name = "my_plugin", .help = "Lists the hard tracks, with their momenta",
           .params = params, .inputs = inputs, .outputs = outputs, .produce_cpu = produce_cpu,

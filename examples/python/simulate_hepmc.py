@@ -31,7 +31,7 @@ def products(event: pyhepmc.GenEvent) -> dict[str, Any]:
     final = [p for p in event.particles if p.status == FINAL_STATE]
     births = np.reshape([place(p.production_vertex) for p in final], (-1, 3))
     return {
-        "source_id": event.event_number,  # it keys the simulation's random numbers
+        "source_id": event.event_number,  # it seeds the simulation's random numbers
         "particles.collisions": {"x": collision[:1], "y": collision[1:2], "z": collision[2:]},
         "particles": {
             "pdg": [p.pid for p in final],

@@ -23,7 +23,7 @@ static __global__ void count(SgGpuBatch batch, SimpleFit self, uint32_t *rows, u
     }
 }
 
-/* `rows` and `items` now say where in its event each ntuplet's results go. */
+/* `rows` and `items` now hold each ntuplet's output row and first item, within its event. */
 static __global__ void fill(SgGpuBatch batch, SimpleFit self, const uint32_t *rows,
                             const uint32_t *items)
 {

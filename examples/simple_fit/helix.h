@@ -11,7 +11,7 @@ typedef struct {
     float x, y, z;
 } Point;
 
-/* At its closest approach to the beam line. */
+/* A helix, by its parameters at the closest approach to the beam line. */
 typedef struct {
     float curvature; /* positive for a turn to the left; never 0 */
     float cos_phi, sin_phi;
@@ -21,9 +21,9 @@ typedef struct {
 
 /* Where a point lies relative to a helix. */
 typedef struct {
-    float arc;   /* along its circle, from the closest approach */
-    float aside; /* from its circle */
-    float above; /* in z */
+    float arc;   /* path along the circle, from the closest approach */
+    float aside; /* distance from the circle */
+    float above; /* distance in z */
 } Offset;
 
 SG_INLINE float squared(float value)
@@ -47,7 +47,7 @@ SG_INLINE Offset offset_from(Helix helix, Point point)
     return offset;
 }
 
-/* The circle goes through all three. The slope is that of the first two, which scatter least. */
+/* The circle passes through all three points. The slope uses the first two, which scatter least. */
 SG_INLINE Helix helix_through(Point a, Point b, Point c)
 {
     const float span = chord(a, c);

@@ -65,7 +65,7 @@ SG_INLINE void write_line_errors(const SimpleFit *self, uint32_t row, const floa
         weight * (squared(arcs[0]) + squared(arcs[1])) + turn * squared(arcs[0]);
 }
 
-/* Writes track `row`, but for its list of hits. `hits` count from row `first_hit`. */
+/* Writes track `row`, except its list of hits. The indices in `hits` start at row `first_hit`. */
 SG_INLINE void fit_track(const SimpleFit *self, uint32_t row, const uint32_t *hits, uint32_t n_hits,
                          uint32_t first_hit)
 {
@@ -81,7 +81,7 @@ SG_INLINE void fit_track(const SimpleFit *self, uint32_t row, const uint32_t *hi
     const float kink = self->scattering * qpt;
     const float stretch = sqrtf(1 + squared(helix.cot));
 
-    /* A hit is expected as far off as it scatters on the way from the middle one. */
+    /* A hit's expected residual grows with the scattering between it and the middle hit. */
     float chi2 = 0;
     for (uint32_t k = 0; k < n_hits; k++) {
         const Offset offset = offset_from(helix, point_of(self, first_hit + hits[k]));

@@ -1,4 +1,4 @@
-/* A plugin with a product of its own: pairs of opposite tracks, and their mass. */
+/* A plugin with a product of its own: pairs of oppositely charged tracks, and their mass. */
 #include <sagitta/kernels/maths.h>
 #include <sagitta/plugin.h>
 #include <sagitta/schemas/tracks.h>
@@ -44,8 +44,8 @@ static SgStatus produce(void *module, SgCall *call)
 }
 
 static const SgParam params[] = {
-    SG_PARAM(TrackPairs, pt_min, .value = 2, .max = 1e4, .unit = "GeV", .help = "Least pT"), {0}};
-static const SgPort inputs[] = {SG_INPUT(TrackPairs, tracks, SgTracks, .help = "To pair"), {0}};
+    SG_PARAM(TrackPairs, pt_min, .value = 2, .max = 1e4, .unit = "GeV", .help = "Lowest pT"), {0}};
+static const SgPort inputs[] = {SG_INPUT(TrackPairs, tracks, SgTracks, .help = "Tracks"), {0}};
 static const SgPort outputs[] = {SG_OUTPUT(TrackPairs, pairs, Pairs, .help = "The pairs"), {0}};
 
 SG_PLUGIN(TrackPairs, .name = "track_pairs", .help = "Pairs tracks of opposite charge",
