@@ -48,7 +48,7 @@ SG_INLINE float sg_maxf(float a, float b)
     return a > b ? a : b;
 }
 
-/* A NaN gives `low`. Clamp before casting to an integer: out of range, devices differ. */
+/* A NaN gives `low`. Clamp before casting to an integer: devices differ on overflow. */
 SG_INLINE float sg_clampf(float value, float low, float high)
 {
     return sg_minf(sg_maxf(value, low), high);
@@ -105,7 +105,7 @@ SG_INLINE float sg_atan2f(float y, float x)
 #define SG_LN2_HIGH_ (45426.0f / 65536)
 #define SG_LN2_LOW_ 1.42860682e-6f
 
-/* For finite values of at least FLT_MIN. Anything else gives a finite number without meaning. */
+/* For finite values of at least FLT_MIN. Any other value gives a finite, meaningless result. */
 SG_INLINE float sg_logf(float value)
 {
     /* value = mantissa * 2^exponent, with the mantissa between sqrt(1/2) and sqrt(2). */
@@ -141,7 +141,7 @@ typedef struct {
     float sin, cos;
 } SgSinCos;
 
-/* For |angle| up to 1000, to an absolute 2e-7. */
+/* For |angle| up to 1000, with an absolute error below 2e-7. */
 SG_INLINE SgSinCos sg_sincosf(float angle)
 {
     const float quarters = sg_roundf(sg_clampf(angle * (2 / SG_PI), -1e6f, 1e6f));
@@ -161,7 +161,7 @@ SG_INLINE SgSinCos sg_sincosf(float angle)
     return result;
 }
 
-/* For |value| < 1e18, to 2e-7, absolute or relative. It gives eta from cot(theta). */
+/* For |value| < 1e18, with an absolute or relative error below 2e-7. Turns cot(theta) into eta. */
 SG_INLINE float sg_asinhf(float value)
 {
     const float magnitude = sg_logf(fabsf(value) + sqrtf(value * value + 1.0f));

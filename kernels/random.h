@@ -1,8 +1,8 @@
 /* Counter-based random numbers, with the same bits on every device.
  *
  * Number n of a stream is a hash of its key and n (SplitMix64). Streams share no state, so a result
- * depends neither on the thread that makes it nor on the events before it. C leaves the order of
- * operands and arguments open: draw once per statement. */
+ * depends neither on the thread that makes it nor on the events before it. C does not fix the order
+ * in which operands are evaluated, so draw only one number in each statement. */
 #ifndef SAGITTA_KERNELS_RANDOM_H
 #define SAGITTA_KERNELS_RANDOM_H
 
@@ -20,15 +20,15 @@ SG_INLINE uint64_t sg_random_hash_(uint64_t key, uint64_t counter)
     return bits ^ (bits >> 31);
 }
 
-/* Stream `index` of those under `parent`, whatever has been drawn from that. */
+/* Substream `index` of `parent`. It does not depend on how much has been drawn from `parent`. */
 SG_INLINE SgRandom sg_random_branch(SgRandom parent, uint64_t index)
 {
     const SgRandom branch = {sg_random_hash_(~parent.key, index), 0};
     return branch;
 }
 
-/* The stream of an event, named by call->source_id. `purpose`, such as the plugin's name, keeps
- * apart plugins that are given the same seed. */
+/* The stream of one event; pass call->source_id. `purpose`, such as the plugin's name, gives
+ * different numbers to plugins that have the same seed. */
 SG_INLINE SgRandom sg_random_for_event(const char *purpose, uint64_t seed, uint64_t source_id)
 {
     SgRandom random = {sg_random_hash_(0, seed), 0};
@@ -90,7 +90,7 @@ SG_INLINE float sg_random_normal(SgRandom *random)
     return sg_random_normal_pair(random).first;
 }
 
-/* A gamma distribution of whole `shape`, which is also its mean. */
+/* A gamma distribution with an integer `shape`, which is also its mean. */
 SG_INLINE float sg_random_gamma(SgRandom *random, uint32_t shape)
 {
     float sum = 0.0f;
@@ -100,7 +100,7 @@ SG_INLINE float sg_random_gamma(SgRandom *random, uint32_t shape)
     return sum;
 }
 
-/* Counts arrivals, so the cost grows with `mean`, which must be below a million. */
+/* Adds up waiting times, so the cost grows with `mean`, which must be below a million. */
 SG_INLINE uint32_t sg_random_poisson(SgRandom *random, float mean)
 {
     uint32_t count = 0;

@@ -1,6 +1,6 @@
 /* Prefix sums over a block whose size is any multiple of 32.
  *
- * Sums stick at UINT32_MAX instead of wrapping, so an absurd count is seen as an overflow. CUB is
+ * Sums saturate at UINT32_MAX instead of wrapping, so a huge count is seen as an overflow. CUB is
  * not used since its block scans fix the size of the block when they are compiled. */
 #ifndef SAGITTA_KERNELS_SCAN_CUH
 #define SAGITTA_KERNELS_SCAN_CUH
@@ -46,7 +46,7 @@ static inline __device__ uint32_t sg_block_scan(uint32_t value, uint32_t *total)
 }
 
 /* Replaces each value by the sum of those before it, and returns the total. Called by the whole
- * block, which need not synchronise before or after. If the total sticks, the values mean nothing.
+ * block, which need not synchronise before or after. If the total saturates, the values are wrong.
  */
 static inline __device__ uint32_t sg_block_scan_array(uint32_t *values, uint32_t count)
 {

@@ -5,7 +5,7 @@
 #include <sagitta/schema.h>
 
 #define SG_CALO_MAX_SIDES 4u
-/* In place of a cell's own threshold: the chain's, by subdetector and depth. */
+/* As a cell's threshold: use the chain's value for its subdetector and depth. */
 #define SG_CALO_DEFAULT_THRESHOLD (-1.0f)
 
 /* clang-format off */
@@ -17,13 +17,13 @@
     X(View, float, y, .unit = "cm", .description = "Position, not relative to the beam spot")      \
     X(View, float, z, .unit = "cm", .description = "Position, not relative to the beam spot")      \
     X(View, float, threshold, .unit = "GeV",                                                       \
-      .description = "Least energy of a hit; negative for the chain's default")                    \
+      .description = "Lowest energy of a hit; negative for the chain's default")                   \
     X(View, float, seed_threshold, .unit = "GeV",                                                  \
-      .description = "Energy that a seed exceeds; negative for the chain's default")               \
+      .description = "Energy that a seed must exceed; negative for the chain's default")           \
     X(View, uint32_t, n_sides, .description = "How many of its neighbours share a side, up to 4")  \
-    X(View, uint32_t, n_neighbours, .description = "Cells that it touches")                        \
+    X(View, uint32_t, n_neighbours, .description = "Number of cells that it touches")              \
     X(View, uint32_t, neighbours, .counted_by = "n_neighbours", .refers_to = "calo_cells",         \
-      .description = "Those at its sides, then those at its corners; they need not link back")
+      .description = "Cells at its sides, then at its corners; a link may be one-way")
 SG_SCHEMA(SgCaloCells, SG_CALO_CELLS_COLUMNS, .name = "calo_cells", .kind = SG_CONDITION,
           .description = "One row per cell of a calorimeter");
 
@@ -41,14 +41,14 @@ SG_SCHEMA(SgCaloHits, SG_CALO_HITS_COLUMNS, .name = "calo_hits",
     X(View, float, z, .unit = "cm", .description = "Log-weighted position, in the cells' frame")   \
     X(View, uint32_t, topo, .refers_to = "pf_clusters",                                            \
       .description = "The first cluster of the same topological cluster")                          \
-    X(View, uint32_t, n_cells, .description = "Cells that it has a share of")                      \
+    X(View, uint32_t, n_cells, .description = "Number of cells that give it energy")               \
     X(View, int64_t, cells, .counted_by = "n_cells",                                               \
       .description = "Their ids: the seed, then the others in the order of the cells' rows")       \
     X(View, float, fractions, .counted_by = "n_cells",                                             \
       .description = "The cluster's share of each one's energy, above 1e-7")
 SG_SCHEMA(SgPfClusters, SG_PF_CLUSTERS_COLUMNS, .name = "pf_clusters",
-          .description = "One row per seed, by the lowest cell row of its topological cluster, "
-                         "then by its own");
+          .description = "One row per seed, sorted by the lowest cell row of its topological "
+                         "cluster, then by the seed's cell row");
 /* clang-format on */
 
 #endif

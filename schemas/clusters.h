@@ -5,7 +5,7 @@
 
 #define SG_CLUSTERS_COLUMNS(X, View)                                                               \
     X(View, uint32_t, module, .refers_to = "geometry", .description = "The cluster's module")      \
-    X(View, uint32_t, n_pixels, .description = "Pixels, a repeated one counting each time")        \
+    X(View, uint32_t, n_pixels, .description = "Number of pixels, including repeated ones")        \
     X(View, uint32_t, charge, .unit = "e", .description = "Summed charge, at most 2^32 - 1")       \
     X(View, uint16_t, row_min, .description = "Lowest row")                                        \
     X(View, uint16_t, row_max, .description = "Highest row")                                       \
@@ -17,8 +17,8 @@
       .description = "Charge in the lowest column")                                                \
     X(View, uint32_t, charge_column_max, .unit = "e", .description = "Charge in the highest column")
 SG_SCHEMA(SgClusters, SG_CLUSTERS_COLUMNS, .name = "clusters",
-          .description = "One row per set of touching pixels, by module, then by the lowest "
-                         "(column, row) in it");
+          .description = "One row per group of touching pixels, sorted by module, then by its "
+                         "lowest (column, row)");
 
 #define SG_CLUSTER_MEMBERS_COLUMNS(X, View)                                                        \
     X(View, int32_t, cluster, .refers_to = "clusters",                                             \

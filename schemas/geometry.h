@@ -8,7 +8,7 @@
 #define SG_GEOMETRY_COLUMNS(X, View)                                                               \
     X(View, uint32_t, layer, .description = "Layer, counted from 0")                               \
     X(View, uint8_t, in_barrel, .description = "1 in a barrel layer, 0 in a disk")                 \
-    X(View, uint32_t, ladder, .description = "Ladder within a barrel layer, by azimuth; else 0")   \
+    X(View, uint32_t, ladder, .description = "Barrel ladder, in order of azimuth; 0 in a disk")    \
     X(View, float, x, .unit = "cm", .description = "Centre, not relative to the beam spot")        \
     X(View, float, y, .unit = "cm", .description = "Centre, not relative to the beam spot")        \
     X(View, float, z, .unit = "cm", .description = "Centre, not relative to the beam spot")        \

@@ -19,7 +19,7 @@
     X(View, int16_t, size_y, .unit = "pitch/8", .description = "Extent along v; < 0 at a border")  \
     X(View, int64_t, id, .optional = true, .description = "The table's hit_id, or its row number")
 SG_SCHEMA(SgHits, SG_HITS_COLUMNS, .name = "hits",
-          .description = "One row per measured point, in any order; from clusters, row for row");
+          .description = "One row per measured point, in any order; pixel hit k is cluster k");
 
 #define SG_HIT_MASK_COLUMNS(X, View)                                                               \
     X(View, uint8_t, used, .description = "1 if the hit is taken, and may not be used again")

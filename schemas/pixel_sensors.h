@@ -29,6 +29,6 @@
     X(View, float, error_y_single, .unit = "cm", .description = "Error of one normal column")      \
     X(View, float, error_y_big, .unit = "cm", .description = "Error of one big column")
 SG_SCHEMA(SgPixelSensors, SG_PIXEL_SENSORS_COLUMNS, .name = "pixel_sensors", .kind = SG_CONDITION,
-          .description = "One row per row of the geometry: its pixel grid and errors");
+          .description = "One row per module of the geometry: its pixel grid and errors");
 
 #endif

@@ -17,9 +17,9 @@ SG_SCHEMA(SgReferenceCounts, SG_REFERENCE_COUNTS_COLUMNS, .name = "reference_cou
     X(View, uint32_t, events, .description = "Events checked")                                     \
     X(View, uint32_t, passed, .ratio = "pass_rate", .ratio_of = "events",                          \
       .description = "Events in which every count agrees with the reference")                      \
-    X(View, uint32_t, modules_differ, .description = "Events with other modules hit")              \
-    X(View, uint32_t, data_words_differ, .description = "Events with other data words")            \
-    X(View, uint32_t, clusters_differ, .description = "Events with other clusters")                \
+    X(View, uint32_t, modules_differ, .description = "Events whose module count differs")          \
+    X(View, uint32_t, data_words_differ, .description = "Events whose word count differs")         \
+    X(View, uint32_t, clusters_differ, .description = "Events whose cluster count differs")        \
     X(View, uint32_t, ntuplets_differ, .description = "Events with ntuplets out of tolerance")     \
     X(View, uint32_t, vertices_differ, .description = "Events with vertices out of tolerance")
 SG_SCHEMA(SgCountChecks, SG_COUNT_CHECKS_COLUMNS, .name = "count_checks", .kind = SG_TALLY,

@@ -42,18 +42,18 @@ SG_SCHEMA(SgCrossings, SG_CROSSINGS_COLUMNS, .name = "crossings",
                          "then in order of flight");
 
 #define SG_TRUTH_LINKS_COLUMNS(X, View)                                                            \
-    X(View, uint32_t, n_particles, .description = "Particles behind it; 0 for background")         \
+    X(View, uint32_t, n_particles, .description = "Particles that caused it; 0 for background")    \
     X(View, uint32_t, particles, .counted_by = "n_particles", .refers_to = "particles",            \
       .description = "The particles, each once, by falling charge and then by row")                \
     X(View, uint32_t, charges, .counted_by = "n_particles", .unit = "e",                           \
       .description = "The charge that each left there, without noise")                             \
     X(View, uint8_t, is_unknown, .optional = true,                                                 \
-      .description = "1 if the truth does not cover it, so that it need not be background")
+      .description = "1 if the truth does not list it, so it may be a real hit or background")
 SG_SCHEMA(SgTruthLinks, SG_TRUTH_LINKS_COLUMNS, .name = "truth_links",
-          .description = "One row per digi, or per hit: the particles behind it");
+          .description = "One row per digi, or per hit: the particles that caused it");
 
 #define SG_PARTICLE_HITS_COLUMNS(X, View)                                                          \
-    X(View, uint32_t, n_hits, .description = "Hits that the particle is behind")                   \
+    X(View, uint32_t, n_hits, .description = "Number of hits that the particle caused")            \
     X(View, uint32_t, n_layers, .description = "Layers that those hits lie in")
 SG_SCHEMA(SgParticleHits, SG_PARTICLE_HITS_COLUMNS, .name = "particle_hits",
           .description = "One row per particle: what the detector saw of it");
@@ -67,27 +67,27 @@ SG_SCHEMA(SgTrackTruth, SG_TRACK_TRUTH_COLUMNS, .name = "track_truth",
 #define SG_VALIDATION_COLUMNS(X, View)                                                             \
     X(View, uint32_t, high_pt, .description = "Findable prompt particles above high_pt")           \
     X(View, uint32_t, found_high_pt, .ratio = "efficiency_high_pt", .ratio_of = "high_pt",         \
-      .description = "Those with a track")                                                         \
+      .description = "Those of them that have a track")                                            \
     X(View, uint32_t, low_pt, .description = "Findable prompt particles from low_pt to high_pt")   \
     X(View, uint32_t, found_low_pt, .ratio = "efficiency_low_pt", .ratio_of = "low_pt",            \
-      .description = "Those with a track")                                                         \
+      .description = "Those of them that have a track")                                            \
     X(View, uint32_t, displaced, .description = "Findable displaced particles above high_pt")      \
     X(View, uint32_t, found_displaced, .ratio = "efficiency_displaced", .ratio_of = "displaced",   \
-      .description = "Those with a track")                                                         \
+      .description = "Those of them that have a track")                                            \
     X(View, uint32_t, tracks, .description = "Tracks with two hits or more of known truth")        \
     X(View, uint32_t, fake_tracks, .ratio = "fake_rate", .ratio_of = "tracks",                     \
-      .description = "Those that belong to no particle")                                           \
+      .description = "Tracks that belong to no particle")                                          \
     X(View, uint32_t, duplicate_tracks, .ratio = "duplicate_rate", .ratio_of = "tracks",           \
-      .description = "Those whose particle has an earlier track")                                  \
+      .description = "Tracks whose particle has an earlier track")                                 \
     X(View, uint32_t, collisions, .description = "True collisions")                                \
     X(View, uint32_t, found_collisions, .ratio = "efficiency_vertex", .ratio_of = "collisions",    \
-      .description = "Those with a vertex")                                                        \
+      .description = "True collisions that have a vertex")                                         \
     X(View, uint32_t, vertices, .description = "Vertices")                                         \
     X(View, uint32_t, fake_vertices, .ratio = "vertex_fake_rate", .ratio_of = "vertices",          \
-      .description = "Those without a collision of their own")                                     \
+      .description = "Vertices without a collision of their own")                                  \
     X(View, uint32_t, hard_collisions, .description = "1 if there is a collision")                 \
     X(View, uint32_t, found_first, .ratio = "efficiency_primary_first",                            \
-      .ratio_of = "hard_collisions", .description = "1 if the first vertex is at the hard one")
+      .ratio_of = "hard_collisions", .description = "1 if vertex 0 is at the hard collision")
 SG_SCHEMA(SgValidation, SG_VALIDATION_COLUMNS, .name = "validation", .kind = SG_TALLY,
           .description = "One row: tracks and vertices counted against the truth");
 /* clang-format on */

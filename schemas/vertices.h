@@ -13,6 +13,6 @@
     X(View, uint32_t, tracks, .counted_by = "n_tracks", .refers_to = "tracks",                     \
       .description = "Its tracks")
 SG_SCHEMA(SgVertices, SG_VERTICES_COLUMNS, .name = "vertices",
-          .description = "One row per collision found, by falling sum_pt2");
+          .description = "One row per collision found, largest sum_pt2 first");
 
 #endif

@@ -1,4 +1,4 @@
-/* For GPU methods: launches, rows by event, and sizing that never truncates.
+/* For GPU methods: launching kernels, finding an event's rows, and sizing outputs.
  *
  * Row counts stay on the device. An output has a capacity that the core learnt from earlier
  * batches. A method counts each event's rows and reports them, which sets the output's offsets, or
@@ -36,8 +36,8 @@ static inline dim3 sg_gpu_row_grid(const SgCall *call, SgRows rows, uint32_t row
     return dim3(rows.capacity / call->gpu.n_events / rows_per_block + 1, call->gpu.n_events);
 }
 
-/* An extent for scratch arrays whose length depends on the data. Allocate `capacity` elements, and
- * size it like an output. A method may take up to 8, always in the same order. */
+/* The size of a scratch array whose length depends on the data. Allocate `capacity` elements, and
+ * set its counts as for an output. A method may take up to 8, always in the same order. */
 static inline SgRows sg_gpu_scratch_rows(SgCall *call)
 {
     return call->host->scratch_rows(call);
@@ -55,7 +55,7 @@ static inline void sg_gpu_fill_bytes(const SgCall *call, void *memory, int byte,
     (void)cudaMemsetAsync(memory, byte, size, (cudaStream_t)call->stream);
 }
 
-/* What a method returns: each plugin has its own CUDA runtime, so only it sees launch errors. */
+/* End a method with this. Each plugin has its own CUDA runtime, so only it sees launch errors. */
 static inline SgStatus sg_gpu_enqueued(SgCall *call)
 {
     const cudaError_t error = cudaGetLastError();
@@ -88,7 +88,7 @@ static inline __device__ uint32_t sg_gpu_count(SgRows rows)
     return rows.offsets[sg_gpu_event() + 1] - rows.offsets[sg_gpu_event()];
 }
 
-/* Called by the whole block, which gets one answer. */
+/* True once the batch has overflowed or failed. The whole block calls it, and gets one answer. */
 static inline __device__ bool sg_gpu_stopped(SgGpuBatch batch)
 {
     return __syncthreads_or(threadIdx.x == 0 && *(volatile uint32_t *)batch.stop != 0) != 0;
@@ -108,7 +108,7 @@ static inline __device__ void sg_gpu_set_count(SgGpuBatch batch, SgRows rows, ui
     if (threadIdx.x == 0) {
         rows.offsets[sg_gpu_event()] = count;
         __threadfence();
-        /* The core keeps a zeroed word behind the offsets, to count the events reported. */
+        /* The core keeps a zeroed word after the offsets, to count the events reported. */
         is_last = atomicAdd(&rows.offsets[batch.n_events + 1], 1u) == batch.n_events - 1;
         __threadfence();
     }
@@ -123,8 +123,8 @@ static inline __device__ void sg_gpu_set_count(SgGpuBatch batch, SgRows rows, ui
     }
 }
 
-/* Takes `count` places in an unordered scratch list that the whole batch shares, and returns the
- * first, or UINT32_MAX on overflow. The list's length is sg_gpu_claimed() in later kernels. */
+/* Reserves `count` entries in an unordered scratch list of the whole batch, and returns the index
+ * of the first, or UINT32_MAX on overflow. Later kernels get its length from sg_gpu_claimed(). */
 static inline __device__ uint32_t sg_gpu_claim(SgGpuBatch batch, SgRows rows, uint32_t count)
 {
     const uint32_t first = atomicAdd(&rows.offsets[batch.n_events], count);
@@ -155,9 +155,9 @@ static __global__ void sg_gpu_place_rows_(SgGpuBatch batch, uint32_t *counts, Sg
     }
 }
 
-/* In produce_gpu(): the middle of count, scan and fill. `counts` says how many rows of `to` each
- * row of `from` makes. Enqueues a kernel that sizes `to`, and turns each count into the place of
- * its first row, counted within the event. */
+/* In produce_gpu(): the scan between counting and filling. `counts` says how many rows of `to` each
+ * row of `from` makes. Enqueues a kernel that sizes `to`, and turns each count into the index of
+ * its first row within the event. */
 static inline void sg_gpu_place_rows(SgCall *call, uint32_t *counts, SgRows from, SgRows to)
 {
     SG_LAUNCH(sg_gpu_place_rows_, sg_gpu_event_grid(call), 512, call, counts, from, to);

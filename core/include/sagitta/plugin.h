@@ -1,7 +1,7 @@
 /* What a plugin is, and what it may ask of the core.
  *
  * A plugin declares one struct for a module: its parameters, the tables it derives from them, and
- * views of its inputs and outputs. Constant tables say where each lies. The core fills the struct
+ * views of its inputs and outputs. Constant tables describe each member. The core fills the struct
  * and passes it to every callback as `module`.
  *
  * The core owns that struct, which starts zeroed, and all that it points to. The plugin owns its
@@ -58,10 +58,10 @@ typedef struct SgParam {
     const char *unit;
     const char *help;
     const char *const *choices;   /* an int32_t that the chain gives by name; see SG_NAMES */
-    const struct SgParam *fields; /* of a record, ended by {0} */
+    const struct SgParam *fields; /* the members of a record; the array ends with {0} */
     uint32_t record_size;
     bool required;
-    bool is_path; /* a string that is resolved against the chain file that sets it */
+    bool is_path; /* a file name; a relative one starts from the chain file that sets it */
 } SgParam;
 
 /* ---- Ports ---- */
@@ -74,7 +74,7 @@ typedef struct {
      * An output has every column that is not optional, and the optional ones named here. */
     const char *const *columns;
     const char *const *optional_columns; /* an input's columns to bind if they exist */
-    /* What an input reads if the chain does not say. A required one falls back on its own name. */
+    /* The product to read if the chain names none. If NULL, a required input uses its own name. */
     const char *default_label;
     const char *help;
     bool optional; /* see sg_is_bound() */
@@ -116,7 +116,7 @@ typedef struct {
     void (*tell_provenance)(SgCall *call, const SgProvenance *provenance);
 } SgHost;
 
-/* The core's, and valid during one callback, on its thread. */
+/* The context of one callback. It belongs to the core, and is valid only during that call. */
 struct SgCall {
     uint32_t size;
     const SgHost *host;
@@ -124,8 +124,8 @@ struct SgCall {
     /* SG_OK until a request fails, so several requests can share one check. */
     SgStatus status;
     uint32_t vector_bits; /* widest vector instructions to use: 128, 256 (AVX2), 512 (AVX-512) */
-    /* The input's own number for the event: the key for random numbers. A source's read() finds
-     * the event's position here, and may replace it. */
+    /* The event's number in the input, which also seeds random numbers. In a source's read() it
+     * starts as the event's position, and may be replaced. */
     uint64_t source_id;
     uint8_t event_status; /* an SgEventStatus; see read() */
     double progress;      /* a source's read() sets it to the share of its input read, if known */
@@ -135,12 +135,12 @@ struct SgCall {
     uint64_t event_id;
     const char *skip_reason; /* with event_status; it lasts until the next call */
     uint64_t bookmark;       /* read() may set it to where the next event begins; see seek() */
-    /* In read(): the bound rows follow those of the last read(). If a column begins where that
-     * event ended, it still holds what was written to its spare capacity. */
+    /* In read(): this event joins the batch of the previous one. If a column then starts where the
+     * previous event ended, whatever read() wrote past that end is still there. */
     bool continues_batch;
 };
 
-/* What a source is opened on. It lasts for open_source(). */
+/* The arguments of open_source(), valid during that call. */
 typedef struct {
     uint32_t size;
     /* NULL if the chain names the source and the user gave no input. A source with recognise()
@@ -149,12 +149,12 @@ typedef struct {
     uint64_t max_events; /* the user's limit, or UINT64_MAX; a generator makes this many */
 } SgSourceRequest;
 
-/* What a sink is opened on. Everything here lasts until it is closed. */
+/* The arguments of open_sink(), valid until the sink is closed. */
 typedef struct {
     uint32_t size;
     const char *path; /* the user's output, or NULL for a sink that the chain names */
     bool overwrite;
-    /* Add to the unfinished output whose provenance recall() told, if it still has it. */
+    /* Append to the unfinished output that recall() found, if its provenance is unchanged. */
     bool resume;
     /* Its record is brought up to date for checkpoint() and close(). */
     const SgProvenance *provenance;
@@ -163,13 +163,13 @@ typedef struct {
     const SgProduct *const *conditions;
 } SgSinkRequest;
 
-/* A plugin is a producer, a source or a sink, by the callbacks that it sets. A callback that does
+/* The callbacks that a plugin sets make it a producer, a source or a sink. A callback that does
  * not return SG_OK gives its reason through sg_fail(); the core adds module and event. Only the
  * core calls them. Several modules and jobs may use a plugin at once, each with its own struct. */
 typedef struct {
     uint32_t size, param_size, port_size;
     uint16_t interface_major, interface_minor;
-    const char *name; /* also that of its file, NAME.so */
+    const char *name; /* must match its file, NAME.so */
     const char *help;
     uint32_t module_size;
     const SgParam *params; /* each of these three is ended by {0}, or NULL */
@@ -194,13 +194,13 @@ typedef struct {
     /* Sources and sinks keep their state in the module. Calls come one at a time, in event order,
      * from any thread. */
 
-    /* Optional. How well a source knows the content at `path`, or a sink the name `path`: 0 for not
-     * at all. The highest answer wins. Jobs may ask at the same time. */
+    /* Optional. A source rates the content at `path`, and a sink the file name; 0 means "not
+     * mine". The plugin with the highest rating is used. Several jobs may call it at once. */
     int32_t (*recognise)(const char *path);
     /* Announces products with sg_offer(), and fills the conditions among them. */
     SgStatus (*open_source)(void *module, SgCall *call, const SgSourceRequest *request);
-    /* Fills the bound products with the next event, or returns SG_END. The core passes over events
-     * by binding none. A failure is final, unless read() also sets call->event_status: then only
+    /* Fills the bound products with the next event, or returns SG_END. To skip an event, the core
+     * binds no product. A failure is final, unless read() also sets call->event_status: then only
      * this event is lost, and the job may skip it and read on. */
     SgStatus (*read)(void *module, SgCall *call);
     SgStatus (*open_sink)(void *module, SgCall *call, const SgSinkRequest *request);
@@ -210,9 +210,9 @@ typedef struct {
      * early. */
     SgStatus (*close)(void *module, SgCall *call, bool complete);
 
-    /* Optional, before the first read(). Passes over up to `*n_events` events, as many as it can
-     * faster than by read(), and leaves their number there. `bookmark` is what read() gave for the
-     * last of them in an earlier job on the same input, or 0. */
+    /* Optional, before the first read(). Skips up to `*n_events` events, if that is faster than
+     * reading them, and stores there how many it skipped. `bookmark` is what read() set for the
+     * last of those events in an earlier job on the same input, or 0. */
     SgStatus (*seek)(void *module, SgCall *call, uint64_t *n_events, uint64_t bookmark);
 
     /* Optional, both or neither: a sink with these can be resumed. */
@@ -260,7 +260,7 @@ static inline bool sg_reserve(SgCall *call, SgRows *rows, uint64_t count)
 }
 
 /* CPU code: sets the number of rows, or items, that an output has in this event. It starts at 0.
- * Rows that remain keep their values, new ones hold anything, and the view's pointers may move.
+ * Rows that remain keep their values, new ones are uninitialised, and the view's pointers may move.
  * On false, return call->status. */
 static inline bool sg_resize(SgCall *call, SgRows *rows, uint64_t count)
 {
@@ -271,12 +271,12 @@ static inline bool sg_resize(SgCall *call, SgRows *rows, uint64_t count)
     return true;
 }
 
-/* An array on the method's device, padded like a column and holding anything, that lasts until the
- * method's work is done. On NULL, return call->status. */
+/* An uninitialised array on the method's device, padded like a column. It lasts until the method's
+ * work is done. On NULL, return call->status. */
 #define SG_SCRATCH(call, Type, count) ((Type *)(call)->host->scratch(call, count, sizeof(Type)))
 
-/* In prepare(): a zeroed array that lasts for the job. Its address is returned for filling, and
- * stored in `member`, a pointer inside the module; a GPU method finds a device copy there. On
+/* In prepare(): a zeroed array that lasts for the job. Returns its address, and also stores it in
+ * `member`, a pointer inside the module. For a GPU method, `member` points to a device copy. On
  * NULL, return call->status. */
 static inline void *sg_table(SgCall *call, void *member, size_t count, size_t element_size)
 {
@@ -299,7 +299,7 @@ static inline void sg_uses_file(SgCall *call, const char *path)
     call->host->uses_file(call, path);
 }
 
-/* In open_source() or recall(): tells how the file was made. The texts are copied. */
+/* In open_source() or recall(): reports how the file was made. The texts are copied. */
 static inline void sg_tell_provenance(SgCall *call, const SgProvenance *provenance)
 {
     call->host->tell_provenance(call, provenance);

@@ -5,7 +5,7 @@
  * - Any thread may call it, but a catalogue, chain or job is used by one thread at a time.
  * - It copies what it needs of its arguments.
  * - The caller closes what it opens, and closing NULL does nothing.
- * - On a fault it fills the caller's SgError, and returns NULL or that status.
+ * - On an error it fills the caller's SgError, and returns NULL or that status.
  *
  * <sagitta/schema.h> says how these structs grow. */
 #ifndef SAGITTA_SAGITTA_H
@@ -96,7 +96,7 @@ typedef struct {
     const char *const *reuse; /* stored products to read instead of computing them */
     SgDevice device;
     uint32_t gpu;
-    uint32_t threads; /* the caller's included */
+    uint32_t threads; /* including the calling thread */
     uint32_t streams; /* batches in flight, if a module is on the GPU */
     uint32_t batch;
     uint32_t vector_bits; /* at most this wide: 128, 256 or 512 */
@@ -147,7 +147,7 @@ typedef struct {
     const char *label;
     const SgColumn *column;
     uint64_t sum;
-    double ratio; /* if the column has one; 0 if its denominator is */
+    double ratio; /* if the column has one; 0 if the denominator is 0 */
 } SgTally;
 
 /* The job's plan, and its totals over the batches delivered so far. The job owns all of it. */
@@ -165,7 +165,7 @@ typedef struct {
     const SgProduct *const *products; /* the n_kept products as batches list them, without data */
     const SgProduct *const *conditions;
     const SgTally *const *tallies;
-    uint64_t events;      /* processed, whatever the filter said */
+    uint64_t events;      /* processed, including those that the filter rejected */
     uint64_t events_kept; /* delivered */
     uint64_t events_skipped;
     uint64_t events_cycled; /* the length of the input, in SG_MODE_CYCLE */
@@ -173,7 +173,7 @@ typedef struct {
     uint64_t peak_host_bytes, peak_device_bytes;
     double progress;    /* from 0 to 1, or negative if unknown */
     uint32_t last_lane; /* the thread or stream that ran the latest batch */
-    /* Done by earlier jobs. They count in the totals of events and tallies, but not of modules. */
+    /* Events done before a resume. They count in the events and tallies, but not in the modules. */
     uint64_t events_resumed;
     const SgProvenance *provenance; /* of the first input, if that is an event file; else NULL */
 } SgReport;
@@ -183,10 +183,10 @@ typedef struct SgJob SgJob;
 /* Checks everything that can be checked before the first event. The chain and the options are not
  * needed afterwards. */
 SgJob *sg_job_open(const SgChain *chain, const SgOptions *options, SgError *error);
-/* Gives the next batch in event order, after the sinks took it; the calling thread joins in the
- * work meanwhile. Anything but SG_OK is final, and the sinks are closed by then. SG_END means
- * that all went well. A filter may leave a batch without events. The batch is the job's, and lasts
- * until it is released; the caller may hold several. */
+/* Gives the next batch in event order, after the sinks have written it. The calling thread does
+ * work while it waits. Anything but SG_OK is final, and the sinks are closed by then. SG_END means
+ * that all went well. A filter may leave a batch without events. The batch belongs to the job, and
+ * lasts until it is released; the caller may hold several. */
 SgStatus sg_job_next(SgJob *job, const SgBatch **batch, SgError *error);
 /* Gives a batch back, from any thread, before the job is closed. */
 void sg_job_release(SgJob *job, const SgBatch *batch);

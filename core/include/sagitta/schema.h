@@ -1,12 +1,12 @@
 /* Products: tables of typed columns, split by event, and the macros that define them.
  *
- * All of Sagitta's headers grow by these rules, so that old plugins and programs keep working:
- * - A struct that you fill carries its size, or lies in a table whose owner does. It grows at the
- *   end. The core takes fields that you did not know as zero, and refuses a later release's size.
- * - A struct that the core fills grows at the end too, and always comes by a pointer of its own.
+ * The structs of all Sagitta's headers grow by these rules, so a new release needs no rebuild:
+ * - A struct that you fill has a size field, in itself or in its owner. New fields go at its end.
+ *   The core reads missing fields as zero, and refuses the larger struct of a later release.
+ * - A struct that the core fills also grows at the end, so lists of them are arrays of pointers.
  * - Enums gain values at the end. Names that end in an underscore are private.
  *
- * The functions of this header may be called by anyone, on any thread, and own nothing. */
+ * The functions of this header allocate nothing, and may be called on any thread. */
 #ifndef SAGITTA_SCHEMA_H
 #define SAGITTA_SCHEMA_H
 
@@ -57,12 +57,12 @@ typedef struct {
     uint32_t offset; /* of the column's pointer in a view */
     const char *unit;
     const char *description;
-    /* Makes this a column of the product's list: row k owns the next `counted_by`[k] items. The
-     * count column is uint32_t. A product has at most one list, of any number of columns. */
+    /* Makes this a column of the product's list: row k has `counted_by`[k] items, stored in row
+     * order. The count is uint32_t. A product has at most one list, of any number of columns. */
     const char *counted_by;
-    /* Makes this an index (uint32_t, or int32_t with -1 for none) of rows in the same event. A
-     * schema names the producer's port that it points into, which may also be handed down by an
-     * index column of an input. In a running job the name is that product's label. */
+    /* Makes this an index (uint32_t, or int32_t with -1 for none) of rows in the same event. In a
+     * schema, it names a port of the producer, or the target of an index column of one of its
+     * inputs. In a running job, it is the label of the product that the index points into. */
     const char *refers_to;
     /* In a tally: the summary also shows this column's sum over that of `ratio_of`, as `ratio`. */
     const char *ratio;
@@ -103,14 +103,14 @@ static inline int32_t sg_schema_find(const SgSchema *schema, const char *name)
     return -1;
 }
 
-/* The extent of a view. This layout never changes.
+/* The size of a view. This layout never changes.
  * On the CPU a view shows one event, of `count` rows.
  * On the GPU it shows the batch: event e has rows offsets[e] to offsets[e + 1] - 1. */
 typedef struct {
     uint32_t count;    /* on the GPU, only for a condition, which has no offsets */
     uint32_t capacity; /* rows that the columns can hold; on the GPU, for the whole batch */
     uint32_t *offsets; /* GPU only, in device memory */
-    void *handle;      /* the core's */
+    void *handle;      /* private to the core */
 } SgRows;
 
 /* False for an optional input that is absent, and for an optional output that nobody reads. */
@@ -119,8 +119,8 @@ SG_HOST_DEVICE_ static inline bool sg_is_bound(SgRows rows)
     return rows.handle != NULL;
 }
 
-/* How every view begins; its columns follow. Row k's list is items first_item[k] onwards, counted
- * from the event's first item. The core fills first_item after CPU code; a GPU method fills it.
+/* Every view begins like this, and its columns follow. Row k's list starts at item first_item[k] of
+ * the event. The core fills first_item after a CPU method; a GPU method must fill it itself.
  * This layout never changes. */
 typedef struct {
     SgRows rows;
@@ -128,8 +128,8 @@ typedef struct {
     uint32_t *first_item;
 } SgView;
 
-/* On the CPU every column has this many spare rows behind its last, so that vector code needs no
- * tail loop. They hold anything, and may be overwritten in an output that has rows. */
+/* On the CPU every column has this many spare rows after its last, so that vector code needs no
+ * tail loop. Their values are undefined. In an output that has rows, they may be overwritten. */
 #define SG_PADDING_ROWS 16
 
 /* A product of a finished batch, in host memory, for code that does not know its type. */
