@@ -2,7 +2,8 @@
 #include "cli/common/stored.h"
 #include "cli/run/execution.h"
 
-#include <string.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 enum { WARM_UP_BATCHES_PER_WORKER = 4, MAX_LATENCIES = 1 << 20 };
 
@@ -13,12 +14,6 @@ typedef struct {
     GArray *latencies; /* double; kept only while there is one batch in flight */
 } Bench;
 
-static uint64_t mix(uint64_t sum, uint64_t word)
-{
-    sum = (sum ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-    return sum ^ sum >> 32;
-}
-
 static uint64_t checksum(const SgBatch *batch, uint32_t event)
 {
     uint64_t sum = 0;
@@ -28,14 +23,7 @@ static uint64_t checksum(const SgBatch *batch, uint32_t event)
             uint32_t count;
             const char *bytes = event_column(product, c, event, &count);
             const size_t size = count * sg_type_size(sg_schema_column(product->schema, c)->type);
-            uint64_t word = 0;
-            size_t at = 0;
-            for (; at + sizeof word <= size; at += sizeof word) {
-                memcpy(&word, bytes + at, sizeof word);
-                sum = mix(sum, word);
-            }
-            memcpy(&word, bytes + at, size - at);
-            sum = mix(mix(sum, word), size);
+            sum = XXH3_64bits_withSeed(bytes, size, sum);
         }
     }
     return sum | 1;

@@ -1,10 +1,10 @@
 /* A job: everything else in the core, put together behind the public interface. */
-#include "core/src/chain/chain.h"
-#include "core/src/graph/conditions.h"
-#include "core/src/resume/checkpoint.h"
-#include "core/src/resume/parts.h"
-#include "core/src/run/scheduler.h"
+#include "chain/chain.h"
+#include "graph/conditions.h"
 #include "options.h"
+#include "resume/checkpoint.h"
+#include "resume/parts.h"
+#include "run/scheduler.h"
 
 #include <string.h>
 

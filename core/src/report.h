@@ -2,7 +2,7 @@
 #ifndef CORE_REPORT_H
 #define CORE_REPORT_H
 
-#include "core/src/run/batch.h"
+#include "run/batch.h"
 
 typedef struct {
     SgReport public;

@@ -55,5 +55,7 @@ typedef struct {
 /* Up to `max_count` events, fewer once they reach `max_bytes` or one is skipped. When it gives
  * none, `end` says why. Called by one thread at a time. */
 EventSlice input_read(Input *input, uint32_t max_count, size_t max_bytes, Budget *budget);
+/* The sum of a term for each event as it was read, so that it adds up over batches and shards. */
+uint64_t checksum_events(const EventSlice *slice);
 
 #endif

@@ -1,6 +1,8 @@
 /* Reading events into memory. */
 #include "input.h"
 
+#include "checksum.h"
+
 #include <inttypes.h>
 
 static double progress_of(const Input *input, double in_source)
@@ -128,4 +130,21 @@ EventSlice input_read(Input *input, uint32_t max_count, size_t max_bytes, Budget
     }
     remember_rows(input, events);
     return (EventSlice){events, 0, events->n_events};
+}
+
+uint64_t checksum_events(const EventSlice *slice)
+{
+    const Events *events = slice->events;
+    uint64_t total = 0;
+    for (uint32_t event = slice->first; event < slice->first + slice->count; event++) {
+        uint64_t sum = checksum_bytes(events->ids[event], &events->source_ids[event], sizeof sum);
+        for (uint32_t i = 0; i < events->n_tables; i++) {
+            if (events->tables[i]) {
+                const SgProduct product = table_describe(events->tables[i]);
+                sum = checksum_product(sum, &product, event);
+            }
+        }
+        total += sum;
+    }
+    return total;
 }

@@ -1,6 +1,6 @@
 #include "checkpoint.h"
 
-#include "io/checksum.h"
+#include "checksum.h"
 
 #include <inttypes.h>
 
@@ -11,26 +11,18 @@
 /* ---- What the job does ---- */
 
 /* A file that the chain names counts by its content, so that it may move. */
-static SgStatus replace_paths(GString *chain, const Module *module, SgError *error)
+static void replace_paths(GString *chain, const Module *module)
 {
     for (const SgParam *param = module->plugin->table.params; param->name; param++) {
-        char *path = param->is_path ? setting_get(module->resolved, param->name)->text : "";
-        g_autoptr(GPtrArray) files = g_ptr_array_new();
-        if (g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
-            g_ptr_array_add(files, path);
-        }
-        Fingerprint print;
-        if (fingerprint_files(files, false, &print, error)) {
-            return error->status;
-        }
-        g_autofree char *quoted = g_strconcat("\"", path, "\"", NULL);
-        if (files->len > 0) {
+        const char *path = param->is_path ? setting_get(module->resolved, param->name)->text : "";
+        const uint64_t content = checksum_file(path);
+        if (content != 0) {
             /* A path that the chain has to escape stays, and then counts too. */
+            g_autofree char *quoted = g_strconcat("\"", path, "\"", NULL);
             g_string_replace(chain, quoted, "file", 0);
-            g_string_append_printf(chain, "%" PRIu64 "\n", print.content);
+            g_string_append_printf(chain, "%" PRIu64 "\n", content);
         }
     }
-    return SG_OK;
 }
 
 static SgStatus describe_job(Checkpoint *checkpoint, const SgOptions *options, SgError *error)
@@ -38,13 +30,10 @@ static SgStatus describe_job(Checkpoint *checkpoint, const SgOptions *options, S
     const SgReport *report = &checkpoint->report->public;
     const GPtrArray *producers = checkpoint->input->graph->producers;
     g_autoptr(GString) chain = g_string_new(report->chain);
-    for (guint i = 0; i <= producers->len; i++) {
-        if (replace_paths(
-                chain, i < producers->len ? producers->pdata[i] : checkpoint->input->first->module,
-                error)) {
-            return error->status;
-        }
+    for (guint i = 0; i < producers->len; i++) {
+        replace_paths(chain, producers->pdata[i]);
     }
+    replace_paths(chain, checkpoint->input->first->module);
     Fingerprint print;
     if (fingerprint_files(checkpoint->input->files, true, &print, error)) {
         return error->status;

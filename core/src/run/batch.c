@@ -1,7 +1,5 @@
 #include "batch.h"
 
-#include "io/checksum.h"
-
 #include <time.h>
 
 double monotonic_seconds(void)

@@ -1,18 +1,15 @@
 /* Telling whether data has changed. This guards against mishaps, not against forgery. */
-#ifndef CORE_IO_CHECKSUM_H
-#define CORE_IO_CHECKSUM_H
+#ifndef CORE_CHECKSUM_H
+#define CORE_CHECKSUM_H
 
-#include "input.h"
+#include "error.h"
 
 /* Each continues the checksum `sum`, which starts at 0. */
 uint64_t checksum_bytes(uint64_t sum, const void *bytes, size_t size);
 uint64_t checksum_text(uint64_t sum, const char *text);
 uint64_t checksum_product(uint64_t sum, const SgProduct *product, uint32_t event);
 
-/* The sum of a term for each event as it was read, so that it adds up over batches and shards. */
-uint64_t checksum_events(const EventSlice *slice);
-
-/* Files in all above this size are sampled. */
+/* Files that are larger than this together may be sampled. */
 #define WHOLLY_READ_BYTES (UINT64_C(256) << 20)
 
 typedef struct {
@@ -23,5 +20,7 @@ typedef struct {
 /* A folder among the paths stands for the files in it. */
 SgStatus fingerprint_files(const GPtrArray *paths, bool may_sample, Fingerprint *print,
                            SgError *error);
+/* Of all bytes of one file; 0 if it is not a regular file that can be read. */
+uint64_t checksum_file(const char *path);
 
 #endif
