@@ -1,5 +1,7 @@
 #include "gpu_audit.h"
 
+#include "store/table_check.h"
+
 bool audit_allocate(Table *table, Extent extent, uint32_t capacity, GArray *guards)
 {
     if (!table_allocate(table, extent, (uint64_t)capacity + GUARD_ROWS, false)) {
@@ -55,15 +57,8 @@ SgStatus audit_first_items(const Table *host, Stream *stream, SgError *error)
         return error->status;
     }
     for (uint32_t event = 0; event < host->n_events; event++) {
-        const uint32_t *counts = table_event_array(host, product->count_column, event);
-        const uint32_t *first_item = table_event_array(host, last, event);
-        uint32_t sum = 0;
-        for (uint32_t row = 0; row < table_event_rows(host, ROWS, event); sum += counts[row++]) {
-            if (first_item[row] != sum) {
-                error_set(error, SG_FAILED, "%s/first_item[%u] is %u, but %u items come before it",
-                          product->label, row, first_item[row], sum);
-                return module_blame(product->producer, error);
-            }
+        if (table_check_list(host, event, error)) {
+            return module_blame(product->producer, error);
         }
     }
     return SG_OK;

@@ -1,26 +1,43 @@
 #include "table_check.h"
 
+#include <inttypes.h>
 #include <math.h>
+
+/* Whether each word, masked and raised by `shift`, is below `end`, which is at most 2^31. It has no
+ * branch, so that it keeps up with memory. */
+static bool all_below(const uint32_t *words, uint32_t count, uint32_t mask, uint32_t shift,
+                      uint32_t end)
+{
+    uint32_t signs = 0;
+#pragma omp simd reduction(| : signs)
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t value = (words[i] & mask) + shift;
+        signs |= value | (end - 1 - value);
+    }
+    return signs >> 31 == 0;
+}
 
 /* The first element that is not a finite number, or not an index below `limit`; else `count`. */
 static uint32_t first_bad_element(const SgColumn *column, const void *values, uint32_t count,
                                   uint32_t limit)
 {
     uint32_t i = 0;
-    if (column->type == SG_FLOAT32) {
-        while (i < count && isfinite(((const float *)values)[i])) {
-            i++;
-        }
-    } else if (column->type == SG_FLOAT64) {
+    if (column->type == SG_FLOAT64) {
         while (i < count && isfinite(((const double *)values)[i])) {
             i++;
         }
-    } else {
-        /* Adding 1 brings a signed index's -1 into range. */
-        const uint32_t shift = column->type == SG_INT32;
-        while (i < count && ((const uint32_t *)values)[i] + shift < limit + shift) {
-            i++;
-        }
+        return i;
+    }
+    /* Without its sign, a finite float is below the bits of infinity. Adding 1 brings a signed
+     * index's -1 into range. */
+    const bool is_float = column->type == SG_FLOAT32;
+    const uint32_t mask = is_float ? INT32_MAX : UINT32_MAX, shift = column->type == SG_INT32;
+    const uint32_t end = is_float ? 0x7f800000 : limit + shift;
+    if (all_below(values, count, mask, shift, end)) {
+        return count;
+    }
+    while (all_below((const uint32_t *)values + i, 1, mask, shift, end)) {
+        i++;
     }
     return i;
 }
@@ -51,4 +68,28 @@ SgStatus table_check_event(const Table *table, uint32_t event,
         }
     }
     return SG_OK;
+}
+
+SgStatus table_check_list(const Table *table, uint32_t event, SgError *error)
+{
+    const Product *product = table->product;
+    if (product->n_extents == 1) {
+        return SG_OK;
+    }
+    const uint32_t *counts = table_event_array(table, product->count_column, event);
+    const uint32_t *first_item = table_event_array(table, product->n_arrays - 1, event);
+    uint64_t sum = 0;
+    for (uint32_t row = 0; row < table_event_rows(table, ROWS, event); sum += counts[row++]) {
+        if (first_item[row] != sum) {
+            return error_set(error, SG_FAILED,
+                             "%s/first_item[%u] is %u, but %" PRIu64 " items come before it",
+                             product->label, row, first_item[row], sum);
+        }
+    }
+    const uint32_t n_items = table_event_rows(table, ITEMS, event);
+    return sum == n_items
+               ? SG_OK
+               : error_set(error, SG_FAILED,
+                           "the list of '%s' has %u items, but its counts add up to %" PRIu64,
+                           product->label, n_items, sum);
 }

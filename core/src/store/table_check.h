@@ -1,4 +1,4 @@
-/* Checking data from outside. */
+/* Checking data from outside: an input, or the output of a user's plugin. */
 #ifndef CORE_STORE_TABLE_CHECK_H
 #define CORE_STORE_TABLE_CHECK_H
 
@@ -9,5 +9,8 @@
 SgStatus table_check_event(const Table *table, uint32_t event,
                            const Table *(*find_target)(const void *context, const char *label),
                            const void *context, SgError *error);
+/* Fails unless a list's counts agree with its first_item and its length. Only what a GPU method
+ * made needs this, since on the host cursor_end() fills first_item. */
+SgStatus table_check_list(const Table *table, uint32_t event, SgError *error);
 
 #endif
