@@ -44,16 +44,13 @@ double surveyed(const SgReport *report, const AdaptPass *pass, const char *port,
                 uint32_t row)
 {
     const SgProduct *product = find_survey(report, pass, port);
-    for (uint32_t c = 0; c < product->schema->n_columns; c++) {
-        const SgColumn *layout = sg_schema_column(product->schema, c);
-        const void *values = product->columns[c];
-        if (g_str_equal(layout->name, column)) {
-            return layout->type == SG_FLOAT32  ? (double)((const float *)values)[row]
-                   : layout->type == SG_UINT32 ? ((const uint32_t *)values)[row]
-                                               : ((const uint8_t *)values)[row];
-        }
-    }
-    g_error("the plugin survey made no column '%s'", column);
+    const int32_t index = sg_schema_find(product->schema, column);
+    g_assert(index >= 0);
+    const SgType type = sg_schema_column(product->schema, (uint32_t)index)->type;
+    const void *values = product->columns[index];
+    return type == SG_FLOAT32  ? (double)((const float *)values)[row]
+           : type == SG_UINT32 ? ((const uint32_t *)values)[row]
+                               : ((const uint8_t *)values)[row];
 }
 
 static double of_layer(const Writer *writer, const char *column, uint32_t layer)
@@ -185,7 +182,7 @@ static void put_ntuplets(Writer *writer, const AdaptPass *pass)
     put(writer, "\n    );\n  };\n");
 }
 
-/* The labels of the passes before `end`, and the end of the module that reads them. */
+/* Lists the labels of the passes before `end`, and closes the list and its module. */
 static void put_passes(Writer *writer, const AdaptPass *end)
 {
     for (const AdaptPass *pass = adapt_passes; pass < end; pass++) {
@@ -193,7 +190,7 @@ static void put_passes(Writer *writer, const AdaptPass *end)
     }
 }
 
-/* The first pass's, which the others copy. */
+/* The `building` module of the first pass, which later passes copy. */
 static void put_building(Writer *writer)
 {
     const double usual_pipe = 2.4; /* cm */

@@ -9,16 +9,16 @@ typedef enum { SG_BY_SCORE, SG_BY_HITS_THEN_CHI2 } SgRanking;
 typedef struct {
     uint32_t n_hits;
     float chi2, score; /* never NaN */
-} SgMerit;
+} SgRank;
 
-SG_INLINE SgMerit sg_merit_add(SgMerit a, SgMerit b)
+SG_INLINE SgRank sg_rank_add(SgRank a, SgRank b)
 {
-    const SgMerit sum = {a.n_hits + b.n_hits, a.chi2 + b.chi2, a.score + b.score};
+    const SgRank sum = {a.n_hits + b.n_hits, a.chi2 + b.chi2, a.score + b.score};
     return sum;
 }
 
 /* Positive if `a` is the better, negative if `b` is, and 0 for a tie. */
-SG_INLINE int sg_merit_compare(SgRanking ranking, SgMerit a, SgMerit b)
+SG_INLINE int sg_rank_compare(SgRanking ranking, SgRank a, SgRank b)
 {
     if (ranking == SG_BY_SCORE && a.score != b.score) {
         return a.score > b.score ? 1 : -1;
@@ -29,9 +29,9 @@ SG_INLINE int sg_merit_compare(SgRanking ranking, SgMerit a, SgMerit b)
     return (a.chi2 < b.chi2) - (a.chi2 > b.chi2);
 }
 
-/* A candidate that is proposed, before it has a state of its own. */
+/* A candidate extended by a hit or a hole. Only the best children get a filter state. */
 typedef struct {
-    SgMerit merit;
+    SgRank rank;
     uint32_t parent;
     uint32_t hit; /* SG_NONE for none */
 } SgChild;
@@ -39,7 +39,7 @@ typedef struct {
 /* A total order: ties go to the lower parent, then to the lower hit. */
 SG_INLINE bool sg_child_is_better(SgRanking ranking, const SgChild *a, const SgChild *b)
 {
-    const int order = sg_merit_compare(ranking, a->merit, b->merit);
+    const int order = sg_rank_compare(ranking, a->rank, b->rank);
     return order != 0               ? order > 0
            : a->parent != b->parent ? a->parent < b->parent
                                     : a->hit < b->hit;
@@ -52,33 +52,33 @@ typedef struct {
     SgRanking ranking;
 } SgBestK;
 
-/* Puts `child` in place of the first of `count` children, and restores the heap. */
+/* Puts `child` in index of the first of `count` children, and restores the heap. */
 SG_INLINE void sg_best_k_sink_(const SgBestK *heap, uint32_t count, SgChild child)
 {
     SgChild *children = heap->children;
-    uint32_t place = 0;
-    for (uint32_t below = 1; below < count; below = 2 * place + 1) {
+    uint32_t index = 0;
+    for (uint32_t below = 1; below < count; below = 2 * index + 1) {
         below += below + 1 < count &&
                  sg_child_is_better(heap->ranking, &children[below], &children[below + 1]);
         if (!sg_child_is_better(heap->ranking, &child, &children[below])) {
             break;
         }
-        children[place] = children[below];
-        place = below;
+        children[index] = children[below];
+        index = below;
     }
-    children[place] = child;
+    children[index] = child;
 }
 
 SG_INLINE void sg_best_k_offer(SgBestK *heap, SgChild child)
 {
     SgChild *children = heap->children;
     if (heap->count < heap->capacity) {
-        uint32_t place = heap->count++;
-        while (place > 0 && sg_child_is_better(heap->ranking, &children[(place - 1) / 2], &child)) {
-            children[place] = children[(place - 1) / 2];
-            place = (place - 1) / 2;
+        uint32_t index = heap->count++;
+        while (index > 0 && sg_child_is_better(heap->ranking, &children[(index - 1) / 2], &child)) {
+            children[index] = children[(index - 1) / 2];
+            index = (index - 1) / 2;
         }
-        children[place] = child;
+        children[index] = child;
     } else if (sg_child_is_better(heap->ranking, &child, &children[0])) {
         sg_best_k_sink_(heap, heap->count, child);
     }

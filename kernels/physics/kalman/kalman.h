@@ -211,7 +211,7 @@ SG_INLINE void sg_kalman_move(SgKalman *state, float path, SgVec3 field)
 
 /* Before a step to `z` in a solenoid that is taken as uniform: its field may have changed by a
  * share `error` for each m^2 of z^2, which the track shows as a change of qpt. */
-SG_INLINE void sg_kalman_doubt_field(SgKalman *state, float z, float error)
+SG_INLINE void sg_kalman_add_field_error(SgKalman *state, float z, float error)
 {
     const float change = 1e-4f * error * (z * z - state->helix.at.z * state->helix.at.z);
     SG_COV(state, SG_K_QPT, SG_K_QPT) += sg_square(change * state->helix.qpt);
@@ -240,8 +240,8 @@ SG_INLINE void sg_kalman_cross(SgKalman *state, SgMaterial material, float facin
     state->helix.qpt = qpt + qpt * loss;
 }
 
-/* A hit as two independent numbers: of_d[k] * d + of_z[k] * z, with variance var[k]. Keeping them
- * apart saves a strip's fine coordinate from being rounded away by its coarse one. */
+/* A hit as two independent measurements: of_d[k] * d + of_z[k] * z, with variance var[k]. In one
+ * 2 x 2 matrix, a strip's large error along its length would round away the small one across. */
 typedef struct {
     float of_d[2], of_z[2], var[2];
     float facing;
@@ -275,8 +275,7 @@ SG_INLINE float sg_kalman_measure(SgKalman *state, float shift[SG_K_PARAMETERS],
     const float weight = 1.0f / total;
     const float residual = (d - shift[SG_K_D]) * of_d + (z - shift[SG_K_Z]) * of_z;
     state->chi2 += residual * residual * weight;
-    /* Joseph's form, as the usual update plus a term that is zero but for that update's rounding.
-     */
+    /* Joseph's form: the usual update, plus a term that cancels its rounding errors. */
     SG_KALMAN_UNROLL
     for (int i = 0; i < SG_K_PARAMETERS; i++) {
         gain[i] = joint[i] * weight;

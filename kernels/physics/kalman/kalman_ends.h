@@ -69,7 +69,7 @@ SG_INLINE SgKalman sg_kalman_start(SgHelix helix, const SgMeasurement *first,
     return state;
 }
 
-/* Forgets the hits but for a trace, so that they can be filtered again. */
+/* Inflates the errors, so that the same hits can be filtered again. */
 SG_INLINE void sg_kalman_restart(SgKalman *state)
 {
     SG_KALMAN_UNROLL
@@ -114,7 +114,7 @@ SG_INLINE SgPerigee sg_kalman_perigee(SgKalman *state, SgVec3 field, SgBeamPipe 
 }
 
 /* Whether everything is finite, and both blocks of the covariance are positive definite. */
-SG_INLINE bool sg_perigee_is_sound(const SgPerigee *p)
+SG_INLINE bool sg_perigee_is_valid(const SgPerigee *p)
 {
     const float tip_left = p->var_tip - p->cov_phi_tip * p->cov_phi_tip / p->var_phi;
     const float both_left = p->cov_tip_qpt - p->cov_phi_tip * p->cov_phi_qpt / p->var_phi;

@@ -13,7 +13,7 @@ typedef struct {
     float half_thickness; /* holds every module */
     float u_min, u_max;
     SgMaterial material;
-    int32_t place; /* among the barrels, or the disks */
+    int32_t index; /* in the sorted list of barrels, or of disks */
     bool is_barrel, is_used;
 } SgLayer;
 
@@ -23,7 +23,7 @@ typedef struct {
     int32_t n_barrels, n_disks;
 } SgLayers;
 
-/* The next entry of each list, and the way through the disks. */
+/* The index of the next barrel and of the next disk, and whether z rises (1) or falls (-1). */
 typedef struct {
     int32_t barrel, disk, disk_step;
 } SgWalk;
@@ -56,7 +56,7 @@ SG_INLINE SgWalk sg_walk_from(const SgLayers *all, const SgHelix *helix, uint32_
 {
     const SgLayer *own = &all->layers[current];
     const SgVec3 at = helix->at;
-    SgWalk walk = {own->place + way, 0, helix->cot < 0.0f ? -way : way};
+    SgWalk walk = {own->index + way, 0, helix->cot < 0.0f ? -way : way};
     if (own->is_barrel) {
         walk.disk =
             sg_layers_below(all->layers, all->disks, all->n_disks, at.z) - (walk.disk_step < 0);
@@ -64,98 +64,98 @@ SG_INLINE SgWalk sg_walk_from(const SgLayers *all, const SgHelix *helix, uint32_
         const float radius = sqrtf(at.x * at.x + at.y * at.y);
         walk.barrel =
             sg_layers_below(all->layers, all->barrels, all->n_barrels, radius) - (way < 0);
-        walk.disk = own->place + walk.disk_step;
+        walk.disk = own->index + walk.disk_step;
     }
     return walk;
 }
 
-/* A helix seen from the beam line. With t = 2 tan(turn / 2) / curvature in place of the path, its
+/* A helix seen from the beam line. With t = 2 tan(turn / 2) / curvature in index of the path, its
  * radius is rational: r^2 = radius2 + (2 outward t + spread t^2) / (1 + (curvature t / 2)^2). */
 typedef struct {
     float radius2, outward, spread, curvature;
 } SgOrbit;
 
-/* A path, and its t. Padé approximants link them, to 1 % at the longest step. */
+/* A path length and its t. Padé approximants convert them, to 1 % for the longest arc. */
 typedef struct {
     float path, t;
-} SgStep;
+} SgArc;
 
 #define SG_LONGEST_TURN 2.0f
 
-SG_INLINE SgStep sg_step_to_radius(SgOrbit orbit, float radius)
+SG_INLINE SgArc sg_arc_to_radius(SgOrbit orbit, float radius)
 {
     const float gap = radius * radius - orbit.radius2;
     const float quarter = 0.25f * orbit.curvature * orbit.curvature;
     const float discriminant = orbit.outward * orbit.outward + (orbit.spread - gap * quarter) * gap;
-    SgStep step = {SG_OUT_OF_REACH, 0.0f};
+    SgArc arc = {SG_OUT_OF_REACH, 0.0f};
     if (discriminant > 0.0f) {
-        step.t = gap / (orbit.outward + sqrtf(discriminant));
-        const float x2 = quarter * step.t * step.t;
+        arc.t = gap / (orbit.outward + sqrtf(discriminant));
+        const float x2 = quarter * arc.t * arc.t;
         if (x2 < SG_LONGEST_TURN) {
-            step.path = step.t * (15.0f + 4.0f * x2) / (15.0f + 9.0f * x2);
+            arc.path = arc.t * (15.0f + 4.0f * x2) / (15.0f + 9.0f * x2);
         }
     }
-    return step;
+    return arc;
 }
 
-SG_INLINE SgStep sg_step_to_z(SgOrbit orbit, const SgHelix *helix, float z)
+SG_INLINE SgArc sg_arc_to_z(SgOrbit orbit, const SgHelix *helix, float z)
 {
     const float path = (z - helix->at.z) / helix->cot;
     const float x2 = sg_square(0.5f * orbit.curvature * path);
-    SgStep step = {SG_OUT_OF_REACH, 0.0f};
+    SgArc arc = {SG_OUT_OF_REACH, 0.0f};
     if (x2 < 0.25f * SG_LONGEST_TURN * SG_LONGEST_TURN && fabsf(path) < 1e4f) {
-        step.path = path;
-        step.t = path * (15.0f - x2) / (15.0f - 6.0f * x2);
+        arc.path = path;
+        arc.t = path * (15.0f - x2) / (15.0f - 6.0f * x2);
     }
-    return step;
+    return arc;
 }
 
 typedef struct {
     uint32_t layer; /* SG_NONE past the end of its list */
-    SgStep step;
-} SgAhead;
+    SgArc arc;
+} SgNextLayer;
 
-SG_INLINE SgAhead sg_barrel_ahead(const SgLayers *all, int32_t place, SgOrbit orbit)
+SG_INLINE SgNextLayer sg_next_barrel(const SgLayers *all, int32_t index, SgOrbit orbit)
 {
-    SgAhead ahead = {SG_NONE, {SG_OUT_OF_REACH, 0.0f}};
-    if (place >= 0 && place < all->n_barrels) {
-        ahead.layer = all->barrels[place];
-        ahead.step = sg_step_to_radius(orbit, all->layers[ahead.layer].position);
+    SgNextLayer ahead = {SG_NONE, {SG_OUT_OF_REACH, 0.0f}};
+    if (index >= 0 && index < all->n_barrels) {
+        ahead.layer = all->barrels[index];
+        ahead.arc = sg_arc_to_radius(orbit, all->layers[ahead.layer].position);
     }
     return ahead;
 }
 
-SG_INLINE SgAhead sg_disk_ahead(const SgLayers *all, int32_t place, SgOrbit orbit,
-                                const SgHelix *helix)
+SG_INLINE SgNextLayer sg_next_disk(const SgLayers *all, int32_t index, SgOrbit orbit,
+                                   const SgHelix *helix)
 {
-    SgAhead ahead = {SG_NONE, {SG_OUT_OF_REACH, 0.0f}};
-    if (place >= 0 && place < all->n_disks) {
-        ahead.layer = all->disks[place];
-        ahead.step = sg_step_to_z(orbit, helix, all->layers[ahead.layer].position);
+    SgNextLayer ahead = {SG_NONE, {SG_OUT_OF_REACH, 0.0f}};
+    if (index >= 0 && index < all->n_disks) {
+        ahead.layer = all->disks[index];
+        ahead.arc = sg_arc_to_z(orbit, helix, all->layers[ahead.layer].position);
     }
     return ahead;
 }
 
-/* Fills `crossing` and returns true if the step ends on the layer or near it, moving outwards. */
-SG_INLINE bool sg_step_lands(const SgLayer *layer, const SgHelix *helix, SgOrbit orbit, SgStep step,
-                             SgCrossing *crossing)
+/* Fills `crossing` and returns true if the arc ends on the layer or near it, moving outwards. */
+SG_INLINE bool sg_arc_lands(const SgLayer *layer, const SgHelix *helix, SgOrbit orbit, SgArc arc,
+                            SgCrossing *crossing)
 {
-    const float x = 0.5f * orbit.curvature * step.t;
+    const float x = 0.5f * orbit.curvature * arc.t;
     const float shrink = 1.0f / (1.0f + x * x);
-    const float along = step.t * shrink, across = along * x;
+    const float along = arc.t * shrink, across = along * x;
     const SgVec3 at = {helix->at.x + along * helix->cos - across * helix->sin,
                        helix->at.y + along * helix->sin + across * helix->cos,
-                       helix->at.z + step.path * helix->cot};
+                       helix->at.z + arc.path * helix->cot};
     const float radius = sqrtf(at.x * at.x + at.y * at.y);
-    const float radial = (orbit.outward * (1.0f - x * x) + orbit.spread * step.t) * shrink / radius;
+    const float radial = (orbit.outward * (1.0f - x * x) + orbit.spread * arc.t) * shrink / radius;
     const float slope = fabsf(helix->cot);
     const float u = layer->is_barrel ? at.z : radius;
     const float u_per_depth = layer->is_barrel ? slope / radial : radial / slope;
     /* The track's own error is not known yet: allow for a wide scattering angle. */
     const float margin = layer->half_thickness * u_per_depth +
-                         0.005f * fabsf(step.path) * (layer->is_barrel ? 1.0f + slope : 1.0f);
+                         0.005f * fabsf(arc.path) * (layer->is_barrel ? 1.0f + slope : 1.0f);
     const float depth = sg_minf(u - layer->u_min, layer->u_max - u);
-    crossing->path = step.path;
+    crossing->path = arc.path;
     crossing->facing = layer->is_barrel ? radial : slope;
     crossing->on_edge = depth < margin;
     crossing->at = at;
@@ -163,8 +163,8 @@ SG_INLINE bool sg_step_lands(const SgLayer *layer, const SgHelix *helix, SgOrbit
     return radial > 0.15f && depth > -margin;
 }
 
-/* The next layer within a path of `limit`, in the way of sg_walk_from(). Advances the walk past it.
- * A track that curls is followed for as long as it moves away from the beam. */
+/* The next layer within a path of `limit`, with `way` as in sg_walk_from(). Advances the walk past
+ * it. A track that curls is followed for as long as it moves away from the beam. */
 SG_INLINE SgCrossing sg_walk_on(const SgLayers *layers, const SgHelix *helix, SgWalk *walk,
                                 int32_t way, float limit)
 {
@@ -172,25 +172,25 @@ SG_INLINE SgCrossing sg_walk_on(const SgLayers *layers, const SgHelix *helix, Sg
     const SgOrbit orbit = {helix->at.x * helix->at.x + helix->at.y * helix->at.y,
                            sg_helix_along(helix, helix->at),
                            1.0f + curvature * sg_helix_across(helix, helix->at), curvature};
-    SgAhead barrel = sg_barrel_ahead(layers, walk->barrel, orbit);
-    SgAhead disk = sg_disk_ahead(layers, walk->disk, orbit, helix);
+    SgNextLayer barrel = sg_next_barrel(layers, walk->barrel, orbit);
+    SgNextLayer disk = sg_next_disk(layers, walk->disk, orbit, helix);
     SgCrossing crossing = {.layer = SG_NONE};
     for (;;) {
-        const bool disk_first = fabsf(disk.step.path) < fabsf(barrel.step.path);
-        const SgAhead next = disk_first ? disk : barrel;
-        if (next.layer == SG_NONE || !(fabsf(next.step.path) < limit)) {
+        const bool disk_first = fabsf(disk.arc.path) < fabsf(barrel.arc.path);
+        const SgNextLayer next = disk_first ? disk : barrel;
+        if (next.layer == SG_NONE || !(fabsf(next.arc.path) < limit)) {
             return crossing;
         }
         walk->barrel += disk_first ? 0 : way;
         walk->disk += disk_first ? walk->disk_step : 0;
-        if (sg_step_lands(&layers->layers[next.layer], helix, orbit, next.step, &crossing)) {
+        if (sg_arc_lands(&layers->layers[next.layer], helix, orbit, next.arc, &crossing)) {
             crossing.layer = next.layer;
             return crossing;
         }
         if (disk_first) {
-            disk = sg_disk_ahead(layers, walk->disk, orbit, helix);
+            disk = sg_next_disk(layers, walk->disk, orbit, helix);
         } else {
-            barrel = sg_barrel_ahead(layers, walk->barrel, orbit);
+            barrel = sg_next_barrel(layers, walk->barrel, orbit);
         }
     }
 }

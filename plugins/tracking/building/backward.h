@@ -7,14 +7,14 @@
 
 typedef struct {
     uint32_t layer, hit;
-} Stop;
+} KnownHit;
 
 typedef struct {
     SgKalman state;
-    Stop *stops;    /* the hits known beforehand, one for each layer, from the outside in */
-    uint32_t *hits; /* those taken so far, in the same order */
-    uint32_t n_stops, next_stop;
-    uint32_t n_searched_stops; /* that the search outwards found */
+    KnownHit *known; /* the hits known beforehand, one for each layer, from the outside in */
+    uint32_t *hits;  /* those taken so far, in the same order */
+    uint32_t n_known, next_known;
+    uint32_t n_found_outwards; /* that the search outwards found */
     uint32_t n_hits, first_on_layer;
     float score;
     SgWalk walk;
@@ -28,38 +28,38 @@ SG_INLINE uint32_t max_track_hits(const Building *self)
     return self->tracker.n_layers * (1 + (uint32_t)self->max_overlaps);
 }
 
-SG_METHOD_INLINE bool stops_on(const Refit *refit, uint32_t layer)
+SG_METHOD_INLINE bool has_known_hit_on(const Refit *refit, uint32_t layer)
 {
     bool found = false;
-    for (uint32_t k = 0; k < refit->n_stops; k++) {
-        found |= refit->stops[k].layer == layer;
+    for (uint32_t k = 0; k < refit->n_known; k++) {
+        found |= refit->known[k].layer == layer;
     }
     return found;
 }
 
-SG_METHOD_INLINE void add_stop(const Event *event, Refit *refit, uint32_t hit)
+SG_METHOD_INLINE void add_known_hit(const Event *event, Refit *refit, uint32_t hit)
 {
-    const Stop stop = {layer_of(&event->cells, hit), hit};
-    if (!stops_on(refit, stop.layer)) {
-        refit->stops[refit->n_stops++] = stop;
+    const KnownHit known = {layer_of(&event->cells, hit), hit};
+    if (!has_known_hit_on(refit, known.layer)) {
+        refit->known[refit->n_known++] = known;
     }
 }
 
 SG_METHOD_INLINE void start_refit(const Event *event, Refit *refit, const Search *search,
                                   const SeedFit *seed)
 {
-    refit->n_stops = refit->next_stop = refit->n_hits = 0;
-    refit->score = search->merit.score;
+    refit->n_known = refit->next_known = refit->n_hits = 0;
+    refit->score = search->rank.score;
     refit->is_busy = refit->score >= event->self->score_min;
     if (!refit->is_busy) {
         return;
     }
     for (uint32_t node = search->node; node != SG_NONE; node = search->nodes[node].parent) {
-        add_stop(event, refit, search->nodes[node].hit);
+        add_known_hit(event, refit, search->nodes[node].hit);
     }
-    refit->n_searched_stops = refit->n_stops;
+    refit->n_found_outwards = refit->n_known;
     for (uint32_t k = seed->size; k-- > 0;) {
-        add_stop(event, refit, seed->hits[k]);
+        add_known_hit(event, refit, seed->hits[k]);
     }
     refit->state = search->state;
     sg_kalman_restart(&refit->state);
@@ -76,18 +76,18 @@ SG_METHOD_INLINE float progress_at(const Event *event, const Refit *refit, uint3
                                                        : at.z * refit->state.helix.cot;
 }
 
-/* Keeps the hits of a layer in the order of flight, though they are found by their merit. */
+/* Keeps the hits of a layer in the order of flight, though they are found by their rank. */
 SG_METHOD_INLINE void take_hit(const Event *event, Queue *queue, Refit *refit, uint32_t hit,
                                bool is_on_its_layer)
 {
     const float progress = progress_at(event, refit, hit);
-    uint32_t place = refit->n_hits++;
-    while (place > refit->first_on_layer &&
-           progress_at(event, refit, refit->hits[place - 1]) < progress) {
-        refit->hits[place] = refit->hits[place - 1];
-        place--;
+    uint32_t index = refit->n_hits++;
+    while (index > refit->first_on_layer &&
+           progress_at(event, refit, refit->hits[index - 1]) < progress) {
+        refit->hits[index] = refit->hits[index - 1];
+        index--;
     }
-    refit->hits[place] = hit;
+    refit->hits[index] = hit;
     filter_hit(event, queue, &refit->state, hit, material_of(event, refit->layer, -1),
                is_on_its_layer);
 }
@@ -104,7 +104,8 @@ SG_METHOD_INLINE bool is_on_new_module(const Event *event, const Refit *refit, u
 /* What it costs to leave the current layer as it is. */
 SG_METHOD_INLINE float cost_of_leaving(const Event *event, const Refit *refit)
 {
-    const bool may_start_here = refit->next_stop == refit->n_stops && !event->self->beam_constraint;
+    const bool may_start_here =
+        refit->next_known == refit->n_known && !event->self->beam_constraint;
     const bool is_free = refit->n_hits > refit->first_on_layer || refit->on_edge || may_start_here;
     return is_free ? 0.0f : event->self->hole_penalty;
 }
@@ -124,14 +125,14 @@ SG_METHOD_INLINE bool take_best_hit(const Event *event, Queue *queue, Refit *ref
          hit = hit_search_next(&event->cells, &hit_search)) {
         SgChild child = {{0, 0.0f, 0.0f}, 0, hit};
         if (is_on_new_module(event, refit, hit) &&
-            hit_search_judge(&event->cells, &hit_search, hit, &child.merit) &&
-            child.merit.score > -cost &&
+            hit_search_judge(&event->cells, &hit_search, hit, &child.rank) &&
+            child.rank.score > -cost &&
             (best.hit == SG_NONE || sg_child_is_better((SgRanking)self->ranking, &child, &best))) {
             best = child;
         }
     }
     if (best.hit != SG_NONE) {
-        refit->score += best.merit.score;
+        refit->score += best.rank.score;
         take_hit(event, queue, refit, best.hit, true);
         return true;
     }
@@ -148,11 +149,11 @@ SG_METHOD_INLINE SgCrossing next_gap(const Event *event, Refit *refit, SgVec3 go
     const SgLayers *layers = &event->self->tracker.layers;
     const SgHelix *helix = &refit->state.helix;
     SgCrossing crossing = {.layer = SG_NONE};
-    if (refit->next_stop > refit->n_searched_stops) {
+    if (refit->next_known > refit->n_found_outwards) {
         const float limit = -sg_helix_path_to(helix, goal);
         do {
             crossing = sg_walk_on(layers, helix, &refit->walk, -1, limit);
-        } while (crossing.layer != SG_NONE && stops_on(refit, crossing.layer));
+        } while (crossing.layer != SG_NONE && has_known_hit_on(refit, crossing.layer));
     }
     return crossing;
 }
@@ -160,9 +161,9 @@ SG_METHOD_INLINE SgCrossing next_gap(const Event *event, Refit *refit, SgVec3 go
 /* Goes to the next known hit, or to a gap that comes before it. */
 SG_METHOD_INLINE void go_inwards(const Event *event, Queue *queue, Refit *refit)
 {
-    const bool has_stop = refit->next_stop < refit->n_stops;
-    const SgVec3 goal = has_stop ? position_of(&event->cells, refit->stops[refit->next_stop].hit)
-                                 : sg_vec3(0, 0, 0);
+    const bool has_known = refit->next_known < refit->n_known;
+    const SgVec3 goal = has_known ? position_of(&event->cells, refit->known[refit->next_known].hit)
+                                  : sg_vec3(0, 0, 0);
     const SgCrossing crossing = next_gap(event, refit, goal);
     refit->first_on_layer = refit->n_hits;
     if (crossing.layer != SG_NONE) {
@@ -170,10 +171,10 @@ SG_METHOD_INLINE void go_inwards(const Event *event, Queue *queue, Refit *refit)
         refit->facing = crossing.facing;
         refit->on_edge = crossing.on_edge;
         move_to(event, queue, &refit->state, &crossing);
-    } else if (has_stop) {
-        const Stop stop = refit->stops[refit->next_stop++];
-        refit->layer = stop.layer;
-        take_hit(event, queue, refit, stop.hit, false);
+    } else if (has_known) {
+        const KnownHit known = refit->known[refit->next_known++];
+        refit->layer = known.layer;
+        take_hit(event, queue, refit, known.hit, false);
     } else {
         refit->is_busy = false;
     }

@@ -22,7 +22,7 @@ static uint32_t *unclaimed_hits(const Building *self, SgCall *call)
 static uint32_t choose_seeds(const Event *event, SgCall *call, Group *group, uint32_t *chosen)
 {
     const uint32_t n_seeds = event->self->seeds.rows.count;
-    SgMerit *merits = SG_SCRATCH(call, SgMerit, n_seeds);
+    SgRank *ranks = SG_SCRATCH(call, SgRank, n_seeds);
     uint32_t *owners = unclaimed_hits(event->self, call);
     if (call->status != SG_OK) {
         return 0;
@@ -34,13 +34,13 @@ static uint32_t choose_seeds(const Event *event, SgCall *call, Group *group, uin
         }
         fit_seeds(event, &group->queue, group->fits, count);
         for (uint32_t i = 0; i < count; i++) {
-            merits[first + i] = group->fits[i].merit;
-            claim_seed_hits(event, merits, first + i, owners);
+            ranks[first + i] = group->fits[i].rank;
+            claim_seed_hits(event, ranks, first + i, owners);
         }
     }
     uint32_t n_chosen = 0;
     for (uint32_t seed = 0; seed < n_seeds; seed++) {
-        if (seed_is_needed(event, merits, seed, owners)) {
+        if (seed_is_needed(event, ranks, seed, owners)) {
             chosen[n_chosen++] = seed;
         }
     }
@@ -48,7 +48,7 @@ static uint32_t choose_seeds(const Event *event, SgCall *call, Group *group, uin
 }
 
 /* Makes room for `more` hits behind the first `size`. */
-static bool reserve_hits(SgCall *call, Built *built, size_t size, size_t more, size_t *capacity)
+static bool reserve_hits(SgCall *call, TrackList *built, size_t size, size_t more, size_t *capacity)
 {
     if (size + more > *capacity) {
         /* Past 32-bit indices, ask for the impossible, so that the event fails as too large. */
@@ -60,18 +60,18 @@ static bool reserve_hits(SgCall *call, Built *built, size_t size, size_t more, s
 }
 
 static bool build_tracks(const Event *event, SgCall *call, Group *group, const uint32_t *seeds,
-                         uint32_t n_seeds, Built *built)
+                         uint32_t n_seeds, TrackList *built)
 {
     size_t n_hits = 0, capacity = 8 * (size_t)n_seeds;
-    *built = (Built){SG_SCRATCH(call, uint8_t, n_seeds), SG_SCRATCH(call, SgMerit, n_seeds),
-                     SG_SCRATCH(call, SgPerigee, n_seeds), SG_SCRATCH(call, uint32_t, n_seeds),
-                     SG_SCRATCH(call, uint32_t, capacity)};
+    *built = (TrackList){SG_SCRATCH(call, uint8_t, n_seeds), SG_SCRATCH(call, SgRank, n_seeds),
+                         SG_SCRATCH(call, SgPerigee, n_seeds), SG_SCRATCH(call, uint32_t, n_seeds),
+                         SG_SCRATCH(call, uint32_t, capacity)};
     const Workspace workspace = workspace_for(event->self, call, sg_minu(GROUP, n_seeds));
     for (uint32_t first = 0; first < n_seeds && call->status == SG_OK; first += GROUP) {
         const uint32_t count = sg_minu(GROUP, n_seeds - first);
         for (uint32_t i = 0; i < count; i++) {
             group->fits[i].seed = seeds[first + i];
-            lend_workspace(event->self, workspace, i, &group->searches[i], &group->refits[i]);
+            use_workspace(event->self, workspace, i, &group->searches[i], &group->refits[i]);
         }
         follow_seeds(event, &group->queue, group->fits, group->searches, group->refits, count);
         for (uint32_t i = 0; i < count; i++) {
@@ -88,7 +88,8 @@ static bool build_tracks(const Event *event, SgCall *call, Group *group, const u
     return call->status == SG_OK;
 }
 
-static bool remove_duplicates(const Event *event, SgCall *call, const Built *built, uint32_t count)
+static bool remove_duplicates(const Event *event, SgCall *call, const TrackList *built,
+                              uint32_t count)
 {
     const Claims claims = {unclaimed_hits(event->self, call), unclaimed_hits(event->self, call)};
     for (bool is_busy = call->status == SG_OK; is_busy;) {
@@ -106,13 +107,13 @@ static bool remove_duplicates(const Event *event, SgCall *call, const Built *bui
     return call->status == SG_OK;
 }
 
-static SgStatus write_outputs(Building *self, SgCall *call, const Built *built, uint32_t count)
+static SgStatus write_outputs(Building *self, SgCall *call, const TrackList *built, uint32_t count)
 {
     uint32_t by_status[TRACK_DUPLICATE + 1] = {0};
     uint32_t n_items = 0;
     for (uint32_t track = 0; track < count; track++) {
         by_status[built->statuses[track]]++;
-        n_items += built->statuses[track] == TRACK_KEPT ? built->merits[track].n_hits : 0;
+        n_items += built->statuses[track] == TRACK_KEPT ? built->ranks[track].n_hits : 0;
     }
     if (!sg_resize(call, &self->tracks.rows, by_status[TRACK_KEPT]) ||
         !sg_resize(call, &self->tracks.items, n_items) || !sg_resize(call, &self->counts.rows, 1)) {
@@ -121,7 +122,7 @@ static SgStatus write_outputs(Building *self, SgCall *call, const Built *built, 
     for (uint32_t track = 0, row = 0, item = 0; track < count; track++) {
         if (built->statuses[track] == TRACK_KEPT) {
             write_track(self, built, track, row++, item);
-            item += built->merits[track].n_hits;
+            item += built->ranks[track].n_hits;
         }
     }
     self->counts.seeds[0] = count;
@@ -143,7 +144,7 @@ SG_VECTOR_METHOD(building_cpu)
     }
     memset(&group->queue, 0, sizeof group->queue);
     const uint32_t count = choose_seeds(&event, call, group, seeds);
-    Built built;
+    TrackList built;
     if (!build_tracks(&event, call, group, seeds, count, &built) ||
         !remove_duplicates(&event, call, &built, count)) {
         return call->status;

@@ -28,7 +28,7 @@ SG_METHOD_INLINE SgMaterial material_of(const Event *event, uint32_t layer, int3
 SG_METHOD_INLINE void move_to(const Event *event, Queue *queue, SgKalman *state,
                               const SgCrossing *crossing)
 {
-    sg_kalman_doubt_field(state, crossing->at.z, event->self->field_error);
+    sg_kalman_add_field_error(state, crossing->at.z, event->self->field_error);
     queue_move(queue, state, crossing->path, field_at(event, crossing->at));
 }
 
@@ -39,7 +39,7 @@ SG_METHOD_INLINE void filter_hit(const Event *event, Queue *queue, SgKalman *sta
     const SgMeasurement measurement = measurement_of(&event->cells, hit);
     SgVec3 field = state->helix.field;
     if (!is_on_its_layer) {
-        sg_kalman_doubt_field(state, measurement.at.z, event->self->field_error);
+        sg_kalman_add_field_error(state, measurement.at.z, event->self->field_error);
         field = field_at(event, measurement.at);
     }
     queue_hit(queue, state, &measurement, field, material);

@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
     SgKalman state;
-    SgMerit merit;
+    SgRank rank;
     uint32_t node; /* of its last hit, or SG_NONE */
     SgWalk walk;
     uint32_t layer; /* on which it stands */
@@ -30,7 +30,7 @@ typedef struct {
     uint32_t n_live, n_nodes;
     /* The best track so far. */
     SgKalman state;
-    SgMerit merit;
+    SgRank rank;
     uint32_t node;
 } Search;
 
@@ -38,12 +38,12 @@ SG_METHOD_INLINE void start_search(const Event *event, Search *search, const See
 {
     Candidate *first = &search->live[0];
     first->state = search->state = fit->state;
-    first->merit = search->merit = fit->merit;
+    first->rank = search->rank = fit->rank;
     first->node = search->node = SG_NONE;
     first->walk = sg_walk_from(&event->self->tracker.layers, &fit->state.helix,
                                layer_of(&event->cells, fit->hits[fit->size - 1]), 1);
     first->holes = first->holes_in_row = 0;
-    search->merit.score -= event->self->hole_penalty;
+    search->rank.score -= event->self->hole_penalty;
     search->n_live = 1;
     search->n_nodes = 0;
 }
@@ -52,13 +52,13 @@ SG_METHOD_INLINE void start_search(const Event *event, Search *search, const See
 SG_METHOD_INLINE void remember(const Event *event, Search *search, const Candidate *candidate,
                                bool has_left)
 {
-    SgMerit merit = candidate->merit;
-    merit.score -= has_left ? 0.0f : event->self->hole_penalty;
-    if (sg_merit_compare((SgRanking)event->self->ranking, merit, search->merit) > 0) {
+    SgRank rank = candidate->rank;
+    rank.score -= has_left ? 0.0f : event->self->hole_penalty;
+    if (sg_rank_compare((SgRanking)event->self->ranking, rank, search->rank) > 0) {
         if (candidate->node != search->node) {
             search->state = candidate->state;
         }
-        search->merit = merit;
+        search->rank = rank;
         search->node = candidate->node;
     }
 }
@@ -97,25 +97,25 @@ SG_METHOD_INLINE void propose(const Event *event, const Candidate *candidate, ui
         hit_search_on(&event->cells, &candidate->state, candidate->layer, self->chi2_max);
     for (uint32_t hit = hit_search_next(&event->cells, &hit_search); hit != SG_NONE;
          hit = hit_search_next(&event->cells, &hit_search)) {
-        SgMerit gain;
+        SgRank gain;
         if (hit_search_judge(&event->cells, &hit_search, hit, &gain)) {
-            const SgChild child = {sg_merit_add(candidate->merit, gain), parent, hit};
+            const SgChild child = {sg_rank_add(candidate->rank, gain), parent, hit};
             sg_best_k_offer(heap, child);
         }
     }
     if (candidate->on_edge ||
         (candidate->holes < self->max_holes && candidate->holes_in_row < self->max_holes_in_row)) {
-        SgChild child = {candidate->merit, parent, SG_NONE};
-        child.merit.score -= candidate->on_edge ? 0.0f : self->hole_penalty;
+        SgChild child = {candidate->rank, parent, SG_NONE};
+        child.rank.score -= candidate->on_edge ? 0.0f : self->hole_penalty;
         sg_best_k_offer(heap, child);
     }
 }
 
-SG_METHOD_INLINE void raise_child(const Event *event, Queue *queue, Search *search, SgChild child,
-                                  Candidate *candidate)
+SG_METHOD_INLINE void make_candidate(const Event *event, Queue *queue, Search *search,
+                                     SgChild child, Candidate *candidate)
 {
     *candidate = search->live[child.parent];
-    candidate->merit = child.merit;
+    candidate->rank = child.rank;
     if (child.hit != SG_NONE) {
         const Node node = {candidate->node, child.hit};
         candidate->node = search->n_nodes;
@@ -147,8 +147,8 @@ SG_METHOD_INLINE void branch(const Event *event, Queue *queue, Search *search)
     Candidate *next = search->next;
     uint32_t n_next = 0;
     for (uint32_t k = 0; k < best.count; k++) {
-        if (best.children[k].merit.score >= best.children[0].merit.score - self->score_window) {
-            raise_child(event, queue, search, best.children[k], &next[n_next++]);
+        if (best.children[k].rank.score >= best.children[0].rank.score - self->score_window) {
+            make_candidate(event, queue, search, best.children[k], &next[n_next++]);
         }
     }
     search->next = search->live;

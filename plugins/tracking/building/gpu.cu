@@ -32,7 +32,7 @@ enum { THREADS = 128, EVENT_THREADS = 1024 };
 
 typedef struct {
     uint32_t event, seed;
-} Start;
+} SeedIndex;
 
 typedef struct {
     BatchCells cells;
@@ -41,12 +41,12 @@ typedef struct {
     uint32_t *seed_owners;
     Claims claims;
     /* By seed. */
-    SgMerit *seed_merits;
-    uint32_t *seed_places;
+    SgRank *seed_ranks;
+    uint32_t *seed_rows;
     /* By followed seed, in the seeds' order. The hits of `built` are in no order. */
     SgRows followed, built_hits;
-    Start *starts;
-    Built built;
+    SeedIndex *starts;
+    TrackList built;
     uint32_t *rows, *items; /* in the output */
     Workspace workspace;
     uint32_t *n_taken; /* by build_tracks() so far */
@@ -65,12 +65,12 @@ SG_METHOD_INLINE Event event_of(const Building *self, const Work *work, uint32_t
     return event;
 }
 
-SG_METHOD_INLINE Built built_of_event(const Work *work)
+SG_METHOD_INLINE TrackList built_of_event(const Work *work)
 {
     const uint32_t first = sg_gpu_first(work->followed);
-    const Built *all = &work->built;
-    const Built built = {all->statuses + first, all->merits + first, all->perigees + first,
-                         all->first_hits + first, all->hits};
+    const TrackList *all = &work->built;
+    const TrackList built = {all->statuses + first, all->ranks + first, all->perigees + first,
+                             all->first_hits + first, all->hits};
     return built;
 }
 
@@ -83,7 +83,7 @@ BUILDING_KERNEL(judge_seeds, THREADS)
     SG_GPU_FOR_ROWS (seed, sg_gpu_count(self.seeds.rows)) {
         SeedFit fit = {.seed = seed};
         fit_seeds(&event, NULL, &fit, 1);
-        work.seed_merits[sg_gpu_first(self.seeds.rows) + seed] = fit.merit;
+        work.seed_ranks[sg_gpu_first(self.seeds.rows) + seed] = fit.rank;
     }
 }
 
@@ -94,7 +94,7 @@ BUILDING_KERNEL(claim_for_seeds, THREADS)
     }
     const Event event = event_of(&self, &work, sg_gpu_event());
     SG_GPU_FOR_ROWS (seed, sg_gpu_count(self.seeds.rows)) {
-        claim_seed_hits(&event, work.seed_merits + sg_gpu_first(self.seeds.rows), seed,
+        claim_seed_hits(&event, work.seed_ranks + sg_gpu_first(self.seeds.rows), seed,
                         work.seed_owners + sg_gpu_first(self.hits.rows));
     }
 }
@@ -107,9 +107,8 @@ BUILDING_KERNEL(clean_seeds, THREADS)
     const Event event = event_of(&self, &work, sg_gpu_event());
     const uint32_t first = sg_gpu_first(self.seeds.rows);
     SG_GPU_FOR_ROWS (seed, sg_gpu_count(self.seeds.rows)) {
-        work.seed_places[first + seed] =
-            seed_is_needed(&event, work.seed_merits + first, seed,
-                           work.seed_owners + sg_gpu_first(self.hits.rows));
+        work.seed_rows[first + seed] = seed_is_needed(
+            &event, work.seed_ranks + first, seed, work.seed_owners + sg_gpu_first(self.hits.rows));
     }
 }
 
@@ -118,11 +117,11 @@ BUILDING_KERNEL(list_seeds, THREADS)
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    const uint32_t *places = work.seed_places + sg_gpu_first(self.seeds.rows);
+    const uint32_t *places = work.seed_rows + sg_gpu_first(self.seeds.rows);
     const uint32_t n_seeds = sg_gpu_count(self.seeds.rows);
     SG_GPU_FOR_ROWS (seed, n_seeds) {
         if (places[seed] != (seed + 1 < n_seeds ? places[seed + 1] : sg_gpu_count(work.followed))) {
-            const Start start = {sg_gpu_event(), seed};
+            const SeedIndex start = {sg_gpu_event(), seed};
             work.starts[sg_gpu_first(work.followed) + places[seed]] = start;
         }
     }
@@ -135,7 +134,7 @@ SG_METHOD_INLINE void build_track(SgGpuBatch batch, const Building *self, const 
     SeedFit fit = {.seed = work->starts[track].seed};
     Search search;
     Refit refit = {};
-    lend_workspace(self, work->workspace, blockIdx.x * blockDim.x + threadIdx.x, &search, &refit);
+    use_workspace(self, work->workspace, blockIdx.x * blockDim.x + threadIdx.x, &search, &refit);
     follow_seeds(&event, NULL, &fit, &search, &refit, 1);
     const uint32_t size = finish_track(&event, &refit, &work->built, track);
     const uint32_t first = size > 0 ? sg_gpu_claim(batch, work->built_hits, size) : SG_NONE;
@@ -171,7 +170,7 @@ BUILDING_KERNEL(remove_duplicates, EVENT_THREADS)
         return;
     }
     const Event event = event_of(&self, &work, sg_gpu_event());
-    const Built built = built_of_event(&work);
+    const TrackList built = built_of_event(&work);
     const uint32_t first_hit = sg_gpu_first(self.hits.rows), count = sg_gpu_count(work.followed);
     const Claims claims = {work.claims.claimants + first_hit, work.claims.keepers + first_hit};
     bool is_busy;
@@ -196,13 +195,13 @@ BUILDING_KERNEL(place_tracks, EVENT_THREADS)
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    const Built built = built_of_event(&work);
+    const TrackList built = built_of_event(&work);
     const uint32_t first = sg_gpu_first(work.followed), count = sg_gpu_count(work.followed);
     uint32_t n_rejected = 0, n_duplicates = 0;
     SG_GPU_FOR_ROWS (track, count) {
         const bool is_kept = built.statuses[track] == TRACK_KEPT;
         work.rows[first + track] = is_kept;
-        work.items[first + track] = is_kept ? built.merits[track].n_hits : 0;
+        work.items[first + track] = is_kept ? built.ranks[track].n_hits : 0;
         n_rejected += built.statuses[track] == TRACK_REJECTED;
         n_duplicates += built.statuses[track] == TRACK_DUPLICATE;
     }
@@ -222,7 +221,7 @@ BUILDING_KERNEL(write_outputs, THREADS)
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    const Built built = built_of_event(&work);
+    const TrackList built = built_of_event(&work);
     const uint32_t first = sg_gpu_first(work.followed), count = sg_gpu_count(work.followed);
     if (blockIdx.x == 0 && threadIdx.x == 0) {
         const uint32_t row = sg_gpu_first(self.counts.rows);
@@ -259,12 +258,12 @@ static Work work_for(const Building *self, SgCall *call)
         .tallies = SG_SCRATCH(call, uint32_t, 2 * n_events),
         .seed_owners = SG_SCRATCH(call, uint32_t, n_hits),
         .claims = {cells.cell_of, SG_SCRATCH(call, uint32_t, n_hits)},
-        .seed_merits = SG_SCRATCH(call, SgMerit, n_seeds),
-        .seed_places = SG_SCRATCH(call, uint32_t, n_seeds),
+        .seed_ranks = SG_SCRATCH(call, SgRank, n_seeds),
+        .seed_rows = SG_SCRATCH(call, uint32_t, n_seeds),
         .followed = followed,
         .built_hits = built_hits,
-        .starts = SG_SCRATCH(call, Start, n_tracks),
-        .built = {SG_SCRATCH(call, uint8_t, n_tracks), SG_SCRATCH(call, SgMerit, n_tracks),
+        .starts = SG_SCRATCH(call, SeedIndex, n_tracks),
+        .built = {SG_SCRATCH(call, uint8_t, n_tracks), SG_SCRATCH(call, SgRank, n_tracks),
                   SG_SCRATCH(call, SgPerigee, n_tracks), SG_SCRATCH(call, uint32_t, n_tracks),
                   SG_SCRATCH(call, uint32_t, built_hits.capacity)},
         .rows = SG_SCRATCH(call, uint32_t, n_tracks),
@@ -292,7 +291,7 @@ SG_METHOD(building_gpu)
     SG_LAUNCH(judge_seeds, seeds, THREADS, call, *self, work);
     SG_LAUNCH(claim_for_seeds, seeds, THREADS, call, *self, work);
     SG_LAUNCH(clean_seeds, seeds, THREADS, call, *self, work);
-    sg_gpu_place_rows(call, work.seed_places, self->seeds.rows, work.followed);
+    sg_gpu_place_rows(call, work.seed_rows, self->seeds.rows, work.followed);
     SG_LAUNCH(list_seeds, seeds, THREADS, call, *self, work);
 
     SG_LAUNCH(build_tracks, count_follower_blocks(work.followed), THREADS, call, *self, work);

@@ -1,4 +1,4 @@
-/* Fits seeds, and cleans away those that a better one makes needless. */
+/* Fits seeds, and drops those that share too many hits with a better one. */
 #ifndef PLUGINS_TRACKING_BUILDING_SEEDS_H
 #define PLUGINS_TRACKING_BUILDING_SEEDS_H
 
@@ -6,7 +6,7 @@
 
 typedef struct {
     SgKalman state; /* at the last hit */
-    SgMerit merit;  /* without hits if the seed is refused */
+    SgRank rank;    /* without hits if the seed is refused */
     uint32_t seed;
     const uint32_t *hits;
     uint32_t size;
@@ -22,8 +22,8 @@ SG_METHOD_INLINE const uint32_t *seed_hits(const Event *event, uint32_t seed)
 SG_METHOD_INLINE void start_seed_fit(const Event *event, SeedFit *fit)
 {
     const Building *self = event->self;
-    const SgMerit nothing = {0, 0.0f, 0.0f};
-    fit->merit = nothing;
+    const SgRank nothing = {0, 0.0f, 0.0f};
+    fit->rank = nothing;
     fit->hits = seed_hits(event, fit->seed);
     fit->size = self->seeds.n_hits[event->first_seed + fit->seed];
     if (fit->size < 3 || self->seeds.duplicate[event->first_seed + fit->seed]) {
@@ -53,30 +53,30 @@ SG_METHOD_INLINE void filter_seed_hit(const Event *event, Queue *queue, SeedFit 
     filter_hit(event, queue, &fit->state, fit->hits[k], material, false);
 }
 
-SG_METHOD_INLINE bool is_promising(const Building *self, const SeedFit *fit)
+SG_METHOD_INLINE bool passes_seed_cuts(const Building *self, const SeedFit *fit)
 {
     const SgHelix *helix = &fit->state.helix;
     const bool moves_outwards = sg_helix_along(helix, helix->at) > 0.0f;
-    return moves_outwards && fit->merit.score >= self->seed_score_min &&
+    return moves_outwards && fit->rank.score >= self->seed_score_min &&
            fabsf(helix->qpt) * self->pt_min <= 1.0f;
 }
 
-/* Takes stock after hit k. The first two only define the track, so they earn no score. */
+/* Updates the rank after hit k. The first two hits only define the track, so they add no score. */
 SG_METHOD_INLINE void judge_seed_hit(const Event *event, SeedFit *fit, uint32_t k)
 {
     const SgKalman *state = &fit->state;
-    const SgMatch match = {state->chi2 - fit->merit.chi2, state->area2, state->facing};
+    const SgMatch match = {state->chi2 - fit->rank.chi2, state->area2, state->facing};
     const uint32_t hit = fit->hits[k];
-    fit->merit.n_hits++;
-    fit->merit.chi2 = state->chi2;
+    fit->rank.n_hits++;
+    fit->rank.chi2 = state->chi2;
     if (k >= 2) {
-        fit->merit.score +=
+        fit->rank.score +=
             sg_match_score(match, density_at(&event->cells, layer_of(&event->cells, hit),
                                              position_of(&event->cells, hit)));
     }
     if (!(match.chi2 < event->self->chi2_max && match.area2 > 0.0f) ||
-        (k + 1 == fit->size && !is_promising(event->self, fit))) {
-        fit->merit.n_hits = fit->size = 0;
+        (k + 1 == fit->size && !passes_seed_cuts(event->self, fit))) {
+        fit->rank.n_hits = fit->size = 0;
     }
 }
 
@@ -105,21 +105,21 @@ SG_METHOD_INLINE void fit_seeds(const Event *event, Queue *queue, SeedFit *fits,
 
 /* ---- Claims: each hit goes to the best of the seeds, or tracks, that have it ---- */
 
-SG_METHOD_INLINE bool outranks(const Event *event, const SgMerit *merits, uint32_t a, uint32_t b)
+SG_METHOD_INLINE bool outranks(const Event *event, const SgRank *ranks, uint32_t a, uint32_t b)
 {
-    const int order = sg_merit_compare((SgRanking)event->self->ranking, merits[a], merits[b]);
+    const int order = sg_rank_compare((SgRanking)event->self->ranking, ranks[a], ranks[b]);
     return order != 0 ? order > 0 : a < b;
 }
 
 /* `owners` has SG_NONE for a hit that nobody has claimed. */
-SG_METHOD_INLINE void claim_hits(const Event *event, const SgMerit *merits, uint32_t claimant,
+SG_METHOD_INLINE void claim_hits(const Event *event, const SgRank *ranks, uint32_t claimant,
                                  const uint32_t *hits, uint32_t count, uint32_t *owners)
 {
     for (uint32_t k = 0; k < count; k++) {
         uint32_t expected = SG_NONE;
         for (;;) {
             const uint32_t owner = sg_atomic_swap_if(&owners[hits[k]], expected, claimant);
-            if (owner == expected || !outranks(event, merits, claimant, owner)) {
+            if (owner == expected || !outranks(event, ranks, claimant, owner)) {
                 break;
             }
             expected = owner;
@@ -127,18 +127,18 @@ SG_METHOD_INLINE void claim_hits(const Event *event, const SgMerit *merits, uint
     }
 }
 
-SG_METHOD_INLINE void claim_seed_hits(const Event *event, const SgMerit *merits, uint32_t seed,
+SG_METHOD_INLINE void claim_seed_hits(const Event *event, const SgRank *ranks, uint32_t seed,
                                       uint32_t *owners)
 {
-    claim_hits(event, merits, seed, seed_hits(event, seed), merits[seed].n_hits, owners);
+    claim_hits(event, ranks, seed, seed_hits(event, seed), ranks[seed].n_hits, owners);
 }
 
 /* False for a refused seed, and for one that lost too many of its hits to one other seed. */
-SG_METHOD_INLINE bool seed_is_needed(const Event *event, const SgMerit *merits, uint32_t seed,
+SG_METHOD_INLINE bool seed_is_needed(const Event *event, const SgRank *ranks, uint32_t seed,
                                      const uint32_t *owners)
 {
     const uint32_t *hits = seed_hits(event, seed);
-    const uint32_t size = merits[seed].n_hits;
+    const uint32_t size = ranks[seed].n_hits;
     for (uint32_t k = 0; k < size; k++) {
         const uint32_t owner = owners[hits[k]];
         uint32_t lost = owner != seed;

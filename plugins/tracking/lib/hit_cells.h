@@ -96,7 +96,7 @@ SG_METHOD_INLINE uint32_t u_bin(const SgLayer *layer, float u)
 }
 
 /* Rises from 0 to 4 around the beam, and never faster than the azimuth. */
-SG_METHOD_INLINE float turn_of(SgVec3 at)
+SG_METHOD_INLINE float pseudo_azimuth(SgVec3 at)
 {
     const float share = sg_clampf(at.y / (fabsf(at.x) + fabsf(at.y)), -1.0f, 1.0f);
     return at.x < 0.0f ? 3.0f - share : 1.0f + share;
@@ -143,7 +143,7 @@ SG_METHOD_INLINE uint32_t count_hit(const HitCells *cells, uint32_t hit)
     sg_atomic_max(&cells->errors[2 * index + 1],
                   sg_float_bits(m.var_u * (1.0f - u_share) + m.var_v * (1.0f - v_share)));
     const uint32_t cell =
-        (index * U_BINS + u_bin(layer, u)) * PHI_BINS + phi_bin(turn_of(m.at)) % PHI_BINS;
+        (index * U_BINS + u_bin(layer, u)) * PHI_BINS + phi_bin(pseudo_azimuth(m.at)) % PHI_BINS;
     sg_atomic_add(&cells->bounds[cell + 1], 1);
     return cell;
 }

@@ -12,18 +12,18 @@ typedef struct {
     float low, high;             /* the window in z, or in r^2 */
     uint32_t first_phi, end_phi; /* the second may exceed PHI_BINS */
     uint32_t span, end_span;     /* twice the ring, plus 1 for the part that has wrapped */
-    uint32_t place, end_place;
-} Sweep;
+    uint32_t next, end;
+} CellScan;
 
 /* From `low` to `high` in u, and at least `half_phi` to each side of the azimuth of `centre`. */
-SG_METHOD_INLINE Sweep sweep_over(const HitCells *cells, uint32_t index, float low, float high,
-                                  SgVec3 centre, float half_phi)
+SG_METHOD_INLINE CellScan cell_scan_over(const HitCells *cells, uint32_t index, float low,
+                                         float high, SgVec3 centre, float half_phi)
 {
     const SgLayer *layer = &cells->layers[index];
-    const float turn = turn_of(centre);
+    const float turn = pseudo_azimuth(centre);
     const float half_turn = sg_clampf(half_phi, 0.0f, 1.5f);
     const uint32_t first_phi = phi_bin(turn - half_turn);
-    const Sweep sweep = {
+    const CellScan scan = {
         .rings = ring_of(cells, index, 0),
         .is_barrel = layer->is_barrel,
         .low = layer->is_barrel ? low : low * fabsf(low),
@@ -33,34 +33,33 @@ SG_METHOD_INLINE Sweep sweep_over(const HitCells *cells, uint32_t index, float l
         .span = 2 * u_bin(layer, low),
         .end_span = 2 * u_bin(layer, high) + 2,
     };
-    return sweep;
+    return scan;
 }
 
-/* Makes sure that `place` is a hit of the window's cells, or returns false at their end. */
-SG_METHOD_INLINE bool sweep_has_more(Sweep *sweep)
+/* Makes sure that `next` is a hit of the window's cells, or returns false at their end. */
+SG_METHOD_INLINE bool cell_scan_has_more(CellScan *scan)
 {
-    while (sweep->place == sweep->end_place) {
-        if (sweep->span >= sweep->end_span) {
+    while (scan->next == scan->end) {
+        if (scan->span >= scan->end_span) {
             return false;
         }
-        const uint32_t *ring = sweep->rings + sweep->span / 2 * PHI_BINS;
-        const bool wrapped = sweep->span % 2 != 0;
-        sweep->place = ring[wrapped ? 0 : sweep->first_phi];
-        sweep->end_place =
-            ring[wrapped ? sweep->end_phi - PHI_BINS : sg_minu(sweep->end_phi, PHI_BINS)];
-        sweep->span += sweep->end_phi > PHI_BINS ? 1 : 2;
+        const uint32_t *ring = scan->rings + scan->span / 2 * PHI_BINS;
+        const bool wrapped = scan->span % 2 != 0;
+        scan->next = ring[wrapped ? 0 : scan->first_phi];
+        scan->end = ring[wrapped ? scan->end_phi - PHI_BINS : sg_minu(scan->end_phi, PHI_BINS)];
+        scan->span += scan->end_phi > PHI_BINS ? 1 : 2;
     }
     return true;
 }
 
-SG_METHOD_INLINE bool sweep_holds(const Sweep *sweep, SgVec3 at)
+SG_METHOD_INLINE bool cell_scan_holds(const CellScan *scan, SgVec3 at)
 {
-    const float u = sweep->is_barrel ? at.z : at.x * at.x + at.y * at.y;
-    return (int)(u > sweep->low) & (u < sweep->high);
+    const float u = scan->is_barrel ? at.z : at.x * at.x + at.y * at.y;
+    return (int)(u > scan->low) & (u < scan->high);
 }
 
 typedef struct {
-    Sweep sweep;
+    CellScan scan;
     const SgKalman *state;
     uint32_t layer;
     float curvature, half_d, chi2_max;
@@ -72,9 +71,9 @@ SG_METHOD_INLINE HitSearch hit_search_on(const HitCells *cells, const SgKalman *
     const SgLayerErrors errors = {sg_bits_float(cells->errors[2 * layer]),
                                   sg_bits_float(cells->errors[2 * layer + 1])};
     const SgWindow window = sg_window(&cells->layers[layer], state, errors, sqrtf(chi2_max));
-    const HitSearch hit_search = {sweep_over(cells, layer, window.u - window.half_u,
-                                             window.u + window.half_u, state->helix.at,
-                                             window.half_phi),
+    const HitSearch hit_search = {cell_scan_over(cells, layer, window.u - window.half_u,
+                                                 window.u + window.half_u, state->helix.at,
+                                                 window.half_phi),
                                   state,
                                   layer,
                                   sg_helix_curvature(&state->helix),
@@ -87,21 +86,21 @@ SG_METHOD_INLINE HitSearch hit_search_on(const HitCells *cells, const SgKalman *
 SG_METHOD_INLINE uint32_t hit_search_next(const HitCells *cells, HitSearch *hit_search)
 {
     const SgHelix *helix = &hit_search->state->helix;
-    while (sweep_has_more(&hit_search->sweep)) {
-        const CellHit hit = cells->sorted[hit_search->sweep.place++];
+    while (cell_scan_has_more(&hit_search->scan)) {
+        const CellHit hit = cells->sorted[hit_search->scan.next++];
         const SgVec3 offset = sg_helix_offset(helix, hit.at);
         const float d = sg_helix_across(helix, offset) -
                         0.5f * hit_search->curvature * (offset.x * offset.x + offset.y * offset.y);
-        if ((int)sweep_holds(&hit_search->sweep, hit.at) & (fabsf(d) < hit_search->half_d)) {
+        if ((int)cell_scan_holds(&hit_search->scan, hit.at) & (fabsf(d) < hit_search->half_d)) {
             return hit.row;
         }
     }
     return SG_NONE;
 }
 
-/* Gives what a hit would add to a candidate's merit, and returns false if it does not match. */
+/* Gives what a hit would add to a candidate's rank, and returns false if it does not match. */
 SG_METHOD_INLINE bool hit_search_judge(const HitCells *cells, const HitSearch *hit_search,
-                                       uint32_t hit, SgMerit *gain)
+                                       uint32_t hit, SgRank *gain)
 {
     const SgMeasurement measurement = measurement_of(cells, hit);
     const SgMatch match = sg_kalman_match(hit_search->state, hit_search->curvature, &measurement);

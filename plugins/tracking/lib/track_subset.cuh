@@ -6,7 +6,7 @@
 
 #include <sagitta/gpu.cuh>
 
-/* Scratch memory with a place for every input row. An event's chosen tracks take its first ones. */
+/* Scratch memory with an element for each input row. An event's chosen tracks come first. */
 typedef struct {
     uint32_t *rows;       /* in the input */
     uint32_t *first_item; /* in the output */
@@ -23,11 +23,11 @@ static inline SgTrackSubset sg_gpu_track_subset(SgCall *call, SgRows from)
 static inline __device__ SgTracksIn sg_gpu_tracks_of_event(SgTracksIn tracks)
 {
     const uint32_t first = sg_gpu_first(tracks.rows);
-#define SG_ADVANCE_(column) tracks.column += first;
-    SG_FOR_TRACK_COLUMNS(SG_ADVANCE_)
+#define SG_ADVANCE_(View, Type, column, ...)                                                       \
+    tracks.column += SG_IS_PER_TRACK(column) ? first : sg_gpu_first(tracks.items);
+    SG_TRACKS_COLUMNS(SG_ADVANCE_, )
 #undef SG_ADVANCE_
     tracks.first_item += first;
-    tracks.hits += sg_gpu_first(tracks.items);
     tracks.rows.count = sg_gpu_count(tracks.rows);
     tracks.items.count = sg_gpu_count(tracks.items);
     return tracks;

@@ -6,13 +6,8 @@
 #include <sagitta/plugin.h>
 #include <sagitta/schemas/tracks.h>
 
-/* clang-format off */
-/* The columns that have a value per track. */
-#define SG_FOR_TRACK_COLUMNS(X)                                                                    \
-    X(n_hits) X(pt) X(eta) X(phi) X(tip) X(zip) X(charge) X(chi2) X(quality)                       \
-    X(var_phi) X(cov_phi_tip) X(cov_phi_qpt) X(var_tip) X(cov_tip_qpt) X(var_qpt)                  \
-    X(var_cot) X(cov_cot_zip) X(var_zip)
-/* clang-format on */
+/* All columns but `hits` have one value for each track. */
+#define SG_IS_PER_TRACK(column) (offsetof(SgTracks, column) != offsetof(SgTracks, hits))
 
 SG_INLINE const uint32_t *sg_track_hits(const SgTracksIn *tracks, uint32_t track)
 {
@@ -22,8 +17,11 @@ SG_INLINE const uint32_t *sg_track_hits(const SgTracksIn *tracks, uint32_t track
 SG_INLINE void sg_copy_track(const SgTracks *to, uint32_t to_row, uint32_t to_item,
                              const SgTracksIn *from, uint32_t from_row)
 {
-#define SG_COPY_(column) to->column[to_row] = from->column[from_row];
-    SG_FOR_TRACK_COLUMNS(SG_COPY_)
+#define SG_COPY_(View, Type, column, ...)                                                          \
+    if (SG_IS_PER_TRACK(column)) {                                                                 \
+        to->column[to_row] = from->column[from_row];                                               \
+    }
+    SG_TRACKS_COLUMNS(SG_COPY_, )
 #undef SG_COPY_
     const uint32_t *hits = sg_track_hits(from, from_row);
     const uint32_t n_hits = from->n_hits[from_row];
@@ -43,7 +41,7 @@ static inline bool sg_copy_tracks(SgCall *call, SgTracks *to, const SgTracksIn *
     if (!sg_resize(call, &to->rows, count) || !sg_resize(call, &to->items, n_items)) {
         return false;
     }
-    /* Local views, which the stores to byte columns cannot be suspected of changing. */
+    /* With local copies, the compiler need not reload the pointers after each byte stored. */
     const SgTracks target = *to;
     const SgTracksIn source = *from;
     for (uint32_t k = 0, item = 0; k < count; item += source.n_hits[rows[k]], k++) {

@@ -1,6 +1,7 @@
 /* Reduces the modules of each layer to the cylinder or disk that holds them. */
 #include "plugins/tracking/lib/tracker.h"
 
+#include "kernels/physics/seeding/azimuth.h"
 #include "plugins/lib/layer_params.h"
 #include "plugins/lib/row_count.h"
 
@@ -9,17 +10,13 @@ typedef struct {
     uint32_t n_modules, n_in_barrel;
 } Extent;
 
-static float radius_of(SgVec3 point)
-{
-    return sqrtf(point.x * point.x + point.y * point.y);
-}
-
 /* The least radius on the line between two points. */
 static float least_radius(SgVec3 from, SgVec3 to)
 {
     const SgVec3 edge = sg_vec3(to.x - from.x, to.y - from.y, 0.0f);
     const float share = -sg_vec3_dot(from, edge) / sg_vec3_dot(edge, edge);
-    return radius_of(sg_vec3_step(from, edge, sg_clampf(share, 0.0f, 1.0f)));
+    const SgVec3 nearest = sg_vec3_step(from, edge, sg_clampf(share, 0.0f, 1.0f));
+    return radius_of(nearest.x, nearest.y);
 }
 
 static void include_module(const SgTracker *tracker, const SgTrackerRequest *request, uint32_t row,
@@ -30,7 +27,7 @@ static void include_module(const SgTracker *tracker, const SgTrackerRequest *req
                            geometry->y[row] - request->beam_spot->y[0],
                            geometry->z[row] - request->beam_spot->z[0]};
     if (extent->n_modules++ == 0) {
-        extent->r_min = radius_of(centre);
+        extent->r_min = radius_of(centre.x, centre.y);
         extent->z_min = extent->z_max = centre.z;
     }
     extent->n_in_barrel += geometry->in_barrel[row] != 0;
@@ -43,7 +40,7 @@ static void include_module(const SgTracker *tracker, const SgTrackerRequest *req
     }
     for (int k = 0; k < 4; k++) {
         extent->r_min = sg_minf(extent->r_min, least_radius(corners[k], corners[(k + 1) % 4]));
-        extent->r_max = sg_maxf(extent->r_max, radius_of(corners[k]));
+        extent->r_max = sg_maxf(extent->r_max, radius_of(corners[k].x, corners[k].y));
         extent->z_min = sg_minf(extent->z_min, corners[k].z);
         extent->z_max = sg_maxf(extent->z_max, corners[k].z);
     }
@@ -65,13 +62,13 @@ static SgLayer layer_within(Extent extent, SgMaterial material)
 
 static void insert_by_position(SgLayer *layers, uint32_t layer, uint32_t *list, int32_t *count)
 {
-    int32_t place = (*count)++;
-    for (; place > 0 && layers[list[place - 1]].position > layers[layer].position; place--) {
-        list[place] = list[place - 1];
-        layers[list[place]].place = place;
+    int32_t index = (*count)++;
+    for (; index > 0 && layers[list[index - 1]].position > layers[layer].position; index--) {
+        list[index] = list[index - 1];
+        layers[list[index]].index = index;
     }
-    list[place] = layer;
-    layers[layer].place = place;
+    list[index] = layer;
+    layers[layer].index = index;
 }
 
 static SgStatus describe_modules(SgTracker *tracker, SgCall *call, const SgGeometryIn *geometry)

@@ -12,9 +12,9 @@ SG_METHOD_INLINE void offer_inner_hits(const Triplets *self, const HitCells *cel
     for (uint32_t hit = hit_search_next(cells, &hit_search); hit != SG_NONE;
          hit = hit_search_next(cells, &hit_search)) {
         SgChild triplet = {{0, 0.0f, 0.0f}, middle, hit};
-        if (hit_search_judge(cells, &hit_search, hit, &triplet.merit)) {
-            triplet.merit.score += score;
-            if (triplet.merit.score >= self->score_min) {
+        if (hit_search_judge(cells, &hit_search, hit, &triplet.rank)) {
+            triplet.rank.score += score;
+            if (triplet.rank.score >= self->score_min) {
                 sg_best_k_offer(best, triplet);
             }
         }
@@ -64,11 +64,12 @@ SG_METHOD_INLINE uint32_t find_triplets(const Triplets *self, const HitCells *ce
     for (uint32_t k = self->partner_bounds[ring]; k < self->partner_bounds[ring + 1]; k++) {
         const uint32_t layer = self->partners[k];
         const SgPairWindow window = sg_pair_window(&cells->layers[layer], outer.at, self->origin);
-        Sweep sweep = sweep_over(cells, layer, window.low, window.high, outer.at, window.half_phi);
-        while (sweep_has_more(&sweep)) {
-            const CellHit middle = cells->sorted[sweep.place++];
+        CellScan scan =
+            cell_scan_over(cells, layer, window.low, window.high, outer.at, window.half_phi);
+        while (cell_scan_has_more(&scan)) {
+            const CellHit middle = cells->sorted[scan.next++];
             SgPair pair;
-            if (((int)sweep_holds(&sweep, middle.at) &
+            if (((int)cell_scan_holds(&scan, middle.at) &
                  sg_pair_is_stiff(middle.at, outer.at, radius2, self->origin)) &&
                 sg_pair_up(middle.at, outer.at, self->origin, self->tesla, &pair)) {
                 extend_pair(self, cells, &pair, middle.row, &outer, own, &best);

@@ -10,9 +10,9 @@ static int by_rank(const void *first, const void *second, void *ranking)
     const SgChild *pair[] = {first, second};
     double keys[2][5];
     for (int i = 0; i < 2; i++) {
-        keys[i][0] = *(SgRanking *)ranking == SG_BY_SCORE ? -(double)pair[i]->merit.score : 0;
-        keys[i][1] = -(double)pair[i]->merit.n_hits;
-        keys[i][2] = pair[i]->merit.chi2;
+        keys[i][0] = *(SgRanking *)ranking == SG_BY_SCORE ? -(double)pair[i]->rank.score : 0;
+        keys[i][1] = -(double)pair[i]->rank.n_hits;
+        keys[i][2] = pair[i]->rank.chi2;
         keys[i][3] = pair[i]->parent;
         keys[i][4] = pair[i]->hit;
     }
