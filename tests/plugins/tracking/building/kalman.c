@@ -173,12 +173,12 @@ static void test_match(void)
 }
 
 static const SgLayer layers[] = {
-    {5, 0.1f, -30, 30, .place = 0, .is_barrel = true},
-    {15, 0.1f, -30, 30, .place = 1, .is_barrel = true},
-    {40, 0.1f, -70, 70, .place = 2, .is_barrel = true},
-    {-40, 0.1f, 4, 20, .place = 0},
-    {40, 0.1f, 4, 20, .place = 1},
-    {80, 0.1f, 20, 60, .place = 2},
+    {5, 0.1f, -30, 30, .index = 0, .is_barrel = true},
+    {15, 0.1f, -30, 30, .index = 1, .is_barrel = true},
+    {40, 0.1f, -70, 70, .index = 2, .is_barrel = true},
+    {-40, 0.1f, 4, 20, .index = 0},
+    {40, 0.1f, 4, 20, .index = 1},
+    {80, 0.1f, 20, 60, .index = 2},
 };
 
 static void assert_walk(double qpt, double cot, const char *expected)
