@@ -27,8 +27,14 @@ AS_IF([test "$enable_gpu_emulator" = yes], [
         GPU_CPPFLAGS=-DSG_WITH_GPU
         AS_IF([test "$cuda_home" != /usr],
               [GPU_CPPFLAGS="$GPU_CPPFLAGS -isystem $cuda_home/include"])
-        # The static runtime lets a machine without a driver load the plugins.
-        GPU_LIBS="-L$cuda_home/lib64 -lcudart_static -lstdc++ -lrt -lpthread"
+        # The static runtime lets a machine without a driver load the plugins. NVIDIA's installer
+        # puts it in lib64, and conda in lib.
+        GPU_LIBS="-L$cuda_home/lib64 -L$cuda_home/lib -lcudart_static -lstdc++ -lrt -lpthread"
+        other_libs=$LIBS
+        LIBS="$GPU_LIBS $LIBS"
+        AC_CHECK_FUNC([cudaGetDeviceCount], [],
+            [AC_MSG_ERROR([cannot link libcudart_static.a from $cuda_home; install it (conda: cuda-cudart-static), or use --without-cuda])])
+        LIBS=$other_libs
         for arch in $with_cuda_archs; do
             CUDA_ARCH_FLAGS="$CUDA_ARCH_FLAGS -gencode=arch=compute_$arch,code=sm_$arch"
         done
