@@ -5,14 +5,15 @@ OUT = build-fuzz
 CC = clang
 TARGETS = raw conditions csv chain event_file
 
+PLUGIN_FOLDERS := $(patsubst %/plugin.c,%,$(wildcard plugins/*/*/plugin.c))
 PIXELS = raw_directory unpack clusters rechits
 raw_PLUGINS = unpack clusters rechits
 conditions_PLUGINS = $(PIXELS)
 csv_PLUGINS = hit_table calo_table tracker_tables field_table central_field
 event_file_PLUGINS = $(PIXELS) event_file event_file_writer
-chain_PLUGINS = $(patsubst plugins/%/plugin.c,%,$(wildcard plugins/*/plugin.c))
+chain_PLUGINS = $(notdir $(PLUGIN_FOLDERS))
 
-PACKAGES = gio-2.0 hdf5 libconfig
+PACKAGES := $(shell grep -oP '^PKG_CHECK_MODULES.*, \[\K[\w.-]+' configure.ac)
 LIBS := $(shell pkg-config --libs $(PACKAGES)) -lm -ldl
 CFLAGS := -std=c11 -fPIC -MMD -MP -ffp-contract=off -fno-math-errno -D_GNU_SOURCE \
 	-DPACKAGE_VERSION='"0"' -I. -Icore/include -Icore/src -I$(OUT)/include \
@@ -23,17 +24,17 @@ AVX2 = -mavx2 -mbmi -mbmi2 -mpopcnt
 AVX512 = $(AVX2) -mavx512f -mavx512vl -mavx512bw -mavx512dq
 
 objects = $(patsubst %.c,$(OUT)/%.o,$(1))
-CORE = $(filter-out %/device_cuda.c,$(wildcard core/src/*.c))
-COMMON = $(call objects,$(wildcard plugins/common/*.c) tests/fuzz/fuzz.c tests/support/commands.c \
-	tests/support/data_directory.c)
-VECTOR_FILES := $(shell grep -l '^SG_VECTOR_METHOD' plugins/*/*.c)
+CORE = $(filter-out %/device_cuda.c,$(wildcard core/src/*.c core/src/*/*.c))
+COMMON = $(call objects,$(wildcard plugins/lib/*.c plugins/*/lib/*.c) tests/fuzz/fuzz.c \
+	tests/support/commands.c tests/support/data_directory.c)
+VECTOR_FILES := $(shell grep -l '^SG_VECTOR_METHOD' plugins/*/*/*.c)
 vector_objects = $(foreach width,avx2 avx512,$(patsubst %.c,$(OUT)/%.$(width).o,$(1)))
-plugin_objects = $(call objects,$(wildcard plugins/$(1)/*.c)) \
-	$(call vector_objects,$(filter plugins/$(1)/%,$(VECTOR_FILES)))
+plugin_sources = $(wildcard plugins/*/$(1)/*.c)
+plugin_objects = $(call objects,$(plugin_sources)) \
+	$(call vector_objects,$(filter $(plugin_sources),$(VECTOR_FILES)))
 
 # Methods that no fuzzer calls are only there to be linked.
-UNUSED = $(filter-out $(addsuffix /%,$(addprefix plugins/,$(PIXELS))), \
-	$(VECTOR_FILES) $(wildcard plugins/*/cpu.c))
+UNUSED = $(filter-out plugins/pixel/%,$(VECTOR_FILES) $(wildcard plugins/*/*/cpu.c))
 $(call objects,$(UNUSED)) $(call vector_objects,$(UNUSED)): CHECKS = -O0
 
 .PHONY: all $(TARGETS)
@@ -74,4 +75,4 @@ $(OUT)/%.avx512.o: %.c | $(OUT)/include
 $(OUT)/include:
 	mkdir -p $@/sagitta && ln -s $(CURDIR)/schemas $(CURDIR)/kernels $@/sagitta/
 
--include $(wildcard $(OUT)/*/*/*.d)
+-include $(shell find $(OUT) -name '*.d' 2>/dev/null)
