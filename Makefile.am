@@ -39,11 +39,7 @@ all-local:
 check-TESTS: $(check_SCRIPTS)
 	@rm -f $(TEST_LOGS) $(TEST_LOGS:.log=.trs) $(TEST_SUITE_LOG); \
 	$(MAKE) $(AM_MAKEFLAGS) $(TEST_SUITE_LOG); status=$$?; \
-	grep -slE '^:test-result: (FAIL|ERROR)' $(TEST_LOGS:.log=.trs) /dev/null | \
-		sed 's/trs$$/log/' | xargs -r tail -v -n 40; \
-	test ! -f $(TEST_SUITE_LOG) || $(AWK) '/^# [A-Z]+: +[0-9]+$$/ && !($$2 in n) { n[$$2] = $$3 } \
-		END { printf "%d passed, %d failed, %d skipped\n", n["PASS:"] + n["XFAIL:"], \
-			n["FAIL:"] + n["XPASS:"] + n["ERROR:"], n["SKIP:"] }' $(TEST_SUITE_LOG); \
+	bash $(srcdir)/tests/support/totals.sh $(TEST_LOGS); \
 	exit $$status
 
 # Libtool's .la file holds absolute paths, which would be wrong once the tree is moved.

@@ -1,20 +1,30 @@
 # shellcheck shell=bash
 # What .ci/run and .ci/full share. It is sourced at the top of the tree.
 
+set -o pipefail
 build=$(realpath -m "${BUILD_DIR:-build}")
 failed=()
+lacking=
 
 stage() { printf '\n== %s (at %d s)\n' "$1" "$SECONDS"; }
 
-# attempt TITLE COMMAND...
+# attempt TITLE COMMAND...: a command that skips tests says "for lack of a GPU" or "of samples".
 attempt() {
     stage "$1"
-    "${@:2}" || failed+=("$1")
+    "${@:2}" 2>&1 | tee "$build/stage.log" || failed+=("$1")
+    lacking+=$(grep -aoE 'for lack of (a GPU|samples)' "$build/stage.log" || true)
 }
 
 conclude() {
+    local reasons=
     ((${#failed[@]} == 0)) || { stage "Failed: ${failed[*]}" && exit 1; }
-    stage "Passed"
+    [[ $lacking != *GPU* ]] || reasons+=" and of a GPU"
+    [[ $lacking != *samples* ]] || reasons+=" and of samples"
+    if [[ $reasons ]]; then
+        stage "Nothing failed, but tests were skipped for lack${reasons# and}"
+    else
+        stage "Passed"
+    fi
 }
 
 install_tools() {
