@@ -26,9 +26,9 @@ SG_METHOD_INLINE void sg_atomic_max(uint32_t *word, uint32_t value)
     }
 }
 
-SG_METHOD_INLINE void sg_atomic_min(uint32_t *word, uint32_t value)
+SG_METHOD_INLINE uint32_t sg_atomic_min(uint32_t *word, uint32_t value)
 {
-    atomicMin(word, value);
+    return atomicMin(word, value);
 }
 
 SG_METHOD_INLINE void sg_atomic_min64(uint64_t *word, uint64_t value)
@@ -61,9 +61,11 @@ SG_METHOD_INLINE void sg_atomic_max(uint32_t *word, uint32_t value)
     *word = sg_maxu(*word, value);
 }
 
-SG_METHOD_INLINE void sg_atomic_min(uint32_t *word, uint32_t value)
+SG_METHOD_INLINE uint32_t sg_atomic_min(uint32_t *word, uint32_t value)
 {
-    *word = sg_minu(*word, value);
+    const uint32_t old = *word;
+    *word = sg_minu(old, value);
+    return old;
 }
 
 SG_METHOD_INLINE void sg_atomic_min64(uint64_t *word, uint64_t value)

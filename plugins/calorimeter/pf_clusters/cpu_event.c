@@ -28,38 +28,6 @@ static SgStatus keep_hits(const PfClusters *self, SgCall *call, const PfEvent *e
     return SG_OK;
 }
 
-static uint32_t find_root(uint32_t *parent, uint32_t hit)
-{
-    while (parent[hit] != hit) {
-        hit = parent[hit] = parent[parent[hit]];
-    }
-    return hit;
-}
-
-static void join_neighbours(const PfClusters *self, const PfEvent *event, uint32_t hit)
-{
-    const uint32_t cell = event->cell[hit];
-    const uint32_t *neighbours = pf_neighbours(self, cell);
-    uint32_t own = find_root(event->root, hit);
-    for (uint32_t n = 0; n < self->calo_cells.n_neighbours[cell]; n++) {
-        const uint32_t other = pf_hit_in(event, neighbours[n]);
-        if (other != SG_NONE) {
-            const uint32_t theirs = find_root(event->root, other);
-            event->root[sg_maxu(own, theirs)] = sg_minu(own, theirs);
-            own = sg_minu(own, theirs);
-        }
-    }
-}
-
-static void scan(uint32_t *values, uint32_t count)
-{
-    for (uint32_t i = 0, sum = 0; i < count; i++) {
-        const uint32_t value = values[i];
-        values[i] = sum;
-        sum += value;
-    }
-}
-
 static void group_hits(const PfEvent *event, uint32_t n_hits)
 {
     memset(event->first_seed, 0, (n_hits + 1) * sizeof *event->first_seed);
@@ -69,8 +37,8 @@ static void group_hits(const PfEvent *event, uint32_t n_hits)
         const uint32_t root = event->root[hit] = event->root[event->root[hit]];
         event->rank[hit] = (event->is_seed[hit] ? event->first_seed : event->first_other)[root]++;
     }
-    scan(event->first_seed, n_hits + 1);
-    scan(event->first_other, n_hits + 1);
+    team_scan(event->first_seed, n_hits + 1);
+    team_scan(event->first_other, n_hits + 1);
     for (uint32_t hit = 0; hit < n_hits; hit++) {
         pf_list_hit(event, hit);
     }
@@ -83,8 +51,7 @@ SgStatus pf_event_build(const PfClusters *self, SgCall *call, PfEvent *event, ui
         return call->status;
     }
     for (uint32_t hit = 0; hit < *n_hits; hit++) {
-        event->is_seed[hit] = pf_is_seed(self, event, hit);
-        join_neighbours(self, event, hit);
+        pf_link_hit(self, event, hit);
     }
     group_hits(event, *n_hits);
     return SG_OK;

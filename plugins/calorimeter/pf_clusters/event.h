@@ -4,6 +4,8 @@
 #define PLUGINS_CALORIMETER_PF_CLUSTERS_EVENT_H
 
 #include "plugins/calorimeter/pf_clusters/pf_clusters.h"
+#include "plugins/lib/team.h"
+#include "plugins/lib/union_find.h"
 
 /* A bit for each cell, and a count for each word of them, lead from a cell to its hit. */
 #define PF_CELLS_PER_WORD 32u
@@ -111,6 +113,19 @@ SG_INLINE bool pf_is_seed(const PfClusters *self, const PfEvent *event, uint32_t
         is_seed = other == SG_NONE || event->energy[other] <= energy;
     }
     return is_seed;
+}
+
+/* Marks a seed, and joins the hit to its neighbours. */
+SG_METHOD_INLINE void pf_link_hit(const PfClusters *self, const PfEvent *event, uint32_t hit)
+{
+    const uint32_t cell = event->cell[hit];
+    event->is_seed[hit] = pf_is_seed(self, event, hit);
+    for (uint32_t n = 0; n < self->calo_cells.n_neighbours[cell]; n++) {
+        const uint32_t other = pf_hit_in(event, pf_neighbours(self, cell)[n]);
+        if (other != SG_NONE) {
+            sg_join(event->root, hit, other);
+        }
+    }
 }
 
 /* Empty for a hit that is not a root. */

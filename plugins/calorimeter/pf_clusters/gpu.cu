@@ -151,8 +151,7 @@ static __device__ __forceinline__ void cluster_shared(SgGpuBatch batch, const Pf
     while (run_pass(self, topo, size == UNBOUNDED) && n_passes < self->max_passes) {
         n_passes++;
     }
-    FOR_WARPS(k, topo->n_seeds)
-    {
+    FOR_EACH_BY_WARP (k, topo->n_seeds) {
         const uint32_t n_cells = sum_final_energy(topo, k);
         uint32_t first = own_lane() == 0 ? claim_list(batch, self, work, row + k, n_cells) : 0;
         first = __shfl_sync(SG_WHOLE_WARP, first, 0);
@@ -162,8 +161,7 @@ static __device__ __forceinline__ void cluster_shared(SgGpuBatch batch, const Pf
         }
     }
     __syncthreads();
-    FOR_THREADS(k, topo->n_seeds)
-    {
+    FOR_EACH (k, topo->n_seeds) {
         pf_write_cluster(self, row + k, task.span, topo->seeds[k].cell,
                          pf_next_offset(topo, k, SG_PF_LEAST_FINAL_FRACTION),
                          topo->seeds[k].energy);

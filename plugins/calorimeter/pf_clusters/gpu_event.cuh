@@ -53,51 +53,16 @@ static __device__ __forceinline__ uint32_t keep_hits(SgGpuBatch batch, const PfC
     return n_hits;
 }
 
-/* Shortens the path as it goes. Any value that a thread can see is an ancestor, and only ever lower
- * than its child, so the order of the threads does not matter. */
-static __device__ __forceinline__ uint32_t find_root(volatile uint32_t *parent, uint32_t hit)
-{
-    for (uint32_t above = parent[hit]; above != hit;) {
-        const uint32_t next = parent[above];
-        if (next != above) {
-            parent[hit] = next;
-        }
-        hit = above;
-        above = next;
-    }
-    return hit;
-}
-
-static __device__ __forceinline__ void join(uint32_t *parent, uint32_t a, uint32_t b)
-{
-    do {
-        a = find_root(parent, a);
-        b = find_root(parent, b);
-    } while (a != b && atomicCAS(&parent[max(a, b)], max(a, b), min(a, b)) != max(a, b));
-}
-
 static __device__ __forceinline__ void link_hits(const PfClusters *self, const PfEvent *event,
                                                  uint32_t n_hits)
 {
-    SG_GPU_FOR_ROWS (hit, n_hits) {
-        const uint32_t cell = event->cell[hit];
-        event->is_seed[hit] = pf_is_seed(self, event, hit);
-        for (uint32_t n = 0; n < self->calo_cells.n_neighbours[cell]; n++) {
-            const uint32_t other = pf_hit_in(event, pf_neighbours(self, cell)[n]);
-            if (other != SG_NONE) {
-                join(event->root, hit, other);
-            }
-        }
+    FOR_EACH (hit, n_hits) {
+        pf_link_hit(self, event, hit);
     }
     __syncthreads();
-    /* Without shortening, which could undo another thread's result. */
-    volatile uint32_t *parent = event->root;
-    SG_GPU_FOR_ROWS (hit, n_hits) {
-        uint32_t root = parent[hit];
-        while (parent[root] != root) {
-            root = parent[root];
-        }
-        parent[hit] = root;
+    /* Whether another thread reads the old parent or the root, it reaches the same root. */
+    FOR_EACH (hit, n_hits) {
+        event->root[hit] = sg_root_of(event->root, hit);
     }
     __syncthreads();
 }

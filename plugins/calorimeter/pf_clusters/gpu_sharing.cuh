@@ -13,11 +13,6 @@
 
 static_assert(PF_TILE == SG_WARP_SIZE, "a warp has a lane for each hit of a tile");
 
-/* Shares 0 to count - 1 among the block's threads, or its warps. */
-#define FOR_THREADS(i, count) for (uint32_t i = threadIdx.x; i < (count); i += blockDim.x)
-#define FOR_WARPS(i, count)                                                                        \
-    for (uint32_t i = threadIdx.x / SG_WARP_SIZE; i < (count); i += blockDim.x / SG_WARP_SIZE)
-
 static __device__ __forceinline__ uint32_t own_lane(void)
 {
     return threadIdx.x % SG_WARP_SIZE;
@@ -136,17 +131,14 @@ static __device__ __forceinline__ void load_topo(const PfClusters *self, const P
                                                  PfSpan span, PfTopo *topo)
 {
     pf_topo_begin(self, event, span, topo);
-    FOR_THREADS(k, span.n_seeds)
-    {
+    FOR_EACH (k, span.n_seeds) {
         pf_load_seed(self, event, event->seeds[span.first_seed + k], &topo->seeds[k]);
     }
-    FOR_THREADS(other, span.n_others)
-    {
+    FOR_EACH (other, span.n_others) {
         pf_load_other(self, event, span, topo, other);
     }
     __syncthreads();
-    FOR_THREADS(tile, pf_tile_count(topo))
-    {
+    FOR_EACH (tile, pf_tile_count(topo)) {
         pf_bound_tile(topo, tile);
     }
     __syncthreads();
@@ -156,23 +148,19 @@ static __device__ __forceinline__ void load_topo(const PfClusters *self, const P
 static __device__ __forceinline__ bool run_pass(const PfClusters *self, const PfTopo *topo,
                                                 bool is_wide)
 {
-    FOR_THREADS(k, topo->n_seeds)
-    {
+    FOR_EACH (k, topo->n_seeds) {
         pf_place_centre(self, topo, k);
     }
     __syncthreads();
-    FOR_WARPS(tile, pf_tile_count(topo))
-    {
+    FOR_EACH_BY_WARP (tile, pf_tile_count(topo)) {
         sum_claims(topo, tile, is_wide);
     }
     __syncthreads();
-    FOR_WARPS(k, topo->n_seeds)
-    {
+    FOR_EACH_BY_WARP (k, topo->n_seeds) {
         sum_energy(topo, k, is_wide);
     }
     bool has_moved = false;
-    FOR_THREADS(k, topo->n_seeds)
-    {
+    FOR_EACH (k, topo->n_seeds) {
         has_moved |= pf_move(self, topo, k);
     }
     return __syncthreads_or(has_moved) != 0;

@@ -63,7 +63,7 @@ static void store_members(const Clusters *self, const Labels *labels, const Pixe
 {
     for (uint32_t k = 0; k < pixels->count[module]; k++) {
         const uint32_t pixel = pixels->first[module] + k;
-        const uint32_t root = root_of(labels->parents, labels->own_labels[k]);
+        const uint32_t root = sg_root_of(labels->parents, labels->own_labels[k]);
         const uint64_t key = (uint64_t)labels->parts[root].lowest_key << 32 | root;
         const uint64_t *found = bsearch(&key, order, count, sizeof key, compare_keys);
         self->members.cluster[pixels->origin ? pixels->origin[pixel] : pixel] =

@@ -3,6 +3,7 @@
 #ifndef PLUGINS_PIXEL_CLUSTERS_LABELS_H
 #define PLUGINS_PIXEL_CLUSTERS_LABELS_H
 
+#include "plugins/lib/union_find.h"
 #include "plugins/pixel/clusters/by_module.h"
 
 typedef struct {
@@ -34,15 +35,7 @@ static uint32_t *list_codes(SgCall *call, uint32_t most)
     return codes;
 }
 
-static uint32_t root_of(uint32_t *parents, uint32_t label)
-{
-    while (parents[label] != label) {
-        label = parents[label] = parents[parents[label]];
-    }
-    return label;
-}
-
-/* Joins the labels around a cell under the lowest, and returns that. */
+/* Joins the labels around a cell, and returns one of them. */
 __attribute__((noinline)) static uint32_t join_neighbours(const Labels *labels,
                                                           const uint32_t *cell)
 {
@@ -51,11 +44,8 @@ __attribute__((noinline)) static uint32_t join_neighbours(const Labels *labels,
          column += labels->stride) {
         for (int step = -1; step <= 1; step++) {
             if (column[step] != 0) {
-                const uint32_t root = root_of(labels->parents, column[step] & LABEL_MASK);
-                const uint32_t lowest = joined ? sg_minu(joined, root) : root;
-                labels->parents[joined ? joined : root] = lowest;
-                labels->parents[root] = lowest;
-                joined = lowest;
+                joined = joined ? joined : column[step] & LABEL_MASK;
+                sg_join(labels->parents, joined, column[step] & LABEL_MASK);
             }
         }
     }

@@ -3,6 +3,7 @@
 #ifndef PLUGINS_TRACKING_VERTICES_CLUSTER_H
 #define PLUGINS_TRACKING_VERTICES_CLUSTER_H
 
+#include "plugins/lib/union_find.h"
 #include "plugins/tracking/vertices/work.h"
 
 typedef struct {
@@ -115,29 +116,17 @@ SG_METHOD_INLINE void flatten_trees(uint32_t *parent, uint32_t *spare, uint32_t 
     } while (team_any(moved));
 }
 
-/* Hangs each root under the lowest root that one of its cores touches. False if there is none. */
-SG_METHOD_INLINE bool join_trees(const Line *line, uint32_t *root, uint32_t *lowest)
+/* Joins the trees of cores that are near and compatible. */
+SG_METHOD_INLINE void join_trees(const Line *line, uint32_t *parent)
 {
     FOR_EACH (k, line->count) {
-        lowest[k] = root[k];
-    }
-    team_wait();
-    bool joined = false;
-    FOR_EACH (k, line->count) {
         FOR_NEAR (other, line, k, 1) {
-            if (root[other] != root[k] && is_core(line, k) && is_core(line, other) &&
-                is_compatible(line, k, other)) {
-                sg_atomic_min(&lowest[sg_maxu(root[k], root[other])],
-                              sg_minu(root[k], root[other]));
-                joined = true;
+            if (is_core(line, k) && is_core(line, other) && is_compatible(line, k, other)) {
+                sg_join(parent, k, other);
             }
         }
     }
     team_wait();
-    FOR_EACH (k, line->count) {
-        root[k] = lowest[k];
-    }
-    return team_any(joined);
 }
 
 SG_METHOD_INLINE void cluster_tracks(const Vertices *self, Work *work)
@@ -153,9 +142,10 @@ SG_METHOD_INLINE void cluster_tracks(const Vertices *self, Work *work)
         root[k] = first_parent(&line, k);
     }
     team_wait();
-    do {
-        flatten_trees(root, number, line.count);
-    } while (self->method == METHOD_ITERATIVE && join_trees(&line, root, number));
+    if (self->method == METHOD_ITERATIVE) {
+        join_trees(&line, root);
+    }
+    flatten_trees(root, number, line.count);
 
     FOR_EACH (k, line.count) {
         number[k] = root[k] == k && is_core(&line, k);

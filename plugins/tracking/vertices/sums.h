@@ -7,13 +7,9 @@
 #ifndef PLUGINS_TRACKING_VERTICES_SUMS_H
 #define PLUGINS_TRACKING_VERTICES_SUMS_H
 
-#include "plugins/tracking/vertices/team.h"
+#include "plugins/lib/team.h"
 
 #ifdef __cplusplus
-
-#define FOR_EACH_BY_WARP(index, count)                                                             \
-    for (uint32_t index = threadIdx.x / SG_WARP_SIZE; index < (count);                             \
-         index += blockDim.x / SG_WARP_SIZE)
 
 #define FOR_TERMS(index, first, end)                                                               \
     for (uint32_t index = (first) + (threadIdx.x - (first)) % SG_WARP_SIZE, index##_end = (end);   \
@@ -57,8 +53,6 @@ SG_METHOD_INLINE uint32_t count_total(const Sum *sum)
 #else
 
 #include "plugins/lib/vector.h"
-
-#define FOR_EACH_BY_WARP(index, count) FOR_EACH (index, count)
 
 /* clang-format off */
 /* Runs over whole vectors, and so a little beyond the range, where IS_TERM is false. */

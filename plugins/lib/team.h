@@ -2,8 +2,8 @@
  *
  * A SG_METHOD_INLINE is called by the whole team. The rounds of a FOR_EACH must be independent, and
  * what they write may be read by other rounds only after team_wait(). */
-#ifndef PLUGINS_TRACKING_VERTICES_TEAM_H
-#define PLUGINS_TRACKING_VERTICES_TEAM_H
+#ifndef PLUGINS_LIB_TEAM_H
+#define PLUGINS_LIB_TEAM_H
 
 #include "plugins/lib/atomics.h"
 
@@ -11,6 +11,10 @@
 
 #define FOR_EACH(index, count)                                                                     \
     for (uint32_t index = threadIdx.x; index < (count); index += blockDim.x)
+/* A whole warp takes each round. */
+#define FOR_EACH_BY_WARP(index, count)                                                             \
+    for (uint32_t index = threadIdx.x / SG_WARP_SIZE; index < (count);                             \
+         index += blockDim.x / SG_WARP_SIZE)
 
 SG_METHOD_INLINE void team_wait(void)
 {
@@ -35,6 +39,7 @@ SG_METHOD_INLINE uint32_t team_scan(uint32_t *values, uint32_t count)
 #undef SG_METHOD_INLINE
 #define SG_METHOD_INLINE SG_INLINE
 #define FOR_EACH(index, count) for (uint32_t index = 0; index < (count); index++)
+#define FOR_EACH_BY_WARP(index, count) FOR_EACH (index, count)
 
 SG_METHOD_INLINE void team_wait(void)
 {
