@@ -134,17 +134,25 @@ wrong_pages_are_caught() {
     done
 }
 
-# With the plugin that the tutorial has built.
-tagger_finds_b_jets() {
+# count_tags PILEUP: of 40 events without and with b jets, by the plugin that the tutorial built.
+count_tags() {
     export SAGITTA_PLUGIN_PATH=$scratch/pages/doc/tutorial.md/ip_tag
-    local b_jets tagged=()
+    local b_jets
+    tagged=()
     for b_jets in 0 2; do
         expect 0 run "$SAGITTA_PLUGIN_PATH/example.cfg" --device cpu --events 40 --keep tags \
-            --set particles.pileup=0 --set particles.b_jets=$b_jets --output tags.h5 --force
+            --set particles.pileup="$1" --set particles.b_jets=$b_jets --output tags.h5 --force
         expect 0 inspect tags.h5
         tagged+=("$(sed -nE '1s/.*: ([0-9]+) events.*/\1/p' out)")
     done
-    ((tagged[0] <= 4 && tagged[1] >= 16)) || fail "of 40 events without and with b jets: ${tagged[*]}"
+    echo "tagged at pileup $1: ${tagged[*]}"
+}
+
+tagger_finds_b_jets() {
+    count_tags 0
+    ((tagged[0] <= 4 && tagged[1] >= 16))
+    count_tags 50 # as the tutorial promises
+    ((tagged[0] <= 13 && tagged[1] > 20))
 }
 
 new_plugin_in_odd_places() {
