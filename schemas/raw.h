@@ -59,7 +59,8 @@ SG_SCHEMA(SgGains, SG_GAINS_COLUMNS, .name = "gains", .kind = SG_CONDITION,
     X(View, uint32_t, words_unconnected, .description = "Words dropped: no chip is cabled there")  \
     X(View, uint32_t, words_masked, .description = "Words dropped: the chip is masked")            \
     X(View, uint32_t, words_bad_address, .description = "Words dropped: no such pixel")            \
-    X(View, uint32_t, words_bad_gain, .description = "Words dropped: dead or noisy block")
+    X(View, uint32_t, words_bad_gain, .description = "Words dropped: dead or noisy block")         \
+    X(View, uint32_t, feds_wrong_id, .description = "FEDs kept, whose header has another id")
 SG_SCHEMA(SgUnpackCounts, SG_UNPACK_COUNTS_COLUMNS, .name = "unpack_counts", .kind = SG_TALLY,
           .description = "One row: what unpacking saw, and what it dropped, by kind");
 

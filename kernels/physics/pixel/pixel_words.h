@@ -13,7 +13,9 @@ enum {
     MODULE_COLUMNS = MODULE_CHIPS / 2 * CHIP_COLUMNS,
     FED_LINKS = 48,
     LINK_ROCS = 8,
-    FIRST_ERROR_ROC = 25,
+    FIRST_ERROR_ROC = 25, /* from here on, the chip field holds a code and the word is no pixel */
+    GAP_ROC = 26,
+    DUMMY_ROC = 27,
     FED_CHANNELS = FED_LINKS * LINK_ROCS + 1, /* the last stands for any that is out of range */
 };
 
@@ -30,6 +32,7 @@ typedef enum {
     WORD_MASKED,
     WORD_BAD_ADDRESS,
     WORD_BAD_GAIN,
+    FED_WRONG_ID,
     N_UNPACK_COUNTS,
     WORD_PADDING = N_UNPACK_COUNTS,
     WORD_PIXEL,
@@ -55,13 +58,14 @@ typedef struct {
     UnpackCount verdict; /* DATA_WORDS, or why the FED is dropped */
     const uint32_t *words;
     uint32_t n_words;
+    bool has_wrong_id; /* in a header; the data are kept all the same, as CMSSW keeps them */
 } FedData;
 
 /* Finds the data words between the 64-bit headers and trailers, each a low and a high half. */
-SG_INLINE FedData fed_data(const uint32_t *payload, uint32_t n_words)
+SG_INLINE FedData fed_data(uint32_t id, const uint32_t *payload, uint32_t n_words)
 {
     const uint32_t header = 0x5, trailer = 0xa, continues = 1u << 3, crc_error = 1u << 2;
-    FedData data = {DATA_WORDS, payload, 0};
+    FedData data = {DATA_WORDS, payload, 0, false};
     if (n_words == 0) {
         return data;
     }
@@ -71,10 +75,11 @@ SG_INLINE FedData fed_data(const uint32_t *payload, uint32_t n_words)
         return data;
     }
     uint32_t begin = 0, end = n_words;
-    bool is_framed = true;
+    bool is_framed = true, has_wrong_id = false;
     for (bool more = true; more && is_framed; begin += 2) {
         is_framed = begin < end && payload[begin + 1] >> 28 == header;
         more = is_framed && (payload[begin] & continues);
+        has_wrong_id |= is_framed && (payload[begin] >> 8 & 0xfff) != id;
     }
     for (bool more = true; more && is_framed; end -= 2) {
         is_framed = begin < end && payload[end - 1] >> 28 == trailer;
@@ -86,6 +91,7 @@ SG_INLINE FedData fed_data(const uint32_t *payload, uint32_t n_words)
     }
     data.words = payload + begin;
     data.n_words = end - begin;
+    data.has_wrong_id = has_wrong_id;
     return data;
 }
 
@@ -108,6 +114,12 @@ SG_INLINE uint32_t channel_of(uint32_t link, uint32_t roc)
 SG_INLINE uint32_t word_roc(uint32_t word)
 {
     return word >> 21 & 0x1f;
+}
+
+/* A FED fills its data up with these. They are no error. */
+SG_INLINE bool word_is_padding(uint32_t word)
+{
+    return word == 0 || word_roc(word) == GAP_ROC || word_roc(word) == DUMMY_ROC;
 }
 
 SG_INLINE uint32_t word_channel(uint32_t word)
@@ -181,7 +193,7 @@ SG_INLINE Digi decode_word(uint32_t word, const uint32_t *channels, const Module
     const WordPixel pixel = word_pixel(word, chip);
     Digi digi = {WORD_PIXEL, chip >> CHIP_MODULE_SHIFT, pixel.row, pixel.column, 0};
     if (!(chip & CHIP_IN_USE) || !pixel.exists) {
-        digi.verdict = word == 0                           ? WORD_PADDING
+        digi.verdict = word_is_padding(word)               ? WORD_PADDING
                        : word_roc(word) >= FIRST_ERROR_ROC ? WORD_ERROR
                        : channel == FED_CHANNELS - 1       ? WORD_BAD_CHANNEL
                        : !(chip & CHIP_CONNECTED)          ? WORD_UNCONNECTED

@@ -133,6 +133,7 @@ SG_VECTOR_METHOD(unpack_cpu)
         }
         const Fed fed = unpack_fed(self, entry);
         counts[fed.data.verdict] += fed.data.verdict == DATA_WORDS ? fed.data.n_words : 1;
+        counts[FED_WRONG_ID] += fed.data.has_wrong_id;
         n_digis = unpack_words(self, fed, n_digis, counts);
     }
     if (at != n_words) {

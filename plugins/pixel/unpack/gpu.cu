@@ -69,6 +69,9 @@ static __device__ __forceinline__ void unpack_feds(const Unpack *self, Work work
             *place = row;
             atomicAdd(&counts[fed.data.verdict],
                       fed.data.verdict == DATA_WORDS ? fed.data.n_words : 1);
+            if (fed.data.has_wrong_id) {
+                atomicAdd(&counts[FED_WRONG_ID], 1u);
+            }
         }
     }
 }

@@ -2,6 +2,55 @@
 #include "plugins/lib/row_count.h"
 #include "plugins/pixel/unpack/unpack.h"
 
+/* A table of gains does not say its unit. An ADC count is about 3 calibration units in the tables
+ * of Run 2, and about 140 electrons in those of Run 3, so a value between the two tells them apart.
+ */
+static bool gains_give_electrons(const SgGainsIn *gains)
+{
+    const double least_electrons_per_count = 20;
+    double sum = 0, n_usable = 0;
+    for (uint32_t m = 0; m < gains->rows.count; m++) {
+        uint64_t codes = 0, count = 0;
+        for (uint32_t k = 0, block = gains->first_item[m]; k < gains->n_blocks[m]; k++, block++) {
+            const bool is_usable = (gains->pedestal_code[block] != gains->dead_code[m]) &
+                                   (gains->pedestal_code[block] != gains->noisy_code[m]);
+            codes += is_usable * gains->gain_code[block];
+            count += is_usable;
+        }
+        sum += (double)count * (double)gains->gain_min[m] +
+               (double)codes * (double)gains->gain_step[m];
+        n_usable += (double)count;
+    }
+    return sum > least_electrons_per_count * n_usable;
+}
+
+/* Completes the conversion to electrons where the chain leaves it open. */
+static SgStatus choose_conversion(Unpack *self, SgCall *call, uint32_t n_layers)
+{
+    /* CMS's constants for the innermost layer, and for the others. */
+    static const float run2_factors[] = {50, 47}, run2_offsets[] = {-670, -60}, one = 1, zero = 0;
+    const float largest_correction = 10;
+    const bool is_run3 = gains_give_electrons(&self->gains);
+    const uint32_t n_run2 = sg_minu(n_layers, 2);
+    if (self->electrons_per_vcal.count == 0) {
+        self->electrons_per_vcal = is_run3 ? (SgFloats){&one, 1} : (SgFloats){run2_factors, n_run2};
+    }
+    if (self->electrons_offset.count == 0) {
+        self->electrons_offset = is_run3 ? (SgFloats){&zero, 1} : (SgFloats){run2_offsets, n_run2};
+    }
+    for (uint32_t layer = 0; is_run3 && layer < self->electrons_per_vcal.count; layer++) {
+        if (self->electrons_per_vcal.values[layer] > largest_correction) {
+            return sg_fail_param(call, "electrons_per_vcal", (int32_t)layer,
+                                 "the input's gains already give electrons, as those of Run 3 do; "
+                                 "remove this setting and electrons_offset");
+        }
+    }
+    check_per_layer(call, "electrons_per_vcal", self->electrons_per_vcal, n_layers);
+    return call->status
+               ? call->status
+               : check_per_layer(call, "electrons_offset", self->electrons_offset, n_layers);
+}
+
 static SgStatus prepare_gains(Unpack *self, SgCall *call)
 {
     const SgGainsIn *gains = &self->gains;
@@ -89,19 +138,20 @@ static SgStatus prepare(void *module, SgCall *call)
     Unpack *self = module;
     const uint32_t n_layers = count_layers(call, &self->geometry);
     if (!n_layers || check_row_count(call, "gains", self->gains.rows, self->geometry.rows.count) ||
-        check_per_layer(call, "electrons_per_vcal", self->electrons_per_vcal, n_layers) ||
-        check_per_layer(call, "electrons_offset", self->electrons_offset, n_layers) ||
-        prepare_gains(self, call)) {
+        choose_conversion(self, call, n_layers) || prepare_gains(self, call)) {
         return call->status;
     }
     return prepare_cabling(self, call);
 }
 
 static const SgParam params[] = {
-    SG_PARAM(Unpack, electrons_per_vcal, .text = "[50, 47]", .unit = "e",
-             .help = "Charge per calibration unit, by layer; the last serves the rest"),
-    SG_PARAM(Unpack, electrons_offset, .text = "[-670, -60]", .unit = "e",
-             .help = "Added to the charge, by layer; the last serves the rest"),
+    SG_PARAM(Unpack, electrons_per_vcal, .unit = "e",
+             .help =
+                 "Charge per unit of the gains, for each layer; further layers use the last. "
+                 "If empty, [50, 47] for gains of Run 2, and 1 for those of Run 3, in electrons"),
+    SG_PARAM(Unpack, electrons_offset, .unit = "e",
+             .help =
+                 "Added to the charge, likewise. If empty, [-670, -60] for Run 2, and 0 for Run 3"),
     SG_PARAM(Unpack, electrons_min, .value = 100, .min = 0, .max = UINT16_MAX, .unit = "e",
              .help = "A smaller charge is raised to this"),
     {0},
@@ -111,7 +161,7 @@ static const SgPort inputs[] = {
     SG_INPUT(Unpack, raw, SgRaw, .help = "The FEDs' payloads"),
     SG_INPUT(Unpack, feds, SgFeds, .help = "The FEDs to unpack"),
     SG_INPUT(Unpack, cabling, SgCabling, .help = "The chip on each channel"),
-    SG_INPUT(Unpack, gains, SgGains, .help = "From ADC counts to calibration units"),
+    SG_INPUT(Unpack, gains, SgGains, .help = "From ADC counts to calibration units or electrons"),
     SG_INPUT(Unpack, geometry, SgGeometry, .columns = SG_NAMES("layer"), .help = "The layers"),
     {0},
 };

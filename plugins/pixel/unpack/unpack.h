@@ -37,9 +37,9 @@ typedef struct {
 SG_INLINE Fed unpack_fed(const Unpack *self, const uint32_t *entry)
 {
     const uint32_t first = entry[0] <= SG_MAX_FED_ID ? self->first_channel[entry[0]] : SG_NONE;
-    Fed fed = {{entry[1] ? FED_UNLISTED : DATA_WORDS, entry, 0}, self->channels};
+    Fed fed = {{entry[1] ? FED_UNLISTED : DATA_WORDS, entry, 0, false}, self->channels};
     if (first != SG_NONE) {
-        fed.data = fed_data(entry + 2, entry[1] / 4);
+        fed.data = fed_data(entry[0], entry + 2, entry[1] / 4);
         fed.channels += first;
     }
     return fed;
@@ -66,6 +66,7 @@ SG_INLINE void store_counts(const SgUnpackCounts *out, size_t row, const uint32_
     out->words_masked[row] = counts[WORD_MASKED];
     out->words_bad_address[row] = counts[WORD_BAD_ADDRESS];
     out->words_bad_gain[row] = counts[WORD_BAD_GAIN];
+    out->feds_wrong_id[row] = counts[FED_WRONG_ID];
 }
 
 SG_METHOD(unpack_cpu);

@@ -51,8 +51,8 @@ static const struct {
     const char *kind;
 } odd_words[] = {
     {1, 25, 0, "error_words"},
-    {1, 26, 0, "error_words"},
-    {1, 27, 0, "error_words"},
+    {1, 26, 0, NULL} /* a gap word */,
+    {0, 27, 0, NULL} /* a dummy word */,
     {0, 28, 0, "error_words"},
     {3, 29, 0x103, "error_words"},
     {3, 30, 1, "error_words"},
@@ -118,6 +118,8 @@ static const struct {
     {1200, 8, {HEADER(0), 0, TWO_PIXELS, 0, TRAILER(0, 4)}, 4, 2},
     {1200, 10, {HEADER(CONTINUES), HEADER(CONTINUES), HEADER(0), TWO_PIXELS, TRAILER(0, 5)}, 2, 2},
     {1200, 8, {HEADER(0), TWO_PIXELS, TRAILER(0, 0), TRAILER(CONTINUES, 4)}, 2, 2},
+    {1200, 6, {1201 << 8, 0x51000001, TWO_PIXELS, TRAILER(0, 3)}, 2, 2, "feds_wrong_id"},
+    {1200, 8, {HEADER(CONTINUES), 0, 0x51000001, TWO_PIXELS, TRAILER(0, 4)}, 2, 2, "feds_wrong_id"},
     {1200, 0},
     {1200, 4, {HEADER(0), TRAILER(0, 2)}},
     {1300, 0},

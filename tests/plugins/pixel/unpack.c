@@ -53,6 +53,28 @@ static void test_worked_examples(SgDevice device)
     g_assert_cmpuint(digis.charge[2], ==, 0);
 }
 
+/* A table of Run 3 has the factor to electrons in its gains. */
+static void test_gains_in_electrons(SgDevice device)
+{
+    static const uint32_t words[] = {0x04650564, 0x10430dc8};
+    g_autoptr(TestEvents) input = new_readout();
+    VIEW(SgGains, gains, input, "gains", 0);
+    for (uint32_t m = 0; m < gains.rows.count; m++) {
+        gains.gain_min[m] *= 48;
+        gains.gain_step[m] *= 48;
+    }
+    g_autoptr(GArray) record = new_record();
+    record_add_fed(record, 1200, words, G_N_ELEMENTS(words));
+    add_record(input, record);
+    g_autoptr(TestEvents) result = test_run(chain, input, device);
+    VIEW(SgDigis, digis, result, "digis", 0);
+    g_assert_cmpuint(digis.charge[0], ==, 9360);  /* 97.5 * (100 - 4) */
+    g_assert_cmpuint(digis.charge[1], ==, 18513); /* 99 * (200 - 13) */
+    test_assert_refused("modules = { digis = { plugin = \"unpack\"; electrons_per_vcal = [ 47 ]; };"
+                        "}; keep = [ \"digis\" ];",
+                        input, device, SG_INVALID, "already give electrons");
+}
+
 /* Both orientations with both forms of address. */
 static void test_every_pixel(SgDevice device)
 {
@@ -173,6 +195,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     test_add_on_both_devices("/unpack/worked-examples", test_worked_examples);
+    test_add_on_both_devices("/unpack/gains-in-electrons", test_gains_in_electrons);
     test_add_on_both_devices("/unpack/every-pixel", test_every_pixel);
     test_add_on_both_devices("/unpack/counts", test_counts);
     test_add_on_both_devices("/unpack/order-of-words", test_order_of_words);
