@@ -4,9 +4,16 @@
 
 #include <sagitta/schema.h>
 
+#include <stdio.h>
+
 #define SG_CALO_MAX_SIDES 4u
 /* As a cell's threshold: use the chain's value for its subdetector and depth. */
 #define SG_CALO_DEFAULT_THRESHOLD (-1.0f)
+
+/* No cell has a larger coordinate, in cm. */
+#define SG_CALO_MAX_DISTANCE 1500.0f
+
+static inline SgCheck sg_check_calo_cells_;
 
 /* clang-format off */
 #define SG_CALO_CELLS_COLUMNS(X, View)                                                             \
@@ -25,6 +32,7 @@
     X(View, uint32_t, neighbours, .counted_by = "n_neighbours", .refers_to = "calo_cells",         \
       .description = "Cells at its sides, then at its corners; a link may be one-way")
 SG_SCHEMA(SgCaloCells, SG_CALO_CELLS_COLUMNS, .name = "calo_cells", .kind = SG_CONDITION,
+          .check = sg_check_calo_cells_,
           .description = "One row per cell of a calorimeter");
 
 #define SG_CALO_HITS_COLUMNS(X, View)                                                              \
@@ -50,5 +58,59 @@ SG_SCHEMA(SgPfClusters, SG_PF_CLUSTERS_COLUMNS, .name = "pf_clusters",
           .description = "One row per seed, sorted by the lowest cell row of its topological "
                          "cluster, then by the seed's cell row");
 /* clang-format on */
+
+/* The largest coordinate of any cell. */
+static inline float sg_calo_reach(const SgCaloCellsIn *cells)
+{
+    const float *const axes[] = {cells->x, cells->y, cells->z};
+    float reach = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        for (uint32_t cell = 0; cell < cells->rows.count; cell++) {
+            const float distance = __builtin_fabsf(axes[axis][cell]);
+            reach = distance > reach ? distance : reach;
+        }
+    }
+    return reach;
+}
+
+/* Given in metres, a calorimeter seems to fit within 15 cm of the origin. So may a prototype in a
+ * test beam, but most of its neighbours are then over 7 mm apart. */
+static inline bool sg_calo_seems_in_metres(const SgCaloCellsIn *cells)
+{
+    const float least_spacing = 0.7f;
+    if (cells->rows.count < 2 || sg_calo_reach(cells) > SG_CALO_MAX_DISTANCE / 100) {
+        return false;
+    }
+    uint32_t n_apart = 0;
+    for (uint32_t a = 0, item = 0; cells->neighbours && a < cells->rows.count; a++) {
+        for (uint32_t k = 0; k < cells->n_neighbours[a]; k++) {
+            const uint32_t b = cells->neighbours[item++];
+            if (b < cells->rows.count) {
+                const float x = cells->x[a] - cells->x[b], y = cells->y[a] - cells->y[b];
+                const float z = cells->z[a] - cells->z[b];
+                n_apart += x * x + y * y + z * z > least_spacing * least_spacing;
+            }
+        }
+    }
+    return n_apart <= cells->items.count / 2;
+}
+
+static inline bool sg_check_calo_cells_(const void *const *views, char *problem, size_t size)
+{
+    const SgCaloCellsIn *cells = (const SgCaloCellsIn *)views[0];
+    if (!cells->x || !cells->y || !cells->z) {
+        return true;
+    }
+    const float reach = sg_calo_reach(cells);
+    if (reach > SG_CALO_MAX_DISTANCE || sg_calo_seems_in_metres(cells)) {
+        (void)snprintf(
+            problem, size,
+            "the cells reach %g cm from the origin, so their positions seem to be in %s; "
+            "the unit must be cm",
+            (double)reach, reach > SG_CALO_MAX_DISTANCE ? "mm" : "metres");
+        return false;
+    }
+    return true;
+}
 
 #endif

@@ -1,7 +1,9 @@
 #ifndef SAGITTA_SCHEMAS_HITS_H
 #define SAGITTA_SCHEMAS_HITS_H
 
-#include <sagitta/schema.h>
+#include <sagitta/schemas/geometry.h>
+
+static inline SgCheck sg_check_hits_;
 
 /* The covariance of a position is var_x * u u' + var_y * v v', with the axes of its module. A size
  * is in eighths of a pitch, negated at the module's border, and 0 if unknown. */
@@ -18,11 +20,55 @@
     X(View, int16_t, size_x, .unit = "pitch/8", .description = "Extent along u; < 0 at a border")  \
     X(View, int16_t, size_y, .unit = "pitch/8", .description = "Extent along v; < 0 at a border")  \
     X(View, int64_t, id, .optional = true, .description = "The table's hit_id, or its row number")
-SG_SCHEMA(SgHits, SG_HITS_COLUMNS, .name = "hits",
+SG_SCHEMA(SgHits, SG_HITS_COLUMNS, .name = "hits", .check = sg_check_hits_,
+          .check_conditions = SG_SCHEMAS(&SgGeometry_schema, &SgBeamSpot_schema),
           .description = "One row per measured point, in any order; pixel hit k is cluster k");
 
 #define SG_HIT_MASK_COLUMNS(X, View)                                                               \
     X(View, uint8_t, used, .description = "1 if the hit is taken, and may not be used again")
 SG_SCHEMA(SgHitMask, SG_HIT_MASK_COLUMNS, .name = "hit_mask", .description = "One row per hit");
+
+static inline bool sg_check_hits_(const void *const *views, char *problem, size_t size)
+{
+    const SgHitsIn hits = *(const SgHitsIn *)views[0];
+    const SgGeometryIn geometry = *(const SgGeometryIn *)views[1];
+    const SgBeamSpotIn *beam = (const SgBeamSpotIn *)views[2];
+    if (!hits.module || !hits.x || !hits.y || !hits.z || !sg_has_module_shapes_(&geometry) ||
+        !beam->x || !beam->y || !beam->z || beam->rows.count == 0) {
+        return true;
+    }
+    const float tolerance = 0.5f, n_sigma = 6; /* cm; and a smeared hit may lie beyond the edge */
+    for (uint32_t i = 0; i < hits.rows.count && hits.module[i] < geometry.rows.count; i++) {
+        const float var_x = hits.var_x ? hits.var_x[i] : 1e-6f;
+        const float var_y = hits.var_y ? hits.var_y[i] : 1e-6f;
+        const SgModulePoint point =
+            sg_module_point(&geometry, hits.module[i], hits.x[i] + beam->x[0],
+                            hits.y[i] + beam->y[0], hits.z[i] + beam->z[0]);
+        const float off_u = hits.local_x ? hits.local_x[i] - point.u : 0;
+        const float off_v = hits.local_y ? hits.local_y[i] - point.v : 0;
+        if (!(var_x > 0 && var_y > 0)) {
+            (void)snprintf(problem, size, "hit %u has a variance that is not above 0", i);
+            return false;
+        }
+        if (!(point.distance_squared <=
+              tolerance * tolerance + n_sigma * n_sigma * (var_x + var_y))) {
+            const int axis = sg_worst_axis(&point);
+            (void)snprintf(problem, size,
+                           "hit %u at (%g, %g, %g) is %.3g cm away from its module, %u, along %c; "
+                           "positions must be in cm, and relative to the beam spot",
+                           i, (double)hits.x[i], (double)hits.y[i], (double)hits.z[i],
+                           (double)__builtin_fabsf(point.off[axis]), hits.module[i], 'x' + axis);
+            return false;
+        }
+        if (!(off_u * off_u + off_v * off_v <= tolerance * tolerance)) {
+            (void)snprintf(problem, size,
+                           "local_x and local_y of hit %u disagree with its x, y and z, which give "
+                           "%g and %g cm",
+                           i, (double)point.u, (double)point.v);
+            return false;
+        }
+    }
+    return true;
+}
 
 #endif

@@ -4,6 +4,10 @@
 
 #include <sagitta/schema.h>
 
+#include <stdio.h>
+
+static inline SgCheck sg_check_particles_;
+
 /* clang-format off */
 #define SG_COLLISIONS_COLUMNS(X, View)                                                             \
     X(View, float, x, .unit = "cm", .description = "Position relative to the beam spot")           \
@@ -26,7 +30,7 @@ SG_SCHEMA(SgCollisions, SG_COLLISIONS_COLUMNS, .name = "collisions",
     X(View, uint64_t, id, .optional = true, .description = "The table's particle_id")              \
     X(View, uint32_t, collision, .optional = true, .refers_to = "collisions",                      \
       .description = "The collision that it descends from")
-SG_SCHEMA(SgParticles, SG_PARTICLES_COLUMNS, .name = "particles",
+SG_SCHEMA(SgParticles, SG_PARTICLES_COLUMNS, .name = "particles", .check = sg_check_particles_,
           .description = "One row per true particle");
 
 #define SG_CROSSINGS_COLUMNS(X, View)                                                              \
@@ -91,5 +95,17 @@ SG_SCHEMA(SgTrackTruth, SG_TRACK_TRUTH_COLUMNS, .name = "track_truth",
 SG_SCHEMA(SgValidation, SG_VALIDATION_COLUMNS, .name = "validation", .kind = SG_TALLY,
           .description = "One row: tracks and vertices counted against the truth");
 /* clang-format on */
+
+static inline bool sg_check_particles_(const void *const *views, char *problem, size_t size)
+{
+    const SgParticlesIn *particles = (const SgParticlesIn *)views[0];
+    for (uint32_t i = 0; particles->mass && i < particles->rows.count; i++) {
+        if (particles->mass[i] < 0) {
+            (void)snprintf(problem, size, "particle %u has a negative mass", i);
+            return false;
+        }
+    }
+    return true;
+}
 
 #endif

@@ -55,6 +55,8 @@ class SgSchema(Structure):
         ("columns", c_void_p),
         *_each(c_char_p, "name description"),
         ("kind", c_int),
+        *_each(c_void_p, "check check_conditions"),
+        ("is_checked", c_bool),
     )
 
 

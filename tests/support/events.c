@@ -354,7 +354,9 @@ static SgStatus open_giver(void *module, SgCall *call, G_GNUC_UNUSED const SgSou
         const Product *product = events->products->pdata[i];
         SgView *view = g_malloc0(product->schema.view_size);
         g_ptr_array_add(self->views, view);
-        if (sg_offer(call, product->label, &product->schema, NULL, view) == SG_OK &&
+        SgSchema schema = product->schema;
+        schema.is_checked = true; /* tests give unphysical data to modules on purpose */
+        if (sg_offer(call, product->label, &schema, NULL, view) == SG_OK &&
             product->schema.kind == SG_CONDITION) {
             give(call, product, 0, view);
         }

@@ -76,7 +76,12 @@ typedef enum {
     SG_TALLY,     /* per event, all uint32_t; the job sums each column for its summary */
 } SgSchemaKind;
 
-typedef struct {
+/* Tells whether one event of a product, or a condition, makes physical sense, and if not writes a
+ * sentence to `problem`. `views` has the product's read-only view, then those of the schema's
+ * `check_conditions`. A column that a product lacks is NULL. Many threads may call it at once. */
+typedef bool SgCheck(const void *const *views, char *problem, size_t problem_size);
+
+typedef struct SgSchema {
     uint32_t size;        /* sizeof(SgSchema) */
     uint32_t column_size; /* sizeof(SgColumn) */
     uint32_t view_size;
@@ -85,7 +90,16 @@ typedef struct {
     const char *name;
     const char *description;
     SgSchemaKind kind;
+    /* Optional. The core calls it on every condition of this type that a module reads or makes,
+     * and on every event that comes from the input or from a user's plugin. */
+    SgCheck *check;
+    /* Ended by NULL. The check is not called in a job that lacks one of them. */
+    const struct SgSchema *const *check_conditions;
+    /* Set in sg_offer() by a source that makes the check itself, to name the line of a fault. */
+    bool is_checked;
 } SgSchema;
+
+#define SG_SCHEMAS(...) ((const SgSchema *const[]){__VA_ARGS__, NULL})
 
 static inline const SgColumn *sg_schema_column(const SgSchema *schema, uint32_t index)
 {

@@ -85,8 +85,8 @@ static SgStatus check_keep_with(const Setting *group, const Setting *modules, Sg
 
 static SgStatus check_outline(const Setting *root, SgError *error)
 {
-    static const char *const keys[] = {"modules", "keep",   "keep_with",
-                                       "reuse",   "filter", "extends"};
+    static const char *const keys[] = {"modules", "keep",    "keep_with", "reuse",
+                                       "filter",  "extends", "unchecked"};
     g_autoptr(GPtrArray) known = g_ptr_array_new();
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
         g_ptr_array_add(known, (void *)keys[i]);
@@ -104,6 +104,7 @@ static SgStatus check_outline(const Setting *root, SgError *error)
         check_each(modules, SETTING_GROUP, "a group of settings, in { }", error) ||
         check_labels(setting_get(root, "keep"), error) ||
         check_labels(setting_get(root, "reuse"), error) ||
+        check_labels(setting_get(root, "unchecked"), error) ||
         check_keep_with(setting_get(root, "keep_with"), modules, error) ||
         (filter && setting_expect(filter, SETTING_TEXT, "a label, in quotes", error));
     return is_wrong ? error->status : SG_OK;

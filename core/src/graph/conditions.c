@@ -1,6 +1,7 @@
 #include "conditions.h"
 
 #include "cpu_method.h"
+#include "store/schema_check.h"
 #include "store/table_check.h"
 
 static Product *condition_of(const Wire *wire)
@@ -47,6 +48,22 @@ static SgStatus check_conditions(const Graph *graph, const Module *module, SgErr
     return SG_OK;
 }
 
+static void attach_checks(const Graph *graph, const GArray *wires)
+{
+    const Setting *unchecked = setting_get(graph->settings, "unchecked");
+    for (guint i = 0; i < wires->len; i++) {
+        const Wire *wire = wire_at(wires, i);
+        bool is_wanted = wire->binding != NULL;
+        for (guint k = 0; unchecked && k < unchecked->children->len; k++) {
+            is_wanted &=
+                !g_str_equal(((Setting *)unchecked->children->pdata[k])->text, wire->label);
+        }
+        if (is_wanted) {
+            schema_check_attach(wire->binding->product, wire->port->schema, graph->products);
+        }
+    }
+}
+
 static SgStatus make_conditions(const Graph *graph, Module *module, Arena *arena, SgError *error)
 {
     g_autofree Table **tables = g_new0(Table *, graph->products->len);
@@ -56,7 +73,13 @@ static SgStatus make_conditions(const Graph *graph, Module *module, Arena *arena
     }
     const uint64_t no_event = 0;
     const CpuMethod method = {module, NULL, &no_event, 128};
-    return cpu_method_run(&method, 0, 1, tables, arena, error);
+    SgStatus status = cpu_method_run(&method, 0, 1, tables, arena, error);
+    for (guint i = 0; status == SG_OK && i < module->made->len; i++) {
+        if (schema_check_event(((Product *)module->made->pdata[i])->condition[HOST], 0, error)) {
+            status = module_blame(module, error);
+        }
+    }
+    return status;
 }
 
 static SgStatus prepare_modules(const Graph *graph, const GPtrArray *modules, Arena *arena,
@@ -68,6 +91,8 @@ static SgStatus prepare_modules(const Graph *graph, const GPtrArray *modules, Ar
         if (!bind_conditions(module)) {
             continue;
         }
+        attach_checks(graph, module->inputs);
+        attach_checks(graph, module->outputs);
         Call call;
         call_init(&call, module, arena, error);
         call.allows_tables = true;

@@ -124,6 +124,7 @@ Product *product_new(const char *label, const SgSchema *schema, const char *cons
     Product *product = g_new0(Product, 1);
     product->strings = g_string_chunk_new(1024);
     product->label = product_keep_string(product, label);
+    product->is_checked = schema->is_checked;
     product->columns = g_new0(SgColumn, schema->n_columns + 1);
     product->arrays = g_new0(Array, schema->n_columns + 1);
     product->schema = (SgSchema){
@@ -156,6 +157,7 @@ void product_free(Product *product)
     g_string_chunk_free(product->strings);
     g_free(product->columns);
     g_free(product->arrays);
+    g_clear_pointer(&product->check_views, g_array_unref);
     g_free(product);
 }
 

@@ -26,6 +26,11 @@ typedef struct {
     Array *arrays;
     uint32_t count_column; /* if there is a list */
 
+    /* See schema_check.h. */
+    bool is_checked;
+    SgCheck *check;
+    GArray *check_views;
+
     /* Set by the graph. */
     uint32_t index;
     Module *producer; /* NULL if it comes from the input */

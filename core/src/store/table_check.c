@@ -1,5 +1,7 @@
 #include "table_check.h"
 
+#include "schema_check.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -67,7 +69,7 @@ SgStatus table_check_event(const Table *table, uint32_t event,
                           : error_append(error, "is not a finite number");
         }
     }
-    return SG_OK;
+    return schema_check_event(table, event, error);
 }
 
 SgStatus table_check_list(const Table *table, uint32_t event, SgError *error)

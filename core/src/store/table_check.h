@@ -5,7 +5,8 @@
 #include "table.h"
 
 /* Fails on a float that is not finite, and on an index beyond the table that `find_target` gives
- * for its label, if that gives one. Data from outside must pass this before a producer sees it. */
+ * for its label, if that gives one; then makes the schema's own check. Data from outside must pass
+ * this before a producer sees it. */
 SgStatus table_check_event(const Table *table, uint32_t event,
                            const Table *(*find_target)(const void *context, const char *label),
                            const void *context, SgError *error);

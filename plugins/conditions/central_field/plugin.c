@@ -17,11 +17,8 @@ static SgStatus produce(void *module, SgCall *call)
 {
     CentralField *self = module;
     const float tesla = sg_field_at(&self->grid, 0, 0, 0).z;
-    if (tesla == 0.0f || fabsf(tesla) > 100.0f) {
-        return sg_fail(call,
-                       "the map has Bz = %g T at the beam spot; tracking needs a field along z, "
-                       "given in tesla",
-                       (double)tesla);
+    if (tesla == 0.0f) {
+        return sg_fail(call, "the map has Bz = 0 at the beam spot; tracking needs a field along z");
     }
     if (!sg_resize(call, &self->field.rows, 1)) {
         return call->status;

@@ -87,10 +87,40 @@ static void test_cylindrical_table(void)
 {
     g_autofree char *folder = detector_folder();
     g_autofree char *chain = table_chain(
-        folder, "r,z,br,bz\n0,-1,0,1\n0,1,0,3\n1,-1,0.5,1\n1,1,0.5,3\n", "unit = \"m\";");
+        folder, "r,z,br,bz\n0,-1,0,3\n0,1,0,1\n1,-1,0.5,3\n1,1,0.5,1\n", "unit = \"m\";");
     g_autoptr(TestEvents) events = run_on(chain, folder, NULL);
     const SgFieldGrid grid = grid_of(events);
-    assert_field(sg_field_at(&grid, 12.0f, 0.0f, 30.0f), 0.06, 0, 2.3);
+    assert_field(sg_field_at(&grid, 12.0f, 0.0f, 30.0f), 0.06, 0, 1.7);
+}
+
+/* Bz = 2 - z^2 / 2 and Br = r z / 2, in metres, have no divergence. */
+static void test_sign_of_br(void)
+{
+    g_autofree char *folder = detector_folder();
+    for (int loses_sign = 0; loses_sign <= 1; loses_sign++) {
+        g_autoptr(GString) table = g_string_new("r,z,br,bz\n");
+        for (int r = 0; r <= 300; r += 50) {
+            for (int z = -700; z <= 700; z += 50) {
+                g_string_append_printf(table, "%d,%d,%de-7,%de-7\n", r, z,
+                                       5 * r * (loses_sign ? abs(z) : z), 20000000 - 5 * z * z);
+            }
+        }
+        g_autofree char *chain = table_chain(folder, table->str, "");
+        if (loses_sign) {
+            assert_fails(chain, folder, "far from div B = 0");
+        }
+        g_autofree char *accepted =
+            g_strconcat(chain, loses_sign ? "unchecked = [ \"field_map\" ];" : "", NULL);
+        test_events_free(run_on(accepted, folder, NULL));
+    }
+}
+
+static void test_uniform_field_in_kilogauss(void)
+{
+    g_autofree char *folder = detector_folder();
+    assert_fails("modules = { field = { plugin = \"uniform_field\"; tesla = -38; }; };"
+                 "keep = [ \"field\" ];",
+                 folder, "-38 T is more than a tracker's magnet has");
 }
 
 static void test_odd_tables(void)
@@ -106,7 +136,8 @@ static void test_odd_tables(void)
         {"r,z,br,bz\n", "needs two or more values of r"},
         {"x,y,z,bx,bz\n", "has no column by"},
         {"r,z,br,bz\n0,-900,0,2e4\n0,900,0,2e4\n900,-900,0,2e4\n900,900,0,2e4\n",
-         "Bz = 20000 T at the beam spot"},
+         "reaches 20000 T"},
+        {"r,z,br,bz\n0,-900,0,20\n0,900,0,20\n900,-900,0,20\n900,900,0,20\n", "kilogauss"},
     };
     g_autofree char *folder = detector_folder();
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -121,6 +152,8 @@ int main(int argc, char **argv)
     g_test_add_func("/fields/solenoid", test_solenoid);
     g_test_add_func("/fields/cartesian-table", test_cartesian_table);
     g_test_add_func("/fields/cylindrical-table", test_cylindrical_table);
+    g_test_add_func("/fields/sign-of-br", test_sign_of_br);
+    g_test_add_func("/fields/uniform-field-in-kilogauss", test_uniform_field_in_kilogauss);
     g_test_add_func("/fields/odd-tables", test_odd_tables);
     return g_test_run();
 }
