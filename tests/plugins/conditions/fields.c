@@ -93,7 +93,7 @@ static void test_cylindrical_table(void)
     assert_field(sg_field_at(&grid, 12.0f, 0.0f, 30.0f), 0.06, 0, 1.7);
 }
 
-/* Bz = 2 - z^2 / 2 and Br = r z / 2, in metres, have no divergence. */
+/* Bz = 2 + z^2 / 2 and Br = -r z / 2, in metres, have no divergence. */
 static void test_sign_of_br(void)
 {
     g_autofree char *folder = detector_folder();
@@ -102,7 +102,7 @@ static void test_sign_of_br(void)
         for (int r = 0; r <= 300; r += 50) {
             for (int z = -700; z <= 700; z += 50) {
                 g_string_append_printf(table, "%d,%d,%de-7,%de-7\n", r, z,
-                                       5 * r * (loses_sign ? abs(z) : z), 20000000 - 5 * z * z);
+                                       5 * r * (loses_sign ? abs(z) : -z), 20000000 + 5 * z * z);
             }
         }
         g_autofree char *chain = table_chain(folder, table->str, "");
