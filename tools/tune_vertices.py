@@ -28,11 +28,11 @@ LEAST_GAIN = 0.002  # in merit; anything less is noise
 # The scan starts from the first value of each, which is the pixel chain's, and the optimum is broad.
 # The other parameters trade speed, or matter little.
 GRID: dict[str, list[float]] = {
-    "error_floor": [0.003, 0, 0.001, 0.002, 0.004],
+    "error_floor": [0.002, 0, 0.001, 0.003, 0.004],
     "error_scale": [1.0, 0.9, 1.1, 1.2, 1.3, 1.4],
     "support_min": [2, 1, 2.5, 3, 4],
     "background": [1, 0.25, 0.5, 2],
-    "triplet_background": [30, 2, 5, 10, 100],
+    "triplet_background": [20, 5, 10, 30, 100],
     "triplet_pt_max": [5, 2, 10, 30],
     "tip_chi2_inflation": [4, 2, 8],
     "tip_chi2_background": [10, 5, 20],

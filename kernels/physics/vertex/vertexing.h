@@ -7,7 +7,6 @@
 /* Bounds that no real track comes near, and within which no sum over tracks can overflow. */
 #define VERTEXING_Z_LIMIT 1e6f
 #define VERTEXING_VARIANCE_LIMIT 1e6f
-#define VERTEXING_PT_LIMIT 1e9f
 
 /* Whether two measurements, `gap` apart, can be of the same point. */
 SG_INLINE bool vertexing_compatible(float gap, float variance_a, float variance_b, float chi2_max)
@@ -25,6 +24,16 @@ SG_INLINE float vertexing_scaled_error(float weight, float chi2, uint32_t n_trac
 {
     const float scale = n_tracks > 1 && chi2 > 0.0f ? chi2 / (float)(n_tracks - 1) : 1.0f;
     return sqrtf(scale) / sqrtf(weight);
+}
+
+/* The pT with which a track counts when vertices are ranked. One nearly straight track must not
+ * outweigh a hard collision, so pT is capped, and falls to `unmeasured_pt` as its relative error
+ * nears 1. */
+SG_INLINE float vertexing_counted_pt(float pt, float var_qpt, float pt_max, float unmeasured_pt)
+{
+    const float capped = sg_clampf(pt, 0.0f, pt_max);
+    const float relative_variance = sg_clampf(var_qpt * pt * pt, 0.0f, 1.0f);
+    return sg_maxf(capped * (1.0f - relative_variance), sg_minf(capped, unmeasured_pt));
 }
 
 /* Of the two halves of a vertex, the upper takes a track unless the lower is nearer. */
@@ -45,6 +54,11 @@ SG_INLINE float mixture_sharpness(float variance)
 SG_INLINE float mixture_peak(float variance)
 {
     return 0.38499145f / sqrtf(variance); /* 16 / (5 pi sqrt 7) */
+}
+
+SG_INLINE float mixture_peak_of_sharpness(float sharpness)
+{
+    return 1.0185916f * sqrtf(sharpness); /* 16 / (5 pi) */
 }
 
 /* The negligible floor keeps its powers from becoming subnormal and slow. */

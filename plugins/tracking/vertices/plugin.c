@@ -15,6 +15,10 @@ static const SgParam params[] = {
              .help = "Fewest hits of a track that is clustered"),
     SG_PARAM(Vertices, pt_min, .value = 0.5, .min = 0, .max = 1e6, .unit = "GeV",
              .help = "Lowest pT of a track that is clustered"),
+    SG_PARAM(Vertices, counted_pt_max, .value = 50, .min = 0, .max = 1e9, .unit = "GeV",
+             .help = "In sum_pt2, a track counts with at most this pT"),
+    SG_PARAM(Vertices, unmeasured_pt, .value = 5, .min = 0, .max = 1e9, .unit = "GeV",
+             .help = "In sum_pt2, a track's error lowers its pT no further than to this"),
 
     SG_PARAM(Vertices, distance, .value = 0.07, .min = 0, .max = 100, .unit = "cm",
              .help = "Two tracks are near up to this distance in z"),
@@ -74,7 +78,16 @@ static const SgParam params[] = {
              .help =
                  "Mixture: a vertex stays if the log-likelihood would fall this far without it"),
     SG_PARAM(Vertices, separation_min, .value = 0.02, .min = 0, .max = 100, .unit = "cm",
-             .help = "Mixture: a vertex closer than this to a larger one is removed"),
+             .help = "Mixture: a vertex this close to a larger one is removed, unless resolved"),
+    SG_PARAM(Vertices, resolved_size_min, .value = 7, .min = 0, .max = 1e9,
+             .help = "Mixture: a resolved vertex has at least this many tracks, more than a decay"),
+    SG_PARAM(Vertices, resolved_widths_min, .value = 2.2, .min = 0, .max = 1e6,
+             .help = "Mixture: and it lies this many widths of a track from the larger one"),
+    SG_PARAM(Vertices, halo_size_min, .value = 200, .min = 0, .max = 1e9,
+             .help = "Mixture: a vertex with more tracks has a halo of fake and misplaced ones"),
+    SG_PARAM(Vertices, halo_share, .value = 0.15, .min = 0, .max = 1000,
+             .help =
+                 "Mixture: a halo's density is this times the further tracks, over the distance"),
     SG_PARAM(Vertices, tracks_min, .value = 2, .min = 1, .max = INT32_MAX,
              .help = "Mixture: fewest tracks of a vertex that is reported"),
     SG_PARAM(Vertices, z_error_max, .value = 0.02, .min = 0, .max = 1000, .unit = "cm",
@@ -84,7 +97,8 @@ static const SgParam params[] = {
 
 static const SgPort inputs[] = {
     SG_INPUT(Vertices, tracks, SgTracks,
-             .columns = SG_NAMES("n_hits", "pt", "zip", "var_zip", "tip", "var_tip", "quality"),
+             .columns =
+                 SG_NAMES("n_hits", "pt", "zip", "var_zip", "tip", "var_tip", "var_qpt", "quality"),
              .help = "Fitted tracks"),
     {0},
 };

@@ -16,8 +16,9 @@ typedef struct {
     /* By seed. */
     uint32_t *first, *end;
     float *seed_z, *vertex_z;
-    float *size;  /* the tracks expected of its vertex; 0 without one */
-    float *score; /* the gain of a seed, or the weight of a vertex */
+    float *size;   /* the tracks expected of its vertex; 0 without one */
+    float *gain;   /* in log-likelihood, if it got a vertex */
+    float *weight; /* the inverse variance of its vertex */
     uint32_t *flags;
     /* The seeds that have a vertex, in rising order. */
     uint32_t *active;
@@ -35,8 +36,9 @@ SG_METHOD_INLINE Mixture lay_out_mixture(const Work *work)
     mixture.vertex_z = work->values[2];
     mixture.size = work->values[3];
     mixture.contrast = work->values[4];
-    mixture.score = work->values[5];
+    mixture.gain = work->values[5];
     mixture.seed_z = work->values[6];
+    mixture.weight = work->values[7];
     mixture.first = work->indices[0];
     mixture.end = work->indices[1];
     mixture.active = work->indices[2];
@@ -87,7 +89,7 @@ SG_METHOD_INLINE bool is_best_in_cell(const Mixture *mixture, const float *cell,
 
 SG_METHOD_INLINE void choose_seeds(const Vertices *self, Mixture *mixture)
 {
-    float *cell = mixture->score;
+    float *cell = mixture->gain;
     uint32_t *is_seed = mixture->flags;
     uint32_t *number = mixture->active;
     const float least_sharpness =
@@ -112,7 +114,7 @@ SG_METHOD_INLINE void choose_seeds(const Vertices *self, Mixture *mixture)
         mixture->first[seed] = count_below(mixture->z, mixture->n_tracks, z - self->reach);
         mixture->end[seed] = count_below(mixture->z, mixture->n_tracks, z + self->reach);
         mixture->size[seed] = 0.0f;
-        mixture->score[seed] = INFINITY;
+        mixture->gain[seed] = INFINITY;
     }
     team_wait();
 }

@@ -53,7 +53,9 @@ SG_METHOD_INLINE bool wins_tie(const Vertices *self, EventTracks tracks, uint32_
 SG_METHOD_INLINE void store_track(const Vertices *self, EventTracks tracks, uint32_t row,
                                   const Work *work, uint32_t place)
 {
-    const float pt = sg_minf(tracks.columns->pt[tracks.first + row], VERTEXING_PT_LIMIT);
+    const float pt = vertexing_counted_pt(tracks.columns->pt[tracks.first + row],
+                                          tracks.columns->var_qpt[tracks.first + row],
+                                          self->counted_pt_max, self->unmeasured_pt);
     work->z[place] = tracks.columns->zip[tracks.first + row];
     work->variance[place] = variance_of(self, tracks, row);
     work->pt2[place] = pt * pt;

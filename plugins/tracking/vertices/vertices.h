@@ -14,6 +14,7 @@ typedef struct {
 
     int32_t quality_min, hits_min;
     float pt_min, z_error_min;
+    float counted_pt_max, unmeasured_pt;
 
     float distance, core_z_error_max, pair_chi2_max;
     int32_t neighbours_min;
@@ -27,6 +28,7 @@ typedef struct {
     float seed_cell, seed_z_error_max, seed_size, seed_gain_min, seed_distance;
     int32_t rounds, steps, tracks_min;
     float support_min, separation_min, z_error_max;
+    float resolved_size_min, resolved_widths_min, halo_size_min, halo_share;
 
     SgTracksIn tracks;
     SgVertices vertices;

@@ -17,7 +17,7 @@ typedef struct {
     uint32_t reported, list_length; /* rows and items of the output */
 } Counts;
 
-enum { N_VALUE_COLUMNS = 7 };
+enum { N_VALUE_COLUMNS = 8 };
 
 /* Every column has a place for each input track. There are never more vertices than that. */
 typedef struct {

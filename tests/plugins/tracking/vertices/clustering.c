@@ -224,6 +224,7 @@ static void test_hard_cases(SgDevice device)
         check_emptiness(device, *method);
         check_order_of_tracks(device, *method);
         check_extreme_values(device, *method);
+        check_ranking(device, *method);
     }
 }
 

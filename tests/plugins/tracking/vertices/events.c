@@ -77,6 +77,7 @@ void add_event(TestEvents *events, const GArray *tracks)
         const Track track = values[row];
         view.n_hits[row] = track.n_hits > 0 ? track.n_hits : 4;
         view.pt[row] = (float)(track.pt > 0 ? track.pt : 1);
+        view.var_qpt[row] = (float)pow(track.pt_error / (double)view.pt[row], 2);
         view.zip[row] = (float)track.z;
         view.var_zip[row] = (float)(track.error * fabs(track.error));
         view.tip[row] = (float)track.tip;
@@ -293,4 +294,28 @@ void check_extreme_values(SgDevice device, const char *method)
     g_assert_cmpfloat(vertices.z[1], ==, 1);
     g_assert_cmpfloat(vertices.chi2[1], ==, 0);
     g_assert_cmpfloat_with_epsilon(vertices.z_error[1], 0.5e-4f, 0.1e-4f);
+}
+
+/* No single track puts a soft collision before a hard one, however stiff it seems. */
+void check_ranking(SgDevice device, const char *method)
+{
+    const struct {
+        double pt, pt_error, counted;
+    } cases[] = {{900, 3, 5}, {900, 0.01, 49.995}, {40, 0.5, 30}, {2, 5, 2}};
+    for (size_t c = 0; c < G_N_ELEMENTS(cases); c++) {
+        Track tracks[34];
+        for (size_t k = 0; k < G_N_ELEMENTS(tracks); k++) {
+            tracks[k] = (Track){.z = k < 30 ? -2 : 3, .error = 0.004, .pt = k < 30 ? 10 : 1};
+        }
+        tracks[33].pt = cases[c].pt;
+        tracks[33].pt_error = cases[c].pt_error;
+        g_autofree char *settings = g_strdup_printf("method = \"%s\";", method);
+        g_autoptr(TestEvents) result = find_in_tracks(tracks, 34, device, settings);
+        const SgVerticesIn vertices = vertices_in(result, 0);
+        g_assert_cmpuint(vertices.rows.count, ==, 2);
+        g_assert_cmpfloat(vertices.z[0], ==, -2);
+        g_assert_cmpfloat(vertices.sum_pt2[0], ==, 3000);
+        g_assert_cmpfloat_with_epsilon((double)vertices.sum_pt2[1], 3 + pow(cases[c].counted, 2),
+                                       0.01);
+    }
 }

@@ -10,6 +10,7 @@
 /* Left at 0, pt is 1 GeV, n_hits is 4 and the track is of loose quality. */
 typedef struct {
     double z, error, pt, tip;
+    double pt_error; /* relative */
     uint32_t n_hits;
     bool is_bad;
 } Track;
@@ -51,5 +52,6 @@ GArray *rows_in_order(const SgTracksIn *tracks);
 void check_emptiness(SgDevice device, const char *method);
 void check_order_of_tracks(SgDevice device, const char *method);
 void check_extreme_values(SgDevice device, const char *method);
+void check_ranking(SgDevice device, const char *method);
 
 #endif

@@ -77,6 +77,54 @@ static void test_close_collisions(SgDevice device)
     test_assert_same_events(staged, result);
 }
 
+/* Closer than separation_min, but with too many tracks for a decay. */
+static void test_very_close_collisions(SgDevice device)
+{
+    const struct {
+        uint32_t sizes[2];
+        double gap;
+    } cases[] = {{{40, 40}, 0.019},
+                 {{40, 40}, 0.012},
+                 {{200, 200}, 0.011},
+                 {{15, 60}, 0.015},
+                 {{10, 10}, 0.016}};
+    g_autoptr(GRand) random = g_rand_new_with_seed(15);
+    for (size_t c = 0; c < G_N_ELEMENTS(cases); c++) {
+        g_autoptr(GArray) tracks = new_tracks();
+        for (uint32_t k = 0; k < cases[c].sizes[0] + cases[c].sizes[1]; k++) {
+            const bool is_upper = k >= cases[c].sizes[0];
+            add_track(tracks,
+                      (Track){.z = 1 + is_upper * cases[c].gap + 0.002 * random_normal(random),
+                              .error = 0.002,
+                              .pt = is_upper ? 1 : 10});
+        }
+        g_autoptr(TestEvents) result = find_in_tracks((Track *)tracks->data, tracks->len, device,
+                                                      MIXTURE "error_floor = 0.002;");
+        const SgVerticesIn vertices = vertices_in(result, 0);
+        g_assert_cmpuint(vertices.rows.count, ==, 2);
+        g_assert_cmpfloat_with_epsilon((double)vertices.z[0], 1, 0.002);
+        g_assert_cmpfloat_with_epsilon((double)vertices.z[1], 1 + cases[c].gap, 0.002);
+    }
+}
+
+/* The stray tracks of a huge collision make no vertices, but a small collision among them does. */
+static void test_halo(SgDevice device)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(16);
+    g_autoptr(GArray) tracks = new_tracks();
+    add_collision(tracks, random, 1.5, 4000);
+    add_collision(tracks, random, -3, 30);
+    for (int k = 0; k < 400; k++) {
+        add_collision(tracks, random, 1.5 + 4 * random_normal(random), 1);
+    }
+    g_autoptr(TestEvents) result =
+        find_in_tracks((Track *)tracks->data, tracks->len, device, MIXTURE);
+    const SgVerticesIn vertices = vertices_in(result, 0);
+    g_assert_cmpuint(vertices.rows.count, ==, 2);
+    g_assert_cmpfloat_with_epsilon(vertices.z[0], 1.5f, 0.0005f);
+    g_assert_cmpfloat_with_epsilon(vertices.z[1], -3.0f, 0.005f);
+}
+
 /* Hard tracks from a decay just beside the collision must not take its place. */
 static void test_decay_beside_collision(SgDevice device)
 {
@@ -150,7 +198,8 @@ static void test_crowded(SgDevice device)
     }
     g_autoptr(TestEvents) input = test_events_new();
     add_event(input, tracks);
-    g_autoptr(TestEvents) result = find_vertices(input, device, MIXTURE "reach = 0.05;");
+    g_autoptr(TestEvents) result =
+        find_vertices(input, device, MIXTURE "reach = 0.05; counted_pt_max = 2000;");
     const SgVerticesIn vertices = vertices_in(result, 0);
     g_assert_cmpuint(vertices.rows.count, ==, COLLISIONS);
     for (uint32_t v = 0; v < COLLISIONS; v++) {
@@ -164,6 +213,7 @@ static void test_hard_cases(SgDevice device)
     check_emptiness(device, "mixture");
     check_order_of_tracks(device, "mixture");
     check_extreme_values(device, "mixture");
+    check_ranking(device, "mixture");
 }
 
 int main(int argc, char **argv)
@@ -174,6 +224,8 @@ int main(int argc, char **argv)
     test_add_on_both_devices("/vertices/mixture/ties", test_ties);
     test_add_on_both_devices("/vertices/mixture/all-outliers", test_all_outliers);
     test_add_on_both_devices("/vertices/mixture/close-collisions", test_close_collisions);
+    test_add_on_both_devices("/vertices/mixture/very-close-collisions", test_very_close_collisions);
+    test_add_on_both_devices("/vertices/mixture/halo", test_halo);
     test_add_on_both_devices("/vertices/mixture/hard-cases", test_hard_cases);
     test_add_on_both_devices("/vertices/mixture/against-plain", test_against_plain);
     test_add_on_both_devices("/vertices/mixture/pulls", test_pulls);

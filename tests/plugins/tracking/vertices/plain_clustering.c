@@ -17,7 +17,8 @@ static GArray *select_points(const SgTracksIn *tracks)
         const uint32_t row = g_array_index(rows, uint32_t, k);
         if (tracks->quality[row] >= SG_QUALITY_LOOSE && tracks->n_hits[row] >= 4 &&
             tracks->pt[row] >= 0.5f) {
-            const Point point = {tracks->zip[row], tracks->var_zip[row], tracks->pt[row], row};
+            const Point point = {tracks->zip[row], tracks->var_zip[row], fmin(tracks->pt[row], 50),
+                                 row};
             g_array_append_val(array, point);
         }
     }
@@ -153,7 +154,7 @@ static ExpectedVertex fit(Point **members, uint32_t count, double cut)
         const double chi2 = pow(members[k]->z - mean.z, 2) / members[k]->variance;
         if (chi2 <= cut) {
             vertex.chi2 += chi2;
-            vertex.sum_pt2 += pow(members[k]->pt, 2);
+            vertex.sum_pt2 += pow(fmin(members[k]->pt, 50), 2);
             members[vertex.rows->len] = members[k];
             g_array_append_val(vertex.rows, members[k]->row);
         }

@@ -1,6 +1,7 @@
 #include "tests/plugins/tracking/vertices/plain.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 typedef struct {
     double z, variance, width, background, pt;
@@ -11,7 +12,8 @@ typedef struct {
 typedef struct {
     double seed_z, gain;
     double z, size, weight; /* the size is 0 without a vertex */
-    bool is_weak;
+    double spread;
+    bool is_weak, is_broad;
 } Seed;
 
 typedef struct {
@@ -126,18 +128,57 @@ static bool start_vertices(const Model *model)
     return started;
 }
 
-static void drop_weak_vertices(const Model *model)
+/* True if a vertex is resolved from a close one. No vertex here is large enough for a halo. */
+static bool drop_weak_vertices(const Model *model)
 {
     update_densities(model);
+    bool has_close_pair = false;
     FOR_SEEDS (seed, model) {
-        seed->is_weak = -change_on_adding(model, seed, -seed->size) < 2;
+        bool is_close = false, is_hidden = false;
         FOR_SEEDS (other, model) {
-            seed->is_weak |= other->size > seed->size && fabs(other->z - seed->z) < 0.025;
+            const double gap = fabs(other->z - seed->z);
+            if (seed->size > 0 && other->size > seed->size && gap < 0.025) {
+                const double width =
+                    sqrt((seed->size + other->size) / (seed->weight + other->weight));
+                is_close = true;
+                is_hidden |= seed->size < 7 || gap < 2.2 * width;
+            }
         }
+        has_close_pair |= is_close && !is_hidden;
+        seed->is_weak = is_hidden || -change_on_adding(model, seed, -seed->size) < 2;
     }
     FOR_SEEDS (seed, model) {
         seed->size = seed->is_weak ? 0 : seed->size;
     }
+    return has_close_pair;
+}
+
+static bool split_broad_vertices(const Model *model)
+{
+    update_densities(model);
+    bool has_split = false;
+    FOR_SEEDS (seed, model) {
+        double squares = 0;
+        FOR_POINTS (point, model) {
+            const double t2 = pow((point->z - seed->z) / point->width, 2);
+            squares += seed->size * student(point, seed) / point->density * 8 * t2 / (7 + t2);
+        }
+        seed->is_broad = seed->size >= 14 && squares > 1.1 * seed->size + 3 * sqrt(seed->size);
+        seed->spread = sqrt(squares / seed->weight);
+    }
+    FOR_SEEDS (seed, model) {
+        FOR_SEEDS (other, model) {
+            if (seed->is_broad && labs(other - seed) == 1 && other->size == 0 &&
+                fabs(other->seed_z - seed->z) <= 0.05) {
+                other->z = seed->z + (double)(other - seed) * seed->spread;
+                seed->z -= (double)(other - seed) * seed->spread;
+                other->size = seed->size /= 2;
+                seed->is_broad = false;
+                has_split = true;
+            }
+        }
+    }
+    return has_split;
 }
 
 static const Seed *likeliest(const Model *model, const Point *point)
@@ -182,8 +223,15 @@ GArray *plain_mixture(const SgTracksIn *tracks)
         step(&model);
         step(&model);
     }
-    drop_weak_vertices(&model);
+    const bool has_close_pair = drop_weak_vertices(&model);
     step(&model);
+    if (split_broad_vertices(&model) || has_close_pair) {
+        for (int k = 0; k < 6; k++) {
+            step(&model);
+        }
+        drop_weak_vertices(&model);
+        step(&model);
+    }
     GArray *vertices = new_expected_vertices();
     FOR_SEEDS (seed, &model) {
         if (seed->size > 0) {
