@@ -30,15 +30,32 @@ SG_INLINE float sg_pixels_crossed(const SgSensorAxes *sensor, float x, float y, 
                  (x * sensor->normal[0] + y * sensor->normal[1] + z * sensor->normal[2]));
 }
 
-/* The square of the pixels by which a cluster's length differs from that expected, up to `limit`
- * squared. `size` is in eighths of a pixel. It is negative where the border may have cut the
- * cluster short, and 0 if unknown; in both cases only an excess counts. */
-SG_INLINE float sg_length_mismatch(int32_t size, float expected, float limit)
+/* The pixels by which a cluster is longer than expected, up to +-`limit`. `size` is in eighths of a
+ * pixel. It is negative where the border may have cut the cluster short, and 0 if unknown; in both
+ * cases only an excess counts. */
+SG_INLINE float sg_excess_length(int32_t size, float expected, float limit)
 {
-    const float excess = 0.125f * fabsf((float)size) - expected;
     /* A product, since a choice would become a branch that cannot be predicted. */
-    const float counted = sg_clampf(excess, -limit * (float)(size > 0), limit);
-    return counted * counted;
+    return sg_clampf(0.125f * fabsf((float)size) - expected, -limit * (float)(size > 0), limit);
+}
+
+/* The pixels by which a cluster is wider than the two that a track from the beam shares its charge
+ * between, up to `limit`. */
+SG_INLINE float sg_excess_width(int32_t size, float limit)
+{
+    return sg_clampf(0.125f * fabsf((float)size) - 2.0f, 0.0f, limit);
+}
+
+/* A barrel layer or a disk, as a line segment in the plane of r and z. */
+typedef struct {
+    float r[2], z[2];
+} SgLayerOutline;
+
+/* Takes the track as straight in that plane. It crosses a layer whose ends lie on either side. */
+SG_INLINE bool sg_crosses_layer(const SgLayerOutline *layer, float zip, float cot_theta)
+{
+    return (layer->z[0] < zip + cot_theta * layer->r[0]) !=
+           (layer->z[1] < zip + cot_theta * layer->r[1]);
 }
 
 #endif

@@ -45,12 +45,19 @@ static __global__ void __launch_bounds__(THREADS)
     count_anchors(&self, anchors_below);
     const uint32_t first_hit = sg_gpu_first(self.hits.rows);
     const Event event = {self.candidates.hits + sg_gpu_first(self.candidates.items),
-                         self.hits.module + first_hit, self.hits.size_y + first_hit, anchors_below};
+                         self.hits.module + first_hit, self.hits.size_x + first_hit,
+                         self.hits.size_y + first_hit, anchors_below};
     const float occupancy = occupancy_term(sg_gpu_count(self.hits.rows));
     SG_GPU_FOR_ROWS (k, count) {
         const size_t row = first + k;
-        const Evidence evidence = evidence_of(&self, event, row, outlook_of(&self, row));
-        const Terms terms = terms_of(&self, row, evidence, occupancy);
+        const Course course = course_of(&self, row);
+        int32_t layers_crossed = 0;
+        for (uint32_t layer = 0; layer < self.n_layers; layer++) {
+            layers_crossed +=
+                sg_crosses_layer(&self.layers[layer], self.candidates.zip[row], course.z);
+        }
+        const Evidence evidence = evidence_of(&self, event, row, course);
+        const Terms terms = terms_of(&self, row, evidence, layers_crossed, occupancy);
         self.scores.score[row] = score_of(&self, terms, evidence.layer_weight);
         if (with_terms) {
             store_terms(&self.terms, row, terms);

@@ -20,15 +20,59 @@ static bool read_weights(SgCall *call, const char *term, SgFloats given, float *
 static SgStatus check_layers(const ScoreTracks *self, SgCall *call, const char *param,
                              SgFloats weights)
 {
-    if (weights.count == 0) {
-        return SG_OK;
+    return weights.count == 0 || weights.count == self->n_layers
+               ? SG_OK
+               : sg_fail_param(call, param, -1, "%u weights, but the detector has %u layers",
+                               weights.count, self->n_layers);
+}
+
+/* Where a layer's modules are: their mean place across it, and their extent along it. */
+typedef struct {
+    double sum_across;
+    float low, high;
+    uint32_t n_modules;
+    bool in_barrel;
+} Extent;
+
+static void add_module(Extent *extent, const SgGeometryIn *geometry, uint32_t m)
+{
+    const float r = sqrtf(geometry->x[m] * geometry->x[m] + geometry->y[m] * geometry->y[m]);
+    const float u_r = (geometry->u_x[m] * geometry->x[m] + geometry->u_y[m] * geometry->y[m]) / r;
+    const float v_r = (geometry->v_x[m] * geometry->x[m] + geometry->v_y[m] * geometry->y[m]) / r;
+    const bool in_barrel = geometry->in_barrel[m];
+    const float along = in_barrel ? geometry->z[m] : r;
+    const float half = fabsf(in_barrel ? geometry->u_z[m] : u_r) * geometry->half_u[m] +
+                       fabsf(in_barrel ? geometry->v_z[m] : v_r) * geometry->half_v[m];
+    const bool is_first = extent->n_modules++ == 0;
+    extent->low = is_first ? along - half : sg_minf(along - half, extent->low);
+    extent->high = is_first ? along + half : sg_maxf(along + half, extent->high);
+    extent->sum_across += (double)(in_barrel ? r : geometry->z[m]);
+    extent->in_barrel = in_barrel;
+}
+
+/* The outlines are relative to the beam spot, as tracks are. No track crosses an empty layer's. */
+static SgStatus prepare_layers(ScoreTracks *self, SgCall *call)
+{
+    SgLayerOutline *layers = sg_table(call, &self->layers, self->n_layers, sizeof *layers);
+    if (!layers) {
+        return call->status;
     }
-    const uint32_t n_layers = count_layers(call, &self->geometry);
-    if (n_layers > 0 && weights.count != n_layers) {
-        return sg_fail_param(call, param, -1, "%u weights, but the detector has %u layers",
-                             weights.count, n_layers);
+    Extent extents[MAX_LAYERS] = {0};
+    for (uint32_t module = 0; module < self->geometry.rows.count; module++) {
+        add_module(&extents[self->geometry.layer[module]], &self->geometry, module);
     }
-    return call->status;
+    const bool has_beam = sg_is_bound(self->beam_spot.rows) && self->beam_spot.rows.count > 0;
+    const float beam_z = has_beam ? self->beam_spot.z[0] : 0.0f;
+    for (uint32_t layer = 0; layer < self->n_layers; layer++) {
+        const Extent *extent = &extents[layer];
+        const float across = (float)(extent->sum_across / sg_maxu(extent->n_modules, 1));
+        const float low = extent->low + self->layer_margin;
+        const float high = sg_maxf(extent->high - self->layer_margin, low);
+        layers[layer] = extent->in_barrel
+                            ? (SgLayerOutline){{across, across}, {low - beam_z, high - beam_z}}
+                            : (SgLayerOutline){{low, high}, {across - beam_z, across - beam_z}};
+    }
+    return SG_OK;
 }
 
 static Sensor sensor_of(const ScoreTracks *self, uint32_t module)
@@ -82,11 +126,13 @@ static SgStatus prepare(void *module, SgCall *call)
     }
 #undef READ_WEIGHTS
     self->bins_per_cm = 0.5f * N_BINS / self->zip_range;
-    SgStatus status = check_layers(self, call, "triplet_layers", self->triplet_layers);
-    if (status == SG_OK) {
-        status = check_layers(self, call, "longer_layers", self->longer_layers);
+    self->n_layers = count_layers(call, &self->geometry);
+    if (self->n_layers == 0 || check_layers(self, call, "triplet_layers", self->triplet_layers) ||
+        check_layers(self, call, "longer_layers", self->longer_layers) ||
+        prepare_layers(self, call)) {
+        return call->status;
     }
-    return status == SG_OK ? prepare_sensors(self, call) : status;
+    return prepare_sensors(self, call);
 }
 
 #define WEIGHTS_PARAM(name, meaning, ...)                                                          \
@@ -113,6 +159,8 @@ static const SgParam params[] = {
              .unit = "pixels", .help = "By how much a cluster is longer than its track's crossing"),
     SG_PARAM(ScoreTracks, length_limit, .value = 1.5, .max = LARGE, .unit = "pixels",
              .help = "A larger mismatch counts as this, since real clusters break and merge"),
+    SG_PARAM(ScoreTracks, layer_margin, .value = 0.3, .max = LARGE, .unit = "cm",
+             .help = "A track that passes this close to a layer's edge need not have a hit there"),
     {0},
 };
 
@@ -121,12 +169,14 @@ static const SgPort inputs[] = {
              .columns = SG_NAMES("n_hits", "hits", "pt", "eta", "phi", "tip", "zip", "chi2",
                                  "var_tip", "var_zip"),
              .help = "The fitted candidates"),
-    SG_INPUT(ScoreTracks, hits, SgHits, .columns = SG_NAMES("module", "size_y"),
+    SG_INPUT(ScoreTracks, hits, SgHits, .columns = SG_NAMES("module", "size_x", "size_y"),
              .help = "Their hits"),
     SG_INPUT(ScoreTracks, geometry, SgGeometry, .help = "The modules' layers and axes"),
     SG_INPUT(ScoreTracks, pixel_sensors, SgPixelSensors, .optional = true,
              .default_label = "pixel_sensors", .columns = SG_NAMES("pitch_y"),
              .help = "The pitches; without them the term `lengths` is 0"),
+    SG_INPUT(ScoreTracks, beam_spot, SgBeamSpot, .optional = true, .default_label = "beam_spot",
+             .columns = SG_NAMES("z"), .help = "Where zip counts from; without it, from z = 0"),
     {0},
 };
 

@@ -19,10 +19,14 @@
     X(tip, "ln(1 + tip^2 / (2 var_tip))", __VA_ARGS__)                                             \
     X(tip_error, "ln(var_tip / (0.01 cm)^2)", __VA_ARGS__)                                         \
     X(pt, "ln(pT / GeV), up to 10 GeV", __VA_ARGS__)                                               \
+    X(high_pt, "ln(pT / 2 GeV), from 2 to 100 GeV", __VA_ARGS__)                                   \
     X(eta, "eta^2, up to 9", __VA_ARGS__)                                                          \
     X(occupancy, "ln(hits in the event / 10,000)", __VA_ARGS__)                                    \
     X(neighbours, "ln(1/2 + other anchors near it in z)", __VA_ARGS__)                             \
-    X(lengths, "Sum over hits of (cluster length - expected)^2, in pixels", __VA_ARGS__)
+    X(lengths, "Sum over hits of (cluster length - expected)^2, in pixels", __VA_ARGS__) \
+    X(long_clusters, "The part of `lengths` from clusters that are too long", __VA_ARGS__) \
+    X(wide_clusters, "Sum over hits of the cluster's width beyond 2 pixels", __VA_ARGS__) \
+    X(holes, "Layers crossed - hits, if that is positive", __VA_ARGS__)
 
 #define TERM_MEMBER(name, meaning, Type) Type name;
 #define TERM_COLUMN(name, meaning, X, View) X(View, float, name, .description = meaning)
@@ -50,10 +54,12 @@ typedef struct {
     SgFloats triplet_layers, longer_layers;
     float anchor_chi2_max, anchor_tip_max;
     float near_sigmas, near_error, zip_range;
-    float length_offset, length_limit;
+    float length_offset, length_limit, layer_margin;
 
     Terms weights[N_KINDS];
     const Sensor *sensors; /* per module */
+    const SgLayerOutline *layers;
+    uint32_t n_layers;
     float bins_per_cm;
     float mismatch_limit; /* length_limit, or 0 if pitches are unknown */
 
@@ -61,6 +67,7 @@ typedef struct {
     SgHitsIn hits;
     SgGeometryIn geometry;
     SgPixelSensorsIn pixel_sensors;
+    SgBeamSpotIn beam_spot;
     SgTrackScores scores;
     TermColumns terms;
 } ScoreTracks;

@@ -21,50 +21,53 @@ SG_INLINE int32_t bin_of(const ScoreTracks *self, float z)
     return (int32_t)sg_clampf(z * self->bins_per_cm + 0.5f * N_BINS, 0.0f, N_BINS - 1.0f);
 }
 
-/* What can be known of a candidate before its hits are looked at. */
+/* What follows from a candidate's fit, before its hits are looked at. */
 typedef struct {
     float x, y, z;               /* its direction at the beam; bending hardly changes a length */
     int32_t first_bin, last_bin; /* where its neighbours are */
-} Outlook;
+} Course;
 
-SG_INLINE Outlook outlook_of(const ScoreTracks *self, size_t row)
+SG_INLINE Course course_of(const ScoreTracks *self, size_t row)
 {
     const SgTracksIn *all = &self->candidates;
     const SgSinCos azimuth = sg_sincosf(all->phi[row]);
     const float variance = sg_clampf(all->var_zip[row], 0.0f, 1e20f);
     const float reach = self->near_sigmas * sqrtf(variance + self->near_error * self->near_error);
-    const Outlook outlook = {azimuth.cos, azimuth.sin, sg_cot_of_eta(all->eta[row]),
-                             bin_of(self, all->zip[row] - reach),
-                             bin_of(self, all->zip[row] + reach)};
-    return outlook;
+    const Course course = {azimuth.cos, azimuth.sin, sg_cot_of_eta(all->eta[row]),
+                           bin_of(self, all->zip[row] - reach),
+                           bin_of(self, all->zip[row] + reach)};
+    return course;
 }
 
-/* What the rest of the event says about it. */
+/* What its hits and the other candidates say about it. */
 typedef struct {
-    float lengths, layer_weight;
+    float lengths, long_clusters, wide_clusters, layer_weight;
     int32_t anchors; /* itself included */
 } Evidence;
 
 /* The event's part of the columns that are reached through indices. */
 typedef struct {
     const uint32_t *track_hits, *modules;
-    const int16_t *sizes;
+    const int16_t *widths, *lengths;
     const uint32_t *anchors_below;
 } Event;
 
-SG_INLINE Evidence evidence_of(const ScoreTracks *self, Event event, size_t row, Outlook outlook)
+SG_INLINE Evidence evidence_of(const ScoreTracks *self, Event event, size_t row, Course course)
 {
-    Evidence evidence = {0.0f, 0.0f,
-                         (int32_t)(event.anchors_below[outlook.last_bin + 1] -
-                                   event.anchors_below[outlook.first_bin])};
+    Evidence evidence = {0.0f, 0.0f, 0.0f, 0.0f,
+                         (int32_t)(event.anchors_below[course.last_bin + 1] -
+                                   event.anchors_below[course.first_bin])};
     const uint32_t n_hits = self->candidates.n_hits[row];
     const uint32_t *hits = event.track_hits + self->candidates.first_item[row];
     for (uint32_t k = 0; k < n_hits; k++) {
         const Sensor *sensor = &self->sensors[event.modules[hits[k]]];
         const float expected =
-            sg_pixels_crossed(&sensor->axes, outlook.x, outlook.y, outlook.z) + self->length_offset;
-        evidence.lengths +=
-            sg_length_mismatch(event.sizes[hits[k]], expected, self->mismatch_limit);
+            sg_pixels_crossed(&sensor->axes, course.x, course.y, course.z) + self->length_offset;
+        const float excess =
+            sg_excess_length(event.lengths[hits[k]], expected, self->mismatch_limit);
+        evidence.lengths += excess * excess;
+        evidence.long_clusters += sg_maxf(excess, 0.0f) * excess;
+        evidence.wide_clusters += sg_excess_width(event.widths[hits[k]], self->length_limit);
         evidence.layer_weight += sensor->layer_weights[n_hits > 3];
     }
     return evidence;
@@ -75,7 +78,8 @@ SG_INLINE float occupancy_term(uint32_t n_hits)
     return sg_bounded_log(1e-4f * (float)n_hits);
 }
 
-SG_INLINE Terms terms_of(const ScoreTracks *self, size_t row, Evidence evidence, float occupancy)
+SG_INLINE Terms terms_of(const ScoreTracks *self, size_t row, Evidence evidence,
+                         int32_t layers_crossed, float occupancy)
 {
     const SgTracksIn *all = &self->candidates;
     Terms terms;
@@ -84,11 +88,16 @@ SG_INLINE Terms terms_of(const ScoreTracks *self, size_t row, Evidence evidence,
     terms.chi2 = sg_bounded_log(1.0f + all->chi2[row]);
     terms.tip = sg_tip_term(all->tip[row], all->var_tip[row]);
     terms.tip_error = sg_bounded_log(1e4f * all->var_tip[row]);
-    terms.pt = sg_logf(sg_clampf(all->pt[row], 1e-3f, 10.0f));
+    const float log_pt = sg_logf(sg_clampf(all->pt[row], 1e-3f, 100.0f));
+    terms.pt = sg_minf(log_pt, 2.3025851f /* ln 10 */);
+    terms.high_pt = sg_maxf(log_pt - 0.6931472f /* ln 2 */, 0.0f);
     terms.eta = sg_minf(all->eta[row] * all->eta[row], 9.0f);
     terms.occupancy = occupancy;
     terms.neighbours = sg_logf((float)(evidence.anchors - is_anchor(self, row)) + 0.5f);
     terms.lengths = evidence.lengths;
+    terms.long_clusters = evidence.long_clusters;
+    terms.wide_clusters = evidence.wide_clusters;
+    terms.holes = sg_maxf((float)(layers_crossed - (int32_t)all->n_hits[row]), 0.0f);
     return terms;
 }
 

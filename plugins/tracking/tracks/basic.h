@@ -2,11 +2,11 @@
  *
  * Each track bids for what it uses, and stays if no bid there is lower than its own. After
  * is_credible() and passes_cuts(), the steps are bid_for_doublets(), wins_doublets(),
- * bid_for_hits() and wins_hits(). */
+ * bid_for_hits(), wins_hits() and quality_of(). */
 #ifndef PLUGINS_TRACKING_TRACKS_BASIC_H
 #define PLUGINS_TRACKING_TRACKS_BASIC_H
 
-#include "plugins/tracking/tracks/event.h"
+#include "plugins/tracking/tracks/quality.h"
 
 /* A doublet goes by the item of its inner hit, in the first track that bids for it. All but
  * `doublet` start with every bit set. */
@@ -100,6 +100,24 @@ SG_INLINE bool wins_hits(const Event *event, const Contests *contests, uint32_t 
         wins &= contests->hit_bids[hits[k]] == bid;
     }
     return wins;
+}
+
+/* Of a track that is accepted. Without scores, what speaks against chance is a fourth hit, and then
+ * that the track comes from the beam line. */
+SG_INLINE uint8_t quality_of(const Event *event, uint32_t track)
+{
+    const Tracks *self = event->self;
+    const SgTracksIn *all = &event->candidates;
+    bool is_tight = all->n_hits[track] > 3;
+    bool is_pure =
+        all->tip[track] * all->tip[track] <
+        self->high_purity_tip_sigmas * self->high_purity_tip_sigmas * all->var_tip[track];
+    if (event->scores) {
+        const float score = reduced_score(event, track);
+        is_tight = score >= self->tight_score_min;
+        is_pure = score >= self->high_purity_score_min;
+    }
+    return SG_QUALITY_LOOSE + has_good_fit(event, track) * (1 + is_tight + (is_tight & is_pure));
 }
 
 #endif

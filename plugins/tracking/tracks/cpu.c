@@ -59,8 +59,14 @@ static uint32_t select_basic(SgCall *call, const Event *event, uint32_t *rows, u
         rows[n_accepted] = rows[k];
         n_accepted += wins_hits(event, &contests, rows[k]);
     }
-    memset(qualities, SG_QUALITY_LOOSE, all->rows.count);
-    return n_accepted;
+    uint32_t n_kept = 0;
+    for (uint32_t k = 0; k < n_accepted; k++) {
+        const uint8_t quality = quality_of(event, rows[k]);
+        qualities[rows[k]] = quality;
+        rows[n_kept] = rows[k];
+        n_kept += quality >= event->self->lowest_quality;
+    }
+    return n_kept;
 }
 
 static uint32_t select_graded(SgCall *call, const Event *event, uint32_t *rows, uint8_t *qualities)

@@ -81,8 +81,9 @@ static __global__ void __launch_bounds__(THREADS)
     }
     __syncthreads();
     SG_GPU_FOR_ROWS (track, event.candidates.rows.count) {
-        if (qualities[track] == SG_QUALITY_LOOSE && !wins_hits(&event, &contests, track)) {
-            qualities[track] = SG_QUALITY_BAD;
+        if (qualities[track] == SG_QUALITY_LOOSE) {
+            qualities[track] = wins_hits(&event, &contests, track) ? quality_of(&event, track)
+                                                                   : (uint8_t)SG_QUALITY_BAD;
         }
     }
     __syncthreads();

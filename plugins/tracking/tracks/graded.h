@@ -5,7 +5,7 @@
 #ifndef PLUGINS_TRACKING_TRACKS_GRADED_H
 #define PLUGINS_TRACKING_TRACKS_GRADED_H
 
-#include "plugins/tracking/tracks/event.h"
+#include "plugins/tracking/tracks/quality.h"
 
 typedef enum {
     ROUND_DOUBLET_TWINS,
@@ -61,11 +61,8 @@ SG_METHOD_INLINE uint8_t grade(const Event *event, const Rivals *rivals, uint32_
         return SG_QUALITY_BAD;
     }
     enlist(event, rivals, track);
-    const Tracks *self = event->self;
-    const float pt = sg_minf(event->candidates.pt[track], self->chi2_pt_max);
-    const float rise = self->tight_chi2_slope * sg_stepped_log2(pt, self->log2_steps.values);
-    if (event->candidates.chi2[track] >=
-        self->tight_chi2_scale * (self->tight_chi2_offset + rise)) {
+    if (!has_good_fit(event, track) ||
+        (event->scores && reduced_score(event, track) < event->self->tight_score_min)) {
         return SG_QUALITY_STRICT;
     }
     return is_in_region(event, track) ? SG_QUALITY_HIGH_PURITY : SG_QUALITY_TIGHT;

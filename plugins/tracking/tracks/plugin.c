@@ -14,21 +14,20 @@ static SgStatus prepare(void *module, SgCall *call)
                              self->log2_steps.count);
     }
     self->lowest_quality = (uint8_t)(SG_QUALITY_LOOSE + self->quality_min);
-    if (self->method == METHOD_BASIC && self->lowest_quality > SG_QUALITY_LOOSE) {
-        return sg_fail_param(call, "quality_min", -1,
-                             "no track would be kept: only method \"graded\" goes above loose");
-    }
     if (self->method == METHOD_GRADED && self->chi2_pt_max <= 1.0f) {
         return sg_fail_param(call, "chi2_pt_max", -1,
                              "the graded limit rises from 1 GeV to here, so it must be above 1");
     }
-    self->tight_chi2_slope = self->tight_chi2_rise * sg_logf(2.0f) / sg_logf(self->chi2_pt_max);
+    self->tight_chi2_slope = self->chi2_pt_max > 1.0f ? self->tight_chi2_rise * sg_logf(2.0f) /
+                                                            sg_logf(self->chi2_pt_max)
+                                                      : 0.0f;
     return SG_OK;
 }
 
 static const SgParam params[] = {
     SG_PARAM(Tracks, method, .choices = SG_NAMES("basic", "graded"),
-             .help = "Accept tracks as loose, or grade them up to high purity"),
+             .help =
+                 "Keep one of the tracks that share hits, or keep more of them at a low quality"),
     SG_PARAM(Tracks, quality_min, .choices = SG_NAMES("loose", "strict", "tight", "high_purity"),
              .help = "Lowest quality to keep"),
     SG_PARAM(Tracks, pt_min, .value = 0.3, .max = LARGE, .unit = "GeV",
@@ -58,11 +57,24 @@ static const SgParam params[] = {
              .help = "Basic: the cubic in pT / GeV, from its constant on"),
 
     SG_PARAM(Tracks, tight_chi2_scale, .value = 8, .max = LARGE,
-             .help = "Graded: tight is chi2 < scale * (offset + rise * log pT / log chi2_pt_max)"),
-    SG_PARAM(Tracks, tight_chi2_offset, .value = 0.9, .help = "Graded: see tight_chi2_scale"),
-    SG_PARAM(Tracks, tight_chi2_rise, .value = 0.9, .help = "Graded: see tight_chi2_scale"),
+             .help = "A good fit has chi2 < scale * (offset + rise * log pT / log chi2_pt_max)"),
+    SG_PARAM(Tracks, tight_chi2_offset, .value = 0.9, .help = "See tight_chi2_scale"),
+    SG_PARAM(Tracks, tight_chi2_rise, .value = 0.9, .help = "See tight_chi2_scale"),
     SG_PARAM(Tracks, log2_steps, .text = "[0.160497, 0.452172, 0.694562, 0.901964]", .max = 1,
-             .help = "Graded: what log2 pT is taken to be in each quarter from 1 to 2 GeV"),
+             .help = "For that limit, log2 pT in each quarter of the range from 1 to 2 GeV"),
+    SG_PARAM(Tracks, pt_error_max, .value = 0.5, .max = 1e6,
+             .help = "A good fit has a relative error of pT below this"),
+    SG_PARAM(Tracks, stiff_pt, .value = 30, .max = 1e6, .unit = "GeV",
+             .help = "A stiffer track needs no smaller error of q/pT than one of this pT"),
+    SG_PARAM(Tracks, tight_score_min, .value = 1,
+             .help = "With scores: lowest score of a tight track, up to 2 GeV"),
+    SG_PARAM(Tracks, high_purity_score_min, .value = 3,
+             .help = "Basic, with scores: the same for high purity"),
+    SG_PARAM(Tracks, score_rise, .value = 1, .max = 1e6,
+             .help = "Those two limits rise by this times ln(pT / 2 GeV), up to 100 GeV"),
+    SG_PARAM(Tracks, high_purity_tip_sigmas, .value = 3, .max = 1e6,
+             .help = "Basic, without scores: high purity needs |tip| below this many errors"),
+
     SG_PARAM(Tracks, compatible_sigmas, .value = 5, .max = 1e6,
              .help = "Graded: twins agree in q/pT and in cot(theta) within so many errors"),
     SG_PARAM(Tracks, dominant_layers, .value = 4, .max = INT32_MAX,

@@ -24,6 +24,9 @@ typedef struct {
 
     float tight_chi2_scale, tight_chi2_offset, tight_chi2_rise;
     SgFloats log2_steps;
+    float pt_error_max, stiff_pt;
+    float tight_score_min, high_purity_score_min, score_rise, high_purity_tip_sigmas;
+
     float compatible_sigmas;
     int32_t dominant_layers, exempt_above_layers;
 

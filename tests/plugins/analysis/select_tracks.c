@@ -42,7 +42,7 @@ static void test_after_cleaning(SgDevice device)
     g_autofree Candidate *candidates = g_new0(Candidate, COUNT);
     for (uint32_t k = 0; k < COUNT; k++) {
         candidates[k] = (Candidate){.pt = k % 3 ? 20 : 5, .tip = k % 7 ? 0 : 1};
-        candidates[k].expected = k % 3 && k % 7 ? LOOSE : DROPPED;
+        candidates[k].expected = k % 3 && k % 7 ? KEPT : DROPPED;
         for (uint32_t hit = 0; hit < 3 + k % 4; hit++) {
             candidates[k].hits[hit] = 10 * k + hit + 1;
         }

@@ -11,11 +11,11 @@
 static void test_region(SgDevice device)
 {
     const Candidate candidates[] = {
-        {LOOSE, .hits = {1, 2, 3}, .pt = 0.501f, .tip = -0.299f, .zip = 11.99f},
+        {KEPT, .hits = {1, 2, 3}, .pt = 0.501f, .tip = -0.299f, .zip = 11.99f},
         {DROPPED, .hits = {11, 12, 13}, .pt = 0.5f},
         {DROPPED, .hits = {21, 22, 23}, .tip = -0.3f},
         {DROPPED, .hits = {31, 32, 33}, .zip = -12.0f},
-        {LOOSE, .hits = {41, 42, 43, 44}, .pt = 0.301f, .tip = 0.499f, .zip = -11.99f},
+        {KEPT, .hits = {41, 42, 43, 44}, .pt = 0.301f, .tip = 0.499f, .zip = -11.99f},
         {DROPPED, .hits = {51, 52, 53, 54}, .pt = 0.3f},
         {DROPPED, .hits = {61, 62, 63, 64}, .tip = 0.5f},
         {DROPPED, .hits = {71, 72, 73, 74}, .zip = 12.0f},
@@ -29,11 +29,11 @@ static void test_region(SgDevice device)
 static void test_chi2(SgDevice device)
 {
     const Candidate candidates[] = {
-        {LOOSE, .hits = {1, 2, 3}, .pt = 1, .chi2 = 13.50f},
+        {KEPT, .hits = {1, 2, 3}, .pt = 1, .chi2 = 13.50f},
         {DROPPED, .hits = {11, 12, 13}, .pt = 1, .chi2 = 13.51f},
-        {LOOSE, .hits = {21, 22, 23, 24}, .pt = 5, .chi2 = 27.97f},
+        {KEPT, .hits = {21, 22, 23, 24}, .pt = 5, .chi2 = 27.97f},
         {DROPPED, .hits = {31, 32, 33, 34}, .pt = 5, .chi2 = 27.98f},
-        {LOOSE, .hits = {41, 42, 43, 44}, .pt = 1e4f, .chi2 = 32.61f},
+        {KEPT, .hits = {41, 42, 43, 44}, .pt = 1e4f, .chi2 = 32.61f},
         {DROPPED, .hits = {51, 52, 53, 54}, .pt = 1e4f, .chi2 = 32.62f},
     };
     CHECK("", candidates);
@@ -42,10 +42,10 @@ static void test_chi2(SgDevice device)
 static void test_parameters(SgDevice device)
 {
     const Candidate candidates[] = {
-        {LOOSE, .hits = {1, 2, 3}, .pt = 3, .chi2 = 7.9f, .tip = 0.9f, .zip = 19},
+        {KEPT, .hits = {1, 2, 3}, .pt = 3, .chi2 = 7.9f, .tip = 0.9f, .zip = 19},
         {DROPPED, .hits = {11, 12, 13}, .pt = 3, .chi2 = 8},
         {DROPPED, .hits = {21, 22, 23}, .pt = 1.5f},
-        {LOOSE, .hits = {31, 32, 33, 34}, .pt = 1.5f, .chi2 = 5.4f},
+        {KEPT, .hits = {31, 32, 33, 34}, .pt = 1.5f, .chi2 = 5.4f},
         {DROPPED, .hits = {41, 42, 43, 44}, .pt = 0.9f},
         {DROPPED, .hits = {51, 52, 53, 54}, .tip = 0.1f},
         {DROPPED, .hits = {61, 62, 63, 64}, .zip = 5},
@@ -60,22 +60,22 @@ static void test_shared_doublets(SgDevice device)
 {
     const Candidate candidates[] = {
         {DROPPED, .hits = {1, 2, 3, 4}, .tip = 0.02f},
-        {LOOSE, .hits = {5, 6, 3, 4}, .tip = -0.01f},
+        {KEPT, .hits = {5, 6, 3, 4}, .tip = -0.01f},
         /* A tie goes to the earlier row. */
-        {LOOSE, .hits = {11, 12, 13, 14}, .tip = 0.01f},
+        {KEPT, .hits = {11, 12, 13, 14}, .tip = 0.01f},
         {DROPPED, .hits = {15, 11, 12, 16}, .tip = -0.01f},
         /* A track that loses one doublet still competes for the others. */
-        {LOOSE, .hits = {21, 22, 23, 24}, .tip = 0.01f},
+        {KEPT, .hits = {21, 22, 23, 24}, .tip = 0.01f},
         {DROPPED, .hits = {21, 22, 25, 26}, .tip = 0.02f},
         {DROPPED, .hits = {27, 28, 25, 26}, .tip = 0.03f},
         /* One that fails the cuts does not compete. */
         {DROPPED, .hits = {31, 32, 33, 34}, .chi2 = 100},
-        {LOOSE, .hits = {31, 32, 35, 36}, .tip = 0.1f},
+        {KEPT, .hits = {31, 32, 35, 36}, .tip = 0.1f},
         /* Two common hits are no doublet unless they are adjacent in both. */
-        {LOOSE, .hits = {41, 42, 43, 44}, .tip = 0.01f},
-        {LOOSE, .hits = {41, 45, 42, 46}, .tip = 0.02f},
+        {KEPT, .hits = {41, 42, 43, 44}, .tip = 0.01f},
+        {KEPT, .hits = {41, 45, 42, 46}, .tip = 0.02f},
         /* Nor are the end of one row and the start of the next. */
-        {LOOSE, .hits = {47, 44, 41, 48}, .tip = 0.03f},
+        {KEPT, .hits = {47, 44, 41, 48}, .tip = 0.03f},
     };
     CHECK("", candidates);
 }
@@ -85,19 +85,19 @@ static void test_shared_hits(SgDevice device)
     const Candidate candidates[] = {
         {DROPPED, .hits = {1, 2, 3}},
         {DROPPED, .hits = {4, 2, 5, 6}, .tip = 0.1f},
-        {LOOSE, .hits = {7, 8, 9, 10, 6}, .tip = 0.2f},
+        {KEPT, .hits = {7, 8, 9, 10, 6}, .tip = 0.2f},
         /* Equally long tracks may share a hit, except triplets. */
-        {LOOSE, .hits = {11, 12, 13, 14}, .tip = 0.01f},
-        {LOOSE, .hits = {11, 15, 16, 17}, .tip = 0.02f},
-        {LOOSE, .hits = {21, 22, 23}, .tip = -0.01f},
+        {KEPT, .hits = {11, 12, 13, 14}, .tip = 0.01f},
+        {KEPT, .hits = {11, 15, 16, 17}, .tip = 0.02f},
+        {KEPT, .hits = {21, 22, 23}, .tip = -0.01f},
         {DROPPED, .hits = {21, 24, 25}, .tip = 0.02f},
         /* A tie goes to the later row. */
         {DROPPED, .hits = {31, 32, 33}},
-        {LOOSE, .hits = {34, 35, 33}},
+        {KEPT, .hits = {34, 35, 33}},
         /* The loser of a doublet claims no hit. */
-        {LOOSE, .hits = {41, 42, 43, 44}, .tip = 0.01f},
+        {KEPT, .hits = {41, 42, 43, 44}, .tip = 0.01f},
         {DROPPED, .hits = {41, 42, 45, 46}, .tip = 0.02f},
-        {LOOSE, .hits = {47, 48, 46}, .tip = 0.03f},
+        {KEPT, .hits = {47, 48, 46}, .tip = 0.03f},
     };
     CHECK("", candidates);
 }
@@ -106,16 +106,16 @@ static void test_scores(SgDevice device)
 {
     const Candidate candidates[] = {
         {DROPPED, .hits = {1, 2, 3, 4}, .score = 1},
-        {LOOSE, .hits = {1, 2, 5, 6}, .tip = 0.1f, .score = 2},
-        {LOOSE, .hits = {11, 12, 13}, .tip = 0.1f, .score = -1},
+        {KEPT, .hits = {1, 2, 5, 6}, .tip = 0.1f, .score = 2},
+        {KEPT, .hits = {11, 12, 13}, .tip = 0.1f, .score = -1},
         {DROPPED, .hits = {11, 14, 15}, .score = -2},
-        {LOOSE, .hits = {21, 22, 23}, .score = 0.5f},
+        {KEPT, .hits = {21, 22, 23}, .score = 0.5f},
         {DROPPED, .hits = {21, 24, 25}, .score = -0.5f},
         /* A fake displaces nothing, and the limit itself passes. */
         {DROPPED, .hits = {31, 32, 33, 34}, .score = -3.1f},
-        {LOOSE, .hits = {31, 35, 36}, .score = -3},
+        {KEPT, .hits = {31, 35, 36}, .score = -3},
         /* The two zeros tie. */
-        {LOOSE, .hits = {41, 42, 43, 44}, .score = -0.0f},
+        {KEPT, .hits = {41, 42, 43, 44}, .score = -0.0f},
         {DROPPED, .hits = {41, 42, 45, 46}, .score = 0.0f},
     };
     CHECK("scores = \"scores\"; score_min = -3;", candidates);
@@ -124,17 +124,52 @@ static void test_scores(SgDevice device)
 static void test_tip_penalty(SgDevice device)
 {
     const Candidate candidates[] = {
-        {LOOSE, .hits = {1, 2, 3, 4}, .tip = 0.01f, .score = 1},
+        {KEPT, .hits = {1, 2, 3, 4}, .tip = 0.01f, .score = 1},
         {DROPPED, .hits = {1, 2, 5, 6}, .tip = -0.02f, .score = 1.9f},
         {DROPPED, .hits = {11, 12, 13}, .tip = 0.01f, .score = 1},
-        {LOOSE, .hits = {11, 14, 15}, .tip = -0.02f, .score = 2.1f},
+        {KEPT, .hits = {11, 14, 15}, .tip = -0.02f, .score = 2.1f},
     };
     CHECK("scores = \"scores\"; tip_penalty = 100;", candidates);
 }
 
+/* The error of q/pT is 0.01 / GeV, so a relative error of 0.5 is reached at 50 GeV. The limit of
+ * chi2 is 9.71 at 2 GeV. The error of tip is sqrt(10 * row + 3). */
+static void test_qualities(SgDevice device)
+{
+    Candidate candidates[] = {
+        {HIGH_PURITY, .hits = {1, 2, 3, 4}, .chi2 = 9.7f, .tip = 0.17f},
+        {LOOSE, .hits = {11, 12, 13, 14}, .chi2 = 9.8f},
+        {TIGHT, .hits = {21, 22, 23, 24}, .tip = -0.49f},
+        {STRICT, .hits = {31, 32, 33}},
+        {HIGH_PURITY, .hits = {41, 42, 43, 44}, .pt = 49},
+        {HIGH_PURITY, .hits = {51, 52, 53, 54}, .pt = 900},
+    };
+    CHECK("high_purity_tip_sigmas = 0.1;", candidates);
+    candidates[5].expected = LOOSE;
+    CHECK("high_purity_tip_sigmas = 0.1; stiff_pt = 51;", candidates);
+    candidates[1].expected = candidates[3].expected = candidates[5].expected = DROPPED;
+    CHECK("high_purity_tip_sigmas = 0.1; stiff_pt = 51; quality_min = \"tight\";", candidates);
+}
+
+/* At 40 GeV the limits of 1 and 3 have risen by ln 20, or 2.996. */
+static void test_qualities_by_score(SgDevice device)
+{
+    const Candidate candidates[] = {
+        {STRICT, .hits = {1, 2, 3, 4}, .score = 0.99f},
+        {TIGHT, .hits = {11, 12, 13}, .score = 1},
+        {TIGHT, .hits = {21, 22, 23}, .pt = 0.6f, .score = 2.99f},
+        {HIGH_PURITY, .hits = {31, 32, 33}, .pt = 0.6f, .score = 3},
+        {STRICT, .hits = {41, 42, 43, 44}, .pt = 40, .score = 3.99f},
+        {TIGHT, .hits = {51, 52, 53, 54}, .pt = 40, .score = 4},
+        {HIGH_PURITY, .hits = {61, 62, 63, 64}, .pt = 40, .score = 6},
+        {LOOSE, .hits = {71, 72, 73, 74}, .chi2 = 10, .score = 20},
+    };
+    CHECK("scores = \"scores\";", candidates);
+}
+
 static void test_foreign_scores(SgDevice device)
 {
-    const Candidate candidate = {LOOSE, .hits = {1, 2, 3}};
+    const Candidate candidate = {KEPT, .hits = {1, 2, 3}};
     g_autoptr(TestEvents) input = candidate_events_new();
     add_candidates(input, &candidate, 1);
     SgTrackScores scores;
@@ -149,7 +184,7 @@ static void test_crowding(SgDevice device)
     enum { CROWD = 70000, WINNER = 66000 };
     g_autofree Candidate *candidates = g_new0(Candidate, 2 * CROWD);
     for (uint32_t k = 0; k < CROWD; k++) {
-        const uint8_t expected = k == WINNER ? LOOSE : DROPPED;
+        const uint8_t expected = k == WINNER ? KEPT : DROPPED;
         const float tip = k == WINNER ? 0.01f : 0.02f;
         candidates[k] = (Candidate){expected, .hits = {1, 2, 10 + k}, .tip = tip};
         candidates[CROWD + k] =
@@ -189,7 +224,7 @@ static void judge_by_pairs(Candidate *candidates, uint32_t count)
                                (candidate_length(a) == 3 && (gap > 0 || (gap == 0 && b > a)));
             lost = !lost_doublet[b - candidates] && beats && overlap(a, b, 1);
         }
-        a->expected = lost ? DROPPED : LOOSE;
+        a->expected = lost ? DROPPED : KEPT;
     }
 }
 
@@ -229,7 +264,6 @@ static void test_random_events(SgDevice device)
 static void test_bad_parameters(void)
 {
     check_refused("tracks", "chi2_coefficients = [1.0];", "*4 coefficients, not 1*");
-    check_refused("tracks", "quality_min = \"tight\";", "*only method \"graded\"*");
 }
 
 int main(int argc, char **argv)
@@ -242,6 +276,8 @@ int main(int argc, char **argv)
     test_add_on_both_devices("/tracks/basic/shared-hits", test_shared_hits);
     test_add_on_both_devices("/tracks/basic/scores", test_scores);
     test_add_on_both_devices("/tracks/basic/tip-penalty", test_tip_penalty);
+    test_add_on_both_devices("/tracks/basic/qualities", test_qualities);
+    test_add_on_both_devices("/tracks/basic/qualities-by-score", test_qualities_by_score);
     test_add_on_both_devices("/tracks/basic/foreign-scores", test_foreign_scores);
     test_add_on_both_devices("/tracks/basic/crowding", test_crowding);
     test_add_on_both_devices("/tracks/basic/random-events", test_random_events);

@@ -96,17 +96,19 @@ void assert_verdicts(const TestEvents *result, uint32_t event, const Candidate *
 {
     SgTracksIn tracks;
     test_events_view(result, "tracks", event, &SgTracks_schema, &tracks);
+    g_autofree Candidate *judged = g_memdup2(candidates, count * sizeof *candidates);
     for (uint32_t k = 0, row = 0; k < count; k++) {
         const bool is_kept = row < tracks.rows.count && tracks.phi[row] == (float)(10 * k);
         const uint8_t quality = is_kept ? tracks.quality[row++] : DROPPED;
-        if (quality != candidates[k].expected) {
+        judged[k].expected = quality;
+        if (candidates[k].expected == KEPT ? quality < LOOSE : quality != candidates[k].expected) {
             g_error("candidate %u of event %u has quality %u, not %u", k, event, quality,
                     candidates[k].expected);
         }
     }
     g_autoptr(TestEvents) expected = test_events_new();
     test_events_next(expected);
-    add_tracks(expected, "tracks", candidates, count, true);
+    add_tracks(expected, "tracks", judged, count, true);
     test_assert_same_product(result, event, expected, 0, "tracks");
 }
 

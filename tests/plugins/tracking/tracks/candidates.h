@@ -14,6 +14,7 @@ enum {
     STRICT = SG_QUALITY_STRICT,
     TIGHT = SG_QUALITY_TIGHT,
     HIGH_PURITY = SG_QUALITY_HIGH_PURITY,
+    KEPT, /* with any of those four */
 };
 
 /* Hit h lies in layer h % N_LAYERS. The errors of q/pT and of cot(theta) are 0.01. */

@@ -28,6 +28,16 @@ static void test_classes(SgDevice device)
     CHECK("", candidates);
 }
 
+static void test_tight_needs_momentum_and_score(SgDevice device)
+{
+    const Candidate candidates[] = {
+        {HIGH_PURITY, .hits = {1, 2, 3}, .score = 1},
+        {STRICT, .hits = {11, 12, 13}, .score = 0.9f},
+        {STRICT, .hits = {21, 22, 23}, .pt = 11, .score = 20},
+    };
+    CHECK("scores = \"scores\"; pt_error_max = 0.1;", candidates);
+}
+
 static void test_quality_min(SgDevice device)
 {
     Candidate candidates[] = {
@@ -124,7 +134,7 @@ static void test_scores(SgDevice device)
         {DROPPED, .hits = {11, 12, 13, 14}, .score = -1},
         {HIGH_PURITY, .hits = {11, 15, 16}},
     };
-    CHECK("scores = \"scores\"; score_min = 0;", candidates);
+    CHECK("tight_score_min = -10; scores = \"scores\"; score_min = 0;", candidates);
 }
 
 /* 1100 twins on one hit, on either side of an empty event. */
@@ -166,5 +176,6 @@ int main(int argc, char **argv)
     test_add_on_both_devices("/tracks/graded/scores", test_scores);
     test_add_on_both_devices("/tracks/graded/crowding", test_crowding);
     g_test_add_func("/tracks/graded/bad-parameters", test_bad_parameters);
+    test_add_on_both_devices("/tracks/graded/tight", test_tight_needs_momentum_and_score);
     return g_test_run();
 }

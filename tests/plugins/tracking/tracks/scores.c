@@ -107,6 +107,7 @@ static void test_track_terms(SgDevice device)
         {"tip = [1.0, 2.0];", {log(2.125), 2 * log(201)}},
         {"tip_error = [1.0, 2.0];", {log(4), 0}},
         {"pt = [1.0, 2.0];", {log(0.6), 2 * log(10)}},
+        {"high_pt = [1.0, 2.0];", {0, 2 * log(50)}},
         {"eta = [1.0, 2.0];", {2.25, 18}},
         {"occupancy = [1.0, 2.0];", {log(8e-4), 2 * log(8e-4)}},
         {"triplet_layers = [1.0, 2.0, 4.0, 8.0]; longer_layers = [10.0, 20.0, 40.0, 80.0];",
@@ -139,7 +140,43 @@ static void test_lengths(SgDevice device)
         }
         check("lengths = [0.0, 1.0]; length_offset = 0.5;", input, device, expected[with_pitches],
               5);
+        if (with_pitches) {
+            check("long_clusters = [0.0, 1.0]; length_offset = 0.5;", input, device,
+                  (const double[]){0, 0.25, 2.25, 0, 1}, 5);
+            memcpy(hits.size_x, (const int16_t[]){16, 8, 0, 20, -24, 100}, 6 * sizeof(int16_t));
+            check("wide_clusters = [0.0, 1.0];", input, device, (const double[]){0.5, 2.5, 0, 0, 0},
+                  5);
+        }
     }
+}
+
+/* Three barrels at r = 3, 6 and 9 cm reach to |z| = 20 cm, and a disk at z = 30 cm from r = 5 to 15
+ * cm. The beam spot is at z = 1 cm. */
+static void test_holes(SgDevice device)
+{
+    g_autoptr(TestEvents) input = test_events_new();
+    SgGeometry geometry;
+    test_events_add(input, "geometry", &SgGeometry_schema, N_MODULES, 0, &geometry);
+    for (uint32_t m = 0; m < N_MODULES; m++) {
+        geometry.layer[m] = m;
+        geometry.in_barrel[m] = m != DISK;
+        geometry.x[m] = m == DISK ? 10 : 3 * (float)(m + 1);
+        geometry.z[m] = m == DISK ? 30 : 0;
+        geometry.half_v[m] = m == DISK ? 5 : 20;
+        geometry.u_y[m] = (m == DISK ? geometry.v_x : geometry.v_z)[m] = 1;
+    }
+    SgBeamSpot beam_spot;
+    test_events_add(input, "beam_spot", &SgBeamSpot_schema, 1, 0, &beam_spot);
+    beam_spot.z[0] = 1;
+    SgTracks tracks;
+    SgHits hits;
+    add_event(input, (const uint32_t[]){3, 3, 3, 3, 4, 3, 3}, 7, &tracks, &hits);
+    /* All four are crossed for cot(theta) between 29 / 14.7 and 18.7 / 9. */
+    const float cots[] = {0, 1.96f, 1.99f, 2.06f, 2.06f, 2.09f, -2};
+    for (uint32_t row = 0; row < G_N_ELEMENTS(cots); row++) {
+        tracks.eta[row] = asinhf(cots[row]);
+    }
+    check("holes = [1.0, 1.0];", input, device, (const double[]){0, 0, 1, 1, 0, 0, 0}, 7);
 }
 
 /* The reach is 0.02 cm for a track without error, and 0.2 cm with var_zip = 0.0099. */
@@ -227,6 +264,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     test_add_on_both_devices("/tracks/scores/track-terms", test_track_terms);
     test_add_on_both_devices("/tracks/scores/lengths", test_lengths);
+    test_add_on_both_devices("/tracks/scores/holes", test_holes);
     test_add_on_both_devices("/tracks/scores/neighbours", test_neighbours);
     test_add_on_both_devices("/tracks/scores/events-apart", test_events_apart);
     test_add_on_both_devices("/tracks/scores/degenerate-fits", test_degenerate_fits);
