@@ -27,7 +27,7 @@ PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.68])
 PKG_CHECK_MODULES([GIO], [gio-2.0])
 PKG_CHECK_MODULES([LIBCONFIG], [libconfig])
 PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8])
-PKG_CHECK_MODULES([HDF5], [hdf5 >= 1.10.3])
+PKG_CHECK_MODULES([HDF5], [hdf5 >= 1.10.7])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wformat=2 -Wno-missing-field-initializers"

@@ -1,12 +1,14 @@
 #include "cli/adapt/adapt.h"
 
+#include "cli/common/arguments.h"
+
 #include <math.h>
 #include <string.h>
 
 typedef struct {
     char *input, *field, *field_unit, *output;
     double beam_length;
-    gboolean force;
+    bool force;
 } Request;
 
 static void request_clear(Request *request)
@@ -21,38 +23,31 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
 static int parse(Request *request, char **arguments)
 {
     *request = (Request){.beam_length = 5.5};
-    const GOptionEntry entries[] = {
-        {"input", 0, 0, G_OPTION_ARG_FILENAME, &request->input,
-         "A detector table of TrackML or ACTS, or its folder", "PATH"},
-        {"field", 0, 0, G_OPTION_ARG_FILENAME, &request->field,
-         "The field along z, or a CSV table of x,y,z,bx,by,bz or r,z,br,bz", "TESLA|MAP"},
-        {"field-unit", 0, 0, G_OPTION_ARG_STRING, &request->field_unit,
-         "The unit of that table's lengths (mm)", "mm|cm|m"},
-        {"beam-length", 0, 0, G_OPTION_ARG_DOUBLE, &request->beam_length,
-         "Gaussian length of the beam spot (5.5)", "CM"},
-        {"output", 0, 0, G_OPTION_ARG_FILENAME, &request->output, "The chain to write",
-         "CHAIN.cfg"},
-        {"force", 0, 0, G_OPTION_ARG_NONE, &request->force, "Replace an existing output", NULL},
-        {NULL},
+    const Option options[] = {
+        {"input", "PATH", &option_text, &request->input,
+         "A detector table of TrackML or ACTS, or its folder"},
+        {"field", "TESLA|MAP", &option_text, &request->field,
+         "The field along z, or a CSV table of x,y,z,bx,by,bz or r,z,br,bz"},
+        {"field-unit", "mm|cm|m", &option_text, &request->field_unit,
+         "The unit of that table's lengths (default: mm)"},
+        {"beam-length", "CM", &option_real_number, &request->beam_length,
+         "Gaussian length of the beam spot (default: 5.5)"},
+        {"output", "CHAIN.cfg", &option_text, &request->output, "The chain to write"},
+        {"force", NULL, NULL, &request->force, "Replace an existing output"},
+        {0},
     };
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-    g_option_context_set_summary(context, "Writes a tracking chain for a detector, from its table "
-                                          "of modules and its field. It reads no events.");
-    g_option_context_add_main_entries(context, entries, NULL);
-    g_auto(GStrv) words = g_strdupv(arguments);
-    g_autoptr(GError) error = NULL;
-    if (!g_option_context_parse_strv(context, &words, &error)) {
-        return complain(EXIT_USAGE, "%s; see sagitta adapt --help", error->message);
-    }
-    if (words[1]) {
-        return complain(EXIT_USAGE, "unexpected '%s'; see sagitta adapt --help", words[1]);
+    const char *summary = "Writes a tracking chain for a detector, from its table of modules and "
+                          "its field. It reads no events.";
+    g_auto(GStrv) none =
+        parse_command_line(arguments, &(CommandLine){NULL, summary, 0, 0, options});
+    if (!none) {
+        return EXIT_USAGE;
     }
     const char *missing = !request->input    ? "input"
                           : !request->field  ? "field"
                           : !request->output ? "output"
                                              : NULL;
-    return missing ? complain(EXIT_USAGE, "--%s is missing; see sagitta adapt --help", missing)
-                   : EXIT_DONE;
+    return missing ? complain_of_usage("--%s is missing", missing) : EXIT_DONE;
 }
 
 /* False if the text is not a number, with or without its unit. */
@@ -83,9 +78,6 @@ static int check(const Request *request)
     if (!(request->beam_length >= 0 && request->beam_length <= 100)) {
         return complain(EXIT_USAGE, "--beam-length takes 0 to 100 cm, not %g",
                         request->beam_length);
-    }
-    if (!request->force && g_file_test(request->output, G_FILE_TEST_EXISTS)) {
-        return complain(EXIT_USAGE, "%s already exists; --force replaces it", request->output);
     }
     return EXIT_DONE;
 }
@@ -158,6 +150,10 @@ static SgJob *survey(const Request *request, SgError *error)
     g_autoptr(SgChain) chain = sg_chain_parse(text->str, "adapt", error);
     SgOptions options = SG_OPTIONS_INIT;
     options.device = SG_DEVICE_CPU;
+    options.overwrite = request->force;
+    options.keeps_relative_paths = true;
+    options.side_outputs =
+        (const SgSideOutput[]){{request->output, "# .* written by `sagitta adapt`"}, {0}};
     return chain ? sg_job_open(chain, &options, error) : NULL;
 }
 
@@ -178,9 +174,9 @@ int command_adapt(char **arguments)
     g_autofree char *folder = g_path_get_dirname(output);
     g_auto(AdaptSetup) setup = setup_new(&request, folder);
     g_autofree char *text = adapt_format_chain(&setup, report);
-    g_autoptr(GError) failure = NULL;
-    if (!g_file_set_contents(request.output, text, -1, &failure)) {
-        return complain(EXIT_FAILED, "cannot write %s: %s", request.output, failure->message);
+    (void)fputs(text, sg_job_side_output(job, 0));
+    if (sg_job_publish_side_outputs(job, &error)) {
+        return complain_of(&error);
     }
     printf("Found %u layers. A particle crosses %.1f of them, up to |eta| = %.1f.\n"
            "Wrote %s. Simulate with `sagitta run %s`, or add --input to reconstruct hits.\n",

@@ -50,6 +50,7 @@ static SgStatus record_input(DeepCheck *check, SgChain *chain, const char *const
     options.memory = given->memory;
     options.max_events = given->max_events == UINT64_MAX ? DEFAULT_EVENTS : given->max_events;
     options.threads = options.batch = 1;
+    options.overwrite = true; /* the sinks are muted, so their files may exist */
     mute_sinks(check, chain);
     g_autoptr(SgJob) job =
         sg_chain_set(chain, "filter=\"\"", error) ? NULL : sg_job_open(chain, &options, error);
@@ -125,6 +126,7 @@ static SgStatus open_plan(DeepCheck *check, SgError *error)
     }
     /* Unlike a plan, a run insists on a GPU that was asked for. */
     options.mode = SG_MODE_RUN;
+    options.overwrite = true;
     check->job = sg_job_open(check->chain, &options, error);
     if (!check->job) {
         return error->status;

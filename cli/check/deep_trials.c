@@ -139,6 +139,7 @@ static SgJob *open_trial(DeepCheck *check, const Trial *trial, int32_t first, co
     SgOptions options = trial->options;
     options.size = sizeof options;
     options.max_events = UINT64_MAX;
+    options.overwrite = true; /* the sinks are muted, so their files may exist */
     options.keep = (const char *const *)keep->pdata;
     options.reuse = (const char *const *)reuse->pdata;
     options.device = options.device == SG_DEVICE_GPU ? SG_DEVICE_GPU : SG_DEVICE_CPU;

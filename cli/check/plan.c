@@ -14,10 +14,9 @@ static SgJob *open_plan(Options *options, int *status)
 int command_check(char **arguments)
 {
     g_auto(Options) options;
-    gboolean is_deep = FALSE;
-    const GOptionEntry own[] = {{"deep", 0, 0, G_OPTION_ARG_NONE, &is_deep,
-                                 "Also test each module for determinism and overflow"},
-                                {NULL}};
+    bool is_deep = false;
+    const Option own[] = {
+        {"deep", NULL, NULL, &is_deep, "Also test each module for determinism and overflow"}, {0}};
     int status = options_parse_with(
         &options, arguments, FOR_CHECK, own,
         "Validates a chain. With an input, also against its products and its detector.\n"

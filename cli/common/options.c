@@ -4,99 +4,34 @@
 
 #include <string.h>
 
-typedef gboolean (*Setter)(const char *name, const char *value, Options *options, GError **error);
-
-static gboolean refuse(const char *name, const char *value, const char *expected, GError **error)
+static bool add_labels(const char *text, void *list)
 {
-    g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, "%s takes %s, not '%s'", name,
-                expected, value);
-    return FALSE;
-}
-
-static void add_labels(GPtrArray *list, const char *value)
-{
-    g_auto(GStrv) labels = g_strsplit(value, ",", 0);
+    g_auto(GStrv) labels = g_strsplit(text, ",", 0);
     for (char **label = labels; *label; label++) {
         if (*g_strstrip(*label)) {
             g_ptr_array_add(list, g_strdup(*label));
         }
     }
+    return *text;
 }
 
-static gboolean set_text(const char *name, const char *value, Options *options, GError **error)
+static bool read_events(const char *text, void *target)
 {
-    if (!*value) {
-        return refuse(name, value, "a value", error);
-    }
-    if (g_str_equal(name, "--input") || g_str_equal(name, "--set")) {
-        g_ptr_array_add(name[2] == 'i' ? options->inputs : options->overrides, g_strdup(value));
-    } else if (g_str_equal(name, "--keep") || g_str_equal(name, "--reuse")) {
-        add_labels(name[2] == 'k' ? options->keep : options->reuse, value);
-    } else {
-        char **path = g_str_equal(name, "--output")   ? &options->output
-                      : g_str_equal(name, "--report") ? &options->report_path
-                                                      : &options->trace_path;
-        g_free(*path);
-        *path = g_strdup(value);
-    }
-    return TRUE;
+    return g_ascii_string_to_unsigned(text, 10, 0, INT64_MAX, target, NULL);
 }
 
-static gboolean set_count(const char *name, const char *value, Options *options, GError **error)
+static bool read_seconds(const char *text, void *target)
 {
-    const struct {
-        const char *name;
-        uint32_t *target, least;
-    } counts[] = {
-        {"--gpu", &options->job.gpu, 0},
-        {"--threads", &options->job.threads, 1},
-        {"--streams", &options->job.streams, 1},
-        {"--batch", &options->job.batch, 1},
-        {"--vector-bits", &options->job.vector_bits, 1},
-    };
-    size_t i = 0;
-    while (i + 1 < G_N_ELEMENTS(counts) && !g_str_equal(name, counts[i].name)) {
-        i++;
-    }
-    guint64 count;
-    if (!g_ascii_string_to_unsigned(value, 10, counts[i].least, UINT32_MAX, &count, NULL)) {
-        return refuse(name, value, counts[i].least ? "a number from 1" : "a number from 0", error);
-    }
-    *counts[i].target = (uint32_t)count;
-    options->names_gpu |= counts[i].target == &options->job.gpu;
-    return TRUE;
-}
-
-static gboolean set_events(const char *name, const char *value, Options *options, GError **error)
-{
-    return g_ascii_string_to_unsigned(value, 10, 0, INT64_MAX, &options->job.max_events, NULL) ||
-           refuse(name, value, "a number from 0", error);
-}
-
-static gboolean set_poison(const char *name, const char *value, Options *options, GError **error)
-{
-    guint64 byte = 0;
-    options->job.poison = g_ascii_string_to_unsigned(value, 10, 0, UINT8_MAX, &byte, NULL);
-    options->job.poison_byte = (uint8_t)byte;
-    return options->job.poison || refuse(name, value, "a number from 0 to 255", error);
-}
-
-static gboolean set_seconds(const char *name, const char *value, Options *options, GError **error)
-{
-    char *end;
-    double *seconds =
-        g_str_equal(name, "--seconds") ? &options->seconds : &options->job.checkpoint_seconds;
-    *seconds = g_ascii_strtod(value, &end);
-    return (!*end && *seconds > 0 && *seconds < 1e9) ||
-           refuse(name, value, "a positive number", error);
+    const double *seconds = target;
+    return option_real_number.read(text, target) && *seconds > 0 && *seconds < 1e9;
 }
 
 /* K, M, G and T count in 1024s; KB, MB, GB and TB in 1000s. */
-static gboolean set_memory(const char *name, const char *value, Options *options, GError **error)
+static bool read_size(const char *text, void *target)
 {
     static const char prefixes[] = "KMGT";
     char *unit;
-    double bytes = g_ascii_strtod(value, &unit);
+    double bytes = g_ascii_strtod(text, &unit);
     unit += strspn(unit, " ");
     const char *prefix = *unit ? strchr(prefixes, g_ascii_toupper(*unit)) : NULL;
     const char *rest = unit + (prefix != NULL);
@@ -105,134 +40,138 @@ static gboolean set_memory(const char *name, const char *value, Options *options
         bytes *= is_decimal ? 1000 : 1024;
     }
     if (!(bytes >= 1 && bytes < 1e18) || (*rest && !is_decimal && g_ascii_strcasecmp(rest, "iB"))) {
-        return refuse(name, value, "a size such as 500M or 8G", error);
+        return false;
     }
-    options->job.memory = (uint64_t)bytes;
-    return TRUE;
+    *(uint64_t *)target = (uint64_t)bytes;
+    return true;
 }
 
-static gboolean set_device(const char *name, const char *value, Options *options, GError **error)
+static bool read_device(const char *text, void *target)
 {
     static const char *const names[] = {"auto", "cpu", "gpu"};
     for (SgDevice device = SG_DEVICE_AUTO; device <= SG_DEVICE_GPU; device++) {
-        if (g_str_equal(value, names[device])) {
-            options->job.device = device;
-            return TRUE;
+        if (g_str_equal(text, names[device])) {
+            *(SgDevice *)target = device;
+            return true;
         }
     }
-    return refuse(name, value, "cpu, gpu or auto", error);
+    return false;
 }
 
-static gboolean set_on_error(const char *name, const char *value, Options *options, GError **error)
+static bool read_on_error(const char *text, void *skips)
 {
-    options->job.skip_failed_events = g_str_equal(value, "skip");
-    return options->job.skip_failed_events || g_str_equal(value, "stop") ||
-           refuse(name, value, "stop or skip", error);
+    *(bool *)skips = g_str_equal(text, "skip");
+    return *(bool *)skips || g_str_equal(text, "stop");
 }
 
-static gboolean set_shard(const char *name, const char *value, Options *options, GError **error)
+static bool read_gpu(const char *text, void *target)
 {
-    options->is_shard_auto = g_str_equal(value, "auto");
-    if (options->is_shard_auto) {
-        return TRUE;
-    }
-    g_auto(GStrv) numbers = g_strsplit(value, "/", 2);
-    guint64 shard, n_shards;
-    if (g_strv_length(numbers) != 2 ||
-        !g_ascii_string_to_unsigned(numbers[1], 10, 1, UINT32_MAX, &n_shards, NULL) ||
-        !g_ascii_string_to_unsigned(numbers[0], 10, 0, n_shards - 1, &shard, NULL)) {
-        return refuse(name, value, "I/N, with I from 0 to N - 1, or auto", error);
-    }
-    options->job.shard = (uint32_t)shard;
-    options->job.n_shards = (uint32_t)n_shards;
-    return TRUE;
+    Options *options = target;
+    options->names_gpu = true;
+    return option_from_0.read(text, &options->job.gpu);
 }
 
-static gboolean set_flag(const char *name, G_GNUC_UNUSED const char *value, Options *options,
-                         G_GNUC_UNUSED GError **error)
+static bool read_poison(const char *text, void *target)
 {
-    *(g_str_equal(name, "--force") ? &options->job.overwrite : &options->job.resume) = true;
-    return TRUE;
+    SgOptions *job = target;
+    uint32_t byte;
+    job->poison = option_from_0.read(text, &byte) && byte <= UINT8_MAX;
+    job->poison_byte = (uint8_t)byte;
+    return job->poison;
 }
+
+static bool read_shard(const char *text, void *target)
+{
+    Options *options = target;
+    SgOptions *job = &options->job;
+    options->is_shard_auto = g_str_equal(text, "auto");
+    g_auto(GStrv) numbers = g_strsplit(text, "/", 2);
+    return options->is_shard_auto ||
+           (g_strv_length(numbers) == 2 && option_from_0.read(numbers[0], &job->shard) &&
+            option_from_1.read(numbers[1], &job->n_shards) && job->shard < job->n_shards);
+}
+
+static const OptionType labels = {add_labels, "labels, separated by commas"};
+static const OptionType events = {read_events, "a number from 0"};
+static const OptionType seconds = {read_seconds, "a positive number"};
+static const OptionType size = {read_size, "a size such as 500M or 8G"};
+static const OptionType device = {read_device, "cpu, gpu or auto"};
+static const OptionType on_error = {read_on_error, "stop or skip"};
+static const OptionType gpu = {read_gpu, "a number from 0"};
+static const OptionType poison = {read_poison, "a number from 0 to 255"};
+static const OptionType shard = {read_shard, "I/N, with I from 0 to N - 1, or auto"};
 
 enum { FOR_WORK = FOR_RUN | FOR_BENCH, FOR_ALL = FOR_WORK | FOR_PLAN | FOR_CHECK };
 
-static const struct {
-    const char *name, *operand;
-    Setter set;
-    int uses;
-    const char *help;
-} all_options[] = {
-    {"input", "PATH", set_text, FOR_ALL, "A file or folder of events; may be repeated"},
-    {"output", "FILE.h5", set_text, FOR_RUN, "Where to write the kept products"},
-    {"force", NULL, set_flag, FOR_RUN, "Replace an existing output"},
-    {"resume", NULL, set_flag, FOR_RUN, "Continue the output where an earlier run stopped"},
-    {"checkpoint", "SECONDS", set_seconds, FOR_RUN, "The most work that a kill undoes (5)"},
-    {"shard", "I/N|auto", set_shard, FOR_RUN & ~FOR_SUBMIT,
-     "Take range I, from 0, of N ranges of the events (auto: by rank)"},
-    {"keep", "A,B", set_text, FOR_ALL, "Products to keep, instead of the chain's list"},
-    {"reuse", "A,B", set_text, FOR_ALL, "Stored products to read instead of computing them"},
-    {"set", "MODULE.KEY=VALUE", set_text, FOR_ALL, "Override a setting; may be repeated"},
-    {"device", "cpu|gpu|auto", set_device, FOR_ALL, "Where modules run (auto: a GPU if found)"},
-    {"gpu", "N", set_count, FOR_ALL, "Which GPU (0)"},
-    {"threads", "N", set_count, FOR_WORK, "Threads for CPU modules (all cores)"},
-    {"streams", "N", set_count, FOR_WORK, "Batches on the GPU at once, a thread each (up to 4)"},
-    {"batch", "N", set_count, FOR_WORK, "Events in a batch (1 on the CPU, 128 with a GPU)"},
-    {"events", "N", set_events, FOR_WORK | FOR_CHECK, "Stop reading after so many events"},
-    {"seconds", "S", set_seconds, FOR_BENCH, "How long to measure (5)"},
-    {"memory", "SIZE", set_memory, FOR_WORK | FOR_CHECK, "Limit, for host and GPU separately (6G)"},
-    {"on-error", "stop|skip", set_on_error, FOR_RUN, "What to do with an event that fails (stop)"},
-    {"report", "FILE.json", set_text, FOR_WORK, "Write the run's figures"},
-    {"trace", "FILE.json", set_text, FOR_WORK, "Write a timeline that Perfetto opens"},
-    {"vector-bits", "128|256|512", set_count, FOR_WORK, "Widest CPU vectors to use (the widest)"},
-    {"poison", "BYTE", set_poison, FOR_RUN, "Allocate each array apart, filled with this byte"},
-};
-
-static GStrv parse_with(GOptionContext *context, char **arguments, guint least, guint most)
+/* Options that add to a list may repeat. So may those that change no result: the last one counts.
+ */
+static void add_job_options(GArray *table, Options *to, OptionUse use)
 {
-    g_auto(GStrv) words = g_strdupv(arguments);
-    g_autoptr(GError) error = NULL;
-    if (!g_option_context_parse_strv(context, &words, &error)) {
-        complain(EXIT_USAGE, "%s; see %s --help", error->message, g_get_prgname());
-        return NULL;
+    SgOptions *job = &to->job;
+    const struct {
+        int uses;
+        Option option;
+    } all[] = {
+        {FOR_ALL,
+         {"input", "PATH", &option_texts, to->inputs, "A file or folder of events; may be repeated",
+          true}},
+        {FOR_RUN,
+         {"output", "FILE.h5", &option_text, &to->output, "Where to write the kept products"}},
+        {FOR_WORK,
+         {"force", NULL, NULL, &job->overwrite, "Replace existing outputs, but never an input"}},
+        {FOR_RUN,
+         {"resume", NULL, NULL, &job->resume, "Continue the output where an earlier run stopped"}},
+        {FOR_RUN,
+         {"checkpoint", "SECONDS", &seconds, &job->checkpoint_seconds,
+          "How often to save the output for --resume (default: 5)", true}},
+        {FOR_RUN & ~FOR_SUBMIT,
+         {"shard", "I/N|auto", &shard, to,
+          "Process part I (from 0) of N; auto asks srun or mpirun"}},
+        {FOR_ALL,
+         {"keep", "A,B", &labels, to->keep, "Products to keep, instead of the chain's list", true}},
+        {FOR_ALL,
+         {"reuse", "A,B", &labels, to->reuse,
+          "Products to read from the input instead of computing them", true}},
+        {FOR_ALL,
+         {"set", "MODULE.KEY=VALUE", &option_texts, to->overrides,
+          "Override a setting; may be repeated", true}},
+        {FOR_ALL,
+         {"device", "cpu|gpu|auto", &device, &job->device,
+          "Where modules run (default: auto, a GPU if there is one)", true}},
+        {FOR_ALL, {"gpu", "N", &gpu, to, "Which GPU to use (default: 0)", true}},
+        {FOR_WORK,
+         {"threads", "N", &option_from_1, &job->threads,
+          "Threads for CPU modules (default: all cores)", true}},
+        {FOR_WORK,
+         {"streams", "N", &option_from_1, &job->streams,
+          "Batches on the GPU at once (default: up to 4)", true}},
+        {FOR_WORK,
+         {"batch", "N", &option_from_1, &job->batch,
+          "Events in a batch (default: 1, or 128 with a GPU)", true}},
+        {FOR_WORK | FOR_CHECK,
+         {"events", "N", &events, &job->max_events, "Read at most this many events"}},
+        {FOR_BENCH,
+         {"seconds", "S", &seconds, &to->seconds, "How long to measure (default: 5)", true}},
+        {FOR_WORK | FOR_CHECK,
+         {"memory", "SIZE", &size, &job->memory,
+          "Memory limit, for host and GPU each (default: 6G)", true}},
+        {FOR_RUN,
+         {"on-error", "stop|skip", &on_error, &job->skip_failed_events,
+          "What to do with an event that fails (default: stop)"}},
+        {FOR_WORK,
+         {"report", "FILE.json", &option_text, &to->report_path, "Write the summary as JSON"}},
+        {FOR_WORK,
+         {"trace", "FILE.json", &option_text, &to->trace_path,
+          "Write a timeline of the modules, for Perfetto"}},
+        {FOR_WORK,
+         {"vector-bits", "128|256|512", &option_from_1, &job->vector_bits,
+          "Widest CPU vectors to use (default: the CPU's widest)", true}},
+        {FOR_RUN,
+         {"poison", "BYTE", &poison, job, "For debugging: fill each new array with this byte"}},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(all); i++) {
+        g_array_append_vals(table, &all[i].option, all[i].uses & (int)use ? 1 : 0);
     }
-    const guint count = g_strv_length(words) - 1;
-    if (count > most) {
-        complain(EXIT_USAGE, "unexpected '%s'; see %s --help", words[most + 1], g_get_prgname());
-    } else if (count < least) {
-        complain(EXIT_USAGE, "an argument is missing; see %s --help", g_get_prgname());
-    }
-    return count < least || count > most ? NULL : g_strdupv(words + 1);
-}
-
-GStrv parse_operands(char **arguments, const char *usage, const char *summary, guint least,
-                     guint most)
-{
-    g_autoptr(GOptionContext) context = g_option_context_new(usage);
-    g_option_context_set_summary(context, summary);
-    return parse_with(context, arguments, least, most);
-}
-
-static GOptionGroup *option_group(Options *options, OptionUse use, const GOptionEntry *own)
-{
-    GOptionGroup *group = g_option_group_new("main", "", "", options, NULL);
-    if (own) {
-        g_option_group_add_entries(group, own);
-    }
-    for (size_t i = 0; i < G_N_ELEMENTS(all_options); i++) {
-        /* As file names, values arrive unconverted, whatever the locale. */
-        const GOptionEntry entries[] = {
-            {all_options[i].name, 0,
-             all_options[i].operand ? G_OPTION_FLAG_FILENAME : G_OPTION_FLAG_NO_ARG,
-             G_OPTION_ARG_CALLBACK, (void *)all_options[i].set, all_options[i].help,
-             all_options[i].operand},
-            {NULL},
-        };
-        if (all_options[i].uses & (int)use) {
-            g_option_group_add_entries(group, entries);
-        }
-    }
-    return group;
 }
 
 /* NULL if the list is empty. */
@@ -247,20 +186,25 @@ int options_parse(Options *options, char **arguments, OptionUse use, const char 
     return options_parse_with(options, arguments, use, NULL, summary);
 }
 
-int options_parse_with(Options *options, char **arguments, OptionUse use, const GOptionEntry *own,
+int options_parse_with(Options *options, char **arguments, OptionUse use, const Option *own,
                        const char *summary)
 {
     *options = (Options){.job = SG_OPTIONS_INIT, .seconds = 5};
-    GPtrArray **lists[] = {&options->inputs, &options->keep, &options->reuse, &options->overrides};
+    options->job.keeps_relative_paths = true;
+    GPtrArray **lists[] = {&options->inputs, &options->keep, &options->reuse, &options->overrides,
+                           &options->given};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         *lists[i] = g_ptr_array_new_with_free_func(g_free);
     }
-    g_autoptr(GOptionContext) context = g_option_context_new("CHAIN");
-    g_option_context_set_summary(context, summary);
-    g_option_context_set_description(
-        context, "CHAIN is a file, or an installed chain; `sagitta inspect` lists those.");
-    g_option_context_set_main_group(context, option_group(options, use, own));
-    g_auto(GStrv) operands = parse_with(context, arguments, 1, 1);
+    g_autoptr(GArray) table = g_array_new(TRUE, TRUE, sizeof(Option));
+    for (const Option *option = own; option && option->name; option++) {
+        g_array_append_vals(table, option, 1);
+    }
+    add_job_options(table, options, use);
+    g_autofree char *help = g_strconcat(
+        summary, "\nCHAIN is a file, or an installed chain; `sagitta inspect` lists those.", NULL);
+    g_auto(GStrv) operands = parse_command_line(
+        arguments, &(CommandLine){"CHAIN", help, 1, 1, (Option *)table->data, options->given});
     if (!operands) {
         return EXIT_USAGE;
     }
@@ -290,6 +234,7 @@ void options_clear(Options *options)
     g_ptr_array_unref(options->keep);
     g_ptr_array_unref(options->reuse);
     g_ptr_array_unref(options->overrides);
+    g_ptr_array_unref(options->given);
     g_free(options->chain_name);
     g_free(options->output);
     g_free(options->report_path);

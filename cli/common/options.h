@@ -2,9 +2,9 @@
 #ifndef CLI_OPTIONS_H
 #define CLI_OPTIONS_H
 
-#include "cli/cli.h"
+#include "cli/common/arguments.h"
 
-/* An option for run is for submit too. */
+/* The commands that take an option. submit takes those of run. */
 typedef enum {
     FOR_PLAN = 1,
     FOR_BENCH = 2,
@@ -20,6 +20,7 @@ typedef struct {
     char *report_path, *trace_path;
     double seconds;
     GPtrArray *inputs, *keep, *reuse, *overrides;
+    GPtrArray *given; /* all options, as words for another command line */
     char *output;
     bool names_gpu, is_shard_auto;
 } Options;
@@ -27,13 +28,9 @@ typedef struct {
 /* Returns EXIT_DONE, or the exit status after saying what is wrong. Clear `options` either way. */
 int options_parse(Options *options, char **arguments, OptionUse use, const char *summary);
 /* Likewise, with further options that are the command's own. */
-int options_parse_with(Options *options, char **arguments, OptionUse use, const GOptionEntry *own,
+int options_parse_with(Options *options, char **arguments, OptionUse use, const Option *own,
                        const char *summary);
 void options_clear(Options *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
-
-/* For commands without options: returns the operands, or NULL after complaining. */
-GStrv parse_operands(char **arguments, const char *usage, const char *summary, guint least,
-                     guint most);
 
 #endif

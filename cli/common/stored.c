@@ -7,8 +7,17 @@ SgJob *open_stored_events(const char *path, SgError *error)
     options.inputs = SG_NAMES(path);
     options.keep = SG_NAMES("*");
     options.device = SG_DEVICE_CPU;
+    options.keeps_relative_paths = true;
     options.threads = options.batch = 1;
     return sg_job_open(chain, &options, error);
+}
+
+void say_if_unfinished(const SgReport *report)
+{
+    if (report->unfinished_input) {
+        say("%s is unfinished, and may lack events: its run stopped early, or read such a file.",
+            report->unfinished_input);
+    }
 }
 
 const void *event_column(const SgProduct *product, uint32_t column, uint32_t event, uint32_t *count)

@@ -6,6 +6,8 @@
 
 /* A job that delivers all that a file stores, event by event. */
 SgJob *open_stored_events(const char *path, SgError *error);
+/* Tells the user if an input of the job may lack events. */
+void say_if_unfinished(const SgReport *report);
 /* The bytes of one column in one event. */
 const void *event_column(const SgProduct *product, uint32_t column, uint32_t event,
                          uint32_t *count);

@@ -1,5 +1,5 @@
+#include "cli/common/arguments.h"
 #include "cli/common/difference.h"
-#include "cli/common/options.h"
 #include "cli/common/stored.h"
 
 /* Prints the difference, and returns true. */
@@ -13,33 +13,85 @@ G_GNUC_PRINTF(1, 2) static bool differ(const char *format, ...)
     return true;
 }
 
-static int32_t find_product(const SgReport *report, const char *label)
+/* A file's kept products, or its conditions. */
+typedef struct {
+    const SgProduct *const *products;
+    uint32_t count;
+    const char *kind, *path;
+} Tables;
+
+static const SgProduct *find_product(const SgProduct *const *products, uint32_t count,
+                                     const char *label)
 {
-    for (uint32_t i = 0; i < report->n_kept; i++) {
-        if (g_str_equal(report->products[i]->label, label)) {
-            return (int32_t)i;
+    for (uint32_t i = 0; i < count; i++) {
+        if (g_str_equal(products[i]->label, label)) {
+            return products[i];
         }
     }
-    return -1;
+    return NULL;
 }
 
-/* Whether `own` has a product or column that `other` lacks. */
-static bool has_more(const SgReport *own, const SgReport *other, const char *path)
+/* All that gives a column's numbers their meaning; to be freed. */
+static char *column_meaning(const SgColumn *column)
 {
-    for (uint32_t p = 0; p < own->n_kept; p++) {
-        const SgProduct *product = own->products[p];
-        const int32_t twin = find_product(other, product->label);
-        if (twin < 0) {
-            return differ("only %s has the product %s", path, product->label);
+    GString *text = g_string_new(sg_type_name(column->type));
+    const char *const parts[][2] = {
+        {"unit", column->unit}, {"counted by", column->counted_by}, {"rows of", column->refers_to}};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        if (parts[i][1] && *parts[i][1]) {
+            g_string_append_printf(text, ", %s %s", parts[i][0], parts[i][1]);
         }
-        const SgSchema *schema = other->products[twin]->schema;
+    }
+    return g_string_free(text, FALSE);
+}
+
+/* Whether `own` has a table or column that `other` lacks, or has with another meaning. */
+static bool has_more(Tables own, Tables other)
+{
+    for (uint32_t p = 0; p < own.count; p++) {
+        const SgProduct *product = own.products[p];
+        const SgProduct *twin = find_product(other.products, other.count, product->label);
+        if (!twin) {
+            return differ("only %s has the %s %s", own.path, own.kind, product->label);
+        }
+        if (!g_str_equal(product->schema->name, twin->schema->name)) {
+            return differ("%s is of type %s in %s, and %s in %s", product->label,
+                          product->schema->name, own.path, twin->schema->name, other.path);
+        }
         for (uint32_t c = 0; c < product->schema->n_columns; c++) {
             const SgColumn *column = sg_schema_column(product->schema, c);
-            const int32_t match = sg_schema_find(schema, column->name);
-            if (match < 0 || sg_schema_column(schema, (uint32_t)match)->type != column->type) {
-                return differ("only %s has %s/%s of type %s", path, product->label, column->name,
-                              sg_type_name(column->type));
+            const int32_t match = sg_schema_find(twin->schema, column->name);
+            g_autofree char *ours = column_meaning(column);
+            g_autofree char *theirs =
+                match < 0 ? NULL : column_meaning(sg_schema_column(twin->schema, (uint32_t)match));
+            if (g_strcmp0(ours, theirs) != 0) {
+                return differ("only %s has %s/%s of type %s%s%s", own.path, product->label,
+                              column->name, ours, theirs ? "; the other has " : "",
+                              theirs ? theirs : "");
             }
+        }
+    }
+    return false;
+}
+
+static bool layouts_differ(const SgReport *a, const SgReport *b, char **paths)
+{
+    const Tables products[] = {{a->products, a->n_kept, "product", paths[0]},
+                               {b->products, b->n_kept, "product", paths[1]}};
+    const Tables conditions[] = {{a->conditions, a->n_conditions, "condition", paths[0]},
+                                 {b->conditions, b->n_conditions, "condition", paths[1]}};
+    return has_more(products[0], products[1]) || has_more(products[1], products[0]) ||
+           has_more(conditions[0], conditions[1]) || has_more(conditions[1], conditions[0]);
+}
+
+static bool conditions_differ(const SgReport *a, const SgReport *b)
+{
+    for (uint32_t i = 0; i < a->n_conditions; i++) {
+        const SgProduct *own = a->conditions[i];
+        g_autofree char *difference =
+            first_difference(own, 0, find_product(b->conditions, b->n_conditions, own->label), 0);
+        if (difference) {
+            return differ("in the conditions, %s", difference);
         }
     }
     return false;
@@ -65,8 +117,8 @@ static bool events_differ(const SgBatch *const batches[2], const SgReport *secon
     }
     for (uint32_t p = 0; p < a->n_products; p++) {
         const SgProduct *product = a->products[p];
-        g_autofree char *difference =
-            first_difference(product, 0, b->products[find_product(second, product->label)], 0);
+        g_autofree char *difference = first_difference(
+            product, 0, find_product(b->products, b->n_products, product->label), 0);
         if (difference) {
             return differ("in event %" PRIu64 ", %s", a->ids[0], difference);
         }
@@ -77,7 +129,8 @@ static bool events_differ(const SgBatch *const batches[2], const SgReport *secon
 static int compare_jobs(SgJob *const jobs[2], char **paths)
 {
     const SgReport *reports[] = {sg_job_report(jobs[0]), sg_job_report(jobs[1])};
-    if (has_more(reports[0], reports[1], paths[0]) || has_more(reports[1], reports[0], paths[1])) {
+    if (layouts_differ(reports[0], reports[1], paths) ||
+        conditions_differ(reports[0], reports[1])) {
         return EXIT_FAILED;
     }
     for (int status = EXIT_DONE;;) {
@@ -102,9 +155,11 @@ static int compare_jobs(SgJob *const jobs[2], char **paths)
 
 int command_compare(char **arguments)
 {
-    g_auto(GStrv) paths = parse_operands(
-        arguments, "A.h5 B.h5",
-        "Exits with 0 if events and products are identical bit for bit, and else with 1.", 2, 2);
+    g_auto(GStrv) paths =
+        parse_operands(arguments, "A.h5 B.h5",
+                       "Compares events, products, conditions and units bit for bit, and prints "
+                       "the first\ndifference. Exits with 0 if there is none, and else with 1.",
+                       2, 2);
     if (!paths) {
         return EXIT_USAGE;
     }
@@ -114,6 +169,8 @@ int command_compare(char **arguments)
     if (!second) {
         return complain_of(&error);
     }
+    say_if_unfinished(sg_job_report(first));
+    say_if_unfinished(sg_job_report(second));
     const int status = compare_jobs((SgJob *const[]){first, second}, paths);
     if (status == EXIT_DONE) {
         printf("The files are identical: %" PRIu64 " events\n", sg_job_report(first)->events);

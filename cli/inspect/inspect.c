@@ -72,6 +72,10 @@ static int describe_file(const char *path)
     }
     printf("%s (%s): %" PRIu64 " events, %" PRIu64 " of them skipped\n", path, report->reader,
            report->events, skipped);
+    if (report->unfinished_input) {
+        printf(
+            "It is unfinished, and may lack events: its run stopped early, or read such a file.\n");
+    }
     for (uint32_t p = 0; p < report->n_kept; p++) {
         const SgProduct *product = report->products[p];
         printf("\n%s (%s): %" PRIu64 " rows\n", product->label, product->schema->name, rows[p]);

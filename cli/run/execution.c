@@ -1,22 +1,23 @@
 #include "cli/run/execution.h"
 
-#include <errno.h>
+#include "cli/common/stored.h"
+
 #include <signal.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static SgJob *volatile job_to_cancel;
 static volatile sig_atomic_t signal_caught;
 static _Atomic double patience_ends; /* by now_seconds() */
 
-/* The first signal stops the job in good order. A later one ends the program, but not one that
- * follows at once: timeout(1) and launchers signal both a process and its group. */
+/* The first signal stops the job in good order. A later one of the user's ends the program, but not
+ * one that follows at once: timeout(1) and launchers signal both a process and its group. */
 static void cancel_job(int signal_number)
 {
     if (signal_caught != signal_number) {
         patience_ends = now_seconds() + 1;
         signal_caught = signal_number;
-    } else if (now_seconds() > patience_ends) {
+    } else if (now_seconds() > patience_ends &&
+               (signal_number == SIGINT || signal_number == SIGTERM)) {
         sigaction(signal_number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
         (void)raise(signal_number);
     }
@@ -30,73 +31,19 @@ static void catch_signals(void)
     const struct sigaction action = {.sa_handler = cancel_job, .sa_flags = SA_RESTART};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
-    /* A file-size limit then fails the write, like a full disk. */
-    (void)signal(SIGXFSZ, SIG_IGN);
-}
-
-/* By name too, since neither file need exist yet. */
-static bool is_same_file(const char *path, const char *other)
-{
-    if (!other) {
-        return false;
-    }
-    struct stat a, b;
-    if (stat(path, &a) == 0 && stat(other, &b) == 0) {
-        return S_ISREG(a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-    }
-    g_autofree char *first = g_canonicalize_filename(path, NULL);
-    g_autofree char *second = g_canonicalize_filename(other, NULL);
-    return g_str_equal(first, second);
-}
-
-/* Whether the path names a file in an input folder, other than an earlier report. */
-static bool is_data_in(const char *path, const char *input)
-{
-    g_autofree char *name = g_path_get_basename(path);
-    g_autofree char *inside = g_build_filename(input, name, NULL);
-    return !g_str_has_suffix(name, ".json") && g_file_test(inside, G_FILE_TEST_IS_REGULAR) &&
-           is_same_file(path, inside);
-}
-
-/* Reports and traces are replaced without --force, so a slip must not cost the user's data. This
- * comes before the job opens, so that a refusal leaves no file behind. Returns an exit status. */
-static int check_json_path(const Options *options, const char *path, const char *other_json)
-{
-    if (!path) {
-        return EXIT_DONE;
-    }
-    g_autofree char *partial = g_strconcat(options->output, ".partial", NULL);
-    bool is_taken = is_same_file(path, options->output) || is_same_file(path, partial) ||
-                    is_same_file(path, other_json) || is_same_file(path, options->chain_name);
-    for (const char *const *input = options->job.inputs; input && *input; input++) {
-        is_taken |= is_same_file(path, *input) || is_data_in(path, *input);
-    }
-    if (is_taken) {
-        return complain(EXIT_USAGE, "%s is named twice; a report or trace needs a file of its own",
-                        path);
-    }
-    if (g_file_test(path, G_FILE_TEST_IS_DIR)) {
-        return complain(EXIT_USAGE, "cannot write %s: it is a folder", path);
-    }
-    g_autofree char *folder = g_path_get_dirname(path);
-    return access(g_file_test(path, G_FILE_TEST_EXISTS) ? path : folder, W_OK) == 0
-               ? EXIT_DONE
-               : complain(EXIT_USAGE, "cannot write %s: %s", path, g_strerror(errno));
-}
-
-/* Not even --force replaces an input, unless a merge keeps all of it. Returns an exit status. */
-static int check_output_path(const Options *options)
-{
-    g_autofree char *partial = g_strconcat(options->output, ".partial", NULL);
-    for (const char *const *input = options->job.inputs; input && *input; input++) {
-        if (is_same_file(*input, partial) ||
-            (options->job.mode != SG_MODE_MERGE && is_same_file(*input, options->output))) {
-            return complain(EXIT_USAGE,
-                            "writing %s would replace the input %s; choose another name",
-                            options->output, *input);
+    /* A closed terminal, and the warnings that batch systems send before they kill a job. One that
+     * is ignored, as under nohup, stays so. */
+    const int others[] = {SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU};
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
+        struct sigaction before;
+        if (sigaction(others[i], NULL, &before) == 0 && before.sa_handler == SIG_DFL) {
+            sigaction(others[i], &action, NULL);
         }
     }
-    return EXIT_DONE;
+    /* Messages may go to a pipe whose reader has ended, as `tee` does when the terminal closes. */
+    (void)signal(SIGPIPE, SIG_IGN);
+    /* A file-size limit then fails the write, like a full disk. */
+    (void)signal(SIGXFSZ, SIG_IGN);
 }
 
 static int refuse_job(const Options *options, const SgError *error)
@@ -112,13 +59,12 @@ static int refuse_job(const Options *options, const SgError *error)
 int execution_open(Execution *execution, const Options *options)
 {
     *execution = (Execution){.options = options, .is_terminal = isatty(STDERR_FILENO)};
-    if (check_output_path(options) ||
-        check_json_path(options, options->report_path, options->trace_path) ||
-        check_json_path(options, options->trace_path, NULL)) {
-        return EXIT_USAGE;
-    }
+    SgSideOutput side_outputs[3];
+    json_list_outputs(options, side_outputs);
+    SgOptions job = options->job;
+    job.side_outputs = side_outputs;
     catch_signals();
-    execution->job = sg_job_open(options->chain, &options->job, &execution->error);
+    execution->job = sg_job_open(options->chain, &job, &execution->error);
     if (!execution->job) {
         return refuse_job(options, &execution->error);
     }
@@ -126,10 +72,10 @@ int execution_open(Execution *execution, const Options *options)
     if (signal_caught) {
         sg_job_cancel(execution->job);
     }
-    if (json_open(&execution->report_file, options->report_path) ||
-        json_open(&execution->trace_file, options->trace_path)) {
-        return EXIT_USAGE;
-    }
+    execution->report_file = options->report_path ? sg_job_side_output(execution->job, 0) : NULL;
+    execution->trace_file = options->trace_path
+                                ? sg_job_side_output(execution->job, options->report_path != NULL)
+                                : NULL;
     if (execution->trace_file) {
         json_trace_begin(execution->trace_file);
     }
@@ -139,6 +85,7 @@ int execution_open(Execution *execution, const Options *options)
     if (options->job.mode != SG_MODE_MERGE) {
         say_plan(options, execution->report);
     }
+    say_if_unfinished(execution->report);
     return EXIT_DONE;
 }
 
@@ -212,22 +159,21 @@ int execution_finish(Execution *execution)
     }
     if (execution->report_file) {
         json_write_report(execution->report_file, options, execution->report,
-                          &execution->measurement);
+                          &execution->measurement, execution->error.status <= SG_END);
     }
     if (execution->trace_file) {
         json_trace_end(execution->trace_file);
     }
-    const int of_report = json_close(&execution->report_file, options->report_path);
-    const int of_trace = json_close(&execution->trace_file, options->trace_path);
+    SgError error;
+    const int of_files =
+        sg_job_publish_side_outputs(execution->job, &error) ? complain_of(&error) : EXIT_DONE;
     const int of_job = execution_status(execution);
-    return of_job ? of_job : MAX(of_report, of_trace);
+    return of_job ? of_job : of_files;
 }
 
 void execution_clear(Execution *execution)
 {
     job_to_cancel = NULL;
-    g_clear_pointer(&execution->report_file, fclose);
-    g_clear_pointer(&execution->trace_file, fclose);
     measurement_clear(&execution->measurement);
     sg_job_close(execution->job);
 }

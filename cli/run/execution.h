@@ -9,15 +9,15 @@ typedef struct {
     SgJob *job;
     const SgReport *report;
     Measurement measurement;
-    SgError error; /* why there are no more batches */
-    FILE *report_file, *trace_file;
+    SgError error;                  /* why there are no more batches */
+    FILE *report_file, *trace_file; /* the job's */
     double start, last_drawn;
     bool is_terminal;
 } Execution;
 
 /* Opens the job and the outputs, and returns an exit status. Clear it either way. */
 int execution_open(Execution *execution, const Options *options);
-/* The next batch, to be released; NULL at the end, on a failure, or after SIGINT or SIGTERM. */
+/* The next batch, to be released; NULL at the end, on a failure, or after a signal. */
 const SgBatch *execution_next(Execution *execution);
 /* Draws the bar if the run is long and standard error is a terminal. `share` < 0 if unknown. */
 void execution_show_progress(Execution *execution, double share);

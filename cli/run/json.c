@@ -1,24 +1,22 @@
 /* The run's report and timeline, as JSON. The program stays in the C locale, so %g has a point. */
 #include "cli/run/summary.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/resource.h>
 
-int json_open(FILE **file, const char *path)
+void json_list_outputs(const Options *options, SgSideOutput outputs[3])
 {
-    *file = path ? fopen(path, "w") : NULL;
-    return path && !*file ? complain(EXIT_USAGE, "cannot write %s: %s", path, g_strerror(errno))
-                          : EXIT_DONE;
-}
-
-int json_close(FILE **file, const char *path)
-{
-    FILE *open = g_steal_pointer(file);
-    if (open && (ferror(open) | fclose(open)) != 0) {
-        return complain(EXIT_FAILED, "cannot write %s: %s", path, g_strerror(errno));
+    if (options->report_path) {
+        *outputs++ =
+            (SgSideOutput){options->report_path,
+                           "\\{\"chain\": \"[^\"]*\", \"events\": \\d+, \"seconds\": ", true};
     }
-    return EXIT_DONE;
+    if (options->trace_path) {
+        *outputs++ =
+            (SgSideOutput){options->trace_path,
+                           "\\[\n\\{\"name\": \"(thread|process)_name\", \"ph\": \"M\"", true};
+    }
+    *outputs = (SgSideOutput){0};
 }
 
 static void append_string(GString *out, const char *text)
@@ -130,13 +128,15 @@ static void add_tallies(GString *out, const SgReport *report)
 }
 
 void json_write_report(FILE *file, const Options *options, const SgReport *report,
-                       const Measurement *measurement)
+                       const Measurement *measurement, bool has_ended_well)
 {
     g_autoptr(GString) out = g_string_new("{");
     add_text(out, "chain", options->chain_name);
     add_number(out, "events", (double)measurement->events);
     add_number(out, "seconds", measurement->seconds);
     add_number(out, "events_per_second", (double)measurement->events / measurement->seconds);
+    g_string_append_printf(out, "\"complete\": %s, ",
+                           has_ended_well && !report->unfinished_input ? "true" : "false");
     add_text(out, "device", report->gpu_name ? "gpu" : "cpu");
     add_number(out, "threads", report->threads);
     add_number(out, "streams", report->streams);

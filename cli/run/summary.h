@@ -21,12 +21,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Measurement, measurement_clear)
 void say_plan(const Options *options, const SgReport *report);
 void print_summary(const SgReport *report, const Measurement *measurement);
 
-/* An output that is opened before the work, so that a bad path costs none. `path` may be NULL.
- * These return an exit status. */
-int json_open(FILE **file, const char *path);
-int json_close(FILE **file, const char *path);
+/* The report and then the timeline, as far as the user asked for them, ended by {0}. */
+void json_list_outputs(const Options *options, SgSideOutput outputs[3]);
 void json_write_report(FILE *file, const Options *options, const SgReport *report,
-                       const Measurement *measurement);
+                       const Measurement *measurement, bool has_ended_well);
 /* A timeline in the Trace Event format, to which each batch is added once it is delivered. */
 void json_trace_begin(FILE *file);
 void json_trace_batch(FILE *file, const SgReport *report, double origin);

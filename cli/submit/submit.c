@@ -1,6 +1,7 @@
 #include "cli/submit/submit.h"
 
 #include "cli/common/paths.h"
+#include "cli/run/summary.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>
@@ -18,54 +19,51 @@ static void add_word(GString *words, const char *text)
     g_string_append_printf(words, " %s", word);
 }
 
-/* The user's arguments, without those that are submit's own, or differ from shard to shard. */
-static void add_run_words(GString *words, char **arguments)
+/* The user's options, without those that are submit's own, or differ from shard to shard. */
+static void add_run_words(GString *words, const Options *options)
 {
-    static const char *const with_value[] = {"--jobs",   "--retries", "--sbatch", "--merge-sbatch",
-                                             "--output", "--report",  "--trace",  NULL};
-    for (char **argument = arguments + 1; *argument; argument++) {
-        g_autofree char *name = g_strndup(*argument, strcspn(*argument, "="));
-        if (g_strv_contains(with_value, name)) {
-            argument += g_str_equal(name, *argument) && argument[1];
-        } else if (!g_str_equal(name, "--dry-run") && !g_str_equal(name, "--resume")) {
-            add_word(words, *argument);
+    add_word(words, options->chain_name);
+    for (guint i = 0; i < options->given->len; i++) {
+        const char *word = options->given->pdata[i];
+        if (!g_regex_match_simple("^--(jobs|at-once|retries|sbatch|merge-sbatch|dry-run|"
+                                  "output|report|trace|resume)(=|$)",
+                                  word, G_REGEX_RAW, 0)) {
+            add_word(words, word);
         }
     }
 }
 
-static int add_sbatch_words(GString *words, char **values)
+/* An empty text is allowed: it gives the merge none of the shards' options. */
+static bool add_sbatch_options(const char *text, void *words)
 {
-    for (char **value = values; value && *value; value++) {
-        g_auto(GStrv) split = NULL;
-        g_autoptr(GError) error = NULL;
-        if (**value && !g_shell_parse_argv(*value, NULL, &split, &error)) {
-            return complain(EXIT_USAGE, "the options for sbatch: %s", error->message);
-        }
-        if (split && split[0][0] != '-') {
-            return complain(EXIT_USAGE, "an option for sbatch begins with a dash, unlike '%s'",
-                            split[0]);
-        }
-        for (char **word = split; word && *word; word++) {
-            add_word(words, *word);
-        }
+    g_auto(GStrv) split = NULL;
+    if (*text && (!g_shell_parse_argv(text, NULL, &split, NULL) || split[0][0] != '-')) {
+        return false;
     }
-    return EXIT_DONE;
+    g_string_append_c(words, ' ');
+    for (char **word = split; word && *word; word++) {
+        add_word(words, *word);
+    }
+    return true;
 }
 
 static int parse(Submission *self, char **arguments)
 {
-    g_auto(GStrv) sbatch = NULL;
-    g_auto(GStrv) merge_sbatch = NULL;
-    const GOptionEntry entries[] = {
-        {"jobs", 0, 0, G_OPTION_ARG_INT, &self->n_jobs, "Shards, each a task of the array", "N"},
-        {"retries", 0, 0, G_OPTION_ARG_INT, &self->retries,
-         "How often unfinished shards are queued again (3)", "N"},
-        {"sbatch", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &sbatch,
-         "Options for sbatch, such as '--time=2:00:00 --gpus=1'", "OPTIONS"},
-        {"merge-sbatch", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &merge_sbatch,
-         "Options for the merge's sbatch, instead of those", "OPTIONS"},
-        {"dry-run", 0, 0, G_OPTION_ARG_NONE, &self->is_dry_run, "Only print the scripts", NULL},
-        {NULL},
+    const OptionType sbatch = {add_sbatch_options,
+                               "options that begin with a dash, quoted as for a shell"};
+    const Option entries[] = {
+        {"jobs", "N", &option_from_1, &self->n_jobs,
+         "The number of shards, each a task of the array"},
+        {"at-once", "N", &option_from_1, &self->at_once,
+         "Run at most this many shards at a time (default: no limit)"},
+        {"retries", "N", &option_from_0, &self->retries,
+         "How often unfinished shards are queued again (default: 3)"},
+        {"sbatch", "OPTIONS", &sbatch, self->shard_sbatch,
+         "Options for sbatch, such as '--time=2:00:00 --gpus=1'", true},
+        {"merge-sbatch", "OPTIONS", &sbatch, self->merge_sbatch,
+         "Options for sbatch that replace those for the merge", true},
+        {"dry-run", NULL, NULL, &self->is_dry_run, "Only print the scripts"},
+        {0},
     };
     Options *options = &self->options;
     const int status = options_parse_with(
@@ -75,25 +73,50 @@ static int parse(Submission *self, char **arguments)
     if (status) {
         return status;
     }
-    if (self->n_jobs < 1 || self->retries < 0 || !options->output) {
-        return complain(EXIT_USAGE, "%s; see sagitta submit --help",
-                        self->n_jobs < 1   ? "give --jobs N, with a number from 1"
-                        : !options->output ? "give --output FILE.h5"
-                                           : "--retries takes a number from 0");
+    if (self->n_jobs == 0 || !options->output) {
+        return complain_of_usage("give %s", self->n_jobs == 0 ? "--jobs N" : "--output FILE.h5");
     }
-    add_run_words(self->run_words, arguments);
+    add_run_words(self->run_words, options);
+    if (self->merge_sbatch->len == 0) {
+        g_string_assign(self->merge_sbatch, self->shard_sbatch->str);
+    }
     if (options->job.threads) {
-        g_string_printf(self->shard_sbatch, " --cpus-per-task=%u", options->job.threads);
+        g_autofree char *cores = g_strdup_printf(" --cpus-per-task=%u", options->job.threads);
+        g_string_prepend(self->shard_sbatch, cores);
     }
-    return add_sbatch_words(self->shard_sbatch, sbatch)
-               ? EXIT_USAGE
-               : add_sbatch_words(self->merge_sbatch, merge_sbatch ? merge_sbatch : sbatch);
+    return EXIT_DONE;
 }
 
-/* Here and now, rather than in every task after hours in the queue. This node may have no GPU. */
-static int validate(const Options *options)
+/* What the shards and this command will write, apart from events: the names in `paths`. */
+static GArray *list_side_outputs(const Submission *self, GPtrArray *paths)
 {
+    GArray *list = g_array_new(TRUE, TRUE, sizeof(SgSideOutput));
+    SgSideOutput shared[3];
+    json_list_outputs(&self->options, shared);
+    for (const SgSideOutput *output = shared; output->path; output++) {
+        for (uint32_t shard = 0; shard < self->n_jobs; shard++) {
+            g_autofree char *number = g_strdup_printf("%u", shard);
+            char *path = part_path(output->path, number, self->n_jobs);
+            g_ptr_array_add(paths, path);
+            g_array_append_vals(list, &(SgSideOutput){path, output->signature, true}, 1);
+        }
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(scripts); i++) {
+        char *path = g_build_filename(self->folder, scripts[i].name, NULL);
+        g_ptr_array_add(paths, path);
+        g_array_append_vals(list, &(SgSideOutput){path, "#!/bin/sh\n# .*\nfolder=", true}, 1);
+    }
+    return list;
+}
+
+/* Checks the job now, rather than after hours in the queue. This node may have no GPU. */
+static int validate(const Submission *self)
+{
+    const Options *options = &self->options;
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GArray) side_outputs = list_side_outputs(self, paths);
     SgOptions plan = options->job;
+    plan.side_outputs = (const SgSideOutput *)side_outputs->data;
     plan.mode = SG_MODE_PLAN;
     plan.device = SG_DEVICE_CPU;
     plan.gpu = 0;
@@ -154,6 +177,32 @@ static bool run_command(const char *const *command, char **out)
            status == 0;
 }
 
+/* Slurm's indices must be below MaxArraySize. A cluster may further limit their number. Where
+ * scontrol gives no answer, sbatch refuses the array itself. */
+static int check_array_size(const Submission *self)
+{
+    g_autofree char *scontrol = g_find_program_in_path("scontrol");
+    g_autofree char *settings = NULL;
+    if (!scontrol || !run_command(SG_NAMES(scontrol, "show", "config"), &settings)) {
+        return EXIT_DONE;
+    }
+    g_autoptr(GRegex) limits =
+        g_regex_new("\\b(MaxArraySize|max_array_tasks) *= *(\\d+)", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(limits, settings, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_autofree char *name = g_match_info_fetch(match, 1);
+        g_autofree char *limit = g_match_info_fetch(match, 2);
+        if (self->n_jobs > g_ascii_strtoull(limit, NULL, 10)) {
+            return complain(EXIT_USAGE,
+                            "--jobs %u is more than this cluster allows in a job array: its %s "
+                            "is %s",
+                            self->n_jobs, name, limit);
+        }
+    }
+    return EXIT_DONE;
+}
+
 /* Two jobs must never write the same part. */
 static int check_slurm(const Submission *self)
 {
@@ -212,7 +261,7 @@ static int write_scripts(const Submission *self)
 static int queue(const Submission *self)
 {
     g_autofree char *script = g_build_filename(self->folder, scripts[0].name, NULL);
-    g_autofree char *shards = g_strdup_printf("0-%d", self->n_jobs - 1);
+    g_autofree char *shards = g_strdup_printf("0-%u", self->n_jobs - 1);
     if (self->is_dry_run) {
         g_autofree char *word = shell_word(script);
         printf("Without --dry-run, this would run: sh %s 0 %s\n", word, shards);
@@ -249,8 +298,8 @@ int command_submit(char **arguments)
                                .shard_sbatch = g_string_new(NULL),
                                .merge_sbatch = g_string_new(NULL)};
     int status;
-    if ((status = parse(&self, arguments)) || (status = validate(&self.options)) ||
-        (status = locate(&self)) || (status = check_partial(&self)) ||
+    if ((status = parse(&self, arguments)) || (status = check_array_size(&self)) ||
+        (status = locate(&self)) || (status = validate(&self)) || (status = check_partial(&self)) ||
         (!self.is_dry_run && (status = check_slurm(&self))) || (status = write_scripts(&self))) {
         return status;
     }

@@ -10,8 +10,9 @@
 
 typedef struct {
     Options options;
-    int n_jobs, retries;
-    gboolean is_dry_run;
+    uint32_t n_jobs, retries;
+    uint32_t at_once; /* the most shards that run at a time; 0 for no limit */
+    bool is_dry_run;
     /* Quoted for a shell, each word with a space before it. */
     GString *run_words, *shard_sbatch, *merge_sbatch;
     char *program, *directory, *output, *folder; /* absolute */

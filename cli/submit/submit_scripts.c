@@ -21,7 +21,7 @@ static char *part_in_folder(const Submission *submission, const char *shard)
 {
     g_autofree char *name = g_path_get_basename(submission->output);
     g_autofree char *inside = g_build_filename(submission->folder, name, NULL);
-    return part_word(inside, shard, (uint32_t)submission->n_jobs);
+    return part_word(inside, shard, submission->n_jobs);
 }
 
 /* "afterany", unlike "afterok", cannot leave the merge pending for ever. */
@@ -34,11 +34,13 @@ char *queue_script(const Submission *submission)
     g_string_replace(logs, "%", "%%", 0);
     add_variable(script, "logs", logs->str);
     add_variable(script, "name", submission->job_name);
+    g_autofree char *limit =
+        submission->at_once ? g_strdup_printf("%%%u", submission->at_once) : g_strdup("");
     g_string_append_printf(
         script,
         "cd \"$folder\" || exit\n"
         "array=$(sbatch%s --parsable --job-name=\"$name\" --open-mode=append \\\n"
-        "    --output=\"$logs/shard-%%a.log\" --array=\"$2\" \"$folder/shard.sh\") || exit\n"
+        "    --output=\"$logs/shard-%%a.log\" --array=\"$2%s\" \"$folder/shard.sh\") || exit\n"
         "array=${array%%%%;*}\n"
         "merge=$(sbatch%s --parsable --job-name=\"$name\" --open-mode=append \\\n"
         "    --output=\"$logs/merge.log\" --dependency=\"afterany:$array\" \\\n"
@@ -47,7 +49,7 @@ char *queue_script(const Submission *submission)
         "    exit 1\n"
         "}\n"
         "echo \"Queued shards $2 as job array $array, and their merge as job ${merge%%%%;*}\"\n",
-        submission->shard_sbatch->str, submission->merge_sbatch->str);
+        submission->shard_sbatch->str, limit, submission->merge_sbatch->str);
     return g_string_free(script, FALSE);
 }
 
@@ -55,7 +57,7 @@ static void add_own_file(GString *script, const Submission *submission, const ch
                          const char *path)
 {
     if (path) {
-        g_autofree char *word = part_word(path, "\"$shard\"", (uint32_t)submission->n_jobs);
+        g_autofree char *word = part_word(path, "\"$shard\"", submission->n_jobs);
         g_string_append_printf(script, " %s %s", option, word);
     }
 }
@@ -72,8 +74,8 @@ char *shard_script(const Submission *submission)
                            "rm -f \"$folder/status-$shard\"\n"
                            "cd \"$directory\" || exit\n"
                            "# At the time limit, wait until the run has saved its events.\n"
-                           "trap : TERM INT\n"
-                           "\"$sagitta\" run --shard \"$shard/%d\" --resume --output %s",
+                           "trap : TERM INT HUP USR1 USR2 XCPU\n"
+                           "\"$sagitta\" run --shard \"$shard/%u\" --resume --output %s",
                            submission->n_jobs, part);
     add_own_file(script, submission, "--report", options->report_path);
     add_own_file(script, submission, "--trace", options->trace_path);
@@ -128,7 +130,7 @@ char *merge_script(const Submission *submission)
     add_variable(script, "sagitta", submission->program);
     add_variable(script, "output", submission->output);
     g_string_append_printf(script,
-                           "shards=%d\nretries=%d\n%s"
+                           "shards=%u\nretries=%u\n%s"
                            "set -- %s\n"
                            "# What an interrupted merge left is in the way.\n"
                            "[ ! -e " MERGING_MARK " ] || rm -f \"$output.partial\"\n"

@@ -1,6 +1,7 @@
 /* A job: everything else in the core, put together behind the public interface. */
 #include "chain/chain.h"
 #include "graph/conditions.h"
+#include "io/job_files.h"
 #include "options.h"
 #include "resume/checkpoint.h"
 #include "resume/parts.h"
@@ -12,6 +13,7 @@ struct SgJob {
     SgCatalogue *catalogue;
     Graph *graph;
     Input input;
+    Outputs outputs;
     Sinks sinks;
     Report report;
     Checkpoint checkpoint;
@@ -70,18 +72,21 @@ static SgStatus set_up(SgJob *job, const SgChain *chain, const SgOptions *option
         graph_select(job->graph, job->input.first ? job->input.first->products : NULL, options,
                      error) ||
         input_connect(&job->input, error) ||
-        sinks_init(&job->sinks, job->graph, job->catalogue, options, error) ||
+        sinks_init(&job->sinks, &job->outputs, &job->input, options, error) ||
+        job_files_claim(&job->outputs, chain->files, &job->input, &job->sinks, options, error) ||
         conditions_prepare(job->graph, job->resources.constants[HOST], error) ||
         resources_plan(&job->resources, job->graph, options, &job->report.public, error)) {
         return error->status;
     }
     report_init(&job->report, job->graph, job->input.first, job->sinks.writer,
                 job->resources.prefers_gpu);
+    job->report.public.unfinished_input = job->input.unfinished;
     if (options->mode == SG_MODE_PLAN) {
         job->end.status = SG_END;
         return SG_OK;
     }
-    return get_ready(job, options, error);
+    return outputs_open_for_program(&job->outputs, error) ? error->status
+                                                          : get_ready(job, options, error);
 }
 
 SgJob *sg_job_open(const SgChain *chain, const SgOptions *options, SgError *error)
@@ -92,6 +97,7 @@ SgJob *sg_job_open(const SgChain *chain, const SgOptions *options, SgError *erro
     }
     SgJob *job = g_new0(SgJob, 1);
     resources_init(&job->resources, &own);
+    outputs_init(&job->outputs, own.overwrite);
     if (set_up(job, chain, &own, error)) {
         sg_job_close(job);
         return NULL;
@@ -162,6 +168,16 @@ const SgReport *sg_job_report(const SgJob *job)
     return &job->report.public;
 }
 
+FILE *sg_job_side_output(SgJob *job, uint32_t index)
+{
+    return outputs_stream_for_program(&job->outputs, index);
+}
+
+SgStatus sg_job_publish_side_outputs(SgJob *job, SgError *error)
+{
+    return outputs_close(&job->outputs, true, true, error);
+}
+
 void sg_job_close(SgJob *job)
 {
     if (!job) {
@@ -170,6 +186,7 @@ void sg_job_close(SgJob *job)
     scheduler_free(job->scheduler);
     checkpoint_clear(&job->checkpoint);
     sinks_clear(&job->sinks);
+    outputs_clear(&job->outputs);
     report_clear(&job->report);
     if (job->graph) {
         conditions_clear(job->graph);

@@ -111,7 +111,7 @@ class SgHost(Structure):
         ("grow", CFUNCTYPE(c_bool, c_void_p, POINTER(SgRows), c_uint64)),
         *_each(c_void_p, "scratch table"),
         ("offer", CFUNCTYPE(c_int, c_void_p, c_char_p, POINTER(SgSchema), Names, c_void_p)),
-        *_each(c_void_p, "scratch_rows gpu_error uses_file tell_provenance"),
+        *_each(c_void_p, "scratch_rows gpu_error uses_file tell_provenance open_output"),
     )
 
 
@@ -148,6 +148,7 @@ class SgPlugin(Structure):
         ("open_source", OpenSource),
         ("read", Read),
         *_each(c_void_p, "open_sink write close seek recall checkpoint"),
+        ("signature", c_char_p),
     )
 
 
@@ -166,6 +167,9 @@ class SgOptions(Structure):
         *_each(c_bool, "starve resume"),
         *_each(c_uint32, "shard n_shards"),
         ("checkpoint_seconds", c_double),
+        ("side_inputs", Names),
+        ("side_outputs", c_void_p),
+        ("keeps_relative_paths", c_bool),
     )
 
 
@@ -208,6 +212,7 @@ class SgReport(Structure):
         ("last_lane", c_uint32),
         ("events_resumed", c_uint64),
         ("provenance", c_void_p),
+        ("unfinished_input", c_char_p),
     )
 
 

@@ -6,9 +6,20 @@ import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from ._errors import Error, UsageError
+
+
+class _Once(argparse.Action):
+    """Stores an option's value, and refuses a second, different one."""
+
+    def __call__(
+        self, parser: Any, namespace: Any, values: Any, option_string: str | None = None
+    ) -> None:
+        if parser.given.setdefault(self.dest, values) != values:
+            parser.error(f"{option_string} is given twice, but takes one value")
+        setattr(namespace, self.dest, values)
 
 
 class Parser(argparse.ArgumentParser):
@@ -16,6 +27,8 @@ class Parser(argparse.ArgumentParser):
 
     def __init__(self, command: str, description: str, *outputs: str) -> None:
         super().__init__(prog=f"sagitta {command}", description=description, allow_abbrev=False)
+        self.given: dict[str, Any] = {}
+        self.register("action", None, _Once)
         suffixes = [Path(output).suffix for output in outputs]
 
         def output_path(name: str) -> Path:

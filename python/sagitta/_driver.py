@@ -85,6 +85,7 @@ def _describe(report: _abi.SgReport, seconds: float) -> dict[str, Any]:
         "hardware": {"gpu": text(report.gpu_name) or None, "vector_bits": report.vector_bits},
         "peak_bytes": {"host": report.peak_host_bytes, "device": report.peak_device_bytes},
         "read": texts(report.read),
+        "unfinished_input": text(report.unfinished_input) or None,
         "modules": [
             {
                 "label": text(module.label),

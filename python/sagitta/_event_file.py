@@ -1,7 +1,8 @@
 """Reads event files through h5py, as doc/formats.md describes them. Every fault is an Error."""
 
+import fcntl
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,7 @@ from ._errors import Error, UsageError
 from ._schema import COLUMN_TEXTS, Column
 
 FORMAT_VERSION = 1
+UNFINISHED = "is unfinished, and may lack events: its run stopped early, or read such a file"
 _ROWS_AT_ONCE = 1 << 20
 _EVENTS_AT_ONCE = 1 << 17
 _H5PY_FAULTS = (OSError, KeyError, ValueError, TypeError, RuntimeError, AttributeError)
@@ -154,8 +156,9 @@ class EventFile:
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        self._file = self._open()
+        self._open_files = ExitStack()
         try:
+            self._file = self._open()
             with _reading(self.path, "its root"):
                 self._describe()
         except BaseException:
@@ -167,14 +170,21 @@ class EventFile:
             why = "is not a regular file" if self.path.exists() else "does not exist"
             raise UsageError(f"{self.path} {why}")
         try:
-            self.path.open("rb").close()
+            locked = self._open_files.enter_context(self.path.open("rb"))
         except OSError as error:
             raise UsageError(f"cannot read {self.path}: {error.strerror}") from error
+        # HDF5's own lock would fail on a file system that has no locks.
+        with suppress(OSError):
+            try:
+                fcntl.flock(locked, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise Error(f"{self.path} is still being written") from None
         if not h5py.is_hdf5(self.path):
             raise UsageError(f"{self.path} is not an event file: it is not HDF5")
         try:
             # A chunk is read about once, so a cache for each column would only take memory.
-            return h5py.File(self.path, "r", rdcc_nbytes=0)
+            file = h5py.File(self.path, "r", rdcc_nbytes=0, locking=False)
+            return self._open_files.enter_context(file)
         except _H5PY_FAULTS as fault:
             raise Error(f"{self.path} is damaged, or still being written: {fault}") from fault
 
@@ -191,6 +201,11 @@ class EventFile:
             )
         self.chain = _attribute(file, "chain")
         self.record = _attribute(file, "record")
+        self.is_unfinished = (
+            ("record" in file.attrs and "complete 1" not in self.record.splitlines())
+            or "checkpoint" in file.attrs
+            or "unfinished_input" in file.attrs
+        )
         self.n_events = len(_numbers(file["events/id"], "u"))
         for name in ("source_id", "status"):
             if len(_numbers(file["events"][name], "u")) != self.n_events:
@@ -243,7 +258,7 @@ class EventFile:
                 first = end
 
     def close(self) -> None:
-        self._file.close()
+        self._open_files.close()
 
     def __enter__(self) -> Self:
         return self

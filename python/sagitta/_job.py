@@ -1,4 +1,5 @@
 import threading
+import warnings
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
@@ -100,8 +101,12 @@ class Job(Iterator[Batch]):
         if feed is not None:
             reused += self._prepare_feed(chain, changes, feed, conditions)
             changes += _REPLACE_READER
+            if conditions is not None and not isinstance(conditions, Mapping):
+                options.side_inputs = c_texts(_settings.with_neighbours(conditions))
         options.reuse = c_texts(reused)
         self._start(Driver(partial(_open, chain, changes, options, self._source), self._source))
+        if unfinished := self.report["unfinished_input"]:
+            warnings.warn(f"{unfinished} is unfinished: it may lack events", stacklevel=2)
 
     def _prepare_feed(
         self,

@@ -78,6 +78,15 @@ def paths(value: PathName | Iterable[PathName]) -> list[PathName]:
     return found
 
 
+def with_neighbours(path: PathName) -> list[PathName]:
+    """A reader looks for the detector's files beside any file but an event file."""
+    if not os.path.isfile(path):
+        return [path]
+    with open(path, "rb") as file:
+        is_event_file = file.read(4) == b"\x89HDF"
+    return [path] if is_event_file else [path, os.path.dirname(path) or os.curdir]
+
+
 def number(name: str, value: Any, least: int, limit: int = 2**32) -> int:
     """ctypes would wrap what is out of range."""
     if not hasattr(value, "__index__") or not least <= operator.index(value) < limit:

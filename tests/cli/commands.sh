@@ -104,7 +104,7 @@ compare() {
     expect 0 run demo "${small[@]}" --threads 1 --batch 2 --vector-bits 128 --output same.h5
     expect 0 compare events.h5 same.h5
     mentions out 'identical: 3 events'
-    expect 0 run demo "${small[@]}" --events 2 --output short.h5
+    expect 0 run demo --device cpu --set particles.pileup=3 --events 2 --output short.h5
     expect 1 compare events.h5 short.h5
     mentions out 'short.h5 ends after 2 events'
     expect 0 run demo "${small[@]}" --keep hits --output hits.h5

@@ -64,11 +64,11 @@ force() {
 
 # What a stopped run leaves must be the beginning of what a whole run would give.
 stopped_by() {
-    local status=0 events tries
-    "$program" run demo "${small[@]}" --events 10000 --output "$1.h5" --trace "$1.json" &>err &
+    local status=0 events tries light=(--device cpu --set particles.pileup=3)
+    env --default-signal="$1" "$program" run demo "${light[@]}" --events 10000 --output "$1.h5" --trace "$1.json" &>err &
     # The trace leaves its buffer after a few events.
     for ((tries = 0; tries < 1200; tries++)); do
-        [[ ! -s $1.json ]] || break
+        [[ ! -s $1.json.partial ]] || break
         sleep 0.05
     done
     kill -s "$1" $!
@@ -76,15 +76,18 @@ stopped_by() {
     ((status == $2)) || fail "status $status instead of $2: $(cat err)"
     mentions err "are in $1.h5.partial"
     test ! -e "$1.h5"
+    holds "$1.json" 'length > 2'
     expect 0 inspect "$1.h5.partial"
     events=$(sed -n '1s/.*: \([0-9]*\) events.*/\1/p' out)
     ((events > 0))
-    expect 0 run demo "${small[@]}" --events "$events" --output "$1-whole.h5"
+    expect 0 run demo "${light[@]}" --events "$events" --output "$1-whole.h5"
     expect 0 compare "$1.h5.partial" "$1-whole.h5"
 }
 
 interrupted() { stopped_by INT 130; }
 terminated() { stopped_by TERM 143; }
+hung_up() { stopped_by HUP 129; }
+warned_by_batch_system() { stopped_by USR2 140; }
 
 without_gpu() {
     [[ $GPU_KIND != emulator ]] || skip "the emulator is always there"
@@ -127,4 +130,4 @@ other_format() {
 }
 
 run_tests success bad_usage bad_chain failed_event skipped_events force interrupted terminated \
-    without_gpu full_disk misplaced_report other_format
+    hung_up warned_by_batch_system without_gpu full_disk misplaced_report other_format

@@ -13,6 +13,7 @@
 #include <sagitta/schema.h>
 
 #include <stdarg.h>
+#include <stdio.h>
 
 /* The core loads plugins of its own major version and of its own or an earlier minor one. */
 #define SG_INTERFACE_MAJOR 1
@@ -102,6 +103,8 @@ typedef struct {
     const char *version;
     const char *chain;  /* fully resolved, without devices */
     const char *record; /* the core's account of what was read, and how far; may be empty */
+    /* The file may lack events: its job stopped early, or read such a file. */
+    bool is_unfinished;
 } SgProvenance;
 
 /* The core's services. Use them through the functions below. */
@@ -118,6 +121,7 @@ typedef struct {
     uint32_t (*gpu_error)(SgCall *call, const char *message);
     void (*uses_file)(SgCall *call, const char *path);
     void (*tell_provenance)(SgCall *call, const SgProvenance *provenance);
+    FILE *(*open_output)(SgCall *call, const char *path);
 } SgHost;
 
 /* The context of one callback. It belongs to the core, and is valid only during that call. */
@@ -226,6 +230,10 @@ typedef struct {
     SgStatus (*recall)(void *module, SgCall *call, const char *path, bool complete);
     /* Stores the events so far together with the provenance, so that they outlast a crash. */
     SgStatus (*checkpoint)(void *module, SgCall *call);
+
+    /* Optional, for a sink: a regular expression that matches the first bytes of its files. In an
+     * input's folder, --force replaces only a file that matches; any other may be data. */
+    const char *signature;
 } SgPlugin;
 
 /* ---- Services ----
@@ -307,6 +315,15 @@ static inline void sg_uses_file(SgCall *call, const char *path)
 static inline void sg_tell_provenance(SgCall *call, const SgProvenance *provenance)
 {
     call->host->tell_provenance(call, provenance);
+}
+
+/* In open_sink() or recall(): opens PATH.partial, which is empty unless it is being resumed. The
+ * stream is the core's. After close(), the core closes it, and renames the file to `path` if the
+ * job is complete. It refuses a path that would replace an input, another output, or without
+ * --force any file. On NULL, return call->status. */
+static inline FILE *sg_open_output(SgCall *call, const char *path)
+{
+    return call->host->open_output(call, path);
 }
 
 /* ---- Declarations ---- */

@@ -85,6 +85,13 @@ typedef enum {
     SG_MODE_MERGE,
 } SgMode;
 
+/* A file that the program writes about a job, such as a report. This layout never changes. */
+typedef struct {
+    const char *path;
+    const char *signature; /* as in SgPlugin; may be NULL */
+    bool is_renewed;       /* an earlier file with that signature is replaced without `overwrite` */
+} SgSideOutput;
+
 /* Start from SG_OPTIONS_INIT. Zero asks for the default, except in `max_events`. Lists are ended by
  * NULL. */
 typedef struct {
@@ -115,6 +122,13 @@ typedef struct {
     /* Splits the events into `n_shards` contiguous ranges, and takes one of them, from 0. */
     uint32_t shard, n_shards;
     double checkpoint_seconds; /* between the points from which a killed job can be resumed */
+    /* Files that the program itself reads or writes. No output replaces the former, and the latter,
+     * ended by {0}, follow the same rules as `output`. See sg_job_side_output(). */
+    const char *const *side_inputs;
+    const SgSideOutput *side_outputs;
+    /* Relative paths are made absolute as the job opens. A program that never changes its working
+     * directory may set this, to have them in messages as the user wrote them. */
+    bool keeps_relative_paths;
 } SgOptions;
 
 /* clang-format off */
@@ -176,6 +190,7 @@ typedef struct {
     /* Events done before a resume. They count in the events and tallies, but not in the modules. */
     uint64_t events_resumed;
     const SgProvenance *provenance; /* of the first input, if that is an event file; else NULL */
+    const char *unfinished_input;   /* the first input that may lack events, or NULL */
 } SgReport;
 
 typedef struct SgJob SgJob;
@@ -194,6 +209,10 @@ void sg_job_release(SgJob *job, const SgBatch *batch);
 void sg_job_cancel(SgJob *job);
 /* Lasts until the job is closed. sg_job_next() updates it, so read it between those calls. */
 const SgReport *sg_job_report(const SgJob *job);
+/* The stream for the side output of this index, which the job owns. NULL in a plan. */
+FILE *sg_job_side_output(SgJob *job, uint32_t index);
+/* Closes those streams, and gives the files their names. Without this call, none appears. */
+SgStatus sg_job_publish_side_outputs(SgJob *job, SgError *error);
 /* Stops the job. Sinks that are still open are closed as incomplete. */
 void sg_job_close(SgJob *job);
 

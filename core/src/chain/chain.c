@@ -19,6 +19,7 @@ typedef struct {
     GStatBuf files[MAX_EXTENDS];
     size_t file_bytes;
     ChainSize size;
+    GPtrArray *paths;
 } Lineage;
 
 /* A bare name is an installed chain if there is one, so a stray file cannot stand in for it. */
@@ -120,32 +121,36 @@ static Setting *read_chain_file(const char *path, Lineage *lineage, SgError *err
     if (read_text(path, text, &lineage->file_bytes, error)) {
         return NULL;
     }
+    g_ptr_array_add(lineage->paths, g_strdup(path));
     g_autofree char *folder = g_path_get_dirname(path);
     return extend(chain_text_parse(text->str, text->len, path, folder, error), lineage, error);
 }
 
-static SgChain *chain_new(Setting *root)
+static SgChain *chain_new(Setting *root, GPtrArray *files)
 {
     if (!root) {
         return NULL;
     }
     SgChain *chain = g_new(SgChain, 1);
-    *chain = (SgChain){root, g_array_new(FALSE, FALSE, sizeof(ProgramPlugin))};
+    *chain =
+        (SgChain){root, g_array_new(FALSE, FALSE, sizeof(ProgramPlugin)), g_ptr_array_ref(files)};
     return chain;
 }
 
 SgChain *sg_chain_open(const char *name_or_path, SgError *error)
 {
     g_autofree char *path = locate(name_or_path, NULL, error);
-    Lineage lineage = {0};
-    return path ? chain_new(read_chain_file(path, &lineage, error)) : NULL;
+    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+    Lineage lineage = {.paths = files};
+    return path ? chain_new(read_chain_file(path, &lineage, error), files) : NULL;
 }
 
 SgChain *sg_chain_parse(const char *text, const char *name, SgError *error)
 {
-    Lineage lineage = {0};
+    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+    Lineage lineage = {.paths = files};
     Setting *own = chain_text_parse(text, strlen(text), name, NULL, error);
-    return chain_new(extend(own, &lineage, error));
+    return chain_new(extend(own, &lineage, error), files);
 }
 
 /* Whatever is not a value in chain syntax, and does not begin like one, is text. */
@@ -212,6 +217,7 @@ void sg_chain_close(SgChain *chain)
     if (chain) {
         setting_free(chain->root);
         g_array_unref(chain->plugins);
+        g_ptr_array_unref(chain->files);
         g_free(chain);
     }
 }

@@ -11,7 +11,8 @@ typedef struct {
 
 struct SgChain {
     Setting *root;
-    GArray *plugins; /* ProgramPlugin */
+    GArray *plugins;  /* ProgramPlugin */
+    GPtrArray *files; /* the paths of those that it was read from */
 };
 
 /* A copy of the settings with a sound outline: `modules` is a group of groups without `like`, and

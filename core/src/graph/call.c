@@ -143,8 +143,15 @@ static void no_provenance(SgCall *call, G_GNUC_UNUSED const SgProvenance *proven
     sg_fail(call, "sg_tell_provenance() is for open_source() and recall()");
 }
 
-const SgHost call_services = {sizeof(SgHost),  fail,         grow,    scratch,      table, no_offer,
-                              no_scratch_rows, no_gpu_error, no_file, no_provenance};
+static FILE *no_output(SgCall *call, G_GNUC_UNUSED const char *path)
+{
+    sg_fail(call, "sg_open_output() is for open_sink() and recall()");
+    return NULL;
+}
+
+const SgHost call_services = {
+    sizeof(SgHost),  fail,         grow,    scratch,       table,    no_offer,
+    no_scratch_rows, no_gpu_error, no_file, no_provenance, no_output};
 
 void call_init(Call *call, Module *module, Arena *scratch_arena, SgError *error)
 {

@@ -1,5 +1,7 @@
 #include "input.h"
 
+#include "paths.h"
+
 #include <inttypes.h>
 #include <sys/stat.h>
 
@@ -33,6 +35,9 @@ static Module *choose_reader(const Input *input, const char *path, SgError *erro
 Source *input_open_source(const Input *input, const char *path, SgError *error)
 {
     Module *module = choose_reader(input, path, error);
+    if (module) {
+        module_start_paths_from(module, input->working_folder);
+    }
     return module ? source_open(module, path, input->max_events, input->condition_budget, error)
                   : NULL;
 }
@@ -55,6 +60,7 @@ void input_init(Input *input, Graph *graph, SgCatalogue *catalogue, const SgOpti
         .graph = graph,
         .catalogue = catalogue,
         .paths = options->inputs ? g_strdupv((char **)options->inputs) : g_new0(char *, 1),
+        .working_folder = options->keeps_relative_paths ? NULL : g_get_current_dir(),
         .max_events = options->max_events,
         .stop = options->max_events,
         .skips_failed_events = options->skip_failed_events,
@@ -62,6 +68,10 @@ void input_init(Input *input, Graph *graph, SgCatalogue *catalogue, const SgOpti
         .files = g_ptr_array_new_with_free_func(g_free),
         .sizes = g_array_new(FALSE, FALSE, sizeof(int64_t)),
     };
+    for (char **path = input->paths; *path; path++) {
+        g_autofree char *given = *path;
+        *path = path_from(input->working_folder, given);
+    }
     input->keeps_ids = g_strv_length(input->paths) < 2 || options->mode == SG_MODE_MERGE;
 }
 
@@ -132,6 +142,9 @@ static int64_t file_size(const char *path)
 
 static void add_files(Input *input, const Source *source, const char *path)
 {
+    if (!input->unfinished && source->provenance && source->provenance->is_unfinished) {
+        input->unfinished = g_strdup(source->name);
+    }
     for (guint i = 0; i < source->files->len; i++) {
         g_ptr_array_add(input->files, g_strdup(source->files->pdata[i]));
     }
@@ -206,6 +219,8 @@ void input_close(Input *input)
     events_unref(input->cycle);
     source_free(input->first);
     g_strfreev(input->paths);
+    g_free(input->working_folder);
+    g_free(input->unfinished);
     g_clear_pointer(&input->files, g_ptr_array_unref);
     g_clear_pointer(&input->sizes, g_array_unref);
     g_free(input->rows_per_event);

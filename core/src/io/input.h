@@ -9,6 +9,8 @@ typedef struct {
     Graph *graph;
     SgCatalogue *catalogue;
     GStrv paths;
+    char *working_folder; /* that relative paths start from; NULL if they stay as they are */
+    char *unfinished;     /* the name of the first input that may lack events, or NULL */
     uint64_t max_events;
     bool skips_failed_events;
     bool needs_checksums; /* of its events, from each batch */

@@ -1,20 +1,20 @@
 #include "sinks.h"
 
-#include "source.h"
+#include "paths.h"
 
-SgStatus sinks_init(Sinks *sinks, const Graph *graph, SgCatalogue *catalogue,
-                    const SgOptions *options, SgError *error)
+SgStatus sinks_init(Sinks *sinks, Outputs *outputs, const Input *input, const SgOptions *options,
+                    SgError *error)
 {
-    *sinks = (Sinks){.path = g_strdup(options->output),
-                     .overwrite = options->overwrite,
+    const Graph *graph = input->graph;
+    SgCatalogue *catalogue = input->catalogue;
+    *sinks = (Sinks){.outputs = outputs,
+                     .working_folder = input->working_folder,
                      .open = g_ptr_array_new(),
                      .requests = g_new0(SgSinkRequest, graph->sinks->len + 1)};
-    if (!sinks->path) {
+    if (!options->output) {
         return SG_OK;
     }
-    if (!sinks->overwrite && !options->resume && g_file_test(sinks->path, G_FILE_TEST_EXISTS)) {
-        return error_set(error, SG_INVALID, "%s already exists; --force replaces it", sinks->path);
-    }
+    sinks->path = path_from(input->working_folder, options->output);
     const Setting *settings = setting_get(setting_get(graph->settings, "modules"), "output");
     const Plugin *plugin = setting_get(settings, "plugin")
                                ? module_find_plugin(settings, catalogue, error)
@@ -40,14 +40,47 @@ bool sinks_can_resume(const Sinks *sinks)
     return table && table->recall && table->checkpoint;
 }
 
+/* A call of recall() or open_sink(). */
 typedef struct {
     Call call;
+    SgHost services;
+    Sinks *sinks;
+    bool keeps_content; /* of the partial file */
     SgProvenance **provenance;
-} RecallCall;
+} OpenCall;
+
+static FILE *open_output(SgCall *public, const char *given)
+{
+    OpenCall *open = (OpenCall *)public;
+    Outputs *outputs = open->sinks->outputs;
+    const Module *module = open->call.module;
+    g_autofree char *path = path_from(open->sinks->working_folder, given);
+    SgError problem;
+    /* The job has claimed the paths that it knew of. Any other is claimed now. */
+    Output *output = outputs_find(outputs, path);
+    if (!output || output->sink != module) {
+        output = outputs_claim_for_sink(outputs, path, OUTPUT_OF_SINK, module, &problem);
+    }
+    if (!output || output_open(outputs, output, open->keeps_content, &problem)) {
+        open->call.failure = problem.status;
+        sg_fail(public, "%s", problem.message);
+        return NULL;
+    }
+    return output->file.stream;
+}
+
+static void open_call_init(OpenCall *open, Sinks *sinks, Module *module, bool keeps_content,
+                           SgError *error)
+{
+    *open = (OpenCall){.services = call_services, .sinks = sinks, .keeps_content = keeps_content};
+    sink_call_init(&open->call, sinks, module, error);
+    open->services.open_output = open_output;
+    open->call.public.host = &open->services;
+}
 
 static void tell_provenance(SgCall *call, const SgProvenance *provenance)
 {
-    SgProvenance **told = ((RecallCall *)call)->provenance;
+    SgProvenance **told = ((OpenCall *)call)->provenance;
     g_free(*told);
     *told = provenance_copy(provenance);
 }
@@ -55,12 +88,11 @@ static void tell_provenance(SgCall *call, const SgProvenance *provenance)
 SgStatus sinks_recall(Sinks *sinks, bool complete, SgProvenance **provenance, SgError *error)
 {
     Module *writer = sinks->writer;
-    RecallCall recall = {.provenance = provenance};
+    OpenCall recall;
+    open_call_init(&recall, sinks, writer, true, error);
+    recall.provenance = provenance;
     *provenance = NULL;
-    sink_call_init(&recall.call, sinks, writer, error);
-    SgHost services = call_services;
-    services.tell_provenance = tell_provenance;
-    recall.call.public.host = &services;
+    recall.services.tell_provenance = tell_provenance;
     return call_finish(&recall.call,
                        writer->plugin->table.recall(writer->state[HOST], &recall.call.public,
                                                     sinks->path, complete));
@@ -77,7 +109,7 @@ SgStatus sinks_open(Sinks *sinks, const Graph *graph, const SgReport *report,
         sinks->requests[i] = (SgSinkRequest){
             .size = sizeof(SgSinkRequest),
             .path = module == sinks->writer ? sinks->path : NULL,
-            .overwrite = sinks->overwrite,
+            .overwrite = sinks->outputs->overwrite,
             .provenance = provenance,
             .resume = resume,
             .n_products = report->n_kept,
@@ -86,10 +118,11 @@ SgStatus sinks_open(Sinks *sinks, const Graph *graph, const SgReport *report,
             .conditions = report->conditions,
         };
         g_ptr_array_add(sinks->open, module);
-        Call call;
-        sink_call_init(&call, sinks, module, error);
-        if (call_finish(&call, module->plugin->table.open_sink(module->state[HOST], &call.public,
-                                                               &sinks->requests[i]))) {
+        OpenCall open;
+        open_call_init(&open, sinks, module, resume, error);
+        if (call_finish(&open.call,
+                        module->plugin->table.open_sink(module->state[HOST], &open.call.public,
+                                                        &sinks->requests[i]))) {
             return error->status;
         }
     }
@@ -107,7 +140,7 @@ SgStatus sinks_write(Sinks *sinks, const SgBatch *batch, SgError *error)
             return error->status;
         }
     }
-    return SG_OK;
+    return outputs_flush(sinks->outputs, error);
 }
 
 SgStatus sinks_checkpoint(Sinks *sinks, SgError *error)
@@ -132,7 +165,8 @@ SgStatus sinks_close(Sinks *sinks, bool complete, SgError *error)
             status = error->status;
         }
     }
-    return status;
+    return outputs_close(sinks->outputs, false, complete && status == SG_OK, error) ? error->status
+                                                                                    : status;
 }
 
 void sinks_clear(Sinks *sinks)

@@ -2,19 +2,21 @@
 #ifndef CORE_IO_SINKS_H
 #define CORE_IO_SINKS_H
 
-#include "graph/graph.h"
+#include "input.h"
+#include "outputs.h"
 
 typedef struct {
     Module *writer; /* NULL without an output */
     char *path;
-    bool overwrite;
+    Outputs *outputs;
+    const char *working_folder;
     GPtrArray *open; /* Module */
     SgSinkRequest *requests;
 } Sinks;
 
 /* Chooses the writer by the output's name, unless the chain's `output` module does. */
-SgStatus sinks_init(Sinks *sinks, const Graph *graph, SgCatalogue *catalogue,
-                    const SgOptions *options, SgError *error);
+SgStatus sinks_init(Sinks *sinks, Outputs *outputs, const Input *input, const SgOptions *options,
+                    SgError *error);
 bool sinks_can_resume(const Sinks *sinks);
 /* The writer's recall(). The provenance is to be freed, and NULL if there is no such output. */
 SgStatus sinks_recall(Sinks *sinks, bool complete, SgProvenance **provenance, SgError *error);

@@ -51,7 +51,7 @@ SgProvenance *provenance_copy(const SgProvenance *provenance)
         size += (texts[i] ? strlen(texts[i]) : 0) + 1;
     }
     SgProvenance *copy = g_malloc(size);
-    *copy = (SgProvenance){sizeof(SgProvenance)};
+    *copy = (SgProvenance){sizeof(SgProvenance), .is_unfinished = own.is_unfinished};
     const char **const members[] = {&copy->version, &copy->chain, &copy->record};
     char *next = (char *)(copy + 1);
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {

@@ -267,6 +267,7 @@ SgStatus checkpoint_open(Checkpoint *checkpoint, Input *input, Sinks *sinks, Rep
         checkpoint->is_merge
             ? *report->public.provenance
             : (SgProvenance){sizeof(SgProvenance), sg_version(), report->public.chain};
+    checkpoint->provenance.is_unfinished = input->unfinished != NULL;
     const bool is_recorded = sinks_can_resume(sinks);
     if ((options->resume && check_resumable(checkpoint, error)) ||
         (is_recorded && !checkpoint->is_merge && describe_job(checkpoint, options, error)) ||

@@ -139,7 +139,8 @@ static bool load_block(ColumnReader *self, SgCall *call, uint64_t row)
         return false;
     }
     if (!self->block) {
-        self->block = g_try_malloc(self->block_rows * entry_bytes(self->type) + sizeof(uint32_t));
+        self->block =
+            hdf5_try_realloc(NULL, self->block_rows * entry_bytes(self->type) + sizeof(uint32_t));
     }
     if (!self->block) {
         sg_fail(call, "%s: there is not enough memory for one of its chunks", self->place);

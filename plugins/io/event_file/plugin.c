@@ -1,10 +1,12 @@
 #include "plugins/io/event_file/product_reader.h"
 #include "plugins/io/lib/event_format.h"
 
+#include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
+#include <sys/file.h>
 
 typedef struct {
+    FILE *lock; /* the same file, locked against a writer */
     Hdf5Id file;
     ColumnReader ids, source_ids, statuses;
     GPtrArray *products; /* of ProductReader */
@@ -48,7 +50,12 @@ static SgStatus tell_provenance(EventFile *self, SgCall *call, const char *path)
                        program ? "chain" : "program_version");
     }
     g_autofree char *record = hdf5_read_text(self->file, RECORD_ATTRIBUTE);
-    sg_tell_provenance(call, &(SgProvenance){sizeof(SgProvenance), program, chain, record});
+    /* A file that another program wrote may have no record. */
+    const bool is_unfinished = (record && !strstr(record, "\ncomplete 1\n")) ||
+                               H5Aexists(self->file, CHECKPOINT_ATTRIBUTE) > 0 ||
+                               H5Aexists(self->file, UNFINISHED_INPUT_ATTRIBUTE) > 0;
+    sg_tell_provenance(
+        call, &(SgProvenance){sizeof(SgProvenance), program, chain, record, is_unfinished});
     return call->status;
 }
 
@@ -79,6 +86,11 @@ static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *r
     EventFile *self = module;
     if (!request->path) {
         return sg_fail(call, "needs an input: an event file");
+    }
+    /* HDF5's own lock would fail on a file system that has no locks. */
+    self->lock = fopen(request->path, "rbe");
+    if (self->lock && flock(fileno(self->lock), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        return sg_fail(call, "cannot read %s, which is still being written", request->path);
     }
     g_auto(Hdf5Guard) guard = hdf5_guard();
     self->products = g_ptr_array_new_with_free_func(product_reader_free);
@@ -163,6 +175,10 @@ static SgStatus close_source(void *module, G_GNUC_UNUSED SgCall *call, G_GNUC_UN
     g_clear_pointer(&self->reason, g_free);
     hdf5_close(&self->reasons);
     hdf5_close(&self->file);
+    if (self->lock) {
+        (void)flock(fileno(self->lock), LOCK_UN); /* also in a child that was forked meanwhile */
+        (void)fclose(g_steal_pointer(&self->lock));
+    }
     return SG_OK;
 }
 

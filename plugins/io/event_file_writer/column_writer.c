@@ -30,11 +30,19 @@ static bool create_dataset(ColumnWriter *self, size_t chunk_bytes)
     return event_format_write_column(self->dataset, self->column, self->position);
 }
 
-static void allocate_buffer(ColumnWriter *self)
+/* The buffer grows with the column, since a file may have thousands of short ones. */
+static bool reserve_buffer(ColumnWriter *self, size_t bytes)
 {
-    if (!self->buffer) {
-        self->buffer = g_malloc(CHUNK_BYTES + sizeof(uint32_t));
+    if (bytes > self->capacity) {
+        const size_t capacity = CLAMP(2 * self->capacity, bytes, CHUNK_BYTES);
+        char *buffer = hdf5_try_realloc(self->buffer, capacity + sizeof(uint32_t));
+        if (!buffer) {
+            return false;
+        }
+        self->buffer = buffer;
+        self->capacity = capacity;
     }
+    return true;
 }
 
 bool column_writer_reopen(ColumnWriter *self)
@@ -54,7 +62,10 @@ bool column_writer_reopen(ColumnWriter *self)
     self->chunk_bytes = chunk_rows * row_bytes;
     self->n_stored = (uint64_t)length - rest;
     self->n_buffered = rest * row_bytes;
-    allocate_buffer(self);
+    if (!reserve_buffer(self, self->chunk_bytes)) {
+        self->n_buffered = 0;
+        return false;
+    }
     return rest == 0 || hdf5_read_rows(self->dataset, hdf5_native_type(self->column->type),
                                        self->buffer, self->n_stored, rest);
 }
@@ -67,6 +78,9 @@ static bool store_buffer(ColumnWriter *self, size_t new_chunk_bytes)
     }
     if (self->n_buffered == 0) {
         return true;
+    }
+    if (!reserve_buffer(self, self->chunk_bytes)) {
+        return false;
     }
     memset(self->buffer + self->n_buffered, 0, self->chunk_bytes - self->n_buffered);
     const uint32_t checksum = fletcher32(self->buffer, self->chunk_bytes);
@@ -81,11 +95,13 @@ static bool store_buffer(ColumnWriter *self, size_t new_chunk_bytes)
 
 bool column_writer_append(ColumnWriter *self, const void *values, size_t count)
 {
-    allocate_buffer(self);
     const size_t chunk_bytes = self->dataset ? self->chunk_bytes : CHUNK_BYTES;
     const size_t size = count * entry_bytes(self->column->type);
     for (size_t done = 0, part = 0; done < size; done += part) {
         part = MIN(size - done, chunk_bytes - self->n_buffered);
+        if (!reserve_buffer(self, self->n_buffered + part)) {
+            return false;
+        }
         memcpy(self->buffer + self->n_buffered, (const char *)values + done, part);
         self->n_buffered += part;
         if (self->n_buffered == chunk_bytes && !store_buffer(self, chunk_bytes)) {
@@ -110,5 +126,6 @@ bool column_writer_close(ColumnWriter *self, bool is_final)
     const bool is_stored =
         store_buffer(self, is_final ? self->n_buffered : roomy_chunk_bytes(self->n_buffered));
     g_clear_pointer(&self->buffer, g_free);
+    self->capacity = 0;
     return hdf5_close(&self->dataset) && is_stored;
 }

@@ -17,7 +17,7 @@ typedef struct {
     size_t chunk_bytes;
     uint64_t n_stored; /* rows, in full chunks */
     char *buffer;
-    size_t n_buffered; /* bytes */
+    size_t n_buffered, capacity; /* bytes; a checksum fits behind the capacity */
 } ColumnWriter;
 
 /* Optional, first: continues the dataset that the group has. */

@@ -1,7 +1,7 @@
-/* An HDF5 file that gets its name only when complete. Calls need an Hdf5Guard.
+/* An HDF5 file that is always as its last commit left it. Calls need an Hdf5Guard.
  *
- * Until then it is PATH.partial, and is always as its last commit left it. Disk space is reserved
- * before HDF5 is given any data, so that a full disk still allows a commit. */
+ * Disk space is reserved before HDF5 is given any data, so that a full disk still allows a commit.
+ */
 #ifndef PLUGINS_IO_EVENT_FILE_WRITER_OUTPUT_FILE_H
 #define PLUGINS_IO_EVENT_FILE_WRITER_OUTPUT_FILE_H
 
@@ -10,20 +10,16 @@
 #include <sagitta/plugin.h>
 
 typedef struct {
-    char *path, *partial_path;
-    bool overwrite;
-    bool is_locked; /* the partial file is ours, and `disk` is open */
-    bool is_listed; /* its name is on the disk */
+    const char *path; /* borrowed */
+    char *partial_path;
+    bool is_open; /* `disk` */
     AtomicFile disk;
     Hdf5Id file;
     uint64_t reserved; /* bytes from the file's start */
 } OutputFile;
 
-typedef enum { OUTPUT_NEW, OUTPUT_EXISTING } OutputStart;
-
-/* Takes the partial file, and recovers it if it is to be kept. Close it either way. */
-SgStatus output_file_lock(OutputFile *self, SgCall *call, const char *path, bool overwrite,
-                          OutputStart start);
+/* Gets the partial file from the core, and undoes an interrupted commit. Close it either way. */
+SgStatus output_file_open(OutputFile *self, SgCall *call, const char *path);
 bool output_file_has_commit(OutputFile *self);
 /* Opens `file` as it was committed, or creates it. */
 SgStatus output_file_begin(OutputFile *self, SgCall *call);
@@ -33,9 +29,7 @@ SgStatus output_file_reserve(OutputFile *self, SgCall *call, uint64_t demand);
 SgStatus output_file_check(const OutputFile *self, SgCall *call, bool has_hdf5_succeeded);
 /* Closes `file`, whose objects must be closed, and puts it on the disk. */
 SgStatus output_file_commit(OutputFile *self, SgCall *call);
-/* Gives the committed file its name. */
-SgStatus output_file_publish(OutputFile *self, SgCall *call);
-/* Drops what is not committed, and the file if that is all. */
+/* Drops what is not committed. */
 void output_file_close(OutputFile *self);
 
 #endif

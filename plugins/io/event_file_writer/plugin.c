@@ -72,7 +72,9 @@ static SgStatus write_preamble(EventFileWriter *self, SgCall *call, const SgSink
     g_auto(Hdf5Id) group = hdf5_create_group(file, CONDITIONS_GROUP);
     if (group < 0 || !hdf5_write_number(file, "format_version", EVENT_FORMAT_VERSION) ||
         !hdf5_write_text(file, "program_version", request->provenance->version) ||
-        !hdf5_write_text(file, "chain", request->provenance->chain)) {
+        !hdf5_write_text(file, "chain", request->provenance->chain) ||
+        (request->provenance->is_unfinished &&
+         !hdf5_write_number(file, UNFINISHED_INPUT_ATTRIBUTE, 1))) {
         return output_file_check(&self->output, call, false);
     }
     for (uint32_t k = 0; k < request->n_conditions && call->status == SG_OK; k++) {
@@ -128,9 +130,9 @@ static SgStatus commit(EventFileWriter *self, SgCall *call, Occasion occasion)
                : call->status;
 }
 
-static SgStatus tell_provenance(SgCall *call, const char *path, bool complete)
+static SgStatus tell_provenance(SgCall *call, const char *path, hid_t access, bool complete)
 {
-    g_auto(Hdf5Id) file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
+    g_auto(Hdf5Id) file = H5Fopen(path, H5F_ACC_RDONLY, access);
     if (file < 0) {
         return sg_fail(call, "%s cannot be read: %s%s", complete ? "it" : path, hdf5_failure(),
                        complete ? "" : "; --force starts afresh");
@@ -146,23 +148,17 @@ static SgStatus recall(G_GNUC_UNUSED void *module, SgCall *call, const char *pat
 {
     g_auto(Hdf5Guard) guard = hdf5_guard();
     g_autofree char *stored = g_strconcat(path, complete ? "" : ".partial", NULL);
-    bool exists = g_file_test(stored, G_FILE_TEST_IS_REGULAR);
-    if (exists && !complete) {
-        OutputFile output;
-        exists = output_file_lock(&output, call, path, true, OUTPUT_EXISTING) == SG_OK &&
-                 output_file_has_commit(&output);
-        output_file_close(&output);
+    if (!g_file_test(stored, G_FILE_TEST_IS_REGULAR)) {
+        return SG_OK;
     }
-    return exists ? tell_provenance(call, stored, complete) : call->status;
-}
-
-/* Another job may have had the file since recall(). */
-static SgStatus check_unchanged(EventFileWriter *self, SgCall *call)
-{
-    g_autofree char *record = stored_record_read(self->output.file);
-    return g_strcmp0(record, self->request->provenance->record) == 0
-               ? SG_OK
-               : sg_fail(call, "another job has changed %s", self->output.partial_path);
+    OutputFile output = {0};
+    if (complete ||
+        (output_file_open(&output, call, path) == SG_OK && output_file_has_commit(&output))) {
+        g_auto(Hdf5Id) access = complete ? hdf5_file_access() : hdf5_driver_access(&output.disk);
+        tell_provenance(call, stored, access, complete);
+    }
+    output_file_close(&output);
+    return call->status;
 }
 
 static SgStatus open_sink(void *module, SgCall *call, const SgSinkRequest *request)
@@ -176,11 +172,9 @@ static SgStatus open_sink(void *module, SgCall *call, const SgSinkRequest *reque
     self->products = g_new0(ProductWriter, request->n_products);
     if (check_names(call, request->products, request->n_products) != SG_OK ||
         check_names(call, request->conditions, request->n_conditions) != SG_OK ||
-        output_file_lock(&self->output, call, request->path, request->overwrite,
-                         request->resume ? OUTPUT_EXISTING : OUTPUT_NEW) != SG_OK ||
+        output_file_open(&self->output, call, request->path) != SG_OK ||
         output_file_begin(&self->output, call) != SG_OK ||
-        (request->resume ? check_unchanged(self, call) : write_preamble(self, call, request)) !=
-            SG_OK) {
+        (!request->resume && write_preamble(self, call, request) != SG_OK)) {
         return call->status;
     }
     return open_groups(self, call, !request->resume);
@@ -216,9 +210,8 @@ static SgStatus close_sink(void *module, SgCall *call, bool complete)
 {
     EventFileWriter *self = module;
     g_auto(Hdf5Guard) guard = hdf5_guard();
-    if (self->is_whole && commit(self, call, complete ? AT_END : AT_EARLY_STOP) == SG_OK &&
-        complete) {
-        output_file_publish(&self->output, call);
+    if (self->is_whole) {
+        commit(self, call, complete ? AT_END : AT_EARLY_STOP);
     }
     close_groups(self, true);
     output_file_close(&self->output);
@@ -229,4 +222,4 @@ static SgStatus close_sink(void *module, SgCall *call, bool complete)
 SG_PLUGIN(EventFileWriter, .name = "event_file_writer",
           .help = "Writes the kept products and the conditions to an HDF5 event file",
           .recognise = recognise, .open_sink = open_sink, .write = write_batch, .close = close_sink,
-          .recall = recall, .checkpoint = checkpoint);
+          .recall = recall, .checkpoint = checkpoint, .signature = "\\x89HDF");

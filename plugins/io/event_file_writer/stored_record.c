@@ -2,9 +2,6 @@
 
 #include "plugins/io/lib/event_format.h"
 
-/* A text of fixed length, since HDF5 never takes back the room of any other. */
-#define CHECKPOINT_ATTRIBUTE "checkpoint"
-
 static bool remove_attribute(hid_t file, const char *name)
 {
     const htri_t exists = H5Aexists(file, name);
@@ -20,6 +17,7 @@ bool stored_record_write(hid_t file, const char *record, bool is_last)
     if (is_last) {
         return hdf5_write_text(file, RECORD_ATTRIBUTE, record);
     }
+    /* Of fixed length, since HDF5 never takes back the room of any other text. */
     g_auto(Hdf5Id) type = H5Tcopy(H5T_C_S1);
     H5Tset_size(type, strlen(record) + 1);
     g_auto(Hdf5Id) space = H5Screate(H5S_SCALAR);
@@ -30,13 +28,6 @@ bool stored_record_write(hid_t file, const char *record, bool is_last)
 
 char *stored_record_read(hid_t file)
 {
-    if (H5Aexists(file, CHECKPOINT_ATTRIBUTE) <= 0) {
-        return hdf5_read_text(file, RECORD_ATTRIBUTE);
-    }
-    g_auto(Hdf5Id) attribute = H5Aopen(file, CHECKPOINT_ATTRIBUTE, H5P_DEFAULT);
-    g_auto(Hdf5Id) type = H5Aget_type(attribute);
-    g_autofree char *record = g_try_malloc0(H5Aget_storage_size(attribute) + 1);
-    const bool is_read = record && H5Tget_class(type) == H5T_STRING &&
-                         H5Tis_variable_str(type) == 0 && H5Aread(attribute, type, record) >= 0;
-    return is_read ? g_steal_pointer(&record) : NULL;
+    return hdf5_read_text(file, H5Aexists(file, CHECKPOINT_ATTRIBUTE) > 0 ? CHECKPOINT_ATTRIBUTE
+                                                                          : RECORD_ATTRIBUTE);
 }

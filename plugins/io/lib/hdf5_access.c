@@ -2,14 +2,18 @@
 
 #include <gio/gio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #define METADATA_CACHE_BYTES (256 << 10)
+#define SPARE_BYTES (16 << 20)
 
 static _Thread_local char first_failure[256];
 
 typedef struct {
     GRecMutex lock;
-    bool has_started, has_failed_to_close;
+    pid_t process; /* that started it, or 0 */
+    bool has_failed_to_close;
 } Library;
 
 /* Each plugin has its own copy of this file's variables, but all share one HDF5 library. So its
@@ -29,10 +33,11 @@ static Library *shared_library(void)
     return g_object_get_qdata(anchor, key);
 }
 
-/* In place of HDF5's own exit handler, which frees a file again if closing it has failed. */
+/* In place of HDF5's own exit handler, which frees a file again if closing it has failed. In
+ * a forked child it would also write to the parent's files. */
 static void close_library(void)
 {
-    if (!shared_library()->has_failed_to_close) {
+    if (!shared_library()->has_failed_to_close && shared_library()->process == getpid()) {
         H5close();
     }
 }
@@ -61,10 +66,12 @@ Hdf5Guard hdf5_guard(void)
     Library *library = shared_library();
     Hdf5Guard guard = {.lock = &library->lock};
     g_rec_mutex_lock(guard.lock);
-    if (!library->has_started && H5dont_atexit() >= 0) {
-        (void)atexit(close_library);
+    if (!library->process) {
+        library->process = getpid();
+        if (H5dont_atexit() >= 0) {
+            (void)atexit(close_library);
+        }
     }
-    library->has_started = true;
     H5Eget_auto2(H5E_DEFAULT, &guard.handler, &guard.handler_data);
     H5Eset_auto2(H5E_DEFAULT, note_failure, NULL);
     first_failure[0] = '\0';
@@ -84,6 +91,21 @@ const char *hdf5_failure(void)
     return first_failure[0] ? first_failure : "HDF5 gives no reason";
 }
 
+void *hdf5_try_realloc(void *memory, size_t size)
+{
+    /* Under `ulimit -v` this mapping fails first. It is never touched. */
+    void *trial = mmap(NULL, size + SPARE_BYTES, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void *grown = trial != MAP_FAILED && munmap(trial, size + SPARE_BYTES) == 0
+                      ? g_try_realloc(memory, size)
+                      : NULL;
+    if (!grown && !first_failure[0]) {
+        g_strlcpy(first_failure, "the system is out of memory, or caps it (ulimit -v)",
+                  sizeof first_failure);
+    }
+    return grown;
+}
+
 bool hdf5_close(Hdf5Id *id)
 {
     const bool is_closed = *id <= 0 || H5Idec_ref(*id) >= 0;
@@ -97,6 +119,7 @@ bool hdf5_close(Hdf5Id *id)
 hid_t hdf5_file_access(void)
 {
     const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_file_locking(access, false, true); /* the reader and the core lock the files */
     /* Columns are read and written in whole chunks, so a cache of chunks would only copy. */
     H5Pset_cache(access, 0, 0, 0, 0.0);
     H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};

@@ -25,6 +25,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Hdf5Guard, hdf5_guard_release)
 /* Why HDF5 first failed under this thread's latest guard. */
 const char *hdf5_failure(void);
 
+/* Like realloc(), but fails while there is still memory for HDF5 and GLib, which crash without. The
+ * failure is then hdf5_failure(). */
+void *hdf5_try_realloc(void *memory, size_t size);
+
 /* Any identifier. Like a failed call, 0 stands for none. */
 typedef hid_t Hdf5Id;
 /* False if what was left to write could not be written. */

@@ -2,23 +2,20 @@
 #include <sagitta/plugin.h>
 
 #include <errno.h>
-#include <fcntl.h>
 #include <glib.h>
 #include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
-#include <unistd.h>
+
+#define HEADER "event_id,hit_id,track_id\n"
 
 /* A column of a kept product; -1 for what is absent. */
 typedef struct {
     int product, column;
-} Place;
+} KeptColumn;
 
 typedef struct {
     const char *tracks;
-    Place n_hits, members, ids;
+    KeptColumn n_hits, members, ids;
     const char *path;
-    char *partial_path;
     FILE *file;
 } Submission;
 
@@ -28,20 +25,20 @@ static int32_t recognise(const char *path)
     return g_str_has_suffix(name, ".csv") ? 100 : 0;
 }
 
-static Place find_column(const SgSinkRequest *request, const char *label, const char *name,
-                         SgType type)
+static KeptColumn find_column(const SgSinkRequest *request, const char *label, const char *name,
+                              SgType type)
 {
-    Place place = {-1, -1};
+    KeptColumn found = {-1, -1};
     for (uint32_t k = 0; k < request->n_products; k++) {
         const SgSchema *schema = request->products[k]->schema;
         if (g_strcmp0(request->products[k]->label, label) != 0) {
             continue;
         }
-        place.product = (int)k;
+        found.product = (int)k;
         const int32_t c = sg_schema_find(schema, name);
-        place.column = c >= 0 && sg_schema_column(schema, (uint32_t)c)->type == type ? c : -1;
+        found.column = c >= 0 && sg_schema_column(schema, (uint32_t)c)->type == type ? c : -1;
     }
-    return place;
+    return found;
 }
 
 static SgStatus find_columns(Submission *self, SgCall *call, const SgSinkRequest *request)
@@ -75,23 +72,21 @@ static SgStatus open_sink(void *module, SgCall *call, const SgSinkRequest *reque
     if (!request->path) {
         return sg_fail(call, "needs the name of a file: give --output");
     }
+    if (request->provenance->is_unfinished) {
+        return sg_fail(call, "the input is unfinished, and a submission has no place to say so; "
+                             "complete the run that made it, with --resume");
+    }
     if (find_columns(self, call, request) != SG_OK) {
         return call->status;
     }
     self->path = request->path;
-    self->partial_path = g_strconcat(request->path, ".partial", NULL);
-    self->file = fopen(self->partial_path, request->overwrite ? "we" : "wxe");
-    if (!self->file && errno == EEXIST) {
-        return sg_fail(call, "%s already exists; --force replaces it", self->partial_path);
-    }
-    return self->file && fputs("event_id,hit_id,track_id\n", self->file) >= 0
-               ? SG_OK
-               : fail_file(self, call);
+    self->file = sg_open_output(call, request->path);
+    return !self->file || fputs(HEADER, self->file) >= 0 ? call->status : fail_file(self, call);
 }
 
-static const void *column_at(const SgBatch *batch, Place place)
+static const void *column_at(const SgBatch *batch, KeptColumn found)
 {
-    return batch->products[place.product]->columns[place.column];
+    return batch->products[found.product]->columns[found.column];
 }
 
 /* Tracks count from 1. A hit goes to the first that has it; 0 collects the unused ones. */
@@ -131,36 +126,6 @@ static SgStatus write_batch(void *module, SgCall *call, const SgBatch *batch)
     return SG_OK;
 }
 
-/* The rows must be on the disk before the name is. */
-static bool publish(const Submission *self)
-{
-    if (fflush(self->file) != 0 || (fsync(fileno(self->file)) != 0 && errno != EINVAL) ||
-        rename(self->partial_path, self->path) != 0) {
-        return false;
-    }
-    g_autofree char *folder = g_path_get_dirname(self->path);
-    const int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (descriptor >= 0) {
-        (void)fsync(descriptor);
-        close(descriptor);
-    }
-    return true;
-}
-
-static SgStatus close_sink(void *module, SgCall *call, bool complete)
-{
-    Submission *self = module;
-    if (self->file && complete && !publish(self)) {
-        fail_file(self, call);
-    }
-    if (self->file && fclose(self->file) != 0) {
-        fail_file(self, call);
-    }
-    self->file = NULL;
-    g_clear_pointer(&self->partial_path, g_free);
-    return call->status;
-}
-
 static const SgParam params[] = {
     SG_PARAM(Submission, tracks, .text = "tracks", .help = "The label of the tracks to write"),
     {0},
@@ -169,4 +134,4 @@ static const SgParam params[] = {
 SG_PLUGIN(Submission, .name = "trackml_submission",
           .help = "Writes the track of each hit, as the TrackML challenge's CSV", .params = params,
           .recognise = recognise, .open_sink = open_sink, .write = write_batch,
-          .close = close_sink);
+          .signature = HEADER);

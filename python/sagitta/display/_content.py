@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._event_file import EventFile, StoredProduct
+from .._event_file import UNFINISHED, EventFile, StoredProduct
 
 # By schema, the columns that drawing needs. The others are only listed in the details.
 _PER_EVENT = {
@@ -105,7 +105,7 @@ class Content:
 
     def _notes(self, conditions: set[str]) -> list[str]:
         schemas = {product.schema for product in self.products}
-        notes = []
+        notes = [f"The file {UNFINISHED}."] if self.file.is_unfinished else []
         if not schemas:
             notes.append("The file has no hits, tracks, vertices or calorimeter products.")
         if others := [name for name, p in self.file.products.items() if p not in self.products]:

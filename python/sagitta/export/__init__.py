@@ -1,9 +1,10 @@
 """The command `sagitta export`."""
 
+import sys
 from pathlib import Path
 
 from .._command import Parser, new_output
-from .._event_file import EventFile
+from .._event_file import UNFINISHED, EventFile
 
 __all__ = ["main"]
 
@@ -27,4 +28,6 @@ def main(argv: list[str]) -> int:
         else:
             from ._parquet import write
         write(file, path)
+    if file.is_unfinished:
+        print(f"sagitta: {file.path} {UNFINISHED}. The export says so too.", file=sys.stderr)
     return 0

@@ -5,7 +5,7 @@ from itertools import chain, count
 
 import numpy as np
 
-from .._event_file import EventFile, StoredProduct
+from .._event_file import UNFINISHED, EventFile, StoredProduct
 from .._schema import Column
 
 BYTES_AT_ONCE = 16 << 20
@@ -26,7 +26,8 @@ def event_ranges(file: EventFile) -> Iterator[tuple[int, int]]:
 
 
 def provenance(file: EventFile) -> dict[str, str]:
-    return {"program_version": file.program_version, "chain": file.chain, "record": file.record}
+    texts = {"program_version": file.program_version, "chain": file.chain, "record": file.record}
+    return texts | ({"unfinished": f"The event file {UNFINISHED}"} if file.is_unfinished else {})
 
 
 def claim(name: str, taken: set[str]) -> str:

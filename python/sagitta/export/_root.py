@@ -18,12 +18,15 @@ from .._schema import Column
 from ._common import EVENT_COLUMNS, claim, event_ranges, provenance
 
 _MAX_BASKET_BYTES = 1 << 30  # ROOT's limit for any one object
+_ENDINGS = (("(?<=vert|.ind)ices$", "ex"), ("ies$", "y"), ("(?<=[^isu])s$", ""))
+# Particles whose name ends in an s that is no plural's: K0s, Ks, Ds, Bs, B0s, and Psi2s and its kin.
+_PARTICLE_WITH_S = re.compile("((?<![A-Za-z])[kdb]|[KDB]|[kKbB]0|[1-9])_?s$")
 
 
 def _camel_singular(label: str) -> str:
     """hits gives Hit, vertices Vertex, and pf_clusters PfCluster. NanoAOD's readers take a
     collection's name to end at the first underscore."""
-    for plural, singular in (("(?<=vert|.ind)ices$", "ex"), ("ies$", "y"), ("(?<=[^isu])s$", "")):
+    for plural, singular in () if _PARTICLE_WITH_S.search(label) else _ENDINGS:
         label = re.sub(plural, singular, label)
     name = "".join(word[0].upper() + word[1:] for word in re.findall("[A-Za-z0-9]+", label))
     return name if name[:1].isalpha() else f"Product{name}"

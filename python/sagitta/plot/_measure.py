@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .._event_file import EventFile, StoredProduct
+from .._event_file import UNFINISHED, EventFile, StoredProduct
 from ._axes import AXES
 from ._events import PULLED, Events, Rows, find_products, read_events
 from ._histograms import Mean, Measure, Rate, Spectrum, Width
@@ -235,7 +235,7 @@ def _describe_gaps(file: EventFile, results: Results) -> list[str]:
         rate = results.measures.get((name, "all"))
         return rate.counts() if isinstance(rate, Rate) else (0, 0)
 
-    notes = []
+    notes = [UNFINISHED] if file.is_unfinished else []
     if results.n_skipped:
         notes.append(
             f"has {results.n_skipped} of {file.n_events} events skipped, which count in no figure; "

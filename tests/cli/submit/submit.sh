@@ -13,7 +13,7 @@ printf '[%s]' "$@" >>"$SLURM_MOCK/calls"
 echo >>"$SLURM_MOCK/calls"
 while [[ $1 == -* ]]; do
     case $1 in
-    --array=*) array=${1#*=} ;;
+    --array=*) array=${1#*=} && array=${array%\%*} ;;
     --output=*) log=${1#*=} ;;
     --partition=absent) exit 1 ;;
     esac
@@ -32,6 +32,7 @@ END
 {
     printf '#!/bin/sh\necho "$QUEUED"\n' >mock/squeue
     printf '#!/bin/sh\necho "scancel $*" >>"$SLURM_MOCK/calls"\n' >mock/scancel
+    printf '#!/bin/sh\necho "${SLURM_LIMITS-MaxArraySize            = 1001}"\n' >mock/scontrol
 }
 chmod +x mock/*
 PATH=$SLURM_MOCK:$PATH
@@ -129,7 +130,7 @@ nothing_is_queued() {
     submit 2 --output bad.h5 --input absent
     submit 2 --output absent/bad.h5
     submit 2 --output 'back\slash.h5'
-    submit 2 --output bad.h5 --jobs 0
+    expect 2 submit toy.cfg --output bad.h5 --jobs 0
     submit 2 --output bad.h5 --shard 0/2
     submit 2 --output bad.h5 --sbatch "--comment='open"
     submit 2
@@ -142,5 +143,35 @@ nothing_is_queued() {
     test ! -e bad.h5.parts
 }
 
-run_tests success lost_shard bounded_retries skipped_events_are_no_failure submitted_again \
+few_at_once() {
+    LOST_TASKS=1 submit 0 --output few.h5 --at-once 2
+    mentions mock/calls '\[--array=0-2%2]'
+    mentions mock/calls '\[--array=1%2]'
+    expect 0 compare whole.h5 few.h5
+}
+
+array_too_large() {
+    SLURM_LIMITS='MaxArraySize            = 2' submit 2 --output large.h5
+    mentions err '--jobs 3 is more .* MaxArraySize is 2'
+    SLURM_LIMITS=$'MaxArraySize = 9\nSchedulerParameters = bf_window=60,max_array_tasks=2' \
+        submit 2 --output large.h5
+    mentions err 'max_array_tasks is 2'
+    calls 0
+    test ! -e large.h5.parts
+    SLURM_LIMITS='MaxArraySize            = 3' submit 0 --output large.h5
+}
+
+files_in_the_way() {
+    echo precious >notes.part-1-of-3.json
+    submit 2 --output way.h5 --report notes.json
+    submit 2 --output toy.cfg --force
+    mkdir way.h5.parts
+    echo precious >way.h5.parts/merge.sh
+    submit 2 --output way.h5
+    calls 0
+    test "$(cat notes.part-1-of-3.json way.h5.parts/merge.sh)" = $'precious\nprecious'
+}
+
+run_tests few_at_once array_too_large files_in_the_way \
+    success lost_shard bounded_retries skipped_events_are_no_failure submitted_again \
     stale_parts partial_output nothing_is_queued

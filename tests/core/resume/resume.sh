@@ -148,7 +148,7 @@ output_is_input() {
     expect 2 run hcal --device cpu --input own --report own/hits.csv
     mentions own/hits.csv '^2,2,4$'
     ln -s elsewhere.h5 link.h5
-    expect 1 run "${toy[@]}" --output link.h5
+    expect 2 run "${toy[@]}" --output link.h5
     test -L link.h5
 }
 

@@ -55,7 +55,7 @@ refusals() {
         test ! -e refused.h5 && test ! -e refused.h5.partial
     }
     refused_with() {
-        expect 0 run "${hcal[@]}" --shard 1/3 "${@:2}" --output other.h5 --force
+        expect 0 run "${hcal[@]}" --shard "${other_shard-1/3}" "${@:2}" --output other.h5 --force
         refused "other.h5 does not belong with 0.h5: .*$1" 0.h5 other.h5 2.h5
     }
     refused 'one is missing: 1$' 2.h5 0.h5
@@ -65,7 +65,7 @@ refusals() {
     refused 'calo is not an event file' calo
     refused_with "module pf_clusters, 'sigma = 11" --input calo --set pf_clusters.sigma=11
     refused_with 'keep = .*calo_hits' --input calo --keep calo_hits,pf_clusters
-    refused_with '--shard 1/4' --input calo --shard 1/4
+    other_shard=1/4 refused_with '--shard 1/4' --input calo
     refused_with '--events 6' --input calo --events 6
     expect 1 run "${hcal[@]}" --input calo --shard 1/3 --memory 1 --output failed.h5
     refused 'failed.h5.partial is incomplete' 0.h5 failed.h5.partial 2.h5

@@ -211,7 +211,7 @@ static void test_stopping_early(void)
     SgOptions options = options_reading(SG_NAMES(partial));
     options.output = path;
     g_assert_null(test_run_with(KEEP_SHAPES, NULL, &options, &error));
-    test_assert_mentions(error.message, "stopped.h5.partial is open");
+    test_assert_mentions(error.message, "would replace the input");
     g_assert_cmpuint(sample_verify(partial, 2, 0), ==, 5);
 
     g_assert_cmpint(sample_write((SampleJob){9, 2}, path, &error), ==, SG_INVALID);

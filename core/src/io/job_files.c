@@ -1,0 +1,93 @@
+#include "job_files.h"
+
+#include "paths.h"
+
+static void protect_parameters(Outputs *outputs, Module *module, const char *working_folder)
+{
+    module_start_paths_from(module, working_folder);
+    g_autoptr(GPtrArray) paths = module_paths(module);
+    for (guint i = 0; i < paths->len; i++) {
+        outputs_protect(outputs, *(char **)paths->pdata[i]);
+    }
+}
+
+static void protect_all(Outputs *outputs, const char *const *paths, size_t most)
+{
+    for (size_t i = 0; paths && i < most && paths[i]; i++) {
+        outputs_protect(outputs, paths[i]);
+    }
+}
+
+static void protect_input(Outputs *outputs, const Input *input)
+{
+    protect_all(outputs, (const char *const *)input->paths, SIZE_MAX);
+    protect_all(outputs, (const char *const *)input->files->pdata, input->files->len);
+    if (!input->first) {
+        return;
+    }
+    protect_parameters(outputs, input->first->module, NULL);
+    /* A reader that names its files of events looks for the detector beside them. */
+    for (guint i = 0; input->first->files->len > 0 && i < input->files->len; i++) {
+        g_autofree char *folder = g_path_get_dirname(input->files->pdata[i]);
+        if (!g_file_test(input->files->pdata[i], G_FILE_TEST_IS_DIR)) {
+            outputs_protect(outputs, folder);
+        }
+    }
+}
+
+/* A sink that the chain names gets no --output, so its path parameters say what it writes. */
+static SgStatus claim_parameters(Outputs *outputs, Module *sink, const char *working_folder,
+                                 SgError *error)
+{
+    module_start_paths_from(sink, working_folder);
+    g_autoptr(GPtrArray) paths = module_paths(sink);
+    for (guint i = 0; i < paths->len; i++) {
+        const char *path = *(char **)paths->pdata[i];
+        if (!g_file_test(path, G_FILE_TEST_IS_DIR) &&
+            !outputs_claim_for_sink(outputs, path, OUTPUT_OF_SINK, sink, error)) {
+            return module_blame(sink, error);
+        }
+    }
+    return SG_OK;
+}
+
+static SgStatus claim_writer(Outputs *outputs, const Sinks *sinks, bool resume, SgError *error)
+{
+    const OutputKind kind = resume                    ? OUTPUT_RESUMED
+                            : sinks_can_resume(sinks) ? OUTPUT_RESUMABLE
+                                                      : OUTPUT_OF_SINK;
+    return outputs_claim_for_sink(outputs, sinks->path, kind, sinks->writer, error) ? SG_OK
+                                                                                    : error->status;
+}
+
+SgStatus job_files_claim(Outputs *outputs, const GPtrArray *chain_files, const Input *input,
+                         const Sinks *sinks, const SgOptions *options, SgError *error)
+{
+    const Graph *graph = input->graph;
+    protect_all(outputs, (const char *const *)chain_files->pdata, chain_files->len);
+    protect_all(outputs, options->side_inputs, SIZE_MAX);
+    protect_input(outputs, input);
+    for (guint i = 0; i < graph->producers->len; i++) {
+        protect_parameters(outputs, graph->producers->pdata[i], input->working_folder);
+    }
+    if (sinks->writer) {
+        protect_parameters(outputs, sinks->writer, input->working_folder);
+        if (claim_writer(outputs, sinks, options->resume, error)) {
+            return error->status;
+        }
+    }
+    for (guint i = 0; options->mode == SG_MODE_RUN && i < graph->sinks->len; i++) {
+        if (claim_parameters(outputs, graph->sinks->pdata[i], input->working_folder, error)) {
+            return error->status;
+        }
+    }
+    for (const SgSideOutput *side = options->side_outputs; side && side->path; side++) {
+        g_autofree char *path = path_from(input->working_folder, side->path);
+        SgSideOutput own = *side;
+        own.path = path;
+        if (!outputs_claim_for_program(outputs, &own, error)) {
+            return error->status;
+        }
+    }
+    return SG_OK;
+}
