@@ -21,7 +21,7 @@ bench\ *) set -- "\$@" --events 4 --seconds 0.1 ;;
 check\ *\ --deep\ *) set -- "\$@" --events 1 ;;
 *) exec ${program@Q} "\$@" ;;
 esac
-[[ ${GPU_KIND:-} != emulator ]] || set -- "\$1" --device cpu "\${@:2}"
+[[ '${GPU_KIND:-}' != emulator ]] || set -- "\$1" --device cpu "\${@:2}"
 exec ${program@Q} "\$@"
 END
 chmod +x "$blocks/bin/sagitta"
