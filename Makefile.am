@@ -3,7 +3,8 @@ AM_MAKEFLAGS = --no-print-directory
 
 OWN_CPPFLAGS = -I$(top_srcdir) -I$(top_srcdir)/core/include -I$(top_builddir)/include
 AM_CPPFLAGS = $(OWN_CPPFLAGS) $(GPU_CPPFLAGS) -D_GNU_SOURCE \
-	$(patsubst -I%,-isystem %,$(GIO_CFLAGS) $(HDF5_CFLAGS) $(LIBCONFIG_CFLAGS) $(XXHASH_CFLAGS))
+	$(patsubst -I%,-isystem %,$(GIO_CFLAGS) $(HDF5_CFLAGS) $(LIBCONFIG_CFLAGS) $(XXHASH_CFLAGS) \
+		$(ICU_CFLAGS))
 AM_CFLAGS = -std=c11 -fvisibility=hidden -fopenmp-simd $(FLOAT_CFLAGS) $(WARNING_CFLAGS) \
 	-Wmissing-prototypes
 

@@ -25,6 +25,7 @@ AC_SEARCH_LIBS([sqrtf], [m])
 
 PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.68])
 PKG_CHECK_MODULES([GIO], [gio-2.0])
+PKG_CHECK_MODULES([ICU], [icu-uc])
 PKG_CHECK_MODULES([LIBCONFIG], [libconfig])
 PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8])
 PKG_CHECK_MODULES([HDF5], [hdf5 >= 1.10.7])

@@ -20,7 +20,8 @@ def in_order(top: str, parts: str, base: list[str]) -> dict[str, list[str]]:
 
 CORE = in_order(
     "core/src",
-    "installation.? error.? sized.? checksum.? chain store graph io run report.? resume options.? job.?",
+    "installation.? error.? sized.? checksum.? text.? "
+    "chain store graph io run report.? resume options.? job.?",
     ["core/include"],
 )
 PHYSICS = in_order(

@@ -2,6 +2,8 @@
 
 #include "chain_scan.h"
 
+#include <sagitta/text.h>
+
 #include <libconfig.h>
 #include <string.h>
 
@@ -62,7 +64,7 @@ static Setting *refuse_syntax(const Origin *origin, const config_t *config, SgEr
     refuse(origin, config_error_line(config), config_error_text(config), error);
     if (g_str_equal(config_error_text(config), "syntax error")) {
         error_append(error, "; expected KEY = VALUE; with text in double quotes, a list in [ ] "
-                            "with commas, and a title or comment behind #");
+                            "with commas, and comments that start with #");
     }
     return NULL;
 }
@@ -78,6 +80,14 @@ static Setting *parse(const char *text, const Origin *origin, SgError *error)
     if (problem) {
         return refuse(origin, line, problem, error);
     }
+    const char *unknown = strstr(clean->str, "\ufffd");
+    if (unknown) {
+        for (line = 1; unknown > clean->str; unknown--) {
+            line += unknown[-1] == '\n';
+        }
+        return refuse(origin, line,
+                      "a letter here is in an unknown code page; save the file as UTF-8", error);
+    }
     config_t config;
     config_init(&config);
     Setting *root = config_read_string(&config, clean->str)
@@ -92,15 +102,16 @@ Setting *chain_text_parse(const char *text, size_t length, const char *name, con
 {
     g_autoptr(GRefString) shared_folder = folder ? g_ref_string_new(folder) : NULL;
     const Origin origin = {name, shared_folder, true};
-    g_autofree char *converted = NULL;
-    if (g_str_has_prefix(text, "\xff\xfe") || g_str_has_prefix(text, "\xfe\xff")) {
-        converted = g_convert(text, (gssize)length, "UTF-8", "UTF-16", NULL, &length, NULL);
-        text = converted;
+    if (!folder) {
+        return parse(text, &origin, error);
     }
-    if (!text || strlen(text) != length) {
-        return refuse(&origin, 1, "this is not plain text; save it as UTF-8", error);
-    }
-    return parse(text, &origin, error);
+    g_autofree char *decoded = g_malloc0(SG_TEXT_ROOM(length) + 1);
+    SgTextDecoder *decoder = NULL;
+    const ptrdiff_t n_decoded = sg_text_decode(&decoder, text, length, true, decoded);
+    sg_text_decoder_free(decoder);
+    return (ptrdiff_t)strlen(decoded) == n_decoded
+               ? parse(decoded, &origin, error)
+               : refuse(&origin, 1, "this is not plain text; save it as UTF-8", error);
 }
 
 Setting *chain_text_parse_value(const char *key, const char *text, const char *place,

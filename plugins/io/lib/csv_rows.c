@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#define READ_BYTES (1 << 16)
 #define ROW_TOO_LONG "the row is longer than 1 MiB, or a quote is not closed"
 
 static bool is_line_end(char character)
@@ -96,7 +95,7 @@ static bool refuse(GError **error, const char *reason)
 /* For another read, and the line end behind it. */
 static bool make_room(CsvRows *rows)
 {
-    const size_t needed = rows->filled + READ_BYTES + 1;
+    const size_t needed = rows->filled + TEXT_BLOCK_BYTES + 1;
     char *buffer = needed > rows->capacity ? g_try_realloc(rows->buffer, needed) : rows->buffer;
     if (buffer) {
         rows->buffer = buffer;
@@ -118,8 +117,7 @@ static bool read_more(CsvRows *rows, GError **error)
     if (!make_room(rows)) {
         return refuse(error, "there is not enough memory for the row");
     }
-    const gssize count =
-        text_stream_read(rows->stream, rows->buffer + rows->filled, READ_BYTES, error);
+    const gssize count = text_stream_read(rows->stream, rows->buffer + rows->filled, error);
     rows->filled += (size_t)MAX(count, 0);
     rows->buffer[rows->filled] = '\n';
     rows->at_end = count <= 0;
@@ -129,13 +127,7 @@ static bool read_more(CsvRows *rows, GError **error)
 bool csv_rows_open(CsvRows *rows, const char *path, GError **error)
 {
     *rows = (CsvRows){.stream = text_stream_open(path, error), .next_line = 1};
-    if (!rows->stream || !read_more(rows, error)) {
-        return false;
-    }
-    if (rows->filled >= 3 && memcmp(rows->buffer, "\xef\xbb\xbf", 3) == 0) {
-        rows->next = 3;
-    }
-    return true;
+    return rows->stream && read_more(rows, error);
 }
 
 static bool check_size(const CsvRows *rows, GError **error)

@@ -1,5 +1,7 @@
 #include "plugins/io/lib/text_stream.h"
 
+#include <sagitta/text.h>
+
 #include <errno.h>
 #include <fcntl.h>
 #include <gio/gio.h>
@@ -16,10 +18,11 @@
 struct TextStream {
     int descriptor;
     off_t size, position;
-    uint64_t n_converted;
-    GConverter *converter; /* NULL for plain text */
-    bool is_finished;      /* the converter is at a place where the file may end */
-    char stored[1 << 15];
+    uint64_t n_unpacked;
+    GConverter *gunzip; /* NULL for a plain file */
+    bool is_finished;   /* with a member of the gzip file, so the file may end here */
+    char stored[1 << 13];
+    SgTextDecoder *decoder;
 };
 
 static gssize fail_with_errno(GError **error)
@@ -29,19 +32,11 @@ static gssize fail_with_errno(GError **error)
     return -1;
 }
 
-static GConverter *converter_for(int descriptor)
+static GConverter *gunzip_if_needed(int descriptor)
 {
-    char mark[2] = {0};
-    if (pread(descriptor, mark, sizeof mark, 0) != sizeof mark) {
-        return NULL;
-    }
-    if (memcmp(mark, "\x1f\x8b", 2) == 0) {
-        return G_CONVERTER(g_zlib_decompressor_new(G_ZLIB_COMPRESSOR_FORMAT_GZIP));
-    }
-    if (memcmp(mark, "\xff\xfe", 2) == 0 || memcmp(mark, "\xfe\xff", 2) == 0) {
-        return G_CONVERTER(g_charset_converter_new("UTF-8", "UTF-16", NULL));
-    }
-    return NULL;
+    char magic[2] = {0};
+    const bool is_gzip = pread(descriptor, magic, 2, 0) == 2 && memcmp(magic, "\x1f\x8b", 2) == 0;
+    return is_gzip ? G_CONVERTER(g_zlib_decompressor_new(G_ZLIB_COMPRESSOR_FORMAT_GZIP)) : NULL;
 }
 
 TextStream *text_stream_open(const char *path, GError **error)
@@ -61,13 +56,13 @@ TextStream *text_stream_open(const char *path, GError **error)
     TextStream *stream = g_new0(TextStream, 1);
     stream->descriptor = descriptor;
     stream->size = status.st_size;
-    stream->converter = converter_for(descriptor);
+    stream->gunzip = gunzip_if_needed(descriptor);
     return stream;
 }
 
 /* GConverterInputStream would stop silently after the first member of a gzip file, and `cat` and
  * bgzip make files of several. */
-static gssize read_converted(TextStream *stream, char *text, size_t size, GError **error)
+static gssize read_gzipped(TextStream *stream, char *bytes, size_t size, GError **error)
 {
     gsize written = 0;
     while (written == 0) {
@@ -80,12 +75,12 @@ static gssize read_converted(TextStream *stream, char *text, size_t size, GError
             if (stored == 0) {
                 return 0;
             }
-            g_converter_reset(stream->converter);
+            g_converter_reset(stream->gunzip);
         }
         const bool at_end = stream->position + stored >= stream->size;
         gsize taken = 0;
         const GConverterResult result = g_converter_convert(
-            stream->converter, stream->stored, (gsize)stored, text, size,
+            stream->gunzip, stream->stored, (gsize)stored, bytes, size,
             at_end ? G_CONVERTER_INPUT_AT_END : G_CONVERTER_NO_FLAGS, &taken, &written, error);
         if (result == G_CONVERTER_ERROR) {
             g_prefix_error(error, "the file is damaged or cut short: ");
@@ -94,8 +89,8 @@ static gssize read_converted(TextStream *stream, char *text, size_t size, GError
         stream->position += (off_t)taken;
         stream->is_finished = result == G_CONVERTER_FINISHED;
     }
-    stream->n_converted += written;
-    if (stream->n_converted > EXPANSION_ALLOWANCE + MAX_EXPANSION * (uint64_t)stream->position) {
+    stream->n_unpacked += written;
+    if (stream->n_unpacked > EXPANSION_ALLOWANCE + MAX_EXPANSION * (uint64_t)stream->position) {
         g_set_error(error, G_IO_ERROR, G_IO_ERROR_INVALID_DATA,
                     "the file unpacks to more than %d times its size, which is the limit; if that "
                     "is as it should be, gunzip it first",
@@ -105,17 +100,28 @@ static gssize read_converted(TextStream *stream, char *text, size_t size, GError
     return (gssize)written;
 }
 
-gssize text_stream_read(TextStream *stream, char *text, size_t size, GError **error)
+static gssize read_plain(TextStream *stream, char *bytes, size_t size, GError **error)
 {
-    if (stream->converter) {
-        return read_converted(stream, text, size, error);
+    const gssize count = pread(stream->descriptor, bytes, size, stream->position);
+    stream->position += MAX(count, 0);
+    return count < 0 ? fail_with_errno(error) : count;
+}
+
+gssize text_stream_read(TextStream *stream, char *text, GError **error)
+{
+    char bytes[TEXT_BLOCK_BYTES / 4];
+    gssize count = 1, length = 0;
+    while (length == 0 && count > 0) {
+        count = (stream->gunzip ? read_gzipped : read_plain)(stream, bytes, sizeof bytes, error);
+        if (count < 0) {
+            return -1;
+        }
+        length = sg_text_decode(&stream->decoder, bytes, (size_t)count, count == 0, text);
     }
-    const gssize count = pread(stream->descriptor, text, size, stream->position);
-    if (count < 0) {
-        return fail_with_errno(error);
+    if (length < 0) {
+        g_set_error_literal(error, G_IO_ERROR, G_IO_ERROR_FAILED, "there is not enough memory");
     }
-    stream->position += count;
-    return count;
+    return length;
 }
 
 double text_stream_progress(const TextStream *stream)
@@ -126,7 +132,8 @@ double text_stream_progress(const TextStream *stream)
 void text_stream_close(TextStream *stream)
 {
     if (stream) {
-        g_clear_object(&stream->converter);
+        g_clear_object(&stream->gunzip);
+        sg_text_decoder_free(stream->decoder);
         close(stream->descriptor);
         g_free(stream);
     }

@@ -63,6 +63,9 @@ static void test_spellings(void)
         g_autofree char *found = resolve_changed(changes[k][0], changes[k][1]);
         g_assert_cmpstr(found, ==, clean);
     }
+    static const char in_code_page[] = "# Gr\xf6\xdf\x65 \x96 \xb5m\n" CLEAN;
+    g_autofree char *from_windows = resolve(in_code_page, strlen(in_code_page), NULL);
+    g_assert_cmpstr(from_windows, ==, clean);
     gsize size = 0;
     g_autofree char *wide = g_convert(CLEAN, -1, "UTF-16", "UTF-8", NULL, &size, NULL);
     g_autofree char *found = resolve(wide, size, NULL);
@@ -81,7 +84,7 @@ static void test_mistakes(void)
         {"-0\\.25", "1e999", "cfg:4: this number is too large"},
         {"10", "4294967306L", "cfg:3: events must be from *, not 4294967306"},
         {"10", "0x10000000A", "cfg:3: events must be from *, not 4294967306"},
-        {"# ", "", "cfg:1: syntax error; * a title or comment behind #"},
+        {"# ", "", "cfg:1: syntax error; * comments that start with #"},
         {"\"unpack\"", "unpack", "cfg:5: syntax error; * text in double quotes"},
         {"\"unpack\"", "'unpack'", "cfg:5: unexpected character; text goes in double quotes"},
         {"unpack", "unpack\\\\x00ed", "cfg:5: a string cannot hold"},
