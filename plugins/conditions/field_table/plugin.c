@@ -34,6 +34,9 @@ typedef struct {
 /* By how much of a step a printed position may be off. */
 #define GRID_TOLERANCE 0.01
 #define MAX_LENGTH 1e6 /* cm */
+#define NEGLIGIBLE_TESLA 1e-3
+
+#define LENGTH_UNITS SG_NAMES("mm", "cm", "m")
 
 static const double cm_per_unit[] = {0.1, 1, 100};
 static const char *const cartesian_names[] = {"x", "y", "z", "bx", "by", "bz"};
@@ -53,8 +56,11 @@ static SgStatus read_nodes(const FieldTable *self, SgCall *call, Table *table, C
                                                    : SG_NAMES("x", "y", "z", "bx", "by", "bz"));
     int columns[6];
     for (int i = 0; i < 6; i++) {
-        columns[i] = axis_name(table, i) ? csv_column(csv, axis_name(table, i)) : CSV_ABSENT;
+        const char *unit = i < 3 ? LENGTH_UNITS[self->unit] : "T";
+        columns[i] = axis_name(table, i) ? csv_column(csv, axis_name(table, i), unit) : CSV_ABSENT;
     }
+    const int bphi =
+        table->is_cylindrical ? csv_column(csv, "b_phi", "T", .also = "btheta") : CSV_ABSENT;
     while (csv_next(csv)) {
         Node node = {.line = csv_line(csv)};
         for (int axis = 0; axis < 3; axis++) {
@@ -70,6 +76,11 @@ static SgStatus read_nodes(const FieldTable *self, SgCall *call, Table *table, C
         if (table->is_cylindrical && node.at[0] < 0) {
             csv_reject(csv, columns[0], "a radius cannot be negative");
         }
+        if (!csv_is_blank(csv, bphi) && fabs(csv_double(csv, bphi)) > NEGLIGIBLE_TESLA) {
+            csv_reject(
+                csv, bphi,
+                "a table in r and z cannot have a field along phi; give x, y, z, bx, by and bz");
+        }
         csv_list_append(list, csv, &node, sizeof node, CSV_MAX_TABLE_ROWS, "rows");
     }
     if (list->count == 0) {
@@ -78,12 +89,12 @@ static SgStatus read_nodes(const FieldTable *self, SgCall *call, Table *table, C
     }
     table->nodes = list->items;
     table->n_nodes = list->count;
-    return csv_error(csv) ? sg_fail(call, "%s", csv_error(csv)) : SG_OK;
+    return csv_status(csv, call);
 }
 
 static int compare_doubles(const void *a, const void *b)
 {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+    return CSV_COMPARE(*(const double *)a, *(const double *)b);
 }
 
 /* Values that are much nearer than the widest gap belong to one plane. `values` is room for a
@@ -245,8 +256,8 @@ static const SgParam params[] = {
     SG_PARAM(FieldTable, path, .required = true, .is_path = true,
              .help =
                  "A CSV table of x, y, z, bx, by, bz or of r, z, br, bz; the field is in tesla"),
-    SG_PARAM(FieldTable, unit, .choices = SG_NAMES("mm", "cm", "m"),
-             .help = "The unit of the table's lengths"),
+    SG_PARAM(FieldTable, unit, .choices = LENGTH_UNITS,
+             .help = "The unit of the table's lengths, unless its header gives one"),
     SG_PARAM(FieldTable, step, .value = 5, .min = 0.01, .max = 1e4, .unit = "cm",
              .help = "The least step in x and y of the grid made from a table in r and z"),
     {0},

@@ -10,7 +10,8 @@
 #define CELL_COLUMNS SG_NAMES("cell", "x", "y", "z")
 #define HIT_COLUMNS SG_NAMES("cell", "energy")
 
-enum { UNIT_CM, UNIT_MM };
+#define LENGTH_UNITS SG_NAMES("cm", "mm", "m")
+
 enum { REPEATS_REFUSE, REPEATS_ADD };
 
 typedef struct {
@@ -31,7 +32,7 @@ typedef struct {
 
     char *cells_path, *hits_path;
     CsvIndex cell_rows;
-    CsvList ids; /* int64_t, by row */
+    CsvList ids; /* uint64_t, by row */
     Csv *csv;
     int event_column, cell_column, energy_column;
     /* HitRow, by event: the whole table if that is not in order, else an event and the next row. */
@@ -40,8 +41,12 @@ typedef struct {
     uint32_t next_row;
     bool is_in_order;
     uint64_t next_event;
+    uint64_t longest_gap; /* of missing numbers that are events without hits */
 
-    SgCaloCells cells;
+    union {
+        SgCaloCells cells;
+        SgCaloCellsIn cells_read; /* the same, for reading */
+    };
     SgCaloHits hits;
 } CaloTable;
 
@@ -50,10 +55,5 @@ SgStatus calo_table_read_cells(CaloTable *self, SgCall *call);
 
 SgStatus calo_table_open_hits(CaloTable *self, SgCall *call);
 SG_METHOD(calo_table_read_event);
-
-static inline int calo_table_compare(uint64_t a, uint64_t b)
-{
-    return (a > b) - (a < b);
-}
 
 #endif

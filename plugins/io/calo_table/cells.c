@@ -5,33 +5,46 @@
 
 enum { N_SLOTS = 8, MAX_CELLS = 20000000 };
 
+#define NO_CELL UINT64_MAX /* written as -1 */
+
 typedef struct {
     int cell, subdetector, depth, position[3], threshold, seed_threshold, slots[N_SLOTS];
 } Columns;
 
 typedef struct {
-    int64_t id;
-    uint64_t line;
+    uint64_t id, line;
     uint32_t subdetector, depth;
     float position[3], threshold, seed_threshold;
-    int64_t slots[N_SLOTS]; /* ids, or -1 */
+    uint64_t slots[N_SLOTS]; /* ids, or NO_CELL */
 } CellRow;
 
-static Columns find_columns(Csv *csv)
+#define LIKE_NEIGHBOUR                                                                             \
+    "(neighbou?rs?|neigh|nei|nbr?s?|ngb|nn|adj|adjacent|side|corner)(cell|id)*[0-9]*(cell|id)*|n[" \
+    "0-9]+|"                                                                                       \
+    ".*(left|right|above|below|north|south|east|west)|up|down|neighbou?r[a-z]+|[a-z]{2,}neighbou?" \
+    "r[0-9]*"
+
+static Columns find_columns(const CaloTable *self, Csv *csv)
 {
+    static const char *const axis_names[] = {"x", "y", "z"};
+    static const char *const slot_names[] = {"n0", "n1", "n2", "n3", "n4", "n5", "n6", "n7"};
     Columns columns = {
         .cell = csv_column(csv, "cell"),
-        .subdetector = csv_column(csv, "subdetector"),
-        .depth = csv_column(csv, "depth"),
-        .position = {csv_column(csv, "x"), csv_column(csv, "y"), csv_column(csv, "z")},
-        .threshold = csv_column(csv, "threshold"),
-        .seed_threshold = csv_column(csv, "seed_threshold"),
+        .subdetector = csv_column(csv, "subdetector",
+                                  .like = "subd.*|det|detector|sub?system|system|partition"),
+        .depth = csv_column(csv, "depth", .like = "i?(layer|segment|sampling)(id)?"),
+        .threshold =
+            csv_column(csv, "threshold", "GeV",
+                       .like = "(hit|cell|noise|e|energy)?(thr|thres|thresh|cut)|emin|minenergy"),
+        .seed_threshold = csv_column(csv, "seed_threshold", "GeV", .like = ".*seed.*"),
     };
-    for (int slot = 0; slot < N_SLOTS; slot++) {
-        const char name[] = {'n', (char)('0' + slot), '\0'};
-        columns.slots[slot] = csv_column(csv, name);
+    for (int axis = 0; axis < 3; axis++) {
+        columns.position[axis] = csv_column(csv, axis_names[axis], LENGTH_UNITS[self->length_unit]);
     }
-    const int extra = csv_column(csv, "n8");
+    for (int slot = 0; slot < N_SLOTS; slot++) {
+        columns.slots[slot] = csv_column(csv, slot_names[slot], .like = LIKE_NEIGHBOUR);
+    }
+    const int extra = csv_column(csv, "n8", .like = "n[0-9]+");
     if (extra != CSV_ABSENT) {
         csv_reject(csv, extra, "neighbours are n0 to n3 at the sides, and n4 to n7 at the corners");
     }
@@ -40,7 +53,8 @@ static Columns find_columns(Csv *csv)
 
 static float read_coordinate(const CaloTable *self, Csv *csv, int column)
 {
-    const double cm = csv_double(csv, column) / (self->length_unit == UNIT_MM ? 10 : 1);
+    static const double units_per_cm[] = {1, 10, 0.01};
+    const double cm = csv_double(csv, column) / units_per_cm[self->length_unit];
     if (fabs(cm) > (double)self->max_distance) {
         csv_reject(csv, column,
                    "%g cm is beyond input.max_distance, %g cm; for a table in mm, set "
@@ -72,7 +86,10 @@ static uint32_t read_part(Csv *csv, int column)
 
 static CellRow read_row(const CaloTable *self, Csv *csv, const Columns *columns)
 {
-    CellRow row = {.line = csv_line(csv), .id = csv_integer(csv, columns->cell, 0, INT64_MAX)};
+    CellRow row = {.line = csv_line(csv), .id = csv_bits(csv, columns->cell)};
+    if (row.id == NO_CELL) {
+        csv_reject(csv, columns->cell, "this id is -1, which stands for no cell");
+    }
     row.subdetector = read_part(csv, columns->subdetector);
     row.depth = read_part(csv, columns->depth);
     for (int axis = 0; axis < 3; axis++) {
@@ -82,7 +99,7 @@ static CellRow read_row(const CaloTable *self, Csv *csv, const Columns *columns)
     row.seed_threshold = read_threshold(csv, columns->seed_threshold, true);
     for (int slot = 0; slot < N_SLOTS; slot++) {
         const int column = columns->slots[slot];
-        row.slots[slot] = csv_is_blank(csv, column) ? -1 : csv_integer(csv, column, -1, INT64_MAX);
+        row.slots[slot] = csv_is_blank(csv, column) ? NO_CELL : csv_bits(csv, column);
     }
     return row;
 }
@@ -90,8 +107,7 @@ static CellRow read_row(const CaloTable *self, Csv *csv, const Columns *columns)
 static int compare_rows(const void *left, const void *right)
 {
     const CellRow *a = left, *b = right;
-    return a->id != b->id ? calo_table_compare((uint64_t)a->id, (uint64_t)b->id)
-                          : calo_table_compare(a->line, b->line);
+    return a->id != b->id ? CSV_COMPARE(a->id, b->id) : CSV_COMPARE(a->line, b->line);
 }
 
 static SgStatus add_neighbours(CaloTable *self, SgCall *call, uint32_t cell, const CellRow *row)
@@ -99,13 +115,13 @@ static SgStatus add_neighbours(CaloTable *self, SgCall *call, uint32_t cell, con
     SgCaloCells *cells = &self->cells;
     cells->n_sides[cell] = cells->n_neighbours[cell] = 0;
     for (uint32_t slot = 0; slot < N_SLOTS; slot++) {
-        if (row->slots[slot] < 0) {
+        if (row->slots[slot] == NO_CELL) {
             continue;
         }
-        const uint32_t neighbour = csv_index_find(&self->cell_rows, (uint64_t)row->slots[slot]);
+        const uint32_t neighbour = csv_index_find(&self->cell_rows, row->slots[slot]);
         if (neighbour == CSV_NO_ROW) {
             return sg_fail(call,
-                           "%s, line %" PRIu64 ", column n%u: the table has no cell %" PRId64
+                           "%s, line %" PRIu64 ", column n%u: the table has no cell %" PRIu64
                            "; write -1 for no neighbour",
                            self->cells_path, row->line, slot, row->slots[slot]);
         }
@@ -130,11 +146,11 @@ static SgStatus fill_cells(CaloTable *self, SgCall *call, const CellRow *rows, u
         const CellRow *row = &rows[cell];
         if (cell > 0 && row->id == row[-1].id) {
             return sg_fail(call,
-                           "%s, line %" PRIu64 ", column cell: cell %" PRId64 " is on line %" PRIu64
+                           "%s, line %" PRIu64 ", column cell: cell %" PRIu64 " is on line %" PRIu64
                            " too",
                            self->cells_path, row->line, row->id, row[-1].line);
         }
-        cells->id[cell] = row->id;
+        cells->id[cell] = (int64_t)row->id;
         cells->subdetector[cell] = row->subdetector;
         cells->depth[cell] = row->depth;
         cells->x[cell] = row->position[0];
@@ -154,7 +170,7 @@ SgStatus calo_table_read_cells(CaloTable *self, SgCall *call)
 {
     g_auto(CsvList) list = {0};
     g_autoptr(Csv) csv = csv_open(self->cells_path, CELL_COLUMNS);
-    const Columns columns = find_columns(csv);
+    const Columns columns = find_columns(self, csv);
     while (csv_next(csv)) {
         const CellRow row = read_row(self, csv, &columns);
         csv_list_append(&list, csv, &row, sizeof row, MAX_CELLS, "cells");
@@ -164,9 +180,19 @@ SgStatus calo_table_read_cells(CaloTable *self, SgCall *call)
     }
     const CellRow *rows = list.items;
     for (uint32_t cell = 0; cell < list.count && !csv_error(csv); cell++) {
-        csv_list_append(&self->ids, csv, &rows[cell].id, sizeof(int64_t), MAX_CELLS, "cells");
-        csv_index_add(&self->cell_rows, csv, (uint64_t)rows[cell].id, cell);
+        csv_list_append(&self->ids, csv, &rows[cell].id, sizeof(uint64_t), MAX_CELLS, "cells");
+        csv_index_add(&self->cell_rows, csv, rows[cell].id, cell);
     }
-    return csv_error(csv) ? sg_fail(call, "%s", csv_error(csv))
-                          : fill_cells(self, call, rows, list.count);
+    if (csv_status(csv, call) != SG_OK || fill_cells(self, call, rows, list.count) != SG_OK) {
+        return call->status;
+    }
+    if (!csv_has_unit(csv, columns.position[0]) && sg_calo_seems_in_metres(&self->cells_read)) {
+        return sg_fail(
+            call,
+            "%s: all cells are within %.3g cm of the origin, so the table seems to be in "
+            "metres; give the unit in the header, as \"x (m)\" or \"x (cm)\", and likewise for y "
+            "and z",
+            self->cells_path, (double)sg_calo_reach(&self->cells_read));
+    }
+    return SG_OK;
 }

@@ -8,22 +8,47 @@
 /* So many bad events in an unsorted table are a fault of the table. */
 #define MAX_FAULTS 1000
 
+#define USUAL_LONGEST_GAP 1000
+
+/* The distinct event numbers of a table, met in rising order. */
+typedef struct {
+    uint64_t first, last, count;
+} Numbering;
+
+static void add_number(Numbering *numbering, uint64_t event)
+{
+    numbering->first = numbering->count == 0 ? event : numbering->first;
+    numbering->count += numbering->count == 0 || event != numbering->last;
+    numbering->last = event;
+}
+
+/* Only then does a missing number stand for an event. A detector's own numbers are sparse, or else
+ * run on from some start, such as 1. */
+static bool counts_from_zero(Numbering numbering)
+{
+    const bool has_gaps = numbering.last - numbering.first >= numbering.count;
+    return has_gaps && numbering.first <= 1 && numbering.last / 2 < numbering.count;
+}
+
 static uint64_t event_of_row(Csv *csv, int column)
 {
-    return column == CSV_ABSENT ? 0 : (uint64_t)csv_integer(csv, column, 0, INT64_MAX);
+    return column == CSV_ABSENT ? 0 : csv_unsigned(csv, column);
 }
 
 /* A fault ends the check; it is reported when its row is read. */
-static bool is_in_order(const char *path)
+static bool is_in_order(const char *path, Numbering *numbering)
 {
     g_autoptr(Csv) csv = csv_open(path, HIT_COLUMNS);
-    const int column = csv_column(csv, "event");
-    for (uint64_t latest = 0; column != CSV_ABSENT && csv_next(csv);) {
+    const int column = csv_event_column(csv);
+    while (column != CSV_ABSENT && csv_next(csv)) {
         const uint64_t event = event_of_row(csv, column);
-        if (event < latest && !csv_error(csv)) {
+        if (csv_error(csv)) {
+            break;
+        }
+        if (event < numbering->last) {
             return false;
         }
-        latest = event;
+        add_number(numbering, event);
     }
     return true;
 }
@@ -74,10 +99,10 @@ static bool read_row(CaloTable *self)
     if (csv_error(csv)) {
         return false;
     }
-    const int64_t id = csv_integer(csv, self->cell_column, 0, INT64_MAX);
-    row.cell = csv_index_find(&self->cell_rows, (uint64_t)id);
+    const uint64_t id = csv_bits(csv, self->cell_column);
+    row.cell = csv_index_find(&self->cell_rows, id);
     if (row.cell == CSV_NO_ROW) {
-        csv_reject(csv, self->cell_column, "%s has no cell %" PRId64, self->cells_path, id);
+        csv_reject(csv, self->cell_column, "%s has no cell %" PRIu64, self->cells_path, id);
     }
     row.energy = csv_float(csv, self->energy_column);
     if (csv_error(csv)) {
@@ -97,14 +122,9 @@ static bool read_row(CaloTable *self)
 static int compare_rows(const void *left, const void *right)
 {
     const HitRow *a = left, *b = right;
-    return a->event != b->event ? calo_table_compare(a->event, b->event)
-           : a->cell != b->cell ? calo_table_compare(a->cell, b->cell)
-                                : (a->energy > b->energy) - (a->energy < b->energy);
-}
-
-static SgStatus table_status(const CaloTable *self, SgCall *call)
-{
-    return csv_error(self->csv) ? sg_fail(call, "%s", csv_error(self->csv)) : SG_OK;
+    return a->event != b->event ? CSV_COMPARE(a->event, b->event)
+           : a->cell != b->cell ? CSV_COMPARE(a->cell, b->cell)
+                                : CSV_COMPARE(a->energy, b->energy);
 }
 
 SgStatus calo_table_open_hits(CaloTable *self, SgCall *call)
@@ -112,16 +132,24 @@ SgStatus calo_table_open_hits(CaloTable *self, SgCall *call)
     self->faults = g_array_new(FALSE, FALSE, sizeof(HitFault));
     g_array_set_clear_func(self->faults, clear_fault);
     self->csv = csv_open(self->hits_path, HIT_COLUMNS);
-    self->event_column = csv_column(self->csv, "event");
+    self->event_column = csv_event_column(self->csv);
     self->cell_column = csv_column(self->csv, "cell");
-    self->energy_column = csv_column(self->csv, "energy");
-    self->is_in_order = is_in_order(self->hits_path);
+    self->energy_column = csv_column(self->csv, "energy", "GeV");
+    Numbering numbering = {0};
+    self->is_in_order = is_in_order(self->hits_path, &numbering);
     if (!self->is_in_order) {
         while (read_row(self)) {
         }
         csv_list_sort(&self->rows, sizeof(HitRow), compare_rows);
+        numbering = (Numbering){0};
+        for (uint32_t row = 0; row < self->rows.count; row++) {
+            add_number(&numbering, row_at(self, row)->event);
+        }
     }
-    return table_status(self, call);
+    self->longest_gap = self->max_gap >= 0            ? (uint64_t)self->max_gap
+                        : counts_from_zero(numbering) ? USUAL_LONGEST_GAP
+                                                      : 0;
+    return csv_status(self->csv, call);
 }
 
 /* Makes `rows` hold all of the next event that has any, unless the file has a fault in it. */
@@ -141,10 +169,10 @@ static void read_ahead(CaloTable *self)
 static SgStatus refuse_repeat(const CaloTable *self, SgCall *call, const HitRow *a, const HitRow *b)
 {
     return sg_fail(call,
-                   "%s, line %" PRIu64 ", column cell: cell %" PRId64 " of event %" PRIu64
+                   "%s, line %" PRIu64 ", column cell: cell %" PRIu64 " of event %" PRIu64
                    " is on line %" PRIu64 " too; to add such energies, set input.repeats=add",
                    self->hits_path, MAX(a->line, b->line),
-                   ((const int64_t *)self->ids.items)[a->cell], a->event, MIN(a->line, b->line));
+                   ((const uint64_t *)self->ids.items)[a->cell], a->event, MIN(a->line, b->line));
 }
 
 static SgStatus fill_hits(CaloTable *self, SgCall *call, HitRow *rows, guint count)
@@ -193,9 +221,9 @@ SG_METHOD(calo_table_read_event)
     }
     const guint first = self->next_row, n_rows = self->rows.count;
     if (first == n_rows) {
-        return csv_error(self->csv) ? table_status(self, call) : SG_END;
+        return csv_error(self->csv) ? csv_status(self->csv, call) : SG_END;
     }
-    if (row_at(self, first)->event - self->next_event > (uint64_t)self->max_gap) {
+    if (row_at(self, first)->event - self->next_event > self->longest_gap) {
         self->next_event = row_at(self, first)->event;
     }
     call->source_id = self->next_event++;
@@ -204,7 +232,7 @@ SG_METHOD(calo_table_read_event)
     }
     call->progress = self->is_in_order ? csv_progress(self->csv) : (double)self->next_row / n_rows;
     if (self->next_row == n_rows && csv_error(self->csv)) {
-        return table_status(self, call);
+        return csv_status(self->csv, call);
     }
     return deliver(self, call, row_at(self, first), self->next_row - first);
 }

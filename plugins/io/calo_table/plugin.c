@@ -41,7 +41,9 @@ static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *r
         return sg_fail(call, "%s needs a cells.csv beside it, with the columns cell, x, y and z",
                        self->hits_path);
     }
-    if (sg_offer(call, "calo_cells", &SgCaloCells_schema, NULL, &self->cells) != SG_OK ||
+    SgSchema cells = SgCaloCells_schema;
+    cells.is_checked = true;
+    if (sg_offer(call, "calo_cells", &cells, NULL, &self->cells) != SG_OK ||
         sg_offer(call, "calo_hits", &SgCaloHits_schema, NULL, &self->hits) != SG_OK ||
         calo_table_read_cells(self, call) != SG_OK) {
         return call->status;
@@ -65,15 +67,16 @@ static SgStatus close_source(void *module, G_GNUC_UNUSED SgCall *call, G_GNUC_UN
 }
 
 static const SgParam params[] = {
-    SG_PARAM(CaloTable, length_unit, .choices = SG_NAMES("cm", "mm"),
-             .help = "The unit of the cells' x, y and z"),
-    SG_PARAM(CaloTable, max_distance, .value = 1500, .min = 1, .max = 5e5, .unit = "cm",
-             .help = "A larger coordinate is an error: a sign of another unit"),
+    SG_PARAM(CaloTable, length_unit, .choices = LENGTH_UNITS,
+             .help = "The unit of the cells' x, y and z, unless the header gives one"),
+    SG_PARAM(CaloTable, max_distance, .value = (double)SG_CALO_MAX_DISTANCE, .min = 1, .max = 5e5,
+             .unit = "cm", .help = "A larger coordinate is an error: a sign of another unit"),
     SG_PARAM(CaloTable, repeats, .choices = SG_NAMES("refuse", "add"),
              .help = "What to do with several rows for one cell in an event"),
-    SG_PARAM(CaloTable, max_gap, .value = 1000, .max = INT32_MAX,
-             .help = "Up to this many missing event numbers in a row, from 0 on, are events "
-                     "without hits; a longer gap is passed over"),
+    SG_PARAM(CaloTable, max_gap, .value = -1, .min = -1, .max = INT32_MAX,
+             .help =
+                 "Up to this many missing event numbers in a row, from 0 on, are events "
+                 "without hits. With -1 that is 1000 in a table that counts from 0, and else 0"),
     {0},
 };
 

@@ -8,7 +8,7 @@
 
 enum { ORIGIN_BEAM_SPOT, ORIGIN_DETECTOR };
 
-/* Places in the table, or CSV_ABSENT. */
+/* Column numbers, or CSV_ABSENT. */
 typedef struct {
     int id, module, position[3], local[2], variance[2], charge, size[2];
 } HitColumns;

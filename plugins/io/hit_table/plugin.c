@@ -28,8 +28,11 @@ static bool is_meant_as_hits(const char *table)
 static int32_t recognise(const char *path)
 {
     g_autofree char *table = table_path(path);
-    if (!table || (g_file_test(path, G_FILE_TEST_IS_DIR) && is_beside(table, "raw.bin"))) {
+    if (!table) {
         return 0;
+    }
+    if (g_file_test(path, G_FILE_TEST_IS_DIR) && is_beside(table, "raw.bin")) {
+        return csv_has_columns(table, REQUIRED_COLUMNS) ? 1 : 0; /* the raw data come first */
     }
     if (csv_has_columns(table, REQUIRED_COLUMNS)) {
         return 50;
@@ -47,15 +50,15 @@ static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *r
     sg_uses_file(call, table);
     Csv *csv = self->table.csv = csv_open(table, REQUIRED_COLUMNS);
     hit_table_find_columns(self);
-    csv_events_open(&self->table, csv, csv_column(csv, "event"));
-    if (csv_error(csv)) {
-        return sg_fail(call, "%s", csv_error(csv));
-    }
+    csv_events_open(&self->table, csv, csv_event_column(csv));
     g_autofree char *folder = g_path_get_dirname(table);
-    if (pixel_detector_offer(&self->detector, call, folder) != SG_OK) {
+    if (csv_status(csv, call) != SG_OK ||
+        pixel_detector_offer(&self->detector, call, folder) != SG_OK) {
         return call->status;
     }
-    return sg_offer(call, "hits", &SgHits_schema, SG_NAMES("id"), &self->hits);
+    SgSchema schema = SgHits_schema;
+    schema.is_checked = true;
+    return sg_offer(call, "hits", &schema, SG_NAMES("id"), &self->hits);
 }
 
 static SgStatus read_event(void *module, SgCall *call)

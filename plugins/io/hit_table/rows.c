@@ -2,46 +2,44 @@
 
 #include <math.h>
 
-/* Where a point is in its module's frame. */
-typedef struct {
-    float u, v;
-    float distance; /* from the sensor, taken as a rectangle */
-} Placement;
+/* Errors and variances in place of var_x, under their usual names. */
+#define LIKE_VARIANCE(x, u)                                                                        \
+    "(sigma|sig|std|err|error|res|var|variance|cov)(local)?(" x "+|" u "+)|[ed]" x "|(local)?" x   \
+    "(sigma|err|error|variance)"
 
 void hit_table_find_columns(HitTable *self)
 {
     Csv *csv = self->table.csv;
     self->columns = (HitColumns){
-        .id = csv_column(csv, "hit_id"),
+        .id = csv_column(csv, "hit_id", .like = "id|hit(no|nr|num|number|index)"),
         .module = csv_column(csv, "module"),
-        .position = {csv_column(csv, "x"), csv_column(csv, "y"), csv_column(csv, "z")},
-        .local = {csv_column(csv, "local_x"), csv_column(csv, "local_y")},
-        .variance = {csv_column(csv, "var_x"), csv_column(csv, "var_y")},
-        .charge = csv_column(csv, "charge"),
-        .size = {csv_column(csv, "size_x"), csv_column(csv, "size_y")},
+        .position = {csv_column(csv, "x", "cm"), csv_column(csv, "y", "cm"),
+                     csv_column(csv, "z", "cm")},
+        .local = {csv_column(csv, "local_x", "cm", .like = "u|l(oc)?x|xl(oc)?|loc(al)?[0u]"),
+                  csv_column(csv, "local_y", "cm", .like = "v|l(oc)?y|yl(oc)?|loc(al)?[1v]")},
+        .variance = {csv_column(csv, "var_x", "cm^2", .like = LIKE_VARIANCE("x", "[u0]")),
+                     csv_column(csv, "var_y", "cm^2", .like = LIKE_VARIANCE("y", "[v1]"))},
+        .charge = csv_column(csv, "charge", "e", .like = "q|adc|electrons|signal"),
+        .size = {csv_column(csv, "size_x", .like = "(cluster|cl)?(size|width)[xu]?|sx|n?rows"),
+                 csv_column(csv, "size_y",
+                            .like = "(cluster|cl)?(size|width)[yv]|sy|n?col(umn)?s")},
     };
 }
 
-/* Places `scale` * `position`, which is relative to `origin`. */
-static Placement place(const PixelDetector *detector, uint32_t module, const float position[3],
-                       float scale, int32_t origin)
+/* Where `scale` * `position` is on the module, if it is relative to `origin`. */
+static SgModulePoint locate(const PixelDetector *detector, uint32_t module, const float position[3],
+                            float scale, int32_t origin)
 {
-    const SgGeometry *geometry = &detector->geometry;
     const SgBeamSpot *beam = &detector->beam_spot;
     const float shift = origin == ORIGIN_BEAM_SPOT ? 1.0f : 0.0f;
-    const float x = scale * position[0] + shift * beam->x[0] - geometry->x[module];
-    const float y = scale * position[1] + shift * beam->y[0] - geometry->y[module];
-    const float z = scale * position[2] + shift * beam->z[0] - geometry->z[module];
-    const float u[] = {geometry->u_x[module], geometry->u_y[module], geometry->u_z[module]};
-    const float v[] = {geometry->v_x[module], geometry->v_y[module], geometry->v_z[module]};
-    Placement placement = {.u = x * u[0] + y * u[1] + z * u[2],
-                           .v = x * v[0] + y * v[1] + z * v[2]};
-    const float height = x * (u[1] * v[2] - u[2] * v[1]) + y * (u[2] * v[0] - u[0] * v[2]) +
-                         z * (u[0] * v[1] - u[1] * v[0]);
-    const float beyond_u = MAX(fabsf(placement.u) - geometry->half_u[module], 0.0f);
-    const float beyond_v = MAX(fabsf(placement.v) - geometry->half_v[module], 0.0f);
-    placement.distance = sqrtf(beyond_u * beyond_u + beyond_v * beyond_v + height * height);
-    return placement;
+    return sg_module_point(&detector->modules, module, scale * position[0] + shift * beam->x[0],
+                           scale * position[1] + shift * beam->y[0],
+                           scale * position[2] + shift * beam->z[0]);
+}
+
+static bool is_near(const HitTable *self, SgModulePoint point)
+{
+    return point.distance_squared <= self->tolerance * self->tolerance;
 }
 
 static const char *likely_mistake(const HitTable *self, uint32_t module, const float position[3])
@@ -58,36 +56,12 @@ static const char *likely_mistake(const HitTable *self, uint32_t module, const f
         {1.0f, ORIGIN_BEAM_SPOT, "if the beam spot was subtracted, set input.origin=beam_spot"},
     };
     for (size_t k = 0; k < G_N_ELEMENTS(mistakes); k++) {
-        if (place(&self->detector, module, position, mistakes[k].scale, mistakes[k].origin)
-                .distance <= self->tolerance) {
+        if (is_near(self, locate(&self->detector, module, position, mistakes[k].scale,
+                                 mistakes[k].origin))) {
             return mistakes[k].advice;
         }
     }
     return "check the module number, and that x, y and z are in cm";
-}
-
-/* Blames the coordinate that is farthest from the nearest point of the module. */
-static void reject_position(HitTable *self, uint32_t module, const float position[3],
-                            Placement placement)
-{
-    const SgGeometry *geometry = &self->detector.geometry;
-    const float u = CLAMP(placement.u, -geometry->half_u[module], geometry->half_u[module]);
-    const float v = CLAMP(placement.v, -geometry->half_v[module], geometry->half_v[module]);
-    const float nearest[] = {
-        geometry->x[module] + u * geometry->u_x[module] + v * geometry->v_x[module],
-        geometry->y[module] + u * geometry->u_y[module] + v * geometry->v_y[module],
-        geometry->z[module] + u * geometry->u_z[module] + v * geometry->v_z[module],
-    };
-    int worst = 0;
-    for (int axis = 1; axis < 3; axis++) {
-        if (fabsf(position[axis] - nearest[axis]) > fabsf(position[worst] - nearest[worst])) {
-            worst = axis;
-        }
-    }
-    csv_reject(self->table.csv, self->columns.position[worst],
-               "the hit at (%g, %g, %g) is %.3g cm away from module %u; %s", (double)position[0],
-               (double)position[1], (double)position[2], (double)placement.distance, module,
-               likely_mistake(self, module, position));
 }
 
 static float read_local(HitTable *self, int axis, float projected)
@@ -128,9 +102,13 @@ static void read_position(HitTable *self, uint32_t row, uint32_t module)
     for (int axis = 0; axis < 3; axis++) {
         position[axis] = csv_float(self->table.csv, self->columns.position[axis]);
     }
-    const Placement placement = place(&self->detector, module, position, 1.0f, self->origin);
-    if (!(placement.distance <= self->tolerance)) {
-        reject_position(self, module, position, placement);
+    const SgModulePoint point = locate(&self->detector, module, position, 1.0f, self->origin);
+    if (!is_near(self, point)) {
+        csv_reject(self->table.csv, self->columns.position[sg_worst_axis(&point)],
+                   "the hit at (%g, %g, %g) is %.3g cm away from module %u; %s",
+                   (double)position[0], (double)position[1], (double)position[2],
+                   sqrt((double)point.distance_squared), module,
+                   likely_mistake(self, module, position));
     }
     if (self->origin == ORIGIN_DETECTOR) {
         position[0] -= self->detector.beam_spot.x[0];
@@ -140,8 +118,8 @@ static void read_position(HitTable *self, uint32_t row, uint32_t module)
     self->hits.x[row] = position[0];
     self->hits.y[row] = position[1];
     self->hits.z[row] = position[2];
-    self->hits.local_x[row] = read_local(self, 0, placement.u);
-    self->hits.local_y[row] = read_local(self, 1, placement.v);
+    self->hits.local_x[row] = read_local(self, 0, point.u);
+    self->hits.local_y[row] = read_local(self, 1, point.v);
 }
 
 void hit_table_read_row(HitTable *self, uint32_t row)

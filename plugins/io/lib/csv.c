@@ -1,5 +1,6 @@
 #include "plugins/io/lib/csv.h"
 
+#include "plugins/io/lib/csv_columns.h"
 #include "plugins/io/lib/csv_header.h"
 #include "plugins/io/lib/csv_number.h"
 
@@ -13,9 +14,11 @@ struct Csv {
     char *path;
     CsvRows rows;
     char separator;
-    char decimal_mark;        /* the first one met, or 0 */
-    GPtrArray *names;         /* up to the last column that has one */
-    uint32_t n_header_fields; /* with those that have none */
+    char decimal_mark; /* the first one met, or 0 */
+    CsvColumns header;
+    char **required;
+    uint32_t n_header_fields; /* with those that have no name */
+    bool has_begun;           /* with the rows */
     uint64_t header_line;
     char *error;
     bool is_row_error;
@@ -34,7 +37,7 @@ static void raise_error(Csv *csv, int column, bool is_row_error, const char *for
         g_string_append_printf(message, ", line %" PRIu64, csv->rows.line);
     }
     if (column != CSV_ABSENT) {
-        g_string_append_printf(message, ", column %s", (char *)csv->names->pdata[column]);
+        g_string_append_printf(message, ", column %s", csv->header.columns[column].text);
     }
     g_string_append(message, ": ");
     g_string_append_vprintf(message, format, arguments);
@@ -65,28 +68,20 @@ char *csv_take_row_error(Csv *csv)
 
 /* ---- The header ---- */
 
-static void take_header(Csv *csv)
-{
-    csv->header_line = csv->rows.line;
-    csv->n_header_fields = csv->rows.n_fields;
-    const uint32_t count = csv_rows_used_fields(&csv->rows);
-    for (uint32_t column = 0; column < count; column++) {
-        const CsvField field = csv->rows.fields[column];
-        g_ptr_array_add(csv->names, g_utf8_make_valid(field.begin, field.end - field.begin));
-    }
-}
-
 Csv *csv_open(const char *path, const char *const *required)
 {
     Csv *csv = g_new0(Csv, 1);
     csv->path = g_strdup(path);
-    csv->names = g_ptr_array_new_with_free_func(g_free);
+    csv->required = g_strdupv((char **)required);
     g_autoptr(GError) error = NULL;
     if (csv_rows_open(&csv->rows, path, &error) &&
         csv_header_find(&csv->rows, required, &csv->separator, &error)) {
-        take_header(csv);
+        csv->header_line = csv->rows.line;
+        csv->n_header_fields = csv->rows.n_fields;
+        csv_columns_init(&csv->header, csv->rows.fields, csv_rows_used_fields(&csv->rows));
     } else {
         csv_fail(csv, CSV_ABSENT, "%s", error->message);
+        csv_columns_init(&csv->header, NULL, 0);
     }
     return csv;
 }
@@ -95,7 +90,8 @@ void csv_close(Csv *csv)
 {
     if (csv) {
         csv_rows_close(&csv->rows);
-        g_ptr_array_unref(csv->names);
+        csv_columns_clear(&csv->header);
+        g_strfreev(csv->required);
         g_free(csv->path);
         g_free(csv->error);
         g_free(csv);
@@ -130,20 +126,52 @@ char *csv_find(const char *folder, const char *name)
     return path ? path : find_in_any_case(folder, compressed);
 }
 
-int csv_column(Csv *csv, const char *name)
+/* Takes a message of csv_columns.h, and returns whether there is one. */
+static bool fail_with(Csv *csv, char *problem, const int *column)
 {
-    int found = CSV_ABSENT;
-    for (int column = 0; column < (int)csv->names->len; column++) {
-        const char *text = csv->names->pdata[column];
-        if (!csv_header_is_named((CsvField){text, text + strlen(text)}, name)) {
-            continue;
-        }
-        if (found != CSV_ABSENT) {
-            csv_fail(csv, CSV_ABSENT, "the header has two columns called %s", name);
-        }
-        found = column;
+    if (problem) {
+        csv_fail(csv, *column, "%s", problem);
+        g_free(problem);
     }
-    return found;
+    return problem != NULL;
+}
+
+int csv_find_column(Csv *csv, const CsvWanted *wanted)
+{
+    int column = CSV_ABSENT;
+    fail_with(csv, csv_columns_find(&csv->header, wanted, &column), &column);
+    if (column == CSV_ABSENT && g_strv_contains((const char *const *)csv->required, wanted->name)) {
+        csv_fail(csv, CSV_ABSENT, "the header has no column %s", wanted->name);
+    }
+    return column;
+}
+
+void csv_ignore(Csv *csv, const char *pattern)
+{
+    for (int k = 0; k < csv->header.count; k++) {
+        CsvColumn *column = &csv->header.columns[k];
+        column->is_claimed |= csv_name_matches(column->name.whole, pattern);
+    }
+}
+
+int csv_event_column(Csv *csv)
+{
+    const guint n_missing = csv->header.missing->len;
+    csv->header.event_column = csv_column(
+        csv, "event", .also = "i?(event|evnt|evt|ev)(id|no|nr|nb|num|number|index|idx)?");
+    g_array_set_size(csv->header.missing, n_missing); /* similar names are judged by their values */
+    csv->header.holds_events = true;
+    return csv->header.event_column;
+}
+
+void csv_expect_one_event(Csv *csv)
+{
+    csv->header.holds_events = csv->header.is_one_event = true;
+}
+
+bool csv_has_unit(const Csv *csv, int column)
+{
+    return column != CSV_ABSENT && *csv->header.columns[column].name.unit;
 }
 
 /* ---- Rows ---- */
@@ -151,6 +179,11 @@ int csv_column(Csv *csv, const char *name)
 const char *csv_error(const Csv *csv)
 {
     return csv->error;
+}
+
+SgStatus csv_status(const Csv *csv, SgCall *call)
+{
+    return csv->error ? sg_fail(call, "%s", csv->error) : call->status;
 }
 
 uint64_t csv_line(const Csv *csv)
@@ -167,7 +200,7 @@ double csv_progress(const Csv *csv)
  * it. Otherwise the row is more likely split at a decimal comma. */
 static bool check_width(Csv *csv, uint32_t used)
 {
-    const uint32_t n_fields = csv->rows.n_fields, n_names = csv->names->len;
+    const uint32_t n_fields = csv->rows.n_fields, n_names = (uint32_t)csv->header.count;
     if (n_fields == csv->n_header_fields || (used <= n_names && n_fields >= n_names)) {
         return true;
     }
@@ -184,10 +217,17 @@ static bool check_width(Csv *csv, uint32_t used)
 bool csv_next(Csv *csv)
 {
     g_autoptr(GError) error = NULL;
+    int column = CSV_ABSENT;
+    if (!csv->has_begun) {
+        csv->has_begun = true;
+        fail_with(csv, csv_columns_check_unread(&csv->header, &column), &column);
+    }
     while (!csv->error && csv_rows_next(&csv->rows, csv->separator, &error)) {
         const uint32_t used = csv_rows_used_fields(&csv->rows);
         if (used > 0) {
-            return check_width(csv, used);
+            return check_width(csv, used) &&
+                   !fail_with(csv, csv_columns_check_row(&csv->header, csv->rows.fields, &column),
+                              &column);
         }
     }
     if (error) {
@@ -242,6 +282,7 @@ static bool parse_field(Csv *csv, int column, CsvNumber *number)
         reject_value(csv, column, "is not a plain, finite number, such as -1234.5");
         return false;
     }
+    number->exponent += csv->header.columns[column].power;
     return !number->mark || number->has_exponent || number->mark == csv->decimal_mark ||
            accept_mark(csv, column, number->mark);
 }
@@ -294,6 +335,16 @@ int64_t csv_integer(Csv *csv, int column, int64_t min, int64_t max)
         return 0;
     }
     return value;
+}
+
+uint64_t csv_bits(Csv *csv, int column)
+{
+    bool is_negative = false;
+    const uint64_t magnitude = parse_whole(csv, column, &is_negative);
+    if (is_negative && magnitude > (uint64_t)INT64_MAX + 1) {
+        reject_value(csv, column, "does not fit in 64 bits");
+    }
+    return is_negative ? -magnitude : magnitude;
 }
 
 uint64_t csv_unsigned(Csv *csv, int column)

@@ -26,12 +26,12 @@ static bool note_number(CsvEvents *events, uint64_t number)
     if (events->run_length == 0) {
         events->run_start = number;
     }
-    const uint64_t place = number - events->run_start;
-    if (place == events->run_length && events->others.count == 0) {
+    const uint64_t since_start = number - events->run_start;
+    if (since_start == events->run_length && events->others.count == 0) {
         events->run_length++;
         return true;
     }
-    return place >= events->run_length &&
+    return since_start >= events->run_length &&
            csv_index_add(&events->others, events->csv, number, 0) == CSV_NO_ROW;
 }
 
@@ -75,7 +75,7 @@ SgStatus csv_events_end(CsvEvents *events, SgCall *call)
         call->source_id = events->number;
     }
     if (csv_error(events->csv)) {
-        return sg_fail(call, "%s", csv_error(events->csv));
+        return csv_status(events->csv, call);
     }
     if (call->status == SG_OUT_OF_MEMORY) {
         call->event_status = SG_EVENT_TOO_LARGE;

@@ -30,7 +30,8 @@ typedef struct {
     CsvIndex others;
 } CsvEvents;
 
-/* Takes `csv`, and moves to its first row. */
+/* Takes `csv`, whose other columns have been asked for, and moves to its first row. `column` is
+ * that of csv_event_column(), or CSV_ABSENT. */
 void csv_events_open(CsvEvents *events, Csv *csv, int column);
 void csv_events_clear(CsvEvents *events);
 

@@ -1,5 +1,7 @@
 #include "plugins/io/lib/csv_header.h"
 
+#include "plugins/io/lib/csv_names.h"
+
 #include <string.h>
 
 #define MAX_HEADER_LINE 1000
@@ -12,34 +14,17 @@ typedef struct {
     const char *missing;
 } Candidate;
 
-/* NumPy writes '#' before its header. */
-static const char *skip_punctuation(const char *at, const char *end)
+static bool row_has_name(const CsvRows *rows, const char *text)
 {
-    while (at < end && (*at == ' ' || *at == '_' || *at == '-' || *at == '#')) {
-        at++;
-    }
-    return at;
-}
-
-bool csv_header_is_named(CsvField field, const char *name)
-{
-    const char *const name_end = name + strlen(name);
-    for (const char *at = field.begin;; at++, name++) {
-        at = skip_punctuation(at, field.end);
-        name = skip_punctuation(name, name_end);
-        if (at == field.end || name == name_end) {
-            return at == field.end && name == name_end;
+    const CsvName wanted = csv_name_of(text);
+    for (const CsvField *field = rows->fields; field < rows->fields + rows->n_fields; field++) {
+        /* This passes over rows of numbers quickly. */
+        if (!memchr(field->begin, g_ascii_tolower(*text), (size_t)(field->end - field->begin)) &&
+            !memchr(field->begin, g_ascii_toupper(*text), (size_t)(field->end - field->begin))) {
+            continue;
         }
-        if (g_ascii_tolower(*at) != g_ascii_tolower(*name)) {
-            return false;
-        }
-    }
-}
-
-static bool row_has_name(const CsvRows *rows, const char *name)
-{
-    for (uint32_t field = 0; field < rows->n_fields; field++) {
-        if (csv_header_is_named(rows->fields[field], name)) {
+        const CsvName name = csv_name_parse(field->begin, field->end);
+        if (g_str_equal(name.whole, wanted.whole) || g_str_equal(name.stem, wanted.whole)) {
             return true;
         }
     }
@@ -93,6 +78,12 @@ bool csv_header_find(CsvRows *rows, const char *const *required, char *separator
             }
             if (row_is_header(rows, required, &best)) {
                 return true;
+            }
+            if (!best.missing &&
+                memchr(rows->buffer + rows->start, '\0', rows->next - rows->start)) {
+                g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_FAILED,
+                                    "this is not plain text; save the table as CSV in UTF-8");
+                return false;
             }
             if (candidate[1]) {
                 csv_rows_unread(rows);

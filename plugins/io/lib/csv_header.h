@@ -7,7 +7,5 @@
 /* Moves to the first row that has all the `required` names. On failure, `rows->line` is the line to
  * blame, or 0. */
 bool csv_header_find(CsvRows *rows, const char *const *required, char *separator, GError **error);
-/* Whatever the case, spaces, hyphens and underscores. */
-bool csv_header_is_named(CsvField field, const char *name);
 
 #endif

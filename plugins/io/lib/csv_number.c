@@ -36,6 +36,7 @@ static const char *parse_digits(const char *at, const char *end, CsvNumber *numb
             digits = 10 * digits + digit;
         } else {
             number->exponent++;
+            number->n_dropped++;
             number->is_inexact |= digit != 0;
         }
     }
@@ -74,11 +75,16 @@ bool csv_number_parse(const char *begin, const char *end, CsvNumber *number)
            (at == end || ((*at == 'e' || *at == 'E') && parse_exponent(at + 1, end, number)));
 }
 
+/* The exponent is written anew, since the caller may have changed it. */
 static double magnitude_by_library(const CsvNumber *number)
 {
-    g_autoptr(GString) text = g_string_new_len(number->begin, number->end - number->begin);
-    g_string_replace(text, ",", ".", 1);
-    g_string_replace(text, TYPOGRAPHIC_MINUS, "-", 1);
+    g_autoptr(GString) text = g_string_sized_new(32);
+    for (const char *at = number->begin; at < number->end && *at != 'e' && *at != 'E'; at++) {
+        if (is_digit(*at)) {
+            g_string_append_c(text, *at);
+        }
+    }
+    g_string_append_printf(text, "e%d", number->exponent - number->n_dropped);
     return g_ascii_strtod(text->str, NULL);
 }
 

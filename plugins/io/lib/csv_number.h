@@ -9,6 +9,7 @@
 typedef struct {
     uint64_t digits;
     int32_t exponent;
+    int32_t n_dropped; /* digits of the text that did not fit */
     bool is_negative;
     bool is_inexact; /* it has more significant digits than `digits` holds */
     bool has_exponent;

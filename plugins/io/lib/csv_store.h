@@ -9,6 +9,9 @@
 #define CSV_MAX_EVENT_ROWS 10000000u
 #define CSV_MAX_TABLE_ROWS 50000000u
 
+/* -1, 0 or 1, for sorting. */
+#define CSV_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 typedef struct {
     void *items;
     uint32_t count, capacity;

@@ -10,7 +10,10 @@
 #define PIXEL_DETECTOR_MAX_MODULES 2000
 
 typedef struct {
-    SgGeometry geometry;
+    union {
+        SgGeometry geometry;
+        SgGeometryIn modules; /* the same, for reading */
+    };
     SgPixelSensors sensors;
     SgBeamSpot beam_spot;
 } PixelDetector;

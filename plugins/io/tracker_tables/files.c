@@ -2,6 +2,8 @@
  */
 #include "plugins/io/tracker_tables/tracker_tables.h"
 
+#include "plugins/io/lib/text_stream.h"
+
 #include <string.h>
 
 static bool is_folder(const char *path)
@@ -20,6 +22,29 @@ static bool has_hit_columns(const char *path)
                                         csv_has_columns(path, SG_NAMES("geometry_id")));
 }
 
+static int compare_paths(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* The paths, in order, of the entries whose names match a regular expression in any case. */
+static GPtrArray *list_matching(const char *folder, const char *pattern)
+{
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        if (name[0] != '.' && g_regex_match(regex, name, 0, NULL)) {
+            g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
+        }
+    }
+    g_ptr_array_sort(paths, compare_paths);
+    return paths;
+}
+
+/* ACTS writes such a table for each event, if it is asked to. */
+#define EVENT_DETECTOR "event[0-9]+-detectors\\.csv(\\.gz)?$"
+
 char *find_detector_table(const char *input)
 {
     if (is_detector_table(input)) {
@@ -27,7 +52,42 @@ char *find_detector_table(const char *input)
     }
     g_autofree char *folder = is_folder(input) ? g_strdup(input) : g_path_get_dirname(input);
     char *path = csv_find(folder, "detectors.csv");
-    return path ? path : csv_find(folder, "detector.csv");
+    path = path ? path : csv_find(folder, "detector.csv");
+    g_autoptr(GPtrArray) of_events = path ? NULL : list_matching(folder, EVENT_DETECTOR);
+    return of_events && of_events->len > 0 ? g_strdup(of_events->pdata[0]) : path;
+}
+
+static bool have_same_text(const char *first, const char *second)
+{
+    const char *const paths[] = {first, second};
+    g_autofree char *block = g_malloc(TEXT_BLOCK_BYTES);
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_MD5);
+    char digests[2][33];
+    for (int k = 0; k < 2; k++) {
+        TextStream *stream = text_stream_open(paths[k], NULL);
+        for (gssize count; stream && (count = text_stream_read(stream, block, NULL)) > 0;) {
+            g_checksum_update(sum, (const guchar *)block, count);
+        }
+        text_stream_close(stream);
+        g_strlcpy(digests[k], g_checksum_get_string(sum), sizeof digests[k]);
+        g_checksum_reset(sum);
+    }
+    return g_str_equal(digests[0], digests[1]);
+}
+
+char *find_other_detector_table(const char *path)
+{
+    if (!g_regex_match_simple(EVENT_DETECTOR, path, G_REGEX_CASELESS | G_REGEX_RAW, 0)) {
+        return NULL;
+    }
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autoptr(GPtrArray) tables = list_matching(folder, EVENT_DETECTOR);
+    for (guint k = 1; k < tables->len; k++) {
+        if (!have_same_text(tables->pdata[0], tables->pdata[k])) {
+            return g_strdup(tables->pdata[g_str_equal(path, tables->pdata[k]) ? 0 : k]);
+        }
+    }
+    return NULL;
 }
 
 /* The length of PREFIX in a path that ends like that of an event's hits; or -1. */
@@ -68,21 +128,18 @@ static int compare_events(const void *a, const void *b)
 {
     const char *first = *(const char *const *)a, *second = *(const char *const *)b;
     const uint64_t numbers[] = {event_number(first, 0), event_number(second, 0)};
-    return numbers[0] == numbers[1] ? strcmp(first, second) : numbers[0] < numbers[1] ? -1 : 1;
+    return numbers[0] == numbers[1] ? strcmp(first, second) : CSV_COMPARE(numbers[0], numbers[1]);
 }
 
 /* An event that is there both plain and gzipped counts once. */
 static void list_folder(const char *folder, GPtrArray *files)
 {
-    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        if (name[0] == '.' || prefix_length(name) < 0) {
-            continue;
-        }
-        g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_autoptr(GPtrArray) paths = list_matching(folder, "-hits\\.csv(\\.gz)?$");
+    for (guint k = 0; k < paths->len; k++) {
+        const char *path = paths->pdata[k];
         g_autofree char *plain = g_strndup(path, strlen(path) - strlen(".gz"));
         if (prefix_length(plain) < 0 || !g_file_test(plain, G_FILE_TEST_EXISTS)) {
-            g_ptr_array_add(files, g_steal_pointer(&path));
+            g_ptr_array_add(files, g_strdup(path));
         }
     }
     g_ptr_array_sort(files, compare_events);
@@ -103,35 +160,118 @@ GPtrArray *find_hit_files(const char *input)
     return files;
 }
 
-static int compare_names(const void *a, const void *b)
+/* PREFIX in lower case, and in `kind` what follows it, up to the extension. */
+static char *split_name(const char *path, const char **kind)
 {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
+    g_autofree char *name = g_path_get_basename(path);
+    char *prefix = g_ascii_strdown(name, -1);
+    char *hyphen = strrchr(prefix, '-');
+    *kind = hyphen ? hyphen + 1 : "";
+    if (hyphen) {
+        *hyphen = '\0';
+    }
+    return prefix;
 }
 
 /* One listing serves all events, of which there may be thousands. */
 GPtrArray *find_event_files(const GPtrArray *hit_files)
 {
     GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
+    if (hit_files->len == 0) {
+        return files;
+    }
+    const char *kind;
     g_autoptr(GHashTable) prefixes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < hit_files->len; i++) {
-        g_autofree char *name = g_path_get_basename(hit_files->pdata[i]);
-        g_hash_table_add(prefixes, g_ascii_strdown(name, prefix_length(name)));
+        g_hash_table_add(prefixes, split_name(hit_files->pdata[i], &kind));
         g_ptr_array_add(files, g_strdup(hit_files->pdata[i]));
     }
-    g_autofree char *folder = hit_files->len ? g_path_get_dirname(hit_files->pdata[0]) : NULL;
-    g_autoptr(GDir) listing = folder ? g_dir_open(folder, 0, NULL) : NULL;
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        g_autofree char *prefix = g_ascii_strdown(name, -1);
-        char *kind = strrchr(prefix, '-');
-        if (!kind || !(g_pattern_match_simple("-truth.csv*", kind) ||
-                       g_pattern_match_simple("-particles*.csv*", kind))) {
-            continue;
-        }
-        *kind = '\0';
+    g_autofree char *folder = g_path_get_dirname(hit_files->pdata[0]);
+    g_autoptr(GPtrArray) truth = list_matching(folder, "-(truth|particles[^-]*)\\.csv[^-]*$");
+    for (guint i = 0; i < truth->len; i++) {
+        g_autofree char *prefix = split_name(truth->pdata[i], &kind);
         if (g_hash_table_contains(prefixes, prefix)) {
-            g_ptr_array_add(files, g_build_filename(folder, name, NULL));
+            g_ptr_array_add(files, g_strdup(truth->pdata[i]));
         }
     }
-    g_ptr_array_sort(files, compare_names);
+    g_ptr_array_sort(files, compare_paths);
     return files;
+}
+
+#define TABLE_ENDING "\\.(csv|tsv|txt|dat|json|xlsx?|root|parquet)(\\.(gz|bz2|xz|zst|zip))?$"
+#define EVENT_NAME "^(event|evt|ev)[-_. ]?[0-9]+"
+#define HITS_NAME                                                                                  \
+    "(?<![a-z])(rec|sim)?(hits?|measurements?|readings?|clusters?|spacepoints?|digis?|events?)(?!" \
+    "[a-z]).*"
+
+/* By its name, or by columns that a table of hits or particles has. */
+static bool seems_to_hold_events(const char *path)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    const GRegexCompileFlags flags = G_REGEX_CASELESS | G_REGEX_RAW;
+    if (g_regex_match_simple("detectors?\\.csv", name, flags, 0) || is_detector_table(path)) {
+        return false;
+    }
+    const bool is_field = csv_has_columns(path, SG_NAMES("bz"));
+    return !is_field && (g_regex_match_simple(EVENT_NAME "|[0-9]\\.[ct]sv|" HITS_NAME TABLE_ENDING,
+                                              name, flags, 0) ||
+                         has_hit_columns(path) || csv_has_columns(path, SG_NAMES("x", "y", "z")) ||
+                         csv_has_columns(path, SG_NAMES("px", "py")));
+}
+
+/* TrackML's events, for one, come in folders beside the detector. */
+static char *find_unread_events(const char *folder, int depth)
+{
+    g_autoptr(GPtrArray) tables = list_matching(folder, TABLE_ENDING);
+    for (guint k = 0; k < tables->len; k++) {
+        if (seems_to_hold_events(tables->pdata[k])) {
+            return g_strdup(tables->pdata[k]);
+        }
+    }
+    g_autoptr(GPtrArray) entries = list_matching(folder, "");
+    char *found = NULL;
+    for (guint k = 0; !found && depth > 0 && k < entries->len; k++) {
+        g_autofree char *own_detector =
+            is_folder(entries->pdata[k]) ? csv_find(entries->pdata[k], "detectors.csv") : NULL;
+        if (is_folder(entries->pdata[k]) && !own_detector) {
+            found = find_unread_events(entries->pdata[k], depth - 1);
+        }
+    }
+    return found;
+}
+
+/* Beside events that are read: a table of an event without hits, of a kind that they do not have.
+ */
+static char *find_odd_event(const char *folder, const GPtrArray *hit_files)
+{
+    g_autoptr(GHashTable) numbers =
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    for (guint k = 0; k < hit_files->len; k++) {
+        g_hash_table_add(numbers, g_memdup2(&(uint64_t){event_number(hit_files->pdata[k], 0)},
+                                            sizeof(uint64_t)));
+    }
+    g_autoptr(GPtrArray) tables = list_matching(folder, EVENT_NAME ".*" TABLE_ENDING);
+    g_autoptr(GHashTable) usual_kinds = g_hash_table_new(g_str_hash, g_str_equal);
+    for (int pass = 0; pass < 2; pass++) {
+        for (guint k = 0; k < tables->len; k++) {
+            char *kind = strpbrk(strrchr(tables->pdata[k], '/'), "0123456789");
+            const uint64_t number = g_ascii_strtoull(kind, &kind, 10);
+            if (g_hash_table_contains(numbers, &number)) {
+                g_hash_table_add(usual_kinds, kind);
+            } else if (pass == 1 && !g_hash_table_contains(usual_kinds, kind) &&
+                       !g_regex_match_simple("^-(truth|particles|cells|detectors)", kind,
+                                             G_REGEX_CASELESS | G_REGEX_RAW, 0)) {
+                return g_strdup(tables->pdata[k]);
+            }
+        }
+    }
+    return NULL;
+}
+
+char *find_unknown_file(const char *input, const GPtrArray *hit_files)
+{
+    if (!is_folder(input)) {
+        return hit_files->len > 0 || is_detector_table(input) ? NULL : g_strdup(input);
+    }
+    return hit_files->len > 0 ? find_odd_event(input, hit_files) : find_unread_events(input, 1);
 }

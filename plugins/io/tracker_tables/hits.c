@@ -1,39 +1,39 @@
-/* One event's table of hits. Of ACTS's columns, which are mostly truth, only the module and the
+/* A table of hits. Of ACTS's columns, which are mostly truth, only the module and the
  * position are read. */
 #include "plugins/io/tracker_tables/tracker_tables.h"
 
 #include <inttypes.h>
 #include <math.h>
 
+/* The hits of one event so far. */
 typedef struct {
-    Csv *csv;
-    bool is_acts;
-    int id, position[3], module[3];
     CsvList *keys;
-    CsvIndex ids; /* of the rows so far; empty while they rise */
-} HitFile;
+    CsvIndex ids; /* empty while they rise */
+} EventHits;
 
-static HitFile open_hits(const TrackerTables *self, const char *path)
+void hit_table_open(HitTable *table, const Detector *detector, const char *path)
 {
     const bool is_acts =
-        self->table.by_geometry_id.count > 0 && !csv_has_columns(path, TRACKML_HIT_COLUMNS);
+        detector->by_geometry_id.count > 0 && !csv_has_columns(path, TRACKML_HIT_COLUMNS);
     Csv *csv = csv_open(path, is_acts ? ACTS_HIT_COLUMNS : TRACKML_HIT_COLUMNS);
     if (is_acts) {
-        return (HitFile){
-            .csv = csv,
+        *table = (HitTable){
             .is_acts = true,
             .id = CSV_ABSENT,
-            .position = {csv_column(csv, "tx"), csv_column(csv, "ty"), csv_column(csv, "tz")},
+            .position = {csv_column(csv, "tx", "mm"), csv_column(csv, "ty", "mm"),
+                         csv_column(csv, "tz", "mm")},
             .module = {csv_column(csv, "geometry_id")},
         };
+    } else {
+        *table = (HitTable){
+            .id = csv_column(csv, "hit_id", .like = "id|hit(no|nr|num|number|index)"),
+            .position = {csv_column(csv, "x", "mm"), csv_column(csv, "y", "mm"),
+                         csv_column(csv, "z", "mm")},
+            .module = {csv_column(csv, "volume_id"), csv_column(csv, "layer_id"),
+                       csv_column(csv, "module_id")},
+        };
     }
-    return (HitFile){
-        .csv = csv,
-        .id = csv_column(csv, "hit_id"),
-        .position = {csv_column(csv, "x"), csv_column(csv, "y"), csv_column(csv, "z")},
-        .module = {csv_column(csv, "volume_id"), csv_column(csv, "layer_id"),
-                   csv_column(csv, "module_id")},
-    };
+    csv_events_open(&table->events, csv, csv_event_column(csv));
 }
 
 static const Module *find_module(const Detector *detector, const CsvIndex *index, uint64_t id)
@@ -42,91 +42,80 @@ static const Module *find_module(const Detector *detector, const CsvIndex *index
     return row == CSV_NO_ROW ? NULL : &detector->modules[row];
 }
 
-static const Module *read_module(const TrackerTables *self, const HitFile *file)
+static const Module *read_module(const TrackerTables *self, const HitTable *table)
 {
+    Csv *csv = table->events.csv;
     const Detector *detector = &self->table;
-    if (file->is_acts) {
-        const uint64_t id = csv_unsigned(file->csv, file->module[0]);
+    if (table->is_acts) {
+        const uint64_t id = csv_unsigned(csv, table->module[0]);
         const Module *module = find_module(detector, &detector->by_geometry_id, id);
         if (!module && !self->skip_unknown_modules) {
-            csv_reject(file->csv, file->module[0], "%s has no sensor %" PRIu64, detector->path, id);
+            csv_reject(csv, table->module[0], "%s has no sensor %" PRIu64, detector->path, id);
         }
         return module;
     }
     int64_t ids[3];
     for (int i = 0; i < 3; i++) {
-        ids[i] = csv_integer(file->csv, file->module[i], 0, MAX_TABLE_ID);
+        ids[i] = csv_integer(csv, table->module[i], 0, MAX_TABLE_ID);
     }
     const uint64_t key = module_key(ids[0], ids[1], ids[2]);
     const Module *module = find_module(detector, &detector->by_key, key);
     if (!module && !self->skip_unknown_modules) {
-        csv_reject(file->csv, file->module[2],
+        csv_reject(csv, table->module[2],
                    "%s has no module %" PRId64 " in volume %" PRId64 ", layer %" PRId64,
                    detector->path, ids[2], ids[0], ids[1]);
     }
     return module;
 }
 
-/* A point in a module's frame, and how far it is from the module. */
-typedef struct {
-    double u, v, distance;
-    int worst_axis; /* of the detector's frame */
-} Local;
-
-static Local to_local(const Module *module, const double point[3], double scale)
+static SgModulePoint locate(const TrackerTables *self, const Module *module, const double point[3],
+                            double scale)
 {
-    Local local = {0};
-    double offset[3];
-    for (int axis = 0; axis < 3; axis++) {
-        offset[axis] = scale * point[axis] - module->centre[axis];
-        local.u += offset[axis] * module->u[axis];
-        local.v += offset[axis] * module->v[axis];
-    }
-    const double half_u = MAX(module->half_u_low, module->half_u_high);
-    const double u = CLAMP(local.u, -half_u, half_u);
-    const double v = CLAMP(local.v, -module->half_v, module->half_v);
-    for (int axis = 0; axis < 3; axis++) {
-        offset[axis] = fabs(offset[axis] - u * module->u[axis] - v * module->v[axis]);
-        local.distance += offset[axis] * offset[axis];
-        local.worst_axis = offset[axis] > offset[local.worst_axis] ? axis : local.worst_axis;
-    }
-    local.distance = sqrt(local.distance);
-    return local;
+    return sg_module_point(&self->modules, (uint32_t)(module - self->table.modules),
+                           (float)(scale * point[0]), (float)(scale * point[1]),
+                           (float)(scale * point[2]));
 }
 
-static void reject_position(const TrackerTables *self, const HitFile *file, const Module *module,
+static bool is_near(const TrackerTables *self, const Module *module, const double point[3],
+                    double scale)
+{
+    return locate(self, module, point, scale).distance_squared <= self->tolerance * self->tolerance;
+}
+
+static void reject_position(const TrackerTables *self, const HitTable *table, const Module *module,
                             const double point[3])
 {
-    const double tolerance = self->tolerance;
-    const Local local = to_local(module, point, 1);
-    const char *hint = to_local(module, point, 10).distance <= tolerance
-                           ? "; it seems to be given in cm, and must be in mm"
-                       : to_local(module, point, 0.1).distance <= tolerance
-                           ? "; the detector seems to be given in cm, and must be in mm"
-                           : "";
-    csv_reject(file->csv, file->position[local.worst_axis],
+    const SgModulePoint found = locate(self, module, point, 1);
+    const char *hint =
+        is_near(self, module, point, 10)     ? "; it seems to be given in cm, and must be in mm"
+        : is_near(self, module, point, 1000) ? "; it seems to be given in m, and must be in mm"
+        : is_near(self, module, point, 0.1)
+            ? "; the detector seems to be given in cm, and must be in mm"
+            : "";
+    csv_reject(table->events.csv, table->position[sg_worst_axis(&found)],
                "the hit is %.4g mm from its module (%s, line %" PRIu64 ")%s",
-               local.distance / CM_PER_MM, self->table.path, module->line, hint);
+               sqrt((double)found.distance_squared) / CM_PER_MM, self->table.path, module->line,
+               hint);
 }
 
 /* Ids that rise are distinct, so the usual file needs no set. */
-static void check_last_id(HitFile *file)
+static void check_last_id(const HitTable *table, EventHits *hits)
 {
-    const HitKey *keys = file->keys->items;
-    const uint32_t last = file->keys->count - 1;
-    if (file->ids.count == 0 && (last == 0 || keys[last].id > keys[last - 1].id)) {
+    Csv *csv = table->events.csv;
+    const HitKey *keys = hits->keys->items;
+    const uint32_t last = hits->keys->count - 1;
+    if (hits->ids.count == 0 && (last == 0 || keys[last].id > keys[last - 1].id)) {
         return;
     }
-    for (uint32_t i = (uint32_t)file->ids.count; i <= last && !csv_error(file->csv); i++) {
-        if (csv_index_add(&file->ids, file->csv, (uint64_t)keys[i].id, i) != CSV_NO_ROW) {
-            csv_reject(file->csv, file->id, "an earlier hit has the id %" PRId64 " too",
-                       keys[i].id);
+    for (uint32_t i = (uint32_t)hits->ids.count; i <= last && !csv_error(csv); i++) {
+        if (csv_index_add(&hits->ids, csv, (uint64_t)keys[i].id, i) != CSV_NO_ROW) {
+            csv_reject(csv, table->id, "an earlier hit has the id %" PRId64 " too", keys[i].id);
         }
     }
 }
 
 static void add_hit(TrackerTables *self, SgCall *call, const Module *module, const double point[3],
-                    Local local, int64_t id)
+                    int64_t id)
 {
     SgHits *hits = &self->hits;
     const uint32_t row = hits->rows.count;
@@ -137,8 +126,13 @@ static void add_hit(TrackerTables *self, SgCall *call, const Module *module, con
     hits->x[row] = (float)(point[0] - (double)self->beam_x);
     hits->y[row] = (float)(point[1] - (double)self->beam_y);
     hits->z[row] = (float)(point[2] - (double)self->beam_z);
-    hits->local_x[row] = (float)local.u;
-    hits->local_y[row] = (float)local.v;
+    double u = 0, v = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        u += (point[axis] - module->centre[axis]) * module->u[axis];
+        v += (point[axis] - module->centre[axis]) * module->v[axis];
+    }
+    hits->local_x[row] = (float)u;
+    hits->local_y[row] = (float)v;
     hits->var_x[row] = (float)(module->sigma_u * module->sigma_u);
     hits->var_y[row] = (float)(module->sigma_v * module->sigma_v);
     hits->charge[row] = 0;
@@ -146,39 +140,44 @@ static void add_hit(TrackerTables *self, SgCall *call, const Module *module, con
     hits->id[row] = id;
 }
 
-static void read_row(TrackerTables *self, SgCall *call, HitFile *file, int64_t row)
+static void read_row(TrackerTables *self, SgCall *call, EventHits *hits)
 {
+    const HitTable *table = &self->hit_table;
+    Csv *csv = table->events.csv;
     double point[3];
     for (int axis = 0; axis < 3; axis++) {
-        point[axis] = csv_double(file->csv, file->position[axis]) * CM_PER_MM;
+        point[axis] = csv_double(csv, table->position[axis]) * CM_PER_MM;
     }
-    const Module *module = read_module(self, file);
+    const Module *module = read_module(self, table);
     if (!module) {
         return;
     }
-    const Local local = to_local(module, point, 1);
-    if (!(local.distance <= (double)self->tolerance)) {
-        reject_position(self, file, module, point);
+    if (!is_near(self, module, point, 1)) {
+        reject_position(self, table, module, point);
         return;
     }
-    const HitKey key = {file->id == CSV_ABSENT ? row
-                                               : csv_integer(file->csv, file->id, 0, INT64_MAX),
+    const HitKey key = {table->id == CSV_ABSENT ? table->events.row
+                                                : csv_integer(csv, table->id, 0, INT64_MAX),
                         module->layer};
-    if (csv_list_append(file->keys, file->csv, &key, sizeof key, CSV_MAX_EVENT_ROWS,
+    if (csv_list_append(hits->keys, csv, &key, sizeof key, CSV_MAX_EVENT_ROWS,
                         "rows in an event")) {
-        check_last_id(file);
-        add_hit(self, call, module, point, local, key.id);
+        check_last_id(table, hits);
+        add_hit(self, call, module, point, key.id);
     }
 }
 
-SgStatus read_hits(TrackerTables *self, SgCall *call, const char *path, CsvList *keys)
+SgStatus hit_table_read(TrackerTables *self, SgCall *call, CsvList *keys)
 {
-    HitFile file = open_hits(self, path);
-    g_autoptr(Csv) csv = file.csv;
-    file.keys = keys;
-    for (int64_t row = 0; call->status == SG_OK && csv_next(csv); row++) {
-        read_row(self, call, &file, row);
+    CsvEvents *events = &self->hit_table.events;
+    if (!csv_events_begin(events)) {
+        return SG_END;
     }
-    csv_index_clear(&file.ids);
-    return table_status(csv, call);
+    EventHits hits = {keys};
+    for (; csv_events_has_row(events); csv_events_next_row(events)) {
+        if (call->status == SG_OK && !events->fault) {
+            read_row(self, call, &hits);
+        }
+    }
+    csv_index_clear(&hits.ids);
+    return csv_events_end(events, call);
 }

@@ -54,8 +54,7 @@ typedef struct {
 
 static int compare_azimuths(const void *a, const void *b)
 {
-    const Azimuth *first = a, *second = b;
-    return (first->phi > second->phi) - (first->phi < second->phi);
+    return CSV_COMPARE(((const Azimuth *)a)->phi, ((const Azimuth *)b)->phi);
 }
 
 /* Modules whose centres are at nearly one azimuth form a ladder. */

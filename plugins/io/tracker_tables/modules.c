@@ -14,27 +14,28 @@ typedef struct {
     int geometry_id, volume_id, layer_id, module_id;
     int centre[3], u[3], v[3];
     int bounds_type, bounds[4];
-    int half_u_low, half_u_high, half_v;
     int thickness, pitch_u, pitch_v;
+    bool is_acts;
 } Columns;
 
 #define PLACEMENT_NAMES                                                                            \
     "volume_id", "layer_id", "module_id", "cx", "cy", "cz", "rot_xu", "rot_yu", "rot_zu",          \
         "rot_xv", "rot_yv", "rot_zv"
+#define ACTS_SHAPE_NAMES "bound_param0", "bound_param1", "bound_param2", "bound_param3"
+#define TRACKML_SHAPE_NAMES "module_minhu", "module_maxhu", "module_hv"
 
 static Csv *open_table(const char *path)
 {
-    return csv_open(path, csv_has_columns(path, SG_NAMES("bounds_type"))
-                              ? SG_NAMES(PLACEMENT_NAMES, "bound_param0", "bound_param1",
-                                         "bound_param2", "bound_param3")
-                              : SG_NAMES(PLACEMENT_NAMES, "module_minhu", "module_maxhu",
-                                         "module_hv", "pitch_u", "pitch_v"));
+    return csv_open(path,
+                    csv_has_columns(path, SG_NAMES("bounds_type"))
+                        ? SG_NAMES(PLACEMENT_NAMES, ACTS_SHAPE_NAMES)
+                        : SG_NAMES(PLACEMENT_NAMES, TRACKML_SHAPE_NAMES, "pitch_u", "pitch_v"));
 }
 
-static void find_each(Csv *csv, const char *const *names, int *columns)
+static void find_each(Csv *csv, const char *const *names, const char *unit, int *columns)
 {
     while (*names) {
-        *columns++ = csv_column(csv, *names++);
+        *columns++ = csv_column(csv, *names++, unit);
     }
 }
 
@@ -46,18 +47,22 @@ static Columns find_columns(Csv *csv)
         .layer_id = csv_column(csv, "layer_id"),
         .module_id = csv_column(csv, "module_id"),
         .bounds_type = csv_column(csv, "bounds_type"),
-        .half_u_low = csv_column(csv, "module_minhu"),
-        .half_u_high = csv_column(csv, "module_maxhu"),
-        .half_v = csv_column(csv, "module_hv"),
-        .thickness = csv_column(csv, "module_t"),
-        .pitch_u = csv_column(csv, "pitch_u"),
-        .pitch_v = csv_column(csv, "pitch_v"),
+        .thickness = csv_column(csv, "module_t", "mm", .like = ".*thick.*|t|(module|sensor)h?[tw]"),
+        .pitch_u =
+            csv_column(csv, "pitch_u", "mm", .like = "pitch[x0]|(sigma|res|resolution)[ux0]?"),
+        .pitch_v =
+            csv_column(csv, "pitch_v", "mm", .like = "pitch[y1]|(sigma|res|resolution)[vy1]"),
     };
-    find_each(csv, SG_NAMES("cx", "cy", "cz"), columns.centre);
-    find_each(csv, SG_NAMES("rot_xu", "rot_yu", "rot_zu"), columns.u);
-    find_each(csv, SG_NAMES("rot_xv", "rot_yv", "rot_zv"), columns.v);
-    find_each(csv, SG_NAMES("bound_param0", "bound_param1", "bound_param2", "bound_param3"),
-              columns.bounds);
+    find_each(csv, SG_NAMES("cx", "cy", "cz"), "mm", columns.centre);
+    find_each(csv, SG_NAMES("rot_xu", "rot_yu", "rot_zu"), NULL, columns.u);
+    find_each(csv, SG_NAMES("rot_xv", "rot_yv", "rot_zv"), NULL, columns.v);
+    const bool has_acts_shapes = columns.bounds_type != CSV_ABSENT;
+    find_each(csv, has_acts_shapes ? SG_NAMES(ACTS_SHAPE_NAMES) : SG_NAMES(TRACKML_SHAPE_NAMES),
+              "mm", columns.bounds);
+    /* Older releases of ACTS write TrackML's shapes, but with this column. */
+    columns.is_acts = has_acts_shapes || csv_column(csv, "boundary_id") != CSV_ABSENT;
+    csv_ignore(csv, "module|module(type|name)|module(min|max)hu|modulehv|geometry|bounds?(param[0-"
+                    "9])?|boundary");
     return columns;
 }
 
@@ -127,12 +132,9 @@ static void read_trapezoid(Csv *csv, const int sizes[3], Module *module)
 
 static void read_shape(Csv *csv, const Columns *columns, Module *module)
 {
-    if (columns->bounds_type == CSV_ABSENT) {
-        read_trapezoid(csv, (int[]){columns->half_u_low, columns->half_u_high, columns->half_v},
-                       module);
-        return;
-    }
-    const uint64_t type = csv_unsigned(csv, columns->bounds_type);
+    const uint64_t type = columns->bounds_type == CSV_ABSENT
+                              ? ACTS_TRAPEZOID
+                              : csv_unsigned(csv, columns->bounds_type);
     if (type == ACTS_RECTANGLE) {
         read_acts_rectangle(csv, columns->bounds, module);
     } else if (type == ACTS_TRAPEZOID) {
@@ -160,7 +162,8 @@ static void read_row(Csv *csv, const Columns *columns, CsvList *modules)
     }
     read_placement(csv, columns, &module);
     read_shape(csv, columns, &module);
-    module.thickness = 2 * read_optional_size(csv, columns->thickness);
+    /* ACTS gives the whole thickness, and TrackML half of it. */
+    module.thickness = (columns->is_acts ? 1 : 2) * read_optional_size(csv, columns->thickness);
     module.sigma_u = read_optional_size(csv, columns->pitch_u) / sqrt(12.0);
     module.sigma_v = read_optional_size(csv, columns->pitch_v) / sqrt(12.0);
     csv_list_append(modules, csv, &module, sizeof module, MAX_MODULES, "sensors");
@@ -169,8 +172,8 @@ static void read_row(Csv *csv, const Columns *columns, CsvList *modules)
 static int compare_modules(const void *a, const void *b)
 {
     const Module *first = a, *second = b;
-    return first->key != second->key ? (first->key > second->key ? 1 : -1)
-                                     : (first->line > second->line) - (first->line < second->line);
+    return first->key != second->key ? CSV_COMPARE(first->key, second->key)
+                                     : CSV_COMPARE(first->line, second->line);
 }
 
 static SgStatus index_modules(Detector *detector, SgCall *call, Csv *csv, bool has_geometry_ids)
@@ -188,7 +191,7 @@ static SgStatus index_modules(Detector *detector, SgCall *call, Csv *csv, bool h
                            twin->key == module->key ? "volume, layer and module" : "geometry_id");
         }
     }
-    return table_status(csv, call);
+    return csv_status(csv, call);
 }
 
 SgStatus detector_read(Detector *detector, SgCall *call)
@@ -199,7 +202,7 @@ SgStatus detector_read(Detector *detector, SgCall *call)
     while (csv_next(csv)) {
         read_row(csv, &columns, &modules);
     }
-    if (table_status(csv, call) != SG_OK) {
+    if (csv_status(csv, call) != SG_OK) {
         return call->status;
     }
     if (modules.count == 0) {

@@ -9,20 +9,29 @@
 /* The tables do not say which particles are primary: those born nearer the beam count. */
 #define PRIMARY_RADIUS 0.1f /* cm */
 
+#define LIKE_BIRTHPLACE(x)                                                                         \
+    "(v|vtx|vertex|prod|production|origin|pos|start)*" x "(0|v|vtx|vertex|prod)?"
+
 void particle_table_open(ParticleTable *table, const char *path, bool is_truth)
 {
     Csv *csv = csv_open(path, PARTICLE_COLUMNS);
     *table = (ParticleTable){
-        .id = csv_column(csv, "particle_id"),
-        .pdg = csv_column(csv, "particle_type"),
-        .charge = csv_column(csv, "q"),
-        .mass = csv_column(csv, "m"),
-        .momentum = {csv_column(csv, "px"), csv_column(csv, "py"), csv_column(csv, "pz")},
-        .birthplace = {csv_column(csv, "vx"), csv_column(csv, "vy"), csv_column(csv, "vz")},
+        .id = csv_column(csv, "particle_id", .like = "barcode"),
+        .pdg = csv_column(csv, "particle_type", .also = "pdg(id|code)?",
+                          .like = ".*pdg.*|pid|type|species"),
+        .charge = csv_column(csv, "q", "e"),
+        .mass = csv_column(csv, "m", "GeV", .also = "mass", .like = "m0|.*mass.*"),
+        .momentum = {csv_column(csv, "px", "GeV"), csv_column(csv, "py", "GeV"),
+                     csv_column(csv, "pz", "GeV")},
+        .birthplace = {csv_column(csv, "vx", "mm", .like = LIKE_BIRTHPLACE("x")),
+                       csv_column(csv, "vy", "mm", .like = LIKE_BIRTHPLACE("y")),
+                       csv_column(csv, "vz", "mm", .like = LIKE_BIRTHPLACE("z"))},
     };
-    const int event = is_truth ? CSV_ABSENT : csv_column(csv, "event");
-    csv_events_open(&table->events, csv,
-                    is_truth || event != CSV_ABSENT ? event : csv_column(csv, "event_id"));
+    csv_ignore(csv, "particleid(pv|sv|part|gen|subpart)"); /* ACTS's id in five parts */
+    if (is_truth) {
+        csv_expect_one_event(csv);
+    }
+    csv_events_open(&table->events, csv, is_truth ? CSV_ABSENT : csv_event_column(csv));
 }
 
 void particle_table_clear(ParticleTable *table)

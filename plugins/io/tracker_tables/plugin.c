@@ -58,6 +58,13 @@ static SgStatus offer_conditions(TrackerTables *self, SgCall *call, const char *
                                "input.detector=PATH"
                              : "");
     }
+    g_autofree char *other = find_other_detector_table(self->table.path);
+    if (other && input && !g_str_equal(input, self->table.path)) {
+        return sg_fail(call,
+                       "%s differs from %s, and a run has one detector; put the events of each "
+                       "into a folder of their own",
+                       other, self->table.path);
+    }
     if (detector_read(&self->table, call) != SG_OK || offer_geometry(self, call) != SG_OK) {
         return call->status;
     }
@@ -89,16 +96,62 @@ static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *r
     name_files(self, call, request->path);
     if (self->particle_table.events.csv) {
         sg_offer(call, "particles", &SgParticles_schema, SG_NAMES("id"), &self->particles);
-        return table_status(self->particle_table.events.csv, call);
+        return csv_status(self->particle_table.events.csv, call);
     }
+    self->unknown_file = request->path ? find_unknown_file(request->path, self->hit_files) : NULL;
     if (self->hit_files->len == 0) {
         self->n_events =
             request->max_events == UINT64_MAX ? (uint64_t)self->events : request->max_events;
         return SG_OK;
     }
     self->n_events = self->hit_files->len;
-    sg_offer(call, "hits", &SgHits_schema, SG_NAMES("id"), &self->hits);
+    SgSchema hits = SgHits_schema;
+    hits.is_checked = true;
+    sg_offer(call, "hits", &hits, SG_NAMES("id"), &self->hits);
     return offer_truth(self, call);
+}
+
+/* Reads the next event of the open table of hits, or of the next table. */
+static SgStatus read_hits_and_truth(TrackerTables *self, SgCall *call)
+{
+    CsvEvents *events = &self->hit_table.events;
+    const bool is_first = !events->csv;
+    if (is_first) {
+        hit_table_open(&self->hit_table, &self->table, self->hit_files->pdata[self->n_read++]);
+    }
+    const char *path = self->hit_files->pdata[self->n_read - 1];
+    const bool is_numbered = events->column != CSV_ABSENT;
+    g_auto(CsvList) keys = {0};
+    const SgStatus status = hit_table_read(self, call, &keys);
+    const bool has_more = is_numbered && events->has_row;
+    call->progress = ((double)self->n_read - 1 + (has_more ? csv_progress(events->csv) : 1)) /
+                     (double)self->n_events;
+    if (is_first && !has_more) {
+        call->source_id = event_number(path, call->source_id);
+        csv_events_clear(events);
+    }
+    if (status == SG_END && event_number(path, UINT64_MAX) == UINT64_MAX) {
+        return SG_END; /* a table of events that has none */
+    }
+    if (call->status == SG_OK ? read_truth(self, call, path, &keys) != SG_OK : !is_numbered) {
+        call->event_status = SG_EVENT_FAILED; /* the events that follow are not in doubt */
+    }
+    if (!has_more) {
+        csv_events_clear(events);
+    }
+    return call->status;
+}
+
+/* The fault shows only here, since a folder may serve just for its detector. */
+static SgStatus refuse_unknown_file(const TrackerTables *self, SgCall *call)
+{
+    return sg_fail(
+        call,
+        "%s seems to hold events, but not in a form that can be read. Hits are in "
+        "eventN-hits.csv or hits.csv, with the columns x, y, z, volume_id, layer_id and "
+        "module_id, or geometry_id, tx, ty and tz; particles are given as one file, with "
+        "px, py, pz and q. To use the detector alone, give %s as the input",
+        self->unknown_file, self->table.path);
 }
 
 static SgStatus read_event(void *module, SgCall *call)
@@ -108,29 +161,33 @@ static SgStatus read_event(void *module, SgCall *call)
         call->progress = csv_progress(self->particle_table.events.csv);
         return particle_table_read(&self->particle_table, self, call, NULL);
     }
-    if (self->n_read == self->n_events) {
-        return SG_END;
+    if (self->unknown_file) {
+        return refuse_unknown_file(self, call);
     }
-    const uint64_t event = self->n_read++;
-    call->progress = (double)self->n_read / (double)self->n_events;
-    if (self->hit_files->len == 0) {
+    if (self->hit_files->len == 0 && self->n_read < self->n_events) {
+        call->progress = (double)++self->n_read / (double)self->n_events;
         return SG_OK;
     }
-    const char *path = self->hit_files->pdata[event];
-    call->source_id = event_number(path, call->source_id);
-    g_auto(CsvList) keys = {0};
-    if (read_hits(self, call, path, &keys) != SG_OK ||
-        read_truth(self, call, path, &keys) != SG_OK) {
-        call->event_status = SG_EVENT_FAILED; /* the next event has files of its own */
+    SgStatus status = SG_END;
+    while (status == SG_END && (self->hit_table.events.csv || self->n_read < self->n_events)) {
+        status = read_hits_and_truth(self, call);
     }
-    return call->status;
+    return status;
 }
 
+/* Passes over files up to the first that may hold several events. */
 static SgStatus seek(void *module, SgCall *call, uint64_t *n_events,
                      G_GNUC_UNUSED uint64_t bookmark)
 {
     TrackerTables *self = module;
-    self->n_read = *n_events = MIN(*n_events, self->n_events);
+    *n_events = MIN(*n_events, self->n_events);
+    for (guint file = 0; file < self->hit_files->len && file < *n_events; file++) {
+        HitTable table;
+        hit_table_open(&table, &self->table, self->hit_files->pdata[file]);
+        *n_events = table.events.column == CSV_ABSENT ? *n_events : file;
+        csv_events_clear(&table.events);
+    }
+    self->n_read = *n_events;
     return call->status;
 }
 
@@ -138,6 +195,8 @@ static SgStatus close_source(void *module, G_GNUC_UNUSED SgCall *call, G_GNUC_UN
 {
     TrackerTables *self = module;
     particle_table_clear(&self->particle_table);
+    csv_events_clear(&self->hit_table.events);
+    g_clear_pointer(&self->unknown_file, g_free);
     detector_clear(&self->table);
     g_clear_pointer(&self->hit_files, g_ptr_array_unref);
     return SG_OK;

@@ -43,6 +43,13 @@ typedef struct {
     uint32_t layer;
 } HitKey;
 
+/* The table of hits that is being read. It stays open only if it has a further event. */
+typedef struct {
+    CsvEvents events;
+    bool is_acts;
+    int id, position[3], module[3];
+} HitTable;
+
 typedef struct {
     CsvEvents events;
     int id, pdg, charge, mass, momentum[3], birthplace[3];
@@ -57,7 +64,10 @@ typedef struct {
     bool skip_unknown_modules;
     float beam_x, beam_y, beam_z, beam_sigma_xy, beam_sigma_z;
 
-    SgGeometry geometry;
+    union {
+        SgGeometry geometry;
+        SgGeometryIn modules; /* the same, for reading */
+    };
     SgSensors sensors;
     SgBeamSpot beam_spot;
     SgHits hits;
@@ -66,9 +76,11 @@ typedef struct {
     SgParticleHits seen;
 
     Detector table;
-    GPtrArray *hit_files;         /* a path for each event */
+    GPtrArray *hit_files; /* paths */
+    HitTable hit_table;
+    char *unknown_file;           /* which seems to hold events that cannot be read */
     ParticleTable particle_table; /* open if the input is one */
-    uint64_t n_events, n_read;
+    uint64_t n_events, n_read;    /* of a bare detector; with hits, these count files */
 } TrackerTables;
 
 static inline uint64_t module_key(int64_t volume_id, int64_t layer_id, int64_t module_id)
@@ -76,19 +88,18 @@ static inline uint64_t module_key(int64_t volume_id, int64_t layer_id, int64_t m
     return (uint64_t)((volume_id * (MAX_TABLE_ID + 1) + layer_id) * (MAX_TABLE_ID + 1) + module_id);
 }
 
-static inline SgStatus table_status(const Csv *csv, SgCall *call)
-{
-    return csv_error(csv) ? sg_fail(call, "%s", csv_error(csv)) : call->status;
-}
-
 /* files.c. Paths and lists are the caller's to free. */
 
 /* The detector table that `input` is, holds or lies beside; or NULL. */
 char *find_detector_table(const char *input);
+/* A table beside eventN-detectors.csv that is named like it and differs from it; or NULL. */
+char *find_other_detector_table(const char *path);
 /* The events' tables of hits that `input` is or holds, in the order of their numbers. */
 GPtrArray *find_hit_files(const char *input);
 /* Those tables, which lie in one folder, and the truth of their events. */
 GPtrArray *find_event_files(const GPtrArray *hit_files);
+/* A file that `input` is or holds, which seems to have events that `hit_files` lack; or NULL. */
+char *find_unknown_file(const char *input, const GPtrArray *hit_files);
 /* The number in a name such as event000021000-hits.csv, or else `otherwise`. */
 uint64_t event_number(const char *path, uint64_t otherwise);
 /* The table of the same event that has `kind` in place of "hits" in its name; or NULL. */
@@ -102,8 +113,12 @@ void detector_clear(Detector *detector);
 /* layers.c: offers and fills `geometry` and `sensors`, and completes the modules' resolutions. */
 SgStatus offer_geometry(TrackerTables *self, SgCall *call);
 
-/* hits.c: appends the event's HitKeys to `keys`, and fills `hits` if that is bound. */
-SgStatus read_hits(TrackerTables *self, SgCall *call, const char *path, CsvList *keys);
+/* hits.c */
+
+void hit_table_open(HitTable *table, const Detector *detector, const char *path);
+/* Appends the next event's HitKeys to `keys`, and fills `hits` if that is bound; or returns SG_END.
+ */
+SgStatus hit_table_read(TrackerTables *self, SgCall *call, CsvList *keys);
 
 /* particles.c */
 

@@ -53,6 +53,7 @@ static SgStatus find_owners(SgCall *call, const char *hit_file, const CsvList *k
                               : csv_open(hit_file, SG_NAMES("particle_id"));
     const int hit_column = path ? csv_column(csv, "hit_id") : CSV_ABSENT;
     const int particle_column = csv_column(csv, "particle_id");
+    csv_expect_one_event(csv);
     g_auto(CsvIndex) hits = {0};
     for (uint32_t hit = 0; hit < keys->count && !csv_error(csv); hit++) {
         csv_index_add(&hits, csv, (uint64_t)((const HitKey *)keys->items)[hit].id, hit);
@@ -70,7 +71,7 @@ static SgStatus find_owners(SgCall *call, const char *hit_file, const CsvList *k
             owners[hit] = particle_id == 0 ? NO_PARTICLE : particle;
         }
     }
-    return table_status(csv, call);
+    return csv_status(csv, call);
 }
 
 static SgStatus fill_links(TrackerTables *self, SgCall *call, const CsvList *keys,
@@ -109,6 +110,12 @@ SgStatus read_truth(TrackerTables *self, SgCall *call, const char *hit_file, con
     const bool wants_owners = sg_is_bound(self->truth.rows) || sg_is_bound(self->seen.rows);
     if (!wants_owners && !sg_is_bound(self->particles.rows)) {
         return SG_OK;
+    }
+    if (self->hit_table.events.csv) {
+        return sg_fail(call,
+                       "%s has several events, and truth is read only for a table of one; "
+                       "split the tables by event, or leave the truth out with --keep",
+                       hit_file);
     }
     g_auto(CsvIndex) ids = {0};
     if (read_particles(self, call, hit_file, &ids) != SG_OK || !wants_owners) {

@@ -70,6 +70,13 @@ static void test_event_numbers(void)
 {
     g_autoptr(TestEvents) sparse = read_tables(CELLS, HITS "316000123,7,1\n316900000,7,2\n", "");
     g_assert_cmpuint(test_events_count(sparse), ==, 2);
+    for (const char *const *own = SG_NAMES("250000100,7,1\n250000400,7,1\n250001000,7,1\n",
+                                           "1,7,1\n2,7,1\n3,7,1\n", "900,7,1\n0,7,1\n40,7,1\n");
+         *own; own++) {
+        g_autofree char *hits = g_strconcat(HITS, *own, NULL);
+        g_autoptr(TestEvents) three = read_tables(CELLS, hits, "");
+        g_assert_cmpuint(test_events_count(three), ==, 3);
+    }
     g_autoptr(TestEvents) no_gaps = read_tables(CELLS, HITS "1,7,1\n3,7,2\n", "max_gap = 0;");
     assert_clusters(no_gaps, 1, "7=2(7)");
     g_autoptr(TestEvents) unnumbered = read_tables(CELLS, "cell,energy\n7,1\n50,2\n", "");
@@ -125,6 +132,27 @@ static void test_units(void)
     assert_refused(cells, HITS, "cells.csv, line 2, column z: *input.length_unit=mm");
     g_autoptr(TestEvents) result = read_tables(cells, HITS "0,1,1\n", "length_unit = \"mm\";");
     g_assert_cmpfloat(clusters_of(result, 0).z[0], ==, 325);
+
+    assert_refused("cell,x,y,z,n0\n1,1.8,0,0.5,2\n2,1.8,0.16,0.5,1\n", HITS,
+                   "seems to be in metres");
+    for (const char *const *right =
+             SG_NAMES("cell,x (m),y (m),z (m),n0\n1,1.8,0,0.05,2\n2,1.8,0.16,0.05,1\n",
+                      "cell,x_cm,y_cm,z_cm,n0\n1,0,0,5,2\n2,0,0.1,5,1\n",
+                      "cell,x,y,z,n0\n1,0,0,5,2\n2,0,2.2,5,1\n");
+         *right; right++) {
+        g_autoptr(TestEvents) found = read_tables(*right, HITS "0,1,1\n", "");
+        g_assert_cmpfloat(clusters_of(found, 0).z[0], ==, 5);
+    }
+}
+
+static void test_unsigned_ids(void)
+{
+    g_autoptr(TestEvents) result = read_tables(
+        "cell,x,y,z,n0\n18446462598732841061,180,0,0,101\n101,180,10,0,-281474976710555\n",
+        "cell,energy\n18446462598732841061,5\n101,1\n", "");
+    g_assert_cmpuint(clusters_of(result, 0).rows.count, ==, 1);
+    g_assert_cmphex((uint64_t)clusters_of(result, 0).seed_cell[0], ==, 0xffff000000000065);
+    g_assert_cmpfloat_with_epsilon((double)clusters_of(result, 0).energy[0], 6, 1e-5);
 }
 
 static void test_faults(void)
@@ -156,6 +184,7 @@ int main(int argc, char **argv)
     g_test_add_func("/calorimeter/tables/thresholds", test_thresholds);
     g_test_add_func("/calorimeter/tables/repeats", test_repeats);
     g_test_add_func("/calorimeter/tables/units", test_units);
+    g_test_add_func("/calorimeter/tables/unsigned-ids", test_unsigned_ids);
     g_test_add_func("/calorimeter/tables/faults", test_faults);
     return g_test_run();
 }

@@ -34,7 +34,7 @@ static void assert_error(const Csv *csv, const char *pattern)
 static void assert_table(Csv *csv)
 {
     const int id = csv_column(csv, "hit_id");
-    const int x = csv_column(csv, "x");
+    const int x = csv_column(csv, "x", "cm");
     g_assert_cmpstr(csv_error(csv), ==, NULL);
     g_assert_true(csv_next(csv));
     g_assert_cmpint(csv_integer(csv, id, 0, 100), ==, 7);
@@ -81,6 +81,45 @@ static void test_utf16(void)
         g_convert("hit_id\tx\r\n7\t-1,25\r\n12\t300\r\n", -1, "UTF-16", "UTF-8", NULL, &size, NULL);
     g_autoptr(Csv) csv = open_bytes(bytes, size);
     assert_table(csv);
+}
+
+/* Letters of a Windows code page, in a title and in a column that is not read. */
+static void test_code_page(void)
+{
+    g_autoptr(Csv) csv =
+        open_text("M\xe4rz \x96 \x80\nhit_id,note,x\n7,\xe9,-1.25\n12,Jos\xe9,300");
+    assert_table(csv);
+}
+
+static void test_units(void)
+{
+    static const char *const tables[] = {
+        "hit_id,x (mm)\n7,-12.5\n12,3000\n",
+        "hit_id;x [m]\n7;-0,0125\n12;3\n",
+        "hit_id,x_um\n7,-12500.000000000000000000000\n12,3e6\n",
+        "hit_id,x in \u00b5m\n7,-12500\n12,3e6\n",
+        "hit_id,x/cm\n7,-1.25\n12,300\n",
+        "hit_id,x (mm),x\n7,0,-1.25\n12,0,300\n",
+    };
+    for (size_t k = 0; k < G_N_ELEMENTS(tables); k++) {
+        g_test_message("table %zu", k);
+        g_autoptr(Csv) csv = open_text(tables[k]);
+        assert_table(csv);
+    }
+}
+
+static void test_unread_columns(void)
+{
+    for (const char *const *name = SG_NAMES("charg", "cluster charge", "chrage", "charges", "ADC");
+         *name; name++) {
+        for (int is_ignored = 0; is_ignored <= 1; is_ignored++) {
+            g_autofree char *text = g_strdup_printf("hit_id,x,time,%s%s\n1,2,3,4\n",
+                                                    is_ignored ? "ignored " : "", *name);
+            g_autoptr(Csv) csv = open_text(text);
+            g_assert_cmpint(csv_column(csv, "charge", .like = "adc"), ==, CSV_ABSENT);
+            g_assert_cmpint(csv_next(csv), ==, is_ignored);
+        }
+    }
 }
 
 static void append_gzipped(GByteArray *file, const char *text)
@@ -243,6 +282,9 @@ int main(int argc, char **argv)
     path = g_build_filename(folder, "table.csv", NULL);
     g_test_add_func("/csv/spellings", test_spellings);
     g_test_add_func("/csv/utf16", test_utf16);
+    g_test_add_func("/csv/code-page", test_code_page);
+    g_test_add_func("/csv/units", test_units);
+    g_test_add_func("/csv/unread-columns", test_unread_columns);
     g_test_add_func("/csv/gzip-members", test_gzip_members);
     g_test_add_func("/csv/long-table", test_long_table);
     g_test_add_func("/csv/integers-are-exact", test_integers_are_exact);

@@ -128,7 +128,7 @@ static void test_recognition(void)
     test_file_write(folder, "hits.csv", "Z;Y;X;Module", 12);
     g_assert_cmpint(plugin->recognise(folder), >, 1);
     test_file_write(folder, "raw.bin", "", 0);
-    g_assert_cmpint(plugin->recognise(folder), ==, 0);
+    g_assert_cmpint(plugin->recognise(folder), ==, 1);
     g_assert_cmpint(plugin->recognise(table), >, 1);
     sg_catalogue_close(catalogue);
 }

@@ -177,6 +177,60 @@ static void test_events_of_a_folder(void)
     test_assert_same_product(one, 0, events, 1, "hits");
 }
 
+static void test_events_of_a_table(void)
+{
+    g_autofree char *folder = folder_with(
+        TRACKML_DETECTOR,
+        "event_id," HITS_HEADER "5,1,30,2,-40,8,4,1\n3,1,30,2,-40,8,4,1\n3,2,110,-5,600,9,2,1\n");
+    write_file(folder, "event13-hits.csv", HITS_HEADER);
+    g_autoptr(TestEvents) events = run_on(KEEP_HITS, folder, NULL);
+    g_assert_cmpuint(test_events_count(events), ==, 3);
+    for (uint32_t event = 0; event < 3; event++) {
+        g_assert_cmpuint(test_events_rows(events, "hits", event), ==, (event + 1) % 3);
+    }
+    write_file(folder, "event000000012-particles.csv", PARTICLES);
+    assert_fails("keep = [ \"particles\" ];", folder, "has several events");
+}
+
+static void test_unknown_files(void)
+{
+    for (const char *const *name = SG_NAMES("event1-readings.csv", "event000000001_hits.csv",
+                                            "hits.tsv", "part7.csv", "hits.csv");
+         *name; name++) {
+        g_autofree char *folder = new_folder();
+        write_file(folder, "detectors.csv", TRACKML_DETECTOR);
+        write_file(folder, *name, "sensor,a,b\n1,2,3\n");
+        g_autofree char *file = g_build_filename(folder, *name, NULL);
+        const char *chain =
+            "modules = { input = { plugin = \"tracker_tables\"; }; }; keep = [ \"geometry\" ];";
+        g_autofree char *message = g_strconcat(*name, " seems to hold events", NULL);
+        assert_fails(chain, folder, message);
+        assert_fails(chain, file, *name);
+    }
+    g_autofree char *mixed = folder_with(TRACKML_DETECTOR, HITS);
+    write_file(mixed, "event000000012-cells.csv", "");
+    write_file(mixed, "event000000013-cells.csv", "");
+    test_events_free(run_on(KEEP_HITS, mixed, NULL));
+    write_file(mixed, "event000000013-hits.tsv", HITS);
+    assert_fails(KEEP_HITS, mixed, "hits.tsv seems to hold events");
+}
+
+/* Its module_t is the whole thickness, where TrackML's is half. */
+static void test_detector_as_acts_writes_it(void)
+{
+    g_autoptr(GString) table = g_string_new(ACTS_DETECTOR);
+    g_string_replace(table, "\n", ",0.3\n", 0);
+    g_string_replace(table, ",0.3\n", ",module_t\n", 1);
+    g_autofree char *folder = new_folder();
+    write_file(folder, "event000000000-detectors.csv", table->str);
+    write_file(folder, "event000000001-detectors.csv", table->str);
+    write_file(folder, "event000000000-hits.csv", "geometry_id,tx,ty,tz\n");
+    g_autoptr(TestEvents) events = run_on(KEEP_HITS, folder, NULL);
+    assert_near(geometry_of(events).thickness[0], 0.03, 1e-7);
+    write_file(folder, "event000000001-detectors.csv", ACTS_DETECTOR);
+    assert_fails(KEEP_HITS, folder, "event000000001-detectors.csv differs from");
+}
+
 static void test_bare_detector(void)
 {
     g_autofree char *folder = new_folder();
@@ -261,6 +315,9 @@ int main(int argc, char **argv)
     g_test_add_func("/tables/truth", test_truth);
     g_test_add_func("/tables/skipping-unknown-modules", test_skipping_unknown_modules);
     g_test_add_func("/tables/events-of-a-folder", test_events_of_a_folder);
+    g_test_add_func("/tables/events-of-a-table", test_events_of_a_table);
+    g_test_add_func("/tables/unknown-files", test_unknown_files);
+    g_test_add_func("/tables/detector-as-acts-writes-it", test_detector_as_acts_writes_it);
     g_test_add_func("/tables/bare-detector", test_bare_detector);
     g_test_add_func("/tables/odd-tables", test_odd_tables);
     for (size_t i = 0; i < G_N_ELEMENTS(samples); i++) {

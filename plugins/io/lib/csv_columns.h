@@ -1,0 +1,39 @@
+/* Decides what each column of a table is, so that none that could change the result is ignored.
+ * A column is read, refused, watched for a value that would matter, or else harmless. */
+#ifndef PLUGINS_IO_LIB_CSV_COLUMNS_H
+#define PLUGINS_IO_LIB_CSV_COLUMNS_H
+
+#include "plugins/io/lib/csv.h"
+#include "plugins/io/lib/csv_names.h"
+
+typedef struct {
+    char *text; /* as in the header */
+    CsvName name;
+    bool is_claimed;         /* read, or known to be harmless */
+    char unit[CSV_MAX_NAME]; /* in which it is read; empty if none */
+    int power;               /* of ten, from the header's unit to that */
+} CsvColumn;
+
+typedef struct {
+    CsvColumn *columns; /* up to the last that has a name */
+    int count;
+    GArray *missing; /* CsvWanted: what the reader asked for in vain */
+    bool holds_events, is_one_event;
+    int event_column;
+    /* Unread columns, by number: those that give a unit, and those that may tell events apart. */
+    GArray *units, *labels;
+    GHashTable *labels_of_events; /* from an event's number to its labels, both as text */
+} CsvColumns;
+
+/* These return NULL, or a message to be freed. It is about `*column`, unless that is CSV_ABSENT. */
+
+/* Sets `*column` to the wanted one. */
+char *csv_columns_find(CsvColumns *self, const CsvWanted *wanted, int *column);
+/* Once the reader has asked for all its columns. */
+char *csv_columns_check_unread(CsvColumns *self, int *column);
+char *csv_columns_check_row(CsvColumns *self, const CsvField *fields, int *column);
+
+void csv_columns_init(CsvColumns *self, const CsvField *header, uint32_t count);
+void csv_columns_clear(CsvColumns *self);
+
+#endif
