@@ -86,10 +86,6 @@ char *port_details(const SgPort *port)
     }
     g_string_append_printf(text, "%s%s", port->is_list ? ", a list" : "",
                            port->optional ? ", optional" : "");
-    if (port->shortcut_for) {
-        g_string_append_printf(text, "; a shortcut for %s, with no key of its own",
-                               port->shortcut_for);
-    }
     if (port->default_label) {
         g_string_append_printf(text, "; default \"%s\"", port->default_label);
     }

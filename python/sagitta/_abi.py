@@ -96,7 +96,6 @@ class SgPort(Structure):
         *_each(Names, "columns optional_columns"),
         *_each(c_char_p, "default_label help"),
         *_each(c_bool, "optional is_list"),
-        ("shortcut_for", c_char_p),
     )
 
 

@@ -80,10 +80,6 @@ typedef struct {
     const char *help;
     bool optional; /* see sg_is_bound() */
     bool is_list;
-    /* Makes an optional input a shortcut for the earlier input of this name. It has no key in the
-     * chain, and reads the output of its own name from the module that makes that input. If that
-     * module runs and has the outputs of all the shortcuts, the input itself is not asked for. */
-    const char *shortcut_for;
 } SgPort;
 
 /* ---- Calls from the core ---- */

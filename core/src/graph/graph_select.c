@@ -139,30 +139,6 @@ static SgStatus check_labels(Selection *selection)
     return SG_OK;
 }
 
-/* Whether the input of this name has shortcuts, and a module will make all of them. */
-static bool takes_shortcuts(Selection *selection, const Module *module, const char *input)
-{
-    bool has_any = false;
-    for (guint i = 0; i < module->inputs->len; i++) {
-        const Wire *wire = wire_at(module->inputs, i);
-        if (g_strcmp0(wire->port->shortcut_for, input) == 0) {
-            if (!maker(selection, wire->label)) {
-                return false;
-            }
-            has_any = true;
-        }
-    }
-    return has_any;
-}
-
-static bool asks_for(Selection *selection, const Module *module, const Wire *wire)
-{
-    const SgPort *port = wire->port;
-    return port->shortcut_for
-               ? takes_shortcuts(selection, module, port->shortcut_for)
-               : can_have(selection, wire) && !takes_shortcuts(selection, module, port->name);
-}
-
 /* Marks a label that can be had, and all that goes into it. */
 static void need(Selection *selection, const char *label)
 {
@@ -172,7 +148,7 @@ static void need(Selection *selection, const char *label)
         return;
     }
     for (guint i = 0; i < module->inputs->len; i++) {
-        if (asks_for(selection, module, wire_at(module->inputs, i))) {
+        if (can_have(selection, wire_at(module->inputs, i))) {
             need(selection, wire_at(module->inputs, i)->label);
         }
     }

@@ -131,7 +131,7 @@ SgStatus graph_wire(Graph *graph, Module *module, GHashTable *needed, SgError *e
     }
     for (guint i = 0; i < module->outputs->len; i++) {
         Wire *wire = wire_at(module->outputs, i);
-        if ((!wire->port->optional || g_hash_table_contains(needed, wire->label)) &&
+        if ((i == 0 || !wire->port->optional || g_hash_table_contains(needed, wire->label)) &&
             add_output(graph, module, wire, error)) {
             return error->status;
         }

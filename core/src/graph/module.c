@@ -34,9 +34,7 @@ static SgStatus check_keys(const Module *module, SgError *error)
     g_autoptr(GPtrArray) known = g_ptr_array_new();
     params_add_names(table->params, known);
     for (const SgPort *port = table->inputs; port->name; port++) {
-        if (!port->shortcut_for) {
-            g_ptr_array_add(known, (void *)port->name);
-        }
+        g_ptr_array_add(known, (void *)port->name);
     }
     g_ptr_array_add(known, "device");
     g_ptr_array_add(known, "plugin");
@@ -110,26 +108,11 @@ static SgStatus read_input(Module *module, const SgPort *port, SgError *error)
     return SG_OK;
 }
 
-static void add_shortcut(Module *module, const SgPort *port)
-{
-    for (guint i = 0; i < module->inputs->len; i++) {
-        const Wire *input = wire_at(module->inputs, i);
-        if (g_str_equal(input->port->name, port->shortcut_for) && !input->port->is_list) {
-            const Wire wire = {port, g_strconcat(input->label, ".", port->name, NULL), input->place,
-                               false, port->offset};
-            g_array_append_val(module->inputs, wire);
-            return;
-        }
-    }
-}
-
 static SgStatus read_ports(Module *module, SgError *error)
 {
     const SgPlugin *table = &module->plugin->table;
     for (const SgPort *port = table->inputs; port->name; port++) {
-        if (port->shortcut_for) {
-            add_shortcut(module, port);
-        } else if (read_input(module, port, error)) {
+        if (read_input(module, port, error)) {
             return error->status;
         }
     }
