@@ -16,11 +16,17 @@ fail() {
 cat >"$blocks/bin/sagitta" <<END
 #!/usr/bin/env bash
 case "\$1 \$* " in
-run\ *) set -- "\$@" --events 4 ;;
-bench\ *) set -- "\$@" --events 4 --seconds 0.1 ;;
-check\ *\ --deep\ *) set -- "\$@" --events 1 ;;
+run\ *) short=(--events 4) ;;
+bench\ *) short=(--events 4 --seconds 0.1) ;;
+check\ *\ --deep\ *) short=(--events 1) ;;
 *) exec ${program@Q} "\$@" ;;
 esac
+arguments=()
+while ((\$#)); do
+    if [[ \$1 =~ ^--(events|seconds)$ ]]; then shift; else arguments+=("\$1"); fi
+    shift
+done
+set -- "\${arguments[@]}" "\${short[@]}"
 [[ '${GPU_KIND:-}' != emulator ]] || set -- "\$1" --device cpu "\${@:2}"
 exec ${program@Q} "\$@"
 END
