@@ -119,7 +119,7 @@ static Axis find_axis(const Table *table, int axis, double *values)
     return found;
 }
 
-/* Moves the nodes on one axis to their plane's exact place. */
+/* Moves the nodes on one axis to their plane's exact position. */
 static SgStatus snap_to_axis(const FieldTable *self, SgCall *call, Table *table, int index)
 {
     g_autofree double *values = g_try_new(double, table->n_nodes);
@@ -133,14 +133,14 @@ static SgStatus snap_to_axis(const FieldTable *self, SgCall *call, Table *table,
     }
     for (guint i = 0; i < table->n_nodes; i++) {
         Node *node = &table->nodes[i];
-        const double place = (node->at[index] - axis.first) / axis.step;
-        if (!(fabs(place - round(place)) <= GRID_TOLERANCE)) {
+        const double steps = (node->at[index] - axis.first) / axis.step;
+        if (!(fabs(steps - round(steps)) <= GRID_TOLERANCE)) {
             return sg_fail(call,
                            "%s, line %" PRIu64 ", column %s: the table's %u values of %s are not "
                            "evenly spaced",
                            self->path, node->line, name, axis.count, name);
         }
-        node->at[index] = axis.first + round(place) * axis.step;
+        node->at[index] = axis.first + round(steps) * axis.step;
     }
     return SG_OK;
 }
@@ -207,10 +207,10 @@ static SgFieldVector interpolate(const Table *table, const double point[3])
         double weight = 1;
         for (int a = 2; a >= 0; a--) {
             const Axis axis = table->axes[a];
-            const double place = CLAMP((point[a] - axis.first) / axis.step, 0, axis.count - 1);
+            const double steps = CLAMP((point[a] - axis.first) / axis.step, 0, axis.count - 1);
             const bool is_upper = (corner >> a & 1) != 0;
-            index = index * axis.count + MIN((uint32_t)place + is_upper, axis.count - 1);
-            weight *= is_upper ? place - floor(place) : 1 - (place - floor(place));
+            index = index * axis.count + MIN((uint32_t)steps + is_upper, axis.count - 1);
+            weight *= is_upper ? steps - floor(steps) : 1 - (steps - floor(steps));
         }
         for (int a = 0; a < 3; a++) {
             sum[a] += weight * (double)table->nodes[index].tesla[a];

@@ -33,27 +33,27 @@ typedef struct {
 typedef struct {
     uint32_t layer, ladder;
     SgVec3 centre, u, v;
-} Placement;
+} PixelModule;
 
 /* A failure is left in call->status. */
-static void add_module(SgGeometry *geometry, SgCall *call, Placement place)
+static void add_module(SgGeometry *geometry, SgCall *call, PixelModule module)
 {
     const uint32_t m = geometry->rows.count;
     if (!sg_resize(call, &geometry->rows, m + 1)) {
         return;
     }
-    geometry->layer[m] = place.layer;
-    geometry->in_barrel[m] = place.layer < N_BARRELS;
-    geometry->ladder[m] = place.ladder;
-    geometry->x[m] = place.centre.x;
-    geometry->y[m] = place.centre.y;
-    geometry->z[m] = place.centre.z;
-    geometry->u_x[m] = place.u.x;
-    geometry->u_y[m] = place.u.y;
-    geometry->u_z[m] = place.u.z;
-    geometry->v_x[m] = place.v.x;
-    geometry->v_y[m] = place.v.y;
-    geometry->v_z[m] = place.v.z;
+    geometry->layer[m] = module.layer;
+    geometry->in_barrel[m] = module.layer < N_BARRELS;
+    geometry->ladder[m] = module.ladder;
+    geometry->x[m] = module.centre.x;
+    geometry->y[m] = module.centre.y;
+    geometry->z[m] = module.centre.z;
+    geometry->u_x[m] = module.u.x;
+    geometry->u_y[m] = module.u.y;
+    geometry->u_z[m] = module.u.z;
+    geometry->v_x[m] = module.v.x;
+    geometry->v_y[m] = module.v.y;
+    geometry->v_z[m] = module.v.z;
     geometry->half_u[m] = half_width;
     geometry->half_v[m] = half_length;
     geometry->thickness[m] = geometry->in_barrel[m] ? barrel_thickness : disk_thickness;
@@ -70,17 +70,18 @@ static void add_barrel(SgGeometry *geometry, SgCall *call, uint32_t layer)
         for (uint32_t k = 0; k < MODULES_PER_LADDER; k++) {
             const float z = module_spacing * ((float)k - 0.5f * (MODULES_PER_LADDER - 1));
             add_module(geometry, call,
-                       (Placement){.layer = layer,
-                                   .ladder = ladder,
-                                   .centre = {radius * phi.cos, radius * phi.sin, z},
-                                   .u = {facing * phi.sin, -facing * phi.cos, 0.0f},
-                                   .v = {0.0f, 0.0f, -1.0f}});
+                       (PixelModule){.layer = layer,
+                                     .ladder = ladder,
+                                     .centre = {radius * phi.cos, radius * phi.sin, z},
+                                     .u = {facing * phi.sin, -facing * phi.cos, 0.0f},
+                                     .v = {0.0f, 0.0f, -1.0f}});
         }
     }
 }
 
 /* A blade's back panel faces the other way, and covers the gap to the next blade. */
-static Placement place_panel(const Ring *ring, uint32_t blade, uint32_t panel, float side, float z)
+static PixelModule panel_module(const Ring *ring, uint32_t blade, uint32_t panel, float side,
+                                float z)
 {
     const float position = (float)blade + 0.25f - 0.5f * (float)panel;
     const SgSinCos phi = sg_sincosf(2 * SG_PI * position / (float)ring->blades);
@@ -90,7 +91,7 @@ static Placement place_panel(const Ring *ring, uint32_t blade, uint32_t panel, f
     const SgVec3 flat = {side * phi.sin, -side * phi.cos, 0.0f};
     const SgVec3 u =
         sg_vec3_step(sg_vec3_scale(flat, twist.cos), sg_vec3_cross(flat, v), side * twist.sin);
-    return (Placement){
+    return (PixelModule){
         .centre = {ring->radius * phi.cos, ring->radius * phi.sin, side * (z + ring->z_offset)},
         .u = sg_vec3_scale(u, panel == 0 ? 1.0f : -1.0f),
         .v = v};
@@ -103,9 +104,9 @@ static void add_disk(SgGeometry *geometry, SgCall *call, uint32_t disk)
     for (uint32_t panel = 0; panel < PANELS_PER_BLADE; panel++) {
         for (const Ring *ring = rings; ring < rings + N_RINGS; ring++) {
             for (uint32_t blade = 0; blade < ring->blades; blade++) {
-                Placement place = place_panel(ring, blade, panel, side, disk_z[disk % N_DISKS]);
-                place.layer = N_BARRELS + disk;
-                add_module(geometry, call, place);
+                PixelModule module = panel_module(ring, blade, panel, side, disk_z[disk % N_DISKS]);
+                module.layer = N_BARRELS + disk;
+                add_module(geometry, call, module);
             }
         }
     }

@@ -196,7 +196,7 @@ static SgStatus fill_hits(CaloTable *self, SgCall *call, HitRow *rows, guint cou
     return sg_resize(call, &hits->rows, n_hits) ? SG_OK : call->status;
 }
 
-/* Whatever fails here, the table is at the next event. */
+/* A failure here loses only this event: the table is already at the next. */
 static SgStatus deliver(CaloTable *self, SgCall *call, HitRow *rows, guint count)
 {
     const HitFault *fault = find_fault(self, call->source_id);

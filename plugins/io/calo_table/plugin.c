@@ -12,7 +12,7 @@ static char *find_cells(const char *hits_path)
     return csv_find(folder, "cells.csv");
 }
 
-/* A table that lacks a column is claimed too, faintly, so that the user learns which. */
+/* A table that lacks a column gets a low score rather than none, so that the user learns which. */
 static int32_t recognise(const char *path)
 {
     g_autofree char *hits = find_hits(path);

@@ -15,7 +15,7 @@ static bool is_beside(const char *table, const char *name)
     return g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
-/* A table that lacks a column is claimed too, so that the user learns which. */
+/* A table that lacks a column gets a low score rather than none, so that the user learns which. */
 static bool is_meant_as_hits(const char *table)
 {
     g_autofree char *name = g_ascii_strdown(table, -1);

@@ -196,8 +196,8 @@ double csv_progress(const Csv *csv)
     return csv->rows.stream ? text_stream_progress(csv->rows.stream) : 0.0;
 }
 
-/* A column without a name at the end, such as an index, is one only if the header has a field for
- * it. Otherwise the row is more likely split at a decimal comma. */
+/* A row may end in an unnamed column, such as an index, only if the header has an empty field for
+ * it. Otherwise the row was more likely split at a decimal comma. */
 static bool check_width(Csv *csv, uint32_t used)
 {
     const uint32_t n_fields = csv->rows.n_fields, n_names = (uint32_t)csv->header.count;
@@ -252,8 +252,7 @@ static void reject_value(Csv *csv, int column, const char *reason)
     csv_reject(csv, column, "'%s%s' %s", text, length > MAX_QUOTED_BYTES ? "..." : "", reason);
 }
 
-/* A mark that may separate thousands is refused rather than guessed. Before an exponent, none does.
- */
+/* For a new decimal mark. One that may separate thousands is refused rather than guessed. */
 static bool accept_mark(Csv *csv, int column, char mark)
 {
     if (mark == csv->separator) {

@@ -14,7 +14,7 @@ typedef struct {
     bool is_inexact; /* it has more significant digits than `digits` holds */
     bool has_exponent;
     char mark;               /* the decimal point or comma, or 0 */
-    const char *begin, *end; /* the text behind the sign */
+    const char *begin, *end; /* the text after the sign */
 } CsvNumber;
 
 /* False unless the whole text is one number, without thousands separators. */

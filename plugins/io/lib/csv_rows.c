@@ -39,7 +39,7 @@ static void add_field(CsvRows *rows, const char *begin, const char *end, char se
     rows->fields[rows->n_fields++] = (CsvField){begin, end};
 }
 
-/* Returns the place behind the closing quote, or NULL if the text ends first. */
+/* Returns the position after the closing quote, or NULL if the text ends first. */
 static const char *skip_quoted(const char *at, const char *end, uint64_t *lines)
 {
     for (at++; at < end; at++) {
@@ -51,7 +51,8 @@ static const char *skip_quoted(const char *at, const char *end, uint64_t *lines)
     return NULL;
 }
 
-/* False if the buffer does not hold the whole row. A line end behind the text stops every loop. */
+/* False if the buffer does not hold the whole row. read_more() puts a line end after the text,
+ * which stops every loop. */
 static bool split_row(CsvRows *rows, char separator)
 {
     const char *at = rows->buffer + rows->start;
@@ -92,7 +93,7 @@ static bool refuse(GError **error, const char *reason)
     return false;
 }
 
-/* For another read, and the line end behind it. */
+/* For another block of text, and the line end after it. */
 static bool make_room(CsvRows *rows)
 {
     const size_t needed = rows->filled + TEXT_BLOCK_BYTES + 1;

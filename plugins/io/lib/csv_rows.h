@@ -19,7 +19,7 @@ typedef struct {
     TextStream *stream;
     char *buffer;
     size_t capacity;
-    size_t start, next, filled; /* places in the buffer: this row, the next, the end of the text */
+    size_t start, next, filled; /* offsets in the buffer: this row, the next, the end of the text */
     bool at_end;                /* of the stream */
     CsvField *fields;
     uint32_t n_fields, field_capacity;

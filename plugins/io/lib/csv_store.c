@@ -52,7 +52,7 @@ struct CsvSlot {
     bool is_used;
 };
 
-/* The id's slot, or the free one where it belongs. Ids are often fields of bits, so all are mixed.
+/* The id's slot, or the free one where it belongs. The hash uses all bits, as ids are often packed.
  */
 static struct CsvSlot *find_slot(const CsvIndex *index, uint64_t id)
 {

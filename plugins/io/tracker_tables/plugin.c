@@ -71,7 +71,7 @@ static SgStatus offer_conditions(TrackerTables *self, SgCall *call, const char *
     return offer_beam_spot(self, call);
 }
 
-/* A bare detector's events come from no file, but its folder may hold anything. */
+/* Without hits or particles, only the detector table counts as input, not its whole folder. */
 static void name_files(const TrackerTables *self, SgCall *call, const char *input)
 {
     if (self->hit_files->len == 0) {
