@@ -1,4 +1,5 @@
 #include "cli/cli.h"
+#include "cli/common/crash_report.h"
 
 #include <fcntl.h>
 #include <time.h>
@@ -125,6 +126,7 @@ static void occupy_closed_streams(void)
 int main(G_GNUC_UNUSED int argc, char **argv)
 {
     occupy_closed_streams();
+    report_crashes(sg_describe_activity);
     g_set_print_handler(print_unconverted);
     const int status = dispatch(argv + 1);
     /* An earlier flush may have failed, and left nothing for this one. */

@@ -2,6 +2,8 @@
 #include "cli/common/stored.h"
 #include "cli/run/execution.h"
 
+#include <sagitta/schemas/truth.h>
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -64,26 +66,39 @@ static int compare_doubles(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+/* Runs until the workers' memory has stopped growing, unless that takes long. */
+static bool warm_up(Bench *bench, double seconds)
+{
+    const SgReport *report = bench->execution.report;
+    const uint64_t least_batches = (uint64_t)WARM_UP_BATCHES_PER_WORKER * report->threads;
+    uint64_t peak = 0, last_growth = 0;
+    while (step(bench)) {
+        last_growth = report->peak_device_bytes > peak ? bench->n_batches : last_growth;
+        peak = report->peak_device_bytes;
+        const double elapsed = now_seconds() - bench->execution.start;
+        if (elapsed >= MIN(1, seconds / 4) &&
+            bench->n_batches >= least_batches + (elapsed < seconds ? last_growth : 0)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void measure(Bench *bench, double seconds)
 {
     Execution *execution = &bench->execution;
     const SgReport *report = execution->report;
-    const uint64_t workers = report->streams ? report->streams : report->threads;
-    /* Long enough for every worker's buffers to have grown. */
-    const double warm_up = MIN(1, seconds / 4);
-    bool is_going = true;
-    while (is_going && (now_seconds() < execution->start + warm_up ||
-                        bench->n_batches < WARM_UP_BATCHES_PER_WORKER * workers)) {
-        is_going = step(bench);
-    }
-    bench->latencies = workers == 1 ? g_array_new(FALSE, FALSE, sizeof(double)) : NULL;
+    bool is_going = warm_up(bench, seconds);
+    bench->latencies = report->threads == 1 ? g_array_new(FALSE, FALSE, sizeof(double)) : NULL;
     measurement_start(&execution->measurement, report);
     const double start = now_seconds();
-    double elapsed = 0;
-    while (is_going && elapsed < seconds) {
-        is_going = step(bench);
-        elapsed = now_seconds() - start;
-        execution_show_progress(execution, (warm_up + elapsed) / (warm_up + seconds));
+    /* Workers tend to finish together, so only whole rounds of batches give the true rate. */
+    for (double elapsed = 0; is_going && elapsed < seconds; elapsed = now_seconds() - start) {
+        execution_show_progress(execution, (start - execution->start + elapsed) /
+                                               (start - execution->start + seconds));
+        for (uint32_t i = 0; is_going && i < report->threads; i++) {
+            is_going = step(bench);
+        }
     }
     measurement_stop(&execution->measurement, report);
     if (bench->latencies && bench->latencies->len > 0) {
@@ -95,10 +110,18 @@ static void measure(Bench *bench, double seconds)
     g_clear_pointer(&bench->latencies, g_array_unref);
 }
 
-/* A trigger takes back its results, not the hits. Returns an exit status. */
+static bool is_truth(const SgSchema *schema)
+{
+    return g_strv_contains(SG_NAMES(SgCollisions_schema.name, SgParticles_schema.name,
+                                    SgCrossings_schema.name, SgTruthLinks_schema.name,
+                                    SgParticleHits_schema.name, SgTrackTruth_schema.name,
+                                    SgValidation_schema.name),
+                           schema->name);
+}
+
+/* A trigger takes back its results, but not the hits, and has no truth. Returns an exit status. */
 static int keep_final_results(Options *options)
 {
-    static const char *const results[] = {"tracks", "vertices", "pf_clusters", NULL};
     SgError error;
     options->job.mode = SG_MODE_PLAN;
     g_autoptr(SgJob) plan = sg_job_open(options->chain, &options->job, &error);
@@ -107,7 +130,8 @@ static int keep_final_results(Options *options)
     }
     const SgReport *report = sg_job_report(plan);
     for (uint32_t i = 0; i < report->n_kept; i++) {
-        if (g_strv_contains(results, report->kept[i]->label)) {
+        if (!g_str_equal(report->kept[i]->label, "hits") &&
+            !is_truth(report->products[i]->schema)) {
             g_ptr_array_insert(options->keep, (int)options->keep->len - 1,
                                g_strdup(report->kept[i]->label));
             options->job.keep = (const char *const *)options->keep->pdata;
@@ -119,10 +143,9 @@ static int keep_final_results(Options *options)
 int command_bench(char **arguments)
 {
     g_auto(Options) options;
-    int status =
-        options_parse(&options, arguments, FOR_BENCH,
-                      "Measures events per second, with the input held in host memory.\n"
-                      "Of the chain's products it keeps tracks, vertices and pf_clusters.");
+    int status = options_parse(&options, arguments, FOR_BENCH,
+                               "Measures events per second, with the input held in host memory.\n"
+                               "It keeps what the chain keeps, except hits and the truth.");
     if (status || (!options.job.keep && (status = keep_final_results(&options)))) {
         return status;
     }

@@ -1,49 +1,26 @@
 #include "cli/run/execution.h"
 
 #include "cli/common/stored.h"
+#include "cli/run/signals.h"
 
-#include <signal.h>
 #include <unistd.h>
 
-static SgJob *volatile job_to_cancel;
-static volatile sig_atomic_t signal_caught;
-static _Atomic double patience_ends; /* by now_seconds() */
-
-/* The first signal stops the job in good order. A later one of the user's ends the program, but not
- * one that follows at once: timeout(1) and launchers signal both a process and its group. */
-static void cancel_job(int signal_number)
+/* After a signal, if a module or a reader keeps the job from stopping. Returns the exit status. */
+static int give_up(void *data)
 {
-    if (signal_caught != signal_number) {
-        patience_ends = now_seconds() + 1;
-        signal_caught = signal_number;
-    } else if (now_seconds() > patience_ends &&
-               (signal_number == SIGINT || signal_number == SIGTERM)) {
-        sigaction(signal_number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-        (void)raise(signal_number);
+    Execution *execution = data;
+    if (!execution->report) {
+        return complain_of_signal();
     }
-    if (job_to_cancel) {
-        sg_job_cancel(job_to_cancel);
+    sg_job_stop(execution->job, &execution->error);
+    if (execution->options->job.mode == SG_MODE_MERGE) {
+        return execution_status(execution);
     }
-}
-
-static void catch_signals(void)
-{
-    const struct sigaction action = {.sa_handler = cancel_job, .sa_flags = SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    /* A closed terminal, and the warnings that batch systems send before they kill a job. One that
-     * is ignored, as under nohup, stays so. */
-    const int others[] = {SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU};
-    for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
-        struct sigaction before;
-        if (sigaction(others[i], NULL, &before) == 0 && before.sa_handler == SIG_DFL) {
-            sigaction(others[i], &action, NULL);
-        }
+    if (!execution->measurement.modules) {
+        measurement_start(&execution->measurement, execution->report);
     }
-    /* Messages may go to a pipe whose reader has ended, as `tee` does when the terminal closes. */
-    (void)signal(SIGPIPE, SIG_IGN);
-    /* A file-size limit then fails the write, like a full disk. */
-    (void)signal(SIGXFSZ, SIG_IGN);
+    measurement_stop(&execution->measurement, execution->report);
+    return execution_finish(execution);
 }
 
 static int refuse_job(const Options *options, const SgError *error)
@@ -63,15 +40,14 @@ int execution_open(Execution *execution, const Options *options)
     json_list_outputs(options, side_outputs);
     SgOptions job = options->job;
     job.side_outputs = side_outputs;
-    catch_signals();
+    signals_catch(give_up, execution);
+    signals_begin_wait();
     execution->job = sg_job_open(options->chain, &job, &execution->error);
+    signals_end_wait();
     if (!execution->job) {
         return refuse_job(options, &execution->error);
     }
-    job_to_cancel = execution->job;
-    if (signal_caught) {
-        sg_job_cancel(execution->job);
-    }
+    signals_cancel(execution->job);
     execution->report_file = options->report_path ? sg_job_side_output(execution->job, 0) : NULL;
     execution->trace_file = options->trace_path
                                 ? sg_job_side_output(execution->job, options->report_path != NULL)
@@ -92,7 +68,12 @@ int execution_open(Execution *execution, const Options *options)
 const SgBatch *execution_next(Execution *execution)
 {
     const SgBatch *batch;
-    if (sg_job_next(execution->job, &batch, &execution->error) != SG_OK) {
+    SgError error;
+    signals_begin_wait();
+    const SgStatus status = sg_job_next(execution->job, &batch, &error);
+    signals_end_wait();
+    if (status != SG_OK) {
+        execution->error = error;
         return NULL;
     }
     if (execution->trace_file) {
@@ -138,10 +119,9 @@ int execution_status(const Execution *execution)
     if (status == SG_OK || status == SG_END) {
         return execution->report->events_skipped > 0 ? EXIT_SKIPPED : EXIT_DONE;
     }
-    const int exit_status =
-        status == SG_CANCELLED
-            ? complain(EXIT_SIGNAL_BASE + signal_caught, "stopped by signal %d", signal_caught)
-            : complain(EXIT_FAILED, "%s", execution->error.message);
+    const int exit_status = status == SG_CANCELLED
+                                ? complain_of_signal()
+                                : complain(EXIT_FAILED, "%s", execution->error.message);
     g_autofree char *partial = g_strconcat(execution->options->output, ".partial", NULL);
     if (partial && g_file_test(partial, G_FILE_TEST_EXISTS)) {
         say("The events before that are in %s", partial);
@@ -173,7 +153,12 @@ int execution_finish(Execution *execution)
 
 void execution_clear(Execution *execution)
 {
-    job_to_cancel = NULL;
     measurement_clear(&execution->measurement);
-    sg_job_close(execution->job);
+    if (execution->job) {
+        signals_cancel(NULL);
+        execution->report = NULL;
+        signals_begin_wait();
+        sg_job_close(execution->job);
+        signals_end_wait();
+    }
 }

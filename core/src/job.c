@@ -20,6 +20,7 @@ struct SgJob {
     Resources resources;
     Scheduler *scheduler; /* from the first batch on */
     SgError end;          /* SG_OK while there may be more batches */
+    GMutex mutex;         /* over `end`, the sinks and the report, for sg_job_stop() */
 };
 
 static SgStatus load_chain(SgJob *job, const SgChain *chain, SgError *error)
@@ -96,6 +97,7 @@ SgJob *sg_job_open(const SgChain *chain, const SgOptions *options, SgError *erro
         return NULL;
     }
     SgJob *job = g_new0(SgJob, 1);
+    g_mutex_init(&job->mutex);
     resources_init(&job->resources, &own);
     outputs_init(&job->outputs, own.overwrite);
     if (set_up(job, chain, &own, error)) {
@@ -105,21 +107,47 @@ SgJob *sg_job_open(const SgChain *chain, const SgOptions *options, SgError *erro
     return job;
 }
 
+/* Closes the sinks, and notes why there are no more batches. Only its first call counts. */
+static void end_job(SgJob *job, const SgError *reason)
+{
+    if (job->end.status != SG_OK) {
+        return;
+    }
+    job->end = *reason;
+    SgError error;
+    if (checkpoint_close(&job->checkpoint, reason->status == SG_END, &error)) {
+        if (reason->status == SG_END) {
+            job->end = error;
+        } else if (!strstr(job->end.message, error.message)) {
+            error_append(&job->end, "; and then: %s", error.message);
+        }
+    }
+}
+
+static const SgError cancelled = {SG_CANCELLED, "the job was cancelled"};
+
+/* Takes the next batch from the scheduler to the sinks. Called with the mutex locked. */
 static SgStatus next_batch(SgJob *job, Batch **batch, SgError *error)
 {
     if (job->resources.is_cancelled) {
-        return error_set(error, SG_CANCELLED, "the job was cancelled");
+        *error = cancelled;
+        return error->status;
     }
     if (!job->scheduler) {
         job->scheduler = scheduler_new(&job->resources, &job->input);
     }
-    if (checkpoint_store_if_due(&job->checkpoint, error) ||
-        scheduler_next(job->scheduler, batch, error)) {
+    if (checkpoint_store_if_due(&job->checkpoint, error)) {
         return error->status;
     }
-    if (sinks_write(&job->sinks, &(*batch)->public, error)) {
+    g_mutex_unlock(&job->mutex);
+    const SgStatus status = scheduler_next(job->scheduler, batch, error);
+    g_mutex_lock(&job->mutex);
+    if (status != SG_OK) {
+        return status;
+    }
+    if (job->end.status != SG_OK || sinks_write(&job->sinks, &(*batch)->public, error)) {
         batch_free(*batch);
-        return error->status;
+        return SG_FAILED;
     }
     report_add_batch(&job->report, *batch);
     checkpoint_add_batch(&job->checkpoint, *batch);
@@ -129,24 +157,28 @@ static SgStatus next_batch(SgJob *job, Batch **batch, SgError *error)
 
 SgStatus sg_job_next(SgJob *job, const SgBatch **batch, SgError *error)
 {
-    *batch = NULL;
-    if (job->end.status == SG_OK) {
-        Batch *next = NULL;
-        if (next_batch(job, &next, &job->end) == SG_OK) {
-            job->end.status = SG_OK;
-            *batch = &next->public;
-            return SG_OK;
-        }
-        g_clear_pointer(&job->scheduler, scheduler_free);
-        const bool complete = job->end.status == SG_END;
-        if (checkpoint_close(&job->checkpoint, complete, error)) {
-            if (complete) {
-                job->end = *error;
-            } else if (!strstr(job->end.message, error->message)) {
-                error_append(&job->end, "; and then: %s", error->message);
-            }
-        }
+    Batch *next = NULL;
+    SgError reason;
+    g_mutex_lock(&job->mutex);
+    if (job->end.status == SG_OK && next_batch(job, &next, &reason) == SG_OK) {
+        g_mutex_unlock(&job->mutex);
+        *batch = &next->public;
+        return SG_OK;
     }
+    end_job(job, &reason);
+    g_mutex_unlock(&job->mutex);
+    g_clear_pointer(&job->scheduler, scheduler_free);
+    *batch = NULL;
+    *error = job->end;
+    return error->status;
+}
+
+SgStatus sg_job_stop(SgJob *job, SgError *error)
+{
+    sg_job_cancel(job);
+    g_mutex_lock(&job->mutex);
+    end_job(job, &cancelled);
+    g_mutex_unlock(&job->mutex);
     *error = job->end;
     return error->status;
 }
@@ -195,5 +227,6 @@ void sg_job_close(SgJob *job)
     graph_free(job->graph);
     resources_clear(&job->resources);
     sg_catalogue_close(job->catalogue);
+    g_mutex_clear(&job->mutex);
     g_free(job);
 }

@@ -111,6 +111,7 @@ class SgHost(Structure):
         *_each(c_void_p, "scratch table"),
         ("offer", CFUNCTYPE(c_int, c_void_p, c_char_p, POINTER(SgSchema), Names, c_void_p)),
         *_each(c_void_p, "scratch_rows gpu_error uses_file tell_provenance open_output"),
+        ("run_tasks", c_void_p),
     )
 
 
@@ -130,6 +131,7 @@ class SgCall(Structure):
         ("skip_reason", c_char_p),
         ("bookmark", c_uint64),
         ("continues_batch", c_bool),
+        ("events_wanted", c_uint64),
     )
 
 
@@ -148,6 +150,8 @@ class SgPlugin(Structure):
         ("read", Read),
         *_each(c_void_p, "open_sink write close seek recall checkpoint"),
         ("signature", c_char_p),
+        ("probe_gpu", c_void_p),
+        ("is_trusted", c_bool),
     )
 
 
@@ -230,6 +234,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "sg_job_next": (c_int, c_void_p, _list_of(SgBatch), _error),
     "sg_job_release": (None, c_void_p, POINTER(SgBatch)),
     "sg_job_cancel": (None, c_void_p),
+    "sg_job_stop": (c_int, c_void_p, _error),
     "sg_job_report": (POINTER(SgReport), c_void_p),
     "sg_job_close": (None, c_void_p),
 }

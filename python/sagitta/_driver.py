@@ -24,6 +24,7 @@ from ._source import Source
 
 # A signal that reaches another thread does not wake this one.
 _SECONDS_BETWEEN_SIGNAL_CHECKS = 0.05
+_SECONDS_FOR_MODULES_TO_FINISH = 1
 
 
 def _when_collected(owner: object, action: Callable[..., None], *arguments: Any) -> None:
@@ -147,10 +148,21 @@ class Driver:
         self._requests.put(False)
 
     def stop(self) -> None:
-        """Returns when the job's threads have ended, and its output is closed."""
+        """Returns when the job's output is closed. Its threads have ended by then, unless a module
+        is slow to finish its event."""
         self._signal_stop()
+        deadline = time.monotonic() + _SECONDS_FOR_MODULES_TO_FINISH
         while self in _running and os.getpid() == self._process:
+            if time.monotonic() > deadline and (handle := self._handle):
+                error = _abi.SgError()
+                library().sg_job_stop(handle.job, error)
+                self._note_closing_error(error)
+                return
             self._is_over.wait(_SECONDS_BETWEEN_SIGNAL_CHECKS)
+
+    def _note_closing_error(self, error: _abi.SgError) -> None:
+        if error.status == _abi.SG_CANCELLED and b"; and then: " in error.message:
+            self.closing_error = exception(error)
 
     def abandon(self) -> None:
         """For the collector, which may run on one of the job's own threads. Those cannot wait."""
@@ -191,8 +203,7 @@ class Driver:
             if library().sg_job_next(handle.job, batch, error) != _abi.SG_OK:
                 break
             self.messages.put(Batch(batch.contents, schemas, _Lease(handle, batch)))
-        if error.status == _abi.SG_CANCELLED and b"; and then: " in error.message:
-            self.closing_error = exception(error)
+        self._note_closing_error(error)
         if error.status != _abi.SG_END:
             raise exception(error)
 

@@ -54,7 +54,14 @@ def library() -> ctypes.CDLL:
     for name, (result, *arguments) in _abi.FUNCTIONS.items():
         function = getattr(loaded, name)
         function.restype, function.argtypes = result, arguments
+    _report_crashes(loaded, os.path.dirname(os.path.realpath(path)) if path != SONAME else "")
     return loaded
+
+
+def _report_crashes(loaded: ctypes.CDLL, folder: str) -> None:
+    """Has a crash name the module and event. Python code cannot run in that signal's handler."""
+    reporter = ctypes.CDLL(os.path.join(folder, "libsagitta-crash.so"))
+    reporter.report_crashes(loaded.sg_describe_activity)
 
 
 def text(value: bytes | None) -> str:

@@ -61,10 +61,24 @@ template <class Body> static void emulated_launch(dim3 grid, unsigned threads, B
     }
 }
 
+template <class Body> static void emulated_enqueue_launch(cudaStream_t stream, dim3 grid, unsigned threads, Body body)
+{
+    struct Launch : EmulatedWork { dim3 grid; unsigned threads; Body body; };
+    const auto run = [](EmulatedWork *work) { Launch *self = (Launch *)work; emulated_launch(self->grid, self->threads, self->body); };
+    Launch launch = {{run, NULL, NULL, 0, 0}, grid, threads, body};
+    emulated_enqueue(stream, &launch, sizeof launch);
+}
+
 /* The arguments are evaluated once, as for a real launch. */
 #define SG_LAUNCH(kernel, grid, threads, call, ...)                                                \
-    [&](auto... arguments) { emulated_launch(grid, threads, [&] { kernel(arguments...); }); }(     \
-        (call)->gpu, __VA_ARGS__)
+    [&](auto... arguments) {                                                                       \
+        emulated_enqueue_launch((cudaStream_t)(call)->stream, grid, threads, [=] { kernel(arguments...); }); \
+    }((call)->gpu, __VA_ARGS__)
+
+/* With EMULATED_GPU_IS_FOREIGN set, it is a GPU that nothing was compiled for. */
+struct cudaFuncAttributes {};
+#define cudaFuncGetAttributes(attributes, kernel)                                                  \
+    ((void)(attributes), getenv("EMULATED_GPU_IS_FOREIGN") ? cudaErrorNoKernelImageForDevice : emulated_fault())
 
 template <class A, class B> static inline auto min(A a, B b) { using T = decltype(a + b); return (T)a < (T)b ? (T)a : (T)b; }
 template <class A, class B> static inline auto max(A a, B b) { using T = decltype(a + b); return (T)a > (T)b ? (T)a : (T)b; }

@@ -16,12 +16,28 @@ typedef enum {
     cudaErrorInsufficientDriver,
     cudaErrorNoDevice,
     cudaErrorLaunchFailure,
+    cudaErrorNoKernelImageForDevice,
 } cudaError_t;
 enum { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaStreamNonBlocking };
-typedef char *cudaStream_t;
+enum { cudaEventRecordDefault, cudaEventRecordExternal, cudaStreamCaptureModeRelaxed };
+enum { cudaHostRegisterDefault };
+
+/* A stream does its work at once, unless it is capturing a graph, which is a list of it. */
+typedef struct EmulatedWork {
+    void (*run)(struct EmulatedWork *self);
+    struct EmulatedWork *next;
+    void *target;
+    int byte;
+    size_t size;
+} EmulatedWork;
+typedef EmulatedWork *cudaGraph_t, *cudaGraphExec_t;
+typedef struct {
+    EmulatedWork *first, **last; /* `last` is NULL unless it is capturing */
+} * cudaStream_t;
 typedef struct timespec *cudaEvent_t;
 struct cudaDeviceProp {
     char name[256];
+    int major, minor;
 };
 
 /* One GPU for the process: the dynamic linker joins the library's copy and the plugins'. */
@@ -33,8 +49,17 @@ typedef struct {
 /* NOLINTNEXTLINE(misc-definitions-in-headers): it is weak */
 __attribute__((weak, visibility("default"))) EmulatedGpu sg_emulated_gpu;
 
+/* As in CUDA, each thread starts on GPU 0. */
+/* NOLINTNEXTLINE(misc-definitions-in-headers): it is weak */
+__attribute__((weak, visibility("default"))) __thread int sg_emulated_device;
+
+/* With EMULATED_GPU_ONLY=N, any use of another GPU aborts. */
 static inline cudaError_t emulated_fault(void)
 {
+    const char *only = getenv("EMULATED_GPU_ONLY");
+    if (only && *only - '0' != sg_emulated_device) {
+        abort();
+    }
     return __atomic_load_n(&sg_emulated_gpu.has_faulted, __ATOMIC_RELAXED) ? cudaErrorLaunchFailure
                                                                            : cudaSuccess;
 }
@@ -46,13 +71,17 @@ static inline const char *cudaGetErrorString(cudaError_t error)
 {
     return error == cudaErrorInvalidConfiguration ? "invalid configuration argument"
            : error == cudaErrorLaunchFailure      ? "unspecified launch failure"
-                                                  : "out of memory";
+           : error == cudaErrorNoKernelImageForDevice
+               ? "no kernel image is available for execution on the device"
+               : "out of memory";
 }
 
 static inline cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int device)
 {
     static const char name[] = "emulator on the CPU";
     memcpy(properties->name, name, sizeof name);
+    properties->major = 6;
+    properties->minor = 1;
     return cudaSuccess;
 }
 
@@ -108,20 +137,77 @@ static inline cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t 
     return cudaSuccess;
 }
 
+/* Runs or captures a struct of `size` bytes that begins with `work`. */
+static inline cudaError_t emulated_enqueue(cudaStream_t stream, EmulatedWork *work, size_t size)
+{
+    if (stream && stream->last) {
+        *stream->last = (EmulatedWork *)memcpy(memalign(64, size), work, size);
+        stream->last = &(*stream->last)->next;
+    } else {
+        work->run(work);
+    }
+    return emulated_fault();
+}
+
+static inline void emulated_memset(EmulatedWork *work)
+{
+    memset(work->target, work->byte, work->size);
+}
+
+static inline cudaError_t cudaMemsetAsync(void *memory, int byte, size_t size, cudaStream_t stream)
+{
+    EmulatedWork work = {emulated_memset, NULL, memory, byte, size};
+    return emulated_enqueue(stream, &work, sizeof work);
+}
+
+static inline void emulated_record(EmulatedWork *work)
+{
+    clock_gettime(CLOCK_MONOTONIC, (cudaEvent_t)work->target);
+}
+
+static inline cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream,
+                                                   unsigned flags)
+{
+    EmulatedWork work = {emulated_record, NULL, event, 0, 0};
+    return emulated_enqueue(stream, &work, sizeof work);
+}
+
+static inline cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t stream)
+{
+    for (; graph; graph = graph->next) {
+        graph->run(graph);
+    }
+    return emulated_fault();
+}
+
+static inline cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graph)
+{
+    for (EmulatedWork *next; graph; graph = next) {
+        next = graph->next;
+        free(graph);
+    }
+    return emulated_fault();
+}
+
 #pragma GCC diagnostic pop
 
 #define EMULATED(action) ((void)(action), emulated_fault())
 #define cudaDriverGetVersion(version) EMULATED(*(version) = 0)
-#define cudaSetDevice(device) EMULATED(device)
+#define cudaSetDevice(device) EMULATED(sg_emulated_device = (device))
 #define cudaFreeHost(memory) EMULATED(free(memory))
-#define cudaStreamCreateWithFlags(stream, flags) EMULATED(*(stream) = (char *)malloc(1))
+#define cudaStreamCreateWithFlags(stream, flags)                                                   \
+    EMULATED(*(stream) = (cudaStream_t)calloc(1, sizeof **(stream)))
 #define cudaStreamDestroy cudaFreeHost
 #define cudaStreamSynchronize(stream) EMULATED(stream)
 #define cudaEventCreate(event) EMULATED(*(event) = (cudaEvent_t)calloc(1, sizeof(struct timespec)))
 #define cudaEventDestroy cudaFreeHost
-#define cudaEventRecord(event, stream) EMULATED(clock_gettime(CLOCK_MONOTONIC, event))
 #define cudaMemcpyAsync(to, from, size, kind, stream) EMULATED(memcpy(to, from, size))
-#define cudaMemsetAsync(memory, byte, size, stream)                                                \
-    EMULATED(((void)(stream), memset(memory, byte, size)))
+#define cudaHostRegister(memory, size, flags) EMULATED(((void)(memory), size))
+#define cudaHostUnregister(memory) EMULATED(memory)
+#define cudaStreamBeginCapture(stream, mode) EMULATED((stream)->last = &(stream)->first)
+#define cudaStreamEndCapture(stream, graph)                                                        \
+    EMULATED((*(graph) = (stream)->first, (stream)->last = NULL))
+#define cudaGraphInstantiateWithFlags(executable, graph, flags) EMULATED(*(executable) = (graph))
+#define cudaGraphDestroy(graph) EMULATED(graph)
 
 #endif

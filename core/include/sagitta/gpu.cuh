@@ -104,6 +104,18 @@ static inline __device__ void sg_gpu_fail(SgGpuBatch batch, uint32_t error)
  * in thread 0. The offsets are valid from the next kernel on. */
 static inline __device__ void sg_gpu_set_count(SgGpuBatch batch, SgRows rows, uint32_t count)
 {
+    if (batch.n_events == 1) { /* nothing to wait for, and nothing to scan */
+        if (threadIdx.x == 0) {
+            rows.offsets[0] = 0;
+            rows.offsets[1] = count;
+            rows.offsets[2] = 1;
+            if (count > rows.capacity) {
+                sg_gpu_fail(batch, SG_GPU_OVERFLOW);
+            }
+        }
+        __syncthreads();
+        return;
+    }
     bool is_last = false;
     if (threadIdx.x == 0) {
         rows.offsets[sg_gpu_event()] = count;
@@ -161,6 +173,15 @@ static __global__ void sg_gpu_place_rows_(SgGpuBatch batch, uint32_t *counts, Sg
 static inline void sg_gpu_place_rows(SgCall *call, uint32_t *counts, SgRows from, SgRows to)
 {
     SG_LAUNCH(sg_gpu_place_rows_, sg_gpu_event_grid(call), 512, call, counts, from, to);
+}
+
+/* For SgPlugin.probe_gpu. */
+extern "C" __attribute__((weak)) int sg_probe_gpu_(void)
+{
+    cudaFuncAttributes attributes;
+    const cudaError_t error = cudaFuncGetAttributes(&attributes, sg_gpu_place_rows_);
+    (void)cudaGetLastError();
+    return (int)error;
 }
 
 #endif

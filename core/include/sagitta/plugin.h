@@ -103,6 +103,9 @@ typedef struct {
     bool is_unfinished;
 } SgProvenance;
 
+/* One of the tasks of sg_run_tasks(), numbered from 0. */
+typedef void SgTask(void *data, uint32_t index);
+
 /* The core's services. Use them through the functions below. */
 typedef struct {
     uint32_t size;
@@ -118,6 +121,7 @@ typedef struct {
     void (*uses_file)(SgCall *call, const char *path);
     void (*tell_provenance)(SgCall *call, const SgProvenance *provenance);
     FILE *(*open_output)(SgCall *call, const char *path);
+    void (*run_tasks)(SgCall *call, uint32_t n_tasks, SgTask *task, void *data);
 } SgHost;
 
 /* The context of one callback. It belongs to the core, and is valid only during that call. */
@@ -142,6 +146,8 @@ struct SgCall {
     /* In read(): this event joins the batch of the previous one. If a column then starts where the
      * previous event ended, whatever read() wrote past that end is still there. */
     bool continues_batch;
+    /* In read(): how many events the batch is likely to take yet, this one included. */
+    uint64_t events_wanted;
 };
 
 /* The arguments of open_source(), valid during that call. */
@@ -230,6 +236,14 @@ typedef struct {
     /* Optional, for a sink: a regular expression that matches the first bytes of its files. In an
      * input's folder, --force replaces only a file that matches; any other may be data. */
     const char *signature;
+
+    /* SG_PLUGIN sets these two. */
+
+    /* Returns 0 if its kernels can run on the thread's GPU, or else a cudaError_t. */
+    int (*probe_gpu)(void);
+    /* Set by compiling with -DSG_TRUSTED, for a well-tested producer. Its outputs are then not
+     * checked, which on the GPU saves their copy to the host, and its launches may be replayed. */
+    bool is_trusted;
 } SgPlugin;
 
 /* ---- Services ----
@@ -322,6 +336,13 @@ static inline FILE *sg_open_output(SgCall *call, const char *path)
     return call->host->open_output(call, path);
 }
 
+/* Calls task(data, index) for each index below `n_tasks`, and returns when all are done. In read(),
+ * the job's threads share the tasks, which therefore may not use `call` or wait for each other. */
+static inline void sg_run_tasks(SgCall *call, uint32_t n_tasks, SgTask *task, void *data)
+{
+    call->host->run_tasks(call, n_tasks, task, data);
+}
+
 /* ---- Declarations ---- */
 
 /* clang-format off */
@@ -346,11 +367,22 @@ static inline FILE *sg_open_output(SgCall *call, const char *path)
     {.name = #member, .schema = &View##_schema,                                                    \
      .offset = _Generic(((Module *)0)->member, View: offsetof(Module, member)), __VA_ARGS__}
 
+#ifndef SG_TRUSTED
+#define SG_TRUSTED 0
+#endif
+
+/* <sagitta/gpu.cuh> defines it, so its address is NULL in a plugin without kernels. */
+#ifdef __cplusplus
+extern "C"
+#endif
+__attribute__((weak, visibility("hidden"))) int sg_probe_gpu_(void);
+
 /* Initialises an SgPlugin. The rest are its fields. */
 #define SG_PLUGIN_TABLE(Module, ...)                                                               \
     {.size = sizeof(SgPlugin), .param_size = sizeof(SgParam), .port_size = sizeof(SgPort),         \
      .interface_major = SG_INTERFACE_MAJOR, .interface_minor = SG_INTERFACE_MINOR,                 \
-     .module_size = sizeof(Module), __VA_ARGS__}
+     .module_size = sizeof(Module), .probe_gpu = sg_probe_gpu_, .is_trusted = SG_TRUSTED,          \
+     __VA_ARGS__}
 
 /* Defines the one symbol that a plugin exports. */
 #define SG_PLUGIN(Module, ...)                                                                     \

@@ -30,6 +30,13 @@ const char *sg_type_name(SgType type);
 /* The GPUs that this process may use, which SgOptions.gpu counts from 0. Starts CUDA. */
 uint32_t sg_count_gpus(void);
 
+/* For a program that reports crashes; safe in a signal handler. If the calling thread is in a
+ * plugin, it returns true, and writes a text such as "module 'fit' (plugin fit), at event 5", cut
+ * to `size` bytes, which is at least 1. Otherwise the text has what all other threads do in
+ * plugins, if anything. Threads in plugins have a signal stack, so SA_ONSTACK also catches a stack
+ * overflow. */
+bool sg_describe_activity(char *text, size_t size);
+
 /* ---- What is installed ---- */
 
 typedef struct SgCatalogue SgCatalogue;
@@ -207,6 +214,10 @@ SgStatus sg_job_next(SgJob *job, const SgBatch **batch, SgError *error);
 void sg_job_release(SgJob *job, const SgBatch *batch);
 /* Makes sg_job_next() return SG_CANCELLED. Safe from any thread and from a signal handler. */
 void sg_job_cancel(SgJob *job);
+/* Cancels the job, and closes its sinks as incomplete without waiting for the modules that are
+ * running. Safe while another thread is in sg_job_next(), but not in a signal handler. It returns
+ * what sg_job_next() will, and the report does not change afterwards. */
+SgStatus sg_job_stop(SgJob *job, SgError *error);
 /* Lasts until the job is closed. sg_job_next() updates it, so read it between those calls. */
 const SgReport *sg_job_report(const SgJob *job);
 /* The stream for the side output of this index, which the job owns. NULL in a plan. */

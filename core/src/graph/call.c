@@ -149,9 +149,14 @@ static FILE *no_output(SgCall *call, G_GNUC_UNUSED const char *path)
     return NULL;
 }
 
+static void run_tasks(SgCall *call, uint32_t n_tasks, SgTask *task, void *data)
+{
+    helpers_run(((Call *)call)->helpers, n_tasks, task, data);
+}
+
 const SgHost call_services = {
-    sizeof(SgHost),  fail,         grow,    scratch,       table,    no_offer,
-    no_scratch_rows, no_gpu_error, no_file, no_provenance, no_output};
+    sizeof(SgHost),  fail,         grow,    scratch,       table,     no_offer,
+    no_scratch_rows, no_gpu_error, no_file, no_provenance, no_output, run_tasks};
 
 void call_init(Call *call, Module *module, Arena *scratch_arena, SgError *error)
 {
@@ -161,6 +166,7 @@ void call_init(Call *call, Module *module, Arena *scratch_arena, SgError *error)
     call->public.user_data = module->plugin->user_data;
     call->module = module;
     call->scratch = scratch_arena;
+    call->helpers = NULL;
     call->failure = SG_FAILED;
     call->allows_tables = call->names_place = false;
     call->error = error;

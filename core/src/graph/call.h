@@ -2,6 +2,7 @@
 #ifndef CORE_GRAPH_CALL_H
 #define CORE_GRAPH_CALL_H
 
+#include "helpers.h"
 #include "module.h"
 
 /* A caller that allows more services puts this first in its own struct, and points `public.host`
@@ -10,6 +11,7 @@ typedef struct {
     SgCall public;
     Module *module;
     Arena *scratch;   /* NULL if the callback gets none */
+    Helpers *helpers; /* NULL if its tasks stay on its own thread */
     SgStatus failure; /* what sg_fail() means here */
     bool allows_tables;
     bool names_place; /* the message already begins with a place in the chain */

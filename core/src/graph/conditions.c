@@ -73,9 +73,10 @@ static SgStatus make_conditions(const Graph *graph, Module *module, Arena *arena
     }
     const uint64_t no_event = 0;
     const CpuMethod method = {module, NULL, &no_event, 128};
-    SgStatus status = cpu_method_run(&method, 0, 1, tables, arena, error);
+    SgStatus status = cpu_method_run(&method, 1, tables, arena, error);
     for (guint i = 0; status == SG_OK && i < module->made->len; i++) {
-        if (schema_check_event(((Product *)module->made->pdata[i])->condition[HOST], 0, error)) {
+        if (table_check_event(((Product *)module->made->pdata[i])->condition[HOST], 0,
+                              find_condition, graph, error)) {
             status = module_blame(module, error);
         }
     }
@@ -95,6 +96,7 @@ static SgStatus prepare_modules(const Graph *graph, const GPtrArray *modules, Ar
         attach_checks(graph, module->outputs);
         Call call;
         call_init(&call, module, arena, error);
+        NOTE_CALLBACK(module);
         call.allows_tables = true;
         call.failure = SG_INVALID;
         if (check_conditions(graph, module, error) ||

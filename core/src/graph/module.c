@@ -176,7 +176,6 @@ Module *module_new(const char *label, const Plugin *plugin, const Setting *setti
     module->state_size = aligned_module_size(plugin);
     module->memory = g_ptr_array_new_with_free_func(g_free);
     module->constants = g_array_new(FALSE, FALSE, sizeof(Constant));
-    module->rows_per_event = g_malloc0_n(module_max_gpu_extents(module), sizeof(_Atomic float));
     if (check_keys(module, error) || read_device(module, error) || read_ports(module, error) ||
         read_params(module, error)) {
         module_free(module);
@@ -201,7 +200,6 @@ void module_free(Module *module)
     g_free(module->state[DEVICE]);
     g_ptr_array_unref(module->memory);
     g_array_unref(module->constants);
-    g_free((void *)module->rows_per_event);
     g_free(module);
 }
 

@@ -6,8 +6,6 @@
 #include "chain/setting.h"
 #include "store/table.h"
 
-enum { MAX_SCRATCH_ROWS = 8 };
-
 /* A port's connection to one product. */
 typedef struct {
     const SgPort *port;
@@ -37,9 +35,6 @@ struct Module {
     uint32_t position;
     GPtrArray *made;     /* Product */
     GPtrArray *finished; /* Product: those whose host memory is free once it has run */
-
-    /* For each extent of its GPU method, in order of use: the room to give it. */
-    _Atomic float *rows_per_event;
 };
 
 /* An array that the struct points to, and that a GPU method needs a copy of. */
@@ -67,11 +62,6 @@ static inline SgView *wire_view(const Wire *wire, void *state)
 static inline bool module_makes_conditions(const Module *module)
 {
     return module->plugin->table.outputs[0].schema->kind == SG_CONDITION;
-}
-
-static inline uint32_t module_max_gpu_extents(const Module *module)
-{
-    return N_EXTENTS * module->plugin->n_outputs + MAX_SCRATCH_ROWS;
 }
 
 /* Copies the struct of the module's side to `state`, of state_size bytes, for one thread's use. */

@@ -1,7 +1,5 @@
 #include "events.h"
 
-#include "store/table_check.h"
-
 Events *events_new(const Graph *graph, Budget *budget, uint32_t max_events)
 {
     const guint n_tables = graph->read->len;
@@ -40,30 +38,21 @@ void events_unref(Events *events)
     }
 }
 
-/* Conditions are found in the graph; the rest only if it was read too. */
-typedef struct {
-    const Graph *graph;
-    const Events *events;
-} Targets;
-
-static const Table *find_target(const void *context, const char *label)
+bool events_reserve(Events *events, const uint64_t *rows, double spare)
 {
-    const Targets *targets = context;
-    const Product *product = graph_find_product(targets->graph->products, label);
-    if (!product || product_is_condition(product)) {
-        return product ? product->condition[HOST] : NULL;
-    }
-    return product->producer ? NULL : targets->events->tables[product->index];
-}
-
-SgStatus events_check(const Graph *graph, const Events *events, uint32_t event, SgError *error)
-{
-    const Targets targets = {graph, events};
-    for (uint32_t i = 0; i < events->n_tables; i++) {
-        if (events->tables[i] &&
-            table_check_event(events->tables[i], event, find_target, &targets, error)) {
-            return error_prefix(error, "in the input, ");
+    size_t bytes = 0;
+    for (uint32_t k = 0; k < events->n_tables * N_EXTENTS; k++) {
+        const Table *table = events->tables[k / N_EXTENTS];
+        if (rows[k] > 0) {
+            bytes += table_block_size(table, k % N_EXTENTS, (uint32_t)MIN(rows[k], TABLE_MAX_ROWS));
         }
     }
-    return SG_OK;
+    arena_expect(events->arena, bytes, (size_t)(spare * (double)bytes));
+    for (uint32_t k = 0; k < events->n_tables * N_EXTENTS; k++) {
+        if (rows[k] > 0 &&
+            !table_allocate(events->tables[k / N_EXTENTS], k % N_EXTENTS, rows[k], false)) {
+            return false;
+        }
+    }
+    return true;
 }

@@ -36,7 +36,8 @@ typedef struct {
 Events *events_new(const Graph *graph, Budget *budget, uint32_t max_events);
 Events *events_ref(Events *events);
 void events_unref(Events *events);
-/* Checks one event's indices and numbers. Safe from any thread. */
-SgStatus events_check(const Graph *graph, const Events *events, uint32_t event, SgError *error);
+/* Gives its empty tables room for `rows`, which is indexed by product and extent. A new chunk of
+ * memory is larger by the share `spare`. Returns false if there is no room. */
+bool events_reserve(Events *events, const uint64_t *rows, double spare);
 
 #endif

@@ -25,6 +25,7 @@ static Module *choose_reader(const Input *input, const char *path, SgError *erro
         error_set(error, SG_INVALID, "%s: no such file or folder", path);
         return NULL;
     }
+    NOTE_ACTIVITY(plugin ? plugin->table.name : NULL, NULL, "reading", path);
     if (path && !(plugin && plugin->table.recognise && plugin->table.recognise(path) > 0)) {
         settings = plugin ? NULL : settings;
         plugin = catalogue_recognise(input->catalogue, PLUGIN_SOURCE, path, error);

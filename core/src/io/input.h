@@ -16,6 +16,7 @@ typedef struct {
     bool needs_checksums; /* of its events, from each batch */
     bool keeps_ids;       /* those that an event file stores; several would repeat theirs */
     Budget *condition_budget;
+    Helpers *helpers; /* threads that a source may use; may be NULL */
     GPtrArray *files; /* the paths that the sources read events from */
     GArray *sizes;    /* int64_t: theirs when they were first opened */
     Source *first;    /* NULL in a plan without input; its products are the job's */

@@ -3,35 +3,38 @@
 
 #include <string.h>
 
-static bool append_events(Events *to, const Events *from, uint32_t first, uint32_t count)
-{
-    for (uint32_t i = 0; i < to->n_tables; i++) {
-        if (to->tables[i] && !table_append(to->tables[i], from->tables[i], first, count)) {
-            return false;
-        }
-    }
-    memmove(to->ids + to->n_events, from->ids + first, count * sizeof *to->ids);
-    memmove(to->source_ids + to->n_events, from->source_ids + first, count * sizeof *to->ids);
-    memmove(to->ends + to->n_events, from->ends + first, count * sizeof *to->ends);
-    to->n_events += count;
-    return true;
-}
-
 static uint32_t n_good_events(const Events *events)
 {
     return events->n_events - (events->last_status != SG_EVENT_OK);
 }
 
-/* One block of all the pieces, followed by `extra` events that go round again. */
-static bool join_pieces(Events *cycle, const GPtrArray *pieces, uint32_t extra)
+static bool append_events(Events *to, const Events *from)
 {
-    bool fits = true;
-    for (guint i = 0; fits && i < pieces->len; i++) {
-        const Events *piece = pieces->pdata[i];
-        fits = append_events(cycle, piece, 0, n_good_events(piece));
+    const uint32_t count = n_good_events(from);
+    for (uint32_t i = 0; i < to->n_tables; i++) {
+        if (to->tables[i] && !table_append(to->tables[i], from->tables[i], 0, count)) {
+            return false;
+        }
     }
-    for (uint32_t event = 0; fits && event < extra; event++) {
-        fits = append_events(cycle, cycle, event, 1);
+    memcpy(to->ids + to->n_events, from->ids, count * sizeof *to->ids);
+    memcpy(to->source_ids + to->n_events, from->source_ids, count * sizeof *to->ids);
+    memcpy(to->ends + to->n_events, from->ends, count * sizeof *to->ends);
+    to->n_events += count;
+    return true;
+}
+
+static bool join_pieces(Events *cycle, const GPtrArray *pieces)
+{
+    g_autofree uint64_t *rows = g_new0(uint64_t, (size_t)cycle->n_tables * N_EXTENTS + 1);
+    for (guint i = 0; i < pieces->len; i++) {
+        for (uint32_t k = 0; k < cycle->n_tables * N_EXTENTS; k++) {
+            const Table *table = ((const Events *)pieces->pdata[i])->tables[k / N_EXTENTS];
+            rows[k] += table ? table_rows(table, k % N_EXTENTS) : 0;
+        }
+    }
+    bool fits = events_reserve(cycle, rows, 0);
+    for (guint i = 0; fits && i < pieces->len; i++) {
+        fits = append_events(cycle, pieces->pdata[i]);
     }
     return fits;
 }
@@ -56,9 +59,13 @@ SgStatus input_hold(Input *input, uint32_t batch, Budget *budget, SgError *error
     }
     input->cycle_length = (uint32_t)length;
     input->place = (InputPlace){0};
-    input->cycle = events_new(input->graph, budget, input->cycle_length + batch - 1);
-    input->cycle->arena->exact = true;
-    if (!join_pieces(input->cycle, pieces, batch - 1)) {
+    /* The first events come again, so that a batch can go past the end. */
+    for (guint i = 0; length < (uint64_t)input->cycle_length + batch - 1; i++) {
+        g_ptr_array_add(pieces, events_ref(pieces->pdata[i]));
+        length += n_good_events(pieces->pdata[i]);
+    }
+    input->cycle = events_new(input->graph, budget, (uint32_t)length);
+    if (!join_pieces(input->cycle, pieces)) {
         out_of_memory(input->cycle->arena, error);
         return error_prefix(error, "the input cannot be held whole; use --events: ");
     }

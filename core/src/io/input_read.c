@@ -28,12 +28,13 @@ static void add_skipped(Events *events, SgEventStatus status, char *reason)
 }
 
 /* Reads from the next input if need be. */
-static SgStatus read_next(Input *input, Events *events, EventLabel *label)
+static SgStatus read_next(Input *input, Events *events, uint32_t n_wanted, EventLabel *label)
 {
     SgStatus status = input->current && input->place.position < input->stop ? SG_OK : SG_END;
     while (status == SG_OK) {
         *label = (EventLabel){input->place.position, input->place.position};
-        status = source_read(input->current, events->tables, label, &input->end);
+        status = source_read(input->current, events->tables, n_wanted, input->helpers, label,
+                             &input->end);
         if (status != SG_END) {
             break;
         }
@@ -42,10 +43,11 @@ static SgStatus read_next(Input *input, Events *events, EventLabel *label)
     return status;
 }
 
-static SgStatus read_event(Input *input, Events *events)
+static SgStatus read_event(Input *input, Events *events, uint32_t n_likely)
 {
     EventLabel label = {0};
-    const SgStatus status = read_next(input, events, &label);
+    const SgStatus status =
+        read_next(input, events, MAX(n_likely, events->n_events + 1) - events->n_events, &label);
     const uint64_t id = input->keeps_ids ? label.id : input->place.position;
     if (status > SG_END && label.status && input->skips_failed_events) {
         add_skipped(events, status == SG_OUT_OF_MEMORY ? SG_EVENT_TOO_LARGE : SG_EVENT_FAILED,
@@ -76,26 +78,27 @@ static size_t events_bytes(const Events *events)
     return bytes;
 }
 
-/* Makes room for as many rows as the last batch had, so that a long one is not copied as it
- * grows. If there is none, reading will say so. */
-static void reserve_as_before(const Input *input, Events *events, uint32_t count, size_t max_bytes)
+/* Makes room for events like the last batch's, so that a long batch is not copied as it grows. If
+ * there is none, reading will say so. Returns how many events are likely to be read. */
+static uint32_t reserve_as_before(const Input *input, Events *events, uint32_t count,
+                                  size_t max_bytes)
 {
+    const uint32_t n_extents = events->n_tables * N_EXTENTS;
     size_t event_bytes = 1;
-    for (uint32_t i = 0; i < events->n_tables; i++) {
-        for (Extent extent = ROWS; events->tables[i] && extent < N_EXTENTS; extent++) {
-            event_bytes += input->rows_per_event[i * N_EXTENTS + extent] *
-                           table_row_bytes(events->tables[i], extent);
-        }
+    for (uint32_t k = 0; k < n_extents; k++) {
+        const Table *table = events->tables[k / N_EXTENTS];
+        event_bytes += table ? input->rows_per_event[k] * table_row_bytes(table, k % N_EXTENTS) : 0;
     }
     count = (uint32_t)MIN(count, max_bytes / event_bytes + 1);
-    for (uint32_t i = 0; i < events->n_tables; i++) {
-        for (Extent extent = ROWS; events->tables[i] && extent < N_EXTENTS; extent++) {
-            const uint64_t rows = (uint64_t)input->rows_per_event[i * N_EXTENTS + extent] * count;
-            if (rows > 0) {
-                table_allocate(events->tables[i], extent, rows + rows / 8, false);
-            }
-        }
+    count = (uint32_t)MIN(count, input->stop - input->place.position);
+    /* A reader may want room for an event of twice the usual size. */
+    const uint64_t roomy_count = count + count / 8 + (count > 1);
+    uint64_t *rows = g_newa(uint64_t, n_extents + 1);
+    for (uint32_t k = 0; k < n_extents; k++) {
+        rows[k] = input->rows_per_event[k] * roomy_count + input->rows_per_event[k] / 8;
     }
+    events_reserve(events, rows, 0.125);
+    return event_bytes > 1 ? count : 1;
 }
 
 static void remember_rows(Input *input, const Events *events)
@@ -120,8 +123,8 @@ EventSlice input_read(Input *input, uint32_t max_count, size_t max_bytes, Budget
     }
     Events *events = events_new(input->graph, budget, max_count);
     events->needs_checksums = input->needs_checksums;
-    reserve_as_before(input, events, max_count, max_bytes);
-    while (read_event(input, events) == SG_OK && events->n_events < max_count &&
+    const uint32_t n_likely = reserve_as_before(input, events, max_count, max_bytes);
+    while (read_event(input, events, n_likely) == SG_OK && events->n_events < max_count &&
            !events->last_status && events_bytes(events) < max_bytes) {
     }
     if (events->n_events == 0) {

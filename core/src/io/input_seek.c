@@ -37,7 +37,7 @@ static SgStatus pass_over(Input *input, uint64_t position, Milestones *milestone
     }
     while (place->position < position) {
         EventLabel label = {place->position, place->position};
-        const SgStatus status = source_read(input->current, NULL, &label, error);
+        const SgStatus status = source_read(input->current, NULL, 1, NULL, &label, error);
         if (status == SG_END || (status != SG_OK && !label.status)) {
             return status;
         }

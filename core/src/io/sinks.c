@@ -27,6 +27,9 @@ SgStatus sinks_init(Sinks *sinks, Outputs *outputs, const Input *input, const Sg
     return sinks->writer ? SG_OK : error->status;
 }
 
+#define NOTE_SINK(sinks, sink, ...)                                                                \
+    NOTE_CALLBACK(sink, "writing", (sink) == (sinks)->writer ? (sinks)->path : NULL, __VA_ARGS__)
+
 /* The writer's messages name its file, which is what the user knows it by. */
 static void sink_call_init(Call *call, const Sinks *sinks, Module *module, SgError *error)
 {
@@ -90,6 +93,7 @@ SgStatus sinks_recall(Sinks *sinks, bool complete, SgProvenance **provenance, Sg
     Module *writer = sinks->writer;
     OpenCall recall;
     open_call_init(&recall, sinks, writer, true, error);
+    NOTE_CALLBACK(writer, "reading the earlier output", sinks->path);
     recall.provenance = provenance;
     *provenance = NULL;
     recall.services.tell_provenance = tell_provenance;
@@ -118,6 +122,7 @@ SgStatus sinks_open(Sinks *sinks, const Graph *graph, const SgReport *report,
             .conditions = report->conditions,
         };
         g_ptr_array_add(sinks->open, module);
+        NOTE_SINK(sinks, module);
         OpenCall open;
         open_call_init(&open, sinks, module, resume, error);
         if (call_finish(&open.call,
@@ -133,6 +138,7 @@ SgStatus sinks_write(Sinks *sinks, const SgBatch *batch, SgError *error)
 {
     for (guint i = 0; i < sinks->open->len && batch->n_events > 0; i++) {
         Module *module = sinks->open->pdata[i];
+        NOTE_SINK(sinks, module, batch->ids, batch->n_events);
         Call call;
         sink_call_init(&call, sinks, module, error);
         if (call_finish(&call,
@@ -146,6 +152,7 @@ SgStatus sinks_write(Sinks *sinks, const SgBatch *batch, SgError *error)
 SgStatus sinks_checkpoint(Sinks *sinks, SgError *error)
 {
     Module *writer = sinks->writer;
+    NOTE_SINK(sinks, writer);
     Call call;
     sink_call_init(&call, sinks, writer, error);
     return call_finish(&call, writer->plugin->table.checkpoint(writer->state[HOST], &call.public));
@@ -157,6 +164,7 @@ SgStatus sinks_close(Sinks *sinks, bool complete, SgError *error)
     while (sinks->open && sinks->open->len > 0) {
         Module *module = g_ptr_array_steal_index(sinks->open, 0);
         SgError later;
+        NOTE_SINK(sinks, module);
         Call call;
         sink_call_init(&call, sinks, module, status == SG_OK ? error : &later);
         if (module->plugin->table.close &&

@@ -103,6 +103,8 @@ Source *source_open(Module *module, const char *path, uint64_t max_events, Budge
         .is_open = true,
     };
     source->arena->exact = true;
+    source->path = path ? source->name : NULL;
+    NOTE_CALLBACK(module, "reading", source->path);
     OpenCall open = {.source = source};
     call_init(&open.call, module, source->arena, error);
     SgHost services = call_services;
@@ -123,6 +125,7 @@ Source *source_open(Module *module, const char *path, uint64_t max_events, Budge
 void source_close(Source *source, bool complete)
 {
     if (source->is_open && source->module->plugin->table.close) {
+        NOTE_CALLBACK(source->module, "closing", source->path);
         SgError unused;
         Call call;
         call_init(&call, source->module, NULL, &unused);
@@ -204,7 +207,8 @@ static bool begin_event(Source *source, Table *const *tables)
     return continues_batch;
 }
 
-SgStatus source_read(Source *source, Table *const *tables, EventLabel *label, SgError *error)
+SgStatus source_read(Source *source, Table *const *tables, uint32_t n_wanted, Helpers *helpers,
+                     EventLabel *label, SgError *error)
 {
     const bool continues_batch = begin_event(source, tables);
     Call call;
@@ -214,6 +218,9 @@ SgStatus source_read(Source *source, Table *const *tables, EventLabel *label, Sg
     public->event_id = label->id;
     public->source_id = label->source_id;
     public->progress = -1;
+    public->events_wanted = n_wanted;
+    call.helpers = helpers;
+    NOTE_CALLBACK(source->module, "reading", source->path, &label->id);
     public->continues_batch = continues_batch;
     const SgStatus status = source->module->plugin->table.read(source->module->state[HOST], public);
     *label = (EventLabel){public->event_id,     public->source_id,   public->bookmark,
@@ -235,6 +242,7 @@ SgStatus source_seek(Source *source, uint64_t *n_events, uint64_t bookmark, SgEr
     Call call;
     call_init(&call, source->module, source->arena, error);
     call.names_place = true;
+    NOTE_CALLBACK(source->module, "reading", source->path);
     return call_finish(&call,
                        table->seek(source->module->state[HOST], &call.public, n_events, bookmark));
 }

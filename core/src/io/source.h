@@ -7,6 +7,7 @@
 typedef struct {
     Module *module;
     char *name;               /* the path, or else the plugin's name */
+    const char *path;         /* NULL if it has none */
     GPtrArray *products;      /* offered; conditions hold their table */
     GPtrArray *cursors;       /* one for each product */
     GPtrArray *files;         /* the paths that it says it reads events from */
@@ -36,8 +37,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_free)
 SgStatus source_want(Source *source, Product *product, SgError *error);
 /* Adds an event to the tables, which are indexed by product. Returns SG_END after the last. On
  * failure the tables are as before, and the label has a status if the source can read on. A skipped
- * event adds nothing. Without tables, it passes over the event. */
-SgStatus source_read(Source *source, Table *const *tables, EventLabel *label, SgError *error);
+ * event adds nothing. Without tables, it passes over the event. `n_wanted` is for
+ * SgCall.events_wanted. */
+SgStatus source_read(Source *source, Table *const *tables, uint32_t n_wanted, Helpers *helpers,
+                     EventLabel *label, SgError *error);
 /* The plugin's seek(), or none: see there. */
 SgStatus source_seek(Source *source, uint64_t *n_events, uint64_t bookmark, SgError *error);
 

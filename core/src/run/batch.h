@@ -17,8 +17,15 @@ typedef enum {
     BATCH_TOO_LARGE,    /* it ran out of memory */
     BATCH_NOT_RUN,      /* part of one that failed */
     BATCH_NEEDS_MEMORY, /* to be run while nothing else holds any */
-    BATCH_FATAL,        /* the GPU cannot go on */
+    BATCH_FATAL,        /* the job cannot go on, and no event is to blame */
 } BatchState;
+
+static inline BatchState batch_state_after(SgStatus failure)
+{
+    return failure == SG_OUT_OF_MEMORY ? BATCH_TOO_LARGE
+           : failure == SG_CANCELLED   ? BATCH_FATAL
+                                       : BATCH_FAILED;
+}
 
 typedef struct {
     SgBatch public;
@@ -32,9 +39,11 @@ typedef struct {
     uint64_t input_checksum; /* if its events need one */
     uint32_t worker, repeats;
     size_t device_bytes; /* the most that it held at once */
+    double cpu_seconds;  /* in CPU modules */
     bool had_all_memory;
-    SgError *error;    /* after a failure */
-    void *description; /* memory behind `public` */
+    const uint64_t *bad_event; /* the id, in its Events, of one whose results failed a check */
+    SgError *error;            /* after a failure */
+    void *description;         /* memory behind `public` */
 } Batch;
 
 Batch *batch_new(const Graph *graph);

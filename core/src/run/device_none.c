@@ -1,9 +1,9 @@
-/* A build without CUDA. No GPU opens, so nothing else here is reached but stream_free(NULL). */
+/* A build without CUDA. No GPU opens, so the functions for streams are never reached. */
 #include "device.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-SgStatus device_open(uint32_t gpu, DeviceInfo *info, SgError *error)
+SgStatus device_open(uint32_t gpu, const GPtrArray *plugins, DeviceInfo *info, SgError *error)
 {
     return error_set(error, SG_FAILED, "this Sagitta was built without CUDA");
 }
@@ -12,17 +12,18 @@ SgStatus device_open(uint32_t gpu, DeviceInfo *info, SgError *error)
 uint32_t sg_count_gpus(void) { return 0; }
 void device_use(uint32_t gpu) {}
 bool device_launches_block(void) { return false; }
-void *device_allocate(uint32_t gpu, size_t size, bool pinned) { return NULL; }
-void device_free(uint32_t gpu, void *memory, bool pinned) {}
+GpuDriver device_driver(uint32_t gpu) { return (GpuDriver){0}; }
 Stream *stream_new(uint32_t n_marks) { return NULL; }
 void stream_free(Stream *stream) {}
 void *stream_handle(const Stream *stream) { return NULL; }
 void stream_upload(Stream *stream, void *to, const void *from, size_t size) {}
 void stream_download(Stream *stream, void *to, const void *from, size_t size) {}
-void stream_fill(Stream *stream, void *memory, uint8_t byte, size_t size) {}
-SgStatus stream_wait(Stream *stream, SgError *error) { return device_open(0, NULL, error); }
+SgStatus stream_wait(Stream *stream, SgError *error) { return device_open(0, NULL, NULL, error); }
 void stream_mark(Stream *stream, uint32_t mark) {}
 double stream_seconds_between(const Stream *stream, uint32_t first_mark, uint32_t second_mark) { return 0; }
+void stream_begin_recording(Stream *stream) {}
+bool stream_end_recording(Stream *stream) { return false; }
+void stream_replay(Stream *stream) {}
 void device_begin_range(const char *name) {}
 void device_end_range(void) {}
 /* clang-format on */

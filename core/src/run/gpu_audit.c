@@ -1,7 +1,5 @@
 #include "gpu_audit.h"
 
-#include "store/table_check.h"
-
 bool audit_allocate(Table *table, Extent extent, uint32_t capacity, GArray *guards)
 {
     if (!table_allocate(table, extent, (uint64_t)capacity + GUARD_ROWS, false)) {
@@ -40,25 +38,6 @@ SgStatus audit_guards(const GArray *guards, const Arena *arena, SgError *error)
                                          ? g_strjoin("/", guard->label, guard->column, NULL)
                                          : g_strdup("a scratch array");
             return error_set(error, SG_FAILED, "a kernel wrote beyond the capacity of %s", array);
-        }
-    }
-    return SG_OK;
-}
-
-SgStatus audit_first_items(const Table *host, Stream *stream, SgError *error)
-{
-    const Product *product = host->product;
-    const uint32_t last = product->n_arrays - 1;
-    if (product->n_extents == 1 || !product->arrays[last].is_copied ||
-        !product->arrays[product->count_column].is_copied) {
-        return SG_OK;
-    }
-    if (stream_wait(stream, error)) {
-        return error->status;
-    }
-    for (uint32_t event = 0; event < host->n_events; event++) {
-        if (table_check_list(host, event, error)) {
-            return module_blame(product->producer, error);
         }
     }
     return SG_OK;

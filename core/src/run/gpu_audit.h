@@ -24,7 +24,5 @@ static inline bool is_audited(const Arena *arena)
 bool audit_allocate(Table *table, Extent extent, uint32_t capacity, GArray *guards);
 /* Waits for the kernels, and checks the guards. */
 SgStatus audit_guards(const GArray *guards, const Arena *arena, SgError *error);
-/* Waits for a table from the GPU, and checks that its first_item agrees with its counts. */
-SgStatus audit_first_items(const Table *host, Stream *stream, SgError *error);
 
 #endif

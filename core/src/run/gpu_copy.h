@@ -1,13 +1,24 @@
-/* Copying tables and a job's constants between the host and the GPU. */
+/* Copying a job's constants and a batch's products between the host and the GPU. */
 #ifndef CORE_RUN_GPU_COPY_H
 #define CORE_RUN_GPU_COPY_H
 
-#include "device.h"
-#include "graph/graph.h"
+#include "batch.h"
+#include "gpu_method.h"
 
-/* Enqueues copies of the arrays that side `to` needs. The host table has the offsets. */
-void table_copy_arrays(const Table *host, const Table *device, Side to, Stream *stream);
 /* Gives each GPU module a struct that points at device copies of its constants. */
 SgStatus conditions_upload(Graph *graph, Arena *device_arena, SgError *error);
+
+/* Enqueues the uploads for the GPU modules from position `first` to before `end`, and that of the
+ * counts. It fills tables that an earlier batch has left on the device, if inputs_fit() there. */
+SgStatus upload_inputs(const Batch *batch, DeviceBatch *device, uint32_t first, uint32_t end,
+                       SgError *error);
+bool inputs_fit(const Batch *batch, const DeviceBatch *device);
+
+/* Waits for the counts. Small products come with them, in the hope that they fitted. Follow it with
+ * download_rows() if all did, and else with drop_downloads(). */
+SgStatus download_counts(Batch *batch, const DeviceBatch *device, Arena *host_arena,
+                         SgError *error);
+SgStatus download_rows(Batch *batch, const DeviceBatch *device, SgError *error);
+void drop_downloads(Batch *batch);
 
 #endif

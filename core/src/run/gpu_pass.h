@@ -1,31 +1,28 @@
-/* The GPU's part in one attempt at a batch: copies, launches, and learning how much room it takes.
- *
- * Every extent on the device has its offsets in one control block, with the stop flag, so that a
- * single copy tells the host all row counts, and whether they fitted. */
+/* The GPU's part in a batch: uploads, modules, downloads, and repeats with more room. */
 #ifndef CORE_RUN_GPU_PASS_H
 #define CORE_RUN_GPU_PASS_H
 
 #include "batch.h"
 
+/* A job's streams, each with its own device memory. */
+typedef struct GpuStreams GpuStreams;
+/* One of them, while it works on a batch. */
 typedef struct GpuPass GpuPass;
 
-/* For one thread, with its own stream and device memory. */
-GpuPass *gpu_pass_new(const Graph *graph, Budget *device_budget);
-void gpu_pass_free(GpuPass *pass);
-void gpu_pass_trim(GpuPass *pass);
+/* With `may_record`, launches that recur are replayed as a CUDA graph. No other thread may wait for
+ * the whole GPU while one is being recorded. */
+GpuStreams *gpu_streams_new(const Graph *graph, Budget *device_budget, uint32_t n_streams,
+                            bool may_record);
+void gpu_streams_free(GpuStreams *streams);
+/* While all are idle: gives their memory back, and forgets how much room the outputs need. */
+void gpu_streams_trim(GpuStreams *streams);
 
-/* Starts an attempt. `staging` is pinned, and lasts until gpu_pass_end(). An `exact` attempt
- * takes no more room than earlier attempts at this batch showed to be needed. */
-SgStatus gpu_pass_begin(GpuPass *pass, Batch *batch, Arena *staging, bool is_first_attempt,
-                        bool exact, SgError *error);
-/* Enqueues a module, after the uploads that it needs. */
-SgStatus gpu_pass_enqueue(GpuPass *pass, Module *module, SgError *error);
-/* Waits for the modules so far, and brings the products that the host needs into the batch. Sets
- * `must_repeat`, and fetches nothing, if they did not have enough room. */
-SgStatus gpu_pass_fetch(GpuPass *pass, bool *must_repeat, SgError *error);
-/* Waits for the stream, and frees the attempt's memory. Fails if the GPU cannot go on. */
-SgStatus gpu_pass_end(GpuPass *pass, SgError *error);
-/* Such a failure ends the job, since smaller batches might hide it. */
-bool gpu_pass_failed_audit(const GpuPass *pass);
+/* Waits for an idle stream. Products that are downloaded but not delivered go to `host_arena`. */
+GpuPass *gpu_pass_begin(GpuStreams *streams, Batch *batch, Arena *host_arena);
+/* Runs the GPU modules before position `end` that have not run, and waits for them. Every product
+ * that they make then has a table in the batch, with the columns that the host needs. Returns
+ * BATCH_RUNNING if all went well. */
+BatchState gpu_pass_run(GpuPass *pass, uint32_t end, SgError *error);
+void gpu_pass_end(GpuPass *pass);
 
 #endif

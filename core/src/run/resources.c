@@ -1,5 +1,6 @@
 #include "resources.h"
 
+#include "checks.h"
 #include "gpu_copy.h"
 
 #include <sched.h>
@@ -41,7 +42,7 @@ static void init_budget(Budget *budget, MemoryKind kind, uint64_t limit, const S
     if (limit == UINT64_MAX) {
         budget->max_event_bytes = MAX(memory_limit(options), ALWAYS_READ_BYTES);
     }
-    budget->driver = (GpuAllocator){options->gpu, device_allocate, device_free, stream_fill};
+    budget->driver = device_driver(options->gpu);
     budget->poison = options->poison;
     budget->poison_byte = options->poison_byte;
     budget->starve = options->starve;
@@ -49,7 +50,6 @@ static void init_budget(Budget *budget, MemoryKind kind, uint64_t limit, const S
 
 void resources_init(Resources *resources, const SgOptions *options)
 {
-    resources->gpu = options->gpu;
     resources->skip_failed_events = options->skip_failed_events;
     for (Side side = HOST; side < N_SIDES; side++) {
         Budget *budget = &resources->constant_budgets[side];
@@ -59,27 +59,36 @@ void resources_init(Resources *resources, const SgOptions *options)
     }
 }
 
+/* Whether the module runs on the GPU, if there is one. */
+static bool wants_gpu(const Module *module, const SgOptions *options)
+{
+    const SgDevice wish = module->device == SG_DEVICE_AUTO ? options->device : module->device;
+    return wish != SG_DEVICE_CPU && module->plugin->table.produce_gpu;
+}
+
 /* Starts CUDA only if a module would use it. A plan shows a wish for the GPU without one. */
 static SgStatus choose_device(Resources *resources, const SgOptions *options, SgReport *report,
                               SgError *error)
 {
     const GPtrArray *modules = resources->graph->event_modules;
     bool needs_gpu = options->device == SG_DEVICE_GPU;
-    bool would_use_gpu = false;
+    g_autoptr(GPtrArray) plugins = g_ptr_array_new();
     for (guint i = 0; i < modules->len; i++) {
         const Module *module = modules->pdata[i];
         needs_gpu |= module->device == SG_DEVICE_GPU;
-        would_use_gpu |= options->device == SG_DEVICE_AUTO && module->device == SG_DEVICE_AUTO &&
-                         module->plugin->table.produce_gpu;
+        if (wants_gpu(module, options)) {
+            g_ptr_array_add(plugins, (void *)&module->plugin->table);
+        }
     }
     resources->prefers_gpu = options->device == SG_DEVICE_GPU;
-    if (!needs_gpu && !would_use_gpu) {
+    if (!needs_gpu && plugins->len == 0) {
         if (options->device == SG_DEVICE_AUTO) {
             report->no_gpu_reason = "no module here has a GPU method to use";
         }
         return SG_OK;
     }
-    const SgStatus status = device_open(options->gpu, &resources->gpu_info, &resources->no_gpu);
+    const SgStatus status =
+        device_open(options->gpu, plugins, &resources->gpu_info, &resources->no_gpu);
     if (status == SG_OK) {
         resources->prefers_gpu = options->device != SG_DEVICE_CPU;
     } else if (status == SG_INVALID || (needs_gpu && options->mode != SG_MODE_PLAN)) {
@@ -91,14 +100,79 @@ static SgStatus choose_device(Resources *resources, const SgOptions *options, Sg
     return SG_OK;
 }
 
-static bool has_cpu_module(const Graph *graph)
+/* Whether a CPU module reads a product that a GPU module at `first` or later makes. */
+static bool reads_from_gpu(const Module *module, uint32_t first)
 {
-    for (guint i = 0; i < graph->event_modules->len; i++) {
-        if (((const Module *)graph->event_modules->pdata[i])->side == HOST) {
+    for (guint i = 0; i < module->inputs->len; i++) {
+        const Binding *binding = wire_at(module->inputs, i)->binding;
+        if (binding && binding->product->side == DEVICE &&
+            binding->product->producer->position >= first) {
             return true;
         }
     }
     return false;
+}
+
+/* What a placed graph asks of the workers. */
+typedef struct {
+    bool has_cpu_module;
+    bool has_untrusted_gpu_module;
+    bool holds_stream_on_cpu; /* a CPU module runs between two runs of GPU modules */
+    uint32_t n_waits;
+} Workload;
+
+/* A worker waits for the GPU as late as it can: before a module or a check needs its results. */
+static Workload plan_waits(Resources *resources)
+{
+    const GPtrArray *modules = resources->graph->event_modules;
+    Workload load = {0};
+    bool *waits = resources->waits_for_gpu = g_new0(bool, modules->len + 1);
+    uint32_t n_done = 0, gpu_end = 0;
+    for (uint32_t i = 0; i <= modules->len; i++) {
+        const Module *module = i < modules->len ? modules->pdata[i] : NULL;
+        if (module && module->side == DEVICE) {
+            gpu_end = resources->last_gpu_end = i + 1;
+            load.has_untrusted_gpu_module |= !module->plugin->table.is_trusted;
+        }
+        if (gpu_end > n_done &&
+            (!module || ((const GPtrArray *)resources->output_checks->pdata[i])->len > 0 ||
+             (module->side == HOST && reads_from_gpu(module, n_done)))) {
+            waits[gpu_end - 1] = true;
+            n_done = gpu_end;
+            load.n_waits++;
+        }
+        load.has_cpu_module |= module && module->side == HOST;
+    }
+    for (uint32_t i = 0, n_waits = 0; i < resources->last_gpu_end; n_waits += waits[i++]) {
+        load.holds_stream_on_cpu |=
+            n_waits > 0 && ((const Module *)modules->pdata[i])->side == HOST;
+    }
+    return load;
+}
+
+/* With a GPU, workers take turns on the streams. Meanwhile the others run CPU modules, or read,
+ * check and hand over their batches. */
+static void choose_threads(Resources *resources, Workload load, const SgOptions *options,
+                           SgReport *report)
+{
+    const uint32_t threads =
+        host_affordable_threads(options->threads ? options->threads : available_processors());
+    const bool reads = options->mode != SG_MODE_CYCLE;
+    uint32_t workers = threads;
+    if (resources->uses_gpu) {
+        const uint32_t usual = load.holds_stream_on_cpu ? threads : MIN(DEFAULT_STREAMS, threads);
+        const uint32_t streams =
+            host_affordable_threads(options->streams ? options->streams : usual);
+        const uint32_t useful = load.has_cpu_module ? threads
+                                : streams == 1      ? 1
+                                : reads             ? 2 * streams
+                                                    : MAX(streams, DEFAULT_STREAMS);
+        workers = MAX(MIN(useful, threads), streams);
+        resources->n_streams = report->streams = streams;
+    }
+    resources->n_workers = workers;
+    resources->read_helpers = helpers_new(threads - 1);
+    report->threads = reads ? MAX(threads, workers) : workers;
 }
 
 SgStatus resources_plan(Resources *resources, Graph *graph, const SgOptions *options,
@@ -114,30 +188,35 @@ SgStatus resources_plan(Resources *resources, Graph *graph, const SgOptions *opt
         report->gpu_driver_version = resources->gpu_info.driver_version;
         report->gpu_runtime_version = resources->gpu_info.runtime_version;
     }
-    const uint32_t threads =
-        host_affordable_threads(options->threads ? options->threads : available_processors());
-    const uint32_t streams = host_affordable_threads(
-        options->streams ? options->streams : MIN(DEFAULT_STREAMS, threads));
-    const bool needs_helpers = uses_gpu && threads > 1 && has_cpu_module(graph);
-    report->streams = uses_gpu ? streams : 0;
-    report->threads = !uses_gpu || needs_helpers ? threads : streams;
-    resources->n_workers = uses_gpu ? streams : threads;
+    resources->output_checks = checks_plan(graph, options->poison && options->starve);
+    const Workload load = plan_waits(resources);
+    choose_threads(resources, load, options, report);
     /* One event at a time keeps a CPU thread's data in its cache. */
     resources->batch = report->batch = options->batch ? options->batch
                                        : uses_gpu     ? DEFAULT_GPU_BATCH
                                                       : 1;
-    resources->first_batch = options->batch || !uses_gpu ? report->batch : FIRST_GPU_BATCH;
+    resources->is_batch_fixed = options->batch || !uses_gpu;
+    resources->first_batch = resources->is_batch_fixed ? resources->batch
+                             : load.has_cpu_module     ? 1
+                                                       : FIRST_GPU_BATCH;
     resources->vector_bits = report->vector_bits =
         MIN(options->vector_bits ? options->vector_bits : 512, widest_vector_bits());
     if (options->mode == SG_MODE_PLAN) {
         return SG_OK;
     }
-    const MemoryKind host_kind = uses_gpu ? MEMORY_PINNED : MEMORY_HOST;
-    init_budget(&resources->budgets[HOST], host_kind, memory_limit(options), options);
+    init_budget(&resources->budgets[HOST], MEMORY_HOST, memory_limit(options), options);
     init_budget(&resources->budgets[DEVICE], MEMORY_DEVICE, memory_limit(options), options);
-    init_budget(&resources->input_budget, host_kind, UINT64_MAX, options);
-    resources->helpers = needs_helpers ? helpers_new(threads, &resources->budgets[HOST]) : NULL;
-    return uses_gpu ? conditions_upload(graph, resources->constants[DEVICE], error) : SG_OK;
+    init_budget(&resources->input_budget, MEMORY_HOST, UINT64_MAX, options);
+    if (!uses_gpu) {
+        return SG_OK;
+    }
+    /* Launches matter only to a lone batch, which has nothing to hide them behind. */
+    const bool may_record = resources->n_workers == 1 && load.n_waits == 1 &&
+                            !load.has_untrusted_gpu_module && !options->poison &&
+                            !options->starve && !device_launches_block();
+    resources->streams =
+        gpu_streams_new(graph, &resources->budgets[DEVICE], resources->n_streams, may_record);
+    return conditions_upload(graph, resources->constants[DEVICE], error);
 }
 
 void resources_report_peaks(const Resources *resources, SgReport *report)
@@ -150,7 +229,10 @@ void resources_report_peaks(const Resources *resources, SgReport *report)
 
 void resources_clear(Resources *resources)
 {
-    helpers_free(resources->helpers);
+    g_clear_pointer(&resources->streams, gpu_streams_free);
+    g_free(resources->waits_for_gpu);
+    g_clear_pointer(&resources->read_helpers, helpers_free);
+    g_clear_pointer(&resources->output_checks, g_ptr_array_unref);
     for (Side side = HOST; side < N_SIDES; side++) {
         arena_give_back(resources->constants[side]);
         budget_clear(&resources->constant_budgets[side]);

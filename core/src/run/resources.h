@@ -3,14 +3,12 @@
 #define CORE_RUN_RESOURCES_H
 
 #include "device.h"
-#include "graph/cpu_method.h"
-#include "graph/graph.h"
+#include "gpu_pass.h"
 
 /* Shared by all workers. */
 typedef struct {
     const Graph *graph;
     bool prefers_gpu, uses_gpu;
-    uint32_t gpu;
     DeviceInfo gpu_info;
     SgError no_gpu;
 
@@ -19,9 +17,16 @@ typedef struct {
     Budget budgets[N_SIDES], constant_budgets[N_SIDES], input_budget;
     Arena *constants[N_SIDES];
 
-    Helpers *helpers; /* NULL unless CPU modules are spread over threads */
-    uint32_t n_workers, batch, vector_bits;
-    uint32_t first_batch; /* until the events' size on the GPU is known */
+    GPtrArray *output_checks; /* see checks_plan() */
+    bool *waits_for_gpu;      /* by position: the host needs results after this GPU module */
+    uint32_t last_gpu_end;    /* the position after the last GPU module */
+    GpuStreams *streams;
+
+    uint32_t n_workers, n_streams, vector_bits;
+    Helpers *read_helpers;
+    uint32_t batch;       /* the most events in one */
+    uint32_t first_batch; /* until the events' needs are known */
+    bool is_batch_fixed;  /* it is smaller only if memory is short */
     bool skip_failed_events;
     atomic_bool is_cancelled;
 } Resources;

@@ -1,10 +1,8 @@
 #include "scheduler.h"
 
-#include <inttypes.h>
+#include "pace.h"
 
-/* After so many batches in a row that fit, a batch size or a number of workers that was halved is
- * doubled again. */
-enum { BATCHES_BEFORE_REGROWTH = 64 };
+#include <inttypes.h>
 
 typedef struct {
     Scheduler *scheduler;
@@ -16,18 +14,14 @@ struct Scheduler {
     Resources *shared;
     Input *input;
     WorkerThread *threads;
-    uint32_t n_active;    /* workers that may start batches; halved after running out of memory */
-    uint64_t memory;      /* the host's limit */
-    uint64_t input_share; /* of that, for events that are read but not yet handed over */
-    uint32_t n_fitted;    /* batches in a row */
+    uint64_t input_share; /* of the host's memory limit, for events that are read but not yet handed
+                             over */
 
     GMutex mutex;
     GCond changed;
     uint32_t n_waiting;
-    GQueue queue;             /* Batch, in event order */
-    uint32_t batch_size;      /* halved after running out of memory */
-    uint32_t batch_that_fits; /* on the GPU, in every worker at once, going by the latest batches */
-    double device_bytes_per_event;
+    GQueue queue; /* Batch, in event order */
+    Pace pace;
     uint32_t n_running;
     bool is_reading, is_input_over, is_paused, is_stopping;
 };
@@ -47,14 +41,6 @@ static void announce_change(Scheduler *scheduler)
     }
 }
 
-/* Batches that may be waiting or running: enough slack that one slow event does not idle the other
- * workers. GPU batches vary little. */
-static uint32_t window(const Scheduler *scheduler)
-{
-    const uint32_t per_worker = scheduler->shared->uses_gpu ? 2 : 4;
-    return scheduler->n_active == 1 ? 1 : scheduler->n_active * per_worker;
-}
-
 /* Half of the share, since tables and arenas grow in steps when a larger event comes. */
 static uint64_t planned_input(const Scheduler *scheduler)
 {
@@ -64,21 +50,10 @@ static uint64_t planned_input(const Scheduler *scheduler)
 static bool can_start(const Scheduler *scheduler, const Worker *worker)
 {
     return !scheduler->is_reading && !scheduler->is_input_over && !scheduler->is_paused &&
-           worker->index < scheduler->n_active && scheduler->queue.length < window(scheduler) &&
+           worker->index < scheduler->pace.n_active &&
+           scheduler->queue.length < pace_window(&scheduler->pace) &&
            (scheduler->queue.length == 0 || scheduler->input_share == 0 ||
             budget_affords_arena(&scheduler->shared->input_budget, planned_input(scheduler)));
-}
-
-/* Keeps batches small enough not to run out of GPU memory, which is slow to recover from. */
-static void learn_from(Scheduler *scheduler, const Batch *batch)
-{
-    const double usable_share = 0.55; /* the rest is for arenas' spare room, and larger events */
-    Resources *shared = scheduler->shared;
-    scheduler->device_bytes_per_event = MAX(0.98 * scheduler->device_bytes_per_event,
-                                            (double)batch->device_bytes / batch->slice.count);
-    const double fitting = usable_share * (double)budget_room(&shared->budgets[DEVICE]) /
-                           scheduler->n_active / scheduler->device_bytes_per_event;
-    scheduler->batch_that_fits = (uint32_t)CLAMP(fitting, 1, shared->batch);
 }
 
 /* These take and return the mutex locked, and release it while they work. */
@@ -90,8 +65,8 @@ static void run_batch(Scheduler *scheduler, Worker *worker, Batch *batch, bool e
     const BatchState state = worker_run(worker, batch, exact);
     g_mutex_lock(&scheduler->mutex);
     batch->state = state;
-    if (state == BATCH_DONE && batch->device_bytes > 0) {
-        learn_from(scheduler, batch);
+    if (state == BATCH_DONE) {
+        pace_learn(&scheduler->pace, batch);
     }
     scheduler->n_running--;
     announce_change(scheduler);
@@ -100,8 +75,8 @@ static void run_batch(Scheduler *scheduler, Worker *worker, Batch *batch, bool e
 static void start_batch(Scheduler *scheduler, Worker *worker)
 {
     Resources *shared = scheduler->shared;
-    const uint32_t size = MIN(scheduler->batch_size, scheduler->batch_that_fits);
-    const size_t max_bytes = planned_input(scheduler) / window(scheduler);
+    const uint32_t size = pace_batch_size(&scheduler->pace);
+    const size_t max_bytes = planned_input(scheduler) / pace_window(&scheduler->pace);
     scheduler->is_reading = true;
     g_mutex_unlock(&scheduler->mutex);
     EventSlice slice = input_read(scheduler->input, size, max_bytes, &shared->input_budget);
@@ -145,8 +120,11 @@ Scheduler *scheduler_new(Resources *shared, Input *input)
     Budget *host = &shared->budgets[HOST];
     scheduler->shared = shared;
     scheduler->input = input;
-    scheduler->n_active = shared->n_workers;
-    scheduler->memory = host->limit;
+    pace_init(&scheduler->pace, shared);
+    input->helpers = shared->read_helpers;
+    if (input->cycle && shared->uses_gpu) {
+        arena_pin(input->cycle->arena);
+    }
     scheduler->input_share = input->cycle ? 0 : host->limit / 4 + 1;
     /* Each later input brings its conditions again, as it did when the job checked it. */
     const Budget *constants = shared->constant_budgets;
@@ -154,8 +132,6 @@ Scheduler *scheduler_new(Resources *shared, Input *input)
     host->reserved =
         scheduler->input_share + (has_later_input ? constants[HOST].peak : constants[HOST].used);
     shared->budgets[DEVICE].reserved = constants[DEVICE].used;
-    scheduler->batch_size = shared->batch;
-    scheduler->batch_that_fits = shared->first_batch;
     g_mutex_init(&scheduler->mutex);
     g_cond_init(&scheduler->changed);
     scheduler->threads = g_new0(WorkerThread, shared->n_workers);
@@ -211,15 +187,12 @@ static void pause_and_trim(Scheduler *scheduler)
         }
     }
     for (uint32_t i = 0; i < scheduler->shared->n_workers; i++) {
-        worker_trim(&scheduler->threads[i].worker);
+        arena_trim(scheduler->threads[i].worker.arena);
     }
     budget_trim(&shared->budgets[HOST]);
     budget_trim(&scheduler->shared->input_budget);
-    for (guint m = 0; m < shared->graph->event_modules->len; m++) {
-        const Module *module = shared->graph->event_modules->pdata[m];
-        for (uint32_t i = 0; i < module_max_gpu_extents(module); i++) {
-            module->rows_per_event[i] = 0;
-        }
+    if (shared->streams) {
+        gpu_streams_trim(shared->streams);
     }
 }
 
@@ -247,6 +220,10 @@ static void split(Scheduler *scheduler, BatchState state)
     first->slice.count = whole.count / 2;
     second->slice = (EventSlice){events_ref(whole.events), whole.first + first->slice.count,
                                  whole.count - first->slice.count};
+    if (first->bad_event && first->bad_event >= &whole.events->ids[second->slice.first]) {
+        second->bad_event = g_steal_pointer(&first->bad_event);
+        second->error = g_steal_pointer(&first->error);
+    }
     first->state = second->state = state;
     first->had_all_memory = false;
     first->repeats++;
@@ -258,7 +235,8 @@ static SgStatus give_up_event(const Scheduler *scheduler, Batch *batch, SgError 
 {
     const bool is_too_large = batch->state == BATCH_TOO_LARGE;
     if (is_too_large) {
-        g_autofree char *limit = g_format_size_full(scheduler->memory, G_FORMAT_SIZE_IEC_UNITS);
+        g_autofree char *limit =
+            g_format_size_full(scheduler->shared->budgets[HOST].limit, G_FORMAT_SIZE_IEC_UNITS);
         error_append(batch->error, ", with --memory at %s", limit);
     }
     error_prefix(batch->error, "event %" PRIu64 ": ", batch->slice.events->ids[batch->slice.first]);
@@ -284,33 +262,6 @@ static SgStatus give_up_job(const Batch *batch, SgError *error)
                               ids[batch->slice.count - 1]);
 }
 
-/* Smaller batches, and once they are single events, fewer at a time. */
-static void slow_down(Scheduler *scheduler, const Batch *too_large)
-{
-    scheduler->batch_size = MIN(scheduler->batch_size, MAX(too_large->slice.count / 2, 1));
-    if (too_large->slice.count == 1) {
-        scheduler->n_active = MAX(scheduler->n_active / 2, 1);
-    }
-    scheduler->n_fitted = 0;
-}
-
-/* The reverse, as far as the memory in use suggests will fit. */
-static void speed_up(Scheduler *scheduler)
-{
-    Resources *shared = scheduler->shared;
-    double factor = 2;
-    for (Side side = HOST; side < (shared->uses_gpu ? N_SIDES : DEVICE); side++) {
-        const Budget *budget = &shared->budgets[side];
-        factor = MIN(factor, 0.8 * (double)budget_room(budget) / (double)(budget->used + 1));
-    }
-    if (scheduler->n_active < shared->n_workers) {
-        scheduler->n_active =
-            MIN((uint32_t)(MAX(factor, 1) * scheduler->n_active), shared->n_workers);
-    } else {
-        scheduler->batch_size = MIN(2 * scheduler->batch_size, shared->batch);
-    }
-}
-
 /* Takes one step towards finishing the first batch, which is neither running nor done. */
 static SgStatus recover(Scheduler *scheduler, Batch *batch, SgError *error)
 {
@@ -322,7 +273,7 @@ static SgStatus recover(Scheduler *scheduler, Batch *batch, SgError *error)
     } else if (batch->state == BATCH_NEEDS_MEMORY) {
         run_with_all_memory(scheduler, batch);
     } else if (batch->state == BATCH_TOO_LARGE && !batch->had_all_memory) {
-        slow_down(scheduler, batch);
+        pace_slow_down(&scheduler->pace, batch);
         batch->state = BATCH_NEEDS_MEMORY;
     } else if (batch->slice.count > 1) {
         split(scheduler, batch->state == BATCH_TOO_LARGE ? BATCH_NEEDS_MEMORY : BATCH_NOT_RUN);
@@ -330,15 +281,6 @@ static SgStatus recover(Scheduler *scheduler, Batch *batch, SgError *error)
         return give_up_event(scheduler, batch, error);
     }
     return SG_OK;
-}
-
-static Batch *hand_over(Scheduler *scheduler)
-{
-    if (++scheduler->n_fitted % BATCHES_BEFORE_REGROWTH == 0) {
-        speed_up(scheduler);
-    }
-    announce_change(scheduler);
-    return g_queue_pop_head(&scheduler->queue);
 }
 
 SgStatus scheduler_next(Scheduler *scheduler, Batch **batch, SgError *error)
@@ -349,7 +291,9 @@ SgStatus scheduler_next(Scheduler *scheduler, Batch **batch, SgError *error)
     while (status == SG_OK && !*batch) {
         Batch *next = g_queue_peek_head(&scheduler->queue);
         if (next && next->state == BATCH_DONE) {
-            *batch = hand_over(scheduler);
+            *batch = g_queue_pop_head(&scheduler->queue);
+            pace_recover(&scheduler->pace);
+            announce_change(scheduler);
         } else if (next && next->state != BATCH_RUNNING) {
             status = recover(scheduler, next, error);
         } else if (!next && scheduler->is_input_over) {

@@ -14,7 +14,7 @@ typedef struct {
     char *memory;
     size_t size;
     GArray *blocks; /* in use, by offset */
-    bool is_mapped;
+    bool is_mapped, is_pinned;
 } Chunk;
 
 void budget_init(Budget *budget, MemoryKind kind, uint64_t limit)
@@ -92,11 +92,10 @@ static bool fill_chunk(const Arena *arena, Chunk *chunk, size_t size)
     chunk->is_mapped = budget->kind == MEMORY_HOST && size >= SMALLEST_CHUNK && !budget->poison &&
                        (!arena->exact || budget->limit < UINT64_MAX);
     chunk->size = size;
-    chunk->memory =
-        chunk->is_mapped ? host_map(size)
-        : budget->kind == MEMORY_HOST
-            ? host_allocate(size)
-            : budget->driver.allocate(budget->driver.gpu, size, budget->kind == MEMORY_PINNED);
+    chunk->memory = chunk->is_mapped ? host_map(size)
+                    : budget->kind == MEMORY_HOST
+                        ? host_allocate(size)
+                        : budget->driver.allocate(budget->driver.gpu, size);
     if (!chunk->memory) {
         atomic_fetch_sub(&budget->used, size);
         budget->is_exhausted = true;
@@ -118,12 +117,15 @@ static void remove_chunk(Arena *arena, guint index)
 {
     Chunk *chunk = chunk_at(arena, index);
     Budget *budget = arena->budget;
+    if (chunk->is_pinned) {
+        budget->driver.unpin(budget->driver.gpu, chunk->memory);
+    }
     if (chunk->is_mapped) {
         host_unmap(chunk->memory, chunk->size);
     } else if (budget->kind == MEMORY_HOST) {
         free(chunk->memory);
     } else {
-        budget->driver.free(budget->driver.gpu, chunk->memory, budget->kind == MEMORY_PINNED);
+        budget->driver.free(budget->driver.gpu, chunk->memory);
     }
     atomic_fetch_sub(&budget->used, chunk->size);
     g_array_unref(chunk->blocks);
@@ -189,6 +191,27 @@ void *arena_allocate(Arena *arena, size_t size, bool is_scratch)
         memset(memory, arena->budget->poison_byte, size);
     }
     return memory;
+}
+
+void arena_expect(Arena *arena, size_t size, size_t spare)
+{
+    if (arena->chunks->len == 0 || chunk_at(arena, 0)->size < size) {
+        arena_trim(arena);
+        arena->next_chunk_size = size + spare;
+    }
+}
+
+/* Only mapped chunks have their pages to themselves. */
+void arena_pin(Arena *arena)
+{
+    const GpuDriver *driver = &arena->budget->driver;
+    for (guint i = 0; i < arena->chunks->len; i++) {
+        Chunk *chunk = chunk_at(arena, i);
+        if (chunk->is_mapped && !chunk->is_pinned) {
+            driver->pin(driver->gpu, chunk->memory, chunk->size);
+            chunk->is_pinned = true;
+        }
+    }
 }
 
 /* Frees the block at `memory`, or all scratch blocks if that is NULL. */

@@ -7,23 +7,25 @@
 
 #include <stdatomic.h>
 
-typedef enum { MEMORY_HOST, MEMORY_PINNED, MEMORY_DEVICE } MemoryKind;
+typedef enum { MEMORY_HOST, MEMORY_DEVICE } MemoryKind;
 
 /* An ordered queue of work on a GPU. */
 typedef struct Stream Stream;
 
-/* Where pinned and device memory come from. Any thread may call these. */
+/* What arenas ask of a GPU's driver. Any thread may call these. */
 typedef struct {
     uint32_t gpu;
-    void *(*allocate)(uint32_t gpu, size_t size, bool pinned);
-    void (*free)(uint32_t gpu, void *memory, bool pinned);
+    void *(*allocate)(uint32_t gpu, size_t size);
+    void (*free)(uint32_t gpu, void *memory);
+    void (*pin)(uint32_t gpu, void *host_memory, size_t size);
+    void (*unpin)(uint32_t gpu, void *host_memory);
     void (*fill)(Stream *stream, void *memory, uint8_t byte, size_t size);
-} GpuAllocator;
+} GpuDriver;
 
 /* One kind of memory, shared by the arenas of all threads. */
 typedef struct {
     MemoryKind kind;
-    GpuAllocator driver; /* unless the kind is MEMORY_HOST */
+    GpuDriver driver;
     uint64_t limit;
     uint64_t reserved;        /* bytes that count against the limit, but lie in other budgets */
     uint64_t exempt;          /* bytes, in use or reserved, that do not count against it */
@@ -64,6 +66,12 @@ void arena_give_back(Arena *arena);
 
 /* Aligned for any vector; NULL if the budget or the system has no room. */
 void *arena_allocate(Arena *arena, size_t size, bool is_scratch);
+/* Prepares an empty arena to hold `size` bytes in one chunk. If it needs a new chunk, that gets
+ * `spare` bytes more. */
+void arena_expect(Arena *arena, size_t size, size_t spare);
+/* Pins the host memory that it has now, so that the GPU can copy it at full speed while the host
+ * goes on. Pinning is cheap once the pages are in use. */
+void arena_pin(Arena *arena);
 void arena_free(Arena *arena, void *memory);
 void arena_free_scratch(Arena *arena);
 /* Frees every block. */

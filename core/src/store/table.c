@@ -42,14 +42,27 @@ static void free_array(Table *table, uint32_t array)
     }
 }
 
+void table_free_rows(Table *table)
+{
+    for (uint32_t a = 0; table->arena && a < table->product->n_arrays; a++) {
+        if (!table->block[table->product->arrays[a].extent]) {
+            free_array(table, a);
+        }
+        table->arrays[a] = (void *)no_rows;
+    }
+    for (Extent extent = ROWS; extent < N_EXTENTS; extent++) {
+        if (table->block[extent]) {
+            arena_free(table->arena, g_steal_pointer(&table->block[extent]));
+        }
+    }
+}
+
 void table_free(Table *table)
 {
     if (!table) {
         return;
     }
-    for (uint32_t a = 0; table->arena && a < table->product->n_arrays; a++) {
-        free_array(table, a);
-    }
+    table_free_rows(table);
     if (table->owns_head) {
         g_free(table);
     }
@@ -147,6 +160,34 @@ static bool reallocate(Table *table, Extent extent, uint64_t capacity, size_t us
 bool table_allocate(Table *table, Extent extent, uint64_t capacity, bool only_copied)
 {
     return reallocate(table, extent, capacity, 0, only_copied);
+}
+
+static size_t size_in_block(const Array *layout, Extent extent, uint32_t capacity)
+{
+    const size_t size = ((size_t)capacity + SG_PADDING_ROWS) * layout->element_size;
+    return layout->extent == extent ? (size + HOST_ALIGNMENT - 1) & -(size_t)HOST_ALIGNMENT : 0;
+}
+
+size_t table_block_size(const Table *table, Extent extent, uint32_t capacity)
+{
+    size_t size = 0;
+    for (uint32_t a = 0; a < table->product->n_arrays; a++) {
+        size += size_in_block(&table->product->arrays[a], extent, capacity);
+    }
+    return size;
+}
+
+bool table_allocate_block(Table *table, Extent extent, uint32_t capacity)
+{
+    char *next = table->block[extent] =
+        arena_allocate(table->arena, table_block_size(table, extent, capacity), false);
+    for (uint32_t a = 0; next && a < table->product->n_arrays; a++) {
+        const Array *layout = &table->product->arrays[a];
+        table->arrays[a] = layout->extent == extent ? next : table->arrays[a];
+        next += size_in_block(layout, extent, capacity);
+    }
+    table->capacity[extent] = capacity;
+    return next != NULL;
 }
 
 /* Grows by a share of its size at least, so that adding row after row takes linear time. A starved
@@ -314,6 +355,12 @@ SgStatus cursor_end(Cursor *cursor, SgError *error)
     Table *table = cursor->table;
     const Product *product = table->product;
     const SgView *view = cursor->view;
+    if (view->rows.count > table->capacity[ROWS] - table_rows(table, ROWS) ||
+        view->items.count > table->capacity[ITEMS] - table_rows(table, ITEMS)) {
+        return error_set(error, SG_FAILED,
+                         "'%s' has more rows than there is room for; size it with sg_resize()",
+                         product->label);
+    }
     uint64_t n_items = 0;
     if (product->n_extents > 1) {
         const uint32_t *counts = table_event_array(table, product->count_column, table->n_events);

@@ -17,6 +17,7 @@ struct Table {
     uint32_t *device_offsets[N_EXTENTS];
     uint32_t capacity[N_EXTENTS];
     void **arrays;
+    void *block[N_EXTENTS]; /* if the extent's arrays lie in one; see table_allocate_block() */
 };
 
 /* A view of the event that CPU code is adding to a table. */
@@ -32,6 +33,8 @@ Table *table_new(const Product *product, Arena *arena, uint32_t max_events);
 Table *table_init(void *head, const Product *product, Arena *arena, uint32_t max_events);
 size_t table_head_size(const Product *product, uint32_t max_events);
 void table_free(Table *table);
+/* Frees the arrays, and keeps the offsets, which indices into the table are checked against. */
+void table_free_rows(Table *table);
 /* Borrows some events of a host table. */
 Table *table_slice(const Table *table, uint32_t first_event, uint32_t n_events);
 
@@ -53,6 +56,10 @@ size_t table_bytes(const Table *table);
 /* Gives an empty table its arrays, or only those that are copied. These return false if the
  * table's arena has no room. */
 bool table_allocate(Table *table, Extent extent, uint64_t capacity, bool only_copied);
+/* Likewise all its arrays, in one block of table_block_size() bytes. Both sides lay it out alike,
+ * so one copy moves it. The table cannot grow. */
+bool table_allocate_block(Table *table, Extent extent, uint32_t capacity);
+size_t table_block_size(const Table *table, Extent extent, uint32_t capacity);
 /* Adds events of another host table, or of this one. */
 bool table_append(Table *table, const Table *from, uint32_t first_event, uint32_t n_events);
 void table_append_empty(Table *table);

@@ -63,9 +63,9 @@ static SgStatus read_event(void *module, SgCall *call)
 static SgStatus seek(void *module, SgCall *call, uint64_t *n_events, uint64_t bookmark)
 {
     RawFile *file = &((RawDirectory *)module)->file;
-    const bool is_known = bookmark > 0 && bookmark <= file->size;
-    file->event = *n_events = is_known ? *n_events : 0;
-    file->offset = is_known ? bookmark : 0;
+    const bool is_known = bookmark > 0 && bookmark <= file->walk.file_size;
+    *n_events = is_known ? *n_events : 0;
+    raw_file_seek(file, *n_events, is_known ? bookmark : 0);
     return call->status;
 }
 

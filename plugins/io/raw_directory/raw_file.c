@@ -1,178 +1,188 @@
-/* A record's length is known only after a walk over its FEDs. So the reader fills the room that the
- * column has, and walks there. A batch's records lie in the column as they do in the file, so what
- * it loads too much serves the next events. Beyond that room it reads only the FEDs' heads, until
- * the whole record is known to lie in the file. */
+/* A batch's records lie in the column as they do in the file. So the first read of a batch loads
+ * about as much as the batch will need, on several threads, and the later reads only find their
+ * records there. A record that is larger than the column's room gets more only once its headers
+ * have shown that it lies within the file. */
 #include "plugins/io/raw_directory/raw_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define WORD_BYTES sizeof(uint32_t)
-#define FED_HEAD_BYTES (2 * WORD_BYTES)
-#define MIN_READ_BYTES 512
-#define STRETCH_BYTES (8u << 20) /* read at once, if the column has room for many records */
+/* Waking the helpers takes about as long as reading a piece, which then still fits in the cache. */
+enum { PIECE_BYTES = 256 << 10, FEWEST_SHARED_PIECES = 8, MIN_READ_BYTES = 512 };
 
-/* Places are bytes from the record's start. */
-typedef struct {
-    RawFile *file;
-    SgCall *call;
-    SgRaw *raw;
-    uint64_t remaining; /* in the file */
-    uint64_t room;      /* in the column, and not beyond the file's end */
-    uint64_t loaded;
-} Record;
-
-G_GNUC_PRINTF(3, 4)
-static bool refuse(const Record *record, uint64_t place, const char *format, ...)
+/* Returns 0, or an error number; ENODATA at the file's end. */
+static int read_exactly(const RawFile *file, void *bytes, uint64_t begin, uint64_t end)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *cause = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    sg_fail(record->call, "%s, event %" PRIu64 ", offset %" PRIu64 ": %s", record->file->path,
-            record->file->event, record->file->offset + place, cause);
+    for (uint64_t place = begin; place < end;) {
+        const ssize_t count =
+            pread(file->descriptor, (char *)bytes + (place - begin), end - place, (off_t)place);
+        if (count == 0 || (count < 0 && errno != EINTR)) {
+            return count == 0 ? ENODATA : errno;
+        }
+        place += (uint64_t)MAX(count, 0);
+    }
+    return 0;
+}
+
+static bool refuse(const RawFile *file, SgCall *call, uint64_t place, const char *cause)
+{
+    sg_fail(call, "%s, event %" PRIu64 ", offset %" PRIu64 ": %s", file->path, file->event, place,
+            cause);
     return false;
 }
 
-static bool read_exactly(const Record *record, void *bytes, uint64_t place, uint64_t size)
+static bool refuse_read(const RawFile *file, SgCall *call, uint64_t place, int code)
 {
-    RawFile *file = record->file;
-    for (uint64_t done = read_team_read(file->team, bytes, file->offset + place, size);
-         done < size;) {
-        const ssize_t count = pread(file->descriptor, (char *)bytes + done, size - done,
-                                    (off_t)(file->offset + place + done));
-        if (count > 0) {
-            done += (uint64_t)count;
-        } else if (count == 0 || errno != EINTR) {
-            return refuse(record, place + done, "%s",
-                          count == 0 ? "the file shrank while it was read" : g_strerror(errno));
+    return refuse(file, call, place,
+                  code == ENODATA ? "the file shrank while it was read" : g_strerror(code));
+}
+
+/* A range of the file on its way into the column, which begins with the next record. */
+typedef struct {
+    RawFile *file;
+    char *column;
+    uint64_t begin, end;
+    uint32_t n_pieces, n_walked;
+    atomic_uint n_taken;
+    atomic_int *outcomes; /* by piece: 0 until it is read, then -1 or an error number */
+    GMutex walking;
+} Load;
+
+static uint64_t piece_begin(const Load *load, uint32_t piece)
+{
+    return MIN(load->begin + (uint64_t)piece * PIECE_BYTES, load->end);
+}
+
+static void walk_loaded_pieces(Load *load)
+{
+    while (load->n_walked < load->n_pieces && load->outcomes[load->n_walked] < 0) {
+        raw_walk_through(&load->file->walk, load->column, load->file->offset,
+                         piece_begin(load, ++load->n_walked));
+    }
+}
+
+/* The walk is serial, and each of its steps waits for memory. So it follows close behind the
+ * reading, while the pieces are in the cache. */
+static void load_pieces(void *data, G_GNUC_UNUSED uint32_t thread)
+{
+    Load *load = data;
+    for (uint32_t piece; (piece = load->n_taken++) < load->n_pieces;) {
+        const uint64_t begin = piece_begin(load, piece);
+        const int code = read_exactly(load->file, load->column + (begin - load->file->offset),
+                                      begin, piece_begin(load, piece + 1));
+        load->outcomes[piece] = code ? code : -1;
+        if (g_mutex_trylock(&load->walking)) {
+            walk_loaded_pieces(load);
+            g_mutex_unlock(&load->walking);
         }
     }
-    return true;
 }
 
-static bool load_up_to(Record *record, uint64_t end)
+/* Extends the column's rows to hold the file up to `end`, and walks through them. */
+static bool load_up_to(RawFile *file, SgCall *call, SgRaw *raw, uint64_t end)
 {
-    const uint64_t begin = record->loaded;
-    if (end <= begin) {
-        return true;
+    const uint64_t begin = file->offset + raw->rows.count * WORD_BYTES;
+    if (!sg_resize(call, &raw->rows, (end - file->offset) / WORD_BYTES)) {
+        return false;
     }
-    record->loaded = end;
-    return sg_resize(record->call, &record->raw->rows, end / WORD_BYTES) &&
-           read_exactly(record, (char *)record->raw->word + begin, begin, end - begin);
+    end = file->offset + raw->rows.count * WORD_BYTES;
+    const uint32_t n_pieces = (uint32_t)((end - begin + PIECE_BYTES - 1) / PIECE_BYTES);
+    g_autofree void *outcomes = g_malloc0_n(n_pieces, sizeof(atomic_int));
+    Load load = {file, (char *)raw->word, begin, end, n_pieces, .outcomes = outcomes};
+    g_mutex_init(&load.walking);
+    sg_run_tasks(call, n_pieces < FEWEST_SHARED_PIECES ? 1 : MIN(file->max_threads, n_pieces / 2),
+                 load_pieces, &load);
+    g_mutex_clear(&load.walking);
+    walk_loaded_pieces(&load);
+    return load.n_walked == n_pieces ||
+           refuse_read(file, call, piece_begin(&load, load.n_walked), load.outcomes[load.n_walked]);
 }
 
-static bool read_words(Record *record, uint64_t place, uint32_t *words, size_t size)
+/* Where a load should end that must reach `needed`: after the rest of the batch, with a margin. */
+static uint64_t likely_end(const RawFile *file, const SgCall *call, const SgRaw *raw,
+                           uint64_t needed)
 {
-    const uint64_t end = place + size;
-    if (end > record->remaining) {
-        return refuse(record, place, "the file is cut short, at %" PRIu64 " bytes",
-                      record->file->size);
+    const uint64_t of_batch = file->offset + call->events_wanted * file->mean_bytes;
+    const uint64_t end = MAX(needed, of_batch) + file->mean_bytes / 8 + MIN_READ_BYTES;
+    const uint64_t room_end = file->offset + raw->rows.capacity * WORD_BYTES;
+    return MAX(needed, MIN(MIN(end, room_end), file->walk.file_size));
+}
+
+/* Walks until the next record's end is known. */
+static bool find_end(RawFile *file, SgCall *call, SgRaw *raw)
+{
+    RawWalk *walk = &file->walk;
+    if (file->n_ends_used == walk->ends->len) {
+        g_array_set_size(walk->ends, file->n_ends_used = 0);
     }
-    if (end > record->room) {
-        return read_exactly(record, words, place, size);
-    }
-    if (end > record->loaded) {
-        const uint64_t likely = MAX(end, record->file->mean_bytes);
-        const uint64_t more = record->room > 8 * likely ? STRETCH_BYTES : MIN_READ_BYTES;
-        const uint64_t ahead = MIN(likely + likely / 8 + more, record->room);
-        if (!load_up_to(record, ahead - ahead % WORD_BYTES)) {
+    while (walk->ends->len == 0) {
+        const uint64_t end = raw_walk_header_end(walk);
+        if (walk->fault) {
+            return refuse(file, call, walk->place, walk->fault);
+        }
+        if (end > walk->file_size) {
+            walk->fault =
+                g_strdup_printf("the file is cut short, at %" PRIu64 " bytes", walk->file_size);
+        } else if (end > file->offset + raw->rows.capacity * WORD_BYTES) {
+            uint32_t header[2];
+            const int code = read_exactly(file, header, walk->place, end);
+            if (code != 0) {
+                return refuse_read(file, call, walk->place, code);
+            }
+            raw_walk_through(walk, header, walk->place, end);
+        } else if (!load_up_to(file, call, raw, likely_end(file, call, raw, end))) {
             return false;
         }
     }
-    memcpy(words, (const char *)record->raw->word + place, size);
     return true;
 }
 
-static bool skip_fed(Record *record, uint64_t *place)
+/* Takes over what the last read left in the column, and makes room for a large record. */
+static bool prepare_column(RawFile *file, SgCall *call, SgRaw *raw)
 {
-    uint32_t head[2] = {0};
-    if (!read_words(record, *place, head, sizeof head)) {
-        return false;
-    }
-    const uint32_t id = head[0];
-    const uint32_t size = head[1];
-    if (id > SG_MAX_FED_ID) {
-        return refuse(record, *place, "FED id %u is above %u; the file is damaged, or not raw data",
-                      id, SG_MAX_FED_ID);
-    }
-    const uint64_t rest = record->remaining - *place - FED_HEAD_BYTES;
-    if (size > rest) {
-        return refuse(record, *place + WORD_BYTES,
-                      "FED %u has a size of %u bytes, but only %" PRIu64
-                      " follow; the file is cut short or damaged",
-                      id, size, rest);
-    }
-    if (size % sizeof(uint64_t) != 0) {
-        return refuse(record, *place + WORD_BYTES,
-                      "FED %u has a size of %u bytes, which is not a multiple of 8", id, size);
-    }
-    *place += FED_HEAD_BYTES + size;
-    return true;
-}
-
-static bool measure(Record *record, uint64_t *length)
-{
-    uint32_t n_feds = 0;
-    if (!read_words(record, 0, &n_feds, sizeof n_feds)) {
-        return false;
-    }
-    if (n_feds > SG_MAX_FED_ID + 1) {
-        return refuse(record, 0,
-                      "%u FEDs are more than exist; the file is damaged, or not raw data", n_feds);
-    }
-    *length = WORD_BYTES;
-    for (uint32_t fed = 0; fed < n_feds; fed++) {
-        if (!skip_fed(record, length)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static bool make_room(Record *record)
-{
-    SgRows *rows = &record->raw->rows;
-    if (record->call->continues_batch && record->raw->word == record->file->spare) {
-        record->loaded = record->file->spare_bytes;
-    }
-    const uint64_t wanted = MIN(2 * record->file->mean_bytes, record->remaining);
-    const bool has_room = sg_resize(record->call, rows, record->loaded / WORD_BYTES) &&
-                          sg_reserve(record->call, rows, wanted / WORD_BYTES);
-    record->room = MIN(rows->capacity * WORD_BYTES, record->remaining);
-    return has_room;
+    const uint64_t loaded =
+        call->continues_batch && raw->word == file->spare ? file->spare_bytes : 0;
+    const uint64_t wanted = MIN(2 * file->mean_bytes, file->walk.file_size - file->offset);
+    return sg_resize(call, &raw->rows, loaded / WORD_BYTES) &&
+           sg_reserve(call, &raw->rows, wanted / WORD_BYTES);
 }
 
 SgStatus raw_file_read(RawFile *file, SgCall *call, SgRaw *raw)
 {
-    if (file->offset == file->size) {
+    if (file->offset == file->walk.file_size) {
         return SG_END;
     }
     const bool is_bound = sg_is_bound(raw->rows);
-    Record record = {
-        .file = file, .call = call, .raw = raw, .remaining = file->size - file->offset};
-    if (is_bound && !make_room(&record)) {
+    if ((is_bound && !prepare_column(file, call, raw)) || !find_end(file, call, raw)) {
         return call->status;
     }
+    const uint64_t end = g_array_index(file->walk.ends, uint64_t, file->n_ends_used++);
+    const uint64_t length = end - file->offset;
     file->spare = NULL;
-    uint64_t length = 0;
-    if (!measure(&record, &length)) {
-        return call->status;
-    }
-    if (is_bound && load_up_to(&record, length)) {
+    if (is_bound && (length <= raw->rows.count * WORD_BYTES ||
+                     load_up_to(file, call, raw, likely_end(file, call, raw, end)))) {
+        file->spare_bytes = raw->rows.count * WORD_BYTES - length;
         sg_resize(call, &raw->rows, length / WORD_BYTES);
         file->spare = raw->word + raw->rows.count;
-        file->spare_bytes = record.loaded - length;
     }
-    file->mean_bytes = file->mean_bytes == 0 ? length : (3 * file->mean_bytes + length) / 4;
-    file->offset += length;
+    file->n_measured = MIN(file->n_measured + 1, 256);
+    file->mean_bytes = ((file->n_measured - 1) * file->mean_bytes + length) / file->n_measured;
+    file->offset = end;
     file->event++;
-    call->progress = (double)file->offset / (double)file->size;
+    call->progress = (double)file->offset / (double)file->walk.file_size;
     return call->status;
+}
+
+void raw_file_seek(RawFile *file, uint64_t event, uint64_t offset)
+{
+    file->event = event;
+    file->walk.place = file->offset = offset;
 }
 
 SgStatus raw_file_open(RawFile *file, SgCall *call, const char *path, int32_t read_threads)
@@ -184,12 +194,13 @@ SgStatus raw_file_open(RawFile *file, SgCall *call, const char *path, int32_t re
     }
     *file = (RawFile){.path = g_strdup(path),
                       .descriptor = descriptor,
-                      .team = read_team_new(descriptor, read_threads)};
+                      .max_threads = 1 + (uint32_t)read_threads,
+                      .walk.ends = g_array_new(FALSE, FALSE, sizeof(uint64_t))};
     struct stat status;
     if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
         return sg_fail(call, "%s: not a regular file", path);
     }
-    file->size = (uint64_t)status.st_size;
+    file->walk.file_size = (uint64_t)status.st_size;
     (void)posix_fadvise(descriptor, 0, 0, POSIX_FADV_SEQUENTIAL);
     return SG_OK;
 }
@@ -197,7 +208,8 @@ SgStatus raw_file_open(RawFile *file, SgCall *call, const char *path, int32_t re
 void raw_file_close(RawFile *file)
 {
     if (file->path) {
-        read_team_free(file->team);
+        g_array_unref(file->walk.ends);
+        g_free(file->walk.fault);
         close(file->descriptor);
         g_clear_pointer(&file->path, g_free);
     }

@@ -66,6 +66,29 @@ limit_below_the_card() {
     mentions err "^Skipped event 58: $blamed.*with --memory at 6.0"
 }
 
+needs_emulator() { [[ ${GPU_KIND-} == emulator ]] || skip "only the emulator can mock this"; }
+
+# The emulator aborts if any thread touches GPU 0.
+only_the_chosen_gpu() {
+    needs_emulator
+    local job=(toy.cfg --set toy.rows=50000 --batch 3 --threads 4)
+    export CUDA_VISIBLE_DEVICES=0,1 EMULATED_GPU_ONLY=1
+    expect 0 run "${job[@]}" --gpu 1 --set toy.device=cpu --output one.h5
+    expect 0 run "${job[@]}" --gpu 1 --memory 2M
+    ulimit -c 0
+    expect 134 run "${job[@]}" --gpu 0 2>/dev/null
+}
+
+gpu_without_code() {
+    needs_emulator
+    export EMULATED_GPU_IS_FOREIGN=1
+    local why='plugin toy_faulty cannot run on emulator.*no kernel image.*--with-cuda-archs=61'
+    expect 0 run toy.cfg
+    mentions err "^Running on the CPU.*$why"
+    expect 1 run toy.cfg --device gpu
+    mentions err "the GPU was asked for, but $why"
+}
+
 host_is_full() {
     needs_plain_build
     ulimit -v 2000000
@@ -96,4 +119,5 @@ any_cap_on_the_host() {
 }
 
 run_tests bad_launch kernel_trap illegal_address limit_above_the_card card_taken_in_mid_run \
-    card_taken_at_start limit_below_the_card host_is_full any_cap_on_the_host
+    card_taken_at_start limit_below_the_card only_the_chosen_gpu gpu_without_code host_is_full \
+    any_cap_on_the_host

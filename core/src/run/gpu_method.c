@@ -1,0 +1,122 @@
+#include "gpu_method.h"
+
+#include "gpu_audit.h"
+#include "graph/call.h"
+
+/* Up to this size, one copy of an output with its unused room is quicker than one for each column.
+ */
+enum { SMALL_OUTPUT_BYTES = 512 << 10 };
+
+typedef struct {
+    Call call;
+    DeviceBatch *batch;
+    uint32_t n_scratch_extents;
+    GArray *guards; /* Guard; NULL unless the job is audited */
+} GpuCall;
+
+static SgRows scratch_rows(SgCall *public)
+{
+    GpuCall *call = (GpuCall *)public;
+    DeviceBatch *batch = call->batch;
+    const Module *module = call->call.module;
+    if (call->n_scratch_extents == MAX_SCRATCH_EXTENTS) {
+        sg_fail(public, "a GPU method may take only %d scratch extents", MAX_SCRATCH_EXTENTS);
+        return (SgRows){0};
+    }
+    const uint32_t slot = scratch_slot(batch->graph, module->position, call->n_scratch_extents++);
+    return gpu_counts_use(&batch->counts, slot, module, batch->arena);
+}
+
+static uint32_t gpu_error(SgCall *public, const char *message)
+{
+    GpuCall *call = (GpuCall *)public;
+    const Refusal refusal = {call->call.module, message};
+    g_array_append_val(call->batch->refusals, refusal);
+    return STOP_FIRST_ERROR + call->batch->refusals->len - 1;
+}
+
+static void *guarded_scratch(SgCall *public, size_t count, size_t element_size)
+{
+    char *memory = call_services.scratch(public, MAX(count, count + GUARD_ROWS), element_size);
+    if (memory) {
+        const Guard guard = {memory + (count + SG_PADDING_ROWS) * element_size,
+                             GUARD_ROWS * element_size};
+        g_array_append_val(((GpuCall *)public)->guards, guard);
+    }
+    return memory;
+}
+
+static void bind_inputs(const DeviceBatch *batch, const Module *module, void *state)
+{
+    for (guint i = 0; i < module->inputs->len; i++) {
+        const Wire *wire = wire_at(module->inputs, i);
+        if (wire->binding && !product_is_condition(wire->binding->product)) {
+            table_bind_device(batch->tables[wire->binding->product->index], wire->binding,
+                              wire_view(wire, state));
+        }
+    }
+}
+
+static bool allocate_output(const GpuCall *call, Table *table, Extent extent, uint32_t capacity)
+{
+    if (call->guards) {
+        return audit_allocate(table, extent, capacity, call->guards);
+    }
+    return table->product->is_copied && !table->arena->budget->poison &&
+                   table_block_size(table, extent, capacity) <= SMALL_OUTPUT_BYTES
+               ? table_allocate_block(table, extent, capacity)
+               : table_allocate(table, extent, capacity, false);
+}
+
+static SgStatus bind_outputs(const GpuCall *call, void *state, SgError *error)
+{
+    DeviceBatch *batch = call->batch;
+    const Module *module = call->call.module;
+    for (guint i = 0; i < module->outputs->len; i++) {
+        const Wire *wire = wire_at(module->outputs, i);
+        if (!wire->binding) {
+            continue;
+        }
+        const Product *product = wire->binding->product;
+        Table *table = batch->tables[product->index] = table_new(product, batch->arena, 0);
+        for (Extent extent = ROWS; extent < product->n_extents; extent++) {
+            const SgRows rows =
+                gpu_counts_use(&batch->counts, product_slot(product, extent), module, batch->arena);
+            table->device_offsets[extent] = rows.offsets;
+            if (!allocate_output(call, table, extent, rows.capacity)) {
+                return out_of_memory(batch->arena, error);
+            }
+        }
+        table_bind_device(table, wire->binding, wire_view(wire, state));
+    }
+    return SG_OK;
+}
+
+SgStatus gpu_method_enqueue(Module *module, DeviceBatch *batch, SgError *error)
+{
+    void *state = g_alloca(module->state_size + 1);
+    module_instantiate(module, state);
+    g_autoptr(GArray) guards =
+        is_audited(batch->arena) ? g_array_new(FALSE, FALSE, sizeof(Guard)) : NULL;
+    GpuCall call = {.batch = batch, .guards = guards};
+    SgCall *public = &call.call.public;
+    call_init(&call.call, module, batch->arena, error);
+    SgHost services = call_services;
+    services.scratch_rows = scratch_rows;
+    services.gpu_error = gpu_error;
+    services.scratch = guards ? guarded_scratch : services.scratch;
+    public->host = &services;
+    public->stream = stream_handle(batch->arena->stream);
+    public->gpu = gpu_counts_batch(&batch->counts);
+    bind_inputs(batch, module, state);
+    if (bind_outputs(&call, state, error)) {
+        return module_blame(module, error);
+    }
+    device_begin_range(module->label);
+    SgStatus status = module->plugin->table.produce_gpu(state, public);
+    device_end_range();
+    if (guards && !status && !public->status) {
+        status = public->status = audit_guards(guards, batch->arena, error);
+    }
+    return call_finish(&call.call, status);
+}

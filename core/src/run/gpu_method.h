@@ -1,0 +1,25 @@
+/* Enqueuing a module's GPU method for a batch. */
+#ifndef CORE_RUN_GPU_METHOD_H
+#define CORE_RUN_GPU_METHOD_H
+
+#include "gpu_counts.h"
+
+/* A reason that a kernel may give for refusing an event. */
+typedef struct {
+    const Module *module;
+    const char *message;
+} Refusal;
+
+/* A batch as it lies on the GPU. */
+typedef struct {
+    const Graph *graph;
+    Arena *arena;   /* with the stream */
+    Table **tables; /* by product index */
+    GpuCounts counts;
+    GArray *refusals; /* by the value of the stop flag, from STOP_FIRST_ERROR */
+} DeviceBatch;
+
+/* Adds the module's outputs to the tables, in which its inputs must be. */
+SgStatus gpu_method_enqueue(Module *module, DeviceBatch *batch, SgError *error);
+
+#endif

@@ -1,0 +1,78 @@
+#include "pace.h"
+
+enum { BATCHES_BEFORE_REGROWTH = 64 };
+/* The rest of the GPU's memory limit is for the arenas' spare room, and for larger events. */
+#define USABLE_SHARE 0.55
+/* A batch with more work than this for CPU modules would only leave the cache, and let the other
+ * cores idle at the job's end. */
+#define CPU_SECONDS_PER_BATCH 0.02
+
+void pace_init(Pace *pace, const Resources *shared)
+{
+    *pace = (Pace){shared, shared->n_workers, shared->batch, shared->first_batch};
+}
+
+uint32_t pace_batch_size(const Pace *pace)
+{
+    return MIN(pace->most, pace->suitable);
+}
+
+/* Enough slack that one slow batch does not idle the other workers. Single events vary the most. */
+uint32_t pace_window(const Pace *pace)
+{
+    return pace->n_active == 1 ? 1 : pace->n_active * (pace_batch_size(pace) == 1 ? 4 : 2);
+}
+
+/* An estimate rises at once, and falls over some batches. */
+static double follow(double estimate, double latest)
+{
+    return MAX(0.9 * estimate, latest);
+}
+
+/* Running out of GPU memory is slow to recover from, so batches are kept small enough. */
+void pace_learn(Pace *pace, const Batch *batch)
+{
+    const Resources *shared = pace->shared;
+    if (!shared->uses_gpu) {
+        return;
+    }
+    const double n_events = batch->slice.count;
+    pace->device_bytes_per_event =
+        follow(pace->device_bytes_per_event, (double)batch->device_bytes / n_events);
+    pace->cpu_seconds_per_event =
+        follow(pace->cpu_seconds_per_event, batch->cpu_seconds / n_events);
+    double suitable = USABLE_SHARE * (double)budget_room(&shared->budgets[DEVICE]) /
+                      MIN(pace->n_active, shared->n_streams) / pace->device_bytes_per_event;
+    if (!shared->is_batch_fixed && pace->cpu_seconds_per_event > 0) {
+        suitable = MIN(suitable, CPU_SECONDS_PER_BATCH / pace->cpu_seconds_per_event);
+    }
+    pace->suitable = (uint32_t)CLAMP(suitable, 1, shared->batch);
+}
+
+void pace_slow_down(Pace *pace, const Batch *too_large)
+{
+    pace->most = MIN(pace->most, MAX(too_large->slice.count / 2, 1));
+    if (too_large->slice.count == 1) {
+        pace->n_active = MAX(pace->n_active / 2, 1);
+    }
+    pace->n_fitted = 0;
+}
+
+void pace_recover(Pace *pace)
+{
+    const Resources *shared = pace->shared;
+    if (++pace->n_fitted % BATCHES_BEFORE_REGROWTH != 0) {
+        return;
+    }
+    if (pace->n_active == shared->n_workers) {
+        pace->most = MIN(2 * pace->most, shared->batch);
+        return;
+    }
+    /* As many more workers as the memory in use suggests will fit. */
+    double factor = 2;
+    for (Side side = HOST; side < N_SIDES; side++) {
+        const Budget *budget = &shared->budgets[side];
+        factor = MIN(factor, 0.8 * (double)budget_room(budget) / (double)(budget->used + 1));
+    }
+    pace->n_active = MIN((uint32_t)(MAX(factor, 1) * pace->n_active), shared->n_workers);
+}

@@ -1,0 +1,28 @@
+/* How large a job's batches are, and how many are under way. Both follow what recent events needed.
+ */
+#ifndef CORE_RUN_PACE_H
+#define CORE_RUN_PACE_H
+
+#include "resources.h"
+
+typedef struct {
+    const Resources *shared;
+    uint32_t n_active; /* workers that may start batches; halved after running out of memory */
+    uint32_t most;     /* events in a batch; likewise */
+    uint32_t suitable; /* events in a batch, going by the latest ones */
+    uint32_t n_fitted; /* batches since memory last ran out */
+    double device_bytes_per_event, cpu_seconds_per_event;
+} Pace;
+
+void pace_init(Pace *pace, const Resources *shared);
+uint32_t pace_batch_size(const Pace *pace);
+/* How many batches may be running, or waiting to be handed over. */
+uint32_t pace_window(const Pace *pace);
+/* Learns from a batch that is done. */
+void pace_learn(Pace *pace, const Batch *batch);
+/* After memory ran out: smaller batches, and once they are single events, fewer at a time. */
+void pace_slow_down(Pace *pace, const Batch *too_large);
+/* For each batch that is handed over. Now and then it undoes a step of pace_slow_down(). */
+void pace_recover(Pace *pace);
+
+#endif
