@@ -1,6 +1,5 @@
 /* The input is a byte that picks an event file and a job, and a list of edits. The edits go through
- * HDF5, so the file stays well formed, and it is our checks that they try. Only the heap of texts,
- * which we parse ourselves, has its bytes changed. */
+ * HDF5, so the file stays well formed, and it is our checks that they try. */
 #include "fuzz.h"
 
 #include "hdf5_edits.h"

@@ -2,9 +2,6 @@
 
 #include "plugins/io/lib/hdf5_access.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #define PICK(array, index) (array)[(index) % G_N_ELEMENTS(array)]
 
 static const char *const attributes[] = {
@@ -219,26 +216,8 @@ static void apply(Change change)
     case LINK:
         relink(&change);
         break;
-    case DAMAGE_HEAP:
-        break;
     default:
         set_attribute(&change);
-    }
-}
-
-/* Flips bits of one byte in the first 4 KiB of the first heap. */
-static void damage_heap(const char *path, const Hdf5Edit *edit)
-{
-    g_autofree char *bytes = NULL;
-    size_t size = 0;
-    g_assert_true(g_file_get_contents(path, &bytes, &size, NULL));
-    const char *heap = memmem(bytes, size, "GCOL\1", 5);
-    const size_t at = heap ? (size_t)(heap - bytes) + (edit->which | edit->how << 8) % 4096 : size;
-    if (at < size) {
-        const int descriptor = open(path, O_WRONLY | O_CLOEXEC);
-        const char byte = (char)(bytes[at] ^ (char)edit->value);
-        g_assert_cmpint(pwrite(descriptor, &byte, 1, (off_t)at), ==, 1);
-        close(descriptor);
     }
 }
 
@@ -255,9 +234,4 @@ void hdf5_edits_apply(const char *path, const GPtrArray *objects, const Hdf5Edit
         apply(change);
     }
     g_assert_true(hdf5_close(&file));
-    for (size_t k = 0; k < n_edits; k++) {
-        if (edits[k].action % N_HDF5_ACTIONS == DAMAGE_HEAP) {
-            damage_heap(path, &edits[k]);
-        }
-    }
 }

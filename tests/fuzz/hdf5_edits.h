@@ -17,7 +17,6 @@ enum {
     SET_TEXT,
     SET_NUMBER,
     REMOVE_ATTRIBUTE,
-    DAMAGE_HEAP,
     N_HDF5_ACTIONS,
 };
 

@@ -58,8 +58,7 @@ bool hdf5_write_text(hid_t object, const char *name, const char *text);
 bool hdf5_write_number(hid_t object, const char *name, uint32_t number);
 /* 0 unless there is such an attribute, with a single value. */
 hid_t hdf5_open_scalar(hid_t object, const char *name);
-/* To be freed; NULL if there is no such text, or it is damaged. In a file that is open read-only,
- * these two are safe from damage that crashes H5Aread() and H5Dread(). */
+/* To be freed; NULL if there is no such text, or HDF5 cannot read it. */
 char *hdf5_read_text(hid_t object, const char *name);
 char *hdf5_read_text_row(hid_t dataset, uint64_t row);
 bool hdf5_read_number(hid_t object, const char *name, uint32_t *number);
