@@ -94,17 +94,26 @@ SgStatus column_reader_expect_length(const ColumnReader *self, SgCall *call, uin
     return SG_OK;
 }
 
+static bool read_chunk(hid_t dataset, hsize_t first, void *bytes, G_GNUC_UNUSED size_t size)
+{
+    uint32_t skipped_filters = 0;
+#if H5_VERSION_GE(2, 0, 0)
+    return H5Dread_chunk2(dataset, H5P_DEFAULT, &first, &skipped_filters, bytes, &size) >= 0;
+#else
+    return H5Dread_chunk(dataset, H5P_DEFAULT, &first, &skipped_filters, bytes) >= 0;
+#endif
+}
+
 /* The short way. If it does not give a sound chunk, the usual way will, or will say why not. */
 static bool load_plain_chunk(ColumnReader *self, hsize_t first)
 {
     const size_t size = self->block_rows * entry_bytes(self->type);
     hsize_t stored_size = 0;
-    uint32_t skipped_filters = 0;
     uint32_t checksum = 0;
     g_auto(Hdf5Guard) guard = hdf5_guard();
     if (H5Dget_chunk_storage_size(self->dataset, &first, &stored_size) < 0 ||
         stored_size != size + sizeof checksum ||
-        H5Dread_chunk(self->dataset, H5P_DEFAULT, &first, &skipped_filters, self->block) < 0) {
+        !read_chunk(self->dataset, first, self->block, stored_size)) {
         return false;
     }
     memcpy(&checksum, self->block + size, sizeof checksum);
