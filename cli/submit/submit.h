@@ -5,7 +5,8 @@
 
 #include "cli/common/options.h"
 
-/* A file in that folder while the output's partial file is the merge's own. */
+/* A file in that folder from the start of a merge until its success. The output's partial file is
+ * then probably the merge's own, and the next merge decides whether it may be replaced. */
 #define MERGING_MARK "merging"
 
 typedef struct {

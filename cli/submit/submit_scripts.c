@@ -132,8 +132,6 @@ char *merge_script(const Submission *submission)
     g_string_append_printf(script,
                            "shards=%u\nretries=%u\n%s"
                            "set -- %s\n"
-                           "# What an interrupted merge left is in the way.\n"
-                           "[ ! -e " MERGING_MARK " ] || rm -f \"$output.partial\"\n"
                            "touch " MERGING_MARK "\n"
                            "\"$sagitta\" merge%s --output \"$output\" \"$@\" || [ $? = 3 ] ||\n"
                            "    give_up 'the merge failed'\n"

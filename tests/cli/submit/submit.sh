@@ -116,9 +116,14 @@ partial_output() {
     expect 1 run toy.cfg --device cpu --output partial.h5 "${greedy[@]}"
     submit 2 --output partial.h5
     mentions err 'partial.h5.partial is left from another run'
-    # The same file, as a merge that was killed would leave it.
+    # An earlier merge's mark does not make those events worthless.
     mkdir partial.h5.parts
     touch partial.h5.parts/merging
+    submit 0 --output partial.h5
+    mentions partial.h5.parts/merge.log 'an earlier run stopped after 9 events'
+    expect 0 inspect partial.h5.partial
+    # A merge that was killed leaves a file without a commit.
+    head -c 100000 /dev/zero >partial.h5.partial
     submit 0 --output partial.h5
     expect 0 compare whole.h5 partial.h5
     test ! -e partial.h5.parts/merging
