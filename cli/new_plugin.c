@@ -1,7 +1,7 @@
 /* Copies the installed template, a working plugin, under a new name. */
+#include "cli/common/arguments.h"
 #include "cli/common/describe.h"
 #include "cli/common/installation.h"
-#include "cli/common/options.h"
 #include "cli/common/paths.h"
 
 #include <errno.h>
@@ -63,7 +63,8 @@ static int check_name(const char *name)
 }
 
 /* `program` is a word for the shell. */
-static bool copy_file(const char *file, const char *name, const char *program, GError **error)
+static bool copy_file(const char *file, const char *folder, const char *name, const char *program,
+                      GError **error)
 {
     g_autofree char *template = installed_folder("template");
     g_autofree char *from = g_build_filename(template, file, NULL);
@@ -78,7 +79,7 @@ static bool copy_file(const char *file, const char *name, const char *program, G
     g_autoptr(GString) text = g_string_new(original);
     g_string_replace(text, TEMPLATE_NAME, name, 0);
     g_string_replace(text, PROGRAM_VARIABLE "sagitta", assignment->str, 1);
-    g_autofree char *to = g_build_filename(name, file, NULL);
+    g_autofree char *to = g_build_filename(folder, file, NULL);
     return g_file_set_contents(to, text->str, -1, error);
 }
 
@@ -108,17 +109,24 @@ int command_new_plugin(char **arguments)
         return EXIT_USAGE;
     }
     const char *name = operands[0];
-    if (g_mkdir(name, 0777) != 0) {
+    g_autofree char *folder = g_strconcat(name, ".partial-XXXXXX", NULL);
+    if (!g_mkdtemp_full(folder, 0777)) {
         return complain(EXIT_FAILED, "cannot make the folder %s: %s", name, g_strerror(errno));
     }
     g_autofree char *program = installed_program();
     g_autofree char *quoted = shell_word(program);
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
         g_autoptr(GError) error = NULL;
-        if (!copy_file(files[i], name, quoted, &error)) {
-            remove_folder(name);
+        if (!copy_file(files[i], folder, name, quoted, &error)) {
+            remove_folder(folder);
             return complain(EXIT_FAILED, "cannot copy the template: %s", error->message);
         }
+    }
+    if (g_rename(folder, name) != 0) {
+        const int status =
+            complain(EXIT_FAILED, "cannot make the folder %s: %s", name, g_strerror(errno));
+        remove_folder(folder);
+        return status;
     }
     g_autofree char *command = command_for(program);
     printf("Wrote the plugin %s. Its product and mathematics are in plugin.h, its CPU method\n"
