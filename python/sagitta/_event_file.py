@@ -17,6 +17,20 @@ from ._schema import COLUMN_TEXTS, Column
 
 FORMAT_VERSION = 1
 UNFINISHED = "is unfinished, and may lack events: its run stopped early, or read such a file"
+_UNIT_OF_COLUMN = {
+    name: unit
+    for unit, names in {
+        "cm": "x y z vx vy vz tip zip z_error half_u half_v half_u_low half_u_high "
+        "step_x step_y step_z",
+        "cm^2": "var_tip var_zip",
+        "GeV": "pt px py pz energy",
+        "1/GeV^2": "var_qpt",
+        "rad": "phi",
+        "rad^2": "var_phi",
+        "T": "tesla",
+    }.items()
+    for name in names.split()
+}
 _ROWS_AT_ONCE = 1 << 20
 _EVENTS_AT_ONCE = 1 << 17
 _H5PY_FAULTS = (OSError, KeyError, ValueError, TypeError, RuntimeError, AttributeError)
@@ -97,6 +111,14 @@ class StoredProduct:
             counts = self.columns.get(self.count_column)
             if counts is None or counts.counted_by or counts.dtype.kind != "u":
                 raise ValueError(f"its list lacks the count column {self.count_column}")
+
+    def check_units(self, names: Iterable[str]) -> None:
+        """For a command that computes with these columns. One without a unit is taken on trust."""
+        for name in names:
+            unit, expected = self.columns[name].unit, _UNIT_OF_COLUMN.get(name)
+            if unit and expected and unit != expected:
+                place = f"{self._path}: {self.label}/{name}"
+                raise UsageError(f"{place} has the unit {unit}, and must be in {expected}")
 
     def _slice(self, name: str, first: int, end: int) -> NDArray[Any]:
         with _reading(self._path, f"{self.label}/{name}"):

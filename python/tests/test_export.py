@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 import uproot
 from sagitta import Error, UsageError, _event_file, export
-from sagitta.export import _common
+from sagitta.export import _common, _root
 
 TYPES = ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8"]
 DEMO_NAMES = {
@@ -234,3 +234,9 @@ def test_the_command_needs_no_library_and_replaces_only_by_force(
     assert output.read_text() == "precious"
     sagitta_python(*command, "--force")
     assert pq.read_metadata(output).num_rows == 1
+
+
+def test_the_s_of_a_particle_is_no_plural():
+    names = {"k0s": "K0s", "good_k0s": "GoodK0s", "ks": "Ks", "ds": "Ds", "psi2s": "Psi2s"}
+    names |= {"v0s": "V0", "pi0s": "Pi0", "tracks": "Track", "seeds": "Seed", "lambdas": "Lambda"}
+    assert {label: _root._camel_singular(label) for label in names} == names

@@ -99,6 +99,8 @@ class Content:
             for product in _drawable(file.products.values(), _PER_EVENT)
             if product.schema != "calo_hits" or "calo_cells" in known
         ]
+        for product in (*self.conditions, *self.products):
+            product.check_units((_PER_EVENT | _CONDITIONS)[product.schema].split())
         self.condition_block = _pack(self.conditions, 0)
         self.events = file.events()
         self.notes = self._notes(known)

@@ -101,6 +101,7 @@ def find_products(file: EventFile) -> dict[str, StoredProduct]:
 
 def _read(product: StoredProduct, first: int, end: int) -> Rows:
     names = [name for name in " ".join(COLUMNS[product.schema]).split() if name in product.columns]
+    product.check_units(names)
     table = product.read(first, end, names)
     rows = Rows(table.offsets, {"event": row_of_items(np.diff(table.offsets))})
     for name in names:
