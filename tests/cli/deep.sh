@@ -53,8 +53,8 @@ vector_width() {
 }
 
 invalid_values() {
-    finds not_a_number 'reading its outputs back' 'event 0: .*suspect/weight is not a finite number'
-    finds wild_index 'reading its outputs back' 'event 0: .*9 of suspect/parent points beyond'
+    finds not_a_number 'a plain CPU run' 'event 0: .*suspect/weight is not a finite number'
+    finds wild_index 'a plain CPU run' 'event 0: .*9 of suspect/parent points beyond'
 }
 
 failures_and_crashes() {
@@ -68,13 +68,13 @@ failures_and_crashes() {
 gpu_faults() {
     needs_gpu
     finds gpu_rounds 'the GPU' 'in event 0, suspect/weight\[5\] is 1.66666675 against 1.66666663 '
-    finds gpu_batch_rows 'the GPU, busy, empty.*' 'in event 0, suspect/parent\[0\] is 10 against 0 '
+    finds gpu_batch_rows 'the GPU, busy, empty.*' '.*suspect/parent points beyond.*depend on the batch'
     finds gpu_skips_empty 'the GPU, empty events' ''
     finds gpu_unwritten_scratch 'the GPU, memory filled with 0xFF' 'in event 0, suspect/value\[0\]'
     finds gpu_truncates 'the GPU, forced overflow' 'in event 0, suspect/value has 0 elements against 10'
     finds gpu_ignores_stop 'the GPU, forced overflow' '.*beyond the capacity of suspect/value'
     finds gpu_overruns_scratch 'the GPU, forced overflow' '.*beyond the capacity of a scratch array'
-    finds gpu_first_item 'the GPU, forced overflow' '.*suspect/first_item\[0\] is 10, but 0 items'
+    finds gpu_first_item 'the GPU, busy, empty.*' '.*suspect/first_item\[0\] is 10, but 0 items'
 }
 
 own_device_does_not_spare_a_module() {

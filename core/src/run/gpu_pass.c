@@ -73,7 +73,6 @@ void gpu_streams_free(GpuStreams *streams)
 {
     for (GpuPass *pass; (pass = g_async_queue_try_pop(streams->idle));) {
         device_use(pass->device.arena->budget->driver.gpu);
-        clear_device(pass);
         arena_give_back(pass->device.arena);
         stream_free(pass->stream);
         g_free(pass->device.tables);

@@ -13,6 +13,7 @@ typedef struct GpuPass GpuPass;
  * the whole GPU while one is being recorded. */
 GpuStreams *gpu_streams_new(const Graph *graph, Budget *device_budget, uint32_t n_streams,
                             bool may_record);
+/* If they have been used, trim them first, while the graph exists. */
 void gpu_streams_free(GpuStreams *streams);
 /* While all are idle: gives their memory back, and forgets how much room the outputs need. */
 void gpu_streams_trim(GpuStreams *streams);

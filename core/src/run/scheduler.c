@@ -161,6 +161,9 @@ void scheduler_free(Scheduler *scheduler)
         }
         worker_clear(&scheduler->threads[i].worker);
     }
+    if (scheduler->shared->streams) {
+        gpu_streams_trim(scheduler->shared->streams);
+    }
     g_queue_clear_full(&scheduler->queue, (GDestroyNotify)batch_free);
     g_cond_clear(&scheduler->changed);
     g_mutex_clear(&scheduler->mutex);

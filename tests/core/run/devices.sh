@@ -29,7 +29,7 @@ bad_launch() { gpu_fault launch "${blamed}CUDA error: invalid" 'CUDA error: inva
 
 # The launch after the fault may be the last.
 spoilt_context() {
-    gpu_fault "$1" "CUDA error: $2.*in flight: 'before', 'toy'.*CUDA_LAUNCH_BLOCKING=1" 'CUDA error'
+    gpu_fault "$1" "CUDA error: $2.*in flight: 'toy';.*CUDA_LAUNCH_BLOCKING=1" 'CUDA error'
     CUDA_LAUNCH_BLOCKING=1 ends "$1" --device gpu --streams 1 --batch 4
     mentions message "^sagitta: in the batch of events 20 to 23: ${blamed}CUDA error: $2"
 }
