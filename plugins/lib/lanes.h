@@ -226,10 +226,10 @@ SG_INLINE void sg_lanes_widen(int32_t *out, const uint16_t *values)
 }
 
 /* Widens four 16-bit values, whatever the number of lanes. */
-SG_INLINE void sg_widen_four(int32_t *out, const void *values)
+SG_INLINE void sg_widen_four(int64_t *out, const void *values)
 {
-#ifdef __SSE4_1__
-    _mm_storeu_si128((void *)out, _mm_cvtepu16_epi32(_mm_loadl_epi64(values)));
+#ifdef __AVX2__
+    _mm256_storeu_si256((void *)out, _mm256_cvtepu16_epi64(_mm_loadl_epi64(values)));
 #else
     uint16_t narrow[4];
     memcpy(narrow, values, sizeof narrow);

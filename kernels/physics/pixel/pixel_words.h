@@ -16,7 +16,8 @@ enum {
     FIRST_ERROR_ROC = 25, /* from here on, the chip field holds a code and the word is no pixel */
     GAP_ROC = 26,
     DUMMY_ROC = 27,
-    FED_CHANNELS = FED_LINKS * LINK_ROCS + 1, /* the last stands for any that is out of range */
+    /* For every value of the link field, its chips, and one more for any other chip field. */
+    FED_CHANNELS = 64 * (LINK_ROCS + 1),
 };
 
 /* What unpacking counts, in the order of its tally's columns. */
@@ -101,14 +102,19 @@ enum {
     CHIP0_AT_COLUMN0 = 1 << 4,
     CHIP_DIRECT_ADDRESS = 1 << 5,
     CHIP_CONNECTED = 1 << 6,
-    CHIP_IN_USE = 1 << 7,
-    CHIP_MODULE_SHIFT = 8,
+    CHIP_ALL_GAINS_USABLE = 1 << 7, /* in use, and no block of its module is dead or noisy */
+    CHIP_IN_USE = 1 << 8,
+    CHIP_MODULE_SHIFT = 9,
 };
+
+SG_INLINE bool channel_exists(uint32_t link, uint32_t roc)
+{
+    return (link - 1 < FED_LINKS) & (roc - 1 < LINK_ROCS);
+}
 
 SG_INLINE uint32_t channel_of(uint32_t link, uint32_t roc)
 {
-    const bool exists = (link - 1 < FED_LINKS) & (roc - 1 < LINK_ROCS);
-    return exists ? (link - 1) * LINK_ROCS + roc - 1 : FED_CHANNELS - 1;
+    return link * (LINK_ROCS + 1) + sg_minu(roc - 1, LINK_ROCS);
 }
 
 SG_INLINE uint32_t word_roc(uint32_t word)
@@ -147,12 +153,13 @@ SG_INLINE WordPixel word_pixel(uint32_t word, uint32_t chip)
     return pixel;
 }
 
-typedef struct {
-    float gain_min, gain_step, pedestal_min, pedestal_step;
-    float electrons_per_vcal, electrons_offset, electrons_min;
+typedef struct __attribute__((aligned(16))) {
     uint32_t first_block, blocks_per_column;
     uint32_t blocks_per_65536_rows; /* rounded up, to divide by multiplying */
-    uint32_t dead_code, noisy_code;
+    uint32_t dead_code;
+    float gain_min, gain_step, pedestal_min, pedestal_step;
+    float electrons_per_vcal, electrons_offset, electrons_min;
+    uint32_t noisy_code;
 } ModuleGains;
 
 SG_INLINE uint32_t gain_block(const ModuleGains *gains, WordPixel pixel)
@@ -179,33 +186,21 @@ SG_INLINE uint32_t word_charge(uint32_t word, const ModuleGains *gains, uint32_t
     return (uint32_t)(int32_t)sg_clampf(electrons, gains->electrons_min, UINT16_MAX);
 }
 
-typedef struct {
-    UnpackCount verdict; /* WORD_PIXEL if the rest is set */
-    uint32_t module, row, column, charge;
-} Digi;
-
-/* `channels` holds the chips of the word's FED. */
-SG_INLINE Digi decode_word(uint32_t word, const uint32_t *channels, const ModuleGains *modules,
-                           const uint16_t *gain_codes)
+/* WORD_PIXEL, or why the word gives no digi. */
+SG_INLINE UnpackCount word_verdict(uint32_t word, uint32_t chip, const ModuleGains *modules,
+                                   const uint16_t *gain_codes)
 {
-    const uint32_t channel = word_channel(word);
-    const uint32_t chip = channels[channel];
     const WordPixel pixel = word_pixel(word, chip);
-    Digi digi = {WORD_PIXEL, chip >> CHIP_MODULE_SHIFT, pixel.row, pixel.column, 0};
     if (!(chip & CHIP_IN_USE) || !pixel.exists) {
-        digi.verdict = word_is_padding(word)               ? WORD_PADDING
-                       : word_roc(word) >= FIRST_ERROR_ROC ? WORD_ERROR
-                       : channel == FED_CHANNELS - 1       ? WORD_BAD_CHANNEL
-                       : !(chip & CHIP_CONNECTED)          ? WORD_UNCONNECTED
-                       : !(chip & CHIP_IN_USE)             ? WORD_MASKED
-                                                           : WORD_BAD_ADDRESS;
-        return digi;
+        return word_is_padding(word)                         ? WORD_PADDING
+               : word_roc(word) >= FIRST_ERROR_ROC           ? WORD_ERROR
+               : !channel_exists(word >> 26, word_roc(word)) ? WORD_BAD_CHANNEL
+               : !(chip & CHIP_CONNECTED)                    ? WORD_UNCONNECTED
+               : !(chip & CHIP_IN_USE)                       ? WORD_MASKED
+                                                             : WORD_BAD_ADDRESS;
     }
-    const ModuleGains *gains = &modules[digi.module];
-    const uint32_t codes = gain_codes[gain_block(gains, pixel)];
-    digi.verdict = gain_is_usable(gains, codes) ? WORD_PIXEL : WORD_BAD_GAIN;
-    digi.charge = word_charge(word, gains, codes);
-    return digi;
+    const ModuleGains *gains = &modules[chip >> CHIP_MODULE_SHIFT];
+    return gain_is_usable(gains, gain_codes[gain_block(gains, pixel)]) ? WORD_PIXEL : WORD_BAD_GAIN;
 }
 
 #endif

@@ -49,6 +49,7 @@ static bool group_by_module(const Clusters *self, SgCall *call, Pixels *pixels)
     if (call->status != SG_OK) {
         return false;
     }
+    memset(pixels->first, 0, self->n_modules * sizeof *pixels->first);
     memset(pixels->count, 0, self->n_modules * sizeof *pixels->count);
     const uint32_t n_runs = sg_find_runs(digis->module, digis->rows.count, ends);
     bool is_scattered = false;

@@ -1,93 +1,132 @@
-/* Labels each module's pixels, orders its clusters, and stores those of several modules together.
- */
-#include "plugins/pixel/clusters/labels.h"
+/* Sorts and joins the pixels of each chunk, and sums its clusters. A cluster's root is its lowest
+ * pixel, so numbering the roots puts the clusters in the product's order. */
+#include "plugins/pixel/clusters/neighbours.h"
 
 #include <assert.h>
-#include <stdlib.h>
 
-/* Labels run on through the modules, until there are enough to store their clusters by vectors. */
-enum { PENDING_LABELS = 192 };
+/* An edge of a cluster holds its row or column in the high bits, inverted for the lowest ones so
+ * that each edge is a maximum, and the charge there in the others. */
+enum { EDGE_SHIFT = 47 };
+
+/* It starts as zeros. */
+typedef struct {
+    int64_t edges[N_EDGES];
+    uint64_t charge;
+    uint32_t n_pixels;
+    uint32_t module;
+} Sums;
 
 typedef struct {
-    uint32_t end_label;
-    uint32_t count;             /* of clusters */
-    uint32_t *labels, *modules; /* by cluster */
-} Pending;
+    /* By pixel. */
+    uint32_t *parents, *labels;
+    uint32_t (*places)[2]; /* row and column inverted, and as they are; 16 bits each */
+    /* By label, which numbers the chunk's clusters. */
+    Sums *sums;
+    uint32_t *modules;
+    uint32_t *kept; /* the labels that pass the cut */
+} Work;
 
-static int compare_keys(const void *a, const void *b)
+/* Returns the number of clusters. */
+__attribute__((noinline)) static uint32_t label_pixels(const Chunk *given, Work work)
 {
-    return (*(const uint64_t *)a > *(const uint64_t *)b) -
-           (*(const uint64_t *)a < *(const uint64_t *)b);
-}
-
-/* A module has few clusters, nearly in order, and there insertion is quicker than qsort(). */
-static void sort_keys(uint64_t *keys, uint32_t count)
-{
-    if (count > 128) {
-        qsort(keys, count, sizeof *keys, compare_keys);
-        return;
-    }
-    for (uint32_t i = 1; i < count; i++) {
-        const uint64_t key = keys[i];
-        uint32_t at = i;
-        for (; at > 0 && keys[at - 1] > key; at--) {
-            keys[at] = keys[at - 1];
+    const Chunk chunk = *given;
+    size_t n_roots = 0;
+    for (size_t first = 0; first < chunk.count; first += SG_LANES) {
+        int32_t is_root[SG_LANES];
+        uint32_t modules[SG_LANES];
+        SG_FOR_LANES (lane) {
+            const uint32_t key = (uint32_t)chunk.keys[first + lane];
+            const uint32_t place = key_column(&chunk, key) << 16 | key_row(&chunk, key);
+            work.places[first + lane][0] = ~place;
+            work.places[first + lane][1] = place;
+            modules[lane] = chunk.first_module + (key >> chunk.module_shift);
+            is_root[lane] =
+                SG_VERDICT(work.parents[first + lane] == (uint32_t)first + (uint32_t)lane);
         }
-        keys[at] = key;
+        n_roots += sg_lanes_compress(work.modules + n_roots, modules,
+                                     sg_lanes_mask(is_root) &
+                                         sg_lanes_within(chunk.count - (uint32_t)first));
     }
+    uint32_t next = 0;
+#pragma GCC unroll 4
+    for (size_t pixel = 0; pixel < chunk.count; pixel++) {
+        /* Without a branch: a root reads back the new label, any other pixel its parent's. */
+        const size_t parent = work.parents[pixel];
+        work.labels[pixel] = next;
+        work.labels[pixel] = work.labels[parent];
+        next += parent >= pixel;
+    }
+    return next;
 }
 
-/* Sums the parts into their roots, and lists those that pass the cut, in order, before `end`. */
-SG_INLINE uint32_t select_clusters(const Labels *labels, size_t first_label, size_t end_label,
-                                   uint32_t charge_cut, uint64_t *end)
+SG_INLINE void sum_pixel(const Work *work, const uint32_t *charges, size_t pixel)
 {
-    /* A parent has a lower label, so going down it gets all its parts before its own turn. */
-    uint64_t *order = end;
-    for (size_t label = end_label - 1; label >= first_label; label--) {
-        const Cluster *part = &labels->parts[label];
-        if (__builtin_expect(labels->parents[label] != label, false)) {
-            cluster_join(&labels->parts[labels->parents[label]], part);
-        } else {
-            order[-1] = (uint64_t)part->lowest_key << 32 | label;
-            order -= part->charge > charge_cut;
-        }
+    Sums *sums = SG_OPAQUE(&work->sums[work->labels[pixel]]);
+    const int64_t charge = charges[pixel];
+    int64_t places[N_EDGES];
+    sg_widen_four(places, work->places[pixel]);
+#pragma omp simd
+    for (int side = 0; side < N_EDGES; side++) {
+        const int64_t own = places[side] << EDGE_SHIFT, edge = sums->edges[side];
+        const int64_t outermost = edge > own ? edge : own;
+        sums->edges[side] =
+            outermost + ((uint64_t)outermost >> EDGE_SHIFT == (uint64_t)places[side] ? charge : 0);
     }
-    const uint32_t count = (uint32_t)(end - order);
-    sort_keys(order, count);
-    return count;
+    sums->charge += (uint64_t)charge;
+    sums->n_pixels++;
 }
 
-static void store_members(const Clusters *self, const Labels *labels, const Pixels *pixels,
-                          uint32_t module, const uint64_t *order, uint32_t count,
-                          uint32_t first_cluster)
+__attribute__((noinline)) static void sum_pixels(const Chunk *chunk, Work work, uint32_t n_labels)
 {
-    for (uint32_t k = 0; k < pixels->count[module]; k++) {
-        const uint32_t pixel = pixels->first[module] + k;
-        const uint32_t root = sg_root_of(labels->parents, labels->own_labels[k]);
-        const uint64_t key = (uint64_t)labels->parts[root].lowest_key << 32 | root;
-        const uint64_t *found = bsearch(&key, order, count, sizeof key, compare_keys);
-        self->members.cluster[pixels->origin ? pixels->origin[pixel] : pixel] =
-            found ? (int32_t)(first_cluster + (found - order)) : -1;
+    const uint32_t *charges = chunk->charges;
+    const size_t count = chunk->count, third = count / 3;
+    memset(work.sums, 0, n_labels * sizeof *work.sums);
+    /* Neighbours mostly add to the same sums, and would wait for each other. */
+    for (size_t pixel = 0; pixel < third; pixel++) {
+        sum_pixel(&work, charges, pixel);
+        sum_pixel(&work, charges, third + pixel);
+        sum_pixel(&work, charges, 2 * third + pixel);
+    }
+    for (size_t pixel = 3 * third; pixel < count; pixel++) {
+        sum_pixel(&work, charges, pixel);
     }
 }
 
-/* As store_cluster(), for a vector of labels. A part is three records of four words. */
-SG_INLINE void store_vector(const SgClusters *out, size_t row, const Cluster *parts,
+/* Lists the labels that pass the cut, and returns their number. */
+SG_INLINE uint32_t cut_clusters(const ClusterModule *modules, Work work, uint32_t n_labels)
+{
+    size_t count = 0;
+#pragma GCC unroll 4
+    for (size_t label = 0; label < n_labels; label++) {
+        const uint32_t module = work.sums[label].module = work.modules[label];
+        work.kept[count] = (uint32_t)label;
+        count += work.sums[label].charge > modules[module].charge_cut;
+    }
+    memset(work.kept + count, 0, SG_LANES * sizeof *work.kept);
+    return (uint32_t)count;
+}
+
+SG_INLINE void store_vector(const SgClusters *out, size_t row, const Sums *sums,
                             const uint32_t *labels)
 {
-    static_assert(sizeof(Cluster) == 48 && offsetof(Cluster, n_pixels) == 40, "the records");
+    static_assert(sizeof(Sums) == 48, "three records of four words");
     uint32_t records[SG_LANES], edges[N_EDGES][SG_LANES], charge[2][SG_LANES];
     SG_FOR_LANES (lane) {
         records[lane] = 3 * labels[lane];
     }
-    sg_lanes_records(parts->edges, records, edges[0], edges[1], edges[2], edges[3]);
-    sg_lanes_records(parts->edge_charges, records, out->charge_row_min + row,
-                     out->charge_column_min + row, out->charge_row_max + row,
-                     out->charge_column_max + row);
-    sg_lanes_records(&parts->charge, records, charge[0], charge[1], out->n_pixels + row, NULL);
+    sg_lanes_records(&sums->edges[ROW_MIN], records, out->charge_row_min + row, edges[ROW_MIN],
+                     out->charge_column_min + row, edges[COLUMN_MIN]);
+    sg_lanes_records(&sums->edges[ROW_MAX], records, out->charge_row_max + row, edges[ROW_MAX],
+                     out->charge_column_max + row, edges[COLUMN_MAX]);
+    sg_lanes_records(&sums->charge, records, charge[0], charge[1], out->n_pixels + row,
+                     out->module + row);
+    for (int side = 0; side < N_EDGES; side++) {
+        SG_FOR_LANES (lane) {
+            edges[side][lane] =
+                edges[side][lane] >> (EDGE_SHIFT - 32) ^ (side < ROW_MAX ? 0xffff : 0);
+        }
+    }
     SG_FOR_LANES (lane) {
-        edges[ROW_MAX][lane] ^= 0xffff;
-        edges[COLUMN_MAX][lane] ^= 0xffff;
         out->charge[row + lane] = charge[0][lane] | -(uint32_t)(charge[1][lane] != 0);
     }
     sg_lanes_narrow(out->row_min + row, edges[ROW_MIN]);
@@ -96,110 +135,98 @@ SG_INLINE void store_vector(const SgClusters *out, size_t row, const Cluster *pa
     sg_lanes_narrow(out->column_max + row, edges[COLUMN_MAX]);
 }
 
-/* Stores the pending clusters, and frees their labels. On false, return call->status. */
-__attribute__((noinline)) static bool store_pending(Clusters *self, SgCall *call,
-                                                    const Labels *labels, Pending *pending)
+static void store_members(const Clusters *self, const Pixels *pixels, const Chunk *chunk, Work work,
+                          uint32_t n_labels, uint32_t count)
 {
-    const size_t first = self->clusters.rows.count, count = pending->count;
+    int32_t *rows = (int32_t *)work.modules;
+    memset(rows, 0xff, n_labels * sizeof *rows);
+    for (uint32_t k = 0; k < count; k++) {
+        rows[work.kept[k]] = (int32_t)(self->clusters.rows.count - count + k);
+    }
+    for (uint32_t pixel = 0; pixel < chunk->count; pixel++) {
+        const uint32_t origin = chunk->origins[pixel];
+        self->members.cluster[pixels->origin ? pixels->origin[origin] : origin] =
+            rows[work.labels[pixel]];
+    }
+}
+
+/* On false, return call->status. */
+__attribute__((noinline)) static bool
+cluster_chunk(Clusters *self, SgCall *call, const Pixels *pixels, const Chunk *chunk, Work work)
+{
+    if (!is_sorted(chunk)) {
+        sort_chunk(self, pixels, chunk);
+    }
+    join_pixels(chunk, work.parents, work.labels);
+    const uint32_t n_labels = label_pixels(chunk, work);
+    sum_pixels(chunk, work, n_labels);
+    const uint32_t count = cut_clusters(self->modules, work, n_labels);
+    const size_t first = self->clusters.rows.count;
     if (!sg_resize(call, &self->clusters.rows, first + count)) {
         return false;
     }
     const SgClusters out = self->clusters;
-    memset(pending->labels + count, 0, SG_LANES * sizeof *pending->labels);
     for (size_t k = 0; k < count; k += SG_LANES) {
-        store_vector(&out, first + k, labels->parts, pending->labels + k);
-        memcpy(out.module + first + k, pending->modules + k, SG_LANES * sizeof *out.module);
+        store_vector(&out, first + k, work.sums, work.kept + k);
     }
-    reset_labels(labels, pending->end_label);
-    pending->end_label = 1;
-    pending->count = 0;
+    if (sg_is_bound(self->members.rows)) {
+        store_members(self, pixels, chunk, work, n_labels, count);
+    }
     return true;
 }
 
-SG_INLINE SgStatus cluster_module(Clusters *self, SgCall *call, const Labels *labels,
-                                  const Pixels *pixels, uint32_t module, Pending *pending)
+/* A failure is left in call->status. */
+static Chunk allocate_chunk(const Clusters *self, SgCall *call, size_t room)
 {
-    const uint32_t first = pixels->first[module], n_pixels = pixels->count[module];
-    if (!locate_pixels(labels, pixels, first, n_pixels, self->modules[module])) {
-        return sg_fail(call, PIXEL_OUTSIDE);
+    const uint32_t row_bits = 32 - (uint32_t)__builtin_clz(self->most_rows | 2);
+    const uint32_t column_bits = 32 - (uint32_t)__builtin_clz(self->most_columns | 2);
+    int32_t *keys = SG_SCRATCH(call, int32_t, LOOK_BACK_LIMIT + SG_LANES + room);
+    for (size_t k = 0; keys && k < LOOK_BACK_LIMIT + SG_LANES; k++) {
+        keys[k] = KEY_BEFORE;
     }
-    const uint32_t end_label = label_pixels(labels, n_pixels, pending->end_label);
-    sum_pixels(labels, n_pixels);
-    const uint32_t count =
-        select_clusters(labels, pending->end_label, end_label, self->modules[module].charge_cut,
-                        labels->order + end_label);
-    const uint64_t *order = labels->order + end_label - count;
-    if (sg_is_bound(self->members.rows)) {
-        store_members(self, labels, pixels, module, order, count,
-                      self->clusters.rows.count + pending->count);
-    }
-    uint32_t *own_labels = pending->labels + pending->count;
-    uint32_t *modules = pending->modules + pending->count;
-    for (size_t k = 0; k < count; k += SG_PADDING_ROWS) {
-#pragma omp simd
-        for (size_t lane = 0; lane < SG_PADDING_ROWS; lane++) {
-            own_labels[k + lane] = (uint32_t)order[k + lane];
-            modules[k + lane] = module;
-        }
-    }
-    pending->count += count;
-    pending->end_label = end_label;
-    return end_label < PENDING_LABELS || store_pending(self, call, labels, pending) ? SG_OK
-                                                                                    : call->status;
-}
-
-SG_INLINE void fetch_pixels(const Pixels *pixels, uint32_t first)
-{
-    for (size_t pixel = first; pixel <= first + SG_PADDING_ROWS; pixel += SG_PADDING_ROWS) {
-        __builtin_prefetch(pixels->row + pixel);
-        __builtin_prefetch(pixels->column + pixel);
-        __builtin_prefetch(pixels->charge + pixel);
-    }
+    return (Chunk){
+        .column_shift = row_bits,
+        .module_shift = row_bits + column_bits,
+        .keys = keys ? keys + LOOK_BACK_LIMIT + SG_LANES : NULL,
+        .charges = SG_SCRATCH(call, uint32_t, room),
+        .origins = SG_SCRATCH(call, uint32_t, room),
+        .by_row = SG_SCRATCH(call, uint32_t, self->most_rows),
+        .by_column = SG_SCRATCH(call, uint32_t, self->most_columns),
+        .by_module = SG_SCRATCH(call, uint32_t, self->n_modules),
+        .spare = {SG_SCRATCH(call, uint64_t, room), SG_SCRATCH(call, uint64_t, room)},
+    };
 }
 
 SG_VECTOR_METHOD(clusters_cpu)
 {
     Clusters *self = module;
     const uint32_t n_digis = self->digis.rows.count;
-    Pixels grouped;
-    if (n_digis == 0 || !group_by_module(self, call, &grouped)) {
+    Pixels pixels;
+    if (n_digis == 0 || !group_by_module(self, call, &pixels)) {
         return call->status;
     }
-    const Pixels pixels = grouped;
-    const size_t stride = self->most_rows + 2, map_size = stride * (self->most_columns + 2);
-    uint32_t *map = SG_SCRATCH(call, uint32_t, map_size);
-    const uint32_t n_labels = sg_minu(pixels.most, MAX_MODULE_PIXELS) + PENDING_LABELS;
-    const Labels labels = {
-        .map = map + stride + 1,
-        .stride = stride,
-        .parts = SG_SCRATCH(call, Cluster, n_labels),
-        .parents = SG_SCRATCH(call, uint32_t, n_labels),
-        .codes = list_codes(call, n_labels),
-        .cells = SG_SCRATCH(call, uint32_t, pixels.most),
-        .keys = (void *)SG_SCRATCH(call, uint64_t, pixels.most),
-        .charges = SG_SCRATCH(call, int32_t, pixels.most),
-        .own_labels = SG_SCRATCH(call, uint32_t, pixels.most),
-        .order = SG_SCRATCH(call, uint64_t, n_labels),
+    const size_t room = (size_t)CHUNK_PIXELS + pixels.most;
+    Chunk chunk = allocate_chunk(self, call, room);
+    const Work work = {
+        .parents = SG_SCRATCH(call, uint32_t, room),
+        .labels = SG_SCRATCH(call, uint32_t, room),
+        .places = (void *)SG_SCRATCH(call, uint64_t, room),
+        .sums = SG_SCRATCH(call, Sums, room),
+        .modules = SG_SCRATCH(call, uint32_t, room),
+        .kept = SG_SCRATCH(call, uint32_t, room),
     };
-    Pending pending = {1, 0, SG_SCRATCH(call, uint32_t, n_labels),
-                       SG_SCRATCH(call, uint32_t, n_labels)};
     /* Room for the usual four pixels a cluster saves growing. */
-    if (call->status != SG_OK || !labels.codes ||
-        !sg_reserve(call, &self->clusters.rows, n_digis / 3) ||
+    if (call->status != SG_OK || !sg_reserve(call, &self->clusters.rows, n_digis / 3) ||
         (sg_is_bound(self->members.rows) && !sg_resize(call, &self->members.rows, n_digis))) {
         return call->status;
     }
-    memset(map, 0, map_size * sizeof *map);
-    labels.parts[0] = empty_cluster();
-    reset_labels(&labels, n_labels);
-    for (uint32_t m = 0; m < self->n_modules; m++) {
-        /* The modules lie in the order of their cables, which no hardware prefetcher foresees. */
-        if (m + 2 < self->n_modules && pixels.count[m + 2] > 0) {
-            fetch_pixels(&pixels, pixels.first[m + 2]);
+    for (uint32_t next = 0; next < self->n_modules;) {
+        if (!fill_chunk(self, &pixels, &next, &chunk)) {
+            return sg_fail(call, PIXEL_OUTSIDE);
         }
-        if (pixels.count[m] > 0 && cluster_module(self, call, &labels, &pixels, m, &pending)) {
+        if (!cluster_chunk(self, call, &pixels, &chunk, work)) {
             return call->status;
         }
     }
-    return store_pending(self, call, &labels, &pending) ? SG_OK : call->status;
+    return SG_OK;
 }

@@ -1,279 +1,398 @@
-/* Sorts the digis by module, clusters them tile by tile into an unordered list, and then puts each
- * cluster in its place. */
-#include "plugins/pixel/clusters/tile.cuh"
+/* Clusters the pixels tile by tile, in the order in which their modules come, and then stores the
+ * clusters by module. An event whose modules are mixed up is sorted first. */
+#include "plugins/lib/team.h"
+#include "plugins/pixel/clusters/tile_sums.cuh"
 
-/* A tile has the modules that begin within a stretch of TILE_STRETCH pixels. */
-enum { TILE_STRETCH = 1024, SHARED_PIXELS = 1536, SHARED_SLOTS = 2048, TILE_THREADS = 256 };
-enum { THREADS = 256, LARGE_TILE_WORDS = 5 };
+enum {
+    TILE_PIXELS = TILE_THREADS * GROUP,
+    /* A block takes the modules that end within a stretch of pixels. Mostly they fit in a tile. */
+    STRETCH = TILE_PIXELS / 8 * 7,
+    SHARED_CLUSTERS = TILE_PIXELS / 2,
+    SHARED_HALF = ((SHARED_CLUSTERS + 1) * SUMS_WORDS + 7) / 8 * 4,
+    EVENT_THREADS = 1024,
+    ROW_THREADS = 256,
+};
 
+/* A large module claims its memory in these: a word for each thread. */
 typedef struct __align__(16)
 {
-    Cluster cluster;
+    uint32_t words[TILE_THREADS];
 }
-Found;
+Page;
+
+/* A module that does not fit in shared memory. */
+typedef struct {
+    uint32_t event, begin, end;
+} LargeModule;
 
 typedef struct {
-    uint32_t event, module;
-    int32_t row; /* in the event's clusters, or -1 if it fails the cut */
-} FoundPlace;
-
-typedef struct {
-    /* By event and module, with one more for each event's total: first counts, then their sums. */
-    uint32_t *first_pixel, *first_cluster;
-    uint32_t *rank;       /* by digi: its place among its module's */
-    uint32_t *tile_first; /* by event and tile */
-    Pixel *pixels;
-    uint32_t *origin;      /* by pixel: its digi; NULL unless members are wanted */
-    uint32_t *large_tiles; /* LARGE_TILE_WORDS for each pixel */
-    uint32_t *keys;        /* from a module's first pixel on: the lowest key of each cluster */
-    SgRows found_rows;
-    Found *found;
-    FoundPlace *found_places;
+    Grid grid;
+    uint32_t tile_modules; /* the most whose coarse bitmap fits in shared memory */
+    uint32_t outside;      /* the error code */
+    uint32_t *is_mixed;    /* by event */
+    uint32_t *first_pixel; /* by event and module, with one more for each event */
+    List list;             /* likewise */
+    /* The digis of the mixed events, sorted by module. */
+    uint32_t *module, *origin;
+    uint16_t *row, *column, *charge;
+    uint16_t *module_of_row; /* by cluster, from the first digi of its event on */
+    SgRows large_rows, page_rows;
+    LargeModule *large_modules;
+    Page *pages;
 } Work;
 
-static __device__ size_t module_base(const Clusters *self, uint32_t event)
+#define PARAMETERS                                                                                 \
+    SgGpuBatch batch, const __grid_constant__ Clusters self, const __grid_constant__ Work work
+
+static __device__ __forceinline__ size_t first_entry(const Clusters *self, uint32_t event)
 {
     return (size_t)event * (self->n_modules + 1);
 }
 
-/* An event's tiles, and their end, never reach the next event's. */
-static __device__ uint32_t *tiles_of_event(const Clusters *self, Work work)
+static __device__ __forceinline__ List event_list(const Clusters *self, const Work *work,
+                                                  uint32_t event)
 {
-    return work.tile_first + sg_gpu_first(self->digis.rows) / TILE_STRETCH + 2 * sg_gpu_event();
+    const List list = {work->list.clusters, work->list.first + first_entry(self, event),
+                       work->list.end + first_entry(self, event)};
+    return list;
 }
 
-static __global__ void count_pixels(SgGpuBatch batch, const __grid_constant__ Clusters self,
-                                    Work work)
+static __device__ __forceinline__ Pixels pixels_in(const Clusters *self, const Work *work,
+                                                   bool is_mixed)
+{
+    const SgDigisIn *digis = &self->digis;
+    const uint32_t capacity = digis->rows.capacity;
+    const Pixels given = {digis->module, digis->row, digis->column, digis->charge, NULL, capacity};
+    const Pixels sorted = {work->module, work->row,    work->column,
+                           work->charge, work->origin, capacity};
+    return is_mixed ? sorted : given;
+}
+
+/* A bit for each pixel of the group that lies in `begin` to `end`. */
+static __device__ __forceinline__ uint32_t group_within(uint32_t first, uint32_t begin,
+                                                        uint32_t end)
+{
+    const uint32_t before = min(max(begin, first) - first, GROUP);
+    return ((1u << min(max(end, first) - first, GROUP)) - 1) >> before << before;
+}
+
+/* A bit for each pixel of the group whose module is not that of the pixel before, in the rows
+ * after `begin` and before `end`. */
+static __device__ __forceinline__ uint32_t module_changes(const Pixels *pixels, const Group *group,
+                                                          uint32_t first, uint32_t begin,
+                                                          uint32_t end)
+{
+    uint32_t previous = pixels->module[max(first, begin + 1) - 1], changes = 0;
+    FOR_GROUP (k) {
+        changes |= (uint32_t)(group->module[k] != previous) << k;
+        previous = group->module[k];
+    }
+    return changes & group_within(first, begin + 1, end);
+}
+
+static __device__ void sort_by_module(const Clusters *self, const Work *work, uint32_t *first_pixel,
+                                      uint32_t *n_placed)
+{
+    const SgDigisIn *digis = &self->digis;
+    const uint32_t first = sg_gpu_first(digis->rows), count = sg_gpu_count(digis->rows);
+    FOR_EACH (module, self->n_modules) {
+        first_pixel[module] = 0;
+    }
+    __syncthreads();
+    FOR_EACH (k, count) {
+        atomicAdd(&first_pixel[digis->module[first + k]], 1u);
+    }
+    sg_block_scan_array(first_pixel, self->n_modules);
+    FOR_EACH (k, count) {
+        const uint32_t digi = first + k, module = digis->module[digi];
+        const uint32_t at = first + first_pixel[module] + atomicAdd(&n_placed[module], 1u);
+        work->module[at] = module;
+        work->row[at] = digis->row[digi];
+        work->column[at] = digis->column[digi];
+        work->charge[at] = digis->charge[digi];
+        work->origin[at] = digi;
+    }
+    __syncthreads();
+    FOR_EACH (module, self->n_modules) {
+        first_pixel[module] += first;
+        n_placed[module] = 0;
+    }
+}
+
+/* Finds where each module's pixels begin. A detector sends them together; if there are more runs of
+ * pixels than modules with pixels, the event is mixed. */
+static __global__ void __launch_bounds__(EVENT_THREADS) find_modules(PARAMETERS)
 {
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    const uint32_t first = sg_gpu_first(self.digis.rows), count = sg_gpu_count(self.digis.rows);
-    const uint32_t lane = threadIdx.x % SG_WARP_SIZE;
-    uint32_t *counts = work.first_pixel + module_base(&self, sg_gpu_event());
-    SG_GPU_FOR_ROWS (digi, (count + SG_WARP_SIZE - 1) / SG_WARP_SIZE * SG_WARP_SIZE) {
-        /* One atomic for each run of a module within the warp. */
-        const uint32_t module = digi < count ? self.digis.module[first + digi] : SG_NONE;
-        const uint32_t previous = __shfl_up_sync(SG_WHOLE_WARP, module, 1);
-        const uint32_t heads = __ballot_sync(SG_WHOLE_WARP, lane == 0 || module != previous);
-        const uint32_t head = 31 - __clz(heads << (31 - lane) >> (31 - lane));
-        const uint32_t later_heads = heads >> lane >> 1;
-        const uint32_t length = later_heads ? __ffs(later_heads) : SG_WARP_SIZE - lane;
-        uint32_t rank = lane == head && digi < count ? atomicAdd(&counts[module], length) : 0;
-        rank = __shfl_sync(SG_WHOLE_WARP, rank, head) + lane - head;
-        if (digi < count) {
-            work.rank[first + digi] = rank;
+    const Pixels pixels = pixels_in(&self, &work, false);
+    const List list = event_list(&self, &work, sg_gpu_event());
+    uint32_t *first_pixel = work.first_pixel + first_entry(&self, sg_gpu_event());
+    const uint32_t begin = sg_gpu_first(self.digis.rows), count = sg_gpu_count(self.digis.rows);
+    FOR_EACH (module, self.n_modules + 1) {
+        first_pixel[module] = list.first[module] = SG_NONE;
+        list.end[module] = 0;
+    }
+    __syncthreads();
+    uint32_t n_runs = 0, n_modules = 0;
+    for (uint32_t first = (begin / GROUP + threadIdx.x) * GROUP; count > 0 && first < begin + count;
+         first += EVENT_THREADS * GROUP) {
+        const Group group = load_group(&pixels, first);
+        const uint32_t starts = module_changes(&pixels, &group, first, begin, begin + count) |
+                                (first <= begin ? 1u << (begin - first) : 0);
+        n_runs += __popc(starts);
+        FOR_GROUP (k) {
+            if (starts >> k & 1) {
+                first_pixel[group.module[k]] = first + k;
+            }
         }
     }
-}
-
-static __global__ void plan_tiles(SgGpuBatch batch, const __grid_constant__ Clusters self,
-                                  Work work)
-{
-    if (sg_gpu_stopped(batch)) {
-        return;
+    sg_block_scan(n_runs, &n_runs);
+    FOR_EACH (module, self.n_modules) {
+        n_modules += first_pixel[module] != SG_NONE;
     }
-    uint32_t *first_pixel = work.first_pixel + module_base(&self, sg_gpu_event());
-    uint32_t *tile_first = tiles_of_event(&self, work);
-    const uint32_t count = sg_block_scan_array(first_pixel, self.n_modules + 1);
-    SG_GPU_FOR_ROWS (module, self.n_modules) {
-        const uint32_t end = first_pixel[module + 1];
-        for (uint32_t tile = first_pixel[module] / TILE_STRETCH + 1; tile * TILE_STRETCH <= end;
-             tile++) {
-            tile_first[tile] = end;
-        }
+    sg_block_scan(n_modules, &n_modules);
+    if (n_runs > n_modules) {
+        sort_by_module(&self, &work, first_pixel, list.end);
     }
     if (threadIdx.x == 0) {
-        tile_first[0] = 0;
-        tile_first[count / TILE_STRETCH + 1] = count;
+        work.is_mixed[sg_gpu_event()] = n_runs > n_modules;
     }
     if (sg_is_bound(self.members.rows)) {
         sg_gpu_set_count(batch, self.members.rows, count);
     }
 }
 
-static __global__ void sort_pixels(SgGpuBatch batch, const __grid_constant__ Clusters self,
-                                   Work work, uint32_t outside)
+/* Gives the thread's pixels from `first` on their cells. Each bit of `changes` is a new module. */
+static __device__ __forceinline__ void place_group(Grid grid, const Tile *tile, const Group *group,
+                                                   uint32_t first, uint32_t module_in_tile,
+                                                   uint32_t changes)
 {
-    if (sg_gpu_stopped(batch)) {
-        return;
-    }
-    const SgDigisIn *digis = &self.digis;
-    const uint32_t first = sg_gpu_first(digis->rows);
-    const uint32_t *first_pixel = work.first_pixel + module_base(&self, sg_gpu_event());
-    SG_GPU_FOR_ROWS (row, sg_gpu_count(digis->rows)) {
-        const uint32_t digi = first + row, module = digis->module[digi];
-        const uint32_t at = first + first_pixel[module] + work.rank[digi];
-        const ClusterModule sensor = self.modules[module];
-        const Pixel pixel = {pixel_key(digis->row[digi], digis->column[digi]), (uint16_t)module,
-                             digis->charge[digi]};
-        if (digis->row[digi] >= sensor.n_rows || digis->column[digi] >= sensor.n_columns) {
-            sg_gpu_fail(batch, outside);
-        }
-        work.pixels[at] = pixel;
-        if (work.origin) {
-            work.origin[at] = digi;
-        }
+    const uint32_t within = group_within(tile->first_own + first, tile->begin, tile->end);
+    FOR_GROUP (k) {
+        module_in_tile += changes >> k & 1;
+        const uint32_t cell = grid_cell(grid, module_in_tile, half_word(group->rows, k),
+                                        half_word(group->columns, k));
+        tile->own[first + k].cell = within >> k & 1 ? cell : 0;
     }
 }
 
-/* Sums one cluster of a tile that begins at batch pixel `first`, into place `at` of the list. */
-static __device__ __forceinline__ void sum_cluster(const Clusters *self, Work work, Tile tile,
-                                                   uint32_t first, uint32_t root, uint32_t at)
+/* Clusters as many of the modules from `begin` to `end` as fit, and returns where they end. */
+static __device__ __forceinline__ uint32_t cluster_in_shared(SgGpuBatch batch, const Clusters *self,
+                                                             const Work *work, const Pixels *pixels,
+                                                             uint32_t begin, uint32_t end)
 {
-    Found found = {empty_cluster()};
-    for (uint32_t pixel = tile.parent[root]; pixel != SG_NONE; pixel = tile.other[pixel]) {
-        const Pixel own = tile.pixels[pixel];
-        const Cluster part = cluster_of_pixel(own.key, own.charge);
-        cluster_join(&found.cluster, &part);
-        if (work.origin) {
-            self->members.cluster[work.origin[first + pixel]] = (int32_t)at;
-        }
-    }
-    const uint32_t module = tile.pixels[root].module;
-    const bool passes = found.cluster.charge > self->modules[module].charge_cut;
-    const FoundPlace place = {sg_gpu_event(), module, passes ? 0 : -1};
-    work.found[at] = found;
-    work.found_places[at] = place;
-    if (passes) {
-        const size_t entry = module_base(self, sg_gpu_event()) + module;
-        const uint32_t slot = atomicAdd(&work.first_cluster[entry], 1u);
-        work.keys[sg_gpu_first(self->digis.rows) + work.first_pixel[entry] + slot] =
-            found.cluster.lowest_key;
-    }
-}
-
-static __device__ __forceinline__ void cluster_tile(SgGpuBatch batch, const Clusters *self,
-                                                    Work work, Tile tile, uint32_t first)
-{
-    __shared__ uint32_t n_roots, first_found;
-    if (threadIdx.x == 0) {
-        n_roots = 0;
-    }
-    find_roots(tile);
-    list_clusters(tile, &n_roots);
-    if (threadIdx.x == 0) {
-        first_found = sg_gpu_claim(batch, work.found_rows, n_roots);
-    }
-    __syncthreads();
-    for (uint32_t k = threadIdx.x; k < n_roots && first_found != SG_NONE; k += blockDim.x) {
-        sum_cluster(self, work, tile, first, tile.slots[k], first_found + k);
-    }
-    __syncthreads();
-}
-
-static __global__ void __launch_bounds__(TILE_THREADS)
-    cluster_tiles(SgGpuBatch batch, const __grid_constant__ Clusters self, Work work)
-{
-    __shared__ Pixel pixels[SHARED_PIXELS];
-    __shared__ uint32_t parent[SHARED_PIXELS], root[SHARED_PIXELS], other[SHARED_PIXELS];
-    __shared__ uint32_t slots[SHARED_SLOTS];
-    if (sg_gpu_stopped(batch)) {
-        return;
-    }
-    const uint32_t *tile_first = tiles_of_event(&self, work);
-    for (uint32_t t = blockIdx.x; t <= sg_gpu_count(self.digis.rows) / TILE_STRETCH;
-         t += gridDim.x) {
-        const uint32_t first = sg_gpu_first(self.digis.rows) + tile_first[t];
-        const uint32_t count = tile_first[t + 1] - tile_first[t];
-        if (count > SHARED_PIXELS) {
-            uint32_t *words = work.large_tiles + (size_t)first * LARGE_TILE_WORDS;
-            const size_t n = count;
-            const Tile tile = {
-                work.pixels + first,       count, words, words + n, words + 2 * n, words + 3 * n,
-                UINT32_MAX >> __clz(count)};
-            cluster_tile(batch, &self, work, tile, first);
-        } else if (count > 0) {
-            const Tile tile = {pixels, count, parent, root, other, slots, SHARED_SLOTS - 1};
-            FOR_TILE_PIXELS (pixel, tile) {
-                pixels[pixel] = work.pixels[first + pixel];
+    __shared__ uint4 words[2 * SHARED_HALF / 4];
+    __shared__ uint32_t first_left_out;
+    Pixel own[GROUP];
+    const uint32_t first = (begin / GROUP + threadIdx.x) * GROUP;
+    Tile tile = {begin, end, first, GROUP, own, (uint32_t *)words, SHARED_HALF, SHARED_CLUSTERS};
+    const Group group = load_group(pixels, first < end ? first : 0);
+    const uint32_t changes = first < end ? module_changes(pixels, &group, first, begin, end) : 0;
+    uint32_t n_changes;
+    const uint32_t before = tile_scan(__popc(changes), &n_changes);
+    if (n_changes >= work->tile_modules) {
+        for (uint32_t rest = changes, module = before + 1; rest; rest &= rest - 1, module++) {
+            if (module == work->tile_modules) {
+                first_left_out = first + __ffs((int)rest) - 1;
             }
-            cluster_tile(batch, &self, work, tile, first);
+        }
+        __syncthreads();
+        tile.end = first_left_out;
+    }
+    place_group(work->grid, &tile, &group, 0, before, changes);
+    cluster_tile(batch, self, pixels, work->grid, event_list(self, work, sg_gpu_event()), &tile,
+                 min(n_changes + 1, work->tile_modules), work->outside);
+    return tile.end;
+}
+
+/* Queues the module at `begin`, and returns where it ends, which is at `limit` or before. */
+static __device__ __forceinline__ uint32_t queue_large_module(SgGpuBatch batch, const Work *work,
+                                                              const uint32_t *modules,
+                                                              uint32_t begin, uint32_t limit)
+{
+    uint32_t end = begin + 1;
+    for (uint32_t step = 1u << 31 >> __clz((int)(limit - begin)); step > 0; step /= 2) {
+        end += step <= limit - end && modules[end + step - 1] == modules[begin] ? step : 0;
+    }
+    const uint32_t place = threadIdx.x == 0 ? sg_gpu_claim(batch, work->large_rows, 1) : SG_NONE;
+    if (place != SG_NONE) {
+        work->large_modules[place] = {sg_gpu_event(), begin, end};
+    }
+    return end;
+}
+
+/* Where the module of this pixel begins; `end` for a pixel from there on. */
+static __device__ __forceinline__ uint32_t module_start(const Pixels *pixels,
+                                                        const uint32_t *first_pixel, uint32_t pixel,
+                                                        uint32_t end)
+{
+    return pixel < end ? first_pixel[pixels->module[pixel]] : end;
+}
+
+static __global__ void __launch_bounds__(TILE_THREADS, 4) cluster_tiles(PARAMETERS)
+{
+    const uint32_t first = sg_gpu_first(self.digis.rows);
+    const uint32_t event_end = first + sg_gpu_count(self.digis.rows);
+    const Pixels pixels = pixels_in(&self, &work, work.is_mixed[sg_gpu_event()]);
+    const uint32_t *first_pixel = work.first_pixel + first_entry(&self, sg_gpu_event());
+    if (sg_gpu_stopped(batch)) {
+        return;
+    }
+    for (uint32_t stretch = first + blockIdx.x * STRETCH; stretch < event_end;
+         stretch += gridDim.x * STRETCH) {
+        uint32_t begin = module_start(&pixels, first_pixel, stretch, event_end);
+        const uint32_t end = module_start(&pixels, first_pixel, stretch + STRETCH, event_end);
+        while (begin < end) {
+            const uint32_t fitting =
+                module_start(&pixels, first_pixel, begin / GROUP * GROUP + TILE_PIXELS - 1, end);
+            begin = fitting > begin && work.tile_modules > 0
+                        ? cluster_in_shared(batch, &self, &work, &pixels, begin, fitting)
+                        : queue_large_module(batch, &work, pixels.module, begin, end);
         }
     }
 }
 
-static __global__ void count_clusters(SgGpuBatch batch, const __grid_constant__ Clusters self,
-                                      Work work)
+static __global__ void __launch_bounds__(TILE_THREADS) cluster_large_modules(PARAMETERS)
 {
-    if (!sg_gpu_stopped(batch)) {
-        uint32_t *counts = work.first_cluster + module_base(&self, sg_gpu_event());
-        sg_gpu_set_count(batch, self.clusters.rows,
-                         sg_block_scan_array(counts, self.n_modules + 1));
+    __shared__ uint32_t first_page;
+    if (sg_gpu_stopped(batch)) {
+        return;
+    }
+    for (uint32_t place = blockIdx.x; place < sg_gpu_claimed(batch, work.large_rows);
+         place += gridDim.x) {
+        const LargeModule large = work.large_modules[place];
+        const Pixels pixels = pixels_in(&self, &work, work.is_mixed[large.event]);
+        const uint32_t base = large.begin / GROUP * GROUP;
+        const uint32_t n_own = ((large.end - base) / TILE_PIXELS + 1) * GROUP;
+        const uint32_t own_pages = n_own * (uint32_t)(sizeof(Pixel) / sizeof(uint32_t));
+        const uint32_t half_pages = max(2 * n_own, coarse_words(work.grid, 1) / TILE_THREADS) + 1;
+        if (threadIdx.x == 0) {
+            first_page = sg_gpu_claim(batch, work.page_rows,
+                                      own_pages + max(2 * half_pages, SUMS_WORDS * n_own + 1));
+        }
+        __syncthreads();
+        if (first_page == SG_NONE) {
+            return;
+        }
+        Page *pages = work.pages + first_page;
+        const Tile tile = {large.begin,
+                           large.end,
+                           base + threadIdx.x * n_own,
+                           n_own,
+                           (Pixel *)pages + (size_t)threadIdx.x * n_own,
+                           (uint32_t *)(pages + own_pages),
+                           half_pages * TILE_THREADS,
+                           n_own * TILE_THREADS};
+        FOR_OWN_GROUPS (first, &tile) {
+            const Group group = load_group(&pixels, tile.first_own + first);
+            place_group(work.grid, &tile, &group, first, 0, 0);
+        }
+        cluster_tile(batch, &self, &pixels, work.grid, event_list(&self, &work, large.event), &tile,
+                     1, work.outside);
     }
 }
 
-static __global__ void store_clusters(SgGpuBatch batch, const __grid_constant__ Clusters self,
-                                      Work work)
+/* Turns the end of each module's part of the list into the module's first row in the product. */
+static __global__ void __launch_bounds__(EVENT_THREADS) count_clusters(PARAMETERS)
 {
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    SG_GPU_FOR_CLAIMED (at, batch, work.found_rows) {
-        const FoundPlace place = work.found_places[at];
-        if (place.row < 0) {
-            continue;
-        }
-        const Found found = work.found[at];
-        const size_t entry = module_base(&self, place.event) + place.module;
-        const uint32_t *keys =
-            work.keys + self.digis.rows.offsets[place.event] + work.first_pixel[entry];
-        uint32_t row = work.first_cluster[entry];
-        for (uint32_t k = work.first_cluster[entry + 1] - row; k-- > 0;) {
-            row += keys[k] < found.cluster.lowest_key;
-        }
-        store_cluster(&self.clusters, self.clusters.rows.offsets[place.event] + row, place.module,
-                      &found.cluster);
-        if (work.origin) {
-            work.found_places[at].row = (int32_t)row;
+    const List list = event_list(&self, &work, sg_gpu_event());
+    FOR_EACH (module, self.n_modules) {
+        list.end[module] -= min(list.first[module], list.end[module]);
+    }
+    const uint32_t count = sg_block_scan_array(list.end, self.n_modules + 1);
+    uint16_t *module_of_row = work.module_of_row + sg_gpu_first(self.digis.rows);
+    FOR_EACH (module, self.n_modules) {
+        for (uint32_t row = list.end[module], end = list.end[module + 1]; row < end; row++) {
+            module_of_row[row] = (uint16_t)module;
         }
     }
+    sg_gpu_set_count(batch, self.clusters.rows, count);
 }
 
-/* Until now a member held its cluster's place in the unordered list. */
-static __global__ void store_members(SgGpuBatch batch, SgClusterMembers members, Work work)
+static __global__ void store_clusters(PARAMETERS)
 {
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    int32_t *cluster = members.cluster + sg_gpu_first(members.rows);
-    SG_GPU_FOR_ROWS (row, sg_gpu_count(members.rows)) {
-        cluster[row] = work.found_places[cluster[row]].row;
+    const SgClusters *out = &self.clusters;
+    const List list = event_list(&self, &work, sg_gpu_event());
+    const uint32_t *first_row = list.end;
+    const uint16_t *module_of_row = work.module_of_row + sg_gpu_first(self.digis.rows);
+    const uint32_t first = sg_gpu_first(out->rows);
+    SG_GPU_FOR_ROWS (cluster, sg_gpu_count(out->rows)) {
+        const uint32_t module = module_of_row[cluster];
+        const Listed listed = list.clusters[list.first[module] + cluster - first_row[module]];
+        const uint32_t row = first + cluster;
+        out->module[row] = module;
+        out->n_pixels[row] = listed.n_pixels;
+        out->charge[row] = listed.charge;
+        out->row_min[row] = listed.edges[ROW_MIN];
+        out->row_max[row] = listed.edges[ROW_MAX];
+        out->column_min[row] = listed.edges[COLUMN_MIN];
+        out->column_max[row] = listed.edges[COLUMN_MAX];
+        out->charge_row_min[row] = listed.edge_charges[ROW_MIN];
+        out->charge_row_max[row] = listed.edge_charges[ROW_MAX];
+        out->charge_column_min[row] = listed.edge_charges[COLUMN_MIN];
+        out->charge_column_max[row] = listed.edge_charges[COLUMN_MAX];
     }
+    if (sg_is_bound(self.members.rows)) {
+        SG_GPU_FOR_ROWS (member, sg_gpu_count(self.digis.rows)) {
+            const uint32_t digi = sg_gpu_first(self.digis.rows) + member;
+            const uint32_t module = self.digis.module[digi];
+            const uint32_t place = (uint32_t)self.members.cluster[digi];
+            self.members.cluster[digi] =
+                place == SG_NONE ? -1 : (int32_t)(place - list.first[module] + first_row[module]);
+        }
+    }
+}
+
+/* A failure is left in call->status. */
+static Work allocate_work(const Clusters *self, SgCall *call)
+{
+    const size_t n_digis = self->digis.rows.capacity;
+    const size_t n_entries = (size_t)call->gpu.n_events * (self->n_modules + 1);
+    Work work;
+    work.grid.column_cells = self->most_rows + 1;
+    work.grid.module_cells = work.grid.column_cells * (self->most_columns + 1);
+    work.tile_modules =
+        (SHARED_HALF - coarse_words(work.grid, 0)) * 32 * 32 / work.grid.module_cells;
+    work.outside = sg_gpu_error(call, PIXEL_OUTSIDE);
+    work.is_mixed = SG_SCRATCH(call, uint32_t, call->gpu.n_events);
+    work.first_pixel = SG_SCRATCH(call, uint32_t, n_entries);
+    work.list.clusters = SG_SCRATCH(call, Listed, n_digis);
+    work.list.first = SG_SCRATCH(call, uint32_t, n_entries);
+    work.list.end = SG_SCRATCH(call, uint32_t, n_entries);
+    work.module = SG_SCRATCH(call, uint32_t, n_digis);
+    work.origin = SG_SCRATCH(call, uint32_t, n_digis);
+    work.row = SG_SCRATCH(call, uint16_t, n_digis);
+    work.column = SG_SCRATCH(call, uint16_t, n_digis);
+    work.charge = SG_SCRATCH(call, uint16_t, n_digis);
+    work.module_of_row = SG_SCRATCH(call, uint16_t, n_digis);
+    work.large_rows = sg_gpu_scratch_rows(call);
+    work.large_modules = SG_SCRATCH(call, LargeModule, work.large_rows.capacity);
+    work.page_rows = sg_gpu_scratch_rows(call);
+    work.pages = SG_SCRATCH(call, Page, work.page_rows.capacity);
+    return work;
 }
 
 SG_METHOD(clusters_gpu)
 {
     const Clusters *self = (const Clusters *)module;
-    const size_t n_digis = self->digis.rows.capacity, n_events = call->gpu.n_events;
-    const size_t n_entries = n_events * (self->n_modules + 1);
-    Work work = {SG_SCRATCH(call, uint32_t, 2 * n_entries)};
-    work.tile_first = SG_SCRATCH(call, uint32_t, n_digis / TILE_STRETCH + 2 * n_events + 1);
-    work.pixels = SG_SCRATCH(call, Pixel, n_digis);
-    work.origin = sg_is_bound(self->members.rows) ? SG_SCRATCH(call, uint32_t, n_digis) : NULL;
-    work.large_tiles = SG_SCRATCH(call, uint32_t, n_digis * LARGE_TILE_WORDS);
-    work.keys = work.rank = SG_SCRATCH(call, uint32_t, n_digis);
-    work.found_rows = sg_gpu_scratch_rows(call);
-    work.found = SG_SCRATCH(call, Found, work.found_rows.capacity);
-    work.found_places = SG_SCRATCH(call, FoundPlace, work.found_rows.capacity);
+    const Work work = allocate_work(self, call);
     if (call->status != SG_OK) {
         return call->status;
     }
-    work.first_cluster = work.first_pixel + n_entries;
-    sg_gpu_fill_bytes(call, work.first_pixel, 0, 2 * n_entries * sizeof(uint32_t));
-
-    const dim3 digi_grid = sg_gpu_row_grid(call, self->digis.rows, 4 * THREADS);
-    SG_LAUNCH(count_pixels, digi_grid, THREADS, call, *self, work);
-    SG_LAUNCH(plan_tiles, sg_gpu_event_grid(call), 512, call, *self, work);
-    SG_LAUNCH(sort_pixels, digi_grid, THREADS, call, *self, work,
-              sg_gpu_error(call, PIXEL_OUTSIDE));
-    SG_LAUNCH(cluster_tiles, sg_gpu_row_grid(call, self->digis.rows, TILE_STRETCH), TILE_THREADS,
-              call, *self, work);
-    SG_LAUNCH(count_clusters, sg_gpu_event_grid(call), 512, call, *self, work);
-    SG_LAUNCH(store_clusters, sg_gpu_row_grid(call, work.found_rows, THREADS), THREADS, call, *self,
-              work);
-    if (work.origin) {
-        SG_LAUNCH(store_members, digi_grid, THREADS, call, self->members, work);
-    }
+    SG_LAUNCH(find_modules, sg_gpu_event_grid(call), EVENT_THREADS, call, *self, work);
+    SG_LAUNCH(cluster_tiles, sg_gpu_row_grid(call, self->digis.rows, STRETCH), TILE_THREADS, call,
+              *self, work);
+    SG_LAUNCH(cluster_large_modules, work.large_rows.capacity, TILE_THREADS, call, *self, work);
+    SG_LAUNCH(count_clusters, sg_gpu_event_grid(call), EVENT_THREADS, call, *self, work);
+    SG_LAUNCH(store_clusters, sg_gpu_row_grid(call, self->clusters.rows, 2 * ROW_THREADS),
+              ROW_THREADS, call, *self, work);
     return sg_gpu_enqueued(call);
 }

@@ -4,21 +4,19 @@
 
 enum { THREADS = 256 };
 
-static __global__ void count_hits(SgGpuBatch batch, SgRows clusters, SgRows hits)
-{
-    if (!sg_gpu_stopped(batch)) {
-        sg_gpu_set_count(batch, hits, sg_gpu_count(clusters));
-    }
-}
-
 static __global__ void make_hits(SgGpuBatch batch, const __grid_constant__ Rechits self)
 {
     if (sg_gpu_stopped(batch)) {
         return;
     }
     const SgClustersIn *clusters = &self.clusters;
-    SG_GPU_FOR_ROWS (cluster, sg_gpu_count(clusters->rows)) {
-        const uint32_t row = sg_gpu_first(clusters->rows) + cluster;
+    const uint32_t first = sg_gpu_first(clusters->rows), count = sg_gpu_count(clusters->rows);
+    /* A hit has its cluster's row, so nothing has to wait for the offsets of the hits. */
+    if (blockIdx.x == 0) {
+        sg_gpu_set_count(batch, self.hits.rows, count);
+    }
+    SG_GPU_FOR_ROWS (cluster, first + count <= self.hits.rows.capacity ? count : 0) {
+        const uint32_t row = first + cluster;
         const HitModule sensor = self.modules[clusters->module[row]];
         const HitSizes sizes =
             make_hit(clusters, &self.hits, &sensor, row, clusters->row_min[row],
@@ -31,8 +29,7 @@ static __global__ void make_hits(SgGpuBatch batch, const __grid_constant__ Rechi
 SG_METHOD(rechits_gpu)
 {
     const Rechits *self = (const Rechits *)module;
-    SG_LAUNCH(count_hits, sg_gpu_event_grid(call), SG_WARP_SIZE, call, self->clusters.rows,
-              self->hits.rows);
-    SG_LAUNCH(make_hits, sg_gpu_row_grid(call, self->clusters.rows, THREADS), THREADS, call, *self);
+    SG_LAUNCH(make_hits, sg_gpu_row_grid(call, self->clusters.rows, 2 * THREADS), THREADS, call,
+              *self);
     return sg_gpu_enqueued(call);
 }

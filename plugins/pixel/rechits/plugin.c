@@ -25,7 +25,8 @@ static PixelAxis pixel_axis(SensorAxis sensor, float thickness, float origin_z)
         .variance_big = sensor.error_big * sensor.error_big,
         .variance_border = sensor.error_border * sensor.error_border,
     };
-    axis.first_edge = sensor.shift - 0.5f * sensor.pitch * (float)pixel_edge(&axis, axis.n_pixels);
+    axis.first_edge =
+        sensor.shift - 0.5f * sensor.pitch * (float)pixel_place(&axis, axis.n_pixels).lower_edge;
     return axis;
 }
 

@@ -72,8 +72,7 @@ SG_INLINE uint32_t calibrate_group(const Unpack *self, const Group *group, size_
     uint32_t count = 0;
     for (; usable; usable &= usable - 1, count++) {
         const size_t from = first + (size_t)__builtin_ctz(usable);
-        const Digi digi = {WORD_PIXEL, module, digis.row[from], digis.column[from],
-                           digis.charge[from]};
+        const Digi digi = {module, digis.row[from], digis.column[from], digis.charge[from]};
         store_digi(&digis, first + count, digi);
     }
     return count;
@@ -85,7 +84,7 @@ static uint32_t unpack_words(const Unpack *self, Fed fed, uint32_t n_digis, uint
     const uint32_t *words = fed.data.words, *end = words + fed.data.n_words;
     const uint32_t *last_word = self->raw.word + self->raw.rows.count - 1;
     if (words < end) {
-        SG_WARM(fed.channels, FED_CHANNELS);
+        SG_WARM(fed.channels, channel_of(FED_LINKS + 1, 1));
     }
     while (words < end) {
         Group groups[WAITING_GROUPS];
@@ -101,8 +100,8 @@ static uint32_t unpack_words(const Unpack *self, Fed fed, uint32_t n_digis, uint
             } else if (group->count > 0) {
                 words += group++->count;
             } else {
-                counts[decode_word(*words++, fed.channels, self->modules, self->gain_codes)
-                           .verdict]++;
+                const uint32_t word = *words++, chip = fed.channels[word_channel(word)];
+                counts[word_verdict(word, chip, self->modules, self->gain_codes)]++;
             }
         }
         for (const Group *waiting = groups; waiting < group; waiting++) {

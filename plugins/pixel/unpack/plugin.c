@@ -83,10 +83,11 @@ static SgStatus prepare_gains(Unpack *self, SgCall *call)
     return SG_OK;
 }
 
-static SgStatus check_chip(const Unpack *self, SgCall *call, uint32_t row, uint32_t channel)
+static SgStatus check_chip(const Unpack *self, SgCall *call, uint32_t row)
 {
     const uint32_t module = self->cabling.module[row];
-    if (channel == FED_CHANNELS - 1 || self->cabling.chip[row] >= MODULE_CHIPS ||
+    if (!channel_exists(self->cabling.link[row], self->cabling.roc[row]) ||
+        self->cabling.chip[row] >= MODULE_CHIPS ||
         module >= sg_minu(self->gains.rows.count, 1u << (32 - CHIP_MODULE_SHIFT))) {
         return sg_fail(call, "row %u of the cabling has a link, roc, chip or module out of range",
                        row);
@@ -100,6 +101,16 @@ static SgStatus check_chip(const Unpack *self, SgCall *call, uint32_t row, uint3
     return SG_OK;
 }
 
+static bool has_unusable_gains(const Unpack *self, uint32_t module)
+{
+    const ModuleGains *gains = &self->modules[module];
+    uint32_t n_usable = 0;
+    for (size_t block = 0; block < self->gains.n_blocks[module]; block++) {
+        n_usable += gain_is_usable(gains, self->gain_codes[gains->first_block + block]);
+    }
+    return n_usable < self->gains.n_blocks[module];
+}
+
 static SgStatus prepare_cabling(Unpack *self, SgCall *call)
 {
     const SgCablingIn *cabling = &self->cabling;
@@ -107,8 +118,12 @@ static SgStatus prepare_cabling(Unpack *self, SgCall *call)
     uint32_t *first = sg_table(call, &self->first_channel, SG_MAX_FED_ID + 1, sizeof *first);
     uint32_t *channels =
         sg_table(call, &self->channels, (size_t)n_feds * FED_CHANNELS, sizeof *channels);
-    if (!first || !channels) {
+    uint32_t *in_use = SG_SCRATCH(call, uint32_t, self->gains.rows.count); /* flags, by module */
+    if (!first || !channels || !in_use) {
         return call->status;
+    }
+    for (uint32_t m = 0; m < self->gains.rows.count; m++) {
+        in_use[m] = CHIP_IN_USE | (has_unusable_gains(self, m) ? 0 : CHIP_ALL_GAINS_USABLE);
     }
     memset(first, 0xff, (SG_MAX_FED_ID + 1) * sizeof *first);
     for (uint32_t fed = 0; fed < n_feds; fed++) {
@@ -119,7 +134,7 @@ static SgStatus prepare_cabling(Unpack *self, SgCall *call)
     }
     for (uint32_t row = 0; row < cabling->rows.count; row++) {
         const uint32_t channel = channel_of(cabling->link[row], cabling->roc[row]);
-        if (check_chip(self, call, row, channel)) {
+        if (check_chip(self, call, row)) {
             return call->status;
         }
         if (cabling->fed[row] <= SG_MAX_FED_ID && first[cabling->fed[row]] != SG_NONE) {
@@ -127,7 +142,7 @@ static SgStatus prepare_cabling(Unpack *self, SgCall *call)
                 cabling->module[row] << CHIP_MODULE_SHIFT | cabling->chip[row] | CHIP_CONNECTED |
                 (cabling->chip0_at_column0[row] ? CHIP0_AT_COLUMN0 : 0) |
                 (cabling->direct_address[row] ? CHIP_DIRECT_ADDRESS : 0) |
-                (cabling->masked[row] ? 0 : CHIP_IN_USE);
+                (cabling->masked[row] ? 0 : in_use[cabling->module[row]]);
         }
     }
     return SG_OK;

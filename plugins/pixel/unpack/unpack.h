@@ -45,6 +45,10 @@ SG_INLINE Fed unpack_fed(const Unpack *self, const uint32_t *entry)
     return fed;
 }
 
+typedef struct {
+    uint32_t module, row, column, charge;
+} Digi;
+
 SG_INLINE void store_digi(const SgDigis *digis, size_t row, Digi digi)
 {
     digis->module[row] = digi.module;
