@@ -1,20 +1,29 @@
-/* A thread fits one track. An event's ntuplets are cut into tiles of one block each: the first
- * kernel fits and counts them, the second sums the counts, and the third writes the output. */
+/* One block lists an event's ntuplets. Then a thread fits each, and a third kernel writes the
+ * tracks, whose rows are known only once every fit has succeeded or failed. */
 #include "plugins/tracking/fit/fit.h"
 
 #include <sagitta/gpu.cuh>
 
-#define TILE 256u
+enum { LISTING_THREADS = 512, THREADS = 128 };
 
 typedef struct __attribute__((aligned(16))) {
     SgFittedTrack track;
 } StoredTrack;
 
+/* An ntuplet, and the place of its track. All count within the event. */
+typedef struct __attribute__((aligned(16))) {
+    uint32_t ntuplet, n_hits, row, first_item;
+} Candidate;
+
 typedef struct {
-    StoredTrack *fits; /* by ntuplet; duplicates have none */
-    /* By tile: counts, and then their sums over the event's earlier tiles. */
-    uint32_t *tile_tracks, *tile_items, *tile_failures;
-    uint32_t *event_failures;
+    uint32_t tracks, items;
+    uint32_t failures, blocks_done;
+} EventCounts;
+
+typedef struct {
+    Candidate *candidates; /* triplets first, so that the loops in a warp are equally long */
+    StoredTrack *fits;     /* by ntuplet; duplicates have none */
+    EventCounts *counts;
     uint32_t too_short; /* an error code */
 } Work;
 
@@ -82,188 +91,169 @@ static __device__ __forceinline__ SgFittedTrack fit_riemann(SgFitModel model, Hi
     return sg_fitted_track(model, frame, circle, sg_rise_sweep_result(frame, rise), hits.count);
 }
 
-static __device__ uint32_t count_tiles(SgRows ntuplets)
-{
-    return (sg_gpu_count(ntuplets) + TILE - 1) / TILE;
-}
-
-/* Where the event's tiles begin in arrays by tile. Each event may end on a partial one. */
-static __device__ uint32_t first_tile(SgRows ntuplets)
-{
-    return sg_gpu_first(ntuplets) / TILE + sg_gpu_event();
-}
-
-/* The number of hits of the event's ntuplet `index`, or 0 if there is none to fit. */
-static __device__ uint32_t hits_to_fit(const SgNtupletsIn *ntuplets, uint32_t index)
-{
-    const uint32_t row = sg_gpu_first(ntuplets->rows) + index;
-    return index < sg_gpu_count(ntuplets->rows) && !ntuplets->duplicate[row] ? ntuplets->n_hits[row]
-                                                                             : 0;
-}
-
 static __device__ const uint32_t *hit_indices(const SgNtupletsIn *ntuplets, uint32_t row)
 {
     return ntuplets->hits + sg_gpu_first(ntuplets->items) + ntuplets->first_item[row];
 }
 
-/* Deals a tile's ntuplets out to the lowest threads, triplets first, so that warps are full and
- * their loops equally long. Returns the thread's place in the tile, or SG_NONE. */
-static __device__ uint32_t deal(uint32_t n_hits)
-{
-    __shared__ uint8_t places[TILE];
-    const uint32_t triplet = 1, longer = 1u << 16;
-    const uint32_t kind = n_hits > FIT_MIN_HITS ? longer : n_hits == FIT_MIN_HITS ? triplet : 0;
-    uint32_t totals;
-    const uint32_t before = sg_block_scan(kind, &totals);
-    const uint32_t n_triplets = totals % longer;
-    if (kind != 0) {
-        places[kind == triplet ? before % longer : n_triplets + before / longer] =
-            (uint8_t)threadIdx.x;
-    }
-    __syncthreads();
-    return threadIdx.x < n_triplets + totals / longer ? places[threadIdx.x] : SG_NONE;
-}
-
-static __device__ __forceinline__ void fit_tile(SgGpuBatch batch, const Fit *self, Work work,
-                                                FitMethod method, uint32_t tile)
+/* Lists the ntuplets that are no duplicates, and if `after_fit`, whose fit did not fail. Called by
+ * one whole block, in which each thread takes a stretch of rows. */
+static __device__ __forceinline__ void list_candidates(SgGpuBatch batch, const Fit *self, Work work,
+                                                       bool after_fit)
 {
     const SgNtupletsIn *ntuplets = &self->ntuplets;
-    const uint32_t index = tile * TILE + threadIdx.x;
-    const uint32_t first_row = sg_gpu_first(ntuplets->rows);
-    if (index < sg_gpu_count(ntuplets->rows) && !ntuplets->duplicate[first_row + index] &&
-        ntuplets->n_hits[first_row + index] < FIT_MIN_HITS) {
+    const uint32_t first = sg_gpu_first(ntuplets->rows);
+    const uint32_t count = sg_gpu_count(ntuplets->rows);
+    const uint32_t stretch = count / blockDim.x + 1;
+    const uint32_t begin = min(threadIdx.x * stretch, count);
+    const uint32_t end = min(begin + stretch, count);
+    const uint8_t *duplicate = ntuplets->duplicate + first;
+    const uint32_t *lengths = ntuplets->n_hits + first;
+    const volatile StoredTrack *fits = work.fits + first;
+    uint32_t n_tracks = 0, n_triplets = 0, n_items = 0;
+    bool is_too_short = false;
+    for (uint32_t k = begin; k < end; k++) {
+        const uint32_t n_hits = lengths[k];
+        const bool is_listed = !duplicate[k] && (!after_fit || fits[k].track.charge != 0.0f);
+        is_too_short |= is_listed & (n_hits < FIT_MIN_HITS);
+        n_tracks += is_listed;
+        n_triplets += is_listed & (n_hits == FIT_MIN_HITS);
+        n_items += is_listed ? n_hits : 0;
+    }
+    if (is_too_short) {
         sg_gpu_fail(batch, work.too_short);
     }
-    const uint32_t place = deal(hits_to_fit(ntuplets, index));
-    uint32_t n_items = 0;
-    if (place != SG_NONE) {
-        const uint32_t row = first_row + tile * TILE + place;
-        const uint32_t n_hits = ntuplets->n_hits[row];
-        const HitList hits = {self, hit_indices(ntuplets, row), sg_gpu_first(self->hits.rows),
-                              sg_minu(n_hits, self->hit_limit)};
-        const StoredTrack fit = {method == FIT_RIEMANN ? fit_riemann(self->model, hits)
-                                                       : fit_broken_line(self->model, hits)};
-        work.fits[row] = fit;
-        n_items = fit.track.charge != 0.0f ? n_hits : 0;
+    uint32_t row = sg_block_scan(n_tracks, &n_tracks);
+    uint32_t triplet = sg_block_scan(n_triplets, &n_triplets);
+    uint32_t item = sg_block_scan(n_items, &n_items);
+    for (uint32_t k = begin; k < end; k++) {
+        const uint32_t n_hits = __ldg(&lengths[k]);
+        if (!__ldg(&duplicate[k]) && (!after_fit || fits[k].track.charge != 0.0f)) {
+            const uint32_t place = n_hits == FIT_MIN_HITS ? triplet++ : n_triplets + row - triplet;
+            work.candidates[first + place] = {k, n_hits, row++, item};
+            item += n_hits;
+        }
     }
-    const uint32_t n_tracks = __syncthreads_count(n_items != 0);
-    const uint32_t n_failures = __syncthreads_count(place != SG_NONE && n_items == 0);
-    sg_block_scan(n_items, &n_items);
     if (threadIdx.x == 0) {
-        const uint32_t slot = first_tile(ntuplets->rows) + tile;
-        work.tile_tracks[slot] = n_tracks;
-        work.tile_items[slot] = n_items;
-        work.tile_failures[slot] = n_failures;
+        work.counts[sg_gpu_event()].tracks = n_tracks;
+        work.counts[sg_gpu_event()].items = n_items;
     }
 }
 
-static __device__ __forceinline__ void fit_tiles(SgGpuBatch batch, const Fit *self, Work work,
-                                                 FitMethod method)
+static __global__ void __launch_bounds__(LISTING_THREADS)
+    list_ntuplets(SgGpuBatch batch, const __grid_constant__ Fit self, Work work)
 {
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    for (uint32_t tile = blockIdx.x; tile < count_tiles(self->ntuplets.rows); tile += gridDim.x) {
-        fit_tile(batch, self, work, method, tile);
-    }
-}
-
-/* A kernel for each method, so that the lighter one is not given the other's registers. */
-static __global__ void __launch_bounds__(TILE, 3)
-    fit_by_broken_line(SgGpuBatch batch, const __grid_constant__ Fit self, Work work)
-{
-    fit_tiles(batch, &self, work, FIT_BROKEN_LINE);
-}
-
-static __global__ void __launch_bounds__(TILE)
-    fit_by_riemann(SgGpuBatch batch, const __grid_constant__ Fit self, Work work)
-{
-    fit_tiles(batch, &self, work, FIT_RIEMANN);
-}
-
-static __global__ void place_tracks(SgGpuBatch batch, const __grid_constant__ Fit self, Work work)
-{
-    if (sg_gpu_stopped(batch)) {
-        return;
-    }
-    const uint32_t first = first_tile(self.ntuplets.rows);
-    const uint32_t n_tiles = count_tiles(self.ntuplets.rows);
-    const uint32_t n_failures = sg_block_scan_array(work.tile_failures + first, n_tiles);
     if (threadIdx.x == 0) {
-        work.event_failures[sg_gpu_event()] = n_failures;
+        work.counts[sg_gpu_event()] = {};
     }
-    sg_gpu_set_count(batch, self.tracks.rows,
-                     sg_block_scan_array(work.tile_tracks + first, n_tiles));
-    sg_gpu_set_count(batch, self.tracks.items,
-                     sg_block_scan_array(work.tile_items + first, n_tiles));
+    list_candidates(batch, &self, work, false);
     sg_gpu_set_count(batch, self.counts.rows, 1);
 }
 
-static __device__ void write_tile(const Fit *self, Work work, uint32_t tile)
+/* The event's last block to finish takes the failed fits off the list, and sizes the output. */
+static __device__ __forceinline__ void finish_event(SgGpuBatch batch, const Fit *self, Work work)
 {
-    const SgNtupletsIn *ntuplets = &self->ntuplets;
-    const SgTracks *tracks = &self->tracks;
-    const uint32_t index = tile * TILE + threadIdx.x;
-    const uint32_t ntuplet = sg_gpu_first(ntuplets->rows) + index;
-    uint32_t n_hits = hits_to_fit(ntuplets, index);
-    StoredTrack fit = {};
-    if (n_hits != 0) {
-        fit = work.fits[ntuplet];
-        n_hits = fit.track.charge != 0.0f ? n_hits : 0;
-    }
-    const uint32_t slot = first_tile(ntuplets->rows) + tile;
-    uint32_t total;
-    const uint32_t track = work.tile_tracks[slot] + sg_block_scan(n_hits != 0, &total);
-    const uint32_t first_item = work.tile_items[slot] + sg_block_scan(n_hits, &total);
-    if (n_hits == 0) {
+    EventCounts *counts = &work.counts[sg_gpu_event()];
+    __threadfence();
+    __syncthreads();
+    if (!__syncthreads_or(threadIdx.x == 0 &&
+                          atomicAdd(&counts->blocks_done, 1u) == gridDim.x - 1)) {
         return;
     }
-    const uint32_t row = sg_gpu_first(tracks->rows) + track;
-    fit_write_track(tracks, row, fit.track);
-    tracks->n_hits[row] = n_hits;
-    tracks->first_item[row] = first_item;
-    const uint32_t *from = hit_indices(ntuplets, ntuplet);
-    uint32_t *to = tracks->hits + sg_gpu_first(tracks->items) + first_item;
-    for (uint32_t k = 0; k < n_hits; k++) {
-        to[k] = __ldg(&from[k]);
+    __threadfence();
+    if (*(volatile uint32_t *)&counts->failures > 0) {
+        list_candidates(batch, self, work, true);
+        __syncthreads();
     }
+    sg_gpu_set_count(batch, self->tracks.rows, counts->tracks);
+    sg_gpu_set_count(batch, self->tracks.items, counts->items);
 }
 
-static __global__ void __launch_bounds__(TILE)
+static __device__ __forceinline__ void fit_candidates(SgGpuBatch batch, const Fit *self, Work work,
+                                                      FitMethod method)
+{
+    if (sg_gpu_stopped(batch)) {
+        return;
+    }
+    const uint32_t first = sg_gpu_first(self->ntuplets.rows);
+    EventCounts *counts = &work.counts[sg_gpu_event()];
+    SG_GPU_FOR_ROWS (k, counts->tracks) {
+        const Candidate candidate = work.candidates[first + k];
+        const HitList hits = {self, hit_indices(&self->ntuplets, first + candidate.ntuplet),
+                              sg_gpu_first(self->hits.rows),
+                              sg_minu(candidate.n_hits, self->hit_limit)};
+        const StoredTrack fit = {method == FIT_RIEMANN ? fit_riemann(self->model, hits)
+                                                       : fit_broken_line(self->model, hits)};
+        work.fits[first + candidate.ntuplet] = fit;
+        if (fit.track.charge == 0.0f) {
+            atomicAdd(&counts->failures, 1u);
+        }
+    }
+    finish_event(batch, self, work);
+}
+
+/* A kernel for each method, so that the lighter one is not given the other's registers. */
+static __global__ void __launch_bounds__(THREADS, 6)
+    fit_by_broken_line(SgGpuBatch batch, const __grid_constant__ Fit self, Work work)
+{
+    fit_candidates(batch, &self, work, FIT_BROKEN_LINE);
+}
+
+static __global__ void __launch_bounds__(THREADS)
+    fit_by_riemann(SgGpuBatch batch, const __grid_constant__ Fit self, Work work)
+{
+    fit_candidates(batch, &self, work, FIT_RIEMANN);
+}
+
+static __global__ void __launch_bounds__(THREADS)
     write_tracks(SgGpuBatch batch, const __grid_constant__ Fit self, Work work)
 {
     if (sg_gpu_stopped(batch)) {
         return;
     }
+    const SgTracks *tracks = &self.tracks;
+    const uint32_t first = sg_gpu_first(self.ntuplets.rows);
+    const EventCounts counts = work.counts[sg_gpu_event()];
     if (blockIdx.x == 0 && threadIdx.x == 0) {
-        self.counts.rejected[sg_gpu_first(self.counts.rows)] = work.event_failures[sg_gpu_event()];
+        self.counts.rejected[sg_gpu_first(self.counts.rows)] = counts.failures;
     }
-    for (uint32_t tile = blockIdx.x; tile < count_tiles(self.ntuplets.rows); tile += gridDim.x) {
-        write_tile(&self, work, tile);
+    SG_GPU_FOR_ROWS (k, counts.tracks) {
+        const Candidate candidate = work.candidates[first + k];
+        const StoredTrack fit = work.fits[first + candidate.ntuplet];
+        const uint32_t *from = hit_indices(&self.ntuplets, first + candidate.ntuplet);
+        uint32_t *to = tracks->hits + sg_gpu_first(tracks->items) + candidate.first_item;
+        const uint32_t row = sg_gpu_first(tracks->rows) + candidate.row;
+        fit_write_track(tracks, row, fit.track);
+        tracks->n_hits[row] = candidate.n_hits;
+        tracks->first_item[row] = candidate.first_item;
+        for (uint32_t hit = 0; hit < candidate.n_hits; hit++) {
+            to[hit] = __ldg(&from[hit]);
+        }
     }
 }
 
 SG_METHOD(fit_gpu)
 {
     const Fit *self = (const Fit *)module;
-    const SgRows ntuplets = self->ntuplets.rows;
-    const size_t n_tiles = (size_t)ntuplets.capacity / TILE + call->gpu.n_events;
-    const Work work = {SG_SCRATCH(call, StoredTrack, ntuplets.capacity),
-                       SG_SCRATCH(call, uint32_t, n_tiles),
-                       SG_SCRATCH(call, uint32_t, n_tiles),
-                       SG_SCRATCH(call, uint32_t, n_tiles),
-                       SG_SCRATCH(call, uint32_t, call->gpu.n_events),
+    const size_t capacity = self->ntuplets.rows.capacity;
+    const Work work = {SG_SCRATCH(call, Candidate, capacity),
+                       SG_SCRATCH(call, StoredTrack, capacity),
+                       SG_SCRATCH(call, EventCounts, call->gpu.n_events),
                        sg_gpu_error(call, "an ntuplet has fewer than 3 hits")};
     if (call->status != SG_OK) {
         return call->status;
     }
-    const dim3 tiles = sg_gpu_row_grid(call, ntuplets, TILE);
+    /* Many ntuplets are duplicates, so a third fewer blocks do. */
+    const dim3 grid = sg_gpu_row_grid(call, self->ntuplets.rows, THREADS * 3 / 2);
+    SG_LAUNCH(list_ntuplets, sg_gpu_event_grid(call), LISTING_THREADS, call, *self, work);
     if (self->method == FIT_RIEMANN) {
-        SG_LAUNCH(fit_by_riemann, tiles, TILE, call, *self, work);
+        SG_LAUNCH(fit_by_riemann, grid, THREADS, call, *self, work);
     } else {
-        SG_LAUNCH(fit_by_broken_line, tiles, TILE, call, *self, work);
+        SG_LAUNCH(fit_by_broken_line, grid, THREADS, call, *self, work);
     }
-    SG_LAUNCH(place_tracks, sg_gpu_event_grid(call), 64, call, *self, work);
-    SG_LAUNCH(write_tracks, tiles, TILE, call, *self, work);
+    SG_LAUNCH(write_tracks, grid, THREADS, call, *self, work);
     return sg_gpu_enqueued(call);
 }
