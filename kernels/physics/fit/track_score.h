@@ -47,7 +47,7 @@ SG_INLINE float sg_excess_width(int32_t size, float limit)
 }
 
 /* A barrel layer or a disk, as a line segment in the plane of r and z. */
-typedef struct {
+typedef struct __attribute__((aligned(16))) {
     float r[2], z[2];
 } SgLayerOutline;
 

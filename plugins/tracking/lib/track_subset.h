@@ -17,12 +17,17 @@ SG_INLINE const uint32_t *sg_track_hits(const SgTracksIn *tracks, uint32_t track
 SG_INLINE void sg_copy_track(const SgTracks *to, uint32_t to_row, uint32_t to_item,
                              const SgTracksIn *from, uint32_t from_row)
 {
-#define SG_COPY_(View, Type, column, ...)                                                          \
+    /* All loads come before the stores, so that a GPU waits for them together. */
+#define SG_LOAD_(View, Type, column, ...)                                                          \
+    const Type column##_value = SG_IS_PER_TRACK(column) ? from->column[from_row] : 0;
+#define SG_STORE_(View, Type, column, ...)                                                         \
     if (SG_IS_PER_TRACK(column)) {                                                                 \
-        to->column[to_row] = from->column[from_row];                                               \
+        to->column[to_row] = column##_value;                                                       \
     }
-    SG_TRACKS_COLUMNS(SG_COPY_, )
-#undef SG_COPY_
+    SG_TRACKS_COLUMNS(SG_LOAD_, )
+    SG_TRACKS_COLUMNS(SG_STORE_, )
+#undef SG_LOAD_
+#undef SG_STORE_
     const uint32_t *hits = sg_track_hits(from, from_row);
     const uint32_t n_hits = from->n_hits[from_row];
     for (uint32_t k = 0; k < n_hits; k++) {

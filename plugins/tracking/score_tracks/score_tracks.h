@@ -43,8 +43,8 @@ typedef struct {
 /* Triplets and longer tracks have separate weights. */
 enum { TRIPLET, LONGER, N_KINDS };
 
-/* All that a hit needs of its module, in half a cache line. */
-typedef struct {
+/* All that a hit needs of its module, in half a cache line. A GPU takes it in two loads. */
+typedef struct __attribute__((aligned(16))) {
     SgSensorAxes axes;
     float layer_weights[N_KINDS];
 } Sensor;

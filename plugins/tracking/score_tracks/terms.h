@@ -60,15 +60,16 @@ SG_INLINE Evidence evidence_of(const ScoreTracks *self, Event event, size_t row,
     const uint32_t n_hits = self->candidates.n_hits[row];
     const uint32_t *hits = event.track_hits + self->candidates.first_item[row];
     for (uint32_t k = 0; k < n_hits; k++) {
-        const Sensor *sensor = &self->sensors[event.modules[hits[k]]];
+        const Sensor sensor = self->sensors[event.modules[hits[k]]];
         const float expected =
-            sg_pixels_crossed(&sensor->axes, course.x, course.y, course.z) + self->length_offset;
+            sg_pixels_crossed(&sensor.axes, course.x, course.y, course.z) + self->length_offset;
         const float excess =
             sg_excess_length(event.lengths[hits[k]], expected, self->mismatch_limit);
         evidence.lengths += excess * excess;
         evidence.long_clusters += sg_maxf(excess, 0.0f) * excess;
         evidence.wide_clusters += sg_excess_width(event.widths[hits[k]], self->length_limit);
-        evidence.layer_weight += sensor->layer_weights[n_hits > 3];
+        evidence.layer_weight +=
+            n_hits > 3 ? sensor.layer_weights[LONGER] : sensor.layer_weights[TRIPLET];
     }
     return evidence;
 }

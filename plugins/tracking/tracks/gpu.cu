@@ -1,9 +1,10 @@
-/* One block takes an event through all steps of a method, with barriers between them. */
+/* The basic method has a kernel for each step. In the graded one, one block takes an event through
+ * all steps, with barriers between them. */
 #include "plugins/tracking/lib/track_subset.cuh"
 #include "plugins/tracking/tracks/basic.h"
 #include "plugins/tracking/tracks/graded.h"
 
-enum { THREADS = 1024 };
+enum { THREADS = 1024, STEP_THREADS = 128, LISTING_THREADS = 512 };
 
 /* What either kernel hands on, for the whole batch. */
 typedef struct {
@@ -34,61 +35,73 @@ static __device__ bool open_event(SgGpuBatch batch, const Tracks *self, uint32_t
     return true;
 }
 
-static __device__ Contests open_contests(const Event *event, Contests all)
+static __device__ Contests contests_of(const Event *event, Contests all)
 {
     const size_t first_item = sg_gpu_first(event->candidates.items);
     const Contests contests = {all.slots + 2 * first_item, all.doublet + first_item,
                                all.doublet_bids + first_item,
                                all.hit_bids + sg_gpu_first(event->self->hits.rows),
                                slots_for(event->candidates.items.count)};
-    SG_GPU_FOR_ROWS (slot, contests.n_slots) {
-        contests.slots[slot] = SG_NONE;
-    }
-    SG_GPU_FOR_ROWS (item, event->candidates.items.count) {
-        contests.doublet_bids[item] = UINT64_MAX;
-    }
-    SG_GPU_FOR_ROWS (hit, event->n_hits) {
-        contests.hit_bids[hit] = UINT64_MAX;
-    }
-    __syncthreads();
     return contests;
 }
 
-static __global__ void __launch_bounds__(THREADS)
-    select_basic(SgGpuBatch batch, const __grid_constant__ Tracks self, Verdicts verdicts,
-                 Contests all)
+typedef enum { APPLY_CUTS, SETTLE_DOUBLETS, SETTLE_HITS } BasicStep;
+
+/* Until the last step, a track that is still in the running is marked as loose. */
+static __device__ __forceinline__ void take_step(SgGpuBatch batch, const Tracks *self,
+                                                 Verdicts verdicts, Contests all, BasicStep step)
 {
     Event event;
-    if (!open_event(batch, &self, verdicts.scores_mismatch, &event)) {
+    if (!open_event(batch, self, verdicts.scores_mismatch, &event)) {
         return;
     }
-    const Contests contests = open_contests(&event, all);
-    uint8_t *qualities = verdicts.qualities + sg_gpu_first(self.candidates.rows);
+    const Contests contests = contests_of(&event, all);
+    uint8_t *qualities = verdicts.qualities + sg_gpu_first(self->candidates.rows);
     SG_GPU_FOR_ROWS (track, event.candidates.rows.count) {
-        const bool passes = is_credible(&event, track) && passes_cuts(&event, track);
-        qualities[track] = passes ? SG_QUALITY_LOOSE : SG_QUALITY_BAD;
-        if (passes) {
-            bid_for_doublets(&event, &contests, track);
+        uint8_t quality = SG_QUALITY_BAD;
+        if (step == APPLY_CUTS) {
+            if (is_credible(&event, track) & passes_cuts(&event, track)) {
+                bid_for_doublets(&event, &contests, track);
+                quality = SG_QUALITY_LOOSE;
+            }
+        } else if (step == SETTLE_DOUBLETS) {
+            if (qualities[track] == SG_QUALITY_LOOSE && wins_doublets(&event, &contests, track)) {
+                bid_for_hits(&event, &contests, track);
+                quality = SG_QUALITY_LOOSE;
+            }
+        } else if (qualities[track] == SG_QUALITY_LOOSE && wins_hits(&event, &contests, track)) {
+            quality = quality_of(&event, track);
         }
+        qualities[track] = quality;
     }
-    __syncthreads();
-    SG_GPU_FOR_ROWS (track, event.candidates.rows.count) {
-        if (qualities[track] == SG_QUALITY_LOOSE && wins_doublets(&event, &contests, track)) {
-            bid_for_hits(&event, &contests, track);
-        } else {
-            qualities[track] = SG_QUALITY_BAD;
-        }
+}
+
+static __global__ void apply_cuts(SgGpuBatch batch, const __grid_constant__ Tracks self,
+                                  Verdicts verdicts, Contests all)
+{
+    take_step(batch, &self, verdicts, all, APPLY_CUTS);
+}
+
+static __global__ void settle_doublets(SgGpuBatch batch, const __grid_constant__ Tracks self,
+                                       Verdicts verdicts, Contests all)
+{
+    take_step(batch, &self, verdicts, all, SETTLE_DOUBLETS);
+}
+
+static __global__ void settle_hits(SgGpuBatch batch, const __grid_constant__ Tracks self,
+                                   Verdicts verdicts, Contests all)
+{
+    take_step(batch, &self, verdicts, all, SETTLE_HITS);
+}
+
+static __global__ void __launch_bounds__(LISTING_THREADS)
+    list_accepted(SgGpuBatch batch, const __grid_constant__ Tracks self, Verdicts verdicts)
+{
+    if (!sg_gpu_stopped(batch)) {
+        const SgTracksIn candidates = sg_gpu_tracks_of_event(self.candidates);
+        sg_gpu_list_tracks(batch, verdicts.subset, &self.tracks, &candidates,
+                           verdicts.qualities + sg_gpu_first(candidates.rows), self.lowest_quality);
     }
-    __syncthreads();
-    SG_GPU_FOR_ROWS (track, event.candidates.rows.count) {
-        if (qualities[track] == SG_QUALITY_LOOSE) {
-            qualities[track] = wins_hits(&event, &contests, track) ? quality_of(&event, track)
-                                                                   : (uint8_t)SG_QUALITY_BAD;
-        }
-    }
-    __syncthreads();
-    sg_gpu_list_tracks(batch, verdicts.subset, &self.tracks, &event.candidates, qualities,
-                       self.lowest_quality);
 }
 
 static __global__ void __launch_bounds__(THREADS)
@@ -129,13 +142,20 @@ static __global__ void __launch_bounds__(THREADS)
 static void enqueue_basic(SgCall *call, const Tracks *self, Verdicts verdicts)
 {
     const size_t n_items = self->candidates.items.capacity;
-    const Contests contests = {SG_SCRATCH(call, uint32_t, 2 * n_items),
-                               SG_SCRATCH(call, uint32_t, n_items),
-                               SG_SCRATCH(call, uint64_t, n_items),
-                               SG_SCRATCH(call, uint64_t, self->hits.rows.capacity), 0};
-    if (call->status == SG_OK) {
-        SG_LAUNCH(select_basic, sg_gpu_event_grid(call), THREADS, call, *self, verdicts, contests);
+    /* One allocation, for one fill: the two kinds of bids, and two slots for each item. */
+    const size_t n_words = 2 * n_items + self->hits.rows.capacity;
+    uint64_t *words = SG_SCRATCH(call, uint64_t, n_words);
+    uint32_t *doublet = SG_SCRATCH(call, uint32_t, n_items);
+    if (call->status != SG_OK) {
+        return;
     }
+    const Contests contests = {(uint32_t *)words, doublet, words + n_items, words + 2 * n_items, 0};
+    const dim3 grid = sg_gpu_row_grid(call, self->candidates.rows, STEP_THREADS);
+    sg_gpu_fill_bytes(call, words, 0xff, n_words * sizeof *words);
+    SG_LAUNCH(apply_cuts, grid, STEP_THREADS, call, *self, verdicts, contests);
+    SG_LAUNCH(settle_doublets, grid, STEP_THREADS, call, *self, verdicts, contests);
+    SG_LAUNCH(settle_hits, grid, STEP_THREADS, call, *self, verdicts, contests);
+    SG_LAUNCH(list_accepted, sg_gpu_event_grid(call), LISTING_THREADS, call, *self, verdicts);
 }
 
 static void enqueue_graded(SgCall *call, const Tracks *self, Verdicts verdicts)
