@@ -72,6 +72,18 @@ SG_INLINE float mixture_shape(float falloff)
     return (falloff * falloff) * (falloff * falloff);
 }
 
+/* ln(value) to 2e-5, which is plenty for a likelihood, at half the cost of sg_logf(). The value is
+ * (1 + x) * 2^exponent, and the polynomial is a fit to ln(1 + x) for 1 + x from 0.71 to 1.41. */
+SG_INLINE float mixture_log(float value)
+{
+    const uint32_t sqrt_half = 0x3f3504f3u;
+    const uint32_t shifted = sg_float_bits(value) - sqrt_half;
+    const float x = sg_bits_float((shifted & 0x007fffffu) + sqrt_half) - 1.0f;
+    const float series =
+        1.0f + x * (-0.499193f + x * (0.335735f + x * (-0.273860f + x * 0.182285f)));
+    return (float)((int32_t)shifted >> 23) * 0.69314718f + x * series;
+}
+
 /* The weight of a track in the position of a vertex to which `share` of it belongs. */
 SG_INLINE float mixture_weight(float share, float falloff, float sharpness)
 {

@@ -10,12 +10,11 @@ SG_VECTOR_METHOD(vertices_cpu)
     }
     /* Columns of whole vectors. */
     const uint32_t padded = (tracks.count + SG_LANES - 1) / SG_LANES * SG_LANES;
-    const Pool pool = {.memory = SG_SCRATCH(call, uint32_t, (size_t)padded * WORDS_PER_TRACK),
-                       .n_tracks = padded};
-    if (pool.memory == NULL) {
+    uint32_t *memory = SG_SCRATCH(call, uint32_t, (size_t)padded * WORDS_PER_TRACK);
+    if (memory == NULL) {
         return call->status;
     }
-    Work work = lay_out_work(pool);
+    Work work = lay_out_work(memory, padded);
     run_stages(self, tracks, &work, STAGE_SELECT, STAGE_RANK);
     if (!sg_resize(call, &self->vertices.rows, work.n.reported) ||
         !sg_resize(call, &self->vertices.items, work.n.list_length)) {

@@ -3,7 +3,9 @@
 
 /* A few events leave most of the GPU idle, so their blocks are as large as can be. */
 enum { THREADS = 512, MOST_THREADS = 1024, FEW_EVENTS = 32, WRITING_THREADS = 256 };
-enum { SHARED_WORDS = 12000 };
+/* An event within these limits keeps its temporary columns in shared memory. Their addresses are
+ * then constants, which spares registers and instructions. */
+enum { SHARED_TRACKS = 1344, SHARED_SEEDS = (3 * SHARED_TRACKS - 1) / N_SEED_COLUMNS };
 
 /* The working memory of the batch. */
 typedef struct {
@@ -18,11 +20,9 @@ SG_METHOD_INLINE EventTracks event_tracks(const Vertices *self)
     return tracks;
 }
 
-SG_METHOD_INLINE Work event_work(EventTracks tracks, Scratch scratch, uint32_t *shared)
+SG_METHOD_INLINE uint32_t *event_memory(EventTracks tracks, Scratch scratch)
 {
-    const Pool pool = {scratch.memory + (size_t)tracks.first * WORDS_PER_TRACK, shared,
-                       SHARED_WORDS, tracks.count};
-    return lay_out_work(pool);
+    return scratch.memory + (size_t)tracks.first * WORDS_PER_TRACK;
 }
 
 SG_METHOD_INLINE void save_counts(Scratch scratch, Counts counts)
@@ -41,13 +41,18 @@ SG_METHOD_INLINE void size_output(SgGpuBatch batch, const Vertices *self, Counts
 static __global__ void __launch_bounds__(MOST_THREADS)
     vertices_fused(SgGpuBatch batch, const __grid_constant__ Vertices self, Scratch scratch)
 {
-    __shared__ uint32_t shared[SHARED_WORDS];
+    __shared__ uint32_t shared[(int)N_TEMPORARY_COLUMNS * SHARED_TRACKS];
     if (sg_gpu_stopped(batch)) {
         return;
     }
     const EventTracks tracks = event_tracks(&self);
-    Work work = event_work(tracks, scratch, shared);
-    run_stages(&self, tracks, &work, STAGE_SELECT, STAGE_RANK);
+    uint32_t *memory = event_memory(tracks, scratch);
+    Work work = lay_out_apart(memory, tracks.count, shared, SHARED_TRACKS, SHARED_SEEDS);
+    if (tracks.count > SHARED_TRACKS ||
+        !run_stages(&self, tracks, &work, STAGE_SELECT, STAGE_RANK)) {
+        work = lay_out_work(memory, tracks.count);
+        run_stages(&self, tracks, &work, STAGE_SELECT, STAGE_RANK);
+    }
     save_counts(scratch, work.n);
     size_output(batch, &self, work.n);
 }
@@ -60,7 +65,7 @@ static __global__ void __launch_bounds__(MOST_THREADS)
         return;
     }
     const EventTracks tracks = event_tracks(&self);
-    Work work = event_work(tracks, scratch, NULL);
+    Work work = lay_out_work(event_memory(tracks, scratch), tracks.count);
     if (stage != STAGE_SELECT) {
         work.n = scratch.counts[sg_gpu_event()];
     }
@@ -78,7 +83,8 @@ static __global__ void vertices_write(SgGpuBatch batch, const __grid_constant__ 
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    Work work = event_work(event_tracks(&self), scratch, NULL);
+    const EventTracks tracks = event_tracks(&self);
+    Work work = lay_out_work(event_memory(tracks, scratch), tracks.count);
     work.n = scratch.counts[sg_gpu_event()];
     const uint32_t first_row = sg_gpu_first(self.vertices.rows);
     write_vertices(&work, &self.vertices, first_row, sg_gpu_first(self.vertices.items));

@@ -13,21 +13,10 @@ SG_METHOD_INLINE float density_at(const Mixture *mixture, ptrdiff_t k, float ver
     return size * mixture_shape(mixture_falloff(mixture->z[k] - vertex_z, mixture->sharpness[k]));
 }
 
-/* The first active vertex whose range ends after track k. It is not before `from`. */
-SG_METHOD_INLINE uint32_t first_reaching(const Mixture *mixture, uint32_t k, uint32_t from)
-{
-    if (from == mixture->n_active || mixture->end[mixture->active[from]] > k) {
-        return from;
-    }
-    for (uint32_t left = mixture->n_active - from; left > 1; left -= left / 2) {
-        from += mixture->end[mixture->active[from + left / 2]] <= k ? left / 2 : 0;
-    }
-    return from + 1;
-}
-
-#define FOR_REACHING(v, mixture, k, from)                                                          \
-    for (uint32_t v = (from);                                                                      \
-         v < (mixture)->n_active && (mixture)->first[(mixture)->active[v]] <= (k); v++)
+/* The active vertices whose ranges end after track `low` and begin no later than track `high`. */
+#define FOR_REACHING(v, mixture, low, high)                                                        \
+    for (uint32_t v = (mixture)->active_before[(mixture)->first_seed[low]];                        \
+         v < (mixture)->n_active && (mixture)->first[(mixture)->active[v]] <= (high); v++)
 
 SG_METHOD_INLINE float novelty_of(float contrast, float density)
 {
@@ -41,7 +30,7 @@ SG_METHOD_INLINE void explain_tracks(const Mixture *mixture)
 {
     FOR_EACH (k, mixture->n_tracks) {
         float density = 0.0f;
-        FOR_REACHING (v, mixture, k, first_reaching(mixture, k, 0)) {
+        FOR_REACHING (v, mixture, k, k) {
             const uint32_t seed = mixture->active[v];
             density += density_at(mixture, k, mixture->vertex_z[seed], mixture->size[seed]);
         }
@@ -104,9 +93,10 @@ SG_METHOD_INLINE void move_vertices(const Mixture *mixture)
 
 SG_METHOD_INLINE void refit_mixture(const Mixture *mixture, int32_t steps)
 {
-    explain_tracks(mixture);
-    for (int32_t step = 0; step < steps; step++) {
-        move_vertices(mixture);
+    for (int32_t step = 0; step <= steps; step++) {
+        if (step > 0) {
+            move_vertices(mixture);
+        }
         explain_tracks(mixture);
     }
 }
@@ -117,21 +107,30 @@ SG_METHOD_INLINE float likelihood_change(const Mixture *mixture, uint32_t seed, 
     SUM(logs);
     FOR_TERMS (k, mixture->first[seed], mixture->end[seed]) {
         const float ratio = 1.0f + mixture->novelty[k] * density_at(mixture, k, z, size);
-        ADD_TERM(logs, k, sg_logf(sg_maxf(ratio, 1e-6f)));
+        ADD_TERM(logs, k, mixture_log(sg_maxf(ratio, 1e-6f)));
     }
     return sum_total(&logs) - size;
 }
 
-/* `flags` must say which seeds have a vertex. */
+/* Lists the seeds that have a vertex. Waits on both sides. They are few, so one warp does it. */
 SG_METHOD_INLINE void list_active(Mixture *mixture)
 {
-    mixture->n_active = team_scan(mixture->flags, mixture->n_seeds);
-    FOR_EACH (seed, mixture->n_seeds) {
-        if (mixture->size[seed] > 0.0f) {
-            mixture->active[mixture->flags[seed]] = seed;
+    team_wait();
+    FOR_EACH_BY_WARP (once, 1) {
+        uint32_t count = 0;
+        FOR_EACH_IN_WARP (seed, mixture->n_seeds + 1) {
+            const bool is_active = seed < mixture->n_seeds && mixture->size[seed] > 0.0f;
+            const uint32_t place = warp_append(&count, is_active);
+            if (seed <= mixture->n_seeds) {
+                mixture->active_before[seed] = place;
+            }
+            if (is_active) {
+                mixture->active[place] = seed;
+            }
         }
     }
     team_wait();
+    mixture->n_active = mixture->active_before[mixture->n_seeds];
 }
 
 #endif

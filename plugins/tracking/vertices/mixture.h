@@ -56,21 +56,19 @@ SG_METHOD_INLINE bool start_vertices(const Vertices *self, Mixture *mixture)
             mixture->size[seed] = self->seed_size;
             mixture->vertex_z[seed] = mixture->seed_z[seed];
         }
-        mixture->flags[seed] = mixture->size[seed] > 0.0f;
     }
     list_active(mixture);
     return mixture->n_active > n_before;
 }
 
-/* Each track goes to its likeliest vertex, unless the background is as likely. */
+/* Each track goes to its likeliest vertex, unless the background is as likely. `vertex_of`
+ * may be the memory of `first_seed`. */
 SG_METHOD_INLINE void assign_tracks(const Mixture *mixture, uint32_t *vertex_of)
 {
-    uint32_t from = 0;
     FOR_EACH (k, mixture->n_tracks) {
         uint32_t best = SG_NONE;
         float best_odds = 1.0f;
-        from = first_reaching(mixture, k, from);
-        FOR_REACHING (v, mixture, k, from) {
+        FOR_REACHING (v, mixture, k, k) {
             const uint32_t seed = mixture->active[v];
             const float odds = mixture->contrast[k] *
                                density_at(mixture, k, mixture->vertex_z[seed], mixture->size[seed]);
@@ -103,23 +101,30 @@ SG_METHOD_INLINE void report_vertices(const Vertices *self, const Mixture *mixtu
     team_wait();
 }
 
-SG_METHOD_INLINE void fit_mixture(const Vertices *self, EventTracks tracks, Work *work)
+/* False if there is no room for the seeds. */
+SG_METHOD_INLINE bool fit_mixture(const Vertices *self, EventTracks tracks, Work *work)
 {
     Mixture mixture = lay_out_mixture(work);
     describe_tracks(self, tracks, work, &mixture);
     choose_seeds(self, &mixture);
+    if (mixture.n_seeds == 0 || mixture.n_seeds > work->seed_stride) {
+        return mixture.n_seeds == 0;
+    }
+    place_seeds(self, &mixture);
     for (int32_t round = 0; round < self->rounds && start_vertices(self, &mixture); round++) {
         refit_mixture(&mixture, self->steps);
     }
-    const bool has_close_pair = drop_weak_vertices(self, &mixture);
-    refit_mixture(&mixture, 1);
-    if (split_broad_vertices(self, &mixture) || has_close_pair) {
+    for (bool is_final = false;; is_final = true) {
+        const bool has_close_pair = drop_weak_vertices(self, &mixture);
+        refit_mixture(&mixture, 1);
+        if (is_final || !(split_broad_vertices(self, &mixture) || has_close_pair)) {
+            break;
+        }
         /* Vertices that share most of their tracks converge slowly. */
         refit_mixture(&mixture, 3 * self->steps);
-        drop_weak_vertices(self, &mixture);
-        refit_mixture(&mixture, 1);
     }
     report_vertices(self, &mixture, work);
+    return true;
 }
 
 #endif

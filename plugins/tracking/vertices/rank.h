@@ -21,10 +21,14 @@ SG_METHOD_INLINE uint32_t rank_of(const Work *work, const float *sums, uint32_t 
 
 SG_METHOD_INLINE void list_tracks(const Work *work, uint32_t v, uint32_t *list)
 {
-    const uint32_t end = work->vertices[v].end;
-    for (uint32_t k = work->vertices[v].first; k < end; k++) {
-        if (work->vertex_of[k] == v) {
-            *list++ = k;
+    const uint32_t first = work->vertices[v].first;
+    const uint32_t length = work->vertices[v].end - first;
+    uint32_t count = 0;
+    FOR_EACH_IN_WARP (k, length) {
+        const bool belongs = k < length && work->vertex_of[first + k] == v;
+        const uint32_t place = warp_append(&count, belongs);
+        if (belongs) {
+            list[place] = first + k;
         }
     }
 }
@@ -46,7 +50,7 @@ SG_METHOD_INLINE void rank_vertices(Work *work)
         }
     }
     work->n.list_length = team_scan(work->first_item, work->n.reported);
-    FOR_EACH (rank, work->n.reported) {
+    FOR_EACH_BY_WARP (rank, work->n.reported) {
         list_tracks(work, work->ranking[rank], work->list + work->first_item[rank]);
     }
 }

@@ -24,8 +24,7 @@ SG_METHOD_INLINE uint32_t company_of(const Vertices *self, const Mixture *mixtur
     const uint32_t seed = mixture->active[v];
     const float size = mixture->size[seed];
     uint32_t company = ALONE;
-    FOR_REACHING (u, mixture, mixture->end[seed],
-                  first_reaching(mixture, mixture->first[seed], 0)) {
+    FOR_REACHING (u, mixture, mixture->first[seed], mixture->end[seed]) {
         const uint32_t other = mixture->active[u];
         const bool is_larger = u < v ? mixture->size[other] >= size : mixture->size[other] > size;
         const float gap = fabsf(mixture->vertex_z[other] - mixture->vertex_z[seed]);
@@ -83,10 +82,6 @@ SG_METHOD_INLINE bool drop_weak_vertices(const Vertices *self, Mixture *mixture)
         if (leads_warp() && (support < self->support_min || mixture->flags[v] == OVERSHADOWED)) {
             mixture->size[seed] = 0.0f;
         }
-    }
-    team_wait();
-    FOR_EACH (seed, mixture->n_seeds) {
-        mixture->flags[seed] = mixture->size[seed] > 0.0f;
     }
     list_active(mixture);
     return has_close_pair;
@@ -158,10 +153,6 @@ SG_METHOD_INLINE bool split_broad_vertices(const Vertices *self, Mixture *mixtur
             mixture->size[seed] *= 0.5f;
             mixture->size[other] = mixture->size[seed];
         }
-    }
-    team_wait();
-    FOR_EACH (seed, mixture->n_seeds) {
-        mixture->flags[seed] = mixture->size[seed] > 0.0f;
     }
     list_active(mixture);
     return true;

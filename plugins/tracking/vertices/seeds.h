@@ -13,6 +13,7 @@ typedef struct {
     float *sharpness;
     float *contrast; /* its peak density over the background */
     float *novelty;  /* its peak density over that of the background and all vertices together */
+    uint32_t *first_seed; /* the first whose range ends after it */
     /* By seed. */
     uint32_t *first, *end;
     float *seed_z, *vertex_z;
@@ -20,29 +21,33 @@ typedef struct {
     float *gain;   /* in log-likelihood, if it got a vertex */
     float *weight; /* the inverse variance of its vertex */
     uint32_t *flags;
-    /* The seeds that have a vertex, in rising order. */
-    uint32_t *active;
+    /* The seeds that have a vertex, in rising order; and how many of them are before each seed. */
+    uint32_t *active, *active_before;
 } Mixture;
 
 SG_METHOD_INLINE Mixture lay_out_mixture(const Work *work)
 {
+    uint32_t *by_seed = work->indices[0];
+    const size_t stride = work->seed_stride;
     Mixture mixture;
     mixture.n_tracks = work->n.tracks;
     mixture.n_seeds = 0;
     mixture.n_active = 0;
     mixture.z = work->z;
     mixture.sharpness = work->values[0];
-    mixture.novelty = work->values[1];
-    mixture.vertex_z = work->values[2];
-    mixture.size = work->values[3];
-    mixture.contrast = work->values[4];
-    mixture.gain = work->values[5];
-    mixture.seed_z = work->values[6];
-    mixture.weight = work->values[7];
-    mixture.first = work->indices[0];
-    mixture.end = work->indices[1];
-    mixture.active = work->indices[2];
-    mixture.flags = work->vertex_of;
+    mixture.contrast = work->values[1];
+    mixture.novelty = work->values[2];
+    mixture.first_seed = work->vertex_of;
+    mixture.first = by_seed;
+    mixture.end = by_seed + stride;
+    mixture.flags = by_seed + 2 * stride;
+    mixture.seed_z = (float *)by_seed + 3 * stride;
+    mixture.vertex_z = (float *)by_seed + 4 * stride;
+    mixture.size = (float *)by_seed + 5 * stride;
+    mixture.gain = (float *)by_seed + 6 * stride;
+    mixture.weight = (float *)by_seed + 7 * stride;
+    mixture.active = by_seed + 8 * stride;
+    mixture.active_before = by_seed + 9 * stride;
     return mixture;
 }
 
@@ -67,7 +72,6 @@ SG_METHOD_INLINE void describe_tracks(const Vertices *self, EventTracks tracks, 
         const float background = in->n_hits[at] > 3 ? long_background : triplet_background;
         mixture->sharpness[k] = mixture_sharpness(width2);
         mixture->contrast[k] = mixture_peak(width2) / (background * (1.0f + excess * excess));
-        mixture->novelty[k] = mixture->contrast[k];
     }
 }
 
@@ -87,11 +91,10 @@ SG_METHOD_INLINE bool is_best_in_cell(const Mixture *mixture, const float *cell,
     return true;
 }
 
+/* Counts the seeds, and leaves in `first_seed` how many come before each track. */
 SG_METHOD_INLINE void choose_seeds(const Vertices *self, Mixture *mixture)
 {
-    float *cell = mixture->gain;
-    uint32_t *is_seed = mixture->flags;
-    uint32_t *number = mixture->active;
+    float *cell = mixture->novelty;
     const float least_sharpness =
         mixture_sharpness(self->seed_z_error_max * self->seed_z_error_max);
     FOR_EACH (k, mixture->n_tracks) {
@@ -99,14 +102,21 @@ SG_METHOD_INLINE void choose_seeds(const Vertices *self, Mixture *mixture)
     }
     team_wait();
     FOR_EACH (k, mixture->n_tracks) {
-        is_seed[k] = mixture->sharpness[k] >= least_sharpness && is_best_in_cell(mixture, cell, k);
-        number[k] = is_seed[k];
+        mixture->first_seed[k] =
+            mixture->sharpness[k] >= least_sharpness && is_best_in_cell(mixture, cell, k);
     }
-    mixture->n_seeds = team_scan(number, mixture->n_tracks);
+    mixture->n_seeds = team_scan(mixture->first_seed, mixture->n_tracks);
+}
+
+/* Gives each seed its place and its range of tracks, and each track its first seed. */
+SG_METHOD_INLINE void place_seeds(const Vertices *self, const Mixture *mixture)
+{
+    const uint32_t *before = mixture->first_seed;
     FOR_EACH (k, mixture->n_tracks) {
-        if (is_seed[k]) {
-            mixture->seed_z[number[k]] = mixture->z[k];
+        if ((k + 1 < mixture->n_tracks ? before[k + 1] : mixture->n_seeds) > before[k]) {
+            mixture->seed_z[before[k]] = mixture->z[k];
         }
+        mixture->novelty[k] = mixture->contrast[k];
     }
     team_wait();
     FOR_EACH (seed, mixture->n_seeds) {
@@ -115,6 +125,13 @@ SG_METHOD_INLINE void choose_seeds(const Vertices *self, Mixture *mixture)
         mixture->end[seed] = count_below(mixture->z, mixture->n_tracks, z + self->reach);
         mixture->size[seed] = 0.0f;
         mixture->gain[seed] = INFINITY;
+    }
+    team_wait();
+    FOR_EACH (seed, mixture->n_seeds + 1) {
+        const uint32_t end = seed < mixture->n_seeds ? mixture->end[seed] : mixture->n_tracks;
+        for (uint32_t k = seed > 0 ? mixture->end[seed - 1] : 0; k < end; k++) {
+            mixture->first_seed[k] = seed;
+        }
     }
     team_wait();
 }

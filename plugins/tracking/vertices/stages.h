@@ -16,8 +16,8 @@ SG_INLINE int next_stage(const Vertices *self, int stage)
     return self->method == METHOD_MIXTURE && stage == STAGE_CLUSTER ? STAGE_RANK : stage + 1;
 }
 
-/* Runs stages `first` to `last`. */
-SG_METHOD_INLINE void run_stages(const Vertices *self, EventTracks tracks, Work *work, int first,
+/* Runs stages `first` to `last`. False if there is no room for the seeds of a mixture. */
+SG_METHOD_INLINE bool run_stages(const Vertices *self, EventTracks tracks, Work *work, int first,
                                  int last)
 {
     for (int stage = first; stage <= last; stage = next_stage(self, stage)) {
@@ -26,7 +26,9 @@ SG_METHOD_INLINE void run_stages(const Vertices *self, EventTracks tracks, Work 
         } else if (stage == STAGE_RANK) {
             rank_vertices(work);
         } else if (self->method == METHOD_MIXTURE) {
-            fit_mixture(self, tracks, work);
+            if (!fit_mixture(self, tracks, work)) {
+                return false;
+            }
         } else if (stage == STAGE_CLUSTER) {
             cluster_tracks(self, work);
         } else if (stage == STAGE_SPLIT) {
@@ -35,6 +37,7 @@ SG_METHOD_INLINE void run_stages(const Vertices *self, EventTracks tracks, Work 
             fit_vertices(work, stage == STAGE_FIT ? self->fit_chi2_max : self->refit_chi2_max);
         }
     }
+    return true;
 }
 
 #endif

@@ -17,6 +17,20 @@
 
 #define ADD_TERM(sum, index, term) ((sum).part += (term))
 
+/* Every lane takes equally many rounds, so the index may pass the count. */
+#define FOR_EACH_IN_WARP(index, count)                                                             \
+    for (uint32_t index = threadIdx.x % SG_WARP_SIZE;                                              \
+         index - threadIdx.x % SG_WARP_SIZE < (count); index += SG_WARP_SIZE)
+
+/* In each round of such a loop: counts the chosen rounds, and returns how many came before. */
+SG_METHOD_INLINE uint32_t warp_append(uint32_t *count, bool is_chosen)
+{
+    const uint32_t chosen = __ballot_sync(SG_WHOLE_WARP, is_chosen);
+    const uint32_t place = *count + __popc(chosen & ((1u << threadIdx.x % SG_WARP_SIZE) - 1));
+    *count += __popc(chosen);
+    return place;
+}
+
 typedef struct {
     float part;
 } Sum;
@@ -70,6 +84,14 @@ SG_METHOD_INLINE uint32_t count_total(const Sum *sum)
 #define ADD_TERM(sum, index, term)                                                                 \
     ((sum).parts[(index##_base & 31) + ((index) - index##_base)] += only_if(IS_TERM(index), term))
 /* clang-format on */
+
+#define FOR_EACH_IN_WARP(index, count) FOR_EACH (index, count)
+
+SG_METHOD_INLINE uint32_t warp_append(uint32_t *count, bool is_chosen)
+{
+    *count += is_chosen;
+    return *count - is_chosen;
+}
 
 static const uint32_t lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 

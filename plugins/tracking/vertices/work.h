@@ -17,8 +17,6 @@ typedef struct {
     uint32_t reported, list_length; /* rows and items of the output */
 } Counts;
 
-enum { N_VALUE_COLUMNS = 8 };
-
 /* Every column has a place for each input track. There are never more vertices than that. */
 typedef struct {
     Counts n;
@@ -27,59 +25,51 @@ typedef struct {
     uint32_t *vertex_of; /* or SG_NONE */
     uint32_t *row;
     /* Each stage has its own use for these. */
+    float *values[3];
     uint32_t *indices[3];
-    float *values[N_VALUE_COLUMNS];
+    /* In place of `indices`, a mixture keeps N_SEED_COLUMNS of this length. */
+    uint32_t seed_stride;
     /* The result. */
     Vertex *vertices;
     uint32_t *ranking, *first_item, *list; /* the list counts in selected tracks */
 } Work;
 
-/* 32-bit words of working memory for each input track. */
-enum { WORDS_PER_TRACK = 11 + N_VALUE_COLUMNS + sizeof(Vertex) / sizeof(uint32_t) };
+/* Columns of 32-bit words. The temporary ones need not outlive the ranking. */
+enum {
+    N_RESULT_COLUMNS = 5 + sizeof(Vertex) / sizeof(uint32_t),
+    N_TEMPORARY_COLUMNS = 9,
+    N_SEED_COLUMNS = 10,
+    /* The last seed column is one word longer than the others. */
+    WORDS_PER_TRACK = N_RESULT_COLUMNS + N_TEMPORARY_COLUMNS - 3 + N_SEED_COLUMNS + 1,
+};
 
-typedef struct {
-    uint32_t *memory; /* has WORDS_PER_TRACK for each track */
-    uint32_t *fast;   /* optional; serves as many columns as fit, and need not outlive ranking */
-    uint32_t fast_words;
-    uint32_t n_tracks;
-} Pool;
-
-SG_METHOD_INLINE uint32_t *lasting_column(Pool *pool)
-{
-    pool->memory += pool->n_tracks;
-    return pool->memory - pool->n_tracks;
-}
-
-SG_METHOD_INLINE uint32_t *passing_column(Pool *pool)
-{
-    if (pool->fast == NULL || pool->n_tracks > pool->fast_words) {
-        return lasting_column(pool);
-    }
-    pool->fast_words -= pool->n_tracks;
-    return pool->fast + pool->fast_words;
-}
-
-SG_METHOD_INLINE Work lay_out_work(Pool pool)
+/* `memory` has WORDS_PER_TRACK for each track. The temporary columns lie in `temporary`, `stride`
+ * words apart. */
+SG_METHOD_INLINE Work lay_out_apart(uint32_t *memory, size_t n_tracks, uint32_t *temporary,
+                                    size_t stride, uint32_t seed_stride)
 {
     Work work = {{0, 0, 0, 0}};
-    work.vertices = (Vertex *)pool.memory;
-    pool.memory = (uint32_t *)(work.vertices + pool.n_tracks);
-    work.ranking = lasting_column(&pool);
-    work.first_item = lasting_column(&pool);
-    work.list = lasting_column(&pool);
-    work.row = lasting_column(&pool);
-    work.pt2 = (float *)lasting_column(&pool);
-    /* The busiest come first. */
-    work.z = (float *)passing_column(&pool);
-    work.variance = (float *)passing_column(&pool);
-    work.vertex_of = passing_column(&pool);
+    work.ranking = memory;
+    work.first_item = memory + n_tracks;
+    work.list = memory + 2 * n_tracks;
+    work.row = memory + 3 * n_tracks;
+    work.pt2 = (float *)memory + 4 * n_tracks;
+    work.vertices = (Vertex *)(memory + 5 * n_tracks);
+    work.z = (float *)temporary;
+    work.variance = (float *)temporary + stride;
+    work.vertex_of = temporary + 2 * stride;
     for (uint32_t k = 0; k < 3; k++) {
-        work.indices[k] = passing_column(&pool);
+        work.values[k] = (float *)temporary + (3 + k) * stride;
+        work.indices[k] = temporary + (6 + k) * stride;
     }
-    for (uint32_t k = 0; k < N_VALUE_COLUMNS; k++) {
-        work.values[k] = (float *)passing_column(&pool);
-    }
+    work.seed_stride = seed_stride;
     return work;
+}
+
+SG_METHOD_INLINE Work lay_out_work(uint32_t *memory, uint32_t n_tracks)
+{
+    return lay_out_apart(memory, n_tracks, memory + (size_t)N_RESULT_COLUMNS * n_tracks, n_tracks,
+                         n_tracks);
 }
 
 /* How many of `count` rising values are below `bound`. */

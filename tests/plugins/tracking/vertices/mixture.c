@@ -208,6 +208,24 @@ static void test_crowded(SgDevice device)
     }
 }
 
+/* The tracks fit in a GPU's shared memory, but from 404 collisions on their seeds do not. */
+static void test_many_seeds(SgDevice device)
+{
+    for (uint32_t n_collisions = 403; n_collisions <= 404; n_collisions++) {
+        g_autoptr(GArray) tracks = new_tracks();
+        for (uint32_t k = 0; k < 3 * n_collisions; k++) {
+            add_track(tracks, (Track){.z = k % n_collisions, .error = 0.003});
+        }
+        g_autoptr(TestEvents) result =
+            find_in_tracks((Track *)tracks->data, tracks->len, device, MIXTURE);
+        const SgVerticesIn vertices = vertices_in(result, 0);
+        g_assert_cmpuint(vertices.rows.count, ==, n_collisions);
+        for (uint32_t v = 0; v < n_collisions; v++) {
+            g_assert_cmpfloat(vertices.z[v], ==, v);
+        }
+    }
+}
+
 static void test_hard_cases(SgDevice device)
 {
     check_emptiness(device, "mixture");
@@ -230,5 +248,6 @@ int main(int argc, char **argv)
     test_add_on_both_devices("/vertices/mixture/against-plain", test_against_plain);
     test_add_on_both_devices("/vertices/mixture/pulls", test_pulls);
     test_add_on_both_devices("/vertices/mixture/crowded", test_crowded);
+    test_add_on_both_devices("/vertices/mixture/many-seeds", test_many_seeds);
     return g_test_run();
 }
