@@ -16,6 +16,10 @@ typedef struct {
     uint64_t block_rows; /* whole chunks */
     uint64_t first, end; /* of the block in memory */
     char *block;
+    /* Where the last event ended in the batch's column, and up to which row that column is filled.
+     */
+    const char *next_values;
+    uint64_t next_row, next_capacity, filled_end;
 } ColumnReader;
 
 /* `group_place` names the group in messages. `type` is the one required, or 0 for any. */
@@ -24,6 +28,10 @@ SgStatus column_reader_open(ColumnReader *self, SgCall *call, hid_t group, const
 SgStatus column_reader_expect_length(const ColumnReader *self, SgCall *call, uint64_t length);
 SgStatus column_reader_read(ColumnReader *self, SgCall *call, uint64_t first, uint64_t count,
                             void *values);
+/* The same for an event's rows, into a batch's column with room for `capacity` rows. It reads ahead
+ * for the batch's later events, which spares them a copy. */
+SgStatus column_reader_read_event(ColumnReader *self, SgCall *call, uint64_t first, uint64_t count,
+                                  void *values, uint64_t capacity);
 /* Adds rows `first` to `end` - 1 of a column of uint32_t to `sum`. */
 SgStatus column_reader_add(ColumnReader *self, SgCall *call, uint64_t first, uint64_t end,
                            uint64_t *sum);

@@ -90,8 +90,9 @@ static SgStatus fill(ProductReader *self, SgCall *call, uint64_t event)
         StoredColumn *stored = column_at(self, k);
         const uint64_t *range = stored->column.counted_by ? items : rows;
         if (self->view->columns[k]) {
-            column_reader_read(&stored->reader, call, range[0], range[1] - range[0],
-                               self->view->columns[k]);
+            const SgRows *room = stored->column.counted_by ? &head->items : &head->rows;
+            column_reader_read_event(&stored->reader, call, range[0], range[1] - range[0],
+                                     self->view->columns[k], room->capacity);
         }
     }
     return call->status;

@@ -142,6 +142,44 @@ static void test_flipped_bit(void)
     assert_unreadable(KEEP_SHAPES, path, "/shapes/f64 is damaged");
 }
 
+/* A large batch reads chunks ahead of its events, and a damaged one must not fail an earlier event.
+ */
+static void test_reading_ahead(void)
+{
+    enum { MANY_EVENTS = 36, MANY_ROWS = 9000, DAMAGED_EVENT = 32 };
+    g_autofree char *path = test_temporary_path("long.h5");
+    sample_write((SampleJob){MANY_EVENTS, MANY_ROWS}, path, NULL);
+    g_assert_cmpuint(sample_verify(path, MANY_ROWS, 17), ==, MANY_EVENTS);
+    g_autoptr(TestEvents) events = run_on(KEEP_SHAPES, path, NULL);
+    ShapesIn shapes;
+    test_events_view(events, "shapes", DAMAGED_EVENT, &Shapes_schema, &shapes);
+    g_autofree char *bytes = NULL;
+    size_t size = 0;
+    g_assert_true(g_file_get_contents(path, &bytes, &size, NULL));
+    char *value = memmem(bytes, size, shapes.f64 + 1, sizeof *shapes.f64);
+    g_assert_nonnull(value);
+    *value ^= 1;
+    test_file_write("/", path, bytes, size);
+
+    uint64_t n_events[2];
+    for (int is_large = 0; is_large < 2; is_large++) {
+        SgOptions options = options_reading(SG_NAMES(path));
+        options.batch = is_large ? MANY_EVENTS / 2 : 1;
+        SgError error;
+        SgChain *chain = sg_chain_parse(KEEP_SHAPES, "read.cfg", &error);
+        SgJob *job = sg_job_open(chain, &options, &error);
+        for (const SgBatch *batch; sg_job_next(job, &batch, &error) == SG_OK;) {
+            sg_job_release(job, batch);
+        }
+        test_assert_mentions(error.message, "/shapes/f64 is damaged");
+        n_events[is_large] = sg_job_report(job)->events;
+        sg_job_close(job);
+        sg_chain_close(chain);
+    }
+    g_assert_cmpuint(n_events[0], >, MANY_EVENTS / 2);
+    g_assert_cmpuint(n_events[1], ==, n_events[0]);
+}
+
 /* HDF5 keeps no checksum on its heap of texts, and checks only the signature and the version. */
 static void test_damaged_heap(void)
 {
@@ -188,6 +226,7 @@ int main(int argc, char **argv)
                     test_only_needed_products_are_read);
     g_test_add_func("/damaged_event_file/cut-short", test_cut_short);
     g_test_add_func("/damaged_event_file/flipped-bit", test_flipped_bit);
+    g_test_add_func("/damaged_event_file/reading-ahead", test_reading_ahead);
     g_test_add_func("/damaged_event_file/damaged-heap", test_damaged_heap);
     g_test_add_func("/damaged_event_file/unwritten-entries", test_unwritten_entries);
     g_test_add_func("/damaged_event_file/hdf5-prints-nothing", test_hdf5_prints_nothing);
