@@ -1,4 +1,4 @@
-AC_INIT([sagitta], [1.0.0])
+AC_INIT([sagitta], [1.1.0])
 
 # Autoconf deletes core dumps with `rm -f core ...`, which fails beside our folder core/.
 rm() {

@@ -24,6 +24,6 @@ SG_SCHEMA(SgClusters, SG_CLUSTERS_COLUMNS, .name = "clusters",
     X(View, int32_t, cluster, .refers_to = "clusters",                                             \
       .description = "The digi's cluster, or -1 if that failed the charge cut")
 SG_SCHEMA(SgClusterMembers, SG_CLUSTER_MEMBERS_COLUMNS, .name = "cluster_members",
-          .description = "One row per digi: its cluster");
+          .rows_of = "digis", .description = "One row per digi: its cluster");
 
 #endif

@@ -20,13 +20,15 @@ static inline SgCheck sg_check_hits_;
     X(View, int16_t, size_x, .unit = "pitch/8", .description = "Extent along u; < 0 at a border")  \
     X(View, int16_t, size_y, .unit = "pitch/8", .description = "Extent along v; < 0 at a border")  \
     X(View, int64_t, id, .optional = true, .description = "The table's hit_id, or its row number")
-SG_SCHEMA(SgHits, SG_HITS_COLUMNS, .name = "hits", .check = sg_check_hits_,
+SG_SCHEMA(SgHits, SG_HITS_COLUMNS, .name = "hits", .relative_to = "beam_spot",
+          .check = sg_check_hits_,
           .check_conditions = SG_SCHEMAS(&SgGeometry_schema, &SgBeamSpot_schema),
           .description = "One row per measured point, in any order; pixel hit k is cluster k");
 
 #define SG_HIT_MASK_COLUMNS(X, View)                                                               \
     X(View, uint8_t, used, .description = "1 if the hit is taken, and may not be used again")
-SG_SCHEMA(SgHitMask, SG_HIT_MASK_COLUMNS, .name = "hit_mask", .description = "One row per hit");
+SG_SCHEMA(SgHitMask, SG_HIT_MASK_COLUMNS, .name = "hit_mask", .rows_of = "hits",
+          .description = "One row per hit");
 
 static inline bool sg_check_hits_(const void *const *views, char *problem, size_t size)
 {

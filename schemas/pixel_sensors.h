@@ -29,6 +29,7 @@
     X(View, float, error_y_single, .unit = "cm", .description = "Error of one normal column")      \
     X(View, float, error_y_big, .unit = "cm", .description = "Error of one big column")
 SG_SCHEMA(SgPixelSensors, SG_PIXEL_SENSORS_COLUMNS, .name = "pixel_sensors", .kind = SG_CONDITION,
+          .rows_of = "geometry",
           .description = "One row per module of the geometry: its pixel grid and errors");
 
 #endif

@@ -43,7 +43,7 @@ SG_SCHEMA(SgCabling, SG_CABLING_COLUMNS, .name = "cabling", .kind = SG_CONDITION
     X(View, uint8_t, noisy_code, .description = "The pedestal code of a noisy block")              \
     X(View, uint8_t, gain_code, .counted_by = "n_blocks", .description = "Gain of a block")        \
     X(View, uint8_t, pedestal_code, .counted_by = "n_blocks", .description = "Pedestal of a block")
-SG_SCHEMA(SgGains, SG_GAINS_COLUMNS, .name = "gains", .kind = SG_CONDITION,
+SG_SCHEMA(SgGains, SG_GAINS_COLUMNS, .name = "gains", .kind = SG_CONDITION, .rows_of = "geometry",
           .description = "One row per row of the geometry: its ADC calibration");
 
 #define SG_UNPACK_COUNTS_COLUMNS(X, View)                                                          \

@@ -13,6 +13,7 @@
     X(View, float, half_u_low, .unit = "cm", .description = "Half the width at v = -half_v")       \
     X(View, float, half_u_high, .unit = "cm", .description = "Half the width at v = +half_v")
 SG_SCHEMA(SgSensors, SG_SENSORS_COLUMNS, .name = "sensors", .kind = SG_CONDITION,
+          .rows_of = "geometry",
           .description = "One row per module of the geometry: its name, resolution and shape");
 
 #endif

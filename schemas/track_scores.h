@@ -5,7 +5,7 @@
 
 #define SG_TRACK_SCORES_COLUMNS(X, View)                                                           \
     X(View, float, score, .description = "Natural logarithm of the odds that the track is real")
-SG_SCHEMA(SgTrackScores, SG_TRACK_SCORES_COLUMNS, .name = "track_scores",
+SG_SCHEMA(SgTrackScores, SG_TRACK_SCORES_COLUMNS, .name = "track_scores", .rows_of = "candidates",
           .description = "One row per track candidate: how likely it is to be real");
 
 #endif

@@ -36,6 +36,7 @@ typedef enum {
     X(View, float, var_cot, .description = "Variance of cot(theta)")                               \
     X(View, float, cov_cot_zip, .unit = "cm", .description = "Covariance of cot(theta) and zip")   \
     X(View, float, var_zip, .unit = "cm^2", .description = "Variance of zip")
-SG_SCHEMA(SgTracks, SG_TRACKS_COLUMNS, .name = "tracks", .description = "One row per fitted track");
+SG_SCHEMA(SgTracks, SG_TRACKS_COLUMNS, .name = "tracks", .relative_to = "beam_spot",
+          .description = "One row per fitted track");
 
 #endif

@@ -14,6 +14,7 @@ static inline SgCheck sg_check_particles_;
     X(View, float, y, .unit = "cm", .description = "Position relative to the beam spot")           \
     X(View, float, z, .unit = "cm", .description = "Position relative to the beam spot")
 SG_SCHEMA(SgCollisions, SG_COLLISIONS_COLUMNS, .name = "collisions",
+          .relative_to = "beam_spot",
           .description = "One row per true collision; the hard one is first");
 
 #define SG_PARTICLES_COLUMNS(X, View)                                                              \
@@ -30,7 +31,9 @@ SG_SCHEMA(SgCollisions, SG_COLLISIONS_COLUMNS, .name = "collisions",
     X(View, uint64_t, id, .optional = true, .description = "The table's particle_id")              \
     X(View, uint32_t, collision, .optional = true, .refers_to = "collisions",                      \
       .description = "The collision that it descends from")
-SG_SCHEMA(SgParticles, SG_PARTICLES_COLUMNS, .name = "particles", .check = sg_check_particles_,
+SG_SCHEMA(SgParticles, SG_PARTICLES_COLUMNS, .name = "particles",
+          .relative_to = "beam_spot",
+          .check = sg_check_particles_,
           .description = "One row per true particle");
 
 #define SG_CROSSINGS_COLUMNS(X, View)                                                              \
@@ -60,12 +63,14 @@ SG_SCHEMA(SgTruthLinks, SG_TRUTH_LINKS_COLUMNS, .name = "truth_links",
     X(View, uint32_t, n_hits, .description = "Number of hits that the particle caused")            \
     X(View, uint32_t, n_layers, .description = "Layers that those hits lie in")
 SG_SCHEMA(SgParticleHits, SG_PARTICLE_HITS_COLUMNS, .name = "particle_hits",
+          .rows_of = "particles",
           .description = "One row per particle: what the detector saw of it");
 
 #define SG_TRACK_TRUTH_COLUMNS(X, View)                                                            \
     X(View, int32_t, particle, .refers_to = "particles",                                           \
       .description = "The particle that the track belongs to, or -1 if it has none")
 SG_SCHEMA(SgTrackTruth, SG_TRACK_TRUTH_COLUMNS, .name = "track_truth",
+          .rows_of = "tracks",
           .description = "One row per track: its particle");
 
 #define SG_VALIDATION_COLUMNS(X, View)                                                             \

@@ -12,7 +12,7 @@
     X(View, uint32_t, n_tracks, .description = "Number of tracks")                                 \
     X(View, uint32_t, tracks, .counted_by = "n_tracks", .refers_to = "tracks",                     \
       .description = "Its tracks")
-SG_SCHEMA(SgVertices, SG_VERTICES_COLUMNS, .name = "vertices",
+SG_SCHEMA(SgVertices, SG_VERTICES_COLUMNS, .name = "vertices", .relative_to = "beam_spot",
           .description = "One row per collision found, largest sum_pt2 first");
 
 #endif

@@ -122,6 +122,9 @@ static void add_job_options(GArray *table, Options *to, OptionUse use)
         {FOR_RUN,
          {"resume", NULL, NULL, &job->resume, "Continue the output where an earlier run stopped"}},
         {FOR_RUN,
+         {"mended", "PLUGIN", &option_texts, to->mended,
+          "With --resume: keep the events that another version of this plugin made", true}},
+        {FOR_RUN,
          {"checkpoint", "SECONDS", &seconds, &job->checkpoint_seconds,
           "How often to save the output for --resume (default: 5)", true}},
         {FOR_RUN & ~FOR_SUBMIT,
@@ -191,8 +194,8 @@ int options_parse_with(Options *options, char **arguments, OptionUse use, const 
 {
     *options = (Options){.job = SG_OPTIONS_INIT, .seconds = 5};
     options->job.keeps_relative_paths = true;
-    GPtrArray **lists[] = {&options->inputs, &options->keep, &options->reuse, &options->overrides,
-                           &options->given};
+    GPtrArray **lists[] = {&options->inputs,    &options->keep,   &options->reuse,
+                           &options->overrides, &options->mended, &options->given};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         *lists[i] = g_ptr_array_new_with_free_func(g_free);
     }
@@ -212,6 +215,7 @@ int options_parse_with(Options *options, char **arguments, OptionUse use, const 
     options->job.inputs = terminate(options->inputs);
     options->job.keep = terminate(options->keep);
     options->job.reuse = terminate(options->reuse);
+    options->job.mended = terminate(options->mended);
     options->job.output = options->output;
 
     SgError error;
@@ -233,6 +237,7 @@ void options_clear(Options *options)
     g_ptr_array_unref(options->inputs);
     g_ptr_array_unref(options->keep);
     g_ptr_array_unref(options->reuse);
+    g_ptr_array_unref(options->mended);
     g_ptr_array_unref(options->overrides);
     g_ptr_array_unref(options->given);
     g_free(options->chain_name);

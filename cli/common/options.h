@@ -19,7 +19,7 @@ typedef struct {
     SgOptions job;
     char *report_path, *trace_path;
     double seconds;
-    GPtrArray *inputs, *keep, *reuse, *overrides;
+    GPtrArray *inputs, *keep, *reuse, *mended, *overrides;
     GPtrArray *given; /* all options, as words for another command line */
     char *output;
     bool names_gpu, is_shard_auto;

@@ -26,9 +26,12 @@ int command_merge(char **arguments)
 {
     Options options = {.job = SG_OPTIONS_INIT};
     g_autofree char *output = NULL;
+    g_autoptr(GPtrArray) mended = g_ptr_array_new_with_free_func(g_free);
     const Option table[] = {
         {"output", "FILE.h5", &option_text, (void *)&output, "Where to write the joined events"},
         {"force", NULL, NULL, &options.job.overwrite, "Replace an existing output"},
+        {"mended", "PLUGIN", &option_texts, mended,
+         "Join parts that different versions of this plugin made", true},
         {0},
     };
     g_auto(GStrv) parts = parse_command_line(
@@ -41,6 +44,8 @@ int command_merge(char **arguments)
     SgError error;
     g_autoptr(SgChain) chain = options.chain = sg_chain_parse("", "merge", &error);
     options.job.mode = SG_MODE_MERGE;
+    g_ptr_array_add(mended, NULL);
+    options.job.mended = (const char *const *)mended->pdata;
     options.job.inputs = (const char *const *)parts;
     options.job.output = options.output = output;
     options.job.keeps_relative_paths = true;

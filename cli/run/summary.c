@@ -1,5 +1,7 @@
 #include "cli/run/summary.h"
 
+#include "cli/common/accounts.h"
+
 void measurement_start(Measurement *measurement, const SgReport *report)
 {
     *measurement = (Measurement){report->events, now_seconds(),
@@ -38,10 +40,7 @@ void say_plan(const Options *options, const SgReport *report)
         say("Reading %s from %s%s (%s)", *labels ? labels : "only event numbers", inputs[0],
             inputs[1] ? " and the other inputs" : "", report->reader);
     }
-    if (inputs && !report->read[0]) {
-        say("Warning: the chain makes all its products itself, and ignores the input's. "
-            "--reuse LABEL reads one instead.");
-    }
+    say_overruled(report);
     if (report->gpu_name) {
         say("Running on GPU %u (%s): %u stream%s, batches of up to %u", options->job.gpu,
             report->gpu_name, report->streams, plural(report->streams), report->batch);

@@ -31,7 +31,7 @@ void list_folder(GHashTable *files, const char *folder, const char *suffix)
     }
 }
 
-static int compare_names(const void *a, const void *b)
+int compare_texts(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
@@ -44,7 +44,7 @@ GPtrArray *sorted_names(GHashTable *table)
     for (void *name; g_hash_table_iter_next(&iterator, &name, NULL);) {
         g_ptr_array_add(names, g_strdup(name));
     }
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, compare_texts);
     g_ptr_array_add(names, NULL);
     names->len--;
     return names;

@@ -42,7 +42,8 @@ static SgStatus open_input(SgJob *job, const SgOptions *options, SgError *error)
     input_init(&job->input, job->graph, job->catalogue, options,
                &job->resources.constant_budgets[HOST]);
     if (options->mode == SG_MODE_MERGE &&
-        parts_check(&job->input, &job->checkpoint.record, error)) {
+        parts_check(&job->input, options->mended, &job->checkpoint.record,
+                    &job->checkpoint.accounts_text, error)) {
         return error->status;
     }
     return input_open(&job->input, options->mode == SG_MODE_PLAN, error);
@@ -69,13 +70,15 @@ static SgStatus get_ready(SgJob *job, const SgOptions *options, SgError *error)
 
 static SgStatus set_up(SgJob *job, const SgChain *chain, const SgOptions *options, SgError *error)
 {
-    if (load_chain(job, chain, error) || open_input(job, options, error) ||
-        graph_select(job->graph, job->input.first ? job->input.first->products : NULL, options,
-                     error) ||
-        input_connect(&job->input, error) ||
+    if (load_chain(job, chain, error) || open_input(job, options, error)) {
+        return error->status;
+    }
+    const GPtrArray *offered = job->input.first ? job->input.first->products : NULL;
+    if (graph_select(job->graph, offered, options, error) || input_connect(&job->input, error) ||
         sinks_init(&job->sinks, &job->outputs, &job->input, options, error) ||
         job_files_claim(&job->outputs, chain->files, &job->input, &job->sinks, options, error) ||
         conditions_prepare(job->graph, job->resources.constants[HOST], error) ||
+        graph_audit(job->graph, offered, error) ||
         resources_plan(&job->resources, job->graph, options, &job->report.public, error)) {
         return error->status;
     }

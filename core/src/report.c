@@ -140,6 +140,7 @@ void report_init(Report *report, const Graph *graph, const Source *source, const
     report->tallies = g_array_new(FALSE, FALSE, sizeof(Tally));
     report->public.chain =
         keep(report, graph_format(graph, source ? source->module : NULL, writer));
+    report->public.accounts = keep(report, accounts_format(graph->accounts));
     report->public.reader = source ? source->module->plugin->table.name : NULL;
     report->public.provenance = source ? source->provenance : NULL;
     report->public.progress = -1;

@@ -20,18 +20,21 @@ compile = $(CC) -std=gnu11 $(CFLAGS) $(call ask,--cflags) -fPIC -fvisibility=hid
 archs = $(foreach arch,$(CUDA_ARCHS),-gencode=arch=compute_$(arch),code=sm_$(arch)) \
 	$(foreach arch,$(lastword $(CUDA_ARCHS)),-gencode=arch=compute_$(arch),code=compute_$(arch))
 headers = $(wildcard *.h *.cuh)
+sources = $(sort plugin.c $(wildcard gpu.cu) $(headers))
+# Outputs record it, so that `merge` and --resume can tell versions apart, but not builds.
+checksum = -DSG_SOURCE_CHECKSUM=\"$(shell cat $(sources) | sha256sum | cut -c-16)\"
 
 ifeq ($(and $(NVCC),$(wildcard gpu.cu)),)
-$(PLUGIN).so: plugin.c $(headers)
-	$(compile) -shared -o $@ $< $(LDFLAGS) $(LDLIBS) -lm
+$(PLUGIN).so: $(sources)
+	$(compile) $(checksum) -shared -o $@ plugin.c $(LDFLAGS) $(LDLIBS) -lm
 	@echo "Built $@ for the CPU alone; a GPU method needs gpu.cu and nvcc."
 else
 # nvcc links CUDA's runtime statically, so the plugin also loads on a machine without a driver.
 $(PLUGIN).so: plugin.o gpu.o
 	$(NVCC) $(NVCCFLAGS) $(archs) -shared -o $@ $^ $(LDLIBS)
 
-plugin.o: plugin.c $(headers)
-	$(compile) -DSG_WITH_GPU -c $<
+plugin.o: $(sources)
+	$(compile) $(checksum) -DSG_WITH_GPU -c plugin.c
 
 # nvcc misreads a comma, quote or dollar in -I, so that first flag goes through the environment.
 gpu.o: gpu.cu $(headers)

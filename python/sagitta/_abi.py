@@ -17,7 +17,7 @@ from ctypes import (
 )
 from typing import Any
 
-SG_INTERFACE_MAJOR, SG_INTERFACE_MINOR = 1, 0
+SG_INTERFACE_MAJOR, SG_INTERFACE_MINOR = 1, 1
 SG_OK, SG_END, SG_FAILED, SG_INVALID, SG_OUT_OF_MEMORY, SG_CANCELLED = range(6)
 SG_PER_EVENT, SG_CONDITION, SG_TALLY = range(3)
 SG_MODE_RUN, SG_MODE_PLAN = range(2)
@@ -57,6 +57,7 @@ class SgSchema(Structure):
         ("kind", c_int),
         *_each(c_void_p, "check check_conditions"),
         ("is_checked", c_bool),
+        *_each(c_char_p, "rows_of relative_to"),
     )
 
 
@@ -96,6 +97,7 @@ class SgPort(Structure):
         *_each(Names, "columns optional_columns"),
         *_each(c_char_p, "default_label help"),
         *_each(c_bool, "optional is_list"),
+        ("rows_of", c_char_p),
     )
 
 
@@ -152,6 +154,8 @@ class SgPlugin(Structure):
         ("signature", c_char_p),
         ("probe_gpu", c_void_p),
         ("is_trusted", c_bool),
+        ("source_checksum", c_char_p),
+        ("simulates", c_bool),
     )
 
 
@@ -173,6 +177,7 @@ class SgOptions(Structure):
         ("side_inputs", Names),
         ("side_outputs", c_void_p),
         ("keeps_relative_paths", c_bool),
+        ("mended", Names),
     )
 
 
@@ -215,7 +220,7 @@ class SgReport(Structure):
         ("last_lane", c_uint32),
         ("events_resumed", c_uint64),
         ("provenance", c_void_p),
-        ("unfinished_input", c_char_p),
+        *_each(c_char_p, "unfinished_input accounts"),
     )
 
 

@@ -61,6 +61,7 @@ class Job(Iterator[Batch]):
         output: PathName | None = None,
         force: bool = False,
         resume: bool = False,
+        mended: str | Iterable[str] = (),
         shard: tuple[int, int] | None = None,
         events: int | None = None,
         on_error: Literal["stop", "skip"] = "stop",
@@ -84,6 +85,8 @@ class Job(Iterator[Batch]):
             keep=None if keep is None else c_texts(_settings.labels(keep)),
             overwrite=force,
             resume=resume,
+            mended=c_texts(_settings.labels(mended)),
+            reuse=c_texts(_settings.labels(reuse)),
             skip_failed_events=_settings.choice("on_error", on_error, ("stop", "skip")),
             device=_settings.choice("device", device, _abi.DEVICES),
             gpu=number("gpu", gpu, 0),
@@ -94,16 +97,15 @@ class Job(Iterator[Batch]):
             options.max_events = number("events", events, 0, 2**63)
         if shard is not None:
             options.shard, options.n_shards = _settings.shard(shard)
-        changes, reused = _settings.assignments(set), _settings.labels(reuse)
+        changes = _settings.assignments(set)
 
         self._source: Source | None = None
         self._feed_error: Exception | None = None
         if feed is not None:
-            reused += self._prepare_feed(chain, changes, feed, conditions)
-            changes += _REPLACE_READER
+            fed = self._prepare_feed(chain, changes, feed, conditions)
+            changes += [*_REPLACE_READER, *_settings.assignments({"reuse": fed})]
             if conditions is not None and not isinstance(conditions, Mapping):
                 options.side_inputs = c_texts(_settings.with_neighbours(conditions))
-        options.reuse = c_texts(reused)
         self._start(Driver(partial(_open, chain, changes, options, self._source), self._source))
         if unfinished := self.report["unfinished_input"]:
             warnings.warn(f"{unfinished} is unfinished: it may lack events", stacklevel=2)

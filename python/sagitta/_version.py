@@ -1,1 +1,1 @@
-VERSION = "1.0.0"  # that of configure.ac
+VERSION = "1.1.0"  # that of configure.ac

@@ -17,7 +17,7 @@
 
 /* The core loads plugins of its own major version and of its own or an earlier minor one. */
 #define SG_INTERFACE_MAJOR 1
-#define SG_INTERFACE_MINOR 0
+#define SG_INTERFACE_MINOR 1
 
 /* ---- Parameters ---- */
 
@@ -80,6 +80,7 @@ typedef struct {
     const char *help;
     bool optional; /* see sg_is_bound() */
     bool is_list;
+    const char *rows_of; /* replaces that of the schema */
 } SgPort;
 
 /* ---- Calls from the core ---- */
@@ -98,9 +99,10 @@ typedef struct {
     uint32_t size;
     const char *version;
     const char *chain;  /* fully resolved, without devices */
-    const char *record; /* the core's account of what was read, and how far; may be empty */
+    const char *record; /* what was read, and how far; may be empty */
     /* The file may lack events: its job stopped early, or read such a file. */
     bool is_unfinished;
+    const char *accounts; /* what made each product; empty in a file of release 1.0 */
 } SgProvenance;
 
 /* One of the tasks of sg_run_tasks(), numbered from 0. */
@@ -244,6 +246,13 @@ typedef struct {
     /* Set by compiling with -DSG_TRUSTED, for a well-tested producer. Its outputs are then not
      * checked, which on the GPU saves their copy to the host, and its launches may be replayed. */
     bool is_trusted;
+
+    /* Tells versions of the plugin apart. SG_PLUGIN takes it from -DSG_SOURCE_CHECKSUM. Without it,
+     * the core takes a checksum of the plugin's file, so that every other build differs too. */
+    const char *source_checksum;
+    /* Its outputs stand for what a detector recorded, or for the truth. So a later job may
+     * reconstruct them with other conditions than they were made in. */
+    bool simulates;
 } SgPlugin;
 
 /* ---- Services ----
@@ -367,6 +376,9 @@ static inline void sg_run_tasks(SgCall *call, uint32_t n_tasks, SgTask *task, vo
     {.name = #member, .schema = &View##_schema,                                                    \
      .offset = _Generic(((Module *)0)->member, View: offsetof(Module, member)), __VA_ARGS__}
 
+#ifndef SG_SOURCE_CHECKSUM
+#define SG_SOURCE_CHECKSUM NULL
+#endif
 #ifndef SG_TRUSTED
 #define SG_TRUSTED 0
 #endif
@@ -382,7 +394,7 @@ __attribute__((weak, visibility("hidden"))) int sg_probe_gpu_(void);
     {.size = sizeof(SgPlugin), .param_size = sizeof(SgParam), .port_size = sizeof(SgPort),         \
      .interface_major = SG_INTERFACE_MAJOR, .interface_minor = SG_INTERFACE_MINOR,                 \
      .module_size = sizeof(Module), .probe_gpu = sg_probe_gpu_, .is_trusted = SG_TRUSTED,          \
-     __VA_ARGS__}
+     .source_checksum = SG_SOURCE_CHECKSUM, __VA_ARGS__}
 
 /* Defines the one symbol that a plugin exports. */
 #define SG_PLUGIN(Module, ...)                                                                     \

@@ -136,6 +136,9 @@ typedef struct {
     /* Relative paths are made absolute as the job opens. A program that never changes its working
      * directory may set this, to have them in messages as the user wrote them. */
     bool keeps_relative_paths;
+    /* Plugins whose source may differ from that which made the events so far, in a job that
+     * resumes, or between the parts of a merge. The output's accounts record it. */
+    const char *const *mended;
 } SgOptions;
 
 /* clang-format off */
@@ -198,6 +201,7 @@ typedef struct {
     uint64_t events_resumed;
     const SgProvenance *provenance; /* of the first input, if that is an event file; else NULL */
     const char *unfinished_input;   /* the first input that may lack events, or NULL */
+    const char *accounts; /* what makes each product of this job, as an output stores it */
 } SgReport;
 
 typedef struct SgJob SgJob;

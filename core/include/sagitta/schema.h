@@ -97,6 +97,9 @@ typedef struct SgSchema {
     const struct SgSchema *const *check_conditions;
     /* Set in sg_offer() by a source that makes the check itself, to name the line of a fault. */
     bool is_checked;
+    /* These two name a port or a label, as a column's `refers_to` does. */
+    const char *rows_of;     /* the product that this one matches row for row */
+    const char *relative_to; /* the condition that positions are measured from */
 } SgSchema;
 
 #define SG_SCHEMAS(...) ((const SgSchema *const[]){__VA_ARGS__, NULL})

@@ -9,7 +9,6 @@
 #include <string.h>
 
 enum { MAX_EXTENDS = 32 };
-#define OVERRIDE_PLACE "--set "
 /* What a chain file could have as a key. */
 #define NAME_PATTERN "(?!(?i:true|false)(\\.|$))[A-Za-z][A-Za-z0-9_-]{0,127}"
 
@@ -115,6 +114,15 @@ static SgStatus read_text(const char *path, GString *text, size_t *total, SgErro
     return problem ? error_set(error, SG_INVALID, "%s: %s", path, problem) : SG_OK;
 }
 
+static SettingOrigin origin_of(const char *folder)
+{
+    g_autofree char *installed = installed_folder("chains");
+    GStatBuf own, theirs;
+    const bool is_installed = g_stat(folder, &own) == 0 && g_stat(installed, &theirs) == 0 &&
+                              own.st_dev == theirs.st_dev && own.st_ino == theirs.st_ino;
+    return is_installed ? FROM_INSTALLED_CHAIN : FROM_OWN_CHAIN;
+}
+
 static Setting *read_chain_file(const char *path, Lineage *lineage, SgError *error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
@@ -123,7 +131,8 @@ static Setting *read_chain_file(const char *path, Lineage *lineage, SgError *err
     }
     g_ptr_array_add(lineage->paths, g_strdup(path));
     g_autofree char *folder = g_path_get_dirname(path);
-    return extend(chain_text_parse(text->str, text->len, path, folder, error), lineage, error);
+    Setting *own = chain_text_parse(text->str, text->len, path, folder, error);
+    return extend(setting_mark(own, origin_of(folder)), lineage, error);
 }
 
 static SgChain *chain_new(Setting *root, GPtrArray *files)
@@ -150,7 +159,7 @@ SgChain *sg_chain_parse(const char *text, const char *name, SgError *error)
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
     Lineage lineage = {.paths = files};
     Setting *own = chain_text_parse(text, strlen(text), name, NULL, error);
-    return chain_new(extend(own, &lineage, error), files);
+    return chain_new(extend(setting_mark(own, FROM_OWN_CHAIN), &lineage, error), files);
 }
 
 /* Whatever is not a value in chain syntax, and does not begin like one, is text. */
@@ -171,8 +180,7 @@ static void repeat_overrides(Setting *changes, const Setting *module)
 {
     for (guint i = 0; module && module->type == SETTING_GROUP && i < module->children->len; i++) {
         const Setting *earlier = module->children->pdata[i];
-        if (g_str_has_prefix(earlier->place, OVERRIDE_PLACE) &&
-            !setting_get(changes, earlier->name)) {
+        if (earlier->origin == FROM_COMMAND && !setting_get(changes, earlier->name)) {
             setting_put(changes, setting_copy(earlier));
         }
     }
@@ -180,8 +188,8 @@ static void repeat_overrides(Setting *changes, const Setting *module)
 
 SgStatus sg_chain_set(SgChain *chain, const char *assignment, SgError *error)
 {
-    g_autofree char *place = g_strdup_printf(OVERRIDE_PLACE "%.200s%s", assignment,
-                                             strlen(assignment) > 200 ? "..." : "");
+    g_autofree char *place =
+        g_strdup_printf("--set %.200s%s", assignment, strlen(assignment) > 200 ? "..." : "");
     g_auto(GStrv) sides = g_strsplit(assignment, "=", 2);
     if (g_strv_length(sides) != 2 ||
         !g_regex_match_simple("^(" NAME_PATTERN "\\.)?" NAME_PATTERN "$", g_strstrip(sides[0]),
@@ -202,7 +210,7 @@ SgStatus sg_chain_set(SgChain *chain, const char *assignment, SgError *error)
         value = setting_wrap(module, "modules", place);
     }
     g_autoptr(Setting) changes = setting_wrap(value, NULL, place);
-    setting_merge(chain->root, changes);
+    setting_merge(chain->root, setting_mark(changes, FROM_COMMAND));
     return SG_OK;
 }
 

@@ -31,6 +31,7 @@ Setting *setting_copy(const Setting *setting)
     Setting *copy = setting_new(setting->type, setting->name, NULL);
     copy->place = setting->place ? g_ref_string_acquire(setting->place) : NULL;
     copy->folder = setting->folder ? g_ref_string_acquire(setting->folder) : NULL;
+    copy->origin = setting->origin;
     copy->number = setting->number;
     copy->text = g_strdup(setting->text);
     for (guint i = 0; i < setting->children->len; i++) {
@@ -80,6 +81,17 @@ void setting_put(Setting *parent, Setting *child)
     }
 }
 
+Setting *setting_mark(Setting *setting, SettingOrigin origin)
+{
+    if (setting) {
+        setting->origin = origin;
+        for (guint i = 0; i < setting->children->len; i++) {
+            setting_mark(setting->children->pdata[i], origin);
+        }
+    }
+    return setting;
+}
+
 static bool changes_plugin(const Setting *module, const Setting *changes)
 {
     const Setting *before = setting_get(module, "plugin");
@@ -95,6 +107,8 @@ void setting_merge(Setting *group, const Setting *changes)
         if (old && old->type == SETTING_GROUP && change->type == SETTING_GROUP &&
             !changes_plugin(old, change)) {
             setting_merge(old, change);
+        } else if (group->origin == FROM_INSTALLED_CHAIN && change->origin == FROM_OWN_CHAIN) {
+            setting_put(group, setting_mark(setting_copy(change), FROM_OWN_CHANGE));
         } else {
             setting_put(group, setting_copy(change));
         }
@@ -239,5 +253,12 @@ char *setting_format(const Setting *group)
 {
     GString *out = g_string_new(NULL);
     format_members(out, group, 0);
+    return g_string_free(out, FALSE);
+}
+
+char *setting_format_value(const Setting *setting)
+{
+    GString *out = g_string_new(NULL);
+    format_value(out, setting, -1);
     return g_string_free(out, FALSE);
 }

@@ -24,8 +24,17 @@ typedef enum {
     SETTING_GROUP,
 } SettingType;
 
+/* Who gave a setting, from the least direct wish of the user's to the most. */
+typedef enum {
+    FROM_INSTALLED_CHAIN,
+    FROM_OWN_CHAIN,
+    FROM_OWN_CHANGE, /* the user's chain, where it changes an installed one */
+    FROM_COMMAND,    /* --set */
+} SettingOrigin;
+
 typedef struct {
     SettingType type;
+    SettingOrigin origin;
     char *name; /* NULL in a list */
     /* These two are GRefStrings, which copies share. */
     char *place;  /* "file:line", or the option that set it */
@@ -47,6 +56,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Setting, setting_free)
 Setting *setting_get(const Setting *group, const char *name);
 /* Takes `child`, and replaces one of the same name. */
 void setting_put(Setting *parent, Setting *child);
+/* Sets the origin of the setting, which may be NULL, and of all within it. Returns the setting. */
+Setting *setting_mark(Setting *setting, SettingOrigin origin);
 /* Groups merge by key; anything else replaces. A group whose `plugin` changes starts afresh. */
 void setting_merge(Setting *group, const Setting *changes);
 
@@ -65,5 +76,7 @@ SgStatus setting_check_keys(const Setting *group, const GPtrArray *known, const 
                             SgError *error);
 /* The group's members in chain syntax, to be freed. Reals are written to float precision. */
 char *setting_format(const Setting *group);
+/* Likewise for one value, on one line. */
+char *setting_format_value(const Setting *setting);
 
 #endif

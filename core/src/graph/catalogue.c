@@ -1,11 +1,14 @@
 #include "catalogue.h"
 
+#include "activity.h"
+#include "checksum.h"
 #include "installation.h"
 #include "sized.h"
 #include "store/product.h"
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <link.h>
 #include <stdio.h>
 #include <string.h>
@@ -102,7 +105,11 @@ static SgStatus adopt_schemas(SgCatalogue *catalogue, SgPort *ports, SgError *er
         if (!port->schema) {
             return error_set(error, SG_INVALID, "port %s has no schema", port->name);
         }
-        port->schema = keep(catalogue, schema_adopt(port->schema, error));
+        SgSchema *schema = keep(catalogue, schema_adopt(port->schema, error));
+        if (schema && port->rows_of) {
+            schema->rows_of = port->rows_of;
+        }
+        port->schema = schema;
         if (!port->schema || schema_check_names(port->schema, port->columns, error) ||
             schema_check_names(port->schema, port->optional_columns, error)) {
             return error_prefix(error, "port %s: ", port->name);
@@ -185,7 +192,7 @@ static SgStatus check_file(const char *path, SgError *error)
     if (!is_library) {
         return error_set(error, SG_INVALID, "it is not a shared library; link it with -shared");
     }
-    /* Linkers put the table of sections last. Of other word sizes, the loader speaks itself. */
+    /* Linkers put the table of sections last. dlopen reports a 32/64-bit mismatch itself. */
     const uint64_t size = header.e_shoff + (uint64_t)header.e_shnum * header.e_shentsize;
     if (header.e_ehsize == sizeof header && size > (uint64_t)status.st_size) {
         return error_set(error, SG_INVALID, "it is cut short, at %jd of %ju bytes",
@@ -218,6 +225,7 @@ static SgStatus load_file(SgCatalogue *catalogue, const char *name, const char *
     if (check_file(path, error)) {
         return error->status;
     }
+    NOTE_ACTIVITY(name, NULL, "loading", path);
     /* Never unloaded: the CUDA runtime inside a plugin leaves callbacks behind. */
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     if (!library) {
@@ -235,7 +243,24 @@ static SgStatus load_file(SgCatalogue *catalogue, const char *name, const char *
             "it calls itself '%s', unlike its file; make .name \"%s\", or rename the file",
             table->name ? table->name : "", name);
     }
-    return catalogue_add(catalogue, table, NULL, error);
+    if (catalogue_add(catalogue, table, NULL, error)) {
+        return error->status;
+    }
+    Plugin *plugin = g_hash_table_lookup(catalogue->plugins, name);
+    if (!plugin->table.source_checksum) {
+        plugin->table.source_checksum =
+            keep(catalogue, g_strdup_printf("file %016" PRIx64, checksum_file(path)));
+    }
+    return SG_OK;
+}
+
+bool plugin_takes_path(const Plugin *plugin, const char *param)
+{
+    const SgParam *found = plugin->table.params;
+    while (found->name && !g_str_equal(found->name, param)) {
+        found++;
+    }
+    return found->is_path;
 }
 
 const Plugin *catalogue_load(SgCatalogue *catalogue, const char *name, SgError *error)
@@ -272,6 +297,7 @@ const Plugin *catalogue_recognise(SgCatalogue *catalogue, PluginRole role, const
         if (!plugin) {
             g_string_append_printf(unloadable, "\n  %s", rejection.message);
         } else if (plugin->role == role && plugin->table.recognise) {
+            NOTE_ACTIVITY(*name, NULL, "reading", path);
             const int32_t score = plugin->table.recognise(path);
             g_string_append_printf(tried, "%s%s", tried->len ? ", " : "", *name);
             best = score > best_score ? plugin : best;

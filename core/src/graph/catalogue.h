@@ -16,6 +16,8 @@ typedef struct {
     void *user_data;
 } Plugin;
 
+bool plugin_takes_path(const Plugin *plugin, const char *param);
+
 const Plugin *catalogue_load(SgCatalogue *catalogue, const char *name, SgError *error);
 SgStatus catalogue_add(SgCatalogue *catalogue, const SgPlugin *table, void *user_data,
                        SgError *error);

@@ -137,6 +137,8 @@ Graph *graph_new(Setting *settings, SgCatalogue *catalogue, SgError *error)
         .settings = settings,
         .producers = g_ptr_array_new_with_free_func((GDestroyNotify)module_free),
         .sinks = g_ptr_array_new_with_free_func((GDestroyNotify)module_free),
+        .accounts = g_key_file_new(),
+        .reused = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .condition_modules = g_ptr_array_new(),
         .event_modules = g_ptr_array_new(),
         .products = g_ptr_array_new(),
@@ -162,6 +164,8 @@ void graph_free(Graph *graph)
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++) {
         g_ptr_array_unref(arrays[i]);
     }
+    g_key_file_unref(graph->accounts);
+    g_hash_table_unref(graph->reused);
     setting_free(graph->settings);
     g_free(graph);
 }
@@ -255,7 +259,8 @@ char *graph_format(const Graph *graph, const Module *input, const Module *output
     setting_put(root, modules);
     add_resolved(modules, input);
     for (guint i = 0; i < graph->producers->len; i++) {
-        add_resolved(modules, graph->producers->pdata[i]);
+        const Module *module = graph->producers->pdata[i];
+        add_resolved(modules, !output || module->made->len > 0 ? module : NULL);
     }
     for (guint i = 0; i < graph->sinks->len; i++) {
         add_resolved(modules, graph->sinks->pdata[i]);
@@ -267,8 +272,19 @@ char *graph_format(const Graph *graph, const Module *input, const Module *output
     for (guint i = 0; i < graph->kept->len; i++) {
         setting_put(keep, setting_new_text(NULL, NULL, ((Product *)graph->kept->pdata[i])->label));
     }
-    if (setting_get(graph->settings, "reuse")) {
-        setting_put(root, setting_copy(setting_get(graph->settings, "reuse")));
+    const Setting *reused = setting_get(graph->settings, "reuse");
+    if (reused) {
+        Setting *list = setting_new(SETTING_LIST, "reuse", NULL);
+        setting_put(root, list);
+        for (guint i = 0; i < reused->children->len; i++) {
+            const Setting *label = reused->children->pdata[i];
+            if (!output || graph_find_product(graph->products, label->text)) {
+                setting_put(list, setting_copy(label));
+            }
+        }
+    }
+    if (setting_get(graph->settings, "unchecked")) {
+        setting_put(root, setting_copy(setting_get(graph->settings, "unchecked")));
     }
     if (graph->filter) {
         setting_put(root, setting_new_text("filter", NULL, graph->filter->label));

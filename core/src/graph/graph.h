@@ -2,14 +2,24 @@
 #ifndef CORE_GRAPH_GRAPH_H
 #define CORE_GRAPH_GRAPH_H
 
-#include "module.h"
+#include "account.h"
+
+/* Why a stored product is read, from the weakest reason to the strongest. */
+typedef enum {
+    READ_FOR_LACK_OF_INPUTS, /* or since the input outranks an installed chain's defaults */
+    READ_FOR_ANOTHER,        /* another product that is read rests on it */
+    READ_BY_CHAIN,           /* the chain's `reuse` */
+    READ_BY_OPTION,          /* --reuse */
+} ReadReason;
 
 typedef struct {
     Setting *settings;
     GPtrArray *producers; /* every Module that the chain declares, running or not */
     GPtrArray *sinks;     /* Module; those that the chain names under labels of its own */
+    Accounts *accounts;   /* of the input's products; after graph_audit(), of the job's */
 
     /* Set by graph_select(). */
+    GHashTable *reused;           /* label -> ReadReason, for those that no module may make */
     GPtrArray *condition_modules; /* those that run, each after what it reads */
     GPtrArray *event_modules;     /* likewise */
     GPtrArray *products;          /* all that exist in the job, by their index */
@@ -33,11 +43,15 @@ SgStatus graph_select(Graph *graph, const GPtrArray *offered, const SgOptions *o
                       SgError *error);
 /* Creates the running modules' products, and binds their ports. graph_select() calls it. */
 SgStatus graph_wire(Graph *graph, Module *module, GHashTable *needed, SgError *error);
+/* Once the conditions are made: refuses a stored product that disagrees with the job's settings or
+ * conditions, and gives every product its account. */
+SgStatus graph_audit(Graph *graph, const GPtrArray *offered, SgError *error);
 /* Puts each module on its device, and plans copies and lifetimes. Returns whether any is on the
  * GPU. */
 bool graph_place(Graph *graph, bool prefer_gpu);
 
-/* The chain with every default written out, to be freed. `input` and `output` may be NULL. */
+/* The chain with every default written out, to be freed. `input` and `output` may be NULL. The
+ * chain of an output has only the modules that ran. */
 char *graph_format(const Graph *graph, const Module *input, const Module *output);
 
 #endif

@@ -5,7 +5,6 @@
 typedef struct {
     Graph *graph;
     const GPtrArray *offered; /* NULL if the input is unknown */
-    GHashTable *reused;       /* labels */
     GHashTable *runnable;     /* Module -> 1 + whether it can run */
     GHashTable *needed;       /* labels */
     GPtrArray *order;         /* Module */
@@ -57,21 +56,60 @@ static const Wire *missing_input(Selection *selection, const Module *module)
     return NULL;
 }
 
-static bool is_reused(const Selection *selection, const Module *module)
+static ReadReason reason_to_read(const Selection *selection, const char *label)
 {
-    for (guint i = 0; i < module->outputs->len; i++) {
-        if (g_hash_table_contains(selection->reused, wire_at(module->outputs, i)->label)) {
-            return true;
+    return GPOINTER_TO_INT(g_hash_table_lookup(selection->graph->reused, label));
+}
+
+/* Has a stored product read, and with it all others of its module. Returns whether that is new. */
+static bool reuse(Selection *selection, const char *label, ReadReason reason)
+{
+    if (reason_to_read(selection, label) >= reason) {
+        return false;
+    }
+    g_hash_table_insert(selection->graph->reused, g_strdup(label), GINT_TO_POINTER(reason));
+    Module *module;
+    graph_find_output(selection->graph, label, &module);
+    for (guint i = 0; module && i < module->outputs->len; i++) {
+        reuse(selection, wire_at(module->outputs, i)->label, reason);
+    }
+    return true;
+}
+
+/* Whether the user set anything in a module, or in one that makes its conditions. */
+static bool is_users_choice(Selection *selection, const Module *module)
+{
+    bool is_chosen = false;
+    for (guint i = 0; i < module->settings->children->len; i++) {
+        const Setting *setting = module->settings->children->pdata[i];
+        is_chosen |=
+            setting->origin != FROM_INSTALLED_CHAIN && !g_str_equal(setting->name, "device");
+    }
+    for (guint i = 0; !is_chosen && i < module->inputs->len; i++) {
+        const Module *source = maker(selection, wire_at(module->inputs, i)->label);
+        is_chosen = source && is_users_choice(selection, source);
+    }
+    return is_chosen;
+}
+
+/* A module that reads nothing of the events, such as a field or a generator, only states what is
+ * given. The input knows that better than an installed chain. */
+static bool yields_to_input(Selection *selection, const Module *module)
+{
+    for (guint i = 0; i < module->inputs->len; i++) {
+        if (wire_at(module->inputs, i)->port->schema->kind != SG_CONDITION) {
+            return false;
         }
     }
-    return false;
+    return stored(selection, module->label) && !is_users_choice(selection, module);
 }
 
 static bool can_run(Selection *selection, Module *module)
 {
     int known = GPOINTER_TO_INT(g_hash_table_lookup(selection->runnable, module));
     if (!known) {
-        known = 1 + (!is_reused(selection, module) && !missing_input(selection, module));
+        known = 1 + (!reason_to_read(selection, module->label) &&
+                     !yields_to_input(selection, module) && !missing_input(selection, module));
         g_hash_table_insert(selection->runnable, module, GINT_TO_POINTER(known));
     }
     return known == 2;
@@ -161,25 +199,50 @@ static bool is_read(Selection *selection, const Product *product)
            !maker(selection, product->label);
 }
 
-/* Stored indices mean nothing in a product that is made anew, so what they point into is reused
- * too. Sets `changed` if that adds a label. */
-static SgStatus reuse_index_targets(Selection *selection, const Product *product, bool *changed)
+static bool is_made_for_each_event(Selection *selection, const char *label)
 {
-    for (uint32_t c = 0; c < product->schema.n_columns; c++) {
-        const char *target = product->columns[c].refers_to;
-        const Module *module = target ? maker(selection, target) : NULL;
-        if (!module || module_makes_conditions(module) ||
-            !g_hash_table_contains(selection->needed, target)) {
+    const Module *module = label ? maker(selection, label) : NULL;
+    return module && !module_makes_conditions(module) &&
+           g_hash_table_contains(selection->needed, label);
+}
+
+/* Stored indices mean nothing in a product that is made anew, so what a product points into, or
+ * matches row for row, is read too. Sets `changed` if that adds a label. */
+static SgStatus reuse_targets(Selection *selection, const Product *product, bool *changed)
+{
+    const ReadReason reason = MAX(reason_to_read(selection, product->label), READ_FOR_ANOTHER);
+    for (uint32_t c = 0; c <= product->schema.n_columns; c++) {
+        const bool is_index = c < product->schema.n_columns;
+        const char *target = is_index ? product->columns[c].refers_to : product->schema.rows_of;
+        if (!target || !g_hash_table_contains(selection->needed, target)) {
             continue;
         }
-        if (!stored(selection, target)) {
+        const bool is_made = is_made_for_each_event(selection, target);
+        if (is_made && !stored(selection, target)) {
             return error_set(selection->error, SG_INVALID,
-                             "the stored '%s' points into '%s', which the input does not have",
-                             product->label, target);
+                             "the stored '%s' %s '%s', which the input does not have",
+                             product->label, is_index ? "points into" : "has the rows of", target);
         }
-        *changed |= g_hash_table_add(selection->reused, (void *)target);
+        /* A product that the user holds also holds those that are read anyway. */
+        if (is_made || (reason > READ_FOR_ANOTHER && stored(selection, target) &&
+                        !product_is_condition(stored(selection, target)))) {
+            *changed |= reuse(selection, target, reason);
+        }
     }
     return SG_OK;
+}
+
+/* If a product can only be read, so are the stored ones that it was made from. */
+static void reuse_history(Selection *selection, const Product *product, bool *changed)
+{
+    Accounts *accounts = selection->graph->accounts;
+    g_autoptr(GPtrArray) ids = account_history(accounts, product->label, HISTORY_WHOLE);
+    for (guint i = 0; i < ids->len; i++) {
+        g_autofree char *label = account_get(accounts, ids->pdata[i], "label");
+        if (is_made_for_each_event(selection, label) && stored(selection, label)) {
+            *changed |= reuse(selection, label, READ_FOR_ANOTHER);
+        }
+    }
 }
 
 static SgStatus mark(Selection *selection, const Setting *wanted)
@@ -199,8 +262,14 @@ static SgStatus mark(Selection *selection, const Setting *wanted)
         }
         for (guint i = 0; selection->offered && i < selection->offered->len; i++) {
             const Product *product = selection->offered->pdata[i];
-            if (is_read(selection, product) && reuse_index_targets(selection, product, &changed)) {
+            if (!is_read(selection, product)) {
+                continue;
+            }
+            if (reuse_targets(selection, product, &changed)) {
                 return SG_INVALID;
+            }
+            if (reason_to_read(selection, product->label) < READ_BY_CHAIN) {
+                reuse_history(selection, product, &changed);
             }
         }
     }
@@ -217,7 +286,7 @@ static SgStatus read_reuse(Selection *selection, const char *const *labels)
                       *labels);
             return error_suggest(selection->error, *labels, names);
         }
-        g_hash_table_add(selection->reused, (void *)*labels);
+        reuse(selection, *labels, READ_BY_OPTION);
     }
     return SG_OK;
 }
@@ -230,7 +299,7 @@ static SgStatus read_chain_reuse(Selection *selection)
         const Setting *label = list->children->pdata[i];
         Module *module;
         if (stored(selection, label->text)) {
-            g_hash_table_add(selection->reused, label->text);
+            reuse(selection, label->text, READ_BY_CHAIN);
         } else if (!graph_find_output(selection->graph, label->text, &module)) {
             return refuse_unknown(selection, label->place, label->text);
         }
@@ -284,7 +353,7 @@ static Setting *read_keep(Selection *selection, const char *const *labels)
         }
         for (guint i = 0; selection->offered && i < selection->offered->len; i++) {
             const Product *product = selection->offered->pdata[i];
-            g_hash_table_add(selection->reused, (void *)product->label);
+            reuse(selection, product->label, READ_BY_CHAIN);
             setting_put(keep, setting_new_text(NULL, "--keep", product->label));
         }
     }
@@ -364,11 +433,10 @@ static SgStatus collect_wanted(Selection *selection, const Setting *wanted, bool
 SgStatus graph_select(Graph *graph, const GPtrArray *offered, const SgOptions *options,
                       SgError *error)
 {
-    g_autoptr(GHashTable) reused = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) runnable = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) needed = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) order = g_ptr_array_new();
-    Selection selection = {graph, offered, reused, runnable, needed, order, error};
+    Selection selection = {graph, offered, runnable, needed, order, error};
 
     if (read_reuse(&selection, options->reuse) || read_chain_reuse(&selection)) {
         return error->status;

@@ -30,10 +30,14 @@ static const Wire *find_port(const GArray *wires, const char *name)
     return NULL;
 }
 
-/* The label that an input's index columns for `role` point into, if the module reads any. */
+/* The label that plays `role` for an input: what its rows match, or what an index column that the
+ * module reads points into. */
 static const char *handed_down(const Wire *wire, const char *role)
 {
     const SgSchema *schema = wire->port->schema;
+    if (wire->binding && g_strcmp0(schema->rows_of, role) == 0) {
+        return wire->binding->product->schema.rows_of;
+    }
     for (uint32_t m = 0; wire->binding && m < wire->binding->n_members; m++) {
         const uint32_t array = wire->binding->members[m].array;
         const Product *product = wire->binding->product;
@@ -60,44 +64,71 @@ static SgStatus find_role(const Module *module, const char *role, const char **t
         const char *own = handed_down(wire, role);
         if (own && *target && !g_str_equal(own, *target)) {
             return error_set(error, SG_INVALID,
-                             "%s: module '%s' takes '%s' as its %s, but its input '%s' points "
-                             "into '%s'",
+                             "%s: module '%s' takes '%s' as its %s, but its input '%s' %s '%s'",
                              port && port->is_named ? port->place : wire->place, module->label,
-                             *target, role, wire->label, own);
+                             *target, role, wire->label,
+                             g_strcmp0(wire->port->schema->rows_of, role) == 0 ? "has the rows of"
+                                                                               : "points into",
+                             own);
         }
         *target = own ? own : *target;
     }
     return SG_OK;
 }
 
-static SgStatus check_indices(const Module *module, const SgSchema *schema, SgError *error)
+static SgStatus check_input_roles(const Module *module, const Wire *wire, SgError *error)
 {
+    const SgSchema *schema = wire->port->schema;
+    const char *target = NULL;
     for (uint32_t c = 0; c < schema->n_columns; c++) {
         const char *role = sg_schema_column(schema, c)->refers_to;
-        const char *target;
         if (role && find_role(module, role, &target, error)) {
             return error->status;
         }
+    }
+    if (!wire->binding) {
+        return SG_OK;
+    }
+    /* Where the product's maker does not say these, its reader's word counts. */
+    Product *product = wire->binding->product;
+    if (schema->rows_of) {
+        if (find_role(module, schema->rows_of, &target, error)) {
+            return error->status;
+        }
+        product->schema.rows_of = product_keep_string(product, target);
+    }
+    if (!product->schema.relative_to) {
+        product->schema.relative_to = product_keep_string(product, schema->relative_to);
     }
     return SG_OK;
 }
 
-/* Turns the roles that an output's index columns name into labels. */
-static SgStatus resolve_indices(const Module *module, Product *product, SgError *error)
+/* Turns a role that an output names into a label, or into `otherwise` if nothing plays it. */
+static SgStatus resolve_role(const Module *module, Product *product, const char **role,
+                             const char *otherwise, SgError *error)
+{
+    const char *target = NULL;
+    if (*role && find_role(module, *role, &target, error)) {
+        return error->status;
+    }
+    const Wire *sibling = *role && !target ? find_port(module->outputs, *role) : NULL;
+    *role = product_keep_string(product, target ? target : sibling ? sibling->label : otherwise);
+    return SG_OK;
+}
+
+static SgStatus resolve_roles(const Module *module, Product *product, SgError *error)
 {
     for (uint32_t c = 0; c < product->schema.n_columns; c++) {
-        const char *role = product->columns[c].refers_to;
-        const char *target = NULL;
-        if (role && find_role(module, role, &target, error)) {
+        const char **role = &product->columns[c].refers_to;
+        if (resolve_role(module, product, role, *role, error)) {
             return error->status;
         }
-        const Wire *sibling = role && !target ? find_port(module->outputs, role) : NULL;
-        if (target || sibling) {
-            product->columns[c].refers_to =
-                product_keep_string(product, target ? target : sibling->label);
-        }
     }
-    return SG_OK;
+    SgSchema *schema = &product->schema;
+    const bool is_wrong =
+        resolve_role(module, product, &schema->rows_of, NULL, error) ||
+        resolve_role(module, product, &schema->relative_to, schema->relative_to, error);
+    return is_wrong ? error->status : SG_OK;
 }
 
 static SgStatus add_output(Graph *graph, Module *module, Wire *wire, SgError *error)
@@ -125,7 +156,7 @@ SgStatus graph_wire(Graph *graph, Module *module, GHashTable *needed, SgError *e
         }
     }
     for (guint i = 0; i < module->inputs->len; i++) {
-        if (check_indices(module, wire_at(module->inputs, i)->port->schema, error)) {
+        if (check_input_roles(module, wire_at(module->inputs, i), error)) {
             return error->status;
         }
     }
@@ -138,7 +169,7 @@ SgStatus graph_wire(Graph *graph, Module *module, GHashTable *needed, SgError *e
     }
     for (guint i = 0; i < module->outputs->len; i++) {
         const Binding *binding = wire_at(module->outputs, i)->binding;
-        if (binding && resolve_indices(module, binding->product, error)) {
+        if (binding && resolve_roles(module, binding->product, error)) {
             return error->status;
         }
     }

@@ -1,5 +1,6 @@
 #include "input.h"
 
+#include "graph/stored_accounts.h"
 #include "paths.h"
 
 #include <inttypes.h>
@@ -33,14 +34,45 @@ static Module *choose_reader(const Input *input, const char *path, SgError *erro
     return plugin ? module_new("input", plugin, settings, error) : NULL;
 }
 
+/* A chain's own reader gives way to an event file, which needs no settings. Any other reader that
+ * the user names or configures has to be the one that is used. */
+static SgStatus check_reader_is_users(const Input *input, const Source *source, SgError *error)
+{
+    const Setting *settings = setting_get(setting_get(input->graph->settings, "modules"), "input");
+    const Setting *named = setting_get(settings, "plugin");
+    const char *used = source->module->plugin->table.name;
+    if (!named || g_str_equal(named->text, used)) {
+        return SG_OK;
+    }
+    for (guint i = 0; i < settings->children->len; i++) {
+        const Setting *setting = settings->children->pdata[i];
+        if (setting->origin >= (source->provenance ? FROM_COMMAND : FROM_OWN_CHAIN)) {
+            return error_set(error, SG_INVALID,
+                             "%s: this is for the reader %s, which cannot read %s; %s can",
+                             setting->place, named->text, source->name, used);
+        }
+    }
+    return SG_OK;
+}
+
 Source *input_open_source(const Input *input, const char *path, SgError *error)
 {
     Module *module = choose_reader(input, path, error);
-    if (module) {
-        module_start_paths_from(module, input->working_folder);
+    if (!module) {
+        return NULL;
     }
-    return module ? source_open(module, path, input->max_events, input->condition_budget, error)
-                  : NULL;
+    module_start_paths_from(module, input->working_folder);
+    g_autoptr(Source) source =
+        source_open(module, path, input->max_events, input->condition_budget, error);
+    return source && !check_reader_is_users(input, source, error) ? g_steal_pointer(&source) : NULL;
+}
+
+static SgStatus add_accounts(const Input *input, const Source *source, SgError *error)
+{
+    return accounts_add_input(input->graph->accounts, source->module, source->products,
+                              source->provenance, input->catalogue, error)
+               ? error_prefix(error, "%s: ", source->name)
+               : SG_OK;
 }
 
 /* A reader that the chain gives a file of its own needs no input. */
@@ -92,7 +124,7 @@ SgStatus input_open(Input *input, bool is_plan, SgError *error)
         }
     }
     input->first = input->current = input_open_source(input, input->paths[0], error);
-    return input->first ? SG_OK : error->status;
+    return input->first ? add_accounts(input, input->first, error) : error->status;
 }
 
 static SgStatus want_products(const Input *input, Source *source, SgError *error)
@@ -184,7 +216,7 @@ SgStatus input_connect(Input *input, SgError *error)
     add_files(input, input->first, input->paths[0]);
     for (guint i = 1; input->paths[0] && input->paths[i]; i++) {
         g_autoptr(Source) later = open_later_source(input, input->paths[i], error);
-        if (!later) {
+        if (!later || add_accounts(input, later, error)) {
             return error->status;
         }
         add_files(input, later, input->paths[i]);

@@ -45,14 +45,14 @@ SgProvenance *provenance_copy(const SgProvenance *provenance)
 {
     SgProvenance own;
     sized_copy(&own, sizeof own, provenance, provenance->size, 1);
-    const char *const texts[] = {own.version, own.chain, own.record};
+    const char *const texts[] = {own.version, own.chain, own.record, own.accounts};
     size_t size = sizeof(SgProvenance);
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         size += (texts[i] ? strlen(texts[i]) : 0) + 1;
     }
     SgProvenance *copy = g_malloc(size);
     *copy = (SgProvenance){sizeof(SgProvenance), .is_unfinished = own.is_unfinished};
-    const char **const members[] = {&copy->version, &copy->chain, &copy->record};
+    const char **const members[] = {&copy->version, &copy->chain, &copy->record, &copy->accounts};
     char *next = (char *)(copy + 1);
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         *members[i] = next;

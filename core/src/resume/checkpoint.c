@@ -100,9 +100,32 @@ static bool has_same_events(Input *input, const Record *earlier)
     return sum == earlier->events_read;
 }
 
+/* The events so far keep their accounts, beside those of the events to come. */
+static SgStatus continue_accounts(Checkpoint *checkpoint, const SgProvenance *provenance,
+                                  const char *const *mended, SgError *error)
+{
+    g_autoptr(Accounts) own = accounts_parse(checkpoint->provenance.accounts);
+    g_autoptr(Accounts) earlier = accounts_parse(provenance->accounts);
+    if (!earlier) {
+        return error_set(error, SG_INVALID, "the accounts of its products are damaged");
+    }
+    g_autofree char *plugin = accounts_changed_plugin(own, earlier, mended);
+    if (plugin) {
+        return error_set(
+            error, SG_INVALID,
+            "it was made by another version of plugin %s; --mended %s keeps its events "
+            "all the same",
+            plugin, plugin);
+    }
+    accounts_join(own, earlier, mended);
+    checkpoint->provenance.accounts = checkpoint->accounts_text = accounts_format(own);
+    return SG_OK;
+}
+
 /* Fails with SG_INVALID unless the earlier job did what this one does. */
 static SgStatus check_same_job(Checkpoint *checkpoint, const Record *earlier,
-                               const SgProvenance *provenance, SgError *error)
+                               const SgProvenance *provenance, const SgOptions *options,
+                               SgError *error)
 {
     const Record *own = &checkpoint->record;
     if (read_whole_input(checkpoint, earlier, error)) {
@@ -121,7 +144,7 @@ static SgStatus check_same_job(Checkpoint *checkpoint, const Record *earlier,
         !has_same_events(checkpoint->input, earlier)) {
         return error_set(error, SG_INVALID, "it was made before the input changed");
     }
-    return SG_OK;
+    return continue_accounts(checkpoint, provenance, options->mended, error);
 }
 
 static void adopt(Checkpoint *checkpoint, Record *earlier)
@@ -136,7 +159,7 @@ static void adopt(Checkpoint *checkpoint, Record *earlier)
                   (const uint64_t *)record->tallies->data);
 }
 
-static SgStatus take_up_complete(Checkpoint *checkpoint, SgError *error)
+static SgStatus take_up_complete(Checkpoint *checkpoint, const SgOptions *options, SgError *error)
 {
     g_autofree SgProvenance *provenance = NULL;
     g_auto(Record) earlier = {0};
@@ -146,7 +169,7 @@ static SgStatus take_up_complete(Checkpoint *checkpoint, SgError *error)
     if (!provenance || !record_parse(&earlier, provenance->record) || !earlier.is_complete) {
         return error_set(error, SG_INVALID, "it is not the output of a complete run");
     }
-    if (check_same_job(checkpoint, &earlier, provenance, error)) {
+    if (check_same_job(checkpoint, &earlier, provenance, options, error)) {
         return error->status;
     }
     adopt(checkpoint, &earlier);
@@ -154,7 +177,7 @@ static SgStatus take_up_complete(Checkpoint *checkpoint, SgError *error)
     return SG_OK;
 }
 
-static SgStatus take_up_unfinished(Checkpoint *checkpoint, bool may_resume, SgError *error)
+static SgStatus take_up_unfinished(Checkpoint *checkpoint, const SgOptions *options, SgError *error)
 {
     g_autofree SgProvenance *provenance = NULL;
     g_auto(Record) earlier = {0};
@@ -164,13 +187,13 @@ static SgStatus take_up_unfinished(Checkpoint *checkpoint, bool may_resume, SgEr
     if (!provenance || !record_parse(&earlier, provenance->record) || earlier.events == 0) {
         return SG_OK;
     }
-    if (!may_resume) {
+    if (!options->resume) {
         return error_set(error, SG_INVALID,
                          "an earlier run stopped after %" PRIu64 " event%s; --resume continues it, "
                          "and --force starts afresh",
                          earlier.events, earlier.events == 1 ? "" : "s");
     }
-    if (check_same_job(checkpoint, &earlier, provenance, error)) {
+    if (check_same_job(checkpoint, &earlier, provenance, options, error)) {
         return error->status == SG_INVALID ? error_append(error, "; --force starts afresh")
                                            : error->status;
     }
@@ -188,12 +211,12 @@ static SgStatus take_up(Checkpoint *checkpoint, const SgOptions *options, SgErro
     if (options->overwrite && !options->resume) {
         return SG_OK;
     }
-    if ((!exists || options->overwrite) && take_up_unfinished(checkpoint, options->resume, error) &&
+    if ((!exists || options->overwrite) && take_up_unfinished(checkpoint, options, error) &&
         !options->overwrite) {
         return error_prefix(error, "cannot %s %s: ", options->resume ? "resume" : "write", path);
     }
     if (exists && options->resume && !checkpoint->is_resumed &&
-        take_up_complete(checkpoint, error) && !options->overwrite) {
+        take_up_complete(checkpoint, options, error) && !options->overwrite) {
         error->status = SG_INVALID;
         error_prefix(error, "%s already exists, and ", path);
         return error_append(error, "; --force replaces it");
@@ -268,6 +291,8 @@ SgStatus checkpoint_open(Checkpoint *checkpoint, Input *input, Sinks *sinks, Rep
             ? *report->public.provenance
             : (SgProvenance){sizeof(SgProvenance), sg_version(), report->public.chain};
     checkpoint->provenance.is_unfinished = input->unfinished != NULL;
+    checkpoint->provenance.accounts =
+        checkpoint->is_merge ? checkpoint->accounts_text : report->public.accounts;
     const bool is_recorded = sinks_can_resume(sinks);
     if ((options->resume && check_resumable(checkpoint, error)) ||
         (is_recorded && !checkpoint->is_merge && describe_job(checkpoint, options, error)) ||
@@ -341,4 +366,5 @@ void checkpoint_clear(Checkpoint *checkpoint)
     checkpoint_close(checkpoint, false, &unused);
     record_clear(&checkpoint->record);
     g_free(checkpoint->record_text);
+    g_free(checkpoint->accounts_text);
 }

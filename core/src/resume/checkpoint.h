@@ -10,12 +10,12 @@ typedef struct {
     Input *input;
     Sinks *sinks;
     Report *report;
-    Record record; /* in a merge, parts_check() fills it */
+    Record record; /* in a merge, parts_check() fills this and the accounts */
     bool is_merge;
     bool is_resumed;
     bool has_nothing_to_do; /* the output is there and complete */
     SgProvenance provenance;
-    char *record_text;
+    char *record_text, *accounts_text;
     double interval, next_checkpoint; /* in seconds; the latter is on the monotonic clock */
     double longest_interval;
 } Checkpoint;

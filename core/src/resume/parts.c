@@ -6,11 +6,13 @@ typedef struct {
     char *path;
     guint n_products;
     Record record;
+    Accounts *accounts;
 } Part;
 
 static void part_clear(void *part)
 {
     record_clear(&((Part *)part)->record);
+    g_clear_pointer(&((Part *)part)->accounts, g_key_file_unref);
 }
 
 static Part *part_at(const GArray *parts, guint index)
@@ -38,7 +40,11 @@ static SgStatus add_part(GArray *parts, const Input *input, char *path, SgProven
     }
     Part part = {path, source->products->len};
     record_parse(&part.record, source->provenance->record);
+    part.accounts = accounts_parse(source->provenance->accounts);
     g_array_append_val(parts, part);
+    if (!part.accounts) {
+        return error_set(error, SG_FAILED, "%s: the accounts of its products are damaged", path);
+    }
     if (!part.record.is_complete) {
         return error_set(error, SG_INVALID, "%s is incomplete; finish its run with --resume", path);
     }
@@ -93,7 +99,27 @@ static void add_totals(Record *whole, const Record *part)
     }
 }
 
-SgStatus parts_check(Input *input, Record *whole, SgError *error)
+/* Leaves the accounts of the whole in the first part. */
+static SgStatus join_accounts(const GArray *parts, const char *const *mended, SgError *error)
+{
+    const Part *first = part_at(parts, 0);
+    for (guint i = 1; i < parts->len; i++) {
+        const Part *part = part_at(parts, i);
+        g_autofree char *plugin = accounts_changed_plugin(first->accounts, part->accounts, mended);
+        plugin = plugin ? plugin : accounts_changed_plugin(part->accounts, first->accounts, mended);
+        if (plugin) {
+            return error_set(error, SG_INVALID,
+                             "%s and %s were made by different versions of plugin %s; --mended %s "
+                             "joins them all the same",
+                             first->path, part->path, plugin, plugin);
+        }
+        accounts_join(first->accounts, part->accounts, mended);
+    }
+    return SG_OK;
+}
+
+SgStatus parts_check(Input *input, const char *const *mended, Record *whole, char **accounts,
+                     SgError *error)
 {
     g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(Part));
     g_array_set_clear_func(parts, part_clear);
@@ -107,9 +133,10 @@ SgStatus parts_check(Input *input, Record *whole, SgError *error)
         return error_set(error, SG_INVALID, "there are no parts to merge");
     }
     g_array_sort(parts, by_shard);
-    if (check_each_once(parts, error)) {
+    if (check_each_once(parts, error) || join_accounts(parts, mended, error)) {
         return error->status;
     }
+    *accounts = accounts_format(part_at(parts, 0)->accounts);
     *whole = part_at(parts, 0)->record;
     whole->tallies = g_array_copy(whole->tallies);
     whole->n_shards = 1;

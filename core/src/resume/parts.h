@@ -6,6 +6,7 @@
 
 /* Before input_open(): checks that its paths are such parts, and sorts them. `whole` becomes the
  * record that a single job would have written; clear it either way. */
-SgStatus parts_check(Input *input, Record *whole, SgError *error);
+SgStatus parts_check(Input *input, const char *const *mended, Record *whole, char **accounts,
+                     SgError *error);
 
 #endif

@@ -135,6 +135,8 @@ Product *product_new(const char *label, const SgSchema *schema, const char *cons
         .name = product_keep_string(product, schema->name),
         .description = product_keep_string(product, schema->description),
         .kind = schema->kind,
+        .rows_of = product_keep_string(product, schema->rows_of),
+        .relative_to = product_keep_string(product, schema->relative_to),
     };
     const char *list_count = NULL;
     for (uint32_t i = 0; i < schema->n_columns; i++) {

@@ -44,21 +44,31 @@ static uint32_t first_bad_element(const SgColumn *column, const void *values, ui
     return i;
 }
 
+static uint32_t rows_in_event(const Table *table, uint32_t event)
+{
+    return table_event_rows(table, ROWS, product_is_condition(table->product) ? 0 : event);
+}
+
 SgStatus table_check_event(const Table *table, uint32_t event,
                            const Table *(*find_target)(const void *context, const char *label),
                            const void *context, SgError *error)
 {
     const Product *product = table->product;
+    const char *rows_of = product->schema.rows_of;
+    const Table *model = rows_of ? find_target(context, rows_of) : NULL;
+    if (model && table_event_rows(table, ROWS, event) != rows_in_event(model, event)) {
+        return error_set(error, SG_FAILED,
+                         "'%s' has %u rows, but needs one for each of the %u of '%s'",
+                         product->label, table_event_rows(table, ROWS, event),
+                         rows_in_event(model, event), rows_of);
+    }
     for (uint32_t c = 0; c < product->schema.n_columns; c++) {
         const SgColumn *column = &product->columns[c];
         const Table *target = column->refers_to ? find_target(context, column->refers_to) : NULL;
         if (!target && column->type != SG_FLOAT32 && column->type != SG_FLOAT64) {
             continue;
         }
-        const uint32_t limit =
-            !target
-                ? 0
-                : table_event_rows(target, ROWS, product_is_condition(target->product) ? 0 : event);
+        const uint32_t limit = target ? rows_in_event(target, event) : 0;
         const uint32_t count = table_event_rows(table, product->arrays[c].extent, event);
         const uint32_t bad =
             first_bad_element(column, table_event_array(table, c, event), count, limit);

@@ -45,17 +45,20 @@ static SgStatus tell_provenance(EventFile *self, SgCall *call, const char *path)
                        "up to format version %u",
                        path, version, program ? program : "(unknown)", EVENT_FORMAT_VERSION);
     }
-    if (!program || !chain) {
+    g_autofree char *accounts = hdf5_read_text(self->file, ACCOUNTS_ATTRIBUTE);
+    if (!program || !chain || (!accounts && H5Aexists(self->file, ACCOUNTS_ATTRIBUTE) != 0)) {
         return sg_fail(call, "%s: the attribute '%s' is missing or damaged", path,
-                       program ? "chain" : "program_version");
+                       !program ? "program_version"
+                       : !chain ? "chain"
+                                : ACCOUNTS_ATTRIBUTE);
     }
     g_autofree char *record = hdf5_read_text(self->file, RECORD_ATTRIBUTE);
     /* A file that another program wrote may have no record. */
     const bool is_unfinished = (record && !strstr(record, "\ncomplete 1\n")) ||
                                H5Aexists(self->file, CHECKPOINT_ATTRIBUTE) > 0 ||
                                H5Aexists(self->file, UNFINISHED_INPUT_ATTRIBUTE) > 0;
-    sg_tell_provenance(
-        call, &(SgProvenance){sizeof(SgProvenance), program, chain, record, is_unfinished});
+    sg_tell_provenance(call, &(SgProvenance){sizeof(SgProvenance), program, chain, record,
+                                             is_unfinished, accounts});
     return call->status;
 }
 

@@ -83,6 +83,20 @@ static SgStatus write_preamble(EventFileWriter *self, SgCall *call, const SgSink
     return call->status;
 }
 
+/* A resumed job has new accounts if a plugin was mended. */
+static SgStatus write_accounts(EventFileWriter *self, SgCall *call, const char *accounts)
+{
+    const hid_t file = self->output.file;
+    g_autofree char *stored = hdf5_read_text(file, ACCOUNTS_ATTRIBUTE);
+    if (g_strcmp0(stored, accounts) == 0 ||
+        output_file_reserve(&self->output, call, strlen(accounts)) != SG_OK) {
+        return call->status;
+    }
+    return output_file_check(&self->output, call,
+                             (!stored || H5Adelete(file, ACCOUNTS_ATTRIBUTE) >= 0) &&
+                                 hdf5_write_text(file, ACCOUNTS_ATTRIBUTE, accounts));
+}
+
 /* Reserves the room to take the batch and then commit. */
 static SgStatus reserve(EventFileWriter *self, SgCall *call, const SgBatch *batch)
 {
@@ -140,7 +154,9 @@ static SgStatus tell_provenance(SgCall *call, const char *path, hid_t access, bo
     g_autofree char *version = hdf5_read_text(file, "program_version");
     g_autofree char *chain = hdf5_read_text(file, "chain");
     g_autofree char *record = stored_record_read(file);
-    sg_tell_provenance(call, &(SgProvenance){sizeof(SgProvenance), version, chain, record});
+    g_autofree char *accounts = hdf5_read_text(file, ACCOUNTS_ATTRIBUTE);
+    sg_tell_provenance(
+        call, &(SgProvenance){sizeof(SgProvenance), version, chain, record, .accounts = accounts});
     return call->status;
 }
 
@@ -177,7 +193,9 @@ static SgStatus open_sink(void *module, SgCall *call, const SgSinkRequest *reque
         (!request->resume && write_preamble(self, call, request) != SG_OK)) {
         return call->status;
     }
-    return open_groups(self, call, !request->resume);
+    return write_accounts(self, call, request->provenance->accounts) == SG_OK
+               ? open_groups(self, call, !request->resume)
+               : call->status;
 }
 
 static SgStatus write_batch(void *module, SgCall *call, const SgBatch *batch)

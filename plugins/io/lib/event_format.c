@@ -20,7 +20,9 @@ bool event_format_write_schema(hid_t group, const SgSchema *schema)
 {
     return hdf5_write_text(group, "schema", schema->name) &&
            hdf5_write_text(group, "kind", kind_names[schema->kind]) &&
-           hdf5_write_text(group, "description", schema->description);
+           hdf5_write_text(group, "description", schema->description) &&
+           hdf5_write_text(group, "rows_of", schema->rows_of) &&
+           hdf5_write_text(group, "relative_to", schema->relative_to);
 }
 
 bool event_format_write_column(hid_t dataset, const SgColumn *column, uint32_t position)
@@ -46,6 +48,8 @@ bool event_format_read_schema(hid_t group, SgSchema *schema, GStringChunk *texts
 {
     schema->name = read_text(group, "schema", texts);
     schema->description = read_text(group, "description", texts);
+    schema->rows_of = read_text(group, "rows_of", texts);
+    schema->relative_to = read_text(group, "relative_to", texts);
     g_autofree char *kind_name = hdf5_read_text(group, "kind");
     for (size_t kind = 0; kind < G_N_ELEMENTS(kind_names); kind++) {
         if (g_strcmp0(kind_name, kind_names[kind]) == 0) {

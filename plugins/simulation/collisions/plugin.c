@@ -176,7 +176,7 @@ static const SgPort outputs[] = {
     {0},
 };
 
-SG_PLUGIN(Collisions, .name = "collisions",
+SG_PLUGIN(Collisions, .name = "collisions", .simulates = true,
           .help = "Generates one hard proton collision with jets, and soft ones around it",
           .params = params, .inputs = inputs, .outputs = outputs, .prepare = prepare,
           .produce_cpu = produce);

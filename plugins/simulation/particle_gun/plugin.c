@@ -75,6 +75,6 @@ static const SgPort outputs[] = {
     {0},
 };
 
-SG_PLUGIN(ParticleGun, .name = "particle_gun",
+SG_PLUGIN(ParticleGun, .name = "particle_gun", .simulates = true,
           .help = "Shoots charged particles from one point of the beam spot", .params = params,
           .inputs = inputs, .outputs = outputs, .prepare = prepare, .produce_cpu = produce);

@@ -162,12 +162,13 @@ static const SgPort inputs[] = {
 static const SgPort outputs[] = {
     SG_OUTPUT(SimulateHits, hits, SgHits,
               .help = "The hits by particle, in order of flight; then the noise"),
-    SG_OUTPUT(SimulateHits, truth, SgTruthLinks, .help = "The particle behind each hit"),
+    SG_OUTPUT(SimulateHits, truth, SgTruthLinks, .rows_of = "hits",
+              .help = "The particle behind each hit"),
     SG_OUTPUT(SimulateHits, seen, SgParticleHits, .help = "The hits and layers of each particle"),
     {0},
 };
 
-SG_PLUGIN(SimulateHits, .name = "simulate_hits",
+SG_PLUGIN(SimulateHits, .name = "simulate_hits", .simulates = true,
           .help = "Sends particles through any detector, and smears their crossings into hits",
           .params = params, .inputs = inputs, .outputs = outputs, .prepare = prepare,
           .produce_cpu = produce);

@@ -81,13 +81,14 @@ static const SgPort inputs[] = {
 static const SgPort outputs[] = {
     SG_OUTPUT(SimulatePixels, digis, SgDigis,
               .help = "The pixels that fired, each once, by module, column and row"),
-    SG_OUTPUT(SimulatePixels, truth, SgTruthLinks, .help = "The particles behind each digi"),
+    SG_OUTPUT(SimulatePixels, truth, SgTruthLinks, .rows_of = "digis",
+              .help = "The particles behind each digi"),
     SG_OUTPUT(SimulatePixels, crossings, SgCrossings, .optional = true,
               .help = "Where the particles really went"),
     {0},
 };
 
-SG_PLUGIN(SimulatePixels, .name = "simulate_pixels",
+SG_PLUGIN(SimulatePixels, .name = "simulate_pixels", .simulates = true,
           .help = "Sends particles through a pixel detector, down to the pixels that fire",
           .params = params, .inputs = inputs, .outputs = outputs, .prepare = prepare,
           .produce_cpu = simulate_pixels_cpu);

@@ -236,7 +236,7 @@ static const SgPort outputs[] = {
     {0},
 };
 
-SG_PLUGIN(SimulateShowers, .name = "simulate_showers",
+SG_PLUGIN(SimulateShowers, .name = "simulate_showers", .simulates = true,
           .help = "Sends particles into a calorimeter, down to the energies of its cells",
           .params = params, .inputs = inputs, .outputs = outputs, .prepare = prepare,
           .produce_cpu = produce);

@@ -99,7 +99,7 @@ static const SgPort inputs[] = {
              .help = "The clusters, which hits follow row for row"),
     SG_INPUT(HitTruth, members, SgClusterMembers, .default_label = "clusters.members",
              .help = "The cluster of each digi"),
-    SG_INPUT(HitTruth, digi_truth, SgTruthLinks, .default_label = "digis.truth",
+    SG_INPUT(HitTruth, digi_truth, SgTruthLinks, .rows_of = "digis", .default_label = "digis.truth",
              .help = "The particles behind each digi"),
     SG_INPUT(HitTruth, particles, SgParticles, .columns = SG_NAMES("charge"),
              .help = "The particles"),

@@ -236,7 +236,8 @@ static const SgParam params[] = {
 static const SgPort inputs[] = {
     SG_INPUT(Validate, tracks, SgTracks, .columns = SG_NAMES("n_hits", "hits"),
              .help = "The tracks to judge"),
-    SG_INPUT(Validate, hit_truth, SgTruthLinks, .columns = SG_NAMES("n_particles", "particles"),
+    SG_INPUT(Validate, hit_truth, SgTruthLinks, .rows_of = "hits",
+             .columns = SG_NAMES("n_particles", "particles"),
              .optional_columns = SG_NAMES("is_unknown"), .help = "The particles behind each hit"),
     SG_INPUT(Validate, particles, SgParticles,
              .columns = SG_NAMES("charge", "px", "py", "pz", "vx", "vy", "is_primary"),

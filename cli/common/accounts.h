@@ -1,0 +1,12 @@
+/* Telling the user what the accounts of products say; doc/formats.md has their format. */
+#ifndef CLI_COMMON_ACCOUNTS_H
+#define CLI_COMMON_ACCOUNTS_H
+
+#include "cli/cli.h"
+
+/* Prints how a product came about, after a comma, or nothing if the accounts do not tell. */
+void print_account(const char *accounts, const char *label);
+/* Says where a job overrules its input, or holds a stored product against a setting. */
+void say_overruled(const SgReport *report);
+
+#endif

@@ -1,0 +1,68 @@
+/* What made each product: its plugin, its settings, and the accounts of its inputs.
+ *
+ * Accounts are held as the key file that outputs store; doc/formats.md lists its keys. The group
+ * "product LABEL" names a product's account by its id. An id is a checksum of the account, and so
+ * of all that went into it. Texts that these functions return are the caller's to free. */
+#ifndef CORE_GRAPH_ACCOUNT_H
+#define CORE_GRAPH_ACCOUNT_H
+
+#include "module.h"
+
+typedef GKeyFile Accounts;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Accounts, g_key_file_unref)
+
+/* NULL if the text is damaged. */
+Accounts *accounts_parse(const char *text);
+/* The products, and the accounts that they rest on. */
+char *accounts_format(Accounts *accounts);
+
+/* ---- Reading ---- */
+
+/* The id of a product's account, or NULL. */
+char *account_of(Accounts *accounts, const char *label);
+/* NULL if there is no such account, or it lacks the key. */
+char *account_get(Accounts *accounts, const char *id, const char *key);
+/* A setting as account_setting_text() gave it, or NULL if the account does not tell. */
+char *account_get_setting(Accounts *accounts, const char *id, const char *name);
+/* The value in chain syntax. A file stands by its checksum, so that it may move. */
+char *account_setting_text(const Module *module, const Setting *setting);
+/* The checksum of a condition's rows. */
+char *condition_content(const Product *condition);
+
+typedef enum {
+    HISTORY_WHOLE,
+    /* Ends at conditions, and at simulated products, which stand for what a detector recorded. */
+    HISTORY_OF_RECONSTRUCTION,
+} History;
+
+/* The ids of a product's account, and of those that it rests on. */
+GPtrArray *account_history(Accounts *accounts, const char *label, History history);
+
+/* ---- Writing ---- */
+
+/* An account is filled in a key file of its own, and then filed. */
+GKeyFile *account_draft(const char *label);
+void account_draft_set(GKeyFile *draft, const char *key, const char *value);
+void account_draft_set_setting(GKeyFile *draft, const char *name, const char *text);
+/* Adds the account that `input` has at present. */
+void account_draft_add_input(GKeyFile *draft, Accounts *accounts, const char *input);
+/* Makes the draft its product's account. `origin` is "made" or "read". */
+void accounts_file(Accounts *accounts, GKeyFile *draft, const char *origin);
+
+/* Files the account of a product that a module, or a reader, makes. Its inputs have theirs. */
+void accounts_add(Accounts *accounts, const Module *maker, const Product *product);
+/* Says more about a product, such as the setting that it was held against. */
+void accounts_note(Accounts *accounts, const char *label, const char *key, const char *text);
+void accounts_forget(Accounts *accounts, const char *label);
+
+/* Gives a product its account in `other`. If it has another already, it gets one with both as its
+ * parts, which names the `mended` plugins, if any. */
+void accounts_join_product(Accounts *accounts, Accounts *other, const char *label,
+                           const char *const *mended);
+/* The same for all products. */
+void accounts_join(Accounts *accounts, Accounts *other, const char *const *mended);
+/* A plugin, not among `mended`, that made a product of `accounts` from a source code that did not
+ * make it in `other`; or NULL. */
+char *accounts_changed_plugin(Accounts *accounts, Accounts *other, const char *const *mended);
+
+#endif

@@ -1,0 +1,274 @@
+/* Comparing what made the stored products that a job reads with what the job itself would do. */
+#include "graph.h"
+
+typedef struct {
+    Graph *graph;
+    const GPtrArray *offered;
+    const Product *product; /* the one that is read */
+    ReadReason reason;
+    GPtrArray *history;  /* its ids */
+    GHashTable *visited; /* Module */
+    SgError *error;
+} Audit;
+
+/* ---- Conditions ---- */
+
+/* Fails if the job has a condition of that label with other content. */
+static SgStatus check_condition(const Audit *audit, const char *label, const char *content)
+{
+    const Product *used = graph_find_product(audit->graph->products, label);
+    used = used ? used : graph_find_product(audit->offered, label);
+    g_autofree char *now = used && used->condition[HOST] ? condition_content(used) : NULL;
+    if (!now || g_str_equal(now, content)) {
+        return SG_OK;
+    }
+    return error_set(audit->error, SG_INVALID,
+                     "%s%sthe stored '%s' was made with another '%s' than this job has, and this "
+                     "job does not make it again; keep the '%s' that made it, or start from the "
+                     "data that it was made from",
+                     used->producer ? used->producer->settings->place : "",
+                     used->producer ? ": " : "", audit->product->label, label, label);
+}
+
+static SgStatus check_conditions(const Audit *audit)
+{
+    Accounts *accounts = audit->graph->accounts;
+    const Product *product = audit->product;
+    const char *relative_to = product->schema.relative_to;
+    const Product *origin = relative_to ? graph_find_product(audit->offered, relative_to) : NULL;
+    g_autofree char *stored = origin && origin->condition[HOST] ? condition_content(origin) : NULL;
+    if (stored && check_condition(audit, relative_to, stored)) {
+        return SG_INVALID;
+    }
+    g_autoptr(GPtrArray) ids = account_history(accounts, product->label, HISTORY_OF_RECONSTRUCTION);
+    for (guint i = 0; i < ids->len; i++) {
+        g_autofree char *label = account_get(accounts, ids->pdata[i], "label");
+        g_autofree char *content = account_get(accounts, ids->pdata[i], "content");
+        if (label && content && check_condition(audit, label, content)) {
+            return SG_INVALID;
+        }
+    }
+    return SG_OK;
+}
+
+/* ---- Settings ---- */
+
+static const char source_code[] = "source code";
+
+/* How a module differs from what made the account. */
+typedef struct {
+    const char *key; /* NULL if it does not */
+    const char *place;
+    SettingOrigin origin;
+} Difference;
+
+/* Finds the difference that the user asked for most directly, of at least the origin `least`. If
+ * the account, which may be NULL, does not tell a value, any change by the user is a difference. */
+static Difference find_difference(Accounts *accounts, const char *id, const Module *module,
+                                  SettingOrigin least)
+{
+    const SgPlugin *table = &module->plugin->table;
+    g_autofree char *plugin = account_get(accounts, id, "plugin");
+    g_autofree char *code = account_get(accounts, id, "code");
+    const bool is_same_plugin = g_strcmp0(plugin, table->name) == 0;
+    Difference found = {0};
+    for (guint i = 0; i < module->resolved->children->len; i++) {
+        const Setting *setting = module->resolved->children->pdata[i];
+        const Setting *given = setting_get(module->settings, setting->name);
+        const bool is_plugin = g_str_equal(setting->name, "plugin");
+        g_autofree char *now = account_setting_text(module, setting);
+        g_autofree char *then =
+            is_same_plugin ? account_get_setting(accounts, id, setting->name) : NULL;
+        /* A default counts as the chain's that names the plugin, but is no change of the user's. */
+        const SettingOrigin origin =
+            given ? given->origin
+                  : MIN(setting_get(module->settings, "plugin")->origin, FROM_OWN_CHAIN);
+        const bool is_known = is_plugin ? plugin != NULL : then != NULL;
+        const bool differs = is_plugin ? !is_same_plugin : g_strcmp0(then, now) != 0;
+        if (differs && origin >= (is_known ? least : FROM_OWN_CHANGE) &&
+            (!found.key || origin > found.origin)) {
+            found =
+                (Difference){setting->name, given ? given->place : module->settings->place, origin};
+        }
+    }
+    if (!found.key && least == FROM_INSTALLED_CHAIN && is_same_plugin && code &&
+        g_strcmp0(code, table->source_checksum) != 0) {
+        found = (Difference){source_code, module->settings->place, least};
+    }
+    return found;
+}
+
+/* The same over all accounts of that module in the product's history. */
+static Difference find_in_history(const Audit *audit, const Module *module, SettingOrigin least,
+                                  bool *is_in_history)
+{
+    Accounts *accounts = audit->graph->accounts;
+    Difference found = {0};
+    *is_in_history = false;
+    for (guint i = 0; i < audit->history->len; i++) {
+        const char *id = audit->history->pdata[i];
+        g_autofree char *label = account_get(accounts, id, "module");
+        g_autofree char *simulated = account_get(accounts, id, "simulated");
+        /* Simulated digis stand in for unpacked ones, and tell nothing of the unpacking. */
+        const bool stands_in = simulated && !module->plugin->table.simulates;
+        if (g_strcmp0(label, module->label) == 0 && !stands_in) {
+            const Difference own = find_difference(accounts, id, module, least);
+            found = own.key && (!found.key || own.origin > found.origin) ? own : found;
+            *is_in_history = true;
+        }
+    }
+    return found;
+}
+
+/* What the product was made from may be made again only if that gives the same. */
+static SgStatus check_made_again(const Audit *audit)
+{
+    for (guint i = 0; i < audit->graph->event_modules->len; i++) {
+        const Module *module = audit->graph->event_modules->pdata[i];
+        bool is_in_history;
+        const Difference difference =
+            find_in_history(audit, module, FROM_INSTALLED_CHAIN, &is_in_history);
+        if (difference.key) {
+            return error_set(
+                audit->error, SG_INVALID,
+                "%s: module '%s' differs in its %s from the one that led to the stored "
+                "'%s', so their products would not match; do without '%s', or have "
+                "the chain make it again",
+                difference.place, module->label, difference.key, audit->product->label,
+                audit->product->label);
+        }
+    }
+    return SG_OK;
+}
+
+static SgStatus refuse_or_note(const Audit *audit, const Module *module, Difference difference)
+{
+    const char *label = audit->product->label;
+    if (audit->reason == READ_BY_OPTION ||
+        (audit->reason == READ_BY_CHAIN && difference.origin < FROM_COMMAND)) {
+        g_autofree char *name = g_strconcat(module->label, ".", difference.key, NULL);
+        accounts_note(audit->graph->accounts, label, "held_against", name);
+        return SG_OK;
+    }
+    static const char *const reasons[] = {
+        [READ_FOR_LACK_OF_INPUTS] = "the input lacks what it is made from",
+        [READ_FOR_ANOTHER] = "another stored product that the job needs rests on it",
+        [READ_BY_CHAIN] = "the chain reuses it",
+    };
+    return error_set(audit->error, SG_INVALID,
+                     "%s: the %s of module '%s' would have no effect: '%s' is read, and not made "
+                     "again, since %s; --reuse %s takes it as it is",
+                     difference.place, difference.key, module->label, label, reasons[audit->reason],
+                     label);
+}
+
+/* Checks the modules that would make `label`, but do not run since the product is read. */
+static SgStatus check_idle_modules(const Audit *audit, const char *label)
+{
+    Module *module;
+    if (!graph_find_output(audit->graph, label, &module) || module->made->len > 0 ||
+        !g_hash_table_add(audit->visited, module)) {
+        return SG_OK;
+    }
+    /* An installed chain yields to a stored product only if it cannot make one. */
+    const SettingOrigin least =
+        audit->reason == READ_FOR_LACK_OF_INPUTS || module_makes_conditions(module)
+            ? FROM_OWN_CHAIN
+            : FROM_INSTALLED_CHAIN;
+    bool is_in_history;
+    Difference difference = find_in_history(audit, module, least, &is_in_history);
+    if (!is_in_history) {
+        difference = find_difference(audit->graph->accounts, NULL, module, least);
+    }
+    if (difference.key && refuse_or_note(audit, module, difference)) {
+        return SG_INVALID;
+    }
+    for (guint i = 0; i < module->inputs->len; i++) {
+        const char *input = wire_at(module->inputs, i)->label;
+        if (!graph_find_product(audit->graph->read, input) && check_idle_modules(audit, input)) {
+            return SG_INVALID;
+        }
+    }
+    return SG_OK;
+}
+
+/* A job that reads none of its input's events must make those same events again. Otherwise
+ * simulated events would pass for the input's. */
+static SgStatus check_input_is_used(Graph *graph, const GPtrArray *offered, SgError *error)
+{
+    const Module *generator = graph->event_modules->len ? graph->event_modules->pdata[0] : NULL;
+    const char *ignored = NULL;
+    for (guint i = 0; generator && i < offered->len; i++) {
+        const Product *product = offered->pdata[i];
+        if (product_is_condition(product)) {
+            continue;
+        }
+        g_autoptr(GPtrArray) ids = account_history(graph->accounts, product->label, HISTORY_WHOLE);
+        const Audit audit = {.graph = graph, .history = ids};
+        bool is_in_history;
+        const char *key =
+            find_in_history(&audit, generator, FROM_INSTALLED_CHAIN, &is_in_history).key;
+        if (graph_find_product(graph->read, product->label) ||
+            (is_in_history && (!key || key == source_code))) {
+            return SG_OK;
+        }
+        ignored =
+            !ignored || g_str_equal(product->label, generator->label) ? product->label : ignored;
+    }
+    return !ignored ? SG_OK
+                    : error_set(error, SG_INVALID,
+                                "%s: module '%s' makes events of its own, and the input's would be "
+                                "ignored; give no input, or say what to read, as in --reuse %s",
+                                generator->settings->place, generator->label, ignored);
+}
+
+/* ---- The job's own accounts ---- */
+
+static SgStatus check_read(Graph *graph, const GPtrArray *offered, const Product *product,
+                           SgError *error)
+{
+    g_autoptr(GPtrArray) history = account_history(graph->accounts, product->label, HISTORY_WHOLE);
+    g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
+    const ReadReason reason = GPOINTER_TO_INT(g_hash_table_lookup(graph->reused, product->label));
+    const Audit audit = {graph, offered, product, reason, history, visited, error};
+    const bool is_wrong = check_conditions(&audit) || check_made_again(&audit) ||
+                          check_idle_modules(&audit, product->label);
+    return is_wrong ? error->status : SG_OK;
+}
+
+static void add_made(Graph *graph, const GPtrArray *offered, const Product *product)
+{
+    const Product *stored = graph_find_product(offered, product->label);
+    accounts_forget(graph->accounts, product->label);
+    accounts_add(graph->accounts, product->producer, product);
+    if (stored && stored->condition[HOST] && product->condition[HOST] &&
+        !table_equal(stored->condition[HOST], product->condition[HOST])) {
+        accounts_note(graph->accounts, product->label, "replaces_input", "true");
+    }
+}
+
+SgStatus graph_audit(Graph *graph, const GPtrArray *offered, SgError *error)
+{
+    if (offered && check_input_is_used(graph, offered, error)) {
+        return error->status;
+    }
+    /* A job without modules only looks at its input, which it must be able to do whatever it holds.
+     */
+    for (guint i = 0; offered && graph->producers->len > 0 && i < graph->read->len; i++) {
+        if (check_read(graph, offered, graph->read->pdata[i], error)) {
+            return error->status;
+        }
+    }
+    for (guint i = 0; offered && i < offered->len; i++) {
+        Product *product = offered->pdata[i];
+        if (!product_is_condition(product) && !g_ptr_array_find(graph->read, product, NULL)) {
+            accounts_forget(graph->accounts, product->label);
+        }
+    }
+    for (guint i = 0; i < graph->own_products->len; i++) {
+        if (((const Product *)graph->own_products->pdata[i])->producer) {
+            add_made(graph, offered, graph->own_products->pdata[i]);
+        }
+    }
+    return SG_OK;
+}
