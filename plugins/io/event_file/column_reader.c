@@ -7,7 +7,8 @@
 
 #define BLOCK_BYTES (256 << 10)
 #define MAX_CHUNK_BYTES (64 << 20)
-#define MAX_CHUNKS_AHEAD 64
+/* Fewer chunks are read before other threads would be awake to help. */
+#define FEWEST_SHARED_CHUNKS 4
 /* Deflate reaches 1032 at most. */
 #define MAX_EXPANSION 1100
 
@@ -95,34 +96,16 @@ SgStatus column_reader_expect_length(const ColumnReader *self, SgCall *call, uin
     return SG_OK;
 }
 
-/* Reads a plain chunk and its checksum, for which `bytes` must have room, without checking it. */
-static bool read_chunk(const ColumnReader *self, hsize_t first, char *bytes, uint32_t *checksum)
-{
-    const size_t size = self->chunk_rows * entry_bytes(self->type);
-    hsize_t stored_size = 0;
-    uint32_t skipped_filters = 0;
-    g_auto(Hdf5Guard) guard = hdf5_guard();
-    if (H5Dget_chunk_storage_size(self->dataset, &first, &stored_size) < 0 ||
-        stored_size != size + sizeof *checksum) {
-        return false;
-    }
-#if H5_VERSION_GE(2, 0, 0)
-    const herr_t status = H5Dread_chunk2(self->dataset, H5P_DEFAULT, &first, &skipped_filters,
-                                         bytes, &(size_t){stored_size});
-#else
-    const herr_t status =
-        H5Dread_chunk(self->dataset, H5P_DEFAULT, &first, &skipped_filters, bytes);
-#endif
-    memcpy(checksum, bytes + size, sizeof *checksum);
-    return status >= 0;
-}
-
 /* Faster than HDF5's filter. If it fails, load_rows() reads the chunk, or says what is wrong. */
 static bool load_plain_chunk(ColumnReader *self, hsize_t first)
 {
+    const size_t size = self->chunk_rows * entry_bytes(self->type);
     uint32_t checksum;
-    return read_chunk(self, first, self->block, &checksum) &&
-           checksum == fletcher32(self->block, self->chunk_rows * entry_bytes(self->type));
+    if (!plain_chunk_fetch(self->dataset, first, size, self->block)) {
+        return false;
+    }
+    memcpy(&checksum, self->block + size, sizeof checksum);
+    return checksum == fletcher32(self->block, size);
 }
 
 static bool load_rows(ColumnReader *self, SgCall *call, uint64_t first, uint64_t count)
@@ -196,58 +179,35 @@ SgStatus column_reader_read(ColumnReader *self, SgCall *call, uint64_t first, ui
     return SG_OK;
 }
 
-/* Chunks that follow each other in memory. */
-typedef struct {
-    char *bytes;
-    size_t chunk_bytes;
-    uint32_t checksums[MAX_CHUNKS_AHEAD];
-    bool is_sound[MAX_CHUNKS_AHEAD];
-} ChunkRun;
-
-static void check_chunk(void *data, uint32_t index)
-{
-    ChunkRun *run = data;
-    run->is_sound[index] = run->checksums[index] ==
-                           fletcher32(run->bytes + index * run->chunk_bytes, run->chunk_bytes);
-}
-
 /* Reads the whole chunks from row `first` to `end` straight into `values`, and returns the row at
  * which the sound ones end. A damaged one is left for the event that needs it. */
-static uint64_t read_chunks(const ColumnReader *self, SgCall *call, uint64_t first, uint64_t end,
+static uint64_t read_chunks(ColumnReader *self, SgCall *call, uint64_t first, uint64_t end,
                             char *values)
 {
-    ChunkRun run = {values, self->chunk_rows * entry_bytes(self->type)};
-    const uint64_t most = MIN((end - first) / self->chunk_rows, MAX_CHUNKS_AHEAD);
-    uint32_t n_read = 0;
-    while (n_read < most && read_chunk(self, first + n_read * self->chunk_rows,
-                                       values + n_read * run.chunk_bytes, &run.checksums[n_read])) {
-        n_read++;
+    const uint64_t rows = self->chunk_rows;
+    if (!self->chunks) {
+        self->chunks = plain_chunks_open(self->dataset, rows, rows * entry_bytes(self->type));
     }
-    sg_run_tasks(call, n_read, check_chunk, &run);
-    uint32_t n_sound = 0;
-    while (n_sound < n_read && run.is_sound[n_sound]) {
-        n_sound++;
-    }
-    return first + n_sound * self->chunk_rows;
+    return first +
+           rows * plain_chunks_read(self->chunks, call, first, (end - first) / rows, values);
 }
 
 SgStatus column_reader_read_event(ColumnReader *self, SgCall *call, uint64_t first, uint64_t count,
-                                  void *values, uint64_t capacity)
+                                  void *values, uint64_t capacity, uint64_t n_events)
 {
     const size_t row_bytes = entry_bytes(self->type);
     const bool continues = call->continues_batch && values == self->next_values &&
                            first == self->next_row && capacity == self->next_capacity;
     const uint64_t end = first + count;
-    /* The last chunk's checksum lands behind it, and takes the room of up to 4 rows. */
-    const uint64_t room = MAX(capacity, sizeof(uint32_t)) - sizeof(uint32_t);
-    const uint64_t likely_end = MIN(first + MIN(count * call->events_wanted, room), self->length);
+    const uint64_t later = self->length / n_events * (MAX(call->events_wanted, 1) - 1);
+    const uint64_t likely_end = MIN(first + MIN(count + later, capacity), self->length);
     uint64_t row = continues ? self->filled_end : first;
     while (row < end && call->status == SG_OK) {
         char *at = (char *)values + (row - first) * row_bytes;
         const uint64_t to_block_end = self->block_rows - row % self->block_rows;
-        const bool has_whole_chunk =
-            self->is_plain && to_block_end == self->block_rows && row + to_block_end <= likely_end;
-        uint64_t reached = has_whole_chunk ? read_chunks(self, call, row, likely_end, at) : row;
+        const bool has_many_chunks = self->is_plain && to_block_end == self->block_rows &&
+                                     row + FEWEST_SHARED_CHUNKS * to_block_end <= likely_end;
+        uint64_t reached = has_many_chunks ? read_chunks(self, call, row, likely_end, at) : row;
         if (reached == row) {
             reached = MIN(row + to_block_end, end);
             column_reader_read(self, call, row, reached - row, at);
@@ -278,6 +238,7 @@ SgStatus column_reader_add(ColumnReader *self, SgCall *call, uint64_t first, uin
 
 void column_reader_close(ColumnReader *self)
 {
+    g_clear_pointer(&self->chunks, plain_chunks_close);
     hdf5_close(&self->dataset);
     g_clear_pointer(&self->place, g_free);
     g_clear_pointer(&self->block, g_free);

@@ -2,9 +2,7 @@
 #ifndef PLUGINS_IO_EVENT_FILE_COLUMN_READER_H
 #define PLUGINS_IO_EVENT_FILE_COLUMN_READER_H
 
-#include "plugins/io/lib/hdf5_access.h"
-
-#include <sagitta/plugin.h>
+#include "plugins/io/event_file/plain_chunks.h"
 
 typedef struct {
     char *place; /* the file and the dataset, for messages */
@@ -16,6 +14,7 @@ typedef struct {
     uint64_t block_rows; /* whole chunks */
     uint64_t first, end; /* of the block in memory */
     char *block;
+    PlainChunks *chunks; /* once many are read at a time */
     /* Where the last event ended in the batch's column, and up to which row that column is filled.
      */
     const char *next_values;
@@ -29,9 +28,9 @@ SgStatus column_reader_expect_length(const ColumnReader *self, SgCall *call, uin
 SgStatus column_reader_read(ColumnReader *self, SgCall *call, uint64_t first, uint64_t count,
                             void *values);
 /* The same for an event's rows, into a batch's column with room for `capacity` rows. It reads ahead
- * for the batch's later events, which spares them a copy. */
+ * for the batch's later events, which spares them a copy. The file has `n_events`. */
 SgStatus column_reader_read_event(ColumnReader *self, SgCall *call, uint64_t first, uint64_t count,
-                                  void *values, uint64_t capacity);
+                                  void *values, uint64_t capacity, uint64_t n_events);
 /* Adds rows `first` to `end` - 1 of a column of uint32_t to `sum`. */
 SgStatus column_reader_add(ColumnReader *self, SgCall *call, uint64_t first, uint64_t end,
                            uint64_t *sum);

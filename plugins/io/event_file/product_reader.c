@@ -92,7 +92,8 @@ static SgStatus fill(ProductReader *self, SgCall *call, uint64_t event)
         if (self->view->columns[k]) {
             const SgRows *room = stored->column.counted_by ? &head->items : &head->rows;
             column_reader_read_event(&stored->reader, call, range[0], range[1] - range[0],
-                                     self->view->columns[k], room->capacity);
+                                     self->view->columns[k], room->capacity,
+                                     self->offsets.length - 1);
         }
     }
     return call->status;

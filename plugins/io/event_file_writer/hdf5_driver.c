@@ -1,109 +1,19 @@
 #include "plugins/io/event_file_writer/hdf5_driver.h"
 
-#if H5_VERSION_GE(1, 13, 0)
-#include <H5FDdevelop.h>
-#endif
+#include "plugins/io/lib/hdf5_storage.h"
 
-typedef struct {
-    H5FD_t public;
-    AtomicFile *file;
-    haddr_t allocated_end;
-} Handle;
-
-static AtomicFile *file_of(const H5FD_t *handle)
+static void read_bytes(void *file, void *bytes, uint64_t offset, size_t size)
 {
-    return ((const Handle *)handle)->file;
+    atomic_file_read(file, bytes, offset, size);
 }
 
-static H5FD_t *open_handle(G_GNUC_UNUSED const char *name, G_GNUC_UNUSED unsigned flags,
-                           hid_t access, G_GNUC_UNUSED haddr_t max_address)
+static void write_bytes(void *file, const void *bytes, uint64_t offset, size_t size)
 {
-    Handle *handle = g_new0(Handle, 1);
-    handle->file = *(AtomicFile *const *)H5Pget_driver_info(access);
-    return &handle->public;
+    atomic_file_write(file, bytes, offset, size);
 }
-
-static herr_t close_handle(H5FD_t *handle)
-{
-    g_free(handle);
-    return 0;
-}
-
-static int compare_handles(const H5FD_t *first, const H5FD_t *second)
-{
-    const uintptr_t a = (uintptr_t)file_of(first), b = (uintptr_t)file_of(second);
-    return (a > b) - (a < b);
-}
-
-static herr_t query(G_GNUC_UNUSED const H5FD_t *handle, unsigned long *features)
-{
-    *features = H5FD_FEAT_AGGREGATE_METADATA | H5FD_FEAT_AGGREGATE_SMALLDATA;
-    return 0;
-}
-
-static haddr_t get_allocated_end(const H5FD_t *handle, G_GNUC_UNUSED H5FD_mem_t type)
-{
-    return ((const Handle *)handle)->allocated_end;
-}
-
-static herr_t set_allocated_end(H5FD_t *handle, G_GNUC_UNUSED H5FD_mem_t type, haddr_t end)
-{
-    ((Handle *)handle)->allocated_end = file_of(handle)->size = end;
-    return 0;
-}
-
-static haddr_t get_end(const H5FD_t *handle, G_GNUC_UNUSED H5FD_mem_t type)
-{
-    return file_of(handle)->committed;
-}
-
-static herr_t read_bytes(H5FD_t *handle, G_GNUC_UNUSED H5FD_mem_t type,
-                         G_GNUC_UNUSED hid_t transfer, haddr_t offset, size_t size, void *bytes)
-{
-    atomic_file_read(file_of(handle), bytes, offset, size);
-    return 0;
-}
-
-static herr_t write_bytes(H5FD_t *handle, G_GNUC_UNUSED H5FD_mem_t type,
-                          G_GNUC_UNUSED hid_t transfer, haddr_t offset, size_t size,
-                          const void *bytes)
-{
-    atomic_file_write(file_of(handle), bytes, offset, size);
-    return 0;
-}
-
-static const H5FD_class_t driver = {
-#if H5_VERSION_GE(1, 13, 2)
-    .version = H5FD_CLASS_VERSION,
-    .value = H5_VFD_RESERVED, /* the first number for private use; no file stores it */
-#endif
-    .name = "sagitta",
-    .maxaddr = INT64_MAX,
-    .fc_degree = H5F_CLOSE_SEMI, /* closing fails, rather than waits, while an object is open */
-    .fapl_size = sizeof(AtomicFile *),
-    .open = open_handle,
-    .close = close_handle,
-    .cmp = compare_handles,
-    .query = query,
-    .get_eoa = get_allocated_end,
-    .set_eoa = set_allocated_end,
-    .get_eof = get_end,
-    .read = read_bytes,
-    .write = write_bytes,
-    .fl_map = H5FD_FLMAP_DICHOTOMY,
-};
 
 hid_t hdf5_driver_access(AtomicFile *file)
 {
-    /* HDF5 still uses a driver after letting go of it, so this one stays registered. */
-    static hid_t registered = H5I_INVALID_HID;
-    if (H5Iis_valid(registered) <= 0) {
-        registered = H5FDregister(&driver);
-    }
-    const hid_t access = hdf5_file_access();
-    if (H5Pset_driver(access, registered, (const void *)&file) < 0) {
-        H5Pclose(access);
-        return H5I_INVALID_HID;
-    }
-    return access;
+    return hdf5_storage_access(
+        (Hdf5Storage){file, read_bytes, write_bytes, &file->committed, &file->size});
 }
