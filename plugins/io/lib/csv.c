@@ -214,6 +214,13 @@ static bool check_width(Csv *csv, uint32_t used)
     return false;
 }
 
+/* It ends a table that was copied from Markdown. */
+static bool is_code_fence(const CsvRows *rows, uint32_t used)
+{
+    return used == 1 && rows->fields->end - rows->fields->begin == 3 &&
+           memcmp(rows->fields->begin, "```", 3) == 0;
+}
+
 bool csv_next(Csv *csv)
 {
     g_autoptr(GError) error = NULL;
@@ -224,7 +231,7 @@ bool csv_next(Csv *csv)
     }
     while (!csv->error && csv_rows_next(&csv->rows, csv->separator, &error)) {
         const uint32_t used = csv_rows_used_fields(&csv->rows);
-        if (used > 0) {
+        if (used > 0 && !is_code_fence(&csv->rows, used)) {
             return check_width(csv, used) &&
                    !fail_with(csv, csv_columns_check_row(&csv->header, csv->rows.fields, &column),
                               &column);
@@ -278,7 +285,11 @@ static bool parse_field(Csv *csv, int column, CsvNumber *number)
     }
     const CsvField field = csv->rows.fields[column];
     if (!csv_number_parse(field.begin, field.end, number)) {
-        reject_value(csv, column, "is not a plain, finite number, such as -1234.5");
+        reject_value(csv, column,
+                     csv->rows.line == csv->header_line + 1
+                         ? "is not a plain, finite number, such as -1234.5; a unit belongs in the "
+                           "header, as in \"x (mm)\""
+                         : "is not a plain, finite number, such as -1234.5");
         return false;
     }
     number->exponent += csv->header.columns[column].power;

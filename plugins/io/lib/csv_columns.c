@@ -157,16 +157,16 @@ static char *check_label(CsvColumns *self, const CsvField *fields, int column)
                            : "give each event its own number, in a column named event");
 }
 
-char *csv_columns_check_row(CsvColumns *self, const CsvField *fields, int *column)
+char *csv_columns_check_row(CsvColumns *self, const CsvField *fields, int *blamed)
 {
     char *problem = NULL;
     for (guint k = 0; !problem && k < self->units->len; k++) {
-        *column = g_array_index(self->units, int, k);
-        problem = check_unit(self, fields[*column]);
+        *blamed = g_array_index(self->units, int, k);
+        problem = check_unit(self, fields[*blamed]);
     }
     for (guint k = 0; !problem && k < self->labels->len; k++) {
-        *column = g_array_index(self->labels, int, k);
-        problem = check_label(self, fields, *column);
+        *blamed = g_array_index(self->labels, int, k);
+        problem = check_label(self, fields, *blamed);
     }
     return problem;
 }

@@ -25,13 +25,13 @@ typedef struct {
     GHashTable *labels_of_events; /* from an event's number to its labels, both as text */
 } CsvColumns;
 
-/* These return NULL, or a message to be freed. It is about `*column`, unless that is CSV_ABSENT. */
+/* These return NULL, or a message to be freed. It is about `*blamed`, unless that is CSV_ABSENT. */
 
-/* Sets `*column` to the wanted one. */
-char *csv_columns_find(CsvColumns *self, const CsvWanted *wanted, int *column);
+/* A message is about the column found. */
+char *csv_columns_find(CsvColumns *self, const CsvWanted *wanted, int *found);
 /* Once the reader has asked for all its columns. */
-char *csv_columns_check_unread(CsvColumns *self, int *column);
-char *csv_columns_check_row(CsvColumns *self, const CsvField *fields, int *column);
+char *csv_columns_check_unread(CsvColumns *self, int *blamed);
+char *csv_columns_check_row(CsvColumns *self, const CsvField *fields, int *blamed);
 
 void csv_columns_init(CsvColumns *self, const CsvField *header, uint32_t count);
 void csv_columns_clear(CsvColumns *self);

@@ -139,6 +139,14 @@ static void read_shape(Csv *csv, const Columns *columns, Module *module)
         read_acts_rectangle(csv, columns->bounds, module);
     } else if (type == ACTS_TRAPEZOID) {
         read_trapezoid(csv, columns->bounds, module);
+        /* ACTS writes -1 for a parameter that the shape does not have. */
+        const double turn =
+            columns->bounds_type == CSV_ABSENT ? 0 : csv_double(csv, columns->bounds[3]);
+        if (turn != 0 && turn != -1) {
+            csv_reject(
+                csv, columns->bounds[3],
+                "a trapezoid cannot be turned within its frame; turn rot_*u and rot_*v instead");
+        }
     } else {
         csv_reject(csv, columns->bounds_type,
                    "a sensor must be a rectangle (%d) or a trapezoid (%d), not shape %" PRIu64,

@@ -2,16 +2,14 @@
 
 static bool is_particle_table(const char *path)
 {
-    return path && !g_file_test(path, G_FILE_TEST_IS_DIR) &&
-           csv_has_columns(path, SG_NAMES("px", "py"));
+    return path && !is_folder(path) && csv_has_columns(path, SG_NAMES("px", "py"));
 }
 
 static int32_t recognise(const char *path)
 {
     g_autoptr(GPtrArray) hit_files = find_hit_files(path);
     g_autofree char *detector = find_detector_table(path);
-    const bool has_detector =
-        detector && (g_str_equal(detector, path) || g_file_test(path, G_FILE_TEST_IS_DIR));
+    const bool has_detector = detector && (g_str_equal(detector, path) || is_folder(path));
     if (hit_files->len == 0) {
         return is_particle_table(path) ? 50 : has_detector ? 1 : 0;
     }
@@ -43,7 +41,7 @@ static char *choose_detector(const TrackerTables *self, const char *input)
         return path;
     }
     g_autoptr(GPtrArray) hit_files = find_hit_files(self->detector);
-    const bool is_near = g_file_test(self->detector, G_FILE_TEST_IS_DIR) ||
+    const bool is_near = is_folder(self->detector) ||
                          (hit_files->len > 0 && !csv_has_columns(self->detector, SG_NAMES("cx")));
     return is_near ? find_detector_table(self->detector) : g_strdup(self->detector);
 }

@@ -88,8 +88,17 @@ static inline uint64_t module_key(int64_t volume_id, int64_t layer_id, int64_t m
     return (uint64_t)((volume_id * (MAX_TABLE_ID + 1) + layer_id) * (MAX_TABLE_ID + 1) + module_id);
 }
 
+static inline bool is_folder(const char *path)
+{
+    return g_file_test(path, G_FILE_TEST_IS_DIR);
+}
+
 /* files.c. Paths and lists are the caller's to free. */
 
+bool is_detector_table(const char *path);
+bool has_hit_columns(const char *path);
+/* The paths, in order, of the entries whose names match a regular expression in any case. */
+GPtrArray *list_matching(const char *folder, const char *pattern);
 /* The detector table that `input` is, holds or lies beside; or NULL. */
 char *find_detector_table(const char *input);
 /* A table beside eventN-detectors.csv that is named like it and differs from it; or NULL. */
@@ -98,12 +107,15 @@ char *find_other_detector_table(const char *path);
 GPtrArray *find_hit_files(const char *input);
 /* Those tables, which lie in one folder, and the truth of their events. */
 GPtrArray *find_event_files(const GPtrArray *hit_files);
-/* A file that `input` is or holds, which seems to have events that `hit_files` lack; or NULL. */
-char *find_unknown_file(const char *input, const GPtrArray *hit_files);
 /* The number in a name such as event000021000-hits.csv, or else `otherwise`. */
 uint64_t event_number(const char *path, uint64_t otherwise);
 /* The table of the same event that has `kind` in place of "hits" in its name; or NULL. */
 char *find_sibling(const char *hit_file, const char *kind);
+
+/* unknown_files.c */
+
+/* A file that `input` is or holds, which seems to have events that `hit_files` lack; or NULL. */
+char *find_unknown_file(const char *input, const GPtrArray *hit_files);
 
 /* modules.c */
 

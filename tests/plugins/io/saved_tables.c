@@ -28,6 +28,7 @@ static const Spelling spellings[] = {
     {"blank rows", {{"\n", "\n\n,,,\n"}}},
     {"title", {{"\\A", "Run 5, second try\n\nsaved by;someone\n"}}},
     {"1.0 for 1", {{"(^|,)(-?[0-9]+)(?=,|$)", "\\1\\2.0"}}},
+    {"code fence", {{"\\A", "```csv\n"}, {"\\z", "```\n"}}},
     {"event_id", {{"^event,", "event_id,"}}},
     {"Event No.", {{"^event,", "Event No.,"}}},
     {"one run", {{"\n", ",7\n"}, {"\\A(.*),7$", "\\1,run"}}},
