@@ -1,5 +1,6 @@
 #include "activity.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 
@@ -9,14 +10,13 @@ enum { SIGNAL_STACK_BYTES = 128 << 10 };
  * signal handler can walk their list without a lock. */
 typedef struct Note {
     Activity activity;
+    pthread_t thread; /* a signal handler may not read thread-local storage, which can allocate */
     atomic_bool is_taken;
     struct Note *next;
     char signal_stack[SIGNAL_STACK_BYTES]; /* a handler needs it after a stack overflow */
 } Note;
 
 static Note *_Atomic all_notes;
-/* With any other model, reading it in a signal handler could allocate memory. */
-static _Thread_local Note *own_note __attribute__((tls_model("initial-exec")));
 
 static void give_back_note(void *data)
 {
@@ -25,14 +25,14 @@ static void give_back_note(void *data)
     if (sigaltstack(NULL, &stack) == 0 && stack.ss_sp == note->signal_stack) {
         sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
     }
-    own_note = NULL;
     note->activity = (Activity){0};
     note->is_taken = false;
 }
 
+static GPrivate own_note = G_PRIVATE_INIT(give_back_note);
+
 static Note *take_note(void)
 {
-    static GPrivate until_thread_ends = G_PRIVATE_INIT(give_back_note);
     Note *note = all_notes;
     while (note && atomic_exchange(&note->is_taken, true)) {
         note = note->next;
@@ -49,13 +49,15 @@ static Note *take_note(void)
     if (sigaltstack(NULL, &stack) == 0 && (stack.ss_flags & SS_DISABLE)) {
         sigaltstack(&(stack_t){.ss_sp = note->signal_stack, .ss_size = SIGNAL_STACK_BYTES}, NULL);
     }
-    g_private_set(&until_thread_ends, note);
-    return own_note = note;
+    note->thread = pthread_self();
+    g_private_set(&own_note, note);
+    return note;
 }
 
 Activity activity_swap(Activity activity)
 {
-    Note *note = own_note ? own_note : take_note();
+    Note *note = g_private_get(&own_note);
+    note = note ? note : take_note();
     const Activity outer = note->activity;
     note->activity = activity;
     return outer;
@@ -63,7 +65,8 @@ Activity activity_swap(Activity activity)
 
 Activity activity_current(void)
 {
-    return own_note ? own_note->activity : (Activity){0};
+    const Note *note = g_private_get(&own_note);
+    return note ? note->activity : (Activity){0};
 }
 
 /* A signal handler may not call printf(), so the text is put together by hand. */
@@ -110,13 +113,16 @@ bool sg_describe_activity(char *buffer, size_t size)
 {
     Text text = {buffer, buffer + size - 1};
     *buffer = '\0';
-    const bool is_own = activity_current().plugin != NULL;
+    const Note *own = all_notes;
+    while (own && !(own->activity.plugin && pthread_equal(own->thread, pthread_self()))) {
+        own = own->next;
+    }
     for (const Note *note = all_notes; note; note = note->next) {
         const Activity activity = note->activity;
-        if (activity.plugin && (!is_own || note == own_note)) {
+        if (activity.plugin && (!own || note == own)) {
             add(&text, SG_NAMES(text.next > buffer ? "; " : ""));
             describe(&text, activity);
         }
     }
-    return is_own;
+    return own != NULL;
 }
