@@ -28,4 +28,17 @@ SG_INLINE float radius_of(float x, float y)
     return sqrtf(x * x + y * y);
 }
 
+/* 1 / x, good to 1e-6. Devices differ in its last bits, so use it only to narrow a search, with a
+ * margin, and never for a result. */
+SG_INLINE float rough_inverse(float x)
+{
+#ifdef __CUDA_ARCH__
+    float inverse;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(x));
+    return inverse;
+#else
+    return 1 / x;
+#endif
+}
+
 #endif

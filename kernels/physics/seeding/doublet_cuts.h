@@ -10,29 +10,34 @@ typedef struct __attribute__((aligned(16))) {
     float size; /* along the beam, in eighths of a pitch; NaN if unknown, which passes any cut */
 } DoubletHit;
 
-SG_INLINE DoubletHit doublet_hit(float x, float y, float z, int32_t size)
+SG_INLINE float doublet_size(int32_t size_y)
 {
-    const DoubletHit hit = {z, radius_of(x, y), (float)azimuth_of(x, y),
-                            size > 0 ? (float)size : NAN};
+    return size_y > 0 ? (float)size_y : NAN;
+}
+
+SG_INLINE DoubletHit doublet_hit(float x, float y, float z, int32_t size_y)
+{
+    const DoubletHit hit = {z, radius_of(x, y), (float)azimuth_of(x, y), doublet_size(size_y)};
     return hit;
 }
 
-enum { CUTS_SIZE_DIFFERENCE = 1, CUTS_SIZE_MISMATCH = 2 };
+enum { CUT_SIZE_DIFFERENCE = 1, CUT_INNER_SIZE = 2, CUT_OUTER_SIZE = 4, CUT_ALL_SIZES = 7 };
 
-/* The cuts for one pair of layers. */
+/* The cuts for one pair of layers. One that is not wanted is infinite. */
 typedef struct __attribute__((aligned(16))) {
     float z_min, z_max; /* of the inner hit */
     float size_min;     /* likewise */
-    uint32_t outer_layer;
     float azimuth_max;  /* a whole number */
     float azimuth_max2; /* its square */
-    uint32_t size_cuts; /* CUTS_SIZE_*, for the limits below that are finite */
     float dr_max;
     float z0_max;
     float diameter2; /* (2 R * RADIANS_PER_AZIMUTH)^2, for the smallest radius R */
     float size_difference_max;
-    float size_per_slope;    /* the size that a track leaves per |dz / dr| */
-    float size_mismatch_max; /* from that; infinite for no such cut */
+    float size_per_slope;                        /* the size that a track leaves per |dz / dr| */
+    float inner_excess_max, inner_shortfall_max; /* how far the size may be above that, and below */
+    float outer_shortfall_max;
+    uint32_t size_cuts; /* the CUT_* whose limits are finite */
+    uint32_t outer_layer;
 } LayerPair;
 
 SG_INLINE bool inner_hit_passes(const LayerPair *pair, DoubletHit inner)
@@ -59,14 +64,33 @@ SG_INLINE bool sizes_agree(const LayerPair *pair, DoubletHit inner, DoubletHit o
     return !(fabsf(outer.size - inner.size) > pair->size_difference_max);
 }
 
-/* Whether the inner size agrees with the whole number nearest to what the doublet's slope predicts.
- * An unknown size passes, as does any for a pair without this cut. */
-SG_INLINE bool size_matches_slope(const LayerPair *pair, DoubletHit inner, DoubletHit outer)
+/* The size that the doublet's slope predicts, times dr. */
+SG_INLINE float predicted_size(const LayerPair *pair, DoubletHit inner, DoubletHit outer)
 {
-    const float dr = outer.r - inner.r;
-    const float predicted = pair->size_per_slope * fabsf(outer.z - inner.z);
-    const float slack = pair->size_mismatch_max + 0.5f;
-    return !(predicted < (inner.size - slack) * dr) & !(predicted >= (inner.size + slack) * dr);
+    return pair->size_per_slope * fabsf(outer.z - inner.z);
+}
+
+SG_INLINE bool inner_size_fits(const LayerPair *pair, DoubletHit inner, DoubletHit outer)
+{
+    const float dr = outer.r - inner.r, predicted = predicted_size(pair, inner, outer);
+    return !(predicted < (inner.size - pair->inner_excess_max) * dr) &
+           !(predicted >= (inner.size + pair->inner_shortfall_max) * dr);
+}
+
+SG_INLINE bool outer_size_fits(const LayerPair *pair, DoubletHit inner, DoubletHit outer)
+{
+    const float dr = outer.r - inner.r, predicted = predicted_size(pair, inner, outer);
+    return !(predicted >= (outer.size + pair->outer_shortfall_max) * dr);
+}
+
+/* All cuts but those of inner_hit_passes(). `size_cuts` must include the pair's own. */
+SG_INLINE bool is_doublet(const LayerPair *pair, uint32_t size_cuts, DoubletHit inner,
+                          DoubletHit outer)
+{
+    return doublet_passes(pair, inner, outer) &
+           (!(size_cuts & CUT_SIZE_DIFFERENCE) || sizes_agree(pair, inner, outer)) &
+           (!(size_cuts & CUT_INNER_SIZE) || inner_size_fits(pair, inner, outer)) &
+           (!(size_cuts & CUT_OUTER_SIZE) || outer_size_fits(pair, inner, outer));
 }
 
 #endif

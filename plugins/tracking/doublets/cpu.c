@@ -53,11 +53,8 @@ SG_INLINE uint32_t *search(const SortedHits *sorted, const LayerPair *restrict p
     do {
         int32_t passes[SG_LANES];
         SG_FOR_LANES (lane) {
-            const DoubletHit outer = hit_at(sorted, at + lane);
-            passes[lane] = SG_VERDICT(
-                doublet_passes(&cuts, inner, outer) &
-                (!(size_cuts & CUTS_SIZE_DIFFERENCE) || sizes_agree(&cuts, inner, outer)) &
-                (!(size_cuts & CUTS_SIZE_MISMATCH) || size_matches_slope(&cuts, inner, outer)));
+            passes[lane] =
+                SG_VERDICT(is_doublet(&cuts, size_cuts, inner, hit_at(sorted, at + lane)));
         }
         out += sg_lanes_compress(out, sorted->hit + at, sg_lanes_mask(passes));
         at += SG_LANES;
@@ -65,18 +62,17 @@ SG_INLINE uint32_t *search(const SortedHits *sorted, const LayerPair *restrict p
     return out;
 }
 
-/* Each set of cuts has a loop of its own. */
+/* The usual choices of cuts on size each have a loop of their own, without the other cuts. */
 SG_INLINE uint32_t *search_with_own_cuts(const SortedHits *sorted, const LayerPair *pair,
                                          DoubletHit inner, size_t at, size_t end, uint32_t *out)
 {
-    if (pair->size_cuts & CUTS_SIZE_MISMATCH) {
-        return pair->size_cuts & CUTS_SIZE_DIFFERENCE
-                   ? search(sorted, pair, inner, at, end, CUTS_SIZE_MISMATCH | CUTS_SIZE_DIFFERENCE,
-                            out)
-                   : search(sorted, pair, inner, at, end, CUTS_SIZE_MISMATCH, out);
-    }
-    return pair->size_cuts ? search(sorted, pair, inner, at, end, CUTS_SIZE_DIFFERENCE, out)
-                           : search(sorted, pair, inner, at, end, 0, out);
+    const uint32_t cuts = pair->size_cuts, both_sizes = CUT_INNER_SIZE | CUT_OUTER_SIZE;
+    return cuts == both_sizes       ? search(sorted, pair, inner, at, end, both_sizes, out)
+           : cuts == 0              ? search(sorted, pair, inner, at, end, 0, out)
+           : cuts == CUT_INNER_SIZE ? search(sorted, pair, inner, at, end, CUT_INNER_SIZE, out)
+           : cuts == CUT_SIZE_DIFFERENCE
+               ? search(sorted, pair, inner, at, end, CUT_SIZE_DIFFERENCE, out)
+               : search(sorted, pair, inner, at, end, CUT_ALL_SIZES, out);
 }
 
 __attribute__((noinline)) static uint32_t *
@@ -162,6 +158,9 @@ SG_VECTOR_METHOD(doublets_cpu)
     const uint32_t n_hits = self->hits.rows.count;
     if (sg_is_bound(self->mask.rows) && self->mask.rows.count != n_hits) {
         return sg_fail(call, MASK_MISMATCH);
+    }
+    if (n_hits > MAX_HITS) {
+        return sg_fail(call, TOO_MANY_HITS);
     }
     Windows *windows = SG_SCRATCH(call, Windows, self->pairs.count);
     SortedHits sorted;

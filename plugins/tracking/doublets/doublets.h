@@ -12,8 +12,9 @@
 #include <sagitta/schemas/hits.h>
 
 #define MASK_MISMATCH "the mask does not have a row for each hit"
+#define TOO_MANY_HITS "the event has more than 2^27 hits"
 
-enum { LAYER_BINS = 512, BIN_WIDTH = AZIMUTH_TURN / LAYER_BINS };
+enum { MAX_HITS = 1 << 27, LAYER_BINS = 512, BIN_WIDTH = AZIMUTH_TURN / LAYER_BINS };
 
 typedef struct {
     SgRecords pairs;
@@ -31,19 +32,19 @@ typedef struct {
     const uint32_t *first_pair;   /* for each layer, and the end */
 } Doublets;
 
-/* Bins run through all layers. A masked hit goes in an extra one behind them. */
+/* The azimuth bins of all layers, and one more for the masked hits. */
 SG_INLINE uint32_t count_bins(const Doublets *self)
 {
     return self->n_layers * LAYER_BINS + 1;
 }
 
-SG_INLINE uint32_t bin_of(const Doublets *self, size_t hit, float azimuth)
+/* The layer and the azimuth in one number. Divided by BIN_WIDTH, it is the hit's bin. */
+SG_INLINE uint32_t sort_key(const Doublets *self, size_t hit, int32_t azimuth)
 {
     if (sg_is_bound(self->mask.rows) && self->mask.used[hit]) {
-        return count_bins(self) - 1;
+        return self->n_layers * AZIMUTH_TURN;
     }
-    return self->geometry.layer[self->hits.module[hit]] * LAYER_BINS +
-           (uint32_t)(int32_t)azimuth / BIN_WIDTH;
+    return self->geometry.layer[self->hits.module[hit]] * AZIMUTH_TURN + (uint32_t)azimuth;
 }
 
 /* Sorted hits that may be within a pair's azimuth window, and the inner hit's azimuth as seen from
@@ -77,7 +78,7 @@ SG_INLINE uint32_t window_end_bin(const LayerPair *pair, float azimuth)
 SG_INLINE Window window_part(const uint32_t *first_in_bin, const LayerPair *pair, float azimuth,
                              uint32_t part)
 {
-    if (__builtin_expect(part > 0, false)) {
+    if (part > 0) {
         azimuth += azimuth < pair->azimuth_max ? AZIMUTH_TURN : -AZIMUTH_TURN;
     }
     const Window window = {first_in_bin[window_first_bin(pair, azimuth)],

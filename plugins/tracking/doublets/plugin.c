@@ -6,6 +6,7 @@ typedef struct {
     int32_t inner, outer;
     float dphi_max, z_min, z_max, dr_max;
     int32_t size_min, size_difference_max, size_mismatch_max;
+    int32_t inner_shortfall_max, outer_shortfall_max;
     bool jumping;
 } PairSettings;
 
@@ -19,6 +20,9 @@ static LayerPair layer_pair(const Doublets *self, const PairSettings *settings)
     const float radius = self->pt_min / (SG_GEV_PER_TESLA_CM * self->field.tesla[0]);
     const float diameter = 2 * radius * RADIANS_PER_AZIMUTH;
     const float azimuth_max = sg_roundf(settings->dphi_max / RADIANS_PER_AZIMUTH);
+    const float mismatch_max = size_limit(settings->size_mismatch_max);
+    const float shortfall_max = sg_minf(mismatch_max, size_limit(settings->inner_shortfall_max));
+    const float rounding = 0.5f; /* limits apply to the predicted size as a whole number */
     return (LayerPair){
         .z_min = settings->z_min,
         .z_max = settings->z_max,
@@ -26,14 +30,17 @@ static LayerPair layer_pair(const Doublets *self, const PairSettings *settings)
         .outer_layer = (uint32_t)settings->outer,
         .azimuth_max = azimuth_max,
         .azimuth_max2 = azimuth_max * azimuth_max,
-        .size_cuts = (settings->size_difference_max >= 0 ? CUTS_SIZE_DIFFERENCE : 0) |
-                     (settings->size_mismatch_max >= 0 ? CUTS_SIZE_MISMATCH : 0),
+        .size_cuts = (settings->size_difference_max >= 0 ? CUT_SIZE_DIFFERENCE : 0) |
+                     (sg_is_finite(shortfall_max) ? CUT_INNER_SIZE : 0) |
+                     (settings->outer_shortfall_max >= 0 ? CUT_OUTER_SIZE : 0),
         .dr_max = settings->dr_max,
         .z0_max = self->z0_max,
         .diameter2 = diameter * diameter,
         .size_difference_max = size_limit(settings->size_difference_max),
         .size_per_slope = self->size_per_slope,
-        .size_mismatch_max = size_limit(settings->size_mismatch_max),
+        .inner_excess_max = mismatch_max + rounding,
+        .inner_shortfall_max = shortfall_max + rounding,
+        .outer_shortfall_max = size_limit(settings->outer_shortfall_max) + rounding,
     };
 }
 
@@ -101,6 +108,10 @@ static const SgParam pair_fields[] = {
     SG_PARAM(PairSettings, size_mismatch_max, .value = -1, .unit = "pitch/8",
              .help = "Largest difference between the inner size_y and what the doublet's slope "
                      "predicts; -1 for no cut"),
+    SG_PARAM(PairSettings, inner_shortfall_max, .value = -1, .unit = "pitch/8",
+             .help = "How far the inner size_y may fall short of that prediction; -1 for no cut"),
+    SG_PARAM(PairSettings, outer_shortfall_max, .value = -1, .unit = "pitch/8",
+             .help = "The same for the outer size_y"),
     SG_PARAM(PairSettings, jumping, .help = "The pair skips a layer"),
     {0},
 };

@@ -39,7 +39,7 @@ __attribute__((noinline)) static bool sort_hits(const Doublets *self, SgCall *ca
     const SortedHits out = *sorted;
     uint32_t *place = memset(out.first_in_bin, 0, n_bins * sizeof *place);
     for (uint32_t hit = 0; hit < count; hit++) {
-        bins[hit] = bin_of(self, hit, azimuth[hit]);
+        bins[hit] = sort_key(self, hit, (int32_t)azimuth[hit]) / BIN_WIDTH;
         place[bins[hit]]++;
     }
     uint32_t end = 0;

@@ -346,6 +346,49 @@ static void test_on_the_cuts(SgDevice device)
     check_cases("", cases, G_N_ELEMENTS(cases), device);
 }
 
+/* The slope is 2, which predicts a size of 30. */
+static void test_on_the_shortfalls(SgDevice device)
+{
+    static const Case cases[] = {
+        {{B1, 3, 0, 6, 24}, {B2, 7, 0, 14, 26}, true},
+        {{B1, 3, 0, 6, 23}, {B2, 7, 0, 14, 26}, false},
+        {{B1, 3, 0, 6, 24}, {B2, 7, 0, 14, 25}, false},
+        {{B1, 3, 0, -6, 24}, {B2, 7, 0, -14, 25}, false},
+        /* Long clusters pass, and so do those of unknown size. */
+        {{B1, 3, 0, -6, 200}, {B2, 7, 0, -14, 100}, true},
+        {{B1, 3, 0, 6, -8}, {B2, 7, 0, 14, 0}, true},
+    };
+    check_cases("doublets = { pairs = ( { inner = 0; outer = 1; dphi_max = 0.05;"
+                "inner_shortfall_max = 6; outer_shortfall_max = 4; } ); };",
+                cases, G_N_ELEMENTS(cases), device);
+}
+
+/* Each inner hit has a window of two parts in each of nine layers, and all their hits pass. */
+static void test_many_windows(SgDevice device)
+{
+    enum { PER_LAYER = 40 };
+    g_autoptr(TestEvents) input = new_layers(0);
+    g_autoptr(GArray) hits = new_array(sizeof(Hit));
+    g_autoptr(GString) module = g_string_new("doublets = { pt_min = 0; pairs = (");
+    for (uint32_t layer = 0; layer < N_LAYERS; layer++) {
+        for (uint32_t k = 0; k < PER_LAYER; k++) {
+            const Hit hit = hit_at(layer, 3 + layer, 0.02 * sin(k), 0.1 * cos(k));
+            g_array_append_val(hits, hit);
+        }
+        if (layer > 0) {
+            g_string_append_printf(module, "{ inner = 0; outer = %u; dphi_max = 0.05; },", layer);
+        }
+    }
+    add_hits(input, hits);
+    g_autofree char *chain = patatrack_chain(g_string_append(module, "); };")->str, "\"doublets\"");
+    g_autoptr(TestEvents) result = test_run(chain, input, device);
+    VIEW(SgDoublets, doublets, result, "doublets", 0);
+    g_autofree bool *is_found = new_matrix(&doublets, hits->len);
+    for (uint32_t at = 0; at < hits->len * hits->len; at++) {
+        g_assert_true(is_found[at] == (at / hits->len < PER_LAYER && at % hits->len >= PER_LAYER));
+    }
+}
+
 /* Hits on the diagonals are exactly 16384 units of azimuth apart. */
 static void test_on_the_window(SgDevice device)
 {
@@ -386,6 +429,8 @@ int main(int argc, char **argv)
     test_add_on_both_devices("/doublets/lone-track", test_lone_track);
     test_add_on_both_devices("/doublets/sparse-events", test_sparse_events);
     test_add_on_both_devices("/doublets/on-the-cuts", test_on_the_cuts);
+    test_add_on_both_devices("/doublets/on-the-shortfalls", test_on_the_shortfalls);
+    test_add_on_both_devices("/doublets/many-windows", test_many_windows);
     test_add_on_both_devices("/doublets/on-the-window", test_on_the_window);
     test_add_on_both_devices("/doublets/mask-of-other-hits", test_mask_of_other_hits);
     return g_test_run();
