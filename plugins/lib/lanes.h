@@ -123,6 +123,21 @@ SG_INLINE void sg_lanes_gather(void *out, const void *table, const uint32_t *ind
 #endif
 }
 
+/* SG_JOIN_ makes a vector of the 128-bit values PART(lane), PART(lane + 4) and so on. */
+#if defined(SG_LANES_AVX512)
+#define SG_JOIN_(PART, lane)                                                                       \
+    _mm512_insertf32x4(_mm512_insertf32x4(_mm512_insertf32x4(_mm512_castps128_ps512(PART(lane)),   \
+                                                             PART(lane + 4), 1),                   \
+                                          PART(lane + 8), 2),                                      \
+                       PART(lane + 12), 3)
+#define SG_WIDE(operation) _mm512_##operation##_ps
+typedef __m512 SgWide;
+#elif defined(SG_LANES_AVX2)
+#define SG_JOIN_(PART, lane) _mm256_set_m128(PART(lane + 4), PART(lane))
+#define SG_WIDE(operation) _mm256_##operation##_ps
+typedef __m256 SgWide;
+#endif
+
 /* Loads a record of four 32-bit fields for each lane, and gives each field as a vector. That is
  * much quicker than four gathers. A field that is not wanted is NULL. */
 SG_INLINE void sg_lanes_records(const void *records, const uint32_t *indices, void *field0,
@@ -131,25 +146,12 @@ SG_INLINE void sg_lanes_records(const void *records, const uint32_t *indices, vo
     void *const fields[] = {field0, field1, field2, field3};
 #if defined(SG_LANES_AVX512) || defined(SG_LANES_AVX2)
 #define SG_RECORD(lane) _mm_loadu_ps((const float *)records + 4 * (size_t)indices[lane])
-#ifdef SG_LANES_AVX512
-#define SG_QUARTERS(lane)                                                                          \
-    _mm512_insertf32x4(                                                                            \
-        _mm512_insertf32x4(                                                                        \
-            _mm512_insertf32x4(_mm512_castps128_ps512(SG_RECORD(lane)), SG_RECORD(lane + 4), 1),   \
-            SG_RECORD(lane + 8), 2),                                                               \
-        SG_RECORD(lane + 12), 3)
-#define SG_WIDE(operation) _mm512_##operation##_ps
-    typedef __m512 Wide;
-#else
-#define SG_QUARTERS(lane) _mm256_set_m128(SG_RECORD(lane + 4), SG_RECORD(lane))
-#define SG_WIDE(operation) _mm256_##operation##_ps
-    typedef __m256 Wide;
-#endif
     /* Each 128 bits of these hold a 4 x 4 matrix between them, which is transposed. */
-    const Wide a = SG_QUARTERS(0), b = SG_QUARTERS(1), c = SG_QUARTERS(2), d = SG_QUARTERS(3);
-    const Wide low_ab = SG_WIDE(unpacklo)(a, b), high_ab = SG_WIDE(unpackhi)(a, b);
-    const Wide low_cd = SG_WIDE(unpacklo)(c, d), high_cd = SG_WIDE(unpackhi)(c, d);
-    const Wide columns[] = {
+    const SgWide a = SG_JOIN_(SG_RECORD, 0), b = SG_JOIN_(SG_RECORD, 1), c = SG_JOIN_(SG_RECORD, 2),
+                 d = SG_JOIN_(SG_RECORD, 3);
+    const SgWide low_ab = SG_WIDE(unpacklo)(a, b), high_ab = SG_WIDE(unpackhi)(a, b);
+    const SgWide low_cd = SG_WIDE(unpacklo)(c, d), high_cd = SG_WIDE(unpackhi)(c, d);
+    const SgWide columns[] = {
         SG_WIDE(shuffle)(low_ab, low_cd, 0x44), SG_WIDE(shuffle)(low_ab, low_cd, 0xee),
         SG_WIDE(shuffle)(high_ab, high_cd, 0x44), SG_WIDE(shuffle)(high_ab, high_cd, 0xee)};
     for (int field = 0; field < 4; field++) {
@@ -171,23 +173,14 @@ SG_INLINE void sg_lanes_records(const void *records, const uint32_t *indices, vo
 SG_INLINE void sg_lanes_pairs(const void *records, const uint32_t *indices, void *first,
                               void *second)
 {
-#if defined(SG_LANES_AVX512)
-    const __m512i low = _mm512_i32gather_epi64(_mm256_loadu_si256((void *)indices), records, 8);
-    const __m512i high =
-        _mm512_i32gather_epi64(_mm256_loadu_si256((void *)(indices + 8)), records, 8);
-    const __m512i even =
-        _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
-    const __m512i odd = _mm512_add_epi32(even, _mm512_set1_epi32(1));
-    _mm512_storeu_si512(first, _mm512_permutex2var_epi32(low, even, high));
-    _mm512_storeu_si512(second, _mm512_permutex2var_epi32(low, odd, high));
-#elif defined(SG_LANES_AVX2)
+#if defined(SG_LANES_AVX512) || defined(SG_LANES_AVX2)
+    /* Plain loads are quicker than the gather instructions. */
 #define SG_PAIR(lane) ((const __m64 *)records + indices[lane])
 #define SG_TWO_PAIRS(lane)                                                                         \
     _mm_loadh_pi(_mm_castsi128_ps(_mm_loadl_epi64((void *)SG_PAIR(lane))), SG_PAIR((lane) + 1))
-    const __m256 a = _mm256_set_m128(SG_TWO_PAIRS(4), SG_TWO_PAIRS(0));
-    const __m256 b = _mm256_set_m128(SG_TWO_PAIRS(6), SG_TWO_PAIRS(2));
-    _mm256_storeu_ps(first, _mm256_shuffle_ps(a, b, 0x88));
-    _mm256_storeu_ps(second, _mm256_shuffle_ps(a, b, 0xdd));
+    const SgWide a = SG_JOIN_(SG_TWO_PAIRS, 0), b = SG_JOIN_(SG_TWO_PAIRS, 2);
+    SG_WIDE(storeu)(first, SG_WIDE(shuffle)(a, b, 0x88));
+    SG_WIDE(storeu)(second, SG_WIDE(shuffle)(a, b, 0xdd));
 #else
     for (size_t lane = 0; lane < SG_LANES; lane++) {
         memcpy((char *)first + 4 * lane, (const char *)records + 8 * (size_t)indices[lane], 4);

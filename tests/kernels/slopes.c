@@ -11,7 +11,7 @@ static float log_uniform(GRand *random, double low, double high)
 static bool overlap(Step a, Step b, float tolerance, float usual_step)
 {
     return range_excess(slope_range(b, tolerance, usual_step),
-                        overlap_limits(slope_range(a, tolerance, usual_step))) == 0;
+                        range_probe(slope_range(a, tolerance, usual_step))) == 0;
 }
 
 static void test_keeps_aligned(void)

@@ -32,10 +32,10 @@ SG_INLINE float root_bound(float x)
     return sg_maxf(1 + 0.4143f * x, x + 0.4143f);
 }
 
-SG_INLINE SlopeRange slope_range(Step step, float tolerance, float usual_step)
+SG_INLINE SlopeRange slope_range(Step step, float tolerance, float usual_dr)
 {
-    const float inverse = 1 / step.dr;
-    const float up = step.dr * (1 / usual_step), down = usual_step * inverse;
+    const float inverse = rough_inverse(step.dr);
+    const float up = step.dr * (1 / usual_dr), down = usual_dr * inverse;
     const float kink = tolerance + 0.5f * tolerance * (up * up + down * down);
     const float slope = step.dz * inverse;
     /* Up to this kink, the step's own slope may stand for the mean one at the price of 8 / 7. */
@@ -47,16 +47,18 @@ SG_INLINE SlopeRange slope_range(Step step, float tolerance, float usual_step)
     return range & -(uint32_t)is_bounded;
 }
 
-/* What each half of another range must be below, if it is to overlap this one. */
-SG_INLINE uint32_t overlap_limits(SlopeRange range)
+#define EXCESS_BITS 0x80008000u
+
+/* What to add to another range so that the top bit of a half is set if the two do not overlap. */
+SG_INLINE uint32_t range_probe(SlopeRange range)
 {
-    return (TOP_SLOPE + 1) * 0x00010001u - (range << 16 | range >> 16);
+    return (range << 16 | range >> 16) + (EXCESS_BITS - (TOP_SLOPE + 1) * 0x00010001u);
 }
 
-/* The top bit of each half that reaches its limit: 0 if the ranges overlap. */
-SG_INLINE uint32_t range_excess(SlopeRange range, uint32_t limits)
+/* 0 if the range overlaps that of the probe. */
+SG_INLINE uint32_t range_excess(SlopeRange range, uint32_t probe)
 {
-    return (range + (0x80008000u - limits)) & 0x80008000u;
+    return (range + probe) & EXCESS_BITS;
 }
 
 #endif

@@ -1,346 +1,247 @@
 /* Finds the connections between doublets on the CPU.
  *
- * A doublet's partners are those that begin where it ends, and under 2 % of them align with it. So
- * its range of slopes is compared with 31 partners' at once, in a loop without branches, and only
- * the pairs that overlap get the real tests. */
+ * A doublet's partners are the doublets that begin where it ends. Only about 2 % of them align with
+ * it, so the work is done in three steps, each a loop without branches over what the last one left:
+ *
+ * 1. Compare each doublet's range of slopes with those of its partners.
+ * 2. Make a candidate of each pair whose ranges overlap.
+ * 3. Apply the cuts to the candidates. */
 #ifndef PLUGINS_TRACKING_NTUPLETS_CONNECT_H
 #define PLUGINS_TRACKING_NTUPLETS_CONNECT_H
 
-#include "plugins/tracking/ntuplets/ntuplets.h"
-#include "plugins/tracking/ntuplets/overlaps.h"
+#include "plugins/tracking/ntuplets/partners.h"
 
-enum { STRETCH = 512, MEETINGS_ROOM = STRETCH + SG_LANES };
+/* So many doublets go through the steps together, which keeps the lists in the fastest cache. */
+enum { BLOCK = 512, LIST_ROOM = BLOCK + SG_LANES };
 
-/* The last bit of a mask of partners says that there are more. */
-#define MORE_PARTNERS (1u << (RANGES_AT_ONCE - 1))
-
+/* Doublets with partners that they have not been compared with yet: from `first` to `end`. */
 typedef struct {
-    uint32_t from, to; /* doublets */
-} Connection;
+    uint32_t doublet[LIST_ROOM], first[LIST_ROOM], end[LIST_ROOM];
+    uint32_t probe[LIST_ROOM];
+    uint32_t count;
+} Comparisons;
 
-/* Where a hit's doublets begin, and a mask of the first ones. */
+/* Doublets with a bit in `mask` for each partner from `first` on whose range overlaps. */
 typedef struct {
-    uint32_t first, present;
-} FirstPartners;
+    uint32_t doublet[LIST_ROOM], first[LIST_ROOM], mask[LIST_ROOM];
+    uint32_t count;
+} Matches;
 
+/* Pairs of doublets. The first `count` are connections, and candidates follow up to `end`. */
 typedef struct {
-    float z, r;
-} Place;
-
-typedef struct {
-    /* By hit. */
-    SpacePoint *points;
-    Place *places;
-    FirstPartners *partners;
-    uint32_t *partners_end; /* set only if it has any */
-    uint16_t *layers;
-    SlopeRange *ranges; /* by doublet */
-    Connection *list;
-    uint32_t count, capacity;
+    uint32_t *from, *to;
+    uint32_t count, end, capacity;
 } Connections;
 
-static void describe_hits(const Ntuplets *self, const Connections work)
+/* On false, return call->status. */
+static bool reserve_candidates(SgCall *call, Connections *list, uint32_t more)
 {
-    const SgHitsIn hits = self->hits;
-#pragma omp simd
-    for (size_t hit = 0; hit < hits.rows.count; hit++) {
-        work.points[hit].x = hits.x[hit];
-        work.points[hit].y = hits.y[hit];
-        work.points[hit].z = work.places[hit].z = hits.z[hit];
-        work.points[hit].r = work.places[hit].r = radius_of(hits.x[hit], hits.y[hit]);
-    }
-#pragma GCC unroll 4
-    for (size_t hit = 0; hit < hits.rows.count; hit++) {
-        work.layers[hit] = (uint16_t)layer_of(self, hit);
-    }
-    memset(work.partners, 0, hits.rows.count * sizeof *work.partners);
-}
-
-SG_INLINE uint32_t mask_of_first(uint32_t count)
-{
-    return UINT32_MAX >> (RANGES_AT_ONCE - sg_minu(count, RANGES_AT_ONCE));
-}
-
-/* False if a hit's doublets are not adjacent. */
-static bool list_partners(const SgDoubletsIn doublets, const Connections work)
-{
-    uint32_t *ends = work.ranges; /* not in use yet */
-    const uint32_t n_runs = sg_find_runs(doublets.inner, doublets.rows.count, ends);
-    uint32_t repeated = 0;
-    for (uint32_t run = 0, first = 0; run < n_runs; run++) {
-        const uint32_t hit = doublets.inner[first], end = ends[run];
-        repeated |= work.partners[hit].present;
-        work.partners[hit].first = first;
-        work.partners[hit].present = mask_of_first(end - first);
-        work.partners_end[hit] = first = end;
-    }
-    return !repeated;
-}
-
-SG_INLINE SlopeRange lane_range(float dr, float dz, float tolerance, float usual_step)
-{
-    return slope_range((Step){dr, dz}, tolerance, usual_step);
-}
-
-SG_INLINE void measure_vector(const Place *places, const uint32_t *inner, const uint32_t *outer,
-                              float tolerance, float usual_step, SlopeRange *ranges)
-{
-    float inner_z[SG_LANES], inner_r[SG_LANES], outer_z[SG_LANES], outer_r[SG_LANES];
-    sg_lanes_pairs(places, inner, inner_z, inner_r);
-    sg_lanes_pairs(places, outer, outer_z, outer_r);
-    SG_FOR_LANES (lane) {
-        ranges[lane] = lane_range(outer_r[lane] - inner_r[lane], outer_z[lane] - inner_z[lane],
-                                  tolerance, usual_step);
-    }
-}
-
-__attribute__((noinline)) static void measure_slopes(const Ntuplets *self, const Place *places,
-                                                     SlopeRange *ranges)
-{
-    const SgDoubletsIn doublets = self->doublets;
-    const size_t count = doublets.rows.count;
-    const float tolerance = self->widest_alignment, usual_step = self->usual_step;
-    size_t row = 0;
-    for (; row + SG_LANES <= count; row += SG_LANES) {
-        measure_vector(places, doublets.inner + row, doublets.outer + row, tolerance, usual_step,
-                       ranges + row);
-    }
-    for (; row < count; row++) {
-        const Place inner = places[doublets.inner[row]], outer = places[doublets.outer[row]];
-        ranges[row] = lane_range(outer.r - inner.r, outer.z - inner.z, tolerance, usual_step);
-    }
-    memset(ranges + count, 0, RANGES_AT_ONCE * sizeof *ranges);
-}
-
-static bool reserve_connections(SgCall *call, Connections *found, uint32_t more)
-{
-    if (found->list && found->count + more <= found->capacity) {
+    const uint64_t needed = (uint64_t)list->end + more + SG_LANES;
+    if (needed <= list->capacity) {
         return true;
     }
-    const uint64_t capacity = 2 * (uint64_t)found->count + more;
-    Connection *larger = SG_SCRATCH(call, Connection, capacity > INT32_MAX ? SIZE_MAX : capacity);
-    if (larger && found->count > 0) {
-        memcpy(larger, found->list, found->count * sizeof *larger);
-    }
-    found->list = larger;
-    found->capacity = (uint32_t)capacity;
-    return larger != NULL;
-}
-
-/* Doublets that have partners, and the first of those. */
-typedef struct {
-    uint32_t doublet[MEETINGS_ROOM], first[MEETINGS_ROOM], limits[MEETINGS_ROOM];
-    uint32_t overlaps[MEETINGS_ROOM];
-    uint32_t masks[MEETINGS_ROOM]; /* of the partners; later of those that overlap */
-    uint32_t busy[MEETINGS_ROOM];  /* the meetings that have a bit left */
-} Meetings;
-
-/* Adds those of `n_lanes` doublets from `row` on that have partners, and returns the next place. */
-SG_INLINE size_t add_meetings(const Connections *work, const uint32_t *outer, size_t row,
-                              uint32_t n_lanes, Meetings *restrict meetings, size_t at)
-{
-    uint32_t rows[SG_LANES], first[SG_LANES], present[SG_LANES], limits[SG_LANES];
-    int32_t has_partners[SG_LANES];
-    sg_lanes_pairs(work->partners, outer, first, present);
-    SG_FOR_LANES (lane) {
-        rows[lane] = (uint32_t)row + (uint32_t)lane;
-        limits[lane] = overlap_limits(work->ranges[row + lane]);
-        has_partners[lane] = SG_VERDICT((int32_t)(present[lane] << 31) < 0);
-    }
-    const uint32_t mask = sg_lanes_mask(has_partners) & sg_lanes_within(n_lanes);
-    sg_lanes_compress(meetings->doublet + at, rows, mask);
-    sg_lanes_compress(meetings->first + at, first, mask);
-    sg_lanes_compress(meetings->limits + at, limits, mask);
-    return at + sg_lanes_compress(meetings->masks + at, present, mask);
-}
-
-/* Holds the meetings of the doublets from `row` to `end`, and returns how many are busy. */
-__attribute__((noinline)) static uint32_t meet_first_partners(const Connections work,
-                                                              const uint32_t *outer, size_t row,
-                                                              size_t end, Meetings *meetings)
-{
-    size_t count = 0;
-    for (; row + SG_LANES <= end; row += SG_LANES) {
-        count = add_meetings(&work, outer + row, row, SG_LANES, meetings, count);
-    }
-    if (row < end) {
-        uint32_t last[SG_LANES] = {0}; /* the padding behind a column is no index */
-        memcpy(last, outer + row, (end - row) * sizeof *last);
-        count = add_meetings(&work, last, row, (uint32_t)(end - row), meetings, count);
-    }
-#pragma GCC unroll 4
-    for (size_t m = 0; m < count; m++) {
-        meetings->overlaps[m] =
-            ranges_overlap(work.ranges + meetings->first[m], meetings->limits[m]);
-    }
-    memset(meetings->masks + count, 0, SG_LANES * sizeof *meetings->masks);
-    size_t n_busy = 0;
-    for (size_t m = 0; m < count; m += SG_LANES) {
-        uint32_t places[SG_LANES];
-        int32_t is_busy[SG_LANES];
-        SG_FOR_LANES (lane) {
-            meetings->masks[m + lane] &= meetings->overlaps[m + lane] | MORE_PARTNERS;
-            is_busy[lane] = SG_VERDICT(meetings->masks[m + lane] != 0);
-            places[lane] = (uint32_t)m + (uint32_t)lane;
-        }
-        n_busy += sg_lanes_compress(meetings->busy + n_busy, places, sg_lanes_mask(is_busy));
-    }
-    return (uint32_t)n_busy;
-}
-
-/* Lists a pair for each bit of the mask, and returns their end. Most masks have one or two, which
- * are listed without a branch. */
-SG_INLINE Connection *list_pairs(Connection *next, uint32_t doublet, uint32_t first, uint32_t mask)
-{
-    Connection *end = next + __builtin_popcount(mask);
-    do {
-        for (int k = 0; k < 2; k++, next++, mask &= mask - 1) {
-            next->from = doublet;
-            next->to = first + (uint32_t)__builtin_ctz(mask | MORE_PARTNERS);
-        }
-    } while (mask);
-    return end;
-}
-
-/* For the partners that a mask had no room for. On false, return call->status. */
-static bool meet_other_partners(SgCall *call, Connections *work, uint32_t doublet, uint32_t hit)
-{
-    const uint32_t limits = overlap_limits(work->ranges[doublet]), end = work->partners_end[hit];
-    for (uint32_t first = work->partners[hit].first + RANGES_AT_ONCE - 1; first < end;
-         first += RANGES_AT_ONCE) {
-        if (!reserve_connections(call, work, RANGES_AT_ONCE + SG_LANES)) {
-            return false;
-        }
-        const uint32_t mask =
-            ranges_overlap(work->ranges + first, limits) & mask_of_first(end - first);
-        work->count =
-            (uint32_t)(list_pairs(work->list + work->count, doublet, first, mask) - work->list);
-    }
-    return true;
-}
-
-/* Lists the overlapping pairs of a stretch of doublets. On false, return call->status. */
-static bool list_overlaps(const Ntuplets *self, SgCall *call, Connections *work, uint32_t start)
-{
-    const uint32_t *outer = self->doublets.outer;
-    Meetings meetings;
-    const uint32_t n_busy = meet_first_partners(
-        *work, outer, start, sg_minu(self->doublets.rows.count, start + STRETCH), &meetings);
-    if (!reserve_connections(call, work, n_busy * RANGES_AT_ONCE + SG_LANES)) {
+    const size_t capacity = needed > INT32_MAX ? SIZE_MAX : needed + list->end;
+    uint32_t *from = SG_SCRATCH(call, uint32_t, capacity),
+             *to = SG_SCRATCH(call, uint32_t, capacity);
+    if (call->status != SG_OK) {
         return false;
     }
-    Connection *next = work->list + work->count;
-    size_t n_unfinished = 0;
-    for (size_t k = 0; k < n_busy; k++) {
-        const size_t m = meetings.busy[k];
-        const uint32_t doublet = meetings.doublet[m], mask = meetings.masks[m];
-        next = list_pairs(next, doublet, meetings.first[m], mask & ~MORE_PARTNERS);
-        meetings.busy[n_unfinished] = doublet;
-        n_unfinished += mask / MORE_PARTNERS;
+    if (list->end > 0) {
+        memcpy(from, list->from, list->end * sizeof *from);
+        memcpy(to, list->to, list->end * sizeof *to);
     }
-    work->count = (uint32_t)(next - work->list);
-    for (size_t k = 0; k < n_unfinished; k++) {
-        if (!meet_other_partners(call, work, meetings.busy[k], outer[meetings.busy[k]])) {
-            return false;
-        }
-    }
+    *list = (Connections){from, to, list->count, list->end, (uint32_t)capacity};
     return true;
 }
 
+/* Puts the lanes of `mask` at `at` in the list, and returns the next place. */
+SG_INLINE size_t put_comparisons(Comparisons *list, size_t at, uint32_t mask,
+                                 const uint32_t *doublet, const uint32_t *first,
+                                 const uint32_t *end, const uint32_t *probe)
+{
+    sg_lanes_compress(list->doublet + at, doublet, mask);
+    sg_lanes_compress(list->first + at, first, mask);
+    sg_lanes_compress(list->end + at, end, mask);
+    return at + sg_lanes_compress(list->probe + at, probe, mask);
+}
+
+SG_INLINE size_t put_matches(Matches *list, size_t at, uint32_t lanes, const uint32_t *doublet,
+                             const uint32_t *first, const uint32_t *mask)
+{
+    sg_lanes_compress(list->doublet + at, doublet, lanes);
+    sg_lanes_compress(list->first + at, first, lanes);
+    return at + sg_lanes_compress(list->mask + at, mask, lanes);
+}
+
+/* Lists those of the doublets from `row` to `end` that have partners. */
+__attribute__((noinline)) static void list_comparisons(const Event event, const uint32_t *outer,
+                                                       size_t row, size_t end, Comparisons *list)
+{
+    size_t count = 0;
+    for (; row < end; row += SG_LANES) {
+        uint32_t padded[SG_LANES], doublet[SG_LANES], first[SG_LANES], ends[SG_LANES];
+        uint32_t probe[SG_LANES];
+        int32_t has_partners[SG_LANES];
+        const uint32_t *hits =
+            row + SG_LANES <= end ? outer + row : pad_indices(padded, outer + row, end - row);
+        sg_lanes_pairs(event.partners, hits, first, ends);
+        SG_FOR_LANES (lane) {
+            doublet[lane] = (uint32_t)row + (uint32_t)lane;
+            probe[lane] = range_probe(event.ranges[row + lane]);
+            has_partners[lane] = SG_VERDICT(ends[lane] != 0);
+        }
+        const uint32_t mask = sg_lanes_mask(has_partners) & sg_lanes_within((uint32_t)(end - row));
+        count = put_comparisons(list, count, mask, doublet, first, ends, probe);
+    }
+    list->count = (uint32_t)count;
+}
+
+/* Step 1, for the next RANGES_AT_ONCE partners. Doublets that have no more leave the list. */
+__attribute__((noinline)) static void
+compare_slopes(const SlopeRange *ranges, Comparisons *restrict list, Matches *restrict matches)
+{
+    const uint32_t count = list->count;
+    uint16_t overlaps[LIST_ROOM];
+#pragma GCC unroll 4
+    for (size_t k = 0; k < count; k++) {
+        overlaps[k] = ranges_overlap(ranges + list->first[k], list->probe[k]);
+    }
+    size_t n_matches = 0, n_left = 0;
+    for (size_t k = 0; k < count; k += SG_LANES) {
+        uint32_t mask[SG_LANES], next[SG_LANES];
+        int32_t bits[SG_LANES], has_match[SG_LANES], has_more[SG_LANES];
+        sg_lanes_widen(bits, overlaps + k);
+        SG_FOR_LANES (lane) {
+            const uint32_t n_partners = list->end[k + lane] - list->first[k + lane];
+            mask[lane] =
+                (uint32_t)bits[lane] & ~(UINT32_MAX << sg_minu(n_partners, RANGES_AT_ONCE));
+            next[lane] = list->first[k + lane] + RANGES_AT_ONCE;
+            has_match[lane] = SG_VERDICT(mask[lane] != 0);
+            has_more[lane] = SG_VERDICT(n_partners > RANGES_AT_ONCE);
+        }
+        const uint32_t within = sg_lanes_within(count - (uint32_t)k);
+        n_matches = put_matches(matches, n_matches, sg_lanes_mask(has_match) & within,
+                                list->doublet + k, list->first + k, mask);
+        n_left = put_comparisons(list, n_left, sg_lanes_mask(has_more) & within, list->doublet + k,
+                                 next, list->end + k, list->probe + k);
+    }
+    matches->count = (uint32_t)n_matches;
+    list->count = (uint32_t)n_left;
+}
+
+/* Step 2, for the lowest bit of each match. Matches that have no other leave the list. */
+SG_INLINE void take_candidates(Matches *restrict matches, Connections *list)
+{
+    const uint32_t count = matches->count;
+    uint32_t *restrict from = list->from + list->end, *restrict to = list->to + list->end;
+    size_t n_left = 0;
+    for (size_t k = 0; k < count; k += SG_LANES) {
+        uint32_t others[SG_LANES];
+        int32_t has_others[SG_LANES];
+        SG_FOR_LANES (lane) {
+            const uint32_t mask = matches->mask[k + lane];
+            others[lane] = mask & (mask - 1);
+            has_others[lane] = SG_VERDICT(others[lane] != 0);
+            /* As a float, a single bit has its position as the exponent. */
+            const uint32_t bit = (sg_float_bits((float)(int32_t)(mask ^ others[lane])) >> 23) - 127;
+            from[k + lane] = matches->doublet[k + lane];
+            to[k + lane] = matches->first[k + lane] + bit;
+        }
+        n_left = put_matches(matches, n_left,
+                             sg_lanes_mask(has_others) & sg_lanes_within(count - (uint32_t)k),
+                             matches->doublet + k, matches->first + k, others);
+    }
+    list->end += count;
+    matches->count = (uint32_t)n_left;
+}
+
+/* A vector of candidates: their three hits, and the cuts for their layers. */
 typedef struct {
-    float x[SG_LANES], y[SG_LANES], z[SG_LANES], r[SG_LANES];
-} PointLanes;
+    float x[3][SG_LANES], y[3][SG_LANES], z[3][SG_LANES], r[3][SG_LANES];
+    float alignment[2][SG_LANES], tip_max[2][SG_LANES]; /* of each doublet */
+} TripletLanes;
 
-SG_INLINE SpacePoint point_in(const PointLanes *points, size_t lane)
+SG_INLINE SpacePoint point_in(const TripletLanes *triplets, int hit, size_t lane)
 {
-    return (SpacePoint){points->x[lane], points->y[lane], points->z[lane], points->r[lane]};
+    return (SpacePoint){triplets->x[hit][lane], triplets->y[hit][lane], triplets->z[hit][lane],
+                        triplets->r[hit][lane]};
 }
 
-SG_INLINE bool lane_connects(const PointLanes points[3], size_t lane, float alignment,
-                             float curvature2_max, float tip_max)
+SG_INLINE bool lane_connects(const TripletLanes *triplets, size_t lane, float curvature2_max)
 {
-    return hits_connect(point_in(&points[0], lane), point_in(&points[1], lane),
-                        point_in(&points[2], lane), alignment, curvature2_max, tip_max);
+    const Cuts cuts = tighter_of((Cuts){triplets->alignment[0][lane], triplets->tip_max[0][lane]},
+                                 (Cuts){triplets->alignment[1][lane], triplets->tip_max[1][lane]});
+    return hits_connect(point_in(triplets, 0, lane), point_in(triplets, 1, lane),
+                        point_in(triplets, 2, lane), cuts.alignment, curvature2_max, cuts.tip_max);
 }
 
-/* Keeps those of the pairs from `first` on that connect. */
-SG_INLINE void test_pairs(const Ntuplets *self, Connections *found, uint32_t first)
+/* Step 3: the candidates that pass become connections. */
+__attribute__((noinline)) static void test_candidates(const Ntuplets *self, const Event event,
+                                                      Connections *list)
 {
     const uint32_t *inner = self->doublets.inner, *outer = self->doublets.outer;
-    const uint16_t *layers = found->layers;
-    Connection *list = found->list;
-    const uint32_t end = found->count;
-    uint32_t count = first;
-    memset(list + end, 0, SG_LANES * sizeof *list);
-    for (; first < end; first += SG_LANES) {
-        uint32_t hits[3][SG_LANES];
+    uint32_t *from = list->from, *to = list->to;
+    const size_t end = list->end;
+    size_t count = list->count;
+    memset(from + end, 0, SG_LANES * sizeof *from);
+    memset(to + end, 0, SG_LANES * sizeof *to);
+    for (size_t first = count; first < end; first += SG_LANES) {
+        uint32_t hits[3][SG_LANES], cuts[2][SG_LANES];
+#pragma GCC unroll 1
         for (size_t lane = 0; lane < SG_LANES; lane++) {
-            const Connection pair = (list + first)[lane];
-            hits[0][lane] = inner[pair.from];
-            hits[1][lane] = outer[pair.from];
-            hits[2][lane] = outer[pair.to];
+            const uint32_t a = hits[0][lane] = SG_OPAQUE(inner[from[first + lane]]);
+            const uint32_t b = hits[1][lane] = outer[from[first + lane]];
+            const uint32_t c = hits[2][lane] = outer[to[first + lane]];
+            cuts[0][lane] = cuts_index(self, event.layers[a], event.layers[b], AS_FIRST);
+            cuts[1][lane] = cuts_index(self, event.layers[b], event.layers[c], AS_SECOND);
         }
-        PointLanes points[3];
+        TripletLanes triplets;
         for (int k = 0; k < 3; k++) {
-            sg_lanes_records(found->points, hits[k], points[k].x, points[k].y, points[k].z,
-                             points[k].r);
+            sg_lanes_records(event.points, hits[k], triplets.x[k], triplets.y[k], triplets.z[k],
+                             triplets.r[k]);
         }
-        float alignment[SG_LANES], tip_max[SG_LANES];
-        for (size_t lane = 0; lane < SG_LANES; lane++) {
-            const Cuts cuts = connection_cuts(self, layers[hits[0][lane]], layers[hits[1][lane]],
-                                              layers[hits[2][lane]]);
-            alignment[lane] = cuts.alignment;
-            tip_max[lane] = cuts.tip_max;
+        for (int k = 0; k < 2; k++) {
+            sg_lanes_pairs(self->cuts, cuts[k], triplets.alignment[k], triplets.tip_max[k]);
         }
         int32_t connects[SG_LANES];
         SG_FOR_LANES (lane) {
-            connects[lane] = SG_VERDICT(
-                lane_connects(points, lane, alignment[lane], self->curvature2_max, tip_max[lane]));
+            connects[lane] = SG_VERDICT(lane_connects(&triplets, lane, self->curvature2_max));
         }
-        const uint32_t mask = sg_lanes_mask(connects) & sg_lanes_within(end - first);
-        uint32_t from[SG_LANES], to[SG_LANES];
-        SG_FOR_LANES (lane) {
-            from[lane] = (list + first)[lane].from;
-            to[lane] = (list + first)[lane].to;
-        }
-        sg_lanes_compress(from, from, mask);
-        const uint32_t n_kept = sg_lanes_compress(to, to, mask);
-        SG_FOR_LANES (lane) {
-            (list + count)[lane].from = from[lane];
-            (list + count)[lane].to = to[lane];
-        }
-        count += n_kept;
+        const uint32_t mask = sg_lanes_mask(connects) & sg_lanes_within((uint32_t)(end - first));
+        sg_lanes_compress(from + count, from + first, mask);
+        count += sg_lanes_compress(to + count, to + first, mask);
     }
-    found->count = count;
+    list->count = list->end = (uint32_t)count;
 }
 
-static SgStatus find_connections(const Ntuplets *self, SgCall *call, Connections *work)
+/* A doublet's connections come in the order of their rows. */
+static SgStatus find_connections(const Ntuplets *self, SgCall *call, const Event event,
+                                 Connections *list)
 {
-    const uint32_t n_hits = self->hits.rows.count, n_doublets = self->doublets.rows.count;
-    *work = (Connections){
-        .points = SG_SCRATCH(call, SpacePoint, n_hits),
-        .places = SG_SCRATCH(call, Place, n_hits),
-        .partners = SG_SCRATCH(call, FirstPartners, n_hits),
-        .partners_end = SG_SCRATCH(call, uint32_t, n_hits),
-        .layers = SG_SCRATCH(call, uint16_t, n_hits),
-        .ranges = SG_SCRATCH(call, SlopeRange, (size_t)n_doublets + RANGES_AT_ONCE),
-    };
-    if (call->status != SG_OK ||
-        !reserve_connections(call, work, n_doublets / 4 + STRETCH * RANGES_AT_ONCE)) {
+    const uint32_t n_doublets = self->doublets.rows.count;
+    *list = (Connections){0};
+    if (!reserve_candidates(call, list, n_doublets / 8 + 4 * BLOCK)) {
         return call->status;
     }
-    describe_hits(self, *work);
-    if (!list_partners(self->doublets, *work)) {
-        return sg_fail(call, DOUBLETS_SCATTERED);
-    }
-    measure_slopes(self, work->places, work->ranges);
-    for (uint32_t start = 0; start < n_doublets; start += STRETCH) {
-        const uint32_t n_before = work->count;
-        if (!list_overlaps(self, call, work, start)) {
-            return call->status;
+    Comparisons comparisons = {0};
+    Matches matches = {0};
+    for (uint32_t row = 0; row < n_doublets; row += BLOCK) {
+        list_comparisons(event, self->doublets.outer, row, sg_minu(row + BLOCK, n_doublets),
+                         &comparisons);
+        while (comparisons.count > 0) {
+            compare_slopes(event.ranges, &comparisons, &matches);
+            while (matches.count > 0) {
+                if (!reserve_candidates(call, list, matches.count)) {
+                    return call->status;
+                }
+                take_candidates(&matches, list);
+            }
+            if (list->end - list->count >= BLOCK) {
+                test_candidates(self, event, list);
+            }
         }
-        test_pairs(self, work, n_before);
     }
+    test_candidates(self, event, list);
     return SG_OK;
 }
 

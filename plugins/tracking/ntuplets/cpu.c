@@ -2,8 +2,8 @@
 #include "plugins/tracking/ntuplets/connect.h"
 
 /* Returns the number of nodes. */
-static uint32_t build_graph(const Ntuplets *self, SgCall *call, const Connections *work,
-                            Graph *graph)
+static uint32_t build_graph(const Ntuplets *self, SgCall *call, const Event *event,
+                            const Connections *work, Graph *graph)
 {
     const uint32_t n_words = self->doublets.rows.count / 32 + 1, n_hits = self->hits.rows.count;
     uint32_t *is_linked = SG_SCRATCH(call, uint32_t, n_words);
@@ -17,9 +17,8 @@ static uint32_t build_graph(const Ntuplets *self, SgCall *call, const Connection
     memset(is_linked, 0, n_words * sizeof *is_linked);
     memset(first_on_hit, 0xff, n_hits * sizeof *first_on_hit);
     for (uint32_t c = 0; c < work->count; c++) {
-        const Connection connection = work->list[c];
-        is_linked[connection.from / 32] |= 1u << connection.from % 32;
-        is_linked[connection.to / 32] |= 1u << connection.to % 32;
+        is_linked[work->from[c] / 32] |= 1u << work->from[c] % 32;
+        is_linked[work->to[c] / 32] |= 1u << work->to[c] % 32;
     }
     uint32_t n_nodes = 0;
     for (uint32_t word = 0; word < n_words; word++) {
@@ -33,11 +32,11 @@ static uint32_t build_graph(const Ntuplets *self, SgCall *call, const Connection
         }
     }
     for (uint32_t c = 0; c < work->count; c++) {
-        Node *from = &nodes[node_of(is_linked, before, work->list[c].from)];
-        links[c] = (Link){node_of(is_linked, before, work->list[c].to), from->first_link};
+        Node *from = &nodes[node_of(is_linked, before, work->from[c])];
+        links[c] = (Link){node_of(is_linked, before, work->to[c]), from->first_link};
         from->first_link = c;
     }
-    *graph = (Graph){self, 0, work->points, work->layers, first_on_hit, nodes, links};
+    *graph = (Graph){self, 0, event->points, event->layers, first_on_hit, nodes, links};
     return n_nodes;
 }
 
@@ -130,12 +129,13 @@ static void store_ntuplets(const SgNtuplets *out, const Graph *graph, const uint
 SG_VECTOR_METHOD(ntuplets_cpu)
 {
     Ntuplets *self = module;
+    Event event;
     Connections work;
-    if (find_connections(self, call, &work)) {
+    if (describe_event(self, call, &event) || find_connections(self, call, event, &work)) {
         return call->status;
     }
     Graph graph;
-    const uint32_t n_nodes = build_graph(self, call, &work, &graph);
+    const uint32_t n_nodes = build_graph(self, call, &event, &work, &graph);
     uint32_t *starts = SG_SCRATCH(call, uint32_t, n_nodes);
     Link *waiting = SG_SCRATCH(call, Link, n_nodes);
     if (n_nodes == 0 || call->status != SG_OK) {

@@ -25,11 +25,6 @@ static __device__ Graph graph_of(const Ntuplets *self, const Work *work)
     return graph;
 }
 
-static __device__ uint32_t count_words(const Ntuplets *self)
-{
-    return (sg_gpu_count(self->doublets.rows) + 31) / 32;
-}
-
 static __global__ void count_nodes(SgGpuBatch batch, const __grid_constant__ Ntuplets self,
                                    Work work)
 {
@@ -196,9 +191,10 @@ static Work allocate_work(const Ntuplets *self, SgCall *call)
     const SgRows connections = sg_gpu_scratch_rows(call);
     const SgRows nodes = sg_gpu_scratch_rows(call);
     const Work work = {
-        {SG_SCRATCH(call, SpacePoint, n_hits), SG_SCRATCH(call, uint2, n_hits),
-         SG_SCRATCH(call, uint16_t, n_hits), SG_SCRATCH(call, uint32_t, n_hits),
-         SG_SCRATCH(call, SlopeRange, n_doublets), SG_SCRATCH(call, uint32_t, n_words), connections,
+        {SG_SCRATCH(call, SpacePoint, n_hits), SG_SCRATCH(call, DoubletEnd, n_hits),
+         SG_SCRATCH(call, Partners, n_hits), SG_SCRATCH(call, uint16_t, n_hits),
+         SG_SCRATCH(call, uint32_t, n_hits), SG_SCRATCH(call, SlopeRange, n_doublets),
+         SG_SCRATCH(call, uint32_t, n_words), connections,
          SG_SCRATCH(call, Connection, connections.capacity)},
         SG_SCRATCH(call, uint32_t, n_words),
         nodes,
@@ -217,13 +213,13 @@ SG_METHOD(ntuplets_gpu)
     if (call->status != SG_OK) {
         return call->status;
     }
-    const dim3 doublet_grid = sg_gpu_row_grid(call, self->doublets.rows, STRETCH);
     const dim3 node_grid = sg_gpu_row_grid(call, work.node_rows, THREADS);
-    SG_LAUNCH(describe_hits, sg_gpu_row_grid(call, self->hits.rows, THREADS), THREADS, call, *self,
-              work.connecting);
-    SG_LAUNCH(describe_doublets, doublet_grid, THREADS, call, *self, work.connecting,
-              sg_gpu_error(call, DOUBLETS_SCATTERED));
-    SG_LAUNCH(connect, doublet_grid, THREADS, call, *self, work.connecting);
+    SG_LAUNCH(describe_hits, sg_gpu_looping_grid(call, self->hits.rows, THREADS, 4), THREADS, call,
+              *self, work.connecting);
+    SG_LAUNCH(describe_doublets, sg_gpu_looping_grid(call, self->doublets.rows, 4 * THREADS, 2),
+              THREADS, call, *self, work.connecting, sg_gpu_error(call, DOUBLETS_SCATTERED));
+    SG_LAUNCH(connect, sg_gpu_looping_grid(call, self->doublets.rows, CONNECT_THREADS, 24),
+              CONNECT_THREADS, call, *self, work.connecting);
     SG_LAUNCH(count_nodes, sg_gpu_event_grid(call), 1024, call, *self, work);
     SG_LAUNCH(make_nodes, sg_gpu_row_grid(call, self->doublets.rows, 8 * THREADS), THREADS, call,
               *self, work);

@@ -17,14 +17,24 @@ enum { MAX_PATH_HITS = 64 };
 /* What a pair of layers may begin; otherwise the layer that its triplets must have a hole in. */
 enum { STARTS_NOTHING = -2, STARTS_ANYTHING = -1 };
 
-typedef struct {
+/* What a doublet asks of a connection. That depends on its layers, and on its role. */
+typedef struct __attribute__((aligned(8))) {
     float alignment, tip_max;
 } Cuts;
 
-/* What a doublet between two layers asks of its connections. */
+typedef enum { AS_FIRST, AS_SECOND, N_ROLES } Role;
+
+/* The rows of the doublets that begin on a hit; both 0 if there are none. */
+typedef struct __attribute__((aligned(8))) {
+    uint32_t first, end;
+} Partners;
+
+/* What a doublet's range of slopes needs of each of its hits. */
 typedef struct __attribute__((aligned(16))) {
-    Cuts as_first, as_second;
-} PairCuts;
+    float z, r;
+    float alignment; /* the tolerance for a kink at this hit */
+    float unused;
+} DoubletEnd;
 
 typedef struct {
     SgRecords starts;
@@ -46,12 +56,12 @@ typedef struct {
 
     uint32_t n_layers;
     float curvature2_max;
-    const PairCuts *pair_cuts; /* these two are by inner, then outer layer */
-    const int16_t *start_rules;
+    const Cuts *cuts;           /* see cuts_index() */
+    const float *alignments;    /* by the middle hit's layer, without the `tighter` cuts */
+    const int16_t *start_rules; /* by inner, then outer layer */
     const HoleLayer *hole_layers;
     const Ladder *ladders;
-    /* For ranges of slopes, so these change only the speed. */
-    float widest_alignment, usual_step;
+    float usual_dr; /* for the ranges of slopes, so it changes only the speed */
 } Ntuplets;
 
 SG_INLINE Cuts tighter_of(Cuts a, Cuts b)
@@ -60,11 +70,23 @@ SG_INLINE Cuts tighter_of(Cuts a, Cuts b)
     return both;
 }
 
-SG_INLINE Cuts connection_cuts(const Ntuplets *self, uint32_t first_layer, uint32_t middle_layer,
-                               uint32_t last_layer)
+SG_INLINE uint32_t cuts_index(const Ntuplets *self, uint32_t inner_layer, uint32_t outer_layer,
+                              Role role)
 {
-    return tighter_of(self->pair_cuts[first_layer * self->n_layers + middle_layer].as_first,
-                      self->pair_cuts[middle_layer * self->n_layers + last_layer].as_second);
+    return (inner_layer * self->n_layers + outer_layer) * N_ROLES + role;
+}
+
+SG_INLINE DoubletEnd doublet_end(const Ntuplets *self, SpacePoint point, uint32_t layer)
+{
+    const DoubletEnd end = {point.z, point.r, self->alignments[layer], 0};
+    return end;
+}
+
+/* One range serves the connections at both ends. */
+SG_INLINE SlopeRange doublet_range(DoubletEnd inner, DoubletEnd outer, float usual_dr)
+{
+    const Step step = {outer.r - inner.r, outer.z - inner.z};
+    return slope_range(step, sg_maxf(inner.alignment, outer.alignment), usual_dr);
 }
 
 /* `hit` is a row of the view. */

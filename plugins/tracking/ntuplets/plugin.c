@@ -14,22 +14,29 @@ typedef struct {
 static SgStatus prepare_cuts(Ntuplets *self, SgCall *call)
 {
     const uint32_t n_layers = self->n_layers;
-    PairCuts *pairs = sg_table(call, &self->pair_cuts, n_layers * n_layers, sizeof *pairs);
-    for (uint32_t i = 0; pairs && i < n_layers * n_layers; i++) {
-        const Cuts cuts = {value_for_layer(self->alignment, i % n_layers) / self->alignment_pt,
-                           value_for_layer(self->tip_max, i / n_layers)};
-        pairs[i] = (PairCuts){cuts, {INFINITY, INFINITY}};
-        self->widest_alignment = sg_maxf(self->widest_alignment, cuts.alignment);
+    Cuts *cuts = sg_table(call, &self->cuts, N_ROLES * n_layers * n_layers, sizeof *cuts);
+    float *alignments = sg_table(call, &self->alignments, n_layers, sizeof *alignments);
+    if (call->status != SG_OK) {
+        return call->status;
     }
-    for (uint32_t i = 0; pairs && i < self->tighter.count; i++) {
+    for (uint32_t outer = 0; outer < n_layers; outer++) {
+        alignments[outer] = value_for_layer(self->alignment, outer) / self->alignment_pt;
+        for (uint32_t inner = 0; inner < n_layers; inner++) {
+            cuts[cuts_index(self, inner, outer, AS_FIRST)] =
+                (Cuts){alignments[outer], value_for_layer(self->tip_max, inner)};
+            cuts[cuts_index(self, inner, outer, AS_SECOND)] = (Cuts){INFINITY, INFINITY};
+        }
+    }
+    for (uint32_t i = 0; i < self->tighter.count; i++) {
         const TighterSettings *own = (const TighterSettings *)self->tighter.values + i;
         if (check_layer(call, "tighter", i, own->inner, n_layers) ||
             check_layer(call, "tighter", i, own->outer, n_layers)) {
             return call->status;
         }
-        PairCuts *pair = &pairs[(uint32_t)own->inner * n_layers + (uint32_t)own->outer];
-        const Cuts cuts = {own->alignment / self->alignment_pt, own->tip_max};
-        *pair = (PairCuts){tighter_of(pair->as_first, cuts), tighter_of(pair->as_second, cuts)};
+        for (Role role = AS_FIRST; role < N_ROLES; role++) {
+            Cuts *pair = &cuts[cuts_index(self, (uint32_t)own->inner, (uint32_t)own->outer, role)];
+            *pair = tighter_of(*pair, (Cuts){own->alignment / self->alignment_pt, own->tip_max});
+        }
     }
     return call->status;
 }
@@ -60,14 +67,14 @@ static SgStatus prepare_starts(Ntuplets *self, SgCall *call)
     return call->status;
 }
 
-/* Half the modules' mean distance from the beam. */
-static float usual_step(const SgGeometryIn *geometry)
+/* A typical radial length of a doublet, from the modules' mean distance to the beam. */
+static float usual_dr(const SgGeometryIn *geometry)
 {
     float sum = 0;
     for (uint32_t m = 0; m < geometry->rows.count; m++) {
         sum += radius_of(geometry->x[m], geometry->y[m]);
     }
-    return sg_clampf(0.5f * sum / (float)geometry->rows.count, 0.1f, 1e3f);
+    return sg_clampf(0.4f * sum / (float)geometry->rows.count, 0.1f, 1e3f);
 }
 
 static SgStatus prepare(void *module, SgCall *call)
@@ -82,7 +89,7 @@ static SgStatus prepare(void *module, SgCall *call)
     }
     const float curvature = SG_GEV_PER_TESLA_CM * self->field.tesla[0] / self->pt_min;
     self->curvature2_max = curvature * curvature;
-    self->usual_step = usual_step(&self->geometry);
+    self->usual_dr = usual_dr(&self->geometry);
     return prepare_starts(self, call);
 }
 
