@@ -83,24 +83,41 @@ uint64_t checksum_file(const char *path)
     return is_file && add_file(&sum, path, (uint64_t)status.st_size, 0) == 0 ? sum : 0;
 }
 
-SgStatus fingerprint_files(const GPtrArray *paths, bool may_sample, Fingerprint *print,
-                           SgError *error)
+static GPtrArray *list_files(const GPtrArray *paths)
 {
-    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < paths->len; i++) {
         add_files(files, paths->pdata[i]);
     }
+    return files;
+}
+
+uint64_t checksum_times(const GPtrArray *paths)
+{
+    g_autoptr(GPtrArray) files = list_files(paths);
+    uint64_t sum = 0;
+    for (guint i = 0; i < files->len; i++) {
+        struct stat status = {0};
+        (void)stat(files->pdata[i], &status);
+        sum = checksum_bytes(sum, &status.st_mtim, sizeof status.st_mtim);
+        sum = checksum_bytes(sum, &status.st_ctim, sizeof status.st_ctim);
+    }
+    return sum | 1;
+}
+
+SgStatus fingerprint_files(const GPtrArray *paths, bool may_sample, Fingerprint *print,
+                           SgError *error)
+{
+    g_autoptr(GPtrArray) files = list_files(paths);
     g_autofree uint64_t *sizes = g_new0(uint64_t, files->len + 1);
-    uint64_t total = 0, stamp = 0;
+    uint64_t total = 0;
     for (guint i = 0; i < files->len; i++) {
         struct stat status = {0};
         (void)stat(files->pdata[i], &status); /* opening it will say what is wrong */
         total += sizes[i] = (uint64_t)status.st_size;
-        stamp = checksum_bytes(stamp, &status.st_mtim, sizeof status.st_mtim);
-        stamp = checksum_bytes(stamp, &status.st_ctim, sizeof status.st_ctim);
     }
     const bool is_sampled = may_sample && total > WHOLLY_READ_BYTES;
-    *print = (Fingerprint){.stamp = is_sampled ? stamp | 1 : 0};
+    *print = (Fingerprint){.stamp = is_sampled ? checksum_times(paths) : 0};
     for (guint i = 0; i < files->len; i++) {
         const int code = add_file(&print->content, files->pdata[i], sizes[i],
                                   is_sampled ? MAX(N_SAMPLES / files->len, 1) : 0);

@@ -20,6 +20,8 @@ typedef struct {
 /* A folder among the paths stands for the files in it. */
 SgStatus fingerprint_files(const GPtrArray *paths, bool may_sample, Fingerprint *print,
                            SgError *error);
+/* Of the times at which those files last changed; never 0. */
+uint64_t checksum_times(const GPtrArray *paths);
 /* Of all bytes of one file; 0 if it is not a regular file that can be read. */
 uint64_t checksum_file(const char *path);
 

@@ -35,6 +35,7 @@ static SgStatus describe_job(Checkpoint *checkpoint, const SgOptions *options, S
     }
     replace_paths(chain, checkpoint->input->first->module);
     Fingerprint print;
+    checkpoint->input_times = checksum_times(checkpoint->input->files);
     if (fingerprint_files(checkpoint->input->files, true, &print, error)) {
         return error->status;
     }
@@ -348,9 +349,35 @@ static SgStatus close_sinks(Checkpoint *checkpoint, bool complete, SgError *erro
     return sinks_close(checkpoint->sinks, complete, error);
 }
 
+static bool are_all_there(const GPtrArray *files)
+{
+    for (guint i = 0; i < files->len; i++) {
+        if (!g_file_test(files->pdata[i], G_FILE_TEST_IS_REGULAR)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* A file that was only touched, or moved away, is no fault. */
+static SgStatus check_input_unchanged(const Checkpoint *checkpoint, SgError *error)
+{
+    const GPtrArray *files = checkpoint->input->files;
+    Fingerprint print = {checkpoint->record.input};
+    const bool is_touched =
+        checkpoint->input_times && checkpoint->input_times != checksum_times(files);
+    if (input_check_sizes(checkpoint->input, error) ||
+        (is_touched && are_all_there(files) && fingerprint_files(files, true, &print, error))) {
+        return error->status;
+    }
+    return print.content == checkpoint->record.input
+               ? SG_OK
+               : error_set(error, SG_FAILED, "the input changed during the run");
+}
+
 SgStatus checkpoint_close(Checkpoint *checkpoint, bool complete, SgError *error)
 {
-    if (complete && checkpoint->input && input_check_sizes(checkpoint->input, error)) {
+    if (complete && checkpoint->input && check_input_unchanged(checkpoint, error)) {
         /* An event may have been cut short, so not even the restored input may continue them. */
         checkpoint->record.input = 0;
         SgError unused;

@@ -10,7 +10,8 @@ typedef struct {
     Input *input;
     Sinks *sinks;
     Report *report;
-    Record record; /* in a merge, parts_check() fills this and the accounts */
+    Record record;        /* in a merge, parts_check() fills this and the accounts */
+    uint64_t input_times; /* a checksum, from when the record was made */
     bool is_merge;
     bool is_resumed;
     bool has_nothing_to_do; /* the output is there and complete */
@@ -26,7 +27,7 @@ SgStatus checkpoint_open(Checkpoint *checkpoint, Input *input, Sinks *sinks, Rep
 /* After the sinks and the report took the batch. */
 void checkpoint_add_batch(Checkpoint *checkpoint, const Batch *batch);
 SgStatus checkpoint_store_if_due(Checkpoint *checkpoint, SgError *error);
-/* Closes the sinks, if they are open. A job whose input grew or shrank fails to complete. */
+/* Closes the sinks, if they are open. A job whose input changed fails to complete. */
 SgStatus checkpoint_close(Checkpoint *checkpoint, bool complete, SgError *error);
 void checkpoint_clear(Checkpoint *checkpoint);
 

@@ -137,6 +137,24 @@ input_changes_meanwhile() {
     expect 2 run "${run[@]}" --resume
 }
 
+# The same size, so only its bytes tell. A file that is just touched does no harm.
+input_is_edited_meanwhile() {
+    calorimeter edited 40000
+    mkfifo paused
+    local status edit
+    for edit in 0 1; do # the first hit's cell, which is 0
+        status=0
+        "$program" run hcal --device cpu --threads 1 --batch 50 --input edited --trace paused \
+            --output "edit$edit.h5" >out 2>err &
+        { head -c 100 && printf %s $edit | dd of=edited/hits.csv bs=1 seek=20 conv=notrunc &&
+            cat; } <paused &>/dev/null
+        wait $! || status=$?
+        ((status == edit))
+    done
+    mentions err 'the input changed during the run'
+    test ! -e edit1.h5
+}
+
 output_is_input() {
     cp toy.h5 own.h5
     cp toy.h5 own.h5.partial
@@ -191,4 +209,4 @@ large_input() {
 
 run_tests kills terminated always_allowed failing_module file_size_limit full_disk \
     unwritable_folder moved_or_changed_input input_changes_meanwhile output_is_input \
-    closed_streams large_input
+    input_is_edited_meanwhile closed_streams large_input
