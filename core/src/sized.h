@@ -1,5 +1,5 @@
-/* Taking in the structs of plugins and programs that were built against an earlier release. The
- * core works on copies of its own size, in which the fields that they did not know are zero. */
+/* A plugin or program that was built against an earlier release has shorter structs. The core works
+ * on copies of its own size, in which the newer fields are zero. */
 #ifndef CORE_SIZED_H
 #define CORE_SIZED_H
 

@@ -9,10 +9,10 @@
 #include <string.h>
 
 enum { MAX_EXTENDS = 32 };
-/* What a chain file could have as a key. */
+/* The names that a chain file may use as keys. */
 #define NAME_PATTERN "(?!(?i:true|false)(\\.|$))[A-Za-z][A-Za-z0-9_-]{0,127}"
 
-/* The files that a chain extends, directly or not, and the size of it all so far. */
+/* The files that a chain extends, directly or not, and their total size so far. */
 typedef struct {
     int depth;
     GStatBuf files[MAX_EXTENDS];
@@ -95,7 +95,7 @@ static Setting *extend(Setting *own, Lineage *lineage, SgError *error)
     return base;
 }
 
-/* A pipe does not tell its size, so the limit is checked on the way. */
+/* A pipe does not tell its size, so the limit is checked while reading. */
 static SgStatus read_text(const char *path, GString *text, size_t *total, SgError *error)
 {
     FILE *file = fopen(path, "rbe");
@@ -162,7 +162,7 @@ SgChain *sg_chain_parse(const char *text, const char *name, SgError *error)
     return chain_new(extend(setting_mark(own, FROM_OWN_CHAIN), &lineage, error), files);
 }
 
-/* Whatever is not a value in chain syntax, and does not begin like one, is text. */
+/* On the command line, text needs no quotes. What begins like a list or a string must be one. */
 static Setting *parse_override(const char *key, const char *text, const char *place, SgError *error)
 {
     Setting *value = chain_text_parse_value(key, text, place, error);
@@ -175,7 +175,7 @@ static Setting *parse_override(const char *key, const char *text, const char *pl
     return value;
 }
 
-/* A change of plugin drops what a module inherits, but not what was just asked of it. */
+/* A change of plugin drops the settings that a module inherits, but keeps those of --set. */
 static void repeat_overrides(Setting *changes, const Setting *module)
 {
     for (guint i = 0; module && module->type == SETTING_GROUP && i < module->children->len; i++) {

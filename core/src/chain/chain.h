@@ -15,7 +15,7 @@ struct SgChain {
     GPtrArray *files; /* the paths of those that it was read from */
 };
 
-/* A copy of the settings with a sound outline: `modules` is a group of groups without `like`, and
+/* A checked copy of the settings: `modules` is a group of groups without `like`, and
  * `keep` and `filter`, if present, hold labels. */
 Setting *chain_resolve(const SgChain *chain, SgError *error);
 

@@ -1,4 +1,4 @@
-/* Checking a chain's outline, and writing out the modules that are like others. */
+/* Checking a chain's top-level keys, and expanding the modules that use `like`. */
 #include "chain.h"
 
 static GPtrArray *labels_of(const Setting *modules)
@@ -10,7 +10,7 @@ static GPtrArray *labels_of(const Setting *modules)
     return labels;
 }
 
-/* Replaces module `label` by the one that it is like, with its own settings on top. */
+/* Gives module `label` the settings of the one that its `like` names, with its own on top. */
 static SgStatus apply_like(Setting *modules, const char *label, guint depth, ChainSize *size,
                            SgError *error)
 {

@@ -13,11 +13,11 @@ static const char *const quotes[] = {"\"", "\u201c", "\u201d", "\u201e", NULL};
 static const char *const minus_signs[] = {"\u2212", "\u2013", NULL};
 static const char *const spaces[] = {"\u00a0", "\u202f", "\u200b", "\ufeff", NULL};
 
-/* What has been met within one pair of brackets. */
+/* What the scan has found so far inside one pair of brackets. */
 typedef struct {
     uint32_t n_keys;
     uint32_t n_commas;
-    bool has_odd_comma; /* one that breaks the pattern of 0,5, 1,25 */
+    bool has_odd_comma; /* one that cannot be a decimal comma, unlike those in 0,5, 1,25 */
     bool is_list;
 } Level;
 
@@ -62,7 +62,7 @@ static const char *count_value(Scanner *scanner)
     return ++scanner->n_values > CHAIN_MAX_VALUES ? CHAIN_TOO_MANY_VALUES : NULL;
 }
 
-/* Within plain quotes, curly ones are text. */
+/* Curly quotes inside plain ones are part of the text. */
 static const char *scan_string(Scanner *scanner)
 {
     const bool is_plain = *scanner->at == '"';

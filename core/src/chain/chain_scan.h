@@ -1,5 +1,5 @@
 /* Rewrites chain text so that libconfig reads what the user meant, on the same lines. It refuses
- * what libconfig would misread, take long over, or call just a syntax error. */
+ * text that libconfig would misread, parse slowly, or reject without saying why. */
 #ifndef CORE_CHAIN_CHAIN_SCAN_H
 #define CORE_CHAIN_CHAIN_SCAN_H
 

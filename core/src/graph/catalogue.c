@@ -201,7 +201,7 @@ static SgStatus check_file(const char *path, SgError *error)
     return SG_OK;
 }
 
-/* The loader's message begins with the file that it stumbled on: the plugin, or one it needs. */
+/* dlerror() begins with the file at fault: the plugin, or a library that it needs. */
 static SgStatus refuse_library(const char *path, const char *message, SgError *error)
 {
     static const char undefined[] = "undefined symbol: ";

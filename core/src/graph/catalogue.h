@@ -8,7 +8,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SgCatalogue, sg_catalogue_close)
 
 typedef enum { PLUGIN_PRODUCER, PLUGIN_SOURCE, PLUGIN_SINK } PluginRole;
 
-/* A plugin's tables, checked, and widened to this version's structs. None of them is NULL. */
+/* A plugin's tables, checked, and copied into this release's structs. None of them is NULL. */
 typedef struct {
     SgPlugin table;
     PluginRole role;

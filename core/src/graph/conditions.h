@@ -1,4 +1,4 @@
-/* Setting a job's constants up: conditions, and the tables derived from them. */
+/* Making a job's conditions, and letting each module derive its tables from them. */
 #ifndef CORE_GRAPH_CONDITIONS_H
 #define CORE_GRAPH_CONDITIONS_H
 

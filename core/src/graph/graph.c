@@ -74,7 +74,7 @@ static SgStatus refuse_cycle(const Graph *graph, const GPtrArray *path, guint st
         const Module *member = path->pdata[p];
         const Module *next = path->pdata[p + 1 < path->len ? p + 1 : start];
         error_append(error, "%s reads ", member->label);
-        /* A wire that the chain spells out is a likelier mistake than a default one. */
+        /* An input that the chain names is more likely the mistake than a default one. */
         for (guint w = 0; w < member->inputs->len; w++) {
             const Wire *link = wire_at(member->inputs, w);
             Module *target;

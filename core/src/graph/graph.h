@@ -15,7 +15,7 @@ typedef enum {
 typedef struct {
     Setting *settings;
     GPtrArray *producers; /* every Module that the chain declares, running or not */
-    GPtrArray *sinks;     /* Module; those that the chain names under labels of its own */
+    GPtrArray *sinks;     /* Module; those that the chain declares, apart from `output` */
     Accounts *accounts;   /* of the input's products; after graph_audit(), of the job's */
 
     /* Set by graph_select(). */

@@ -1,4 +1,4 @@
-/* Deciding where each product comes from: a module runs if its inputs can be had, and the input
+/* Deciding where each product comes from: a module runs if its inputs are available, and the input
  * supplies the rest. */
 #include "graph.h"
 
@@ -16,7 +16,8 @@ static Product *stored(const Selection *selection, const char *label)
     return graph_find_product(selection->offered, label);
 }
 
-/* With no input to ask, a label is taken to be its own if it is the usual one for the port. */
+/* Without an input, a plan assumes that the input will have the products with their usual labels.
+ */
 static bool is_usual_label(const Wire *wire)
 {
     const SgPort *port = wire->port;
@@ -39,7 +40,7 @@ static Module *maker(Selection *selection, const char *label)
     return module && can_run(selection, module) ? module : NULL;
 }
 
-static bool can_have(Selection *selection, const Wire *wire)
+static bool is_available(Selection *selection, const Wire *wire)
 {
     return maker(selection, wire->label) || stored(selection, wire->label) ||
            (!selection->offered && is_essential(wire) && is_usual_label(wire));
@@ -49,7 +50,7 @@ static const Wire *missing_input(Selection *selection, const Module *module)
 {
     for (guint i = 0; i < module->inputs->len; i++) {
         const Wire *wire = wire_at(module->inputs, i);
-        if (is_essential(wire) && !can_have(selection, wire)) {
+        if (is_essential(wire) && !is_available(selection, wire)) {
             return wire;
         }
     }
@@ -137,7 +138,7 @@ static SgStatus refuse_unknown(const Selection *selection, const char *place, co
     return error_suggest(selection->error, label, labels);
 }
 
-/* Follows a label that cannot be had back to the first thing that is missing. */
+/* Follows an unavailable product back to the first input that is missing. */
 static SgStatus refuse_missing(Selection *selection, const char *place, const char *label)
 {
     Module *module;
@@ -177,7 +178,7 @@ static SgStatus check_labels(Selection *selection)
     return SG_OK;
 }
 
-/* Marks a label that can be had, and all that goes into it. */
+/* Marks an available product as needed, and all that it is made from. */
 static void need(Selection *selection, const char *label)
 {
     g_hash_table_add(selection->needed, (void *)label);
@@ -186,7 +187,7 @@ static void need(Selection *selection, const char *label)
         return;
     }
     for (guint i = 0; i < module->inputs->len; i++) {
-        if (can_have(selection, wire_at(module->inputs, i))) {
+        if (is_available(selection, wire_at(module->inputs, i))) {
             need(selection, wire_at(module->inputs, i)->label);
         }
     }
@@ -372,7 +373,7 @@ static void assume_inputs(Selection *selection, const Module *module)
 {
     for (guint i = 0; i < module->inputs->len; i++) {
         const Wire *wire = wire_at(module->inputs, i);
-        if (can_have(selection, wire) && !maker(selection, wire->label) &&
+        if (is_available(selection, wire) && !maker(selection, wire->label) &&
             !graph_find_product(selection->graph->products, wire->label)) {
             Product *product = product_new(wire->label, wire->port->schema, wire->port->columns);
             g_ptr_array_add(selection->graph->own_products, product);

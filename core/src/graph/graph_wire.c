@@ -6,7 +6,7 @@ static SgStatus bind_input(const Graph *graph, const Module *module, Wire *wire,
     const SgPort *port = wire->port;
     Product *product = graph_find_product(graph->products, wire->label);
     if (!product) {
-        return SG_OK; /* optional, and not to be had */
+        return SG_OK; /* optional, and not available */
     }
     wire->binding =
         binding_new(product, port->schema, port->columns, port->optional_columns, error);
@@ -32,7 +32,7 @@ static const Wire *find_port(const GArray *wires, const char *name)
 
 /* The label that plays `role` for an input: what its rows match, or what an index column that the
  * module reads points into. */
-static const char *handed_down(const Wire *wire, const char *role)
+static const char *role_target_of(const Wire *wire, const char *role)
 {
     const SgSchema *schema = wire->port->schema;
     if (wire->binding && g_strcmp0(schema->rows_of, role) == 0) {
@@ -52,8 +52,9 @@ static const char *handed_down(const Wire *wire, const char *role)
     return NULL;
 }
 
-/* The product that plays `role` among the module's inputs: that of the port so named, and of every
- * index column that names it. They must agree. `target` is NULL if there is none. */
+/* A schema says what it points into by a role, such as "hits". This finds the product in that role:
+ * the one at the port of that name, or the one that an input points into. They must all agree.
+ * `target` is NULL if there is none. */
 static SgStatus find_role(const Module *module, const char *role, const char **target,
                           SgError *error)
 {
@@ -61,7 +62,7 @@ static SgStatus find_role(const Module *module, const char *role, const char **t
     *target = port ? port->label : NULL;
     for (guint i = 0; i < module->inputs->len; i++) {
         const Wire *wire = wire_at(module->inputs, i);
-        const char *own = handed_down(wire, role);
+        const char *own = role_target_of(wire, role);
         if (own && *target && !g_str_equal(own, *target)) {
             return error_set(error, SG_INVALID,
                              "%s: module '%s' takes '%s' as its %s, but its input '%s' %s '%s'",

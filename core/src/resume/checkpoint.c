@@ -148,7 +148,7 @@ static SgStatus check_same_job(Checkpoint *checkpoint, const Record *earlier,
     return continue_accounts(checkpoint, provenance, options->mended, error);
 }
 
-static void adopt(Checkpoint *checkpoint, Record *earlier)
+static void adopt_record(Checkpoint *checkpoint, Record *earlier)
 {
     earlier->stamp = checkpoint->record.stamp;
     g_array_set_size(earlier->tallies, checkpoint->record.tallies->len);
@@ -160,7 +160,7 @@ static void adopt(Checkpoint *checkpoint, Record *earlier)
                   (const uint64_t *)record->tallies->data);
 }
 
-static SgStatus take_up_complete(Checkpoint *checkpoint, const SgOptions *options, SgError *error)
+static SgStatus accept_complete(Checkpoint *checkpoint, const SgOptions *options, SgError *error)
 {
     g_autofree SgProvenance *provenance = NULL;
     g_auto(Record) earlier = {0};
@@ -173,12 +173,12 @@ static SgStatus take_up_complete(Checkpoint *checkpoint, const SgOptions *option
     if (check_same_job(checkpoint, &earlier, provenance, options, error)) {
         return error->status;
     }
-    adopt(checkpoint, &earlier);
+    adopt_record(checkpoint, &earlier);
     checkpoint->has_nothing_to_do = true;
     return SG_OK;
 }
 
-static SgStatus take_up_unfinished(Checkpoint *checkpoint, const SgOptions *options, SgError *error)
+static SgStatus resume_unfinished(Checkpoint *checkpoint, const SgOptions *options, SgError *error)
 {
     g_autofree SgProvenance *provenance = NULL;
     g_auto(Record) earlier = {0};
@@ -198,26 +198,26 @@ static SgStatus take_up_unfinished(Checkpoint *checkpoint, const SgOptions *opti
         return error->status == SG_INVALID ? error_append(error, "; --force starts afresh")
                                            : error->status;
     }
-    adopt(checkpoint, &earlier);
+    adopt_record(checkpoint, &earlier);
     checkpoint->is_resumed = true;
     checkpoint->provenance.record = checkpoint->record_text = g_strdup(provenance->record);
     return SG_OK;
 }
 
-/* With `overwrite`, what cannot be taken up is replaced. */
-static SgStatus take_up(Checkpoint *checkpoint, const SgOptions *options, SgError *error)
+/* With `overwrite`, an output that cannot be continued is replaced. */
+static SgStatus use_earlier_output(Checkpoint *checkpoint, const SgOptions *options, SgError *error)
 {
     const char *path = checkpoint->sinks->path;
     const bool exists = g_file_test(path, G_FILE_TEST_EXISTS);
     if (options->overwrite && !options->resume) {
         return SG_OK;
     }
-    if ((!exists || options->overwrite) && take_up_unfinished(checkpoint, options, error) &&
+    if ((!exists || options->overwrite) && resume_unfinished(checkpoint, options, error) &&
         !options->overwrite) {
         return error_prefix(error, "cannot %s %s: ", options->resume ? "resume" : "write", path);
     }
     if (exists && options->resume && !checkpoint->is_resumed &&
-        take_up_complete(checkpoint, options, error) && !options->overwrite) {
+        accept_complete(checkpoint, options, error) && !options->overwrite) {
         error->status = SG_INVALID;
         error_prefix(error, "%s already exists, and ", path);
         return error_append(error, "; --force replaces it");
@@ -297,7 +297,7 @@ SgStatus checkpoint_open(Checkpoint *checkpoint, Input *input, Sinks *sinks, Rep
     const bool is_recorded = sinks_can_resume(sinks);
     if ((options->resume && check_resumable(checkpoint, error)) ||
         (is_recorded && !checkpoint->is_merge && describe_job(checkpoint, options, error)) ||
-        (is_recorded && take_up(checkpoint, options, error))) {
+        (is_recorded && use_earlier_output(checkpoint, options, error))) {
         return error->status;
     }
     if (checkpoint->has_nothing_to_do) {
@@ -378,7 +378,8 @@ static SgStatus check_input_unchanged(const Checkpoint *checkpoint, SgError *err
 SgStatus checkpoint_close(Checkpoint *checkpoint, bool complete, SgError *error)
 {
     if (complete && checkpoint->input && check_input_unchanged(checkpoint, error)) {
-        /* An event may have been cut short, so not even the restored input may continue them. */
+        /* The events so far may be wrong, so they cannot be resumed even if the input is restored.
+         */
         checkpoint->record.input = 0;
         SgError unused;
         close_sinks(checkpoint, false, &unused);

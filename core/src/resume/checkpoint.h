@@ -1,4 +1,4 @@
-/* Keeps a job's record up to date in its output, and takes up the work of an earlier job. */
+/* Keeps a job's record up to date in its output, and continues the output of an earlier job. */
 #ifndef CORE_RESUME_CHECKPOINT_H
 #define CORE_RESUME_CHECKPOINT_H
 

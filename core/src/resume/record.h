@@ -8,8 +8,8 @@ typedef struct {
     /* Checksums. */
     uint64_t settings, conditions;
     uint64_t input, stamp; /* a Fingerprint */
-    uint64_t whole_input;  /* in a shard of an input that `input` only samples */
-    uint64_t events_read;  /* if `input` only samples; see checksum_events() */
+    uint64_t whole_input;  /* of every byte, in a shard of an input that is too large for `input` */
+    uint64_t events_read;  /* if `input` is only of samples; see checksum_events() */
 
     uint64_t max_events, shard, n_shards;
     uint64_t is_complete, events, events_kept, events_skipped;
@@ -28,8 +28,8 @@ char *record_format(const Record *record);
 /* False, with no events, if the text is not a record. Clear it either way. */
 bool record_parse(Record *record, const char *text);
 
-/* Why the events of `other` do not belong with those of `own`, apart from their shards, as words to
- * be freed that follow "was made"; or NULL. */
+/* Why the events of `other` do not belong with those of `own`, or NULL if they do. The text
+ * completes the sentence "it was made ...", and is to be freed. The shards may differ. */
 char *record_difference(const Record *own, const SgProvenance *own_provenance, const Record *other,
                         const SgProvenance *other_provenance);
 
