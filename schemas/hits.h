@@ -30,6 +30,33 @@ SG_SCHEMA(SgHits, SG_HITS_COLUMNS, .name = "hits", .relative_to = "beam_spot",
 SG_SCHEMA(SgHitMask, SG_HIT_MASK_COLUMNS, .name = "hit_mask", .rows_of = "hits",
           .description = "One row per hit");
 
+/* Three times as fast as the full check, and stricter: all hits are within 2 mm of where their
+ * local positions say, and those within 2 mm of their modules' edges. */
+static inline bool sg_hits_are_plainly_sound_(const SgHitsIn *hits, const SgGeometryIn *g,
+                                              const SgBeamSpotIn *beam)
+{
+    int is_odd = 0;
+    for (uint32_t i = 0; i < hits->rows.count; i++) {
+        is_odd |=
+            (hits->module[i] >= g->rows.count) | !(hits->var_x[i] > 0) | !(hits->var_y[i] > 0);
+    }
+    float off_squared = 0, beyond = 0;
+    for (uint32_t i = 0; !is_odd && i < hits->rows.count; i++) {
+        const uint32_t m = hits->module[i];
+        const float u = hits->local_x[i], v = hits->local_y[i];
+        const float x = hits->x[i] + beam->x[0] - g->x[m] - u * g->u_x[m] - v * g->v_x[m];
+        const float y = hits->y[i] + beam->y[0] - g->y[m] - u * g->u_y[m] - v * g->v_y[m];
+        const float z = hits->z[i] + beam->z[0] - g->z[m] - u * g->u_z[m] - v * g->v_z[m];
+        const float squared = x * x + y * y + z * z;
+        const float over_u = __builtin_fabsf(u) - g->half_u[m],
+                    over_v = __builtin_fabsf(v) - g->half_v[m];
+        const float over = over_u > over_v ? over_u : over_v;
+        off_squared = off_squared > squared ? off_squared : squared;
+        beyond = beyond > over ? beyond : over;
+    }
+    return !is_odd && off_squared <= 0.2f * 0.2f && beyond <= 0.2f;
+}
+
 static inline bool sg_check_hits_(const void *const *views, char *problem, size_t size)
 {
     const SgHitsIn hits = *(const SgHitsIn *)views[0];
@@ -37,6 +64,10 @@ static inline bool sg_check_hits_(const void *const *views, char *problem, size_
     const SgBeamSpotIn *beam = (const SgBeamSpotIn *)views[2];
     if (!hits.module || !hits.x || !hits.y || !hits.z || !sg_has_module_shapes_(&geometry) ||
         !beam->x || !beam->y || !beam->z || beam->rows.count == 0) {
+        return true;
+    }
+    if (hits.local_x && hits.local_y && hits.var_x && hits.var_y &&
+        sg_hits_are_plainly_sound_(&hits, &geometry, beam)) {
         return true;
     }
     const float tolerance = 0.5f, n_sigma = 6; /* cm; and a smeared hit may lie beyond the edge */

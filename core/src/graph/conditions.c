@@ -59,7 +59,8 @@ static void attach_checks(const Graph *graph, const GArray *wires)
                 !g_str_equal(((Setting *)unchecked->children->pdata[k])->text, wire->label);
         }
         if (is_wanted) {
-            schema_check_attach(wire->binding->product, wire->port->schema, graph->products);
+            schema_check_attach(wire->binding->product, wire->port->schema, graph->products,
+                                graph->offered);
         }
     }
 }

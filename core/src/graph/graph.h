@@ -19,6 +19,7 @@ typedef struct {
     Accounts *accounts;   /* of the input's products; after graph_audit(), of the job's */
 
     /* Set by graph_select(). */
+    const GPtrArray *offered;     /* all of the input's products, read or not */
     GHashTable *reused;           /* label -> ReadReason, for those that no module may make */
     GPtrArray *condition_modules; /* those that run, each after what it reads */
     GPtrArray *event_modules;     /* likewise */

@@ -437,6 +437,7 @@ SgStatus graph_select(Graph *graph, const GPtrArray *offered, const SgOptions *o
     g_autoptr(GHashTable) runnable = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) needed = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) order = g_ptr_array_new();
+    graph->offered = offered;
     Selection selection = {graph, offered, runnable, needed, order, error};
 
     if (read_reuse(&selection, options->reuse) || read_chain_reuse(&selection)) {

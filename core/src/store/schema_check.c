@@ -33,7 +33,7 @@ static void add_view(GArray *views, Product *product, const SgSchema *theirs)
 static Product *find_condition(const Product *user, const char *type, const GPtrArray *products)
 {
     Product *found = NULL;
-    for (guint i = 0; i < products->len; i++) {
+    for (guint i = 0; products && i < products->len; i++) {
         Product *product = products->pdata[i];
         if (!product_is_condition(product) || !g_str_equal(product->schema.name, type)) {
             continue;
@@ -48,7 +48,8 @@ static Product *find_condition(const Product *user, const char *type, const GPtr
     return found;
 }
 
-void schema_check_attach(Product *product, const SgSchema *schema, const GPtrArray *products)
+void schema_check_attach(Product *product, const SgSchema *schema, const GPtrArray *products,
+                         const GPtrArray *offered)
 {
     if (!schema->check || product->check || product->is_checked) {
         return;
@@ -58,7 +59,10 @@ void schema_check_attach(Product *product, const SgSchema *schema, const GPtrArr
     g_array_set_clear_func(product->check_views, clear_view);
     add_view(product->check_views, product, schema);
     for (const SgSchema *const *needed = schema->check_conditions; needed && *needed; needed++) {
-        add_view(product->check_views, find_condition(product, (*needed)->name, products), *needed);
+        Product *condition = find_condition(product, (*needed)->name, products);
+        add_view(product->check_views,
+                 condition ? condition : find_condition(product, (*needed)->name, offered),
+                 *needed);
     }
 }
 

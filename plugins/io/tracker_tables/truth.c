@@ -23,7 +23,9 @@ SgStatus offer_truth(TrackerTables *self, SgCall *call)
         sg_offer(call, "particles", &SgParticles_schema, SG_NAMES("id"), &self->particles);
     }
     if (particles && (links || csv_has_columns(hit_file, SG_NAMES("particle_id")))) {
-        sg_offer(call, "hits.truth", &SgTruthLinks_schema, SG_NAMES("is_unknown"), &self->truth);
+        SgSchema links_of_hits = SgTruthLinks_schema;
+        links_of_hits.rows_of = "hits";
+        sg_offer(call, "hits.truth", &links_of_hits, SG_NAMES("is_unknown"), &self->truth);
         sg_offer(call, "hits.seen", &SgParticleHits_schema, NULL, &self->seen);
     }
     return call->status;
