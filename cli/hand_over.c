@@ -61,8 +61,8 @@ static int explain_installation(const char *command)
                     command, source, source);
 }
 
-/* Returns only if it fails. Signals and the exit status are then the package's own. */
-static int become(const char *const *start, char **arguments)
+/* Replaces this process by the package's, which so gets the signals. Returns only if that fails. */
+static int replace_process(const char *const *start, char **arguments)
 {
     g_autoptr(GPtrArray) words = g_ptr_array_new();
     for (const char *const *word = start; *word; word++) {
@@ -82,12 +82,12 @@ int command_hand_over(char **arguments)
 {
     g_autofree char *program = find_package_program();
     if (program) {
-        return become(SG_NAMES(program), arguments);
+        return replace_process(SG_NAMES(program), arguments);
     }
     g_autofree char *python = find_program("python3", g_getenv("PATH"));
     if (python && has_package(python)) {
         const char *script = SAFE_PYTHON "from sagitta.__main__ import main; sys.exit(main())";
-        return become(SG_NAMES(python, "-c", script), arguments);
+        return replace_process(SG_NAMES(python, "-c", script), arguments);
     }
     return explain_installation(arguments[0]);
 }

@@ -10,12 +10,12 @@ static const struct {
     int (*run)(char **arguments);
 } commands[] = {
     {"run", "CHAIN", "Reconstruct events", command_run},
-    {"submit", "CHAIN --jobs N ...", "Run as a Slurm job array, and merge", command_submit},
-    {"bench", "CHAIN --input PATH", "Measure events per second, from memory", command_bench},
+    {"submit", "CHAIN --jobs N ...", "Run shards on Slurm, and merge them", command_submit},
+    {"bench", "CHAIN --input PATH", "Measure events per second, input in memory", command_bench},
     {"check", "CHAIN", "Validate a chain; with --deep, test its modules", command_check},
-    {"graph", "CHAIN", "Print its graph, with devices and copies, for Graphviz", command_graph},
+    {"graph", "CHAIN", "Print a chain's graph, for Graphviz", command_graph},
     {"inspect", "[NAME]", "List or describe plugins, chains, schemas, or a file", command_inspect},
-    {"compare", "A.h5 B.h5", "Find the first bit in which two files differ", command_compare},
+    {"compare", "A.h5 B.h5", "Show the first difference between two files", command_compare},
     {"merge", "--output FILE ...", "Join the outputs of shards", command_merge},
     {"adapt", "--input PATH ...", "Write a tracking chain for a detector", command_adapt},
     {"new-plugin", "NAME", "Start a plugin of your own, in a new folder", command_new_plugin},
@@ -110,8 +110,8 @@ static void print_unconverted(const char *text)
     (void)fputs(text, stdout);
 }
 
-/* Else an output could get the number of a closed stream, and the messages meant for that. Writing
- * to these still fails. */
+/* If standard output or error is closed, an output file could get its descriptor, and with it the
+ * messages. /dev/null takes their place, read-only, so that writing to them still fails. */
 static void occupy_closed_streams(void)
 {
     int descriptor = 0;

@@ -60,7 +60,7 @@ static int run_trials(DeepCheck *check)
     }
     printf("Testing %s on %u event%s%s and an empty one%s%s:\n", check->options->chain_name,
            n_events, n_events == 1 ? "" : "s",
-           check->is_simulated ? " of the demo, for want of an --input," : "",
+           check->is_simulated ? " of the demo, as there is no --input," : "",
            plan->gpu_name ? ", with the GPU " : "", plan->gpu_name ? plan->gpu_name : "");
     int status = EXIT_DONE;
     for (uint32_t position = 0; position < plan->n_modules && !status; position++) {
@@ -137,7 +137,7 @@ int deep_check(const Options *options)
 {
     Progress *progress =
         mmap(NULL, sizeof *progress, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    /* If it is ignored, as a parent may have left it, the worker's status is lost. */
+    /* A parent may have left SIGCHLD ignored, which would lose the worker's status. */
     (void)signal(SIGCHLD, SIG_DFL);
     worker = progress == MAP_FAILED ? -1 : fork();
     if (worker < 0) {

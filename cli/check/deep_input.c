@@ -15,7 +15,8 @@ static SgStatus ignore_batch(G_GNUC_UNUSED void *module, G_GNUC_UNUSED SgCall *c
     return SG_OK;
 }
 
-/* Stand-ins that take the same settings, so that a check writes no file. */
+/* Copies of the sinks that take the same settings and do nothing, so that a check writes no file.
+ */
 static void make_muted_sinks(DeepCheck *check)
 {
     for (const char *const *name = sg_catalogue_plugins(check->catalogue); *name; name++) {
@@ -84,7 +85,7 @@ static SgStatus record_demo(DeepCheck *check, SgError *error)
                 : error->status;
 }
 
-/* The user's chain once more, but for the settings of its reader. */
+/* Opens the user's chain again, with the recording in place of its reader. */
 static SgStatus open_replaying_chain(DeepCheck *check, SgError *error)
 {
     const Options *options = check->options;

@@ -18,8 +18,8 @@ typedef struct {
     GPtrArray *products; /* Recorded, in the order of their makers */
     GArray *source_ids;  /* uint64_t, for each event of the input */
 
-    /* What the next job is played: the products made before this module, for these events. The
-     * event behind the input's last is empty in every product. */
+    /* The next job reads the products made before this module, for these events. The number after
+     * the input's last event stands for an empty event. */
     int32_t first_module;
     GArray *playlist; /* uint32_t */
 } Recording;

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-/* Orders of events: '>' is all of the input's, '<' those backwards, '0' the first, '_' the empty.
- */
+/* A playlist is an order of events: '>' is all events of the input, '<' the same backwards, '0' the
+ * first one, and '_' an empty one. */
 #define IN_ORDER ">"
 #define MIXED "0_>_"
 
@@ -111,7 +111,7 @@ static void set_playlist(Recording *recording, const char *pattern)
     }
 }
 
-/* What the modules before `first` made is read, and so is what the plan reads. */
+/* The products to take from the recording: those of the input and of the modules before `first`. */
 static GPtrArray *reused_labels(const DeepCheck *check, int32_t first)
 {
     GPtrArray *labels = g_ptr_array_new();
@@ -191,7 +191,7 @@ static int take_batch(DeepCheck *check, const SgBatch *batch, int32_t last_modul
     return status;
 }
 
-/* The library counts events in the playlist, which would only mislead. */
+/* The library numbers events by their position in the playlist; the user knows the input's. */
 static int job_failed(const DeepCheck *check, const SgError *error)
 {
     static const char prefix[] = "event ";

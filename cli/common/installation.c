@@ -7,7 +7,7 @@
 
 static char *library_folder(void)
 {
-    /* The version's text lies in the library, whereas a function's address may be the program's. */
+    /* Asks for the address of a text, since that of a library function may lie in the program. */
     Dl_info library;
     g_autofree char *path =
         dladdr(sg_version(), &library) ? realpath(library.dli_fname, NULL) : NULL;

@@ -22,114 +22,115 @@ static const Launcher mpi_launchers[] = {
 };
 static const Launcher plain_pmi = {"PMI_RANK", "PMI_SIZE"};
 
+/* This process's position among those that the launcher started. */
 typedef struct {
     uint64_t rank, size, local_rank, local_size;
     uint64_t cores; /* that Slurm gave this task, or 0 */
     bool is_launched;
     bool is_refused; /* and the user was told why */
-} Place;
+} Process;
 
 static bool is_set(const char *name)
 {
     return name && g_getenv(name);
 }
 
-static uint64_t number_in(Place *place, const char *name, uint64_t otherwise)
+static uint64_t number_in(Process *process, const char *name, uint64_t otherwise)
 {
     guint64 number = otherwise;
     if (is_set(name) &&
         !g_ascii_string_to_unsigned(g_getenv(name), 10, 0, UINT32_MAX, &number, NULL)) {
         complain(EXIT_USAGE, "--shard auto: %s is '%s', not a number", name, g_getenv(name));
-        place->is_refused = true;
+        process->is_refused = true;
     }
     return number;
 }
 
-static void read_launcher(Place *place, const Launcher *launcher)
+static void read_launcher(Process *process, const Launcher *launcher)
 {
-    place->is_launched = true;
-    place->rank = number_in(place, launcher->rank, 0);
-    place->size = number_in(place, launcher->size, 0);
-    place->local_rank = number_in(place, launcher->local_rank, place->rank);
-    place->local_size = number_in(place, launcher->local_size, 1);
-    if (!place->is_refused && place->rank >= place->size) {
+    process->is_launched = true;
+    process->rank = number_in(process, launcher->rank, 0);
+    process->size = number_in(process, launcher->size, 0);
+    process->local_rank = number_in(process, launcher->local_rank, process->rank);
+    process->local_size = number_in(process, launcher->local_size, 1);
+    if (!process->is_refused && process->rank >= process->size) {
         complain(EXIT_USAGE, "--shard auto: %s is %" PRIu64 ", but %s is %s", launcher->rank,
-                 place->rank, launcher->size,
+                 process->rank, launcher->size,
                  is_set(launcher->size) ? g_getenv(launcher->size) : "not set");
-        place->is_refused = true;
+        process->is_refused = true;
     }
 }
 
 /* A batch script and salloc's shell are also "task 0 of N", but nothing runs the other tasks. */
-static bool is_srun_task(Place *place)
+static bool is_srun_task(Process *process)
 {
     const uint32_t first_special_step = 0xfffffff0;
     return is_set("SLURM_PROCID") &&
-           (is_set("SLURM_STEP_ID") ? number_in(place, "SLURM_STEP_ID", 0) < first_special_step
+           (is_set("SLURM_STEP_ID") ? number_in(process, "SLURM_STEP_ID", 0) < first_special_step
                                     : g_strcmp0(g_getenv("ENVIRONMENT"), "BATCH") != 0);
 }
 
-static void read_srun(Place *place)
+static void read_srun(Process *process)
 {
     const char *size = is_set("SLURM_STEP_NUM_TASKS") ? "SLURM_STEP_NUM_TASKS" : "SLURM_NTASKS";
-    read_launcher(place, &(Launcher){"SLURM_PROCID", size, "SLURM_LOCALID"});
-    place->cores = number_in(place, "SLURM_CPUS_PER_TASK", 0);
+    read_launcher(process, &(Launcher){"SLURM_PROCID", size, "SLURM_LOCALID"});
+    process->cores = number_in(process, "SLURM_CPUS_PER_TASK", 0);
     for (const char *neighbours = g_getenv("SLURM_GTIDS"); neighbours && *neighbours;) {
-        place->local_size += *neighbours++ == ',';
+        process->local_size += *neighbours++ == ',';
     }
 }
 
-static void read_rank(Place *place)
+static void read_rank(Process *process)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(mpi_launchers); i++) {
         const Launcher *launcher = &mpi_launchers[i];
         if (is_set(launcher->rank) &&
             (is_set(launcher->local_rank) || !g_str_equal(launcher->rank, plain_pmi.rank))) {
-            read_launcher(place, launcher);
+            read_launcher(process, launcher);
             return;
         }
     }
-    if (is_srun_task(place)) {
-        read_srun(place);
+    if (is_srun_task(process)) {
+        read_srun(process);
     } else if (is_set(plain_pmi.rank)) {
-        read_launcher(place, &plain_pmi);
+        read_launcher(process, &plain_pmi);
     } else if (is_set("PMIX_RANK")) {
         /* PMIx has no variable for the size, so this works only where PMI's is set too. */
-        read_launcher(place, &(Launcher){"PMIX_RANK", "PMI_SIZE"});
+        read_launcher(process, &(Launcher){"PMIX_RANK", "PMI_SIZE"});
     }
 }
 
-/* Each task of a job array takes a run of shards, one for each of its ranks. */
-static void read_array(Place *place)
+/* Each task of a job array takes consecutive shards, one for each of its ranks. */
+static void read_array(Process *process)
 {
     if (!is_set("SLURM_ARRAY_TASK_ID")) {
         return;
     }
-    const uint64_t id = number_in(place, "SLURM_ARRAY_TASK_ID", 0);
-    const uint64_t count = number_in(place, "SLURM_ARRAY_TASK_COUNT", 0);
-    const uint64_t first = number_in(place, "SLURM_ARRAY_TASK_MIN", 0);
-    const uint64_t step = number_in(place, "SLURM_ARRAY_TASK_STEP", 1);
+    const uint64_t id = number_in(process, "SLURM_ARRAY_TASK_ID", 0);
+    const uint64_t count = number_in(process, "SLURM_ARRAY_TASK_COUNT", 0);
+    const uint64_t first = number_in(process, "SLURM_ARRAY_TASK_MIN", 0);
+    const uint64_t step = number_in(process, "SLURM_ARRAY_TASK_STEP", 1);
     const uint64_t last = first + (count - 1) * step;
-    if (count == 0 || step == 0 || id < first || id > last || count * place->size > UINT32_MAX ||
-        number_in(place, "SLURM_ARRAY_TASK_MAX", last) != last) {
+    if (count == 0 || step == 0 || id < first || id > last || count * process->size > UINT32_MAX ||
+        number_in(process, "SLURM_ARRAY_TASK_MAX", last) != last) {
         complain(EXIT_USAGE, "--shard auto needs a job array whose indices are one range, such as "
                              "0-15; give --shard I/N instead");
-        place->is_refused = true;
+        process->is_refused = true;
         return;
     }
-    if (!place->is_launched) {
-        place->cores = number_in(place, "SLURM_CPUS_ON_NODE", 0);
+    if (!process->is_launched) {
+        process->cores = number_in(process, "SLURM_CPUS_ON_NODE", 0);
     }
-    place->is_launched = true;
-    place->rank += (id - first) / step * place->size;
-    place->size *= count;
+    process->is_launched = true;
+    process->rank += (id - first) / step * process->size;
+    process->size *= count;
 }
 
-/* The cores that it is bound to, but where ranks share those, no more than its part of the node. */
-static uint32_t threads_for(const Place *place)
+/* One for each core that it is bound to, but at most its share of the node. */
+static uint32_t threads_for(const Process *process)
 {
     const uint64_t online = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
-    const uint64_t part = place->cores ? place->cores : online / MAX(place->local_size, 1);
+    const uint64_t part = process->cores ? process->cores : online / MAX(process->local_size, 1);
     cpu_set_t bound;
     const uint64_t allowed =
         sched_getaffinity(0, sizeof bound, &bound) == 0 ? (uint64_t)CPU_COUNT(&bound) : online;
@@ -145,24 +146,24 @@ static void say_how_to_merge(const char *output, uint32_t n_shards)
 
 int rank_apply(Options *options)
 {
-    Place place = {.size = 1, .local_size = 1};
-    read_rank(&place);
-    read_array(&place);
-    if (place.is_refused) {
+    Process process = {.size = 1, .local_size = 1};
+    read_rank(&process);
+    read_array(&process);
+    if (process.is_refused) {
         return EXIT_USAGE;
     }
-    if (!place.is_launched) {
+    if (!process.is_launched) {
         return complain(EXIT_USAGE, "--shard auto needs a launcher: start it with srun or mpirun, "
                                     "or as a Slurm job array; or give --shard I/N");
     }
     SgOptions *job = &options->job;
-    job->shard = (uint32_t)place.rank;
-    job->n_shards = (uint32_t)place.size;
-    job->threads = job->threads ? job->threads : threads_for(&place);
+    job->shard = (uint32_t)process.rank;
+    job->n_shards = (uint32_t)process.size;
+    job->threads = job->threads ? job->threads : threads_for(&process);
     /* Where the launcher shows each rank only its own GPU, that is number 0. */
-    if (!options->names_gpu && job->device != SG_DEVICE_CPU && place.local_rank > 0) {
+    if (!options->names_gpu && job->device != SG_DEVICE_CPU && process.local_rank > 0) {
         const uint32_t n_gpus = sg_count_gpus();
-        job->gpu = n_gpus ? (uint32_t)(place.local_rank % n_gpus) : 0;
+        job->gpu = n_gpus ? (uint32_t)(process.local_rank % n_gpus) : 0;
     }
     if (options->output && job->shard == 0) {
         say_how_to_merge(options->output, job->n_shards);

@@ -37,7 +37,7 @@ static void append_string(GString *out, const char *text)
     g_string_append_c(out, '"');
 }
 
-/* Each member is followed by a comma, which close_with() takes back. */
+/* Each member is followed by a comma; close_with() removes the last. */
 static void add_text(GString *out, const char *key, const char *text)
 {
     g_string_append_printf(out, "\"%s\": ", key);

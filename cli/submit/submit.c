@@ -151,13 +151,13 @@ static int locate(Submission *self)
         return complain(EXIT_USAGE, "Slurm cannot write logs to %s, since that has a backslash",
                         self->folder);
     }
-    /* The name finds all jobs for this output, whichever round they are of. */
+    /* All jobs for this output share a name, retries included. */
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, self->output, -1);
     self->job_name = g_strdup_printf("sagitta-%.10s", digest);
     return EXIT_DONE;
 }
 
-/* Another run's events, which the merge would refuse to replace. */
+/* A partial output of another run would make the merge fail, so it is refused now. */
 static int check_partial(const Submission *self)
 {
     g_autofree char *partial = g_strconcat(self->options.output, ".partial", NULL);
@@ -217,7 +217,7 @@ static int check_slurm(const Submission *self)
     }
     if (!run_command(SG_NAMES(squeue, "--noheader", "--format=%i", "--name", self->job_name),
                      &jobs)) {
-        return complain(EXIT_FAILED, "squeue cannot tell whether jobs are still at work in %s",
+        return complain(EXIT_FAILED, "squeue cannot tell whether jobs are still running in %s",
                         self->folder);
     }
     return *g_strstrip(jobs) == '\0'

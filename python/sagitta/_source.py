@@ -30,7 +30,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Piece:
-    """Some events of the feed."""
+    """One item of the feed: one or more events."""
 
     n_events: int
     tables: dict[str, Table]

@@ -1,12 +1,12 @@
 #include "plugins/io/event_file_writer/atomic_file.h"
 
-#include <errno.h>
+#include "plugins/io/lib/whole_io.h"
+
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-enum { SECTOR = 512, RUN_BYTES = 512 * SECTOR, SEND_BYTES = 32 << 20, DIGEST_CHARACTERS = 64 };
+enum { SECTOR = 512, RUN_BYTES = 512 * SECTOR, FLUSH_BYTES = 32 << 20, DIGEST_CHARACTERS = 64 };
 
 #define UNDO_MARK "Sagitta undo 1\n"
 /* Added to an offset in the undo record: the sector held zeros, which do not follow. */
@@ -18,7 +18,7 @@ typedef struct {
     char *old; /* NULL for zeros */
 } Change;
 
-/* The file's last bytes during a commit. Before them, each sector's offset and old bytes. */
+/* Ends the undo record, which lists each changed sector's offset and old bytes. */
 typedef struct {
     char digest[DIGEST_CHARACTERS]; /* of those, and of the committed size */
     uint64_t n_bytes, committed;
@@ -40,35 +40,28 @@ static bool note_error(AtomicFile *self, int error)
     return !self->error;
 }
 
-static bool note(AtomicFile *self, bool has_succeeded)
+static bool note_errno(AtomicFile *self, bool has_succeeded)
 {
     return note_error(self, has_succeeded ? 0 : errno);
 }
 
-/* Every other use of the disk waits for the writes that were left behind. */
-static bool catch_up(AtomicFile *self)
+/* Every other use of the disk first waits for the background writes. */
+static bool wait_for_writes(AtomicFile *self)
 {
     return note_error(self, self->behind ? write_behind_wait(self->behind) : 0);
 }
 
 static void disk_read(AtomicFile *self, char *bytes, uint64_t offset, size_t size)
 {
-    catch_up(self);
-    size_t done = 0;
-    for (ssize_t count = 1; done < size && count != 0; done += (size_t)MAX(count, 0)) {
-        count = pread(self->descriptor, bytes + done, size - done, (off_t)(offset + done));
-        if (count < 0 && errno != EINTR) {
-            note(self, false);
-            break;
-        }
-    }
-    memset(bytes + done, 0, size - done);
+    wait_for_writes(self);
+    const int error = read_whole(self->descriptor, memset(bytes, 0, size), offset, size);
+    note_error(self, error == ENODATA ? 0 : error);
 }
 
 static void disk_write(AtomicFile *self, const void *bytes, uint64_t offset, size_t size)
 {
-    if (catch_up(self)) {
-        note_error(self, write_fully(self->descriptor, bytes, offset, size));
+    if (wait_for_writes(self)) {
+        note_error(self, write_whole(self->descriptor, bytes, offset, size));
     }
 }
 
@@ -83,22 +76,24 @@ static void disk_write_soon(AtomicFile *self, const void *bytes, uint64_t offset
 
 static bool disk_sync(AtomicFile *self)
 {
-    return catch_up(self) && note(self, fdatasync(self->descriptor) == 0 || errno == EINVAL);
+    return wait_for_writes(self) &&
+           note_errno(self, fdatasync(self->descriptor) == 0 || errno == EINVAL);
 }
 
 static bool disk_cut(AtomicFile *self, uint64_t size)
 {
-    return catch_up(self) && note(self, ftruncate(self->descriptor, (off_t)size) == 0);
+    return wait_for_writes(self) && note_errno(self, ftruncate(self->descriptor, (off_t)size) == 0);
 }
 
 static uint64_t disk_size(AtomicFile *self)
 {
     struct stat status;
-    return note(self, fstat(self->descriptor, &status) == 0) ? (uint64_t)status.st_size : 0;
+    return note_errno(self, fstat(self->descriptor, &status) == 0) ? (uint64_t)status.st_size : 0;
 }
 
-/* On a thread of its own, so that a commit finds little left to wait for. */
-static void send_to_disk(void *file, G_GNUC_UNUSED void *unused)
+/* Starts flushing the page cache, on a thread of its own, so that a commit has little to wait for.
+ */
+static void flush_cache(void *file, G_GNUC_UNUSED void *unused)
 {
     (void)sync_file_range(((const AtomicFile *)file)->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
 }
@@ -131,7 +126,7 @@ static void write_undo(AtomicFile *self, const GList *changes)
     }
 }
 
-/* A record that is not whole belongs to a commit that had changed nothing yet. */
+/* An incomplete undo record is ignored: its commit had not changed anything yet. */
 static void undo_commit(AtomicFile *self)
 {
     const uint64_t size = disk_size(self);
@@ -144,7 +139,7 @@ static void undo_commit(AtomicFile *self)
         return;
     }
     g_autofree char *undo = g_try_malloc0(trailer.n_bytes + sizeof(uint64_t) + SECTOR);
-    if (!note(self, undo != NULL) || !undo) {
+    if (!note_errno(self, undo != NULL) || !undo) {
         return;
     }
     char digest[DIGEST_CHARACTERS];
@@ -172,7 +167,7 @@ static void change_free(void *change)
 }
 
 /* Writes before this offset wait for the commit. */
-static uint64_t guarded_end(const AtomicFile *self)
+static uint64_t held_end(const AtomicFile *self)
 {
     return MAX(round_up(self->committed), SECTOR);
 }
@@ -180,7 +175,7 @@ static uint64_t guarded_end(const AtomicFile *self)
 static void set_committed(AtomicFile *self, uint64_t size)
 {
     self->committed = self->size = size;
-    self->written_end = guarded_end(self);
+    self->written_end = held_end(self);
 }
 
 void atomic_file_open(AtomicFile *self, int descriptor)
@@ -204,7 +199,7 @@ void atomic_file_trim(AtomicFile *self)
 void atomic_file_read(AtomicFile *self, void *bytes, uint64_t offset, size_t size)
 {
     disk_read(self, bytes, offset, size);
-    const uint64_t end = MIN(offset + size, guarded_end(self));
+    const uint64_t end = MIN(offset + size, held_end(self));
     for (uint64_t sector = offset - offset % SECTOR; sector < end; sector += SECTOR) {
         const Change *change = g_hash_table_lookup(self->changes, &sector);
         const uint64_t first = MAX(sector, offset);
@@ -239,8 +234,7 @@ static void hold_changes(AtomicFile *self, const char *bytes, uint64_t offset, u
     }
 }
 
-/* Where nothing was written yet, the zeros that pad a chunk up to its checksum are already there.
- */
+/* Beyond all earlier writes the file holds zeros, so those that pad a chunk are skipped. */
 static void write_directly(AtomicFile *self, const char *bytes, uint64_t offset, size_t size)
 {
     const size_t tail = size > SECTOR && offset >= self->written_end ? size - SECTOR : 0;
@@ -251,27 +245,27 @@ static void write_directly(AtomicFile *self, const char *bytes, uint64_t offset,
     disk_write_soon(self, bytes, offset, head == tail ? size : head);
     disk_write_soon(self, bytes + tail, offset + tail, head == tail ? 0 : size - tail);
     self->written_end = MAX(self->written_end, offset + size);
-    self->unsent += size;
-    if (self->unsent >= SEND_BYTES) {
-        self->unsent = 0;
-        if (!self->sender) {
-            self->sender = g_thread_pool_new(send_to_disk, NULL, 1, FALSE, NULL);
+    self->unflushed += size;
+    if (self->unflushed >= FLUSH_BYTES) {
+        self->unflushed = 0;
+        if (!self->flusher) {
+            self->flusher = g_thread_pool_new(flush_cache, NULL, 1, FALSE, NULL);
             self->behind = write_behind_new(self->descriptor);
         }
-        if (g_thread_pool_unprocessed(self->sender) == 0) {
-            g_thread_pool_push(self->sender, self, NULL);
+        if (g_thread_pool_unprocessed(self->flusher) == 0) {
+            g_thread_pool_push(self->flusher, self, NULL);
         }
     }
 }
 
 void atomic_file_write(AtomicFile *self, const void *bytes, uint64_t offset, size_t size)
 {
-    const size_t guarded = offset < guarded_end(self) ? MIN(size, guarded_end(self) - offset) : 0;
-    if (guarded > 0) {
-        hold_changes(self, bytes, offset, offset + guarded);
+    const size_t n_held = offset < held_end(self) ? MIN(size, held_end(self) - offset) : 0;
+    if (n_held > 0) {
+        hold_changes(self, bytes, offset, offset + n_held);
     }
-    if (guarded < size) {
-        write_directly(self, (const char *)bytes + guarded, offset + guarded, size - guarded);
+    if (n_held < size) {
+        write_directly(self, (const char *)bytes + n_held, offset + n_held, size - n_held);
     }
 }
 
@@ -319,8 +313,8 @@ bool atomic_file_commit(AtomicFile *self)
 
 void atomic_file_close(AtomicFile *self)
 {
-    if (self->sender) {
-        g_thread_pool_free(self->sender, TRUE, TRUE);
+    if (self->flusher) {
+        g_thread_pool_free(self->flusher, TRUE, TRUE);
     }
     g_clear_pointer(&self->behind, write_behind_free);
     /* If undoing fails too, its record stays for the next attempt. */

@@ -25,8 +25,8 @@ bool column_writer_reopen(ColumnWriter *self);
 bool column_writer_append(ColumnWriter *self, const void *values, size_t count);
 /* The most bytes that the file grows by, if `count` rows are appended and the column is closed. */
 uint64_t column_writer_demand(const ColumnWriter *self, uint64_t count);
-/* Stores the rest, and frees the writer even if that fails. Unless that `is_final`, the dataset is
- * fit to be continued. */
+/* Stores the rest, and frees the writer even if that fails. Unless `is_final`, a new dataset gets
+ * chunks large enough to be continued. */
 bool column_writer_close(ColumnWriter *self, bool is_final);
 
 #endif

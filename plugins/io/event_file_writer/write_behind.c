@@ -1,9 +1,9 @@
 #include "plugins/io/event_file_writer/write_behind.h"
 
-#include <errno.h>
+#include "plugins/io/lib/whole_io.h"
+
 #include <glib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* A slot takes a chunk with its checksum. */
 enum { SLOT_BYTES = 257 << 10, N_SLOTS = 8 };
@@ -24,19 +24,6 @@ struct WriteBehind {
     Slot slots[N_SLOTS];
 };
 
-int write_fully(int descriptor, const void *bytes, uint64_t offset, size_t size)
-{
-    for (size_t done = 0; done < size;) {
-        const ssize_t count =
-            pwrite(descriptor, (const char *)bytes + done, size - done, (off_t)(offset + done));
-        if (count < 0 && errno != EINTR) {
-            return errno;
-        }
-        done += (size_t)MAX(count, 0);
-    }
-    return 0;
-}
-
 /* Only this thread sets the error, so it reads it without the lock. */
 static void write_slot(void *task, void *owner)
 {
@@ -44,7 +31,7 @@ static void write_slot(void *task, void *owner)
     WriteBehind *self = owner;
     const int error = self->error
                           ? self->error
-                          : write_fully(self->descriptor, slot->bytes, slot->offset, slot->size);
+                          : write_whole(self->descriptor, slot->bytes, slot->offset, slot->size);
     g_mutex_lock(&self->mutex);
     self->error = error;
     self->n_written++;

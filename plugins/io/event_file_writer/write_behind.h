@@ -8,14 +8,12 @@
 
 typedef struct WriteBehind WriteBehind;
 
-/* Writes all the bytes at once. Like the functions below, it returns an error number or 0. */
-int write_fully(int descriptor, const void *bytes, uint64_t offset, size_t size);
-
 /* NULL if no thread or memory can be had. The descriptor must outlast it. */
 WriteBehind *write_behind_new(int descriptor);
 /* Waits for the writes first. */
 void write_behind_free(WriteBehind *self);
-/* Copies the bytes. The error is that of an earlier write; nothing is written after one. */
+/* Copies the bytes. Like the next function, it returns the error number of an earlier write, or 0.
+ * Nothing is written after an error. */
 int write_behind_add(WriteBehind *self, const void *bytes, uint64_t offset, size_t size);
 /* Returns once all writes are made. */
 int write_behind_wait(WriteBehind *self);

@@ -4,31 +4,17 @@
  * have shown that it lies within the file. */
 #include "plugins/io/raw_directory/raw_file.h"
 
-#include <errno.h>
+#include "plugins/io/lib/whole_io.h"
+
 #include <fcntl.h>
 #include <glib.h>
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #define WORD_BYTES sizeof(uint32_t)
 /* Waking the helpers takes about as long as reading a piece, which then still fits in the cache. */
 enum { PIECE_BYTES = 256 << 10, FEWEST_SHARED_PIECES = 8, MIN_READ_BYTES = 512 };
-
-/* Returns 0, or an error number; ENODATA at the file's end. */
-static int read_exactly(const RawFile *file, void *bytes, uint64_t begin, uint64_t end)
-{
-    for (uint64_t place = begin; place < end;) {
-        const ssize_t count =
-            pread(file->descriptor, (char *)bytes + (place - begin), end - place, (off_t)place);
-        if (count == 0 || (count < 0 && errno != EINTR)) {
-            return count == 0 ? ENODATA : errno;
-        }
-        place += (uint64_t)MAX(count, 0);
-    }
-    return 0;
-}
 
 static bool refuse(const RawFile *file, SgCall *call, uint64_t place, const char *cause)
 {
@@ -74,8 +60,9 @@ static void load_pieces(void *data, G_GNUC_UNUSED uint32_t thread)
     Load *load = data;
     for (uint32_t piece; (piece = load->n_taken++) < load->n_pieces;) {
         const uint64_t begin = piece_begin(load, piece);
-        const int code = read_exactly(load->file, load->column + (begin - load->file->offset),
-                                      begin, piece_begin(load, piece + 1));
+        const int code =
+            read_whole(load->file->descriptor, load->column + (begin - load->file->offset), begin,
+                       piece_begin(load, piece + 1) - begin);
         load->outcomes[piece] = code ? code : -1;
         if (g_mutex_trylock(&load->walking)) {
             walk_loaded_pieces(load);
@@ -131,7 +118,7 @@ static bool find_end(RawFile *file, SgCall *call, SgRaw *raw)
                 g_strdup_printf("the file is cut short, at %" PRIu64 " bytes", walk->file_size);
         } else if (end > file->offset + raw->rows.capacity * WORD_BYTES) {
             uint32_t header[2];
-            const int code = read_exactly(file, header, walk->place, end);
+            const int code = read_whole(file->descriptor, header, walk->place, end - walk->place);
             if (code != 0) {
                 return refuse_read(file, call, walk->place, code);
             }

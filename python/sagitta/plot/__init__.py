@@ -34,7 +34,7 @@ def _parse(argv: list[str]) -> Namespace:
         "acceptance, efficiency, fakes, resolutions, pulls and vertices.",
         "PAGE.html",
     )
-    parser.add_argument("files", nargs="+", type=Path, metavar="FILE.h5", help="a curve for each")
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE.h5", help="each file is one curve")
     parser.add_argument(
         "--label", action="append", metavar="TEXT", help="for the legend; give one for each file"
     )
@@ -42,11 +42,11 @@ def _parse(argv: list[str]) -> Namespace:
     count = _number(int, 0, 1 << 31, "a whole number from 0")
     share = _number(float, 0, 1, "a share from 0 to below 1")
     for name, kind, metavar, words in (
-        ("pt-min", size, "GEV", "primaries count above this pT"),
-        ("eta-max", size, "ETA", "and below this |eta|"),
-        ("layers-min", count, "N", "a reconstructable particle has hits in so many layers"),
-        ("purity", share, "SHARE", "a track's particle is behind more than this share of its hits"),
-        ("completeness", share, "SHARE", "a found particle has more than this share on one track"),
+        ("pt-min", size, "GEV", "count only primaries above this pT"),
+        ("eta-max", size, "ETA", "count only primaries below this |eta|"),
+        ("layers-min", count, "N", "layers with hits that make a particle reconstructable"),
+        ("purity", share, "SHARE", "a matched track has more than this share from one particle"),
+        ("completeness", share, "SHARE", "a found particle has more than this share on its track"),
     ):
         default = getattr(Cuts, name.replace("-", "_"))
         parser.add_argument(
@@ -59,7 +59,7 @@ def _parse(argv: list[str]) -> Namespace:
 
 
 def _name(paths: list[Path]) -> list[str]:
-    """As briefly as tells them apart."""
+    """The files' names without folder and extension, if that tells them apart."""
     stems = [path.stem for path in paths]
     return stems if len(set(stems)) == len(stems) else [str(path) for path in paths]
 

@@ -1,4 +1,4 @@
-"""The horizontal axes. They are wide and fine; a plot shows their filled part, in joined bins."""
+"""The horizontal axes. Their bins are narrow; a plot shows the filled range, with bins merged."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -20,7 +20,7 @@ from ._histograms import Measure, Points, Rate, Spectrum, Width
 from ._matching import Array, Cuts
 from ._measure import Results
 
-# These suit the colour-blind. With the markers, they make 42 different pairs.
+# Colour-blind readers can tell these apart. With the markers, they give 42 styles.
 COLOURS = ("#3f90da", "#bd1f01", "#ffa90e", "#832db6", "#717581", "#a96b59")
 MARKERS = "os^vDPX"
 GOOD_ENTRIES, GOOD_OUTCOMES = 150, 5
@@ -181,7 +181,7 @@ def _legend_text(sample: Sample, name: str, axis: str) -> str:
 
 
 def _add_legend(ax: Axes, entries: list[tuple[Line2D, str]]) -> float:
-    """Gives the share of the height that it needs."""
+    """Returns the share of the plot's height that the legend needs."""
     n_columns = 2 if len(entries) > 3 and max(len(text) for _, text in entries) < 20 else 1
     n_rows = -(-len(entries) // n_columns)
     size = min(17, 100 / n_rows)

@@ -71,7 +71,7 @@ def _choose(
 
 
 def _find_links(file: EventFile, hits: str) -> StoredProduct | None:
-    """Digis have links too. Without the hits to count, only the label tells them apart."""
+    """Digis have truth links too. Without the hits, only the label tells which is which."""
     usual = (f"{hits}.truth", "hit_truth")
     kept = file.products.get(hits)
     links = _choose(file, "truth_links", *usual, n_rows=kept.n_rows if kept else None)
@@ -121,7 +121,7 @@ def _resolve(place: str, indices: Array, event: Array, target: Rows) -> Array:
 
 
 def _infer_collisions(particles: Rows, n_events: int) -> Rows | None:
-    """Tables have no collisions. Each is put at the median z of its primaries' births."""
+    """TrackML and ACTS list no collisions. Each is put at its primaries' median z."""
     if "id" not in particles.columns:
         return None
     number = (particles["id"].astype(np.uint64) >> COLLISION_SHIFT).astype(np.int64)

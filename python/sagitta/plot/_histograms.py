@@ -42,7 +42,7 @@ class Measure(ABC):
         return _clamp(x, self.histogram.axes[0])
 
     def points(self, merge: int = 1) -> Points:
-        """With every `merge` bins joined."""
+        """The values, after merging each `merge` neighbouring bins."""
         joined = self.histogram[{0: slice(None, None, hist.rebin(merge))}]
         with np.errstate(divide="ignore", invalid="ignore"):
             return Points(joined.axes[0].edges, *self._estimate(joined))
@@ -68,7 +68,7 @@ class Rate(Measure):
         self.histogram.fill(self._bins(x), passed)
 
     def counts(self) -> tuple[int, int]:
-        """Those that passed, and all."""
+        """The number of entries that passed, and the total."""
         values = self.histogram.values()
         return int(values[:, 1].sum()), int(values.sum())
 

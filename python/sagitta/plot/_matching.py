@@ -102,7 +102,7 @@ def true_parameters(particles: Columns) -> Columns:
 
 
 def residuals(tracks: Columns, true: Columns) -> Columns:
-    """Fitted less true, row for row. That of pT is relative; `qpt` is q/pT and `cot` cot(theta)."""
+    """Fitted minus true, row by row. That of pT is relative; `qpt` is q/pT and `cot` cot(theta)."""
     return {
         "pt": tracks["pt"] / true["pt"] - 1,
         "tip": tracks["tip"] - true["tip"],
