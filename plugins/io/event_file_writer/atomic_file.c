@@ -1,5 +1,6 @@
 #include "plugins/io/event_file_writer/atomic_file.h"
 
+#include "plugins/io/lib/spare_memory.h"
 #include "plugins/io/lib/whole_io.h"
 
 #include <fcntl.h>
@@ -8,6 +9,8 @@
 
 enum { SECTOR = 512, RUN_BYTES = 512 * SECTOR, FLUSH_BYTES = 32 << 20, DIGEST_CHARACTERS = 64 };
 
+/* The stacks of two threads, and the heaps that glibc reserves for them. */
+#define THREADS_BYTES (2 * (8 + 64) << 20)
 #define UNDO_MARK "Sagitta undo 1\n"
 /* Added to an offset in the undo record: the sector held zeros, which do not follow. */
 #define WAS_EMPTY 1u
@@ -214,6 +217,11 @@ void atomic_file_read(AtomicFile *self, void *bytes, uint64_t offset, size_t siz
 static void hold_changes(AtomicFile *self, const char *bytes, uint64_t offset, uint64_t end)
 {
     const uint64_t start = offset - offset % SECTOR;
+    /* The undo record and the table of changes grow by doubling. */
+    const size_t for_commit = 128 * (size_t)g_hash_table_size(self->changes);
+    if (!note_error(self, has_spare_memory(4 * (end - start) + for_commit) ? 0 : ENOMEM)) {
+        return;
+    }
     g_autofree char *stored = g_malloc(round_up(end) - start);
     disk_read(self, stored, start, round_up(end) - start);
     for (uint64_t sector = start; sector < end; sector += SECTOR) {
@@ -248,11 +256,12 @@ static void write_directly(AtomicFile *self, const char *bytes, uint64_t offset,
     self->unflushed += size;
     if (self->unflushed >= FLUSH_BYTES) {
         self->unflushed = 0;
-        if (!self->flusher) {
-            self->flusher = g_thread_pool_new(flush_cache, NULL, 1, FALSE, NULL);
-            self->behind = write_behind_new(self->descriptor);
+        /* The threads only save time, so it does not matter if the system refuses them. */
+        if (!self->flusher && has_spare_memory(THREADS_BYTES)) {
+            self->flusher = g_thread_pool_new(flush_cache, NULL, 1, TRUE, NULL);
+            self->behind = self->behind ? self->behind : write_behind_new(self->descriptor);
         }
-        if (g_thread_pool_unprocessed(self->flusher) == 0) {
+        if (self->flusher && g_thread_pool_unprocessed(self->flusher) == 0) {
             g_thread_pool_push(self->flusher, self, NULL);
         }
     }

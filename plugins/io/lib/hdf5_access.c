@@ -1,12 +1,12 @@
 #include "plugins/io/lib/hdf5_access.h"
 
+#include "plugins/io/lib/spare_memory.h"
+
 #include <gio/gio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #define METADATA_CACHE_BYTES (256 << 10)
-#define SPARE_BYTES (16 << 20)
 
 static _Thread_local char first_failure[256];
 
@@ -93,12 +93,7 @@ const char *hdf5_failure(void)
 
 void *hdf5_try_realloc(void *memory, size_t size)
 {
-    /* Under `ulimit -v` this mapping fails first. It is never touched. */
-    void *trial = mmap(NULL, size + SPARE_BYTES, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    void *grown = trial != MAP_FAILED && munmap(trial, size + SPARE_BYTES) == 0
-                      ? g_try_realloc(memory, size)
-                      : NULL;
+    void *grown = has_spare_memory(size) ? g_try_realloc(memory, size) : NULL;
     if (!grown && !first_failure[0]) {
         g_strlcpy(first_failure, "the system is out of memory, or caps it (ulimit -v)",
                   sizeof first_failure);
