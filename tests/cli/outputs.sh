@@ -62,6 +62,10 @@ files_that_a_chain_names() {
         >mapped.cfg
     spares map.csv run mapped.cfg --device cpu --trace map.csv --force
     mentions err 'would replace the input'
+    mkdir plugins
+    cp "$SAGITTA_PLUGIN_PATH/toy_faulty.so" plugins
+    SAGITTA_PLUGIN_PATH=$PWD/plugins \
+        spares plugins/toy_faulty.so run "${toy[@]}" --output plugins/toy_faulty.so --force
 }
 
 other_files_need_force() {

@@ -2,8 +2,15 @@
 
 #include "paths.h"
 
-static void protect_parameters(Outputs *outputs, Module *module, const char *working_folder)
+#include <dlfcn.h>
+
+/* The plugin's own file, and those that its parameters name. */
+static void protect_module(Outputs *outputs, Module *module, const char *working_folder)
 {
+    Dl_info library;
+    if (dladdr(module->plugin->table.name, &library)) {
+        outputs_protect(outputs, library.dli_fname);
+    }
     module_start_paths_from(module, working_folder);
     g_autoptr(GPtrArray) paths = module_paths(module);
     for (guint i = 0; i < paths->len; i++) {
@@ -25,7 +32,7 @@ static void protect_input(Outputs *outputs, const Input *input)
     if (!input->first) {
         return;
     }
-    protect_parameters(outputs, input->first->module, NULL);
+    protect_module(outputs, input->first->module, NULL);
     /* A reader that names its files of events looks for the detector beside them. */
     for (guint i = 0; input->first->files->len > 0 && i < input->files->len; i++) {
         g_autofree char *folder = g_path_get_dirname(input->files->pdata[i]);
@@ -68,10 +75,10 @@ SgStatus job_files_claim(Outputs *outputs, const GPtrArray *chain_files, const I
     protect_all(outputs, options->side_inputs, SIZE_MAX);
     protect_input(outputs, input);
     for (guint i = 0; i < graph->producers->len; i++) {
-        protect_parameters(outputs, graph->producers->pdata[i], input->working_folder);
+        protect_module(outputs, graph->producers->pdata[i], input->working_folder);
     }
     if (sinks->writer) {
-        protect_parameters(outputs, sinks->writer, input->working_folder);
+        protect_module(outputs, sinks->writer, input->working_folder);
         if (claim_writer(outputs, sinks, options->resume, error)) {
             return error->status;
         }
