@@ -13,9 +13,9 @@ from . import _abi
 from ._batch import Batch, Product
 from ._errors import UsageError
 from ._library import c_text
+from ._plan import ChainPlan
 from ._schema import Schema
-from ._source import Piece, Table
-from ._survey import Survey
+from ._source import FeedItem, Table
 
 
 def _is_awkward(value: Any) -> bool:
@@ -97,14 +97,14 @@ def _checked(schema: Schema, given: Mapping[str, Any], place: str) -> Table:
     return Table(schema, data, offsets.tolist(), items[offsets].tolist() if count_column else [])
 
 
-def _table(survey: Survey, label: str, given: Any, place: str) -> Table:
+def _table(plan: ChainPlan, label: str, given: Any, place: str) -> Table:
     if isinstance(given, Product):
         return _checked(given._schema, {**given, "offsets": given.offsets}, place)
     names = _names(given, place, "columns")
     columns = [name for name in names if name != "offsets"]
     if not columns:
         raise UsageError(f"{place} has no columns")
-    schema = _given_part(survey.schema(label), columns, place)
+    schema = _given_part(plan.schema(label), columns, place)
     if _is_awkward(given):
         from ._awkward import flattened
 
@@ -112,18 +112,18 @@ def _table(survey: Survey, label: str, given: Any, place: str) -> Table:
     return _checked(schema, {name: given[name] for name in names}, place)
 
 
-def condition_tables(survey: Survey, conditions: Mapping[str, Any]) -> dict[str, Table]:
+def condition_tables(plan: ChainPlan, conditions: Mapping[str, Any]) -> dict[str, Table]:
     tables = {}
     for label, given in conditions.items():
-        table = tables[label] = _table(survey, label, given, f"conditions: {label}")
+        table = tables[label] = _table(plan, label, given, f"conditions: {label}")
         if table.schema.kind != _abi.SG_CONDITION or len(table.offsets) != 2:
             raise UsageError(f"conditions: {label} is not one table for all events; feed it")
     return tables
 
 
-def _piece(survey: Survey, given: Any, place: str) -> Piece:
+def _item(plan: ChainPlan, given: Any, place: str) -> FeedItem:
     names = _names(given, place, "products")
-    tables = {n: _table(survey, n, given[n], f"{place}: {n}") for n in names if n != "source_id"}
+    tables = {n: _table(plan, n, given[n], f"{place}: {n}") for n in names if n != "source_id"}
     lengths = {label: len(table.offsets) - 1 for label, table in tables.items()}
     for label, table in tables.items():
         if table.schema.kind == _abi.SG_CONDITION:
@@ -140,39 +140,38 @@ def _piece(survey: Survey, given: Any, place: str) -> Piece:
     if len(set(lengths.values())) > 1:
         found = ", ".join(f"{count} of {label}" for label, count in lengths.items())
         raise UsageError(f"{place} has different numbers of events: {found}")
-    return Piece(max(lengths.values()), tables, source_ids, skipped)
+    return FeedItem(max(lengths.values()), tables, source_ids, skipped)
 
 
-def _outline(piece: Piece) -> set[str]:
+def _column_set(item: FeedItem) -> set[str]:
     return {
         f"{label}/{name} ({column.dtype}{' list' if column.counted_by else ''})"
-        for label, table in piece.tables.items()
+        for label, table in item.tables.items()
         for name, column in table.schema.columns.items()
-    } | set(piece.tables)
+    } | set(item.tables)
 
 
-class Feed(Iterator[Piece]):
-    """Not a generator, which would hold each piece until the next."""
+class Feed(Iterator[FeedItem]):
+    """Not a generator, which would hold each item until the next."""
 
-    def __init__(self, survey: Survey, feed: Any) -> None:
+    def __init__(self, plan: ChainPlan, feed: Any) -> None:
         is_single = isinstance(feed, Mapping) or _is_awkward(feed)
         if isinstance(feed, str) or not (is_single or isinstance(feed, Iterable)):
             raise UsageError("feed takes a dict of products, or an iterable of such dicts")
-        self._survey, self._items = survey, enumerate([feed] if is_single else feed)
-        self._first_outline: set[str] = set()
+        self._plan, self._items = plan, enumerate([feed] if is_single else feed)
+        self._first_columns: set[str] = set()
         self._first_schemas: dict[str, Schema] = {}
 
-    def __next__(self) -> Piece:
+    def __next__(self) -> FeedItem:
         index, given = next(self._items)
         place = f"feed[{index}]"
-        piece = _piece(self._survey, given, place)
+        item = _item(self._plan, given, place)
         if index == 0:
-            self._first_outline = _outline(piece)
-            self._first_schemas = {label: table.schema for label, table in piece.tables.items()}
-        if different := self._first_outline ^ _outline(piece):
+            self._first_columns = _column_set(item)
+            self._first_schemas = {label: table.schema for label, table in item.tables.items()}
+        if different := self._first_columns ^ _column_set(item):
             raise UsageError(f"{place} differs from feed[0] in {', '.join(sorted(different))}")
         tables = {
-            label: replace(t, schema=self._first_schemas[label])
-            for label, t in piece.tables.items()
+            label: replace(t, schema=self._first_schemas[label]) for label, t in item.tables.items()
         }
-        return replace(piece, tables=tables)
+        return replace(item, tables=tables)

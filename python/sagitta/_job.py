@@ -12,9 +12,9 @@ from ._driver import Driver, Ended
 from ._errors import Error, UsageError
 from ._feed import Feed, condition_tables
 from ._library import c_text, c_texts, exception, library
+from ._plan import ChainPlan
 from ._settings import PathName, number
-from ._source import BROKEN_OFF, PLUGIN_NAME, Source, Word
-from ._survey import Survey
+from ._source import BROKEN_OFF, PLUGIN_NAME, FeedState, Source
 
 # Groups merge, so the first step drops the settings of the chain's own reader.
 _REPLACE_READER = ("modules={input = 0;}", f'modules={{input = {{plugin = "{PLUGIN_NAME}";}};}}')
@@ -119,9 +119,9 @@ class Job(Iterator[Batch]):
     ) -> list[str]:
         """Returns the labels that are given as arrays. They replace the modules that make them."""
         given, path = (conditions, None) if isinstance(conditions, Mapping) else ({}, conditions)
-        survey = Survey(chain, changes, path)
-        tables = condition_tables(survey, {**survey.conditions(), **given})
-        self._feed = Feed(survey, feed)
+        plan = ChainPlan(chain, changes, path)
+        tables = condition_tables(plan, {**plan.conditions(), **given})
+        self._feed = Feed(plan, feed)
         first = next(self._feed, None)
         if first is None:
             raise UsageError("the feed is empty, so its products are unknown")
@@ -153,14 +153,14 @@ class Job(Iterator[Batch]):
     def _answer_source(self, source: Source) -> None:
         """The feed runs ahead of the results, so its exception waits for the events before it."""
         try:
-            source.answers.put(next(self._feed, Word.END))
+            source.answers.put(next(self._feed, FeedState.END))
         except Exception as error:  # noqa: BLE001
             self._feed_error = error
-            source.answers.put(Word.FAILED)
+            source.answers.put(FeedState.FAILED)
 
     def _receive(self) -> Any:
         """The driver's next result, or None at a good end."""
-        while (message := self._driver.receive()) is Word.MORE and self._source:
+        while (message := self._driver.receive()) is FeedState.MORE and self._source:
             self._answer_source(self._source)
         if not isinstance(message, Ended):
             return message

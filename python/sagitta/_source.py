@@ -29,7 +29,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Piece:
+class FeedItem:
     """One item of the feed: one or more events."""
 
     n_events: int
@@ -38,7 +38,7 @@ class Piece:
     skipped: tuple[int, bytes] | None  # status and reason, if it is one event that was skipped
 
 
-class Word(Enum):
+class FeedState(Enum):
     MORE = auto()  # from the source: it has copied all that it was given
     END = auto()
     FAILED = auto()
@@ -97,12 +97,12 @@ def _guarded(callback: Callable[[Any], int]) -> Callable[..., int]:
 
 
 class Source:
-    """Puts Word.MORE in `requests`, and waits for a Piece or another word in `answers`."""
+    """Puts FeedState.MORE in `requests`, and waits for a FeedItem or another state in `answers`."""
 
-    def __init__(self, first: Piece, conditions: dict[str, Table]) -> None:
+    def __init__(self, first: FeedItem, conditions: dict[str, Table]) -> None:
         self.requests: SimpleQueue[Any] = SimpleQueue()
-        self.answers: SimpleQueue[Piece | Word] = SimpleQueue()
-        self._piece: Piece | Word = first
+        self.answers: SimpleQueue[FeedItem | FeedState] = SimpleQueue()
+        self._item: FeedItem | FeedState = first
         self._event = 0
         self._conditions = conditions
         self._views = {label: _View(t.schema) for label, t in (conditions | first.tables).items()}
@@ -118,7 +118,7 @@ class Source:
         )
 
     def stop(self) -> None:
-        self.answers.put(Word.FAILED)
+        self.answers.put(FeedState.FAILED)
 
     def _open(self, call: Any) -> int:
         for label, view in self._views.items():
@@ -129,17 +129,17 @@ class Source:
         return int(call[0].status)
 
     def _read(self, call: Any) -> int:
-        while isinstance(self._piece, Piece) and self._event == self._piece.n_events:
-            self._piece = Word.FAILED  # lets go of the arrays
-            self.requests.put(Word.MORE)
-            self._piece, self._event = self.answers.get(), 0
-        piece, event = self._piece, self._event
-        if not isinstance(piece, Piece):
-            return _abi.SG_END if piece is Word.END else _fail(call, BROKEN_OFF)
-        if all(self._views[label].fill(call, t, event) for label, t in piece.tables.items()):
+        while isinstance(self._item, FeedItem) and self._event == self._item.n_events:
+            self._item = FeedState.FAILED  # lets go of the arrays
+            self.requests.put(FeedState.MORE)
+            self._item, self._event = self.answers.get(), 0
+        item, event = self._item, self._event
+        if not isinstance(item, FeedItem):
+            return _abi.SG_END if item is FeedState.END else _fail(call, BROKEN_OFF)
+        if all(self._views[label].fill(call, t, event) for label, t in item.tables.items()):
             self._event += 1
-            if piece.source_ids:
-                call[0].source_id = piece.source_ids[event]
-            if piece.skipped:
-                call[0].event_status, call[0].skip_reason = piece.skipped
+            if item.source_ids:
+                call[0].source_id = item.source_ids[event]
+            if item.skipped:
+                call[0].event_status, call[0].skip_reason = item.skipped
         return int(call[0].status)

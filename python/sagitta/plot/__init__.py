@@ -34,7 +34,9 @@ def _parse(argv: list[str]) -> Namespace:
         "acceptance, efficiency, fakes, resolutions, pulls and vertices.",
         "PAGE.html",
     )
-    parser.add_argument("files", nargs="+", type=Path, metavar="FILE.h5", help="each file is one curve")
+    parser.add_argument(
+        "files", nargs="+", type=Path, metavar="FILE.h5", help="each file is one curve"
+    )
     parser.add_argument(
         "--label", action="append", metavar="TEXT", help="for the legend; give one for each file"
     )

@@ -20,13 +20,13 @@ def _port_schemas(plugin: _abi.SgPlugin) -> Iterator[_abi.SgSchema]:
             address += plugin.port_size
 
 
-class Survey:
+class ChainPlan:
     def __init__(self, chain: PathName, changes: list[str], detector: PathName | None) -> None:
         self._chain, self._changes, self._detector = chain, [*changes, 'filter=""'], detector
         self._found: dict[str, Schema] = {}
 
     @contextmanager
-    def _plan(self, keep: list[str], path: PathName | None) -> Iterator[_abi.SgReport]:
+    def _open(self, keep: list[str], path: PathName | None) -> Iterator[_abi.SgReport]:
         options = new_options(
             mode=_abi.SG_MODE_PLAN,
             inputs=None if path is None else c_texts([path]),
@@ -45,7 +45,7 @@ class Survey:
 
     def conditions(self) -> dict[str, Product]:
         """Those that the chain's reader finds at the detector's path, or by its own settings."""
-        with self._plan([], self._detector) as report:
+        with self._open([], self._detector) as report:
             return copy_conditions(report)
 
     @cached_property
@@ -66,7 +66,7 @@ class Survey:
 
     def _made(self, label: str) -> Schema | None:
         """As the chain would make it. Its indices then name labels, and not ports."""
-        with suppress(UsageError), self._plan([label], None) as report:
+        with suppress(UsageError), self._open([label], None) as report:
             for product in (
                 *report.products[: report.n_kept],
                 *report.conditions[: report.n_conditions],
