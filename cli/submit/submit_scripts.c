@@ -129,6 +129,12 @@ char *merge_script(const Submission *submission)
     g_autofree char *parts = part_in_folder(submission, "*");
     add_variable(script, "sagitta", submission->program);
     add_variable(script, "output", submission->output);
+    const SgOptions *job = &submission->options.job;
+    g_autoptr(GString) options = g_string_new(job->overwrite ? " --force" : "");
+    for (const char *const *plugin = job->mended; plugin && *plugin; plugin++) {
+        g_autofree char *word = shell_word(*plugin);
+        g_string_append_printf(options, " --mended=%s", word);
+    }
     g_string_append_printf(script,
                            "shards=%u\nretries=%u\n%s"
                            "set -- %s\n"
@@ -138,6 +144,6 @@ char *merge_script(const Submission *submission)
                            "rm -f -- \"$@\" status-* " MERGING_MARK "\n"
                            "printf 'Finished %%s\\n' \"$output\"\n",
                            submission->n_jobs, submission->retries, review_shards, parts,
-                           submission->options.job.overwrite ? " --force" : "");
+                           options->str);
     return g_string_free(script, FALSE);
 }

@@ -142,7 +142,8 @@ nothing_is_queued() {
     mentions err 'give --output'
     expect 2 submit pixel --jobs 2 --output bad.h5
     mentions err 'needs an input'
-    submit 0 --output bad.h5 --dry-run
+    submit 0 --output bad.h5 --dry-run --mended toy_faulty
+    mentions out 'merge --mended=toy_faulty --output'
     mentions out 'run --shard "[$]shard/3" --resume'
     calls 0
     test ! -e bad.h5.parts
