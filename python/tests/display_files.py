@@ -19,7 +19,8 @@ def add_product(parent, label, schema, offsets, columns, *, lists=(), links=None
     group["offsets"] = np.array(offsets, np.uint64)
     for position, (name, values) in enumerate(columns.items()):
         group[name] = values if isinstance(values, np.ndarray) else np.array(values, np.float32)
-        group[name].attrs.update(position=position, unit=text, description=text)
+        unit = "cm" if text and name in ("x", "y", "z") else text  # any other is refused
+        group[name].attrs.update(position=position, unit=unit, description=text)
         if name in lists[1:]:
             group[name].attrs["counted_by"] = lists[0]
         if name in (links or {}):

@@ -204,7 +204,7 @@ def _measure_events(results: Results, events: Events, cuts: Cuts) -> None:
 
 def _advise_on_truth(file: EventFile) -> str:
     truth = ["particles", "hits.truth", "hits.seen"]
-    if 'plugin = "hit_truth"' in file.chain:  # as in the demo
+    if re.search('plugin = "(hit_truth|simulate_pixels)"', file.chain):  # as in the demo
         truth = ["particles", "particles.collisions", "hit_truth", "hit_truth.seen"]
     labels = ",".join(dict.fromkeys([*file.products, *truth]))
     return (
