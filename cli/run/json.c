@@ -137,6 +137,7 @@ void json_write_report(FILE *file, const Options *options, const SgReport *repor
     add_number(out, "events_per_second", (double)measurement->events / measurement->seconds);
     g_string_append_printf(out, "\"complete\": %s, ",
                            has_ended_well && !report->unfinished_input ? "true" : "false");
+    add_text(out, "unfinished_input", report->unfinished_input);
     add_text(out, "device", report->gpu_name ? "gpu" : "cpu");
     add_number(out, "threads", report->threads);
     add_number(out, "streams", report->streams);
