@@ -66,7 +66,8 @@ SG_INLINE Evidence evidence_of(const ScoreTracks *self, Event event, size_t row,
         const float excess =
             sg_excess_length(event.lengths[hits[k]], expected, self->mismatch_limit);
         evidence.lengths += excess * excess;
-        evidence.long_clusters += sg_maxf(excess, 0.0f) * excess;
+        /* Not max(excess, 0), which would become a branch that cannot be predicted. */
+        evidence.long_clusters += 0.5f * (excess + fabsf(excess)) * excess;
         evidence.wide_clusters += sg_excess_width(event.widths[hits[k]], self->length_limit);
         evidence.layer_weight +=
             n_hits > 3 ? sensor.layer_weights[LONGER] : sensor.layer_weights[TRIPLET];
