@@ -10,9 +10,9 @@ typedef struct __attribute__((aligned(16))) {
     SgFittedTrack track;
 } StoredTrack;
 
-/* An ntuplet, and the place of its track. All count within the event. */
-typedef struct __attribute__((aligned(16))) {
-    uint32_t ntuplet, n_hits, row, first_item;
+/* A track's ntuplet, and the place of its hits in the output. Both count within the event. */
+typedef struct __attribute__((aligned(8))) {
+    uint32_t ntuplet, first_item;
 } Candidate;
 
 typedef struct {
@@ -21,8 +21,9 @@ typedef struct {
 } EventCounts;
 
 typedef struct {
-    Candidate *candidates; /* triplets first, so that the loops in a warp are equally long */
-    StoredTrack *fits;     /* by ntuplet; duplicates have none */
+    Candidate *candidates; /* by row of the output */
+    uint32_t *to_fit;  /* their ntuplets, triplets first, so that a warp's loops are equally long */
+    StoredTrack *fits; /* by ntuplet; duplicates have none */
     EventCounts *counts;
     uint32_t too_short; /* an error code */
 } Work;
@@ -130,7 +131,8 @@ static __device__ __forceinline__ void list_candidates(SgGpuBatch batch, const F
         const uint32_t n_hits = __ldg(&lengths[k]);
         if (!__ldg(&duplicate[k]) && (!after_fit || fits[k].track.charge != 0.0f)) {
             const uint32_t place = n_hits == FIT_MIN_HITS ? triplet++ : n_triplets + row - triplet;
-            work.candidates[first + place] = {k, n_hits, row++, item};
+            work.to_fit[first + place] = k;
+            work.candidates[first + row++] = {k, item};
             item += n_hits;
         }
     }
@@ -181,13 +183,13 @@ static __device__ __forceinline__ void fit_candidates(SgGpuBatch batch, const Fi
     const uint32_t first = sg_gpu_first(self->ntuplets.rows);
     EventCounts *counts = &work.counts[sg_gpu_event()];
     SG_GPU_FOR_ROWS (k, counts->tracks) {
-        const Candidate candidate = work.candidates[first + k];
-        const HitList hits = {self, hit_indices(&self->ntuplets, first + candidate.ntuplet),
+        const uint32_t ntuplet = first + work.to_fit[first + k];
+        const HitList hits = {self, hit_indices(&self->ntuplets, ntuplet),
                               sg_gpu_first(self->hits.rows),
-                              sg_minu(candidate.n_hits, self->hit_limit)};
+                              sg_minu(self->ntuplets.n_hits[ntuplet], self->hit_limit)};
         const StoredTrack fit = {method == FIT_RIEMANN ? fit_riemann(self->model, hits)
                                                        : fit_broken_line(self->model, hits)};
-        work.fits[first + candidate.ntuplet] = fit;
+        work.fits[ntuplet] = fit;
         if (fit.track.charge == 0.0f) {
             atomicAdd(&counts->failures, 1u);
         }
@@ -225,11 +227,12 @@ static __global__ void __launch_bounds__(THREADS)
         const StoredTrack fit = work.fits[first + candidate.ntuplet];
         const uint32_t *from = hit_indices(&self.ntuplets, first + candidate.ntuplet);
         uint32_t *to = tracks->hits + sg_gpu_first(tracks->items) + candidate.first_item;
-        const uint32_t row = sg_gpu_first(tracks->rows) + candidate.row;
+        const uint32_t n_hits = self.ntuplets.n_hits[first + candidate.ntuplet];
+        const uint32_t row = sg_gpu_first(tracks->rows) + k;
         fit_write_track(tracks, row, fit.track);
-        tracks->n_hits[row] = candidate.n_hits;
+        tracks->n_hits[row] = n_hits;
         tracks->first_item[row] = candidate.first_item;
-        for (uint32_t hit = 0; hit < candidate.n_hits; hit++) {
+        for (uint32_t hit = 0; hit < n_hits; hit++) {
             to[hit] = __ldg(&from[hit]);
         }
     }
@@ -239,7 +242,7 @@ SG_METHOD(fit_gpu)
 {
     const Fit *self = (const Fit *)module;
     const size_t capacity = self->ntuplets.rows.capacity;
-    const Work work = {SG_SCRATCH(call, Candidate, capacity),
+    const Work work = {SG_SCRATCH(call, Candidate, capacity), SG_SCRATCH(call, uint32_t, capacity),
                        SG_SCRATCH(call, StoredTrack, capacity),
                        SG_SCRATCH(call, EventCounts, call->gpu.n_events),
                        sg_gpu_error(call, "an ntuplet has fewer than 3 hits")};

@@ -38,6 +38,17 @@ SG_METHOD_INLINE void size_output(SgGpuBatch batch, const Vertices *self, Counts
     sg_gpu_set_count(batch, self->vertices.items, counts.list_length);
 }
 
+SG_METHOD_INLINE bool find_vertices(SgGpuBatch batch, const Vertices *self, Scratch scratch,
+                                    Work work)
+{
+    if (!run_stages(self, event_tracks(self), &work, STAGE_SELECT, STAGE_RANK)) {
+        return false;
+    }
+    save_counts(scratch, work.n);
+    size_output(batch, self, work.n);
+    return true;
+}
+
 static __global__ void __launch_bounds__(MOST_THREADS)
     vertices_fused(SgGpuBatch batch, const __grid_constant__ Vertices self, Scratch scratch)
 {
@@ -47,14 +58,11 @@ static __global__ void __launch_bounds__(MOST_THREADS)
     }
     const EventTracks tracks = event_tracks(&self);
     uint32_t *memory = event_memory(tracks, scratch);
-    Work work = lay_out_apart(memory, tracks.count, shared, SHARED_TRACKS, SHARED_SEEDS);
     if (tracks.count > SHARED_TRACKS ||
-        !run_stages(&self, tracks, &work, STAGE_SELECT, STAGE_RANK)) {
-        work = lay_out_work(memory, tracks.count);
-        run_stages(&self, tracks, &work, STAGE_SELECT, STAGE_RANK);
+        !find_vertices(batch, &self, scratch,
+                       lay_out_apart(memory, tracks.count, shared, SHARED_TRACKS, SHARED_SEEDS))) {
+        find_vertices(batch, &self, scratch, lay_out_work(memory, tracks.count));
     }
-    save_counts(scratch, work.n);
-    size_output(batch, &self, work.n);
 }
 
 static __global__ void __launch_bounds__(MOST_THREADS)
