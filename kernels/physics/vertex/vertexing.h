@@ -51,12 +51,7 @@ SG_INLINE float mixture_sharpness(float variance)
     return 1.0f / (7.0f * variance);
 }
 
-SG_INLINE float mixture_peak(float variance)
-{
-    return 0.38499145f / sqrtf(variance); /* 16 / (5 pi sqrt 7) */
-}
-
-SG_INLINE float mixture_peak_of_sharpness(float sharpness)
+SG_INLINE float mixture_peak(float sharpness)
 {
     return 1.0185916f * sqrtf(sharpness); /* 16 / (5 pi) */
 }

@@ -58,7 +58,7 @@ SG_METHOD_INLINE void add_halos(const Vertices *self, const Mixture *mixture)
                 halo += excess / (fabsf(mixture->z[k] - mixture->vertex_z[seed]) + core);
             }
         }
-        const float peak = mixture_peak_of_sharpness(mixture->sharpness[k]);
+        const float peak = mixture_peak(mixture->sharpness[k]);
         mixture->novelty[k] = novelty_of(mixture->novelty[k], self->halo_share * halo / peak);
     }
     team_wait();

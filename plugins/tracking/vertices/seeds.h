@@ -71,7 +71,8 @@ SG_METHOD_INLINE void describe_tracks(const Vertices *self, EventTracks tracks, 
         const float excess = tip_chi2 / self->tip_chi2_background;
         const float background = in->n_hits[at] > 3 ? long_background : triplet_background;
         mixture->sharpness[k] = mixture_sharpness(width2);
-        mixture->contrast[k] = mixture_peak(width2) / (background * (1.0f + excess * excess));
+        mixture->contrast[k] =
+            mixture_peak(mixture->sharpness[k]) / (background * (1.0f + excess * excess));
     }
 }
 
