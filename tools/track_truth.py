@@ -1,9 +1,10 @@
-"""Compares tracks with the truth of a simulated sample. Needs the package in python/.
+"""Runs a chain on a simulated sample, and compares with its truth. Needs the package in python/.
 
 A sample is a folder that `sagitta run` reads. Its expected.h5 has `particles`, and `hits` with the
 particles behind each. All indices here count through the whole sample.
 """
 
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +26,26 @@ from scipy.spatial import KDTree
 
 SAME_HIT = 1e-4  # cm
 SCALES = {"pt": 100, "tip": 1e4, "zip": 1e4}  # to per cent and micrometres
+
+
+@dataclass(frozen=True)
+class Runner:
+    program: str
+    chain: str
+    output: Path
+
+    def run(self, sample: Path, keep: str, settings: list[str], reuse: str = "") -> None:
+        command = [self.program, "run", self.chain, "--device=cpu", "--force", f"--keep={keep}"]
+        command += [f"--input={sample}", f"--output={self.output}"]
+        command += [f"--set={setting}" for setting in settings]
+        command += [f"--reuse={reuse}"] if reuse else []
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if done.returncode != 0:
+            raise SystemExit(done.stderr)
+
+    def rows_per_event(self, product: str) -> float:
+        with h5py.File(self.output) as file:
+            return float(np.diff(file[product]["offsets"][:]).mean())
 
 
 def read_table(path: Path, product: str) -> Columns:

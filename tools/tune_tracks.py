@@ -7,38 +7,17 @@ has seen: for the chain, for each --try, and for the sample's reference tracks.
 """
 
 import argparse
-import subprocess
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
 import h5py
 import numpy as np
 from sagitta.plot._matching import NOBODY, Array
 from scipy.special import expit
-from track_truth import Figures, Truth, read_table
+from track_truth import Figures, Runner, Truth, read_table
 
 RIDGE = 0.3  # settles the weights that the data leave open, such as a triplet's extra hits
 MIRROR_TOLERANCE = 0.5  # cm
-
-
-@dataclass(frozen=True)
-class Runner:
-    program: str
-    chain: str
-    output: Path
-
-    def run(self, sample: Path, keep: str, settings: list[str]) -> None:
-        command = [self.program, "run", self.chain, "--device=cpu", "--force", f"--keep={keep}"]
-        command += [f"--input={sample}", f"--output={self.output}"]
-        command += [f"--set={setting}" for setting in settings]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        if done.returncode != 0:
-            raise SystemExit(done.stderr)
-
-    def rows_per_event(self, product: str) -> float:
-        with h5py.File(self.output) as file:
-            return float(np.diff(file[product]["offsets"][:]).mean())
 
 
 def read_layers(path: Path) -> tuple[Array, Array]:

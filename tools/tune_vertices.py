@@ -9,18 +9,14 @@ then scanned in turn on the even events, and the result is judged on the odd one
 """
 
 import argparse
-import subprocess
 import tempfile
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 
-import h5py
 import numpy as np
-from numpy.typing import NDArray
-from sagitta.plot._matching import NOBODY, Columns, match_vertices, row_of_items
+from sagitta.plot._matching import NOBODY, Columns, match_vertices, select
+from track_truth import Runner, read_table
 
-Positions = list[NDArray[np.float32]]
 Settings = dict[str, float]
 
 LEAST_GAIN = 0.002  # in merit; anything less is noise
@@ -57,72 +53,53 @@ class Figures:
         )
 
 
-def read_z(path: Path, product: str) -> Positions:
-    with h5py.File(path) as file:
-        z, offsets = file[product]["z"][:], file[product]["offsets"][:]
-    return [z[first:end] for first, end in pairwise(offsets)]
+def read_z(path: Path, product: str) -> Columns:
+    table = read_table(path, product)
+    is_first = np.diff(table["event"], prepend=-1) > 0
+    return {"event": table["event"], "z": table["z"], "is_first": is_first}
 
 
-def as_columns(events: Positions) -> Columns:
-    return {"event": row_of_items(np.array([z.size for z in events])), "z": np.concatenate(events)}
-
-
-def count_found(vertices: Positions, collisions: Positions) -> int:
-    return int(np.sum(match_vertices(as_columns(vertices), as_columns(collisions)) != NOBODY))
-
-
-def judge(vertices: Positions, collisions: Positions) -> Figures:
-    found = count_found(vertices, collisions)
-    hard_first = count_found([z[:1] for z in vertices], [z[:1] for z in collisions])
-    n_vertices = sum(z.size for z in vertices)
-    return Figures(
-        found / sum(z.size for z in collisions),
-        (n_vertices - found) / max(n_vertices, 1),
-        hard_first / len(vertices),
-    )
+def judge(samples: list[tuple[Columns, Columns]], parity: int) -> Figures:
+    """Takes each sample's vertices and collisions, and counts its even or its odd events."""
+    n = np.zeros(5)
+    for sample in samples:
+        both = [select(rows, rows["event"] % 2 == parity) for rows in sample]
+        firsts = [select(rows, rows["is_first"]) for rows in both]
+        found = [np.sum(match_vertices(*pair) != NOBODY) for pair in (both, firsts)]
+        n += [*found, *(rows["z"].size for rows in (*both, firsts[1]))]
+    n_found, n_first, n_vertices, n_collisions, n_events = n
+    fake_rate = (n_vertices - n_found) / max(n_vertices, 1)
+    return Figures(n_found / n_collisions, fake_rate, n_first / n_events)
 
 
 class Trials:
     """Runs the chain's vertex finder on stored tracks."""
 
     def __init__(self, program: str, chain: str, samples: list[Path], folder: Path) -> None:
-        self.command = [program, "run", chain, "--device", "cpu", "--force"]
-        self.output = folder / "vertices.h5"
+        self.runner = Runner(program, chain, folder / "vertices.h5")
         self.tracks = [folder / f"tracks{number}.h5" for number in range(len(samples))]
         self.collisions = [read_z(sample / "expected.h5", "collisions") for sample in samples]
         for sample, tracks in zip(samples, self.tracks, strict=True):
-            self.run("--input", sample, "--output", tracks, "--keep", "hits,tracks")
+            Runner(program, chain, tracks).run(sample, "hits,tracks", [])
 
-    def run(self, *arguments: str | Path) -> None:
-        command = [*self.command, *arguments]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        if done.returncode != 0:
-            raise SystemExit(done.stderr)
-
-    def vertices(self, tracks: Path, settings: Settings) -> Positions:
-        self.run(
-            *("--input", tracks, "--reuse", "tracks"),
-            *("--output", self.output, "--keep", "vertices", "--set=vertices.method=mixture"),
-            *(f"--set=vertices.{name}={value}" for name, value in settings.items()),
-        )
-        return read_z(self.output, "vertices")
-
-    def tuning_figures(self, settings: Settings) -> Figures:
-        """Over the even events of all samples together."""
-        return judge(
-            [z for tracks in self.tracks for z in self.vertices(tracks, settings)[0::2]],
-            [z for collisions in self.collisions for z in collisions[0::2]],
-        )
+    def results(self, settings: Settings) -> list[tuple[Columns, Columns]]:
+        """The vertices and the collisions of each sample."""
+        lines = [f"vertices.{name}={value}" for name, value in settings.items()]
+        found = []
+        for tracks in self.tracks:
+            self.runner.run(tracks, "vertices", ["vertices.method=mixture", *lines], "tracks")
+            found.append(read_z(self.runner.output, "vertices"))
+        return list(zip(found, self.collisions, strict=True))
 
 
 def tune(trials: Trials, fake_cost: float) -> Settings:
     best = {name: values[0] for name, values in GRID.items()}
-    merit = trials.tuning_figures(best).merit(fake_cost)
+    merit = judge(trials.results(best), 0).merit(fake_cost)
     start: Settings = {}
     while best != start:
         start = dict(best)
         for name, values in GRID.items():
-            figures = {value: trials.tuning_figures(best | {name: value}) for value in values}
+            figures = {value: judge(trials.results(best | {name: value}), 0) for value in values}
             merits = {value: figure.merit(fake_cost) for value, figure in figures.items()}
             choice = max(merits, key=merits.__getitem__)
             if merits[choice] > merit + LEAST_GAIN:
@@ -142,15 +119,12 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         trials = Trials(options.sagitta, options.chain, options.samples, Path(folder))
-        if min(len(events) for events in trials.collisions) < 2:
+        if min(rows["event"].max() for rows in trials.collisions) < 1:
             raise SystemExit("each sample needs two events or more")
         best = tune(trials, options.fake_cost)
-        for sample, tracks, truth in zip(
-            options.samples, trials.tracks, trials.collisions, strict=True
-        ):
-            z = trials.vertices(tracks, best)
-            print(f"# {sample.name}, even events: {judge(z[0::2], truth[0::2])}")
-            print(f"# {sample.name}, odd events:  {judge(z[1::2], truth[1::2])}")
+        for sample, result in zip(options.samples, trials.results(best), strict=True):
+            print(f"# {sample.name}, even events: {judge([result], 0)}")
+            print(f"# {sample.name}, odd events:  {judge([result], 1)}")
     for name, value in best.items():
         print(f"{name} = {value};")
 

@@ -23,7 +23,7 @@ typedef struct {
     float offset, cross, slope, determinant;
 } SgLineCovariance;
 
-/* What a hit does to a state. */
+/* The Kalman gain: how a hit's residual moves a state. */
 typedef struct {
     float offset, slope; /* per unit of residual */
     float weight;        /* 1 / variance of the residual */

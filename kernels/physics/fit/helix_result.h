@@ -4,7 +4,7 @@
 
 #include "kernels/physics/fit/helix_frame.h"
 
-#define SG_FIT_MAX_PT 1e6f /* GeV; what a perfectly straight track gets */
+#define SG_FIT_MAX_PT 1e6f /* GeV; the pT of a perfectly straight track */
 /* Widens the variances by more than rounding can move the matrix, so that a covariance with
  * correlations close to 1 is still positive definite in float32. */
 #define SG_FIT_ROUNDING_MARGIN (1.0f + 0x1p-19f)

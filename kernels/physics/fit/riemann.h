@@ -35,7 +35,7 @@ typedef struct {
 
 typedef struct {
     SgPlaneFit plane;
-    /* What each coordinate of the hits so far would say of the scattering, and how well. */
+    /* The scattering that each coordinate of the earlier hits predicts, and its covariance. */
     SgLineState unit, ahead, square, height;
     SgLineCovariance covariance;
     /* Of the latest hit. */

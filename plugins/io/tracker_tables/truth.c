@@ -85,8 +85,8 @@ static SgStatus fill_links(TrackerTables *self, SgCall *call, const CsvList *key
                          sg_resize(call, &truth->items, keys->count))) {
         return call->status;
     }
-    uint64_t *sightings = SG_SCRATCH(call, uint64_t, keys->count);
-    if (!sightings) {
+    uint64_t *crossed = SG_SCRATCH(call, uint64_t, keys->count);
+    if (!crossed) {
         return call->status;
     }
     uint32_t count = 0;
@@ -98,13 +98,14 @@ static SgStatus fill_links(TrackerTables *self, SgCall *call, const CsvList *key
             truth->particles[count] = owners[hit];
             truth->charges[count] = 0;
         }
-        sightings[count] = sg_sighting(owners[hit], ((const HitKey *)keys->items)[hit].layer);
+        crossed[count] =
+            sg_particle_and_layer(owners[hit], ((const HitKey *)keys->items)[hit].layer);
         count += has_owner;
     }
     if (wants_links) {
         sg_resize(call, &truth->items, count);
     }
-    return sg_count_sightings(call, &self->seen, n_particles, sightings, count);
+    return sg_count_particle_hits(call, &self->seen, n_particles, crossed, count);
 }
 
 SgStatus read_truth(TrackerTables *self, SgCall *call, const char *hit_file, const CsvList *keys)

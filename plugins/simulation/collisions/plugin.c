@@ -11,15 +11,15 @@ typedef struct {
     SgCollisions collisions;
 } Collisions;
 
-/* One collision in the making. */
+/* The collision that is being generated. */
 typedef struct {
     Collisions *self;
     SgCall *call;
     SgRandom random;
-    SgBirthplace place;
+    SgOrigin place;
 } Collision;
 
-static void add_hadron(Collision *collision, SgBirthplace place, SgVec3 momentum)
+static void add_hadron(Collision *collision, SgOrigin place, SgVec3 momentum)
 {
     const float pions = 0.82f, kaons = 0.12f;
     const float kind = sg_random_uniform(&collision->random);
@@ -37,22 +37,22 @@ static SgVec3 soft_momentum(Collision *collision, float mean_pt)
     return sg_random_momentum(&collision->random, 2 * mean_pt * above / below, -eta_max, eta_max);
 }
 
-static SgBirthplace decay_place(Collision *collision, SgVec3 direction, float mean_flight)
+static SgOrigin decay_place(Collision *collision, SgVec3 direction, float mean_flight)
 {
     const float flight = mean_flight * sg_random_exponential(&collision->random);
-    return (SgBirthplace){sg_vec3_step(collision->place.position, direction, flight),
-                          collision->place.collision, false};
+    return (SgOrigin){sg_vec3_step(collision->place.position, direction, flight),
+                      collision->place.collision, false};
 }
 
 /* Decays to two pions, isotropically in its rest frame. */
 static void add_k_short(Collision *collision)
 {
     const float mass = 0.497611f, lifetime = 2.684f; /* GeV; c tau in cm */
-    const float harder = 1.4f;                       /* than the charged particles, in mean pT */
+    const float harder = 1.4f;                       /* its mean pT over the charged particles' */
     const SgVec3 momentum = soft_momentum(collision, harder * collision->self->mean_pt);
     const SgVec3 axis = sg_vec3_unit(momentum);
     const float beta_gamma = sg_vec3_length(momentum) / mass;
-    const SgBirthplace place = decay_place(collision, axis, beta_gamma * lifetime);
+    const SgOrigin place = decay_place(collision, axis, beta_gamma * lifetime);
 
     const float at_rest = sqrtf(0.25f * mass * mass - SG_PION.mass * SG_PION.mass);
     const float cosine = sg_random_between(&collision->random, -1.0f, 1.0f);
@@ -98,7 +98,7 @@ static void add_jet(Collision *collision, bool from_b_quark)
     const float eta_max = sg_minf(collision->self->eta_max, 2.2f);
     const SgVec3 jet = sg_random_momentum(random, pt, -eta_max, eta_max);
     const SgVec3 axis = sg_vec3_unit(jet);
-    const SgBirthplace decay = decay_place(collision, axis, b_flight);
+    const SgOrigin decay = decay_place(collision, axis, b_flight);
     const uint32_t count = sg_random_poisson(random, mean_hadrons);
     for (uint32_t i = 0; i < count; i++) {
         const float share = charged_share / mean_hadrons * sg_random_exponential(random);

@@ -25,16 +25,16 @@ typedef struct {
     SgVec3 position;
     uint32_t collision;
     bool is_primary;
-} SgBirthplace;
+} SgOrigin;
 
 /* Draws collision `row` from the beam spot. */
-static inline SgBirthplace sg_place_collision(SgCollisions *collisions, uint32_t row,
-                                              const SgBeamSpotIn *beam_spot, SgRandom *random)
+static inline SgOrigin sg_place_collision(SgCollisions *collisions, uint32_t row,
+                                          const SgBeamSpotIn *beam_spot, SgRandom *random)
 {
     collisions->x[row] = beam_spot->sigma_x[0] * sg_random_normal(random);
     collisions->y[row] = beam_spot->sigma_y[0] * sg_random_normal(random);
     collisions->z[row] = beam_spot->sigma_z[0] * sg_random_normal(random);
-    return (SgBirthplace){{collisions->x[row], collisions->y[row], collisions->z[row]}, row, true};
+    return (SgOrigin){{collisions->x[row], collisions->y[row], collisions->z[row]}, row, true};
 }
 
 /* A momentum at any azimuth, and with a flat pseudorapidity. */
@@ -46,7 +46,7 @@ static inline SgVec3 sg_random_momentum(SgRandom *random, float pt, float eta_mi
 }
 
 /* Appends a particle of charge +1 or -1. A failure is left in call->status. */
-static inline void sg_add_particle(SgCall *call, SgParticles *particles, SgBirthplace place,
+static inline void sg_add_particle(SgCall *call, SgParticles *particles, SgOrigin place,
                                    SgSpecies species, int32_t charge, SgVec3 momentum)
 {
     const uint32_t row = particles->rows.count;

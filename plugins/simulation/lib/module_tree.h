@@ -92,7 +92,7 @@ static inline void sg_module_sort_(SgModuleLeaf_ *leaves, uint32_t count, int ax
     qsort(leaves, count, sizeof *leaves, sg_module_leaf_order_);
 }
 
-/* A box is met by as many lines as its surface is large. */
+/* The chance that a line meets a box is proportional to its surface. */
 static inline float sg_module_surface_(const SgModuleLeaf_ *leaves, uint32_t count)
 {
     const SgBox box = sg_module_bounds_(leaves, count);
@@ -180,8 +180,8 @@ static inline SgStatus sg_module_tree_build(SgModuleTree *tree, SgCall *call,
     return SG_OK;
 }
 
-/* At any share of its length, an arc is within its sagitta of the same share of its chord. So the
- * chord stands for it, against boxes that are that much larger. */
+/* An arc is never farther from its chord than its sagitta. So the search tests the chord, against
+ * boxes that are enlarged by the sagitta. */
 typedef struct {
     float from_low[3], from_high[3];
     float path_per_cm[3];

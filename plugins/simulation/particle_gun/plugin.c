@@ -31,7 +31,7 @@ static SgStatus produce(void *module, SgCall *call)
     if (!sg_resize(call, &self->collisions.rows, 1)) {
         return call->status;
     }
-    const SgBirthplace place = sg_place_collision(&self->collisions, 0, &self->beam_spot, &random);
+    const SgOrigin place = sg_place_collision(&self->collisions, 0, &self->beam_spot, &random);
     const float log_range = sg_logf(self->pt_max / self->pt_min);
     for (int32_t i = 0; i < self->count && call->status == SG_OK; i++) {
         const float pt = self->pt_min * sg_expf(log_range * sg_random_uniform(&random));
@@ -49,7 +49,7 @@ static const SgParam params[] = {
              .help = "Particles per event"),
     SG_PARAM(ParticleGun, species,
              .choices = SG_NAMES("muon", "electron", "pion", "kaon", "proton"),
-             .help = "What it shoots"),
+             .help = "The kind of particle"),
     SG_PARAM(ParticleGun, charge, .min = -1, .max = 1, .unit = "e",
              .help = "Their charge, or 0 for either sign at random"),
     SG_PARAM(ParticleGun, pt_min, .value = 1, .min = 1e-3, .max = 1e5, .unit = "GeV",
@@ -64,7 +64,8 @@ static const SgParam params[] = {
 };
 
 static const SgPort inputs[] = {
-    SG_INPUT(ParticleGun, beam_spot, SgBeamSpot, .help = "Where the gun may stand"),
+    SG_INPUT(ParticleGun, beam_spot, SgBeamSpot,
+             .help = "The region from which their origin is drawn"),
     {0},
 };
 

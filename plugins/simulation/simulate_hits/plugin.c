@@ -25,15 +25,15 @@ typedef struct {
 typedef struct {
     uint32_t module;
     float u, v;
-} Spot;
+} LocalPoint;
 
-static bool is_sensitive(const SimulateHits *self, Spot spot)
+static bool is_sensitive(const SimulateHits *self, LocalPoint point)
 {
-    return sg_is_on_sensor(&self->geometry, &self->sensors, spot.module, spot.u, spot.v);
+    return sg_is_on_sensor(&self->geometry, &self->sensors, point.module, point.u, point.v);
 }
 
 /* `particle` is SG_NONE for noise. */
-static bool add_hit(SimulateHits *self, SgCall *call, Spot spot, uint32_t particle)
+static bool add_hit(SimulateHits *self, SgCall *call, LocalPoint point, uint32_t particle)
 {
     SgHits *hits = &self->hits;
     SgTruthLinks *truth = &self->truth;
@@ -43,17 +43,17 @@ static bool add_hit(SimulateHits *self, SgCall *call, Spot spot, uint32_t partic
         !sg_resize(call, &truth->items, (uint64_t)link + (particle != SG_NONE))) {
         return false;
     }
-    const SgRectangle *module = &self->transport.tree.modules[spot.module];
+    const SgRectangle *module = &self->transport.tree.modules[point.module];
     const SgVec3 centre = sg_vec3_step(module->centre, self->transport.beam_spot, -1.0f);
-    const SgVec3 at = sg_vec3_step(sg_vec3_step(centre, module->u, spot.u), module->v, spot.v);
-    hits->module[row] = spot.module;
+    const SgVec3 at = sg_vec3_step(sg_vec3_step(centre, module->u, point.u), module->v, point.v);
+    hits->module[row] = point.module;
     hits->x[row] = at.x;
     hits->y[row] = at.y;
     hits->z[row] = at.z;
-    hits->local_x[row] = spot.u;
-    hits->local_y[row] = spot.v;
-    hits->var_x[row] = self->sensors.sigma_u[spot.module] * self->sensors.sigma_u[spot.module];
-    hits->var_y[row] = self->sensors.sigma_v[spot.module] * self->sensors.sigma_v[spot.module];
+    hits->local_x[row] = point.u;
+    hits->local_y[row] = point.v;
+    hits->var_x[row] = self->sensors.sigma_u[point.module] * self->sensors.sigma_u[point.module];
+    hits->var_y[row] = self->sensors.sigma_v[point.module] * self->sensors.sigma_v[point.module];
     hits->charge[row] = 0;
     hits->size_x[row] = hits->size_y[row] = 0;
     truth->n_particles[row] = particle != SG_NONE;
@@ -72,14 +72,15 @@ static void follow_particle(SimulateHits *self, SgCall *call, uint32_t particle,
     }
     while (sg_transport_next(&self->transport, &flight)) {
         const SgVec3 local = sg_transport_local(&self->transport, &flight).position;
-        Spot spot = {flight.module, local.x, local.y};
-        if (!is_sensitive(self, spot)) {
+        LocalPoint point = {flight.module, local.x, local.y};
+        if (!is_sensitive(self, point)) {
             continue;
         }
         const SgNormalPair error = sg_random_normal_pair(&random);
-        spot.u += error.first * self->sensors.sigma_u[spot.module];
-        spot.v += error.second * self->sensors.sigma_v[spot.module];
-        if (sg_random_uniform(&random) < self->efficiency && !add_hit(self, call, spot, particle)) {
+        point.u += error.first * self->sensors.sigma_u[point.module];
+        point.v += error.second * self->sensors.sigma_v[point.module];
+        if (sg_random_uniform(&random) < self->efficiency &&
+            !add_hit(self, call, point, particle)) {
             return;
         }
         sg_transport_interact(&self->transport, &flight, &random);
@@ -91,10 +92,10 @@ static void add_noise(SimulateHits *self, SgCall *call, SgRandom random)
     const uint32_t n_modules = self->geometry.rows.count;
     uint32_t left = n_modules > 0 ? sg_random_poisson(&random, self->noise) : 0;
     while (left > 0 && call->status == SG_OK) {
-        Spot spot = {.module = (uint32_t)(sg_random_bits(&random) % n_modules)};
-        spot.u = self->geometry.half_u[spot.module] * sg_random_between(&random, -1.0f, 1.0f);
-        spot.v = self->geometry.half_v[spot.module] * sg_random_between(&random, -1.0f, 1.0f);
-        left -= is_sensitive(self, spot) && add_hit(self, call, spot, SG_NONE);
+        LocalPoint point = {.module = (uint32_t)(sg_random_bits(&random) % n_modules)};
+        point.u = self->geometry.half_u[point.module] * sg_random_between(&random, -1.0f, 1.0f);
+        point.v = self->geometry.half_v[point.module] * sg_random_between(&random, -1.0f, 1.0f);
+        left -= is_sensitive(self, point) && add_hit(self, call, point, SG_NONE);
     }
 }
 
@@ -102,15 +103,15 @@ static void add_noise(SimulateHits *self, SgCall *call, SgRandom random)
 static SgStatus count_hits(SimulateHits *self, SgCall *call)
 {
     const uint32_t count = self->truth.items.count;
-    uint64_t *sightings = SG_SCRATCH(call, uint64_t, count);
-    if (!sightings) {
+    uint64_t *crossed = SG_SCRATCH(call, uint64_t, count);
+    if (!crossed) {
         return call->status;
     }
     for (uint32_t hit = 0; hit < count; hit++) {
-        sightings[hit] =
-            sg_sighting(self->truth.particles[hit], self->geometry.layer[self->hits.module[hit]]);
+        crossed[hit] = sg_particle_and_layer(self->truth.particles[hit],
+                                             self->geometry.layer[self->hits.module[hit]]);
     }
-    return sg_count_sightings(call, &self->seen, self->particles.rows.count, sightings, count);
+    return sg_count_particle_hits(call, &self->seen, self->particles.rows.count, crossed, count);
 }
 
 static SgStatus produce(void *module, SgCall *call)
@@ -138,8 +139,8 @@ static SgStatus prepare(void *module, SgCall *call)
 static const SgParam params[] = {
     SG_PARAM(SimulateHits, seed, .value = 1, .help = "Another seed gives other errors"),
     SG_PARAM(SimulateHits, material, .text = "[0.013]", .max = 1, .unit = "X0",
-             .help = "Of a module and its share of the supports, by layer; the last value holds "
-                     "for the other layers"),
+             .help =
+                 "A module with its supports: one value per layer; further layers use the last"),
     SG_PARAM(SimulateHits, efficiency, .value = 1, .max = 1,
              .help = "Share of the crossings that leave a hit"),
     SG_PARAM(SimulateHits, noise, .max = 900000, .help = "Mean number of random hits in an event"),

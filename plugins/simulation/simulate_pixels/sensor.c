@@ -11,7 +11,7 @@ typedef struct {
     int32_t first_cell;  /* within its chip: 1 where the border pixel is not big */
     float entry, travel; /* of the particle, from the collecting face to the other one */
     float drift;         /* of charge from the far face */
-    float diffusion;     /* likewise */
+    float diffusion;     /* of the same charge */
 } Axis;
 
 static Axis make_axis(int32_t n_pixels, int32_t per_chip, bool big_border)
@@ -53,7 +53,7 @@ typedef struct {
 SG_INLINE Cloud spread_cloud(const Axis *axis, float depth)
 {
     const float reach = 4.0f;      /* widths */
-    const float logistic = 1.702f; /* makes that curve a Gaussian's integral, to 0.01 */
+    const float logistic = 1.702f; /* scales the logistic curve to match erf, to 0.01 */
     const float at = sg_clampf(axis->entry + depth * (axis->travel + axis->drift), -2.0f,
                                (float)axis->n_cells + 2.0f);
     const int32_t cell = (int32_t)(at + 2.0f) - 2;
@@ -142,7 +142,7 @@ bool deposit_charge(const SimulatePixels *self, SgCall *call, const SgFlight *fl
     }
     const size_t first = deposits->count;
     const float share = 1.0f / (float)steps;
-    const float phase = sg_random_uniform(random); /* so that no pixel gains from the steps */
+    const float phase = sg_random_uniform(random); /* so that the steps favour no pixel */
     SgIonisation ionisation = sg_ionisation(flight->projectile, random);
     for (uint32_t step = 0; step < steps; step++) {
         const float depth = ((float)step + phase) * share;

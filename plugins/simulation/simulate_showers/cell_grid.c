@@ -115,7 +115,7 @@ uint32_t cell_grid_nearest(const CellGrid *grid, SgVec3 point)
     if (!grid->is_near[own]) {
         return SG_NONE;
     }
-    /* The best of the point's own bin rules out most of the others. */
+    /* The nearest cell in the point's own bin limits which other bins need searching. */
     Nearest best = search(grid, point, own, own, (Nearest){SG_NONE, grid->reach * grid->reach});
     const Bins bins = bins_around(grid, point, sqrtf(best.square));
     for (uint32_t x = bins.low[0]; x <= bins.high[0]; x++) {

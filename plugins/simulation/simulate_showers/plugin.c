@@ -27,7 +27,7 @@ typedef struct {
     float *deposits; /* GeV, by cell */
     SgRandom random;
     SgRay ray;
-    float energy; /* that it has to give */
+    float energy; /* GeV that it will deposit */
 } Shower;
 
 typedef enum { HADRON, ELECTROMAGNETIC, MUON, NEUTRINO } Kind;
@@ -200,19 +200,19 @@ static const SgParam params[] = {
     SG_PARAM(SimulateShowers, reach, .value = 35, .min = 0.1, .max = 1000, .unit = "cm",
              .help = "Energy goes to the nearest cell within this distance, or is lost"),
     SG_PARAM(SimulateShowers, max_path, .value = 1200, .min = 1, .max = 1e5, .unit = "cm",
-             .help = "A particle that has not met the calorimeter by then is lost"),
+             .help = "A particle that has not reached the calorimeter after this path is lost"),
     SG_PARAM(SimulateShowers, max_turns, .value = 3, .min = 0.01, .max = 1000,
-             .help = "Likewise, in turns of its helix"),
+             .help = "It is also lost after this many turns of its helix"),
     SG_PARAM(SimulateShowers, interaction_length, .value = 18, .min = 0.1, .max = 1000,
              .unit = "cm", .help = "Sets the depth and width of a hadron's shower"),
     SG_PARAM(SimulateShowers, radiation_length, .value = 1.6, .min = 0.01, .max = 100, .unit = "cm",
-             .help = "Likewise for an electron or photon"),
+             .help = "Sets the depth and width of an electron's or photon's shower"),
     SG_PARAM(SimulateShowers, ionisation, .value = 0.012, .max = 1, .unit = "GeV/cm",
-             .help = "What a muon leaves"),
+             .help = "The energy that a muon deposits"),
     SG_PARAM(SimulateShowers, stochastic, .value = 0.85, .max = 10, .unit = "sqrt(GeV)",
              .help = "A shower's energy fluctuates by this times its square root"),
     SG_PARAM(SimulateShowers, constant, .value = 0.07, .max = 1,
-             .help = "And, independently, by this share of itself"),
+             .help = "It also fluctuates, independently, by this share of itself"),
     SG_PARAM(SimulateShowers, noise, .value = 0.03, .max = 100, .unit = "GeV",
              .help = "Gaussian noise on every cell"),
     SG_PARAM(SimulateShowers, threshold, .value = 0.08, .max = 1e4, .unit = "GeV",

@@ -52,7 +52,7 @@ static bool triplet_is_from_beam(const SpacePoint *points, float tip_max)
 
 static bool triplet_is_stiff(const SpacePoint *points, float curvature_max)
 {
-    /* The test bounds the tip too, and holds for one below the circle's diameter. */
+    /* The test also cuts on tip, and needs that limit to be below the circle's diameter. */
     return circle_passes(points[0], points[1], points[2], curvature_max * curvature_max,
                          points[0].r);
 }
@@ -62,7 +62,7 @@ static float tightest_limit(const Survey *self, const Sample *sample, Cut cut, u
                             const SpacePoint **cases)
 {
     uint32_t n_cases = 0;
-    for (const Shot *shot = sample->shots; shot < sample->shots + sample->n_shots; shot++) {
+    for (const TrueSeed *shot = sample->shots; shot < sample->shots + sample->n_shots; shot++) {
         for (uint32_t k = 0; k + cut.n_hits <= shot->n_hits; k++) {
             if (layer == ANY_LAYER || shot->layers[k + cut.keyed_hit] == layer) {
                 cases[n_cases++] = &shot->points[k];
@@ -94,7 +94,7 @@ SgStatus survey_cuts(Survey *self, SgCall *call, const Sample *sample)
             tightest_limit(self, sample, (Cut){triplet_is_aligned, 3, 1, 1.0f}, layer, cases);
         self->layers.tip_max[layer] =
             tightest_limit(self, sample, (Cut){triplet_is_from_beam, 3, 0, 100.0f}, layer, cases);
-        n_visits += sample->traffic[layer].count;
+        n_visits += sample->crossings[layer].count;
     }
     const float gev_per_cm = SG_GEV_PER_TESLA_CM * fabsf(self->field.tesla[0]);
     SgSeedLimits *limits = &self->limits;

@@ -1,4 +1,4 @@
-/* What each layer is, and when particles reach it. */
+/* Each layer's position, material and resolution, and the path after which particles reach it. */
 #include "plugins/simulation/survey/survey.h"
 
 #define SILICON_RADIATION_LENGTH 9.37 /* cm */
@@ -43,17 +43,17 @@ SgStatus survey_estimate_material(Survey *self, SgCall *call)
     return call->status;
 }
 
-static double mean_path(Traffic traffic)
+static double mean_path(LayerCrossings crossings)
 {
-    return traffic.count > 0 ? traffic.path / traffic.count : (double)INFINITY;
+    return crossings.count > 0 ? crossings.path / crossings.count : (double)INFINITY;
 }
 
 static uint32_t rank_by_path(const Sample *sample, uint32_t n_layers, uint32_t layer)
 {
-    const double own = mean_path(sample->traffic[layer]);
+    const double own = mean_path(sample->crossings[layer]);
     uint32_t rank = 0;
     for (uint32_t other = 0; other < n_layers; other++) {
-        const double path = mean_path(sample->traffic[other]);
+        const double path = mean_path(sample->crossings[other]);
         rank += path < own || (path == own && other < layer);
     }
     return rank;
@@ -73,7 +73,7 @@ SgStatus survey_layers(Survey *self, SgCall *call, const Sample *sample)
         layers->in_barrel[layer] = self->geometry.in_barrel[summary.any_module];
         layers->position[layer] = (float)summary.position;
         layers->order[layer] = rank_by_path(sample, self->n_layers, layer);
-        layers->share[layer] = (float)sample->traffic[layer].count / (float)sample->n_shots;
+        layers->share[layer] = (float)sample->crossings[layer].count / (float)sample->n_shots;
         layers->sigma_u[layer] = summary.sigma_u;
         layers->sigma_v[layer] = summary.sigma_v;
         layers->material[layer] = self->transport.material.values[layer];

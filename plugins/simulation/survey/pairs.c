@@ -20,7 +20,7 @@ static void add_doublet(Extremes *pair, SpacePoint inner, SpacePoint outer, bool
     pair->dr_max = sg_maxf(pair->dr_max, outer.r - inner.r);
 }
 
-/* The fewer doublets a pair has had, the farther its true range reaches beyond theirs. */
+/* Widens the range seen, and the more so the fewer doublets it is based on. */
 static void add_pair(Survey *self, SgCall *call, uint32_t index, Extremes pair, float n_shots)
 {
     SgSeedPairs *pairs = &self->pairs;
@@ -48,7 +48,7 @@ SgStatus survey_pairs(Survey *self, SgCall *call, const Sample *sample)
         return call->status;
     }
     memset(all, 0, n_pairs * sizeof *all);
-    for (const Shot *shot = sample->shots; shot < sample->shots + sample->n_shots; shot++) {
+    for (const TrueSeed *shot = sample->shots; shot < sample->shots + sample->n_shots; shot++) {
         for (uint32_t k = 0; k + 1 < shot->n_hits; k++) {
             add_doublet(&all[shot->layers[k] * self->n_layers + shot->layers[k + 1]],
                         shot->points[k], shot->points[k + 1],

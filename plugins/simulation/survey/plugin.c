@@ -43,13 +43,13 @@ static const SgParam params[] = {
     SG_PARAM(Survey, eta_max, .value = 4.5, .min = 0.1, .max = 8,
              .help = "Their largest |pseudorapidity|"),
     SG_PARAM(Survey, z_sigmas, .value = 3.5, .max = 100,
-             .help = "They start within so many lengths of the beam spot"),
+             .help = "They start within this many sigma_z of the beam spot's centre"),
     SG_PARAM(Survey, tip_max, .value = 0.02, .max = 100, .unit = "cm",
              .help = "They pass within this distance of the beam"),
     SG_PARAM(Survey, depth, .value = 4, .min = MIN_SEED_HITS, .max = MAX_SEED_HITS,
-             .help = "A seed lies in so many of a particle's first layers"),
+             .help = "A seed uses at most this many of a particle's first layers"),
     SG_PARAM(Survey, starts, .value = 2, .min = 1, .max = MAX_SEED_HITS,
-             .help = "A seed begins in one of so many first layers"),
+             .help = "A seed begins within this many of a particle's first layers"),
     SG_PARAM(Survey, supports, .value = 4, .max = 1000,
              .help = "Material of supports and services, over that of the sensors"),
     SG_PARAM(Survey, share_min, .value = 0.001, .max = 1,
@@ -72,7 +72,7 @@ static const SgPort inputs[] = {
 static const SgPort outputs[] = {
     SG_OUTPUT(Survey, pairs, SgSeedPairs, .help = "For the plugin doublets, by inner layer"),
     SG_OUTPUT(Survey, layers, SgSurveyedLayers, .help = "The layers, with cuts for ntuplets"),
-    SG_OUTPUT(Survey, limits, SgSeedLimits, .help = "The other cuts of both"),
+    SG_OUTPUT(Survey, limits, SgSeedLimits, .help = "The other cuts for doublets and ntuplets"),
     {0},
 };
 

@@ -5,7 +5,7 @@
 typedef struct {
     uint32_t layer;
     float path;
-} Visit;
+} Crossing;
 
 /* Flat in curvature, z, tip and pseudorapidity, so that the extremes are well sampled. */
 static SgFlight launch(const Survey *self, SgRandom *random)
@@ -37,7 +37,8 @@ static SpacePoint measure(const Survey *self, const SgFlight *flight, SgRandom *
 
 /* A track that has curled far is a poor seed and needs wide windows, so beyond the fewest hits a
  * seed ends where the track is 30 degrees off the radial direction. */
-static void extend_seed(const Survey *self, const SgFlight *flight, Shot *shot, SpacePoint point)
+static void extend_seed(const Survey *self, const SgFlight *flight, TrueSeed *shot,
+                        SpacePoint point)
 {
     const SgVec3 d = flight->ray.direction;
     const float radial = (point.x * d.x + point.y * d.y) / (point.r * radius_of(d.x, d.y));
@@ -49,7 +50,7 @@ static void extend_seed(const Survey *self, const SgFlight *flight, Shot *shot, 
     }
 }
 
-static bool has_visited(const Visit *visits, uint32_t count, uint32_t layer)
+static bool has_crossed(const Crossing *visits, uint32_t count, uint32_t layer)
 {
     while (count > 0 && visits[count - 1].layer != layer) {
         count--;
@@ -58,8 +59,8 @@ static bool has_visited(const Visit *visits, uint32_t count, uint32_t layer)
 }
 
 /* Returns the number of visits. */
-static uint32_t follow(const Survey *self, SgFlight flight, SgRandom *random, Shot *shot,
-                       Visit *visits)
+static uint32_t follow(const Survey *self, SgFlight flight, SgRandom *random, TrueSeed *shot,
+                       Crossing *visits)
 {
     uint32_t n_visits = 0;
     shot->n_hits = 0;
@@ -69,8 +70,8 @@ static uint32_t follow(const Survey *self, SgFlight flight, SgRandom *random, Sh
             continue;
         }
         const uint32_t layer = self->geometry.layer[flight.module];
-        if (!has_visited(visits, n_visits, layer)) {
-            visits[n_visits++] = (Visit){layer, flight.path};
+        if (!has_crossed(visits, n_visits, layer)) {
+            visits[n_visits++] = (Crossing){layer, flight.path};
             extend_seed(self, &flight, shot, measure(self, &flight, random));
         } else if (shot->n_hits > 0 && shot->layers[shot->n_hits - 1] == layer &&
                    sg_random_sign(random) > 0) {
@@ -84,18 +85,18 @@ static uint32_t follow(const Survey *self, SgFlight flight, SgRandom *random, Sh
 
 SgStatus survey_shoot(const Survey *self, SgCall *call, Sample *sample)
 {
-    *sample = (Sample){.shots = SG_SCRATCH(call, Shot, (size_t)self->shots),
-                       .traffic = SG_SCRATCH(call, Traffic, self->n_layers)};
-    Visit *visits = SG_SCRATCH(call, Visit, self->n_layers);
+    *sample = (Sample){.shots = SG_SCRATCH(call, TrueSeed, (size_t)self->shots),
+                       .crossings = SG_SCRATCH(call, LayerCrossings, self->n_layers)};
+    Crossing *visits = SG_SCRATCH(call, Crossing, self->n_layers);
     if (call->status != SG_OK) {
         return call->status;
     }
-    memset(sample->traffic, 0, self->n_layers * sizeof *sample->traffic);
+    memset(sample->crossings, 0, self->n_layers * sizeof *sample->crossings);
     const SgRandom all = sg_random_for_event("survey", (uint64_t)self->seed, 0);
     for (int32_t number = 0; number < self->shots; number++) {
         SgRandom random = sg_random_branch(all, (uint64_t)number);
         const SgFlight flight = launch(self, &random);
-        Shot *shot = &sample->shots[sample->n_shots];
+        TrueSeed *shot = &sample->shots[sample->n_shots];
         const uint32_t n_visits = follow(self, flight, &random, shot, visits);
         if (shot->n_hits < MIN_SEED_HITS) {
             continue;
@@ -103,9 +104,9 @@ SgStatus survey_shoot(const Survey *self, SgCall *call, Sample *sample)
         sample->n_shots++;
         const SgVec3 d = flight.ray.direction;
         sample->eta_max = sg_maxf(sample->eta_max, sg_asinhf(fabsf(d.z) / radius_of(d.x, d.y)));
-        for (const Visit *visit = visits; visit < visits + n_visits; visit++) {
-            sample->traffic[visit->layer].count++;
-            sample->traffic[visit->layer].path += (double)visit->path;
+        for (const Crossing *visit = visits; visit < visits + n_visits; visit++) {
+            sample->crossings[visit->layer].count++;
+            sample->crossings[visit->layer].path += (double)visit->path;
         }
     }
     return SG_OK;

@@ -32,19 +32,19 @@ typedef struct {
     uint32_t n_hits;
     uint32_t layers[MAX_SEED_HITS];
     SpacePoint points[MAX_SEED_HITS];
-} Shot;
+} TrueSeed;
 
-/* What the seedable particles did on one layer. */
+/* How many of the particles with a seed crossed one layer, and after what path. */
 typedef struct {
     uint32_t count;
     double path; /* summed, in cm */
-} Traffic;
+} LayerCrossings;
 
 /* The particles that left MIN_SEED_HITS or more, in scratch memory. */
 typedef struct {
-    Shot *shots;
+    TrueSeed *shots;
     uint32_t n_shots;
-    Traffic *traffic; /* by layer */
+    LayerCrossings *crossings; /* by layer */
     float eta_max;
 } Sample;
 

@@ -1,4 +1,5 @@
 #include "plugins/tracking/fit/lanes.h"
+#include "plugins/tracking/lib/track_subset.h"
 
 /* The ntuplets to fit. A candidate's number is its row in the output, unless a fit fails. */
 typedef struct {
@@ -107,16 +108,6 @@ static uint32_t fit_candidates(const Fit *self, const Candidates *candidates, Hi
     return n_failed;
 }
 
-static SgFittedTrack read_track(const SgTracks *tracks, uint32_t row)
-{
-    return (SgFittedTrack){tracks->charge[row],      tracks->pt[row],      tracks->eta[row],
-                           tracks->phi[row],         tracks->tip[row],     tracks->zip[row],
-                           tracks->chi2[row],        tracks->var_phi[row], tracks->cov_phi_tip[row],
-                           tracks->cov_phi_qpt[row], tracks->var_tip[row], tracks->cov_tip_qpt[row],
-                           tracks->var_qpt[row],     tracks->var_cot[row], tracks->cov_cot_zip[row],
-                           tracks->var_zip[row]};
-}
-
 static void drop_failed(const Fit *self, Candidates *candidates)
 {
     uint32_t count = 0;
@@ -124,7 +115,12 @@ static void drop_failed(const Fit *self, Candidates *candidates)
         if (self->tracks.charge[row] == 0) {
             candidates->n_items -= self->ntuplets.n_hits[candidates->ntuplets[row]];
         } else {
-            fit_write_track(&self->tracks, count, read_track(&self->tracks, row));
+#define MOVE(View, Type, column, ...)                                                              \
+    if (SG_IS_PER_TRACK(column)) {                                                                 \
+        self->tracks.column[count] = self->tracks.column[row];                                     \
+    }
+            SG_TRACKS_COLUMNS(MOVE, )
+#undef MOVE
             candidates->ntuplets[count++] = candidates->ntuplets[row];
         }
     }

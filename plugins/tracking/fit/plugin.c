@@ -42,7 +42,8 @@ static const SgParam params[] = {
     SG_PARAM(Fit, method, .choices = SG_NAMES("broken_line", "riemann"), .value = FIT_BROKEN_LINE,
              .help = "How to fit"),
     SG_PARAM(Fit, max_hits, .min = 0, .max = INT32_MAX,
-             .help = "Fit only so many of the innermost hits, or all with 0; tracks keep them all"),
+             .help =
+                 "Fit only this many inner hits, or all if 0; a track still lists all its hits"),
     SG_PARAM(Fit, material_per_cm, .value = 0.00375, .min = 0, .max = 10, .unit = "X0/cm",
              .help = "Material spread along the track"),
     SG_PARAM(Fit, material_per_module, .min = 0, .max = 10, .unit = "X0",
@@ -56,7 +57,8 @@ static const SgParam params[] = {
     SG_PARAM(Fit, previous_segment_share, .value = 1, .min = 0, .max = 1,
              .help = "A kink has the variance of the next segment, plus this much of the last"),
     SG_PARAM(Fit, patatrack_faults,
-             .help = "Broken line only: keep the faults of pixeltrack-standalone, to match it"),
+             .help =
+                 "Broken line only: copy the faults of pixeltrack-standalone, to compare with it"),
     {0},
 };
 

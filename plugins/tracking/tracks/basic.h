@@ -1,22 +1,22 @@
-/* The basic method: cuts, and then contests for every doublet and for every hit, in linear time.
+/* The basic method: cuts, and then one owner for every doublet and hit, in linear time.
  *
- * Each track bids for what it uses, and stays if no bid there is lower than its own. After
- * is_credible() and passes_cuts(), the steps are bid_for_doublets(), wins_doublets(),
- * bid_for_hits(), wins_hits() and quality_of(). */
+ * Each doublet and hit records the best, that is lowest, rank of the tracks on it, and a track
+ * stays if all of these are its own. After passes_score() and passes_cuts(), the steps are
+ * claim_doublets(), wins_doublets(), claim_hits(), wins_hits() and quality_of(). */
 #ifndef PLUGINS_TRACKING_TRACKS_BASIC_H
 #define PLUGINS_TRACKING_TRACKS_BASIC_H
 
 #include "plugins/tracking/tracks/quality.h"
 
-/* A doublet goes by the item of its inner hit, in the first track that bids for it. All but
- * `doublet` start with every bit set. */
+/* A doublet is numbered by the item of its inner hit, in the first track that claims it. All arrays
+ * but `doublet` start with every bit set. */
 typedef struct {
-    uint32_t *slots;        /* a hash table of doublets */
-    uint32_t *doublet;      /* per item: the doublet that begins there */
-    uint64_t *doublet_bids; /* per item */
-    uint64_t *hit_bids;     /* per hit */
-    uint32_t n_slots;       /* more than there are doublets */
-} Contests;
+    uint32_t *slots;      /* a hash table of doublets */
+    uint32_t *doublet;    /* per item: the doublet that begins there */
+    uint64_t *on_doublet; /* per item */
+    uint64_t *on_hit;     /* per hit */
+    uint32_t n_slots;     /* more than there are doublets */
+} BestRanks;
 
 /* A table that is at most half full. */
 SG_INLINE uint32_t slots_for(uint32_t n_doublets)
@@ -33,15 +33,14 @@ SG_INLINE bool passes_cuts(const Event *event, size_t track)
            (self->chi2_dof * event->candidates.chi2[track] < limit);
 }
 
-SG_METHOD_INLINE uint32_t find_doublet(const Contests *contests, const uint32_t *hits,
-                                       uint32_t item)
+SG_METHOD_INLINE uint32_t find_doublet(const BestRanks *best, const uint32_t *hits, uint32_t item)
 {
     const uint32_t inner = hits[item];
     const uint32_t outer = hits[item + 1];
     const uint32_t hash = inner * 0x9e3779b1u + outer * 0x85ebca6bu;
-    uint32_t slot = (uint32_t)((uint64_t)hash * contests->n_slots >> 32);
-    for (;; slot = slot + 1 < contests->n_slots ? slot + 1 : 0) {
-        const uint32_t occupant = sg_atomic_swap_if(&contests->slots[slot], SG_NONE, item);
+    uint32_t slot = (uint32_t)((uint64_t)hash * best->n_slots >> 32);
+    for (;; slot = slot + 1 < best->n_slots ? slot + 1 : 0) {
+        const uint32_t occupant = sg_atomic_swap_if(&best->slots[slot], SG_NONE, item);
         const uint32_t doublet = occupant == SG_NONE ? item : occupant;
         if (hits[doublet] == inner && hits[doublet + 1] == outer) {
             return doublet;
@@ -49,55 +48,55 @@ SG_METHOD_INLINE uint32_t find_doublet(const Contests *contests, const uint32_t 
     }
 }
 
-SG_METHOD_INLINE void bid_for_doublets(const Event *event, const Contests *contests, uint32_t track)
+SG_METHOD_INLINE void claim_doublets(const Event *event, const BestRanks *best, uint32_t track)
 {
-    const uint64_t bid = rank_of(event, track);
+    const uint64_t rank = rank_of(event, track);
     const uint32_t first = event->candidates.first_item[track];
     const uint32_t last = first + event->candidates.n_hits[track] - 1;
     for (uint32_t item = first; item < last; item++) {
-        const uint32_t doublet = find_doublet(contests, event->candidates.hits, item);
-        contests->doublet[item] = doublet;
-        sg_atomic_min64(&contests->doublet_bids[doublet], bid);
+        const uint32_t doublet = find_doublet(best, event->candidates.hits, item);
+        best->doublet[item] = doublet;
+        sg_atomic_min64(&best->on_doublet[doublet], rank);
     }
 }
 
-SG_INLINE bool wins_doublets(const Event *event, const Contests *contests, uint32_t track)
+SG_INLINE bool wins_doublets(const Event *event, const BestRanks *best, uint32_t track)
 {
     const uint32_t first = event->candidates.first_item[track];
     const uint32_t last = first + event->candidates.n_hits[track] - 1;
     bool wins = true;
     for (uint32_t item = first; item < last; item++) {
-        wins &= (uint32_t)contests->doublet_bids[contests->doublet[item]] == track;
+        wins &= (uint32_t)best->on_doublet[best->doublet[item]] == track;
     }
     return wins;
 }
 
-/* Longer tracks bid lower, and bid alike at equal length, so that they may share a hit. Triplets
- * bid by penalty, and then the later row wins. */
-SG_INLINE uint64_t bid_for_hit(const Event *event, uint32_t track)
+/* Longer tracks rank better, and alike at equal length, so that they may share a hit. Triplets rank
+ * by penalty, and then the later row wins. */
+SG_INLINE uint64_t rank_on_hits(const Event *event, uint32_t track)
 {
     const uint32_t n_hits = event->candidates.n_hits[track];
     return n_hits > 3 ? UINT32_MAX - n_hits : rank_of(event, track) ^ UINT32_MAX;
 }
 
-SG_METHOD_INLINE void bid_for_hits(const Event *event, const Contests *contests, uint32_t track)
+SG_METHOD_INLINE void claim_hits(const Event *event, const BestRanks *best, uint32_t track)
 {
-    const uint64_t bid = bid_for_hit(event, track);
+    const uint64_t rank = rank_on_hits(event, track);
     const uint32_t *hits = sg_track_hits(&event->candidates, track);
     const uint32_t n_hits = event->candidates.n_hits[track];
     for (uint32_t k = 0; k < n_hits; k++) {
-        sg_atomic_min64(&contests->hit_bids[hits[k]], bid);
+        sg_atomic_min64(&best->on_hit[hits[k]], rank);
     }
 }
 
-SG_INLINE bool wins_hits(const Event *event, const Contests *contests, uint32_t track)
+SG_INLINE bool wins_hits(const Event *event, const BestRanks *best, uint32_t track)
 {
-    const uint64_t bid = bid_for_hit(event, track);
+    const uint64_t rank = rank_on_hits(event, track);
     const uint32_t *hits = sg_track_hits(&event->candidates, track);
     const uint32_t n_hits = event->candidates.n_hits[track];
     bool wins = true;
     for (uint32_t k = 0; k < n_hits; k++) {
-        wins &= contests->hit_bids[hits[k]] == bid;
+        wins &= best->on_hit[hits[k]] == rank;
     }
     return wins;
 }

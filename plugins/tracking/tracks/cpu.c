@@ -3,7 +3,7 @@
 #include "plugins/tracking/tracks/graded.h"
 
 /* Scratch memory with every bit set. */
-static void *vacant(SgCall *call, size_t count, size_t element_size)
+static void *scratch_of_ones(SgCall *call, size_t count, size_t element_size)
 {
     void *memory = call->host->scratch(call, count, element_size);
     return memory ? memset(memory, 0xff, count * element_size) : NULL;
@@ -18,7 +18,7 @@ static uint32_t list_passing(Event event, uint32_t *restrict rows)
     }
     uint32_t n_passed = 0;
     for (uint32_t track = 0; track < count; track++) {
-        const uint32_t passes = rows[track] & is_credible(&event, track);
+        const uint32_t passes = rows[track] & passes_score(&event, track);
         rows[n_passed] = track;
         n_passed += passes;
     }
@@ -35,29 +35,29 @@ static uint32_t select_basic(SgCall *call, const Event *event, uint32_t *rows, u
     for (uint32_t k = 0; k < n_passed; k++) {
         n_doublets += all->n_hits[rows[k]] - 1;
     }
-    const Contests contests = {.slots = vacant(call, slots_for(n_doublets), sizeof(uint32_t)),
-                               .doublet = SG_SCRATCH(call, uint32_t, all->items.count),
-                               .doublet_bids = vacant(call, all->items.count, sizeof(uint64_t)),
-                               .hit_bids = vacant(call, event->n_hits, sizeof(uint64_t)),
-                               .n_slots = slots_for(n_doublets)};
-    if (!contests.slots || !contests.doublet || !contests.doublet_bids || !contests.hit_bids) {
+    const BestRanks best = {.slots = scratch_of_ones(call, slots_for(n_doublets), sizeof(uint32_t)),
+                            .doublet = SG_SCRATCH(call, uint32_t, all->items.count),
+                            .on_doublet = scratch_of_ones(call, all->items.count, sizeof(uint64_t)),
+                            .on_hit = scratch_of_ones(call, event->n_hits, sizeof(uint64_t)),
+                            .n_slots = slots_for(n_doublets)};
+    if (!best.slots || !best.doublet || !best.on_doublet || !best.on_hit) {
         return 0;
     }
     for (uint32_t k = 0; k < n_passed; k++) {
-        bid_for_doublets(event, &contests, rows[k]);
+        claim_doublets(event, &best, rows[k]);
     }
     uint32_t n_left = 0;
     for (uint32_t k = 0; k < n_passed; k++) {
         rows[n_left] = rows[k];
-        n_left += wins_doublets(event, &contests, rows[k]);
+        n_left += wins_doublets(event, &best, rows[k]);
     }
     for (uint32_t k = 0; k < n_left; k++) {
-        bid_for_hits(event, &contests, rows[k]);
+        claim_hits(event, &best, rows[k]);
     }
     uint32_t n_accepted = 0;
     for (uint32_t k = 0; k < n_left; k++) {
         rows[n_accepted] = rows[k];
-        n_accepted += wins_hits(event, &contests, rows[k]);
+        n_accepted += wins_hits(event, &best, rows[k]);
     }
     uint32_t n_kept = 0;
     for (uint32_t k = 0; k < n_accepted; k++) {
@@ -72,7 +72,7 @@ static uint32_t select_basic(SgCall *call, const Event *event, uint32_t *rows, u
 static uint32_t select_graded(SgCall *call, const Event *event, uint32_t *rows, uint8_t *qualities)
 {
     const uint32_t count = event->candidates.rows.count;
-    const Rivals rivals = {.head = vacant(call, event->n_hits, sizeof(uint32_t)),
+    const Rivals rivals = {.head = scratch_of_ones(call, event->n_hits, sizeof(uint32_t)),
                            .next = SG_SCRATCH(call, uint32_t, event->candidates.items.count),
                            .track = SG_SCRATCH(call, uint32_t, event->candidates.items.count),
                            .n_layers = SG_SCRATCH(call, uint32_t, count),

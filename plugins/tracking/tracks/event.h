@@ -27,7 +27,7 @@ SG_INLINE bool has_fit(const Event *event, size_t track)
     return sg_is_finite(sum) & (all->n_hits[track] >= 3);
 }
 
-SG_INLINE bool is_credible(const Event *event, uint32_t track)
+SG_INLINE bool passes_score(const Event *event, uint32_t track)
 {
     return !event->scores || event->scores[track] >= event->self->score_min;
 }
@@ -47,7 +47,7 @@ SG_INLINE bool is_in_region(const Event *event, size_t track)
            (!is_triplet & sg_in_region(regions[1], pt, tip, zip));
 }
 
-/* Between rivals the lower penalty wins. It is a float, as an integer of the same order above 0. */
+/* Between rivals the lower penalty wins. The float becomes an integer that sorts alike. */
 SG_INLINE uint32_t penalty_of(const Event *event, uint32_t track)
 {
     const float distance = fabsf(event->candidates.tip[track]);

@@ -6,12 +6,12 @@
 
 enum { THREADS = 1024, STEP_THREADS = 128, LISTING_THREADS = 512 };
 
-/* What either kernel hands on, for the whole batch. */
+/* The qualities and the list of the accepted tracks, for the whole batch. */
 typedef struct {
     uint8_t *qualities;
     SgTrackSubset subset;
     uint32_t scores_mismatch; /* an error code */
-} Verdicts;
+} Selection;
 
 /* False if the block has nothing to do. */
 static __device__ bool open_event(SgGpuBatch batch, const Tracks *self, uint32_t scores_mismatch,
@@ -35,41 +35,41 @@ static __device__ bool open_event(SgGpuBatch batch, const Tracks *self, uint32_t
     return true;
 }
 
-static __device__ Contests contests_of(const Event *event, Contests all)
+static __device__ BestRanks best_ranks_of(const Event *event, BestRanks all)
 {
     const size_t first_item = sg_gpu_first(event->candidates.items);
-    const Contests contests = {all.slots + 2 * first_item, all.doublet + first_item,
-                               all.doublet_bids + first_item,
-                               all.hit_bids + sg_gpu_first(event->self->hits.rows),
-                               slots_for(event->candidates.items.count)};
-    return contests;
+    const BestRanks best = {all.slots + 2 * first_item, all.doublet + first_item,
+                            all.on_doublet + first_item,
+                            all.on_hit + sg_gpu_first(event->self->hits.rows),
+                            slots_for(event->candidates.items.count)};
+    return best;
 }
 
 typedef enum { APPLY_CUTS, SETTLE_DOUBLETS, SETTLE_HITS } BasicStep;
 
 /* Until the last step, a track that is still in the running is marked as loose. */
 static __device__ __forceinline__ void take_step(SgGpuBatch batch, const Tracks *self,
-                                                 Verdicts verdicts, Contests all, BasicStep step)
+                                                 Selection selection, BestRanks all, BasicStep step)
 {
     Event event;
-    if (!open_event(batch, self, verdicts.scores_mismatch, &event)) {
+    if (!open_event(batch, self, selection.scores_mismatch, &event)) {
         return;
     }
-    const Contests contests = contests_of(&event, all);
-    uint8_t *qualities = verdicts.qualities + sg_gpu_first(self->candidates.rows);
+    const BestRanks best = best_ranks_of(&event, all);
+    uint8_t *qualities = selection.qualities + sg_gpu_first(self->candidates.rows);
     SG_GPU_FOR_ROWS (track, event.candidates.rows.count) {
         uint8_t quality = SG_QUALITY_BAD;
         if (step == APPLY_CUTS) {
-            if (is_credible(&event, track) & passes_cuts(&event, track)) {
-                bid_for_doublets(&event, &contests, track);
+            if (passes_score(&event, track) & passes_cuts(&event, track)) {
+                claim_doublets(&event, &best, track);
                 quality = SG_QUALITY_LOOSE;
             }
         } else if (step == SETTLE_DOUBLETS) {
-            if (qualities[track] == SG_QUALITY_LOOSE && wins_doublets(&event, &contests, track)) {
-                bid_for_hits(&event, &contests, track);
+            if (qualities[track] == SG_QUALITY_LOOSE && wins_doublets(&event, &best, track)) {
+                claim_hits(&event, &best, track);
                 quality = SG_QUALITY_LOOSE;
             }
-        } else if (qualities[track] == SG_QUALITY_LOOSE && wins_hits(&event, &contests, track)) {
+        } else if (qualities[track] == SG_QUALITY_LOOSE && wins_hits(&event, &best, track)) {
             quality = quality_of(&event, track);
         }
         qualities[track] = quality;
@@ -77,46 +77,47 @@ static __device__ __forceinline__ void take_step(SgGpuBatch batch, const Tracks 
 }
 
 static __global__ void apply_cuts(SgGpuBatch batch, const __grid_constant__ Tracks self,
-                                  Verdicts verdicts, Contests all)
+                                  Selection selection, BestRanks all)
 {
-    take_step(batch, &self, verdicts, all, APPLY_CUTS);
+    take_step(batch, &self, selection, all, APPLY_CUTS);
 }
 
 static __global__ void settle_doublets(SgGpuBatch batch, const __grid_constant__ Tracks self,
-                                       Verdicts verdicts, Contests all)
+                                       Selection selection, BestRanks all)
 {
-    take_step(batch, &self, verdicts, all, SETTLE_DOUBLETS);
+    take_step(batch, &self, selection, all, SETTLE_DOUBLETS);
 }
 
 static __global__ void settle_hits(SgGpuBatch batch, const __grid_constant__ Tracks self,
-                                   Verdicts verdicts, Contests all)
+                                   Selection selection, BestRanks all)
 {
-    take_step(batch, &self, verdicts, all, SETTLE_HITS);
+    take_step(batch, &self, selection, all, SETTLE_HITS);
 }
 
 static __global__ void __launch_bounds__(LISTING_THREADS)
-    list_accepted(SgGpuBatch batch, const __grid_constant__ Tracks self, Verdicts verdicts)
+    list_accepted(SgGpuBatch batch, const __grid_constant__ Tracks self, Selection selection)
 {
     if (!sg_gpu_stopped(batch)) {
         const SgTracksIn candidates = sg_gpu_tracks_of_event(self.candidates);
-        sg_gpu_list_tracks(batch, verdicts.subset, &self.tracks, &candidates,
-                           verdicts.qualities + sg_gpu_first(candidates.rows), self.lowest_quality);
+        sg_gpu_list_tracks(batch, selection.subset, &self.tracks, &candidates,
+                           selection.qualities + sg_gpu_first(candidates.rows),
+                           self.lowest_quality);
     }
 }
 
 static __global__ void __launch_bounds__(THREADS)
-    select_graded(SgGpuBatch batch, const __grid_constant__ Tracks self, Verdicts verdicts,
+    select_graded(SgGpuBatch batch, const __grid_constant__ Tracks self, Selection selection,
                   Rivals all, uint8_t *all_before)
 {
     Event event;
-    if (!open_event(batch, &self, verdicts.scores_mismatch, &event)) {
+    if (!open_event(batch, &self, selection.scores_mismatch, &event)) {
         return;
     }
     const uint32_t first = sg_gpu_first(self.candidates.rows);
     const uint32_t first_item = sg_gpu_first(self.candidates.items);
     const Rivals rivals = {all.head + sg_gpu_first(self.hits.rows), all.next + first_item,
                            all.track + first_item, all.n_layers + first, all.direction + first};
-    uint8_t *qualities = verdicts.qualities + first;
+    uint8_t *qualities = selection.qualities + first;
     uint8_t *before = all_before + first;
     SG_GPU_FOR_ROWS (hit, event.n_hits) {
         rivals.head[hit] = SG_NONE;
@@ -135,30 +136,30 @@ static __global__ void __launch_bounds__(THREADS)
         }
         __syncthreads();
     }
-    sg_gpu_list_tracks(batch, verdicts.subset, &self.tracks, &event.candidates, qualities,
+    sg_gpu_list_tracks(batch, selection.subset, &self.tracks, &event.candidates, qualities,
                        self.lowest_quality);
 }
 
-static void enqueue_basic(SgCall *call, const Tracks *self, Verdicts verdicts)
+static void enqueue_basic(SgCall *call, const Tracks *self, Selection selection)
 {
     const size_t n_items = self->candidates.items.capacity;
-    /* One allocation, for one fill: the two kinds of bids, and two slots for each item. */
+    /* One allocation, for one fill: the two arrays of ranks, and two slots for each item. */
     const size_t n_words = 2 * n_items + self->hits.rows.capacity;
     uint64_t *words = SG_SCRATCH(call, uint64_t, n_words);
     uint32_t *doublet = SG_SCRATCH(call, uint32_t, n_items);
     if (call->status != SG_OK) {
         return;
     }
-    const Contests contests = {(uint32_t *)words, doublet, words + n_items, words + 2 * n_items, 0};
+    const BestRanks best = {(uint32_t *)words, doublet, words + n_items, words + 2 * n_items, 0};
     const dim3 grid = sg_gpu_row_grid(call, self->candidates.rows, STEP_THREADS);
     sg_gpu_fill_bytes(call, words, 0xff, n_words * sizeof *words);
-    SG_LAUNCH(apply_cuts, grid, STEP_THREADS, call, *self, verdicts, contests);
-    SG_LAUNCH(settle_doublets, grid, STEP_THREADS, call, *self, verdicts, contests);
-    SG_LAUNCH(settle_hits, grid, STEP_THREADS, call, *self, verdicts, contests);
-    SG_LAUNCH(list_accepted, sg_gpu_event_grid(call), LISTING_THREADS, call, *self, verdicts);
+    SG_LAUNCH(apply_cuts, grid, STEP_THREADS, call, *self, selection, best);
+    SG_LAUNCH(settle_doublets, grid, STEP_THREADS, call, *self, selection, best);
+    SG_LAUNCH(settle_hits, grid, STEP_THREADS, call, *self, selection, best);
+    SG_LAUNCH(list_accepted, sg_gpu_event_grid(call), LISTING_THREADS, call, *self, selection);
 }
 
-static void enqueue_graded(SgCall *call, const Tracks *self, Verdicts verdicts)
+static void enqueue_graded(SgCall *call, const Tracks *self, Selection selection)
 {
     const size_t n_rows = self->candidates.rows.capacity;
     const size_t n_items = self->candidates.items.capacity;
@@ -168,7 +169,7 @@ static void enqueue_graded(SgCall *call, const Tracks *self, Verdicts verdicts)
                            SG_SCRATCH(call, SgTrackDirection, n_rows)};
     uint8_t *before = SG_SCRATCH(call, uint8_t, n_rows);
     if (call->status == SG_OK) {
-        SG_LAUNCH(select_graded, sg_gpu_event_grid(call), THREADS, call, *self, verdicts, rivals,
+        SG_LAUNCH(select_graded, sg_gpu_event_grid(call), THREADS, call, *self, selection, rivals,
                   before);
     }
 }
@@ -176,17 +177,17 @@ static void enqueue_graded(SgCall *call, const Tracks *self, Verdicts verdicts)
 SG_METHOD(tracks_gpu)
 {
     const Tracks *self = (const Tracks *)module;
-    const Verdicts verdicts = {SG_SCRATCH(call, uint8_t, self->candidates.rows.capacity),
-                               sg_gpu_track_subset(call, self->candidates.rows),
-                               sg_gpu_error(call, SCORES_MISMATCH)};
+    const Selection selection = {SG_SCRATCH(call, uint8_t, self->candidates.rows.capacity),
+                                 sg_gpu_track_subset(call, self->candidates.rows),
+                                 sg_gpu_error(call, SCORES_MISMATCH)};
     if (self->method == METHOD_BASIC) {
-        enqueue_basic(call, self, verdicts);
+        enqueue_basic(call, self, selection);
     } else {
-        enqueue_graded(call, self, verdicts);
+        enqueue_graded(call, self, selection);
     }
     if (call->status == SG_OK) {
-        sg_gpu_copy_tracks(call, verdicts.subset, &self->tracks, &self->candidates,
-                           verdicts.qualities);
+        sg_gpu_copy_tracks(call, selection.subset, &self->tracks, &self->candidates,
+                           selection.qualities);
     }
     return sg_gpu_enqueued(call);
 }

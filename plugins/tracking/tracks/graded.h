@@ -39,7 +39,7 @@ SG_INLINE uint32_t count_layers(const Event *event, uint32_t track)
     return n_layers;
 }
 
-SG_METHOD_INLINE void enlist(const Event *event, const Rivals *rivals, uint32_t track)
+SG_METHOD_INLINE void add_to_rivals(const Event *event, const Rivals *rivals, uint32_t track)
 {
     const SgTracksIn *all = &event->candidates;
     const SgTrackDirection direction = {(float)all->charge[track] / all->pt[track],
@@ -57,10 +57,10 @@ SG_METHOD_INLINE void enlist(const Event *event, const Rivals *rivals, uint32_t 
 /* Returns the track's class before cleaning, and makes it known to its rivals. */
 SG_METHOD_INLINE uint8_t grade(const Event *event, const Rivals *rivals, uint32_t track)
 {
-    if (!has_fit(event, track) || !is_credible(event, track)) {
+    if (!has_fit(event, track) || !passes_score(event, track)) {
         return SG_QUALITY_BAD;
     }
-    enlist(event, rivals, track);
+    add_to_rivals(event, rivals, track);
     if (!has_good_fit(event, track) ||
         (event->scores && reduced_score(event, track) < event->self->tight_score_min)) {
         return SG_QUALITY_STRICT;

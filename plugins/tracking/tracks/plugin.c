@@ -54,7 +54,7 @@ static const SgParam params[] = {
     SG_PARAM(Tracks, chi2_dof, .value = 3, .max = LARGE,
              .help = "Basic: the degrees of freedom that the limit is meant for"),
     SG_PARAM(Tracks, chi2_coefficients, .text = "[0.68177776, 0.74609577, -0.08035491, 0.00315399]",
-             .help = "Basic: the cubic in pT / GeV, from its constant on"),
+             .help = "Basic: the coefficients of that cubic in pT / GeV, the constant first"),
 
     SG_PARAM(Tracks, tight_chi2_scale, .value = 8, .max = LARGE,
              .help = "A good fit has chi2 < scale * (offset + rise * log pT / log chi2_pt_max)"),
@@ -76,11 +76,11 @@ static const SgParam params[] = {
              .help = "Basic, without scores: high purity needs |tip| below this many errors"),
 
     SG_PARAM(Tracks, compatible_sigmas, .value = 5, .max = 1e6,
-             .help = "Graded: twins agree in q/pT and in cot(theta) within so many errors"),
+             .help = "Graded: twins agree in q/pT and in cot(theta) within this many errors"),
     SG_PARAM(Tracks, dominant_layers, .value = 4, .max = INT32_MAX,
-             .help = "Graded: from so many layers, a high-purity track ousts shorter ones"),
+             .help = "Graded: a high-purity track with this many layers removes shorter ones"),
     SG_PARAM(Tracks, exempt_above_layers, .value = 10, .max = INT32_MAX,
-             .help = "Graded: a track with more layers is not ousted for a hit in layer 0"),
+             .help = "Graded: a track with more layers is not removed over a hit in layer 0"),
     {0},
 };
 

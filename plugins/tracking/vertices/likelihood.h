@@ -18,7 +18,7 @@ SG_METHOD_INLINE float density_at(const Mixture *mixture, ptrdiff_t k, float ver
     for (uint32_t v = (mixture)->active_before[(mixture)->first_seed[low]];                        \
          v < (mixture)->n_active && (mixture)->first[(mixture)->active[v]] <= (high); v++)
 
-SG_METHOD_INLINE float novelty_of(float contrast, float density)
+SG_METHOD_INLINE float inverse_density_of(float contrast, float density)
 {
     return contrast / (1.0f + contrast * density);
 }
@@ -34,14 +34,14 @@ SG_METHOD_INLINE void explain_tracks(const Mixture *mixture)
             const uint32_t seed = mixture->active[v];
             density += density_at(mixture, k, mixture->vertex_z[seed], mixture->size[seed]);
         }
-        mixture->novelty[k] = novelty_of(mixture->contrast[k], density);
+        mixture->inverse_density[k] = inverse_density_of(mixture->contrast[k], density);
     }
     team_wait();
 }
 #else
 SG_METHOD_INLINE void explain_tracks(const Mixture *mixture)
 {
-    float *density = mixture->novelty;
+    float *density = mixture->inverse_density;
     FOR_TERMS (k, 0, mixture->n_tracks) {
         density[k] = 0.0f;
     }
@@ -54,7 +54,7 @@ SG_METHOD_INLINE void explain_tracks(const Mixture *mixture)
         }
     }
     FOR_TERMS (k, 0, mixture->n_tracks) {
-        mixture->novelty[k] = novelty_of(mixture->contrast[k], density[k]);
+        mixture->inverse_density[k] = inverse_density_of(mixture->contrast[k], density[k]);
     }
 }
 #endif
@@ -72,7 +72,7 @@ SG_METHOD_INLINE void move_vertices(const Mixture *mixture)
         FOR_TERMS (k, mixture->first[seed], mixture->end[seed]) {
             const float gap = mixture->z[k] - z;
             const float falloff = mixture_falloff(gap, mixture->sharpness[k]);
-            const float share = mixture->novelty[k] * (size * mixture_shape(falloff));
+            const float share = mixture->inverse_density[k] * (size * mixture_shape(falloff));
             const float weight = mixture_weight(share, falloff, mixture->sharpness[k]);
             ADD_TERM(shares, k, share);
             ADD_TERM(weights, k, weight);
@@ -106,7 +106,7 @@ SG_METHOD_INLINE float likelihood_change(const Mixture *mixture, uint32_t seed, 
 {
     SUM(logs);
     FOR_TERMS (k, mixture->first[seed], mixture->end[seed]) {
-        const float ratio = 1.0f + mixture->novelty[k] * density_at(mixture, k, z, size);
+        const float ratio = 1.0f + mixture->inverse_density[k] * density_at(mixture, k, z, size);
         ADD_TERM(logs, k, mixture_log(sg_maxf(ratio, 1e-6f)));
     }
     return sum_total(&logs) - size;

@@ -14,11 +14,11 @@
 SG_METHOD_INLINE void score_seeds(const Vertices *self, const Mixture *mixture)
 {
     FOR_EACH_BY_WARP (seed, mixture->n_seeds) {
-        const bool is_spent =
+        const bool is_done =
             mixture->size[seed] > 0.0f || mixture->gain[seed] <= self->seed_gain_min;
         const float gain =
-            is_spent ? 0.0f
-                     : likelihood_change(mixture, seed, mixture->seed_z[seed], self->seed_size);
+            is_done ? 0.0f
+                    : likelihood_change(mixture, seed, mixture->seed_z[seed], self->seed_size);
         warp_wait();
         if (leads_warp()) {
             mixture->gain[seed] = gain;

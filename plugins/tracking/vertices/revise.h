@@ -16,24 +16,24 @@ SG_METHOD_INLINE bool is_resolved(const Vertices *self, const Mixture *mixture, 
            gap * gap >= self->resolved_widths_min * self->resolved_widths_min * track_variance;
 }
 
-typedef enum { ALONE, RESOLVED, OVERSHADOWED } Company;
+typedef enum { ALONE, RESOLVED, UNRESOLVED } Proximity;
 
 /* How a vertex stands to the larger ones within separation_min. */
-SG_METHOD_INLINE uint32_t company_of(const Vertices *self, const Mixture *mixture, uint32_t v)
+SG_METHOD_INLINE uint32_t proximity_of(const Vertices *self, const Mixture *mixture, uint32_t v)
 {
     const uint32_t seed = mixture->active[v];
     const float size = mixture->size[seed];
-    uint32_t company = ALONE;
+    uint32_t proximity = ALONE;
     FOR_REACHING (u, mixture, mixture->first[seed], mixture->end[seed]) {
         const uint32_t other = mixture->active[u];
         const bool is_larger = u < v ? mixture->size[other] >= size : mixture->size[other] > size;
         const float gap = fabsf(mixture->vertex_z[other] - mixture->vertex_z[seed]);
         if (is_larger && gap < self->separation_min) {
-            company = sg_maxu(company, is_resolved(self, mixture, seed, other, gap) ? RESOLVED
-                                                                                    : OVERSHADOWED);
+            proximity = sg_maxu(
+                proximity, is_resolved(self, mixture, seed, other, gap) ? RESOLVED : UNRESOLVED);
         }
     }
-    return company;
+    return proximity;
 }
 
 /* The tracks of a very large collision, such as one of heavy ions, include hundreds of fake and
@@ -59,7 +59,8 @@ SG_METHOD_INLINE void add_halos(const Vertices *self, const Mixture *mixture)
             }
         }
         const float peak = mixture_peak(mixture->sharpness[k]);
-        mixture->novelty[k] = novelty_of(mixture->novelty[k], self->halo_share * halo / peak);
+        mixture->inverse_density[k] =
+            inverse_density_of(mixture->inverse_density[k], self->halo_share * halo / peak);
     }
     team_wait();
 }
@@ -69,7 +70,7 @@ SG_METHOD_INLINE bool drop_weak_vertices(const Vertices *self, Mixture *mixture)
 {
     bool has_close_pair = false;
     FOR_EACH (v, mixture->n_active) {
-        mixture->flags[v] = company_of(self, mixture, v);
+        mixture->flags[v] = proximity_of(self, mixture, v);
         has_close_pair |= mixture->flags[v] == RESOLVED;
     }
     has_close_pair = team_any(has_close_pair);
@@ -79,7 +80,7 @@ SG_METHOD_INLINE bool drop_weak_vertices(const Vertices *self, Mixture *mixture)
         const float support =
             -likelihood_change(mixture, seed, mixture->vertex_z[seed], -mixture->size[seed]);
         warp_wait();
-        if (leads_warp() && (support < self->support_min || mixture->flags[v] == OVERSHADOWED)) {
+        if (leads_warp() && (support < self->support_min || mixture->flags[v] == UNRESOLVED)) {
             mixture->size[seed] = 0.0f;
         }
     }
@@ -97,7 +98,7 @@ SG_METHOD_INLINE float excessive_spread(const Mixture *mixture, uint32_t seed)
     FOR_TERMS (k, mixture->first[seed], mixture->end[seed]) {
         const float gap = mixture->z[k] - z;
         const float falloff = mixture_falloff(gap, mixture->sharpness[k]);
-        const float share = mixture->novelty[k] * (size * mixture_shape(falloff));
+        const float share = mixture->inverse_density[k] * (size * mixture_shape(falloff));
         ADD_TERM(squares, k, mixture_weight(share, falloff, mixture->sharpness[k]) * (gap * gap));
     }
     const float total = sum_total(&squares);

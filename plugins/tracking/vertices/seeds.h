@@ -11,9 +11,10 @@ typedef struct {
     /* By track. */
     const float *z;
     float *sharpness;
-    float *contrast; /* its peak density over the background */
-    float *novelty;  /* its peak density over that of the background and all vertices together */
-    uint32_t *first_seed; /* the first whose range ends after it */
+    float *contrast;        /* its peak density over the background */
+    float *inverse_density; /* its peak density over that of the background and all vertices
+                               together */
+    uint32_t *first_seed;   /* the first whose range ends after it */
     /* By seed. */
     uint32_t *first, *end;
     float *seed_z, *vertex_z;
@@ -36,7 +37,7 @@ SG_METHOD_INLINE Mixture lay_out_mixture(const Work *work)
     mixture.z = work->z;
     mixture.sharpness = work->values[0];
     mixture.contrast = work->values[1];
-    mixture.novelty = work->values[2];
+    mixture.inverse_density = work->values[2];
     mixture.first_seed = work->vertex_of;
     mixture.first = by_seed;
     mixture.end = by_seed + stride;
@@ -95,7 +96,7 @@ SG_METHOD_INLINE bool is_best_in_cell(const Mixture *mixture, const float *cell,
 /* Counts the seeds, and leaves in `first_seed` how many come before each track. */
 SG_METHOD_INLINE void choose_seeds(const Vertices *self, Mixture *mixture)
 {
-    float *cell = mixture->novelty;
+    float *cell = mixture->inverse_density;
     const float least_sharpness =
         mixture_sharpness(self->seed_z_error_max * self->seed_z_error_max);
     FOR_EACH (k, mixture->n_tracks) {
@@ -117,7 +118,7 @@ SG_METHOD_INLINE void place_seeds(const Vertices *self, const Mixture *mixture)
         if ((k + 1 < mixture->n_tracks ? before[k + 1] : mixture->n_seeds) > before[k]) {
             mixture->seed_z[before[k]] = mixture->z[k];
         }
-        mixture->novelty[k] = mixture->contrast[k];
+        mixture->inverse_density[k] = mixture->contrast[k];
     }
     team_wait();
     FOR_EACH (seed, mixture->n_seeds) {

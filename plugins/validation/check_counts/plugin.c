@@ -105,16 +105,18 @@ static const SgParam params[] = {
 static const char *const no_columns[] = {NULL};
 
 static const SgPort inputs[] = {
-    SG_INPUT(CheckCounts, reference_counts, SgReferenceCounts, .help = "What to expect"),
+    SG_INPUT(CheckCounts, reference_counts, SgReferenceCounts, .help = "The expected counts"),
     SG_INPUT(CheckCounts, geometry, SgGeometry, .columns = no_columns, .help = "The modules"),
     SG_INPUT(CheckCounts, digis, SgDigis, .columns = SG_NAMES("module"),
              .help = "Gives the modules that were hit"),
     SG_INPUT(CheckCounts, unpack_counts, SgUnpackCounts, .columns = SG_NAMES("data_words"),
              .default_label = "digis.counts", .help = "Gives the data words"),
-    SG_INPUT(CheckCounts, clusters, SgClusters, .columns = no_columns, .help = "Counted"),
+    SG_INPUT(CheckCounts, clusters, SgClusters, .columns = no_columns,
+             .help = "Their number is checked"),
     SG_INPUT(CheckCounts, ntuplets, SgNtuplets, .columns = no_columns,
-             .help = "Counted, duplicates included"),
-    SG_INPUT(CheckCounts, vertices, SgVertices, .columns = no_columns, .help = "Counted"),
+             .help = "Their number is checked, duplicates included"),
+    SG_INPUT(CheckCounts, vertices, SgVertices, .columns = no_columns,
+             .help = "Their number is checked"),
     {0},
 };
 

@@ -70,18 +70,18 @@ static bool link_hits(HitTruth *self, SgCall *call)
 static SgStatus count_hits(HitTruth *self, SgCall *call)
 {
     const SgTruthLinks *truth = &self->truth;
-    uint64_t *sightings = SG_SCRATCH(call, uint64_t, truth->items.count);
-    if (!sightings) {
+    uint64_t *crossed = SG_SCRATCH(call, uint64_t, truth->items.count);
+    if (!crossed) {
         return call->status;
     }
     for (uint32_t hit = 0, link = 0; hit < truth->rows.count; hit++) {
         const uint32_t layer = self->geometry.layer[self->clusters.module[hit]];
         for (const uint32_t end = link + truth->n_particles[hit]; link < end; link++) {
-            sightings[link] = sg_sighting(truth->particles[link], layer);
+            crossed[link] = sg_particle_and_layer(truth->particles[link], layer);
         }
     }
-    return sg_count_sightings(call, &self->seen, self->particles.rows.count, sightings,
-                              truth->items.count);
+    return sg_count_particle_hits(call, &self->seen, self->particles.rows.count, crossed,
+                                  truth->items.count);
 }
 
 static SgStatus produce(void *module, SgCall *call)

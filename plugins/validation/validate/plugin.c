@@ -72,7 +72,7 @@ static void count_tracks(Validate *self, bool *found)
 {
     SgValidation *counts = &self->counts;
     for (uint32_t track = 0; track < self->tracks.rows.count; track++) {
-        /* One hit agrees with itself, and so says nothing about a track. */
+        /* A track with fewer than two hits of known truth cannot be judged. */
         const uint32_t n_known = count_known_hits(self, track);
         const bool is_judged = n_known >= 2;
         const int32_t owner = is_judged ? find_owner(self, track, n_known) : -1;
