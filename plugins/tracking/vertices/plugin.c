@@ -79,8 +79,9 @@ static const SgParam params[] = {
                  "Mixture: a vertex stays if the log-likelihood would fall this far without it"),
     SG_PARAM(Vertices, separation_min, .value = 0.02, .min = 0, .max = 100, .unit = "cm",
              .help = "Mixture: a vertex this close to a larger one is removed, unless resolved"),
-    SG_PARAM(Vertices, resolved_size_min, .value = 7, .min = 0, .max = 1e9,
-             .help = "Mixture: a resolved vertex has at least this many tracks, more than a decay"),
+    SG_PARAM(
+        Vertices, resolved_size_min, .value = 4.5, .min = 0, .max = 1e9,
+        .help = "Mixture: a resolved vertex has at least this many tracks; most decays have fewer"),
     SG_PARAM(Vertices, resolved_widths_min, .value = 2.2, .min = 0, .max = 1e6,
              .help = "Mixture: and it lies this many widths of a track from the larger one"),
     SG_PARAM(Vertices, halo_size_min, .value = 200, .min = 0, .max = 1e9,

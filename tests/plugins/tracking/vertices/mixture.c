@@ -83,11 +83,8 @@ static void test_very_close_collisions(SgDevice device)
     const struct {
         uint32_t sizes[2];
         double gap;
-    } cases[] = {{{40, 40}, 0.019},
-                 {{40, 40}, 0.012},
-                 {{200, 200}, 0.011},
-                 {{15, 60}, 0.015},
-                 {{10, 10}, 0.016}};
+    } cases[] = {{{40, 40}, 0.019}, {{40, 40}, 0.012}, {{200, 200}, 0.011},
+                 {{15, 60}, 0.015}, {{10, 10}, 0.016}, {{6, 6}, 0.018}};
     g_autoptr(GRand) random = g_rand_new_with_seed(15);
     for (size_t c = 0; c < G_N_ELEMENTS(cases); c++) {
         g_autoptr(GArray) tracks = new_tracks();

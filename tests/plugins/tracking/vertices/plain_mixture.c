@@ -141,7 +141,7 @@ static bool drop_weak_vertices(const Model *model)
                 const double width =
                     sqrt((seed->size + other->size) / (seed->weight + other->weight));
                 is_close = true;
-                is_hidden |= seed->size < 7 || gap < 2.2 * width;
+                is_hidden |= seed->size < 4.5 || gap < 2.2 * width;
             }
         }
         has_close_pair |= is_close && !is_hidden;
@@ -163,7 +163,7 @@ static bool split_broad_vertices(const Model *model)
             const double t2 = pow((point->z - seed->z) / point->width, 2);
             squares += seed->size * student(point, seed) / point->density * 8 * t2 / (7 + t2);
         }
-        seed->is_broad = seed->size >= 14 && squares > 1.1 * seed->size + 3 * sqrt(seed->size);
+        seed->is_broad = seed->size >= 9 && squares > 1.1 * seed->size + 3 * sqrt(seed->size);
         seed->spread = sqrt(squares / seed->weight);
     }
     FOR_SEEDS (seed, model) {
