@@ -90,6 +90,8 @@ static Product *ensure_product(TestEvents *events, const char *label, const SgSc
     *product = (Product){keep(events, label), *schema, g_ptr_array_new_with_free_func(rows_free)};
     product->schema.name = keep(events, schema->name);
     product->schema.description = keep(events, schema->description);
+    product->schema.rows_of = keep(events, schema->rows_of);
+    product->schema.relative_to = keep(events, schema->relative_to);
     product->schema.columns = columns;
     product->schema.n_columns = 0;
     for (uint32_t c = 0; c < schema->n_columns; c++) {

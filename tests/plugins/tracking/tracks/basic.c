@@ -172,10 +172,13 @@ static void test_foreign_scores(SgDevice device)
     const Candidate candidate = {KEPT, .hits = {1, 2, 3}};
     g_autoptr(TestEvents) input = candidate_events_new();
     add_candidates(input, &candidate, 1);
+    /* As in a file that does not say whose rows they are. */
+    SgSchema unattached = SgTrackScores_schema;
+    unattached.rows_of = NULL;
     SgTrackScores scores;
-    test_events_add(input, "others", &SgTrackScores_schema, 2, 0, &scores);
+    test_events_add(input, "others", &unattached, 2, 0, &scores);
     g_autofree char *chain = chain_of("tracks", "scores = \"others\";");
-    test_assert_refused(chain, input, device, SG_FAILED, "*scores do not belong*");
+    test_assert_refused(chain, input, device, SG_FAILED, "*'others' has 2 rows*the 1 of 'fit'*");
 }
 
 /* 70,000 candidates on one doublet, and as many on one hit, among more than 65,536 hits. */

@@ -75,8 +75,10 @@ void add_candidates(TestEvents *events, const Candidate *candidates, uint32_t co
 {
     test_events_next(events);
     add_tracks(events, "fit", candidates, count, false);
+    SgSchema of_fit = SgTrackScores_schema;
+    of_fit.rows_of = "fit";
     SgTrackScores scores;
-    test_events_add(events, "scores", &SgTrackScores_schema, count, 0, &scores);
+    test_events_add(events, "scores", &of_fit, count, 0, &scores);
     uint32_t n_hits = 0;
     for (uint32_t row = 0; row < count; row++) {
         scores.score[row] = candidates[row].score;
