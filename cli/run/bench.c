@@ -66,11 +66,16 @@ static int compare_doubles(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+static uint32_t n_workers(const SgReport *report)
+{
+    return MAX(report->threads, report->streams);
+}
+
 /* Runs until the workers' memory has stopped growing, unless that takes long. */
 static bool warm_up(Bench *bench, double seconds)
 {
     const SgReport *report = bench->execution.report;
-    const uint64_t least_batches = (uint64_t)WARM_UP_BATCHES_PER_WORKER * report->threads;
+    const uint64_t least_batches = (uint64_t)WARM_UP_BATCHES_PER_WORKER * n_workers(report);
     uint64_t peak = 0, last_growth = 0;
     while (step(bench)) {
         last_growth = report->peak_device_bytes > peak ? bench->n_batches : last_growth;
@@ -89,14 +94,14 @@ static void measure(Bench *bench, double seconds)
     Execution *execution = &bench->execution;
     const SgReport *report = execution->report;
     bool is_going = warm_up(bench, seconds);
-    bench->latencies = report->threads == 1 ? g_array_new(FALSE, FALSE, sizeof(double)) : NULL;
+    bench->latencies = n_workers(report) == 1 ? g_array_new(FALSE, FALSE, sizeof(double)) : NULL;
     measurement_start(&execution->measurement, report);
     const double start = now_seconds();
     /* Workers tend to finish together, so only whole rounds of batches give the true rate. */
     for (double elapsed = 0; is_going && elapsed < seconds; elapsed = now_seconds() - start) {
         execution_show_progress(execution, (start - execution->start + elapsed) /
                                                (start - execution->start + seconds));
-        for (uint32_t i = 0; is_going && i < report->threads; i++) {
+        for (uint32_t i = 0; is_going && i < n_workers(report); i++) {
             is_going = step(bench);
         }
     }

@@ -61,7 +61,7 @@ static SgStatus get_ready(SgJob *job, const SgOptions *options, SgError *error)
     }
     if ((options->n_shards > 1 &&
          input_choose_shard(&job->input, options->shard, options->n_shards, error)) ||
-        input_hold(&job->input, report->batch, &job->resources.input_budget, error)) {
+        resources_hold_input(&job->resources, &job->input, error)) {
         return error->status;
     }
     report->events_cycled = job->input.cycle_length;

@@ -83,7 +83,7 @@ TestEvents *test_run(const char *chain, const TestEvents *input, SgDevice device
         options.device = device;
         options.vector_bits = ways[i].vector_bits;
         options.batch = ways[i].batch;
-        options.threads = ways[i].threads;
+        options.streams = options.threads = ways[i].threads;
         options.poison = ways[i].poison >= 0;
         options.poison_byte = (uint8_t)ways[i].poison;
         g_autoptr(TestEvents) found = test_run_with(chain, input, &options, NULL);

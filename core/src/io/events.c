@@ -56,3 +56,12 @@ bool events_reserve(Events *events, const uint64_t *rows, double spare)
     }
     return true;
 }
+
+size_t events_bytes(const Events *events)
+{
+    size_t bytes = 0;
+    for (uint32_t i = 0; i < events->n_tables; i++) {
+        bytes += events->tables[i] ? table_bytes(events->tables[i]) : 0;
+    }
+    return bytes;
+}

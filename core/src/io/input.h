@@ -43,8 +43,10 @@ SgStatus input_check_sizes(const Input *input, SgError *error);
 SgStatus input_seek(Input *input, InputPlace place, SgError *error);
 /* Counts the events, and goes to the start of one of `n_shards` ranges of them. */
 SgStatus input_choose_shard(Input *input, uint32_t shard, uint32_t n_shards, SgError *error);
-/* Reads everything, so that later reads cycle through it in slices of up to `batch` events. */
-SgStatus input_hold(Input *input, uint32_t batch, Budget *budget, SgError *error);
+/* Reads everything, so that later reads cycle through it in slices of up to `batch` events. Slices
+ * of more than `batch_bytes` may be cut short. */
+SgStatus input_hold(Input *input, uint32_t batch, size_t batch_bytes, Budget *budget,
+                    SgError *error);
 void input_close(Input *input);
 
 /* Makes `current` a fresh source for the input of that index. Returns SG_END if there is none. */

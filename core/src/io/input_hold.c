@@ -39,7 +39,8 @@ static bool join_pieces(Events *cycle, const GPtrArray *pieces)
     return fits;
 }
 
-SgStatus input_hold(Input *input, uint32_t batch, Budget *budget, SgError *error)
+SgStatus input_hold(Input *input, uint32_t batch, size_t batch_bytes, Budget *budget,
+                    SgError *error)
 {
     enum { PIECE_EVENTS = 256, PIECE_BYTES = 64 << 20 };
     g_autoptr(GPtrArray) pieces = g_ptr_array_new_with_free_func((GDestroyNotify)events_unref);
@@ -60,7 +61,9 @@ SgStatus input_hold(Input *input, uint32_t batch, Budget *budget, SgError *error
     input->cycle_length = (uint32_t)length;
     input->place = (InputPlace){0};
     /* The first events come again, so that a batch can go past the end. */
-    for (guint i = 0; length < (uint64_t)input->cycle_length + batch - 1; i++) {
+    for (size_t i = 0, bytes = 0;
+         length < (uint64_t)input->cycle_length + batch - 1 && bytes < batch_bytes; i++) {
+        bytes += events_bytes(pieces->pdata[i]);
         g_ptr_array_add(pieces, events_ref(pieces->pdata[i]));
         length += n_good_events(pieces->pdata[i]);
     }

@@ -69,15 +69,6 @@ static SgStatus read_event(Input *input, Events *events, uint32_t n_likely)
     return SG_OK;
 }
 
-static size_t events_bytes(const Events *events)
-{
-    size_t bytes = 0;
-    for (uint32_t i = 0; i < events->n_tables; i++) {
-        bytes += events->tables[i] ? table_bytes(events->tables[i]) : 0;
-    }
-    return bytes;
-}
-
 /* Makes room for events like the last batch's, so that a long batch is not copied as it grows. If
  * there is none, reading will say so. Returns how many events are likely to be read. */
 static uint32_t reserve_as_before(const Input *input, Events *events, uint32_t count,
@@ -115,8 +106,9 @@ EventSlice input_read(Input *input, uint32_t max_count, size_t max_bytes, Budget
 {
     if (input->cycle) {
         const uint32_t first = (uint32_t)(input->place.position % input->cycle_length);
-        input->place.position += max_count;
-        return (EventSlice){events_ref(input->cycle), first, max_count};
+        const uint32_t count = MIN(max_count, input->cycle->n_events - first);
+        input->place.position += count;
+        return (EventSlice){events_ref(input->cycle), first, count};
     }
     if (input->end.status != SG_OK) {
         return (EventSlice){0};

@@ -1,5 +1,6 @@
 #include "batch.h"
 
+#include <inttypes.h>
 #include <time.h>
 
 double monotonic_seconds(void)
@@ -48,6 +49,12 @@ void batch_record_failure(Batch *batch, const SgError *error)
     batch->error = g_memdup2(error, sizeof *error);
 }
 
+void batch_sum_input(Batch *batch)
+{
+    batch->input_checksum =
+        batch->slice.events->needs_checksums ? checksum_events(&batch->slice) : 0;
+}
+
 static bool is_selected(const Batch *batch, uint32_t event)
 {
     const Product *filter = batch->graph->filter;
@@ -90,7 +97,6 @@ static uint8_t *describe_events(Batch *batch, bool keep_all)
             statuses[count++] = SG_EVENT_OK;
         }
     }
-    batch->input_checksum = slice->events->needs_checksums ? checksum_events(slice) : 0;
     batch->public =
         (SgBatch){sizeof(SgBatch), count, ids, source_ids, statuses, NULL, n_kept, pointers};
     return statuses;
@@ -120,8 +126,10 @@ bool batch_publish(Batch *batch)
     return true;
 }
 
-void batch_publish_skipped(Batch *batch, SgEventStatus status, const char *reason)
+/* Publishes its one event as skipped, whatever the filter. The reason must outlast the batch. */
+static void publish_skipped(Batch *batch, SgEventStatus status, const char *reason)
 {
+    batch_sum_input(batch);
     const GPtrArray *kept = batch->graph->kept;
     describe_events(batch, true)[0] = (uint8_t)status;
     batch->public.skip_reason = reason;
@@ -142,6 +150,55 @@ Batch *batch_take_skipped(const Graph *graph, EventSlice *slice)
     Batch *batch = batch_new(graph);
     batch->slice = (EventSlice){events, --slice->count, 1};
     slice->events = slice->count > 0 ? events_ref(events) : NULL;
-    batch_publish_skipped(batch, events->last_status, events->skip_reason);
+    publish_skipped(batch, events->last_status, events->skip_reason);
     return batch;
+}
+
+Batch *batch_split(Batch *first)
+{
+    Batch *second = batch_new(first->graph);
+    const EventSlice whole = first->slice;
+    first->slice.count = whole.count / 2;
+    second->slice = (EventSlice){events_ref(whole.events), whole.first + first->slice.count,
+                                 whole.count - first->slice.count};
+    if (first->bad_event && first->bad_event >= &whole.events->ids[second->slice.first]) {
+        second->bad_event = g_steal_pointer(&first->bad_event);
+        second->error = g_steal_pointer(&first->error);
+    }
+    second->state = first->state;
+    first->had_all_memory = false;
+    first->repeats++;
+    return second;
+}
+
+static SgStatus name_events(const Batch *batch, SgError *error)
+{
+    const uint64_t *ids = batch->slice.events->ids + batch->slice.first;
+    return batch->slice.count == 1
+               ? error_prefix(error, "event %" PRIu64 ": ", ids[0])
+               : error_prefix(error, "in the batch of events %" PRIu64 " to %" PRIu64 ": ", ids[0],
+                              ids[batch->slice.count - 1]);
+}
+
+SgStatus batch_give_up_event(Batch *batch, bool may_skip, uint64_t memory_limit, SgError *error)
+{
+    const bool is_too_large = batch->state == BATCH_TOO_LARGE;
+    if (is_too_large) {
+        g_autofree char *limit = g_format_size_full(memory_limit, G_FORMAT_SIZE_IEC_UNITS);
+        error_append(batch->error, ", with --memory at %s", limit);
+    }
+    name_events(batch, batch->error);
+    if (may_skip) {
+        publish_skipped(batch, is_too_large ? SG_EVENT_TOO_LARGE : SG_EVENT_FAILED,
+                        batch->error->message);
+        return SG_OK;
+    }
+    *error = *batch->error;
+    return error->status = is_too_large ? SG_OUT_OF_MEMORY : SG_FAILED;
+}
+
+SgStatus batch_give_up_job(const Batch *batch, SgError *error)
+{
+    *error = *batch->error;
+    return error->status == SG_CANCELLED ? error->status : name_events(batch, error);
 }

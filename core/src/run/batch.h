@@ -12,7 +12,8 @@ typedef struct {
 
 typedef enum {
     BATCH_RUNNING,
-    BATCH_DONE,
+    BATCH_ON_GPU,       /* no thread is waiting for it */
+    BATCH_DONE,         /* the states after this one need the scheduler's help */
     BATCH_FAILED,       /* some event of it was refused */
     BATCH_TOO_LARGE,    /* it ran out of memory */
     BATCH_NOT_RUN,      /* part of one that failed */
@@ -51,13 +52,20 @@ void batch_free(Batch *batch);
 /* Frees the tables, but not the input. */
 void batch_drop_results(Batch *batch);
 void batch_record_failure(Batch *batch, const SgError *error);
+void batch_sum_input(Batch *batch);
 /* Applies the filter, and fills `public`. Returns false if the batch's arena has no room. */
 bool batch_publish(Batch *batch);
-/* Publishes its one event as skipped, whatever the filter. The reason must outlast the batch. */
-void batch_publish_skipped(Batch *batch, SgEventStatus status, const char *reason);
 /* If a slice as it was read ends in a skipped event: moves that to a finished batch, so that no
  * module sees it. A slice with nothing left has no `events`. */
 Batch *batch_take_skipped(const Graph *graph, EventSlice *slice);
+
+/* For a batch that failed. */
+
+/* Keeps the first half of its events, and returns a batch of the others, in the same state. */
+Batch *batch_split(Batch *first);
+/* Its one event is to blame: publishes that as skipped, or fails. */
+SgStatus batch_give_up_event(Batch *batch, bool may_skip, uint64_t memory_limit, SgError *error);
+SgStatus batch_give_up_job(const Batch *batch, SgError *error);
 
 double monotonic_seconds(void);
 

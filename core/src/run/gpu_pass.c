@@ -24,6 +24,7 @@ struct GpuPass {
     Batch *batch;
     Arena *host_arena;
     uint32_t n_done, n_enqueued; /* modules, by position */
+    double start;                /* of the latest enqueuing */
     bool has_method_failed;
 };
 
@@ -104,7 +105,6 @@ GpuPass *gpu_pass_begin(GpuStreams *streams, Batch *batch, Arena *host_arena)
 {
     GpuPass *pass = g_async_queue_pop(streams->idle);
     GpuCounts *counts = &pass->device.counts;
-    device_use(pass->device.arena->budget->driver.gpu);
     pass->batch = batch;
     pass->host_arena = host_arena;
     pass->n_done = pass->n_enqueued = 0;
@@ -179,6 +179,7 @@ static SgStatus enqueue_modules(GpuPass *pass, uint32_t end, SgError *error)
 /* Enqueues the uploads and the modules. They are launched one by one, or as a recording. */
 static SgStatus enqueue(GpuPass *pass, uint32_t end, SgError *error)
 {
+    pass->start = monotonic_seconds();
     if ((pass->n_done == 0 && zero_counts(pass, error)) ||
         upload_inputs(pass->batch, &pass->device, pass->n_done, end, error)) {
         return error->status;
@@ -222,9 +223,10 @@ static SgStatus prepare_repeat(GpuPass *pass, uint32_t stop, SgError *error)
     return SG_OK;
 }
 
-static void note_times(GpuPass *pass, uint32_t end, double start)
+static void note_times(GpuPass *pass)
 {
-    for (uint32_t position = pass->n_done, mark = 0; position < end; position++) {
+    double start = pass->start;
+    for (uint32_t position = pass->n_done, mark = 0; position < pass->n_enqueued; position++) {
         const Module *module = pass->device.graph->event_modules->pdata[position];
         if (module->side == DEVICE) {
             const double seconds = stream_seconds_between(pass->stream, mark, position + 1);
@@ -238,29 +240,26 @@ static void note_times(GpuPass *pass, uint32_t end, double start)
 }
 
 /* What CPU modules have made stays valid, so after an overflow only the GPU's work is repeated. */
-static SgStatus run_until_it_fits(GpuPass *pass, uint32_t end, SgError *error)
+static SgStatus wait_until_it_fits(GpuPass *pass, SgError *error)
 {
     DeviceBatch *device = &pass->device;
-    for (;;) {
-        const double start = monotonic_seconds();
-        if (enqueue(pass, end, error) ||
-            download_counts(pass->batch, device, pass->host_arena, error)) {
-            return error->status;
-        }
+    const uint32_t end = pass->n_enqueued;
+    while (download_counts(pass->batch, device, pass->host_arena, error) == SG_OK) {
         const uint32_t stop = device->counts.block[HOST][0];
         if (stop <= STOP_OVERFLOW && !device->arena->exact) {
             gpu_counts_learn(&device->counts);
         }
         if (stop == 0) {
-            note_times(pass, end, start);
+            note_times(pass);
             const SgStatus status = download_rows(pass->batch, device, error);
             pass->has_method_failed = status == SG_FAILED;
             return status;
         }
-        if (prepare_repeat(pass, stop, error)) {
-            return error->status;
+        if (prepare_repeat(pass, stop, error) || enqueue(pass, end, error)) {
+            break;
         }
     }
+    return error->status;
 }
 
 /* A kernel's fault shows in whichever CUDA call comes next, on any stream. */
@@ -277,12 +276,8 @@ static void name_suspects(const GpuPass *pass, SgError *error)
     error_append(error, "; --streams 1 with CUDA_LAUNCH_BLOCKING=1 finds a faulty module");
 }
 
-BatchState gpu_pass_run(GpuPass *pass, uint32_t end, SgError *error)
+static BatchState give_up(GpuPass *pass, SgError *error)
 {
-    if (run_until_it_fits(pass, end, error) == SG_OK) {
-        pass->n_done = end;
-        return BATCH_RUNNING;
-    }
     /* Copies may still be using host memory that is about to be freed. */
     SgError fault;
     const bool is_spoilt = stream_wait(pass->stream, &fault) != SG_OK;
@@ -294,6 +289,22 @@ BatchState gpu_pass_run(GpuPass *pass, uint32_t end, SgError *error)
     /* No event is to blame if a GPU method itself fails, and smaller batches might hide the fault.
      */
     return is_spoilt || pass->has_method_failed ? BATCH_FATAL : batch_state_after(error->status);
+}
+
+BatchState gpu_pass_enqueue(GpuPass *pass, uint32_t end, SgError *error)
+{
+    device_use(pass->device.arena->budget->driver.gpu);
+    return enqueue(pass, end, error) ? give_up(pass, error) : BATCH_ON_GPU;
+}
+
+BatchState gpu_pass_wait(GpuPass *pass, SgError *error)
+{
+    device_use(pass->device.arena->budget->driver.gpu);
+    if (wait_until_it_fits(pass, error)) {
+        return give_up(pass, error);
+    }
+    pass->n_done = pass->n_enqueued;
+    return BATCH_RUNNING;
 }
 
 void gpu_pass_end(GpuPass *pass)

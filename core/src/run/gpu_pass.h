@@ -20,10 +20,12 @@ void gpu_streams_trim(GpuStreams *streams);
 
 /* Waits for an idle stream. Products that are downloaded but not delivered go to `host_arena`. */
 GpuPass *gpu_pass_begin(GpuStreams *streams, Batch *batch, Arena *host_arena);
-/* Runs the GPU modules before position `end` that have not run, and waits for them. Every product
- * that they make then has a table in the batch, with the columns that the host needs. Returns
- * BATCH_RUNNING if all went well. */
-BatchState gpu_pass_run(GpuPass *pass, uint32_t end, SgError *error);
+/* Enqueues the GPU modules before position `end` that have not run. Returns BATCH_ON_GPU if it can.
+ */
+BatchState gpu_pass_enqueue(GpuPass *pass, uint32_t end, SgError *error);
+/* Waits for them, on any thread. Every product that they make then has a table in the batch, with
+ * the columns that the host needs. Returns BATCH_RUNNING if all went well. */
+BatchState gpu_pass_wait(GpuPass *pass, SgError *error);
 void gpu_pass_end(GpuPass *pass);
 
 #endif

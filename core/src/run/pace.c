@@ -20,7 +20,12 @@ uint32_t pace_batch_size(const Pace *pace)
 /* Enough slack that one slow batch does not idle the other workers. Single events vary the most. */
 uint32_t pace_window(const Pace *pace)
 {
-    return pace->n_active == 1 ? 1 : pace->n_active * (pace_batch_size(pace) == 1 ? 4 : 2);
+    const uint32_t n_active = pace->n_active;
+    if (pace->shared->threads_take_turns) {
+        /* The first batch is repeated until every output has room. Others would only do the same. */
+        return pace->device_bytes_per_event > 0 ? n_active + n_active / 2 : 1;
+    }
+    return n_active == 1 ? 1 : n_active * (pace_batch_size(pace) == 1 ? 4 : 2);
 }
 
 /* An estimate rises at once, and falls over some batches. */
@@ -46,7 +51,10 @@ void pace_learn(Pace *pace, const Batch *batch)
     if (!shared->is_batch_fixed && pace->cpu_seconds_per_event > 0) {
         suitable = MIN(suitable, CPU_SECONDS_PER_BATCH / pace->cpu_seconds_per_event);
     }
-    pace->suitable = (uint32_t)CLAMP(suitable, 1, shared->batch);
+    const Events *events = batch->slice.events;
+    const uint32_t most =
+        resources_most_events(shared, (double)events_bytes(events) / events->n_events);
+    pace->suitable = (uint32_t)CLAMP(suitable, 1, most);
 }
 
 void pace_slow_down(Pace *pace, const Batch *too_large)

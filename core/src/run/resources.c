@@ -5,7 +5,9 @@
 
 #include <sched.h>
 
-enum { DEFAULT_GPU_BATCH = 128, FIRST_GPU_BATCH = 8, DEFAULT_STREAMS = 4 };
+enum { DEFAULT_GPU_BATCH = 512, FIRST_GPU_BATCH = 8, DEFAULT_STREAMS = 6, THREADS_TO_FEED_GPU = 4 };
+/* So much input keeps a GPU busy. More would only take longer to pin and to fill. */
+#define INPUT_BYTES_PER_BATCH 32e6
 #define DEFAULT_MEMORY (UINT64_C(6) << 30)
 /* Reading cannot be tried again, so an event this small is read even under a lower limit, and can
  * then be skipped. */
@@ -150,29 +152,24 @@ static Workload plan_waits(Resources *resources)
     return load;
 }
 
-/* With a GPU, workers take turns on the streams. Meanwhile the others run CPU modules, or read,
- * check and hand over their batches. */
+/* With CPU modules, each thread has a worker, and they take turns on the streams. Without any, each
+ * stream has a worker, and a few threads take turns on those. */
 static void choose_threads(Resources *resources, Workload load, const SgOptions *options,
                            SgReport *report)
 {
     const uint32_t threads =
         host_affordable_threads(options->threads ? options->threads : available_processors());
+    const uint32_t usual = load.holds_stream_on_cpu ? threads : DEFAULT_STREAMS;
+    const uint32_t streams = !resources->uses_gpu ? 0 : options->streams ? options->streams : usual;
     const bool reads = options->mode != SG_MODE_CYCLE;
-    uint32_t workers = threads;
-    if (resources->uses_gpu) {
-        const uint32_t usual = load.holds_stream_on_cpu ? threads : MIN(DEFAULT_STREAMS, threads);
-        const uint32_t streams =
-            host_affordable_threads(options->streams ? options->streams : usual);
-        const uint32_t useful = load.has_cpu_module ? threads
-                                : streams == 1      ? 1
-                                : reads             ? 2 * streams
-                                                    : MAX(streams, DEFAULT_STREAMS);
-        workers = MAX(MIN(useful, threads), streams);
-        resources->n_streams = report->streams = streams;
-    }
-    resources->n_workers = workers;
+    const bool take_turns = resources->threads_take_turns =
+        resources->uses_gpu && !load.has_cpu_module;
+    const uint32_t useful = reads || options->threads ? streams : MIN(streams, THREADS_TO_FEED_GPU);
+    resources->n_threads = take_turns ? MIN(threads, useful) : threads;
+    resources->n_workers = take_turns ? streams : threads;
+    resources->n_streams = report->streams = MIN(streams, resources->n_workers);
     resources->read_helpers = helpers_new(threads - 1);
-    report->threads = reads ? MAX(threads, workers) : workers;
+    report->threads = reads ? threads : resources->n_threads;
 }
 
 SgStatus resources_plan(Resources *resources, Graph *graph, const SgOptions *options,
@@ -217,6 +214,24 @@ SgStatus resources_plan(Resources *resources, Graph *graph, const SgOptions *opt
     resources->streams =
         gpu_streams_new(graph, &resources->budgets[DEVICE], resources->n_streams, may_record);
     return conditions_upload(graph, resources->constants[DEVICE], error);
+}
+
+SgStatus resources_hold_input(Resources *resources, Input *input, SgError *error)
+{
+    const size_t bytes = resources->is_batch_fixed ? SIZE_MAX : (size_t)(4 * INPUT_BYTES_PER_BATCH);
+    if (input_hold(input, resources->batch, bytes, &resources->input_budget, error)) {
+        return error->status;
+    }
+    if (resources->uses_gpu) {
+        arena_pin(input->cycle->arena);
+    }
+    return SG_OK;
+}
+
+uint32_t resources_most_events(const Resources *resources, double event_bytes)
+{
+    const double enough = MAX(INPUT_BYTES_PER_BATCH / MAX(event_bytes, 1), 2 * FIRST_GPU_BATCH);
+    return resources->is_batch_fixed ? resources->batch : (uint32_t)MIN(enough, resources->batch);
 }
 
 void resources_report_peaks(const Resources *resources, SgReport *report)

@@ -22,7 +22,8 @@ typedef struct {
     uint32_t last_gpu_end;    /* the position after the last GPU module */
     GpuStreams *streams;
 
-    uint32_t n_workers, n_streams, vector_bits;
+    uint32_t n_threads, n_workers, n_streams, vector_bits;
+    bool threads_take_turns; /* on the workers, which leave their batches on the GPU meanwhile */
     Helpers *read_helpers;
     uint32_t batch;       /* the most events in one */
     uint32_t first_batch; /* until the events' needs are known */
@@ -37,6 +38,10 @@ void resources_init(Resources *resources, const SgOptions *options);
  * threads and batch size. It notes these choices in the report. */
 SgStatus resources_plan(Resources *resources, Graph *graph, const SgOptions *options,
                         SgReport *report, SgError *error);
+/* For SG_MODE_CYCLE: input_hold(), in memory that the GPU can copy from. */
+SgStatus resources_hold_input(Resources *resources, Input *input, SgError *error);
+/* The most events in a batch, if the input has so many bytes for each. */
+uint32_t resources_most_events(const Resources *resources, double event_bytes);
 void resources_report_peaks(const Resources *resources, SgReport *report);
 void resources_clear(Resources *resources);
 

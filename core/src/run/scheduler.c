@@ -2,27 +2,19 @@
 
 #include "pace.h"
 
-#include <inttypes.h>
-
-typedef struct {
-    Scheduler *scheduler;
-    Worker worker;
-    GThread *thread;
-} WorkerThread;
-
 struct Scheduler {
     Resources *shared;
     Input *input;
-    WorkerThread *threads;
-    uint64_t input_share; /* of the host's memory limit, for events that are read but not yet handed
-                             over */
+    Worker *workers;
+    GPtrArray *threads;   /* GThread; the caller's is not among them */
+    uint64_t input_share; /* of the host's memory limit: for events that are not yet handed over */
 
     GMutex mutex;
     GCond changed;
-    uint32_t n_waiting;
-    GQueue queue; /* Batch, in event order */
+    uint32_t n_started, n_waiting; /* threads */
+    GQueue queue;                  /* Batch, in event order */
     Pace pace;
-    uint32_t n_running;
+    uint32_t n_busy; /* workers */
     bool is_reading, is_input_over, is_paused, is_stopping;
 };
 
@@ -47,28 +39,48 @@ static uint64_t planned_input(const Scheduler *scheduler)
     return scheduler->input_share / 2;
 }
 
-static bool can_start(const Scheduler *scheduler, const Worker *worker)
+static bool can_start(const Scheduler *scheduler)
 {
     return !scheduler->is_reading && !scheduler->is_input_over && !scheduler->is_paused &&
-           worker->index < scheduler->pace.n_active &&
            scheduler->queue.length < pace_window(&scheduler->pace) &&
            (scheduler->queue.length == 0 || scheduler->input_share == 0 ||
             budget_affords_arena(&scheduler->shared->input_budget, planned_input(scheduler)));
 }
 
-/* These take and return the mutex locked, and release it while they work. */
-
-static void run_batch(Scheduler *scheduler, Worker *worker, Batch *batch, bool exact)
+/* A worker that the thread may use, or NULL. Where there are CPU modules it keeps to its own, whose
+ * memory is in its cache. */
+static Worker *idle_worker(const Scheduler *scheduler, uint32_t thread)
 {
-    scheduler->n_running++;
+    const bool any = scheduler->shared->threads_take_turns;
+    const uint32_t end = MIN(any ? UINT32_MAX : thread + 1, scheduler->pace.n_active);
+    for (uint32_t i = any ? 0 : thread; i < end; i++) {
+        if (!scheduler->workers[i].is_busy) {
+            return &scheduler->workers[i];
+        }
+    }
+    return NULL;
+}
+
+static void set_busy(Scheduler *scheduler, Worker *worker, bool is_busy)
+{
+    scheduler->n_busy += (uint32_t)(is_busy - worker->is_busy);
+    worker->is_busy = is_busy;
+}
+
+/* The functions below take and return the mutex locked, and release it while they work. */
+
+static void run_batch(Scheduler *scheduler, Worker *worker, Batch *batch, RunKind kind)
+{
+    set_busy(scheduler, worker, true);
+    batch->state = BATCH_RUNNING;
     g_mutex_unlock(&scheduler->mutex);
-    const BatchState state = worker_run(worker, batch, exact);
+    const BatchState state = worker_run(worker, batch, kind);
     g_mutex_lock(&scheduler->mutex);
     batch->state = state;
     if (state == BATCH_DONE) {
         pace_learn(&scheduler->pace, batch);
     }
-    scheduler->n_running--;
+    set_busy(scheduler, worker, state == BATCH_ON_GPU);
     announce_change(scheduler);
 }
 
@@ -78,6 +90,7 @@ static void start_batch(Scheduler *scheduler, Worker *worker)
     const uint32_t size = pace_batch_size(&scheduler->pace);
     const size_t max_bytes = planned_input(scheduler) / pace_window(&scheduler->pace);
     scheduler->is_reading = true;
+    set_busy(scheduler, worker, true);
     g_mutex_unlock(&scheduler->mutex);
     EventSlice slice = input_read(scheduler->input, size, max_bytes, &shared->input_budget);
     g_mutex_lock(&scheduler->mutex);
@@ -94,24 +107,57 @@ static void start_batch(Scheduler *scheduler, Worker *worker)
         g_queue_push_tail(&scheduler->queue, skipped);
     }
     if (batch) {
-        run_batch(scheduler, worker, batch, false);
+        run_batch(scheduler, worker, batch, shared->threads_take_turns ? RUN_UNTIL_GPU : RUN_WHOLE);
+    } else {
+        set_busy(scheduler, worker, false);
     }
 }
 
-static void *work(void *data)
+/* Waits for the oldest batch that is left on the GPU, and goes on with it; false if there is none.
+ */
+static bool continue_batch(Scheduler *scheduler)
 {
-    WorkerThread *self = data;
-    Scheduler *scheduler = self->scheduler;
-    g_mutex_lock(&scheduler->mutex);
-    while (!scheduler->is_stopping) {
-        if (can_start(scheduler, &self->worker)) {
-            start_batch(scheduler, &self->worker);
-        } else {
-            wait_for_change(scheduler);
+    GList *link = scheduler->shared->threads_take_turns ? scheduler->queue.head : NULL;
+    for (; link; link = link->next) {
+        Batch *batch = link->data;
+        if (batch->state == BATCH_ON_GPU) {
+            run_batch(scheduler, &scheduler->workers[batch->worker], batch, RUN_UNTIL_GPU);
+            return true;
         }
+    }
+    return false;
+}
+
+/* Starting comes first, so that the GPU always has work. */
+static void work_or_wait(Scheduler *scheduler, uint32_t thread)
+{
+    Worker *worker = idle_worker(scheduler, thread);
+    if (worker && can_start(scheduler)) {
+        start_batch(scheduler, worker);
+    } else if (!continue_batch(scheduler)) {
+        wait_for_change(scheduler);
+    }
+}
+
+static void *run_thread(void *data)
+{
+    Scheduler *scheduler = data;
+    g_mutex_lock(&scheduler->mutex);
+    const uint32_t thread = ++scheduler->n_started;
+    while (!scheduler->is_stopping) {
+        work_or_wait(scheduler, thread);
     }
     g_mutex_unlock(&scheduler->mutex);
     return NULL;
+}
+
+/* Starts no more batches, and finishes those that are under way. */
+static void drain(Scheduler *scheduler)
+{
+    scheduler->is_paused = true;
+    while (scheduler->n_busy > 0) {
+        work_or_wait(scheduler, 0);
+    }
 }
 
 Scheduler *scheduler_new(Resources *shared, Input *input)
@@ -122,9 +168,6 @@ Scheduler *scheduler_new(Resources *shared, Input *input)
     scheduler->input = input;
     pace_init(&scheduler->pace, shared);
     input->helpers = shared->read_helpers;
-    if (input->cycle && shared->uses_gpu) {
-        arena_pin(input->cycle->arena);
-    }
     scheduler->input_share = input->cycle ? 0 : host->limit / 4 + 1;
     /* Each later input brings its conditions again, as it did when the job checked it. */
     const Budget *constants = shared->constant_budgets;
@@ -134,14 +177,14 @@ Scheduler *scheduler_new(Resources *shared, Input *input)
     shared->budgets[DEVICE].reserved = constants[DEVICE].used;
     g_mutex_init(&scheduler->mutex);
     g_cond_init(&scheduler->changed);
-    scheduler->threads = g_new0(WorkerThread, shared->n_workers);
+    scheduler->workers = g_new(Worker, shared->n_workers);
     for (uint32_t i = 0; i < shared->n_workers; i++) {
-        scheduler->threads[i].scheduler = scheduler;
-        worker_init(&scheduler->threads[i].worker, shared, i);
+        worker_init(&scheduler->workers[i], shared, i);
     }
-    for (uint32_t i = 1; i < shared->n_workers; i++) {
-        scheduler->threads[i].thread =
-            g_thread_try_new("sagitta", work, &scheduler->threads[i], NULL);
+    scheduler->threads = g_ptr_array_new();
+    for (GThread *thread; scheduler->threads->len + 1 < shared->n_threads &&
+                          (thread = g_thread_try_new("sagitta", run_thread, scheduler, NULL));) {
+        g_ptr_array_add(scheduler->threads, thread);
     }
     return scheduler;
 }
@@ -152,14 +195,16 @@ void scheduler_free(Scheduler *scheduler)
         return;
     }
     g_mutex_lock(&scheduler->mutex);
+    drain(scheduler);
     scheduler->is_stopping = true;
     announce_change(scheduler);
     g_mutex_unlock(&scheduler->mutex);
+    for (guint i = 0; i < scheduler->threads->len; i++) {
+        g_thread_join(scheduler->threads->pdata[i]);
+    }
+    g_ptr_array_unref(scheduler->threads);
     for (uint32_t i = 0; i < scheduler->shared->n_workers; i++) {
-        if (scheduler->threads[i].thread) {
-            g_thread_join(scheduler->threads[i].thread);
-        }
-        worker_clear(&scheduler->threads[i].worker);
+        worker_clear(&scheduler->workers[i]);
     }
     if (scheduler->shared->streams) {
         gpu_streams_trim(scheduler->shared->streams);
@@ -167,18 +212,17 @@ void scheduler_free(Scheduler *scheduler)
     g_queue_clear_full(&scheduler->queue, (GDestroyNotify)batch_free);
     g_cond_clear(&scheduler->changed);
     g_mutex_clear(&scheduler->mutex);
-    g_free(scheduler->threads);
+    g_free(scheduler->workers);
     g_free(scheduler);
 }
+
+/* ---- A batch that failed ---- */
 
 /* Stops the other workers, and takes back all memory that can be had again by repeating work. */
 static void pause_and_trim(Scheduler *scheduler)
 {
     Resources *shared = scheduler->shared;
-    scheduler->is_paused = true;
-    while (scheduler->n_running > 0 || scheduler->is_reading) {
-        wait_for_change(scheduler);
-    }
+    drain(scheduler);
     for (GList *link = scheduler->queue.head; link; link = link->next) {
         Batch *batch = link->data;
         if (batch->state == BATCH_DONE && !batch->public.skip_reason) {
@@ -190,7 +234,7 @@ static void pause_and_trim(Scheduler *scheduler)
         }
     }
     for (uint32_t i = 0; i < scheduler->shared->n_workers; i++) {
-        arena_trim(scheduler->threads[i].worker.arena);
+        arena_trim(scheduler->workers[i].arena);
     }
     budget_trim(&shared->budgets[HOST]);
     budget_trim(&scheduler->shared->input_budget);
@@ -208,80 +252,31 @@ static void run_with_all_memory(Scheduler *scheduler, Batch *batch)
     host->exempt = host->used + (is_alone ? scheduler->input_share : 0);
     batch->repeats++;
     batch->had_all_memory = true;
-    run_batch(scheduler, &scheduler->threads[0].worker, batch, is_alone);
+    run_batch(scheduler, &scheduler->workers[0], batch, is_alone ? RUN_EXACT : RUN_WHOLE);
     host->exempt = 0;
     scheduler->is_paused = false;
     announce_change(scheduler);
 }
 
-/* Replaces the first batch by its halves. */
-static void split(Scheduler *scheduler, BatchState state)
-{
-    Batch *first = g_queue_pop_head(&scheduler->queue);
-    Batch *second = batch_new(first->graph);
-    const EventSlice whole = first->slice;
-    first->slice.count = whole.count / 2;
-    second->slice = (EventSlice){events_ref(whole.events), whole.first + first->slice.count,
-                                 whole.count - first->slice.count};
-    if (first->bad_event && first->bad_event >= &whole.events->ids[second->slice.first]) {
-        second->bad_event = g_steal_pointer(&first->bad_event);
-        second->error = g_steal_pointer(&first->error);
-    }
-    first->state = second->state = state;
-    first->had_all_memory = false;
-    first->repeats++;
-    g_queue_push_head(&scheduler->queue, second);
-    g_queue_push_head(&scheduler->queue, first);
-}
-
-static SgStatus give_up_event(const Scheduler *scheduler, Batch *batch, SgError *error)
-{
-    const bool is_too_large = batch->state == BATCH_TOO_LARGE;
-    if (is_too_large) {
-        g_autofree char *limit =
-            g_format_size_full(scheduler->shared->budgets[HOST].limit, G_FORMAT_SIZE_IEC_UNITS);
-        error_append(batch->error, ", with --memory at %s", limit);
-    }
-    error_prefix(batch->error, "event %" PRIu64 ": ", batch->slice.events->ids[batch->slice.first]);
-    if (scheduler->shared->skip_failed_events) {
-        batch_publish_skipped(batch, is_too_large ? SG_EVENT_TOO_LARGE : SG_EVENT_FAILED,
-                              batch->error->message);
-        return SG_OK;
-    }
-    *error = *batch->error;
-    return error->status = is_too_large ? SG_OUT_OF_MEMORY : SG_FAILED;
-}
-
-static SgStatus give_up_job(const Batch *batch, SgError *error)
-{
-    const uint64_t *ids = batch->slice.events->ids + batch->slice.first;
-    *error = *batch->error;
-    if (error->status == SG_CANCELLED) {
-        return error->status;
-    }
-    return batch->slice.count == 1
-               ? error_prefix(error, "event %" PRIu64 ": ", ids[0])
-               : error_prefix(error, "in the batch of events %" PRIu64 " to %" PRIu64 ": ", ids[0],
-                              ids[batch->slice.count - 1]);
-}
-
 /* Takes one step towards finishing the first batch, which is neither running nor done. */
-static SgStatus recover(Scheduler *scheduler, Batch *batch, SgError *error)
+static SgStatus recover(Scheduler *scheduler, Worker *worker, Batch *batch, SgError *error)
 {
     if (batch->state == BATCH_FATAL) {
-        return give_up_job(batch, error);
+        return batch_give_up_job(batch, error);
     }
     if (batch->state == BATCH_NOT_RUN) {
-        run_batch(scheduler, &scheduler->threads[0].worker, batch, false);
+        run_batch(scheduler, worker, batch, RUN_WHOLE);
     } else if (batch->state == BATCH_NEEDS_MEMORY) {
         run_with_all_memory(scheduler, batch);
     } else if (batch->state == BATCH_TOO_LARGE && !batch->had_all_memory) {
         pace_slow_down(&scheduler->pace, batch);
         batch->state = BATCH_NEEDS_MEMORY;
     } else if (batch->slice.count > 1) {
-        split(scheduler, batch->state == BATCH_TOO_LARGE ? BATCH_NEEDS_MEMORY : BATCH_NOT_RUN);
+        batch->state = batch->state == BATCH_TOO_LARGE ? BATCH_NEEDS_MEMORY : BATCH_NOT_RUN;
+        g_queue_push_nth(&scheduler->queue, batch_split(batch), 1);
     } else {
-        return give_up_event(scheduler, batch, error);
+        return batch_give_up_event(batch, scheduler->shared->skip_failed_events,
+                                   scheduler->shared->budgets[HOST].limit, error);
     }
     return SG_OK;
 }
@@ -289,6 +284,7 @@ static SgStatus recover(Scheduler *scheduler, Batch *batch, SgError *error)
 SgStatus scheduler_next(Scheduler *scheduler, Batch **batch, SgError *error)
 {
     SgStatus status = SG_OK;
+    Worker *worker;
     *batch = NULL;
     g_mutex_lock(&scheduler->mutex);
     while (status == SG_OK && !*batch) {
@@ -297,15 +293,13 @@ SgStatus scheduler_next(Scheduler *scheduler, Batch **batch, SgError *error)
             *batch = g_queue_pop_head(&scheduler->queue);
             pace_recover(&scheduler->pace);
             announce_change(scheduler);
-        } else if (next && next->state != BATCH_RUNNING) {
-            status = recover(scheduler, next, error);
+        } else if (next && next->state > BATCH_DONE && (worker = idle_worker(scheduler, 0))) {
+            status = recover(scheduler, worker, next, error);
         } else if (!next && scheduler->is_input_over) {
             *error = scheduler->input->end;
             status = error->status;
-        } else if (can_start(scheduler, &scheduler->threads[0].worker)) {
-            start_batch(scheduler, &scheduler->threads[0].worker);
         } else {
-            wait_for_change(scheduler);
+            work_or_wait(scheduler, 0);
         }
     }
     g_mutex_unlock(&scheduler->mutex);

@@ -1,8 +1,8 @@
 /* Keeps several batches in flight, and hands them over in event order.
  *
- * Each worker has a thread; the first worker's is the caller's, which works whenever the next batch
- * is not ready. A batch that fails is dealt with by the caller once it is next: it is run again
- * with all the memory, then in halves, until the event at fault stands alone. */
+ * Each thread reads a batch when its turn comes, and has a worker run it. The caller's thread joins
+ * in whenever the next batch is not ready. It also deals with a batch that failed, once that is
+ * next: it runs it again with all the memory, then in halves, until the event at fault is alone. */
 #ifndef CORE_RUN_SCHEDULER_H
 #define CORE_RUN_SCHEDULER_H
 

@@ -24,8 +24,14 @@ void worker_clear(Worker *worker)
 
 /* The steps below return BATCH_RUNNING if the batch can go on. */
 
-static BatchState take_input(Batch *batch, SgError *error)
+static BatchState take_input(Worker *worker, Batch *batch, bool exact, SgError *error)
 {
+    batch_drop_results(batch);
+    batch->worker = worker->index;
+    batch->cpu_seconds = 0;
+    batch->arena = arena_take(&worker->shared->budgets[HOST]);
+    batch->arena->exact = worker->arena->exact = exact;
+    worker->position = 0;
     const EventSlice *slice = &batch->slice;
     for (uint32_t i = 0; i < slice->events->n_tables; i++) {
         if (slice->events->tables[i]) {
@@ -65,12 +71,21 @@ static BatchState run_on_cpu(Worker *worker, Batch *batch, Module *module, SgErr
 
 /* GPU modules are put off until the host needs their results, and then run together. The worker
  * holds a stream from the first of them to the last. */
-static BatchState run_on_gpu(Worker *worker, Batch *batch, uint32_t end, SgError *error)
+static BatchState run_on_gpu(Worker *worker, Batch *batch, RunKind kind, SgError *error)
 {
+    const uint32_t end = worker->position + 1;
     if (!worker->gpu) {
         worker->gpu = gpu_pass_begin(worker->shared->streams, batch, worker->arena);
     }
-    const BatchState state = gpu_pass_run(worker->gpu, end, error);
+    if (!worker->is_on_gpu) {
+        const BatchState state = gpu_pass_enqueue(worker->gpu, end, error);
+        worker->is_on_gpu = state == BATCH_ON_GPU && kind == RUN_UNTIL_GPU;
+        if (state != BATCH_ON_GPU || worker->is_on_gpu) {
+            return state;
+        }
+    }
+    worker->is_on_gpu = false;
+    const BatchState state = gpu_pass_wait(worker->gpu, error);
     if (end == worker->shared->last_gpu_end) {
         g_clear_pointer(&worker->gpu, gpu_pass_end);
     }
@@ -78,46 +93,49 @@ static BatchState run_on_gpu(Worker *worker, Batch *batch, uint32_t end, SgError
     return state;
 }
 
-static BatchState run_modules(Worker *worker, Batch *batch, SgError *error)
+static BatchState run_modules(Worker *worker, Batch *batch, RunKind kind, SgError *error)
 {
     const Resources *shared = worker->shared;
-    BatchState state = BATCH_RUNNING;
+    const GPtrArray *modules = shared->graph->event_modules;
     worker->clock = monotonic_seconds();
-    for (guint i = 0; i < shared->graph->event_modules->len && state == BATCH_RUNNING; i++) {
-        Module *module = shared->graph->event_modules->pdata[i];
-        if (module->side == HOST) {
-            state = run_on_cpu(worker, batch, module, error);
-        } else if (shared->waits_for_gpu[i]) {
-            state = run_on_gpu(worker, batch, i + 1, error);
+    for (; worker->position < modules->len; worker->position++) {
+        Module *module = modules->pdata[worker->position];
+        const BatchState state = module->side == HOST ? run_on_cpu(worker, batch, module, error)
+                                 : shared->waits_for_gpu[module->position]
+                                     ? run_on_gpu(worker, batch, kind, error)
+                                     : BATCH_RUNNING;
+        if (state != BATCH_RUNNING) {
+            return state;
         }
-        if (state == BATCH_RUNNING && checks_run(shared->output_checks->pdata[i], batch, error)) {
-            state = BATCH_FAILED;
+        if (checks_run(shared->output_checks->pdata[module->position], batch, error)) {
+            return BATCH_FAILED;
         }
-        for (guint f = 0; f < module->finished->len; f++) {
-            table_free_rows(batch->tables[((const Product *)module->finished->pdata[f])->index]);
+        for (guint i = 0; i < module->finished->len; i++) {
+            table_free_rows(batch->tables[((const Product *)module->finished->pdata[i])->index]);
         }
     }
-    g_clear_pointer(&worker->gpu, gpu_pass_end);
-    return state;
+    return BATCH_RUNNING;
 }
 
-static BatchState attempt(Worker *worker, Batch *batch, bool exact, SgError *error)
+/* Frees what only the modules needed. */
+static void clean_up(Worker *worker, Batch *batch)
 {
-    batch_drop_results(batch);
-    batch->worker = worker->index;
-    batch->cpu_seconds = 0;
-    batch->arena = arena_take(&worker->shared->budgets[HOST]);
-    batch->arena->exact = worker->arena->exact = exact;
-    BatchState state = take_input(batch, error);
-    state = state == BATCH_RUNNING ? run_modules(worker, batch, error) : state;
+    g_clear_pointer(&worker->gpu, gpu_pass_end);
     for (guint i = 0; i < batch->graph->products->len; i++) {
         if (batch->tables[i] && batch->tables[i]->arena == worker->arena) {
             g_clear_pointer(&batch->tables[i], table_free);
         }
     }
     arena_reset(worker->arena);
-    if (state != BATCH_RUNNING) {
-        return state;
+}
+
+static BatchState publish(Batch *batch, SgError *error)
+{
+    if (batch->bad_event) {
+        *error = *batch->error;
+        error_append(error, "; among fewer events it passed, so the module's results depend on "
+                            "the batch or on chance");
+        return BATCH_FATAL;
     }
     return batch_publish(batch) ? BATCH_DONE
                                 : batch_state_after(out_of_memory(batch->arena, error));
@@ -133,21 +151,25 @@ static bool take_exhaustion(Resources *shared)
     return is_exhausted;
 }
 
-BatchState worker_run(Worker *worker, Batch *batch, bool exact)
+BatchState worker_run(Worker *worker, Batch *batch, RunKind kind)
 {
     SgError error;
+    const bool is_new = !worker->is_on_gpu, exact = kind == RUN_EXACT;
     if (exact) {
         take_exhaustion(worker->shared);
     }
-    BatchState state = attempt(worker, batch, exact, &error);
+    BatchState state = is_new ? take_input(worker, batch, exact, &error) : BATCH_RUNNING;
+    state = state == BATCH_RUNNING ? run_modules(worker, batch, kind, &error) : state;
+    if (is_new) {
+        batch_sum_input(batch); /* here the GPU may be working meanwhile */
+    }
+    if (state == BATCH_ON_GPU) {
+        return state;
+    }
+    clean_up(worker, batch);
+    state = state == BATCH_RUNNING ? publish(batch, &error) : state;
     /* Skipping an event that is within the limit would make results depend on the machine. */
     if (exact && state == BATCH_TOO_LARGE && take_exhaustion(worker->shared)) {
-        state = BATCH_FATAL;
-    }
-    if (state == BATCH_DONE && batch->bad_event) {
-        error = *batch->error;
-        error_append(&error, "; among fewer events it passed, so the module's results depend on "
-                             "the batch or on chance");
         state = BATCH_FATAL;
     }
     if (state != BATCH_DONE) {

@@ -208,6 +208,7 @@ void arena_pin(Arena *arena)
     for (guint i = 0; i < arena->chunks->len; i++) {
         Chunk *chunk = chunk_at(arena, i);
         if (chunk->is_mapped && !chunk->is_pinned) {
+            host_populate(chunk->memory, chunk->size);
             driver->pin(driver->gpu, chunk->memory, chunk->size);
             chunk->is_pinned = true;
         }

@@ -70,7 +70,7 @@ void *arena_allocate(Arena *arena, size_t size, bool is_scratch);
  * `spare` bytes more. */
 void arena_expect(Arena *arena, size_t size, size_t spare);
 /* Pins the host memory that it has now, so that the GPU can copy it at full speed while the host
- * goes on. Pinning is cheap once the pages are in use. */
+ * goes on. */
 void arena_pin(Arena *arena);
 void arena_free(Arena *arena, void *memory);
 void arena_free_scratch(Arena *arena);

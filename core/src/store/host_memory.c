@@ -1,5 +1,6 @@
 #include "host_memory.h"
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -67,6 +68,13 @@ void *host_map(size_t size)
 void host_unmap(void *memory, size_t size)
 {
     munmap(memory, size);
+}
+
+void host_populate(G_GNUC_UNUSED void *memory, G_GNUC_UNUSED size_t size)
+{
+#ifdef MADV_POPULATE_WRITE
+    (void)madvise(memory, size, MADV_POPULATE_WRITE);
+#endif
 }
 
 uint32_t host_affordable_threads(uint32_t wanted)

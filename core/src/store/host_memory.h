@@ -16,6 +16,9 @@ void *host_allocate(size_t size);
 /* Likewise, but the system gets it back at once: malloc() keeps freed blocks for each thread. */
 void *host_map(size_t size);
 void host_unmap(void *memory, size_t size);
+/* Gives a mapping all its pages now. A GPU's driver would do that under a lock that stops every
+ * thread's launches. */
+void host_populate(void *memory, size_t size);
 
 /* From 1 to `wanted`: so many threads take at most half of the address space that is left. */
 uint32_t host_affordable_threads(uint32_t wanted);

@@ -6,7 +6,7 @@ static SgOptions starved(SgDevice device)
 {
     SgOptions options = SG_OPTIONS_INIT;
     options.device = device;
-    options.threads = 1;
+    options.streams = options.threads = 1;
     options.batch = 2;
     options.max_events = 6;
     options.starve = true;
