@@ -13,6 +13,7 @@ modules = {
 };
 keep = ["toy"];
 END
+grep -v numbered_events careless.cfg >fragile.cfg
 blamed="module 'toy' \(plugin toy_careless\)"
 
 # refused SLIP MESSAGE ARGUMENT...: the run stops at event 21, or skips just that.
@@ -85,10 +86,10 @@ crashes_name_the_file() {
     needs_plain_build
     touch {recognise,open,read,task}.fragile
     local reader="module 'input' \(plugin toy_fragile\), reading"
-    crashes ABRT 'an abort in plugin toy_fragile, reading recognise.fragile$' careless.cfg --input recognise.fragile
-    crashes ABRT "an abort in $reader open.fragile$" careless.cfg --input open.fragile
-    crashes ABRT "an abort in $reader read.fragile, at event 3$" careless.cfg --input read.fragile
-    crashes ABRT "an abort in $reader task.fragile, at event 3$" careless.cfg --input task.fragile --threads 2
+    crashes ABRT 'an abort in plugin toy_fragile, reading recognise.fragile$' fragile.cfg --input recognise.fragile
+    crashes ABRT "an abort in $reader open.fragile$" fragile.cfg --input open.fragile
+    crashes ABRT "an abort in $reader read.fragile, at event 3$" fragile.cfg --input read.fragile
+    crashes ABRT "an abort in $reader task.fragile, at event 3$" fragile.cfg --input task.fragile --threads 2
 }
 
 # stop_when_hanging ARGUMENT...: the hang would last ten minutes.
@@ -121,7 +122,7 @@ signal_stops_a_hanging_module() {
 
 signal_stops_a_hanging_reader() {
     touch hang.fragile
-    stop_when_hanging careless.cfg --input hang.fragile --output never.h5
+    stop_when_hanging fragile.cfg --input hang.fragile --output never.h5
     test ! -e never.h5
 }
 
