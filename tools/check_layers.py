@@ -20,7 +20,7 @@ def in_order(top: str, parts: str, base: list[str]) -> dict[str, list[str]]:
 
 CORE = in_order(
     "core/src",
-    "installation.? error.? sized.? checksum.? text.? "
+    "installation.? error.? sized.? text.? "
     "chain store graph io run report.? resume options.? job.?",
     ["core/include"],
 )

@@ -1,7 +1,7 @@
 #include "account.h"
 
-#include "checksum.h"
 #include "installation.h"
+#include "store/checksum.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
 #include "catalogue.h"
 
 #include "activity.h"
-#include "checksum.h"
 #include "installation.h"
 #include "sized.h"
+#include "store/checksum.h"
 #include "store/product.h"
 
 #include <dlfcn.h>

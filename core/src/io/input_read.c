@@ -1,7 +1,7 @@
 /* Reading events into memory. */
 #include "input.h"
 
-#include "checksum.h"
+#include "store/checksum.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 #include "checkpoint.h"
 
-#include "checksum.h"
+#include "store/checksum.h"
 
 #include <inttypes.h>
 

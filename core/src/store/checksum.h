@@ -1,6 +1,6 @@
 /* Telling whether data has changed. This guards against mishaps, not against forgery. */
-#ifndef CORE_CHECKSUM_H
-#define CORE_CHECKSUM_H
+#ifndef CORE_STORE_CHECKSUM_H
+#define CORE_STORE_CHECKSUM_H
 
 #include "error.h"
 
