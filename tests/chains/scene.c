@@ -28,7 +28,8 @@ static const char every_method[] =
     "           ranking = \"hits_then_chi2\"; };\n"
     "  merged = { plugin = \"merge_tracks\"; passes = [ \"building\", \"soft\" ]; };\n"
     "  pf_clusters = { plugin = \"pf_clusters\"; thresholds = ({ hit = 0.4; seed = 0.6; }); };\n"
-    "};\n";
+    "};\n"
+    "reuse = [ \"digis\", \"hits\" ];\n";
 
 char *every_method_chain(const char *modules, const char *const *keep)
 {
