@@ -1,4 +1,4 @@
-/* The magnetic field at a point, from a regular grid. There is no branch, so loops vectorise. */
+/* The magnetic field at a point, from a regular grid. */
 #ifndef KERNELS_PHYSICS_KALMAN_FIELD_MAP_H
 #define KERNELS_PHYSICS_KALMAN_FIELD_MAP_H
 
@@ -14,11 +14,16 @@ typedef struct {
     float last;   /* the number of nodes - 1, at least 1 */
 } SgFieldAxis;
 
+/* Bx, By, Bz and a 0, so that a node is one load on either device. */
+typedef struct __attribute__((aligned(16))) {
+    float tesla[4];
+} SgFieldNode;
+
 /* Made by sg_field_grid_prepare() of plugins/conditions/lib/field_map.h. */
 typedef struct {
-    const float *tesla; /* Bx, By and Bz of each node */
+    const SgFieldNode *nodes;
     SgFieldAxis x, y, z;
-    int32_t stride_y, stride_z; /* in floats; that of x is 3 */
+    int32_t stride_y, stride_z; /* in nodes; that of x is 1 */
 } SgFieldGrid;
 
 typedef struct {
@@ -34,23 +39,18 @@ SG_INLINE SgFieldCell sg_field_cell(SgFieldAxis axis, float position)
     return cell;
 }
 
-SG_INLINE float sg_field_mix_(float low, float high, float share)
+SG_INLINE SgFieldNode sg_field_mix_(SgFieldNode low, SgFieldNode high, float share)
 {
-    return low + share * (high - low);
+    for (int k = 0; k < 4; k++) {
+        low.tesla[k] += share * (high.tesla[k] - low.tesla[k]);
+    }
+    return low;
 }
 
-SG_INLINE float sg_field_in_plane_(const SgFieldGrid *grid, int32_t at, float x, float y)
+SG_INLINE SgFieldNode sg_field_in_plane_(const SgFieldNode *at, int32_t stride, float x, float y)
 {
-    const float *tesla = grid->tesla;
-    const int32_t next = at + grid->stride_y;
-    return sg_field_mix_(sg_field_mix_(tesla[at], tesla[at + 3], x),
-                         sg_field_mix_(tesla[next], tesla[next + 3], x), y);
-}
-
-SG_INLINE float sg_field_component_(const SgFieldGrid *grid, int32_t at, float x, float y, float z)
-{
-    return sg_field_mix_(sg_field_in_plane_(grid, at, x, y),
-                         sg_field_in_plane_(grid, at + grid->stride_z, x, y), z);
+    return sg_field_mix_(sg_field_mix_(at[0], at[1], x),
+                         sg_field_mix_(at[stride], at[stride + 1], x), y);
 }
 
 /* Trilinear. The point is relative to the beam spot, as hits are. Outside the grid, and for a NaN,
@@ -60,10 +60,12 @@ SG_INLINE SgFieldVector sg_field_at(const SgFieldGrid *grid, float x, float y, f
     const SgFieldCell i = sg_field_cell(grid->x, x);
     const SgFieldCell j = sg_field_cell(grid->y, y);
     const SgFieldCell k = sg_field_cell(grid->z, z);
-    const int32_t at = 3 * i.node + grid->stride_y * j.node + grid->stride_z * k.node;
-    const SgFieldVector field = {sg_field_component_(grid, at, i.share, j.share, k.share),
-                                 sg_field_component_(grid, at + 1, i.share, j.share, k.share),
-                                 sg_field_component_(grid, at + 2, i.share, j.share, k.share)};
+    const SgFieldNode *at =
+        grid->nodes + (i.node + grid->stride_y * j.node + grid->stride_z * k.node);
+    const SgFieldNode mixed = sg_field_mix_(
+        sg_field_in_plane_(at, grid->stride_y, i.share, j.share),
+        sg_field_in_plane_(at + grid->stride_z, grid->stride_y, i.share, j.share), k.share);
+    const SgFieldVector field = {mixed.tesla[0], mixed.tesla[1], mixed.tesla[2]};
     return field;
 }
 

@@ -40,15 +40,17 @@ static inline SgStatus sg_field_grid_prepare(SgFieldGrid *grid, SgCall *call,
     if (check_row_count(call, "beam_spot", beam_spot->rows, 1)) {
         return call->status;
     }
-    void *tesla = sg_table(call, &grid->tesla, map->items.count, sizeof(float));
-    if (!tesla) {
+    SgFieldNode *nodes = sg_table(call, &grid->nodes, map->items.count / 3, sizeof *nodes);
+    if (!nodes) {
         return call->status;
     }
-    memcpy(tesla, map->tesla, map->items.count * sizeof(float));
+    for (uint32_t k = 0; k < map->items.count; k++) {
+        nodes[k / 3].tesla[k % 3] = map->tesla[k];
+    }
     grid->x = sg_field_axis_(map->x[0] - beam_spot->x[0], map->step_x[0], map->n_x[0]);
     grid->y = sg_field_axis_(map->y[0] - beam_spot->y[0], map->step_y[0], map->n_y[0]);
     grid->z = sg_field_axis_(map->z[0] - beam_spot->z[0], map->step_z[0], map->n_z[0]);
-    grid->stride_y = (int32_t)(3 * map->n_x[0]);
+    grid->stride_y = (int32_t)map->n_x[0];
     grid->stride_z = grid->stride_y * (int32_t)map->n_y[0];
     return SG_OK;
 }
@@ -56,16 +58,16 @@ static inline SgStatus sg_field_grid_prepare(SgFieldGrid *grid, SgCall *call,
 /* Likewise, for a uniform field along z: the grid has one cell, and gives `tesla` exactly. */
 static inline SgStatus sg_field_grid_prepare_uniform(SgFieldGrid *grid, SgCall *call, float tesla)
 {
-    float *nodes = (float *)sg_table(call, &grid->tesla, 24, sizeof(float));
+    SgFieldNode *nodes = sg_table(call, &grid->nodes, 8, sizeof *nodes);
     if (!nodes) {
         return call->status;
     }
-    for (int bz = 2; bz < 24; bz += 3) {
-        nodes[bz] = tesla;
+    for (int k = 0; k < 8; k++) {
+        nodes[k].tesla[2] = tesla;
     }
     grid->x = grid->y = grid->z = sg_field_axis_(0.0f, 1.0f, 2);
-    grid->stride_y = 6;
-    grid->stride_z = 12;
+    grid->stride_y = 2;
+    grid->stride_z = 4;
     return SG_OK;
 }
 

@@ -174,7 +174,7 @@ static inline bool sg_transport_next(const SgTransport *transport, SgFlight *fli
         flight->module = SG_NONE;
     }
     while (flight->module == SG_NONE && !sg_transport_is_over_(transport, flight)) {
-        if (transport->field_map.tesla) {
+        if (transport->field_map.nodes) {
             sg_transport_step_in_map_(transport, flight);
             continue;
         }

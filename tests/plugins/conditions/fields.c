@@ -21,12 +21,17 @@ static SgFieldGrid grid_of(const TestEvents *events)
 {
     SgFieldMapIn map;
     test_events_view(events, "field_map", 0, &SgFieldMap_schema, &map);
-    return (SgFieldGrid){map.tesla,
+    SgFieldNode *nodes = g_new0(SgFieldNode, map.items.count / 3);
+    g_test_queue_free(nodes);
+    for (uint32_t k = 0; k < map.items.count; k++) {
+        nodes[k / 3].tesla[k % 3] = map.tesla[k];
+    }
+    return (SgFieldGrid){nodes,
                          sg_field_axis_(map.x[0], map.step_x[0], map.n_x[0]),
                          sg_field_axis_(map.y[0], map.step_y[0], map.n_y[0]),
                          sg_field_axis_(map.z[0], map.step_z[0], map.n_z[0]),
-                         (int32_t)(3 * map.n_x[0]),
-                         (int32_t)(3 * map.n_x[0] * map.n_y[0])};
+                         (int32_t)map.n_x[0],
+                         (int32_t)(map.n_x[0] * map.n_y[0])};
 }
 
 static void assert_field(SgFieldVector found, double x, double y, double z)
