@@ -131,23 +131,15 @@ static void setup_clear(AdaptSetup *setup)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(AdaptSetup, setup_clear)
 
-/* The surveys make conditions, so they are done once the job is open. */
+/* The survey makes conditions, so it is done once the job is open. */
 static SgJob *survey(const Request *request, SgError *error)
 {
     g_auto(AdaptSetup) setup = setup_new(request, NULL);
-    g_autoptr(GString) text = g_string_new(NULL);
-    g_autoptr(GString) keep = g_string_new(NULL);
-    g_string_printf(text, "modules = {\ninput = {\n%s};\n%s", setup.input, setup.fields);
-    for (const AdaptPass *pass = adapt_passes; pass < adapt_passes + N_ADAPT_PASSES; pass++) {
-        if (!pass->survey) {
-            continue;
-        }
-        g_string_append_printf(text, "survey%s = { plugin = \"survey\"; %s };\n", pass->suffix,
-                               pass->survey);
-        g_string_append_printf(keep, "%s\"survey%s\"", keep->len ? ", " : "", pass->suffix);
-    }
-    g_string_append_printf(text, "};\nkeep = [ %s ];\n", keep->str);
-    g_autoptr(SgChain) chain = sg_chain_parse(text->str, "adapt", error);
+    g_autofree char *text =
+        g_strdup_printf("modules = {\ninput = {\n%s};\n%ssurvey = { plugin = \"survey\"; pt_min = "
+                        "0.6; };\n};\nkeep = [ \"survey\" ];\n",
+                        setup.input, setup.fields);
+    g_autoptr(SgChain) chain = sg_chain_parse(text, "adapt", error);
     SgOptions options = SG_OPTIONS_INIT;
     options.device = SG_DEVICE_CPU;
     options.overwrite = request->force;
@@ -180,8 +172,8 @@ int command_adapt(char **arguments)
     }
     printf("Found %u layers. A particle crosses %.1f of them, up to |eta| = %.1f.\n"
            "Wrote %s. Simulate with `sagitta run %s`, or add --input to reconstruct hits.\n",
-           surveyed_rows(report, adapt_passes, ".layers"),
-           surveyed(report, adapt_passes, ".limits", "layers_per_particle", 0),
-           surveyed(report, adapt_passes, ".limits", "eta_max", 0), request.output, request.output);
+           surveyed_rows(report, "survey.layers"),
+           surveyed(report, "survey.limits", "layers_per_particle", 0),
+           surveyed(report, "survey.limits", "eta_max", 0), request.output, request.output);
     return EXIT_DONE;
 }

@@ -3,7 +3,7 @@
     python trackml_graph.py EVENTS/ GRAPHS/
 
 EVENTS is a folder of TrackML tables. Each event becomes a file in GRAPHS, with the arrays that
-PyTorch Geometric's Data takes. The edges are those of the chain's first pass, between pixel layers;
+PyTorch Geometric's Data takes. The edges are the chain's `doublets`, between pixel layers;
 change them with the settings of `sagitta inspect doublets`.
 """
 

@@ -1,4 +1,4 @@
-/* The ranking of track candidates, and a bounded heap of the best K. */
+/* The ranking of track candidates, and a list of the best K. */
 #ifndef KERNELS_PHYSICS_KALMAN_BEST_K_H
 #define KERNELS_PHYSICS_KALMAN_BEST_K_H
 
@@ -33,7 +33,8 @@ SG_INLINE int sg_rank_compare(SgRanking ranking, SgRank a, SgRank b)
 typedef struct {
     SgRank rank;
     uint32_t parent;
-    uint32_t hit; /* SG_NONE for none */
+    uint32_t hit;   /* its row, or SG_NONE for none */
+    uint32_t index; /* where the caller keeps that hit; it has no part in the order */
 } SgChild;
 
 /* A total order: ties go to the lower parent, then to the lower hit. */
@@ -45,60 +46,29 @@ SG_INLINE bool sg_child_is_better(SgRanking ranking, const SgChild *a, const SgC
                                     : a->hit < b->hit;
 }
 
-/* The best children offered so far, with the worst of them first. */
+/* The best children offered so far, from the best to the worst. */
 typedef struct {
     SgChild *children;
     uint32_t count, capacity;
     SgRanking ranking;
 } SgBestK;
 
-/* Puts `child` in index of the first of `count` children, and restores the heap. */
-SG_INLINE void sg_best_k_sink_(const SgBestK *heap, uint32_t count, SgChild child)
+SG_INLINE void sg_best_k_offer(SgBestK *best, SgChild child)
 {
-    SgChild *children = heap->children;
-    uint32_t index = 0;
-    for (uint32_t below = 1; below < count; below = 2 * index + 1) {
-        below += below + 1 < count &&
-                 sg_child_is_better(heap->ranking, &children[below], &children[below + 1]);
-        if (!sg_child_is_better(heap->ranking, &child, &children[below])) {
+    uint32_t index = best->count;
+    for (; index > 0; index--) {
+        const SgChild before = best->children[index - 1];
+        if (!sg_child_is_better(best->ranking, &child, &before)) {
             break;
         }
-        children[index] = children[below];
-        index = below;
-    }
-    children[index] = child;
-}
-
-SG_INLINE void sg_best_k_offer(SgBestK *heap, SgChild child)
-{
-    SgChild *children = heap->children;
-    if (heap->count < heap->capacity) {
-        uint32_t index = heap->count++;
-        while (index > 0 && sg_child_is_better(heap->ranking, &children[(index - 1) / 2], &child)) {
-            children[index] = children[(index - 1) / 2];
-            index = (index - 1) / 2;
+        if (index < best->capacity) {
+            best->children[index] = before;
         }
-        children[index] = child;
-    } else if (sg_child_is_better(heap->ranking, &child, &children[0])) {
-        sg_best_k_sink_(heap, heap->count, child);
     }
-}
-
-SG_INLINE void sg_best_k_merge(SgBestK *heap, const SgBestK *other)
-{
-    for (uint32_t k = 0; k < other->count; k++) {
-        sg_best_k_offer(heap, other->children[k]);
+    if (index < best->capacity) {
+        best->children[index] = child;
     }
-}
-
-/* Orders the children from the best to the worst, after which they are no heap. */
-SG_INLINE void sg_best_k_sort(SgBestK *heap)
-{
-    for (uint32_t left = heap->count; left > 1; left--) {
-        const SgChild last = heap->children[left - 1];
-        heap->children[left - 1] = heap->children[0];
-        sg_best_k_sink_(heap, left - 1, last);
-    }
+    best->count = sg_minu(best->count + 1, best->capacity);
 }
 
 #endif

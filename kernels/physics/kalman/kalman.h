@@ -294,12 +294,10 @@ SG_INLINE float sg_kalman_measure(SgKalman *state, float shift[SG_K_PARAMETERS],
     return total;
 }
 
-/* Moves to a hit, at which the field is `field`, updates with it, and crosses its module. */
-SG_INLINE void sg_kalman_add_hit(SgKalman *state, const SgMeasurement *hit, SgVec3 field,
-                                 SgMaterial material)
+/* Updates a state at its closest approach to a hit, and crosses the hit's module. */
+SG_INLINE void sg_kalman_update(SgKalman *state, const SgMeasurement *hit, SgMaterial material)
 {
     SgHelix *helix = &state->helix;
-    sg_kalman_move(state, sg_helix_path_to(helix, hit->at), field);
     const SgVec3 offset = sg_helix_offset(helix, hit->at);
     const float d = sg_helix_across(helix, offset);
     const float z = offset.z - helix->cot * sg_helix_along(helix, offset);
@@ -323,17 +321,31 @@ typedef struct {
     float chi2, area2, facing;
 } SgMatch;
 
-/* For a hit that is only a layer's thickness ahead of the state, or behind it. */
+/* Where a helix passes a point: after which path and turn, and how far from it. */
+typedef struct {
+    float path, turn, d, z;
+} SgApproach;
+
+/* For a point that is only a layer's thickness ahead of the helix's own, or behind it. */
+SG_INLINE SgApproach sg_helix_approach(const SgHelix *helix, float curvature, SgVec3 point)
+{
+    const SgVec3 offset = sg_helix_offset(helix, point);
+    const float along = sg_helix_along(helix, offset);
+    const float across = sg_helix_across(helix, offset);
+    const float turn = curvature * along;
+    const float path = along * (1.0f + curvature * across - turn * turn * (1.0f / 3));
+    const SgApproach approach = {path, turn,
+                                 across - 0.5f * curvature * (along * along + across * across),
+                                 offset.z - helix->cot * path};
+    return approach;
+}
+
+/* For a hit that is as near as sg_helix_approach() needs. */
 SG_INLINE SgMatch sg_kalman_match(const SgKalman *state, float curvature, const SgMeasurement *hit)
 {
     SgHelix helix = state->helix;
-    const SgVec3 offset = sg_helix_offset(&helix, hit->at);
-    const float along = sg_helix_along(&helix, offset);
-    const float across = sg_helix_across(&helix, offset);
-    const float turn = curvature * along;
-    const float path = along * (1.0f + curvature * across - turn * turn * (1.0f / 3));
-    const float d = across - 0.5f * curvature * (along * along + across * across);
-    const float z = offset.z - helix.cot * path;
+    const SgApproach approach = sg_helix_approach(&helix, curvature, hit->at);
+    const float path = approach.path, turn = approach.turn, d = approach.d, z = approach.z;
     helix.cos -= turn * state->helix.sin;
     helix.sin += turn * state->helix.cos;
     const SgProjection p = sg_project(&helix, hit);

@@ -12,9 +12,14 @@ typedef struct {
     float position;       /* of its middle: a barrel's radius, or a disk's z */
     float half_thickness; /* holds every module */
     float u_min, u_max;
+    int32_t is_barrel; /* flags are words, since loops that mix sizes vectorise badly */
+} SgLayerShape;
+
+typedef struct __attribute__((aligned(16))) {
+    SgLayerShape shape;
     SgMaterial material;
     int32_t index; /* in the sorted list of barrels, or of disks */
-    bool is_barrel, is_used;
+    bool is_used;
 } SgLayer;
 
 typedef struct {
@@ -31,10 +36,9 @@ typedef struct {
 typedef struct {
     uint32_t layer; /* SG_NONE if there is none left */
     float path;
-    float facing;       /* the layer's normal times (cos, sin, cot), without sign */
-    float half_tangent; /* of the turn */
-    bool on_edge;       /* the track may well pass beside the layer */
-    SgVec3 at;          /* if the field stays as it is */
+    float facing;    /* the layer's normal times (cos, sin, cot), without sign */
+    int32_t on_edge; /* the track may well pass beside the layer */
+    SgVec3 at;       /* if the field stays as it is */
 } SgCrossing;
 
 #define SG_OUT_OF_REACH 1e30f
@@ -45,7 +49,7 @@ SG_INLINE int32_t sg_layers_below(const SgLayer *layers, const uint32_t *list, i
 {
     int32_t below = 0;
     for (; count > 0; count /= 2) {
-        below += layers[list[below + count / 2]].position < position ? count - count / 2 : 0;
+        below += layers[list[below + count / 2]].shape.position < position ? count - count / 2 : 0;
     }
     return below;
 }
@@ -57,7 +61,7 @@ SG_INLINE SgWalk sg_walk_from(const SgLayers *all, const SgHelix *helix, uint32_
     const SgLayer *own = &all->layers[current];
     const SgVec3 at = helix->at;
     SgWalk walk = {own->index + way, 0, helix->cot < 0.0f ? -way : way};
-    if (own->is_barrel) {
+    if (own->shape.is_barrel) {
         walk.disk =
             sg_layers_below(all->layers, all->disks, all->n_disks, at.z) - (walk.disk_step < 0);
     } else {
@@ -87,14 +91,11 @@ SG_INLINE SgArc sg_arc_to_radius(SgOrbit orbit, float radius)
     const float gap = radius * radius - orbit.radius2;
     const float quarter = 0.25f * orbit.curvature * orbit.curvature;
     const float discriminant = orbit.outward * orbit.outward + (orbit.spread - gap * quarter) * gap;
-    SgArc arc = {SG_OUT_OF_REACH, 0.0f};
-    if (discriminant > 0.0f) {
-        arc.t = gap / (orbit.outward + sqrtf(discriminant));
-        const float x2 = quarter * arc.t * arc.t;
-        if (x2 < SG_LONGEST_TURN) {
-            arc.path = arc.t * (15.0f + 4.0f * x2) / (15.0f + 9.0f * x2);
-        }
-    }
+    const float t = gap / (orbit.outward + sqrtf(discriminant > 0.0f ? discriminant : 1.0f));
+    const float x2 = quarter * t * t;
+    const float path = t * (15.0f + 4.0f * x2) / (15.0f + 9.0f * x2);
+    const SgArc arc = {(int)(discriminant > 0.0f) & (x2 < SG_LONGEST_TURN) ? path : SG_OUT_OF_REACH,
+                       t};
     return arc;
 }
 
@@ -102,43 +103,31 @@ SG_INLINE SgArc sg_arc_to_z(SgOrbit orbit, const SgHelix *helix, float z)
 {
     const float path = (z - helix->at.z) / helix->cot;
     const float x2 = sg_square(0.5f * orbit.curvature * path);
-    SgArc arc = {SG_OUT_OF_REACH, 0.0f};
-    if (x2 < 0.25f * SG_LONGEST_TURN * SG_LONGEST_TURN && fabsf(path) < 1e4f) {
-        arc.path = path;
-        arc.t = path * (15.0f - x2) / (15.0f - 6.0f * x2);
-    }
+    const int in_reach =
+        (int)(x2 < 0.25f * SG_LONGEST_TURN * SG_LONGEST_TURN) & (fabsf(path) < 1e4f);
+    const SgArc arc = {in_reach ? path : SG_OUT_OF_REACH,
+                       path * (15.0f - x2) / (15.0f - 6.0f * x2)};
     return arc;
 }
 
+/* An entry of the list of barrels or of disks. */
 typedef struct {
-    uint32_t layer; /* SG_NONE past the end of its list */
-    SgArc arc;
+    uint32_t layer; /* SG_NONE past the end of the list */
+    SgLayerShape shape;
 } SgNextLayer;
 
-SG_INLINE SgNextLayer sg_next_barrel(const SgLayers *all, int32_t index, SgOrbit orbit)
+SG_INLINE SgNextLayer sg_next_layer(const SgLayer *layers, const uint32_t *list, int32_t count,
+                                    int32_t index)
 {
-    SgNextLayer ahead = {SG_NONE, {SG_OUT_OF_REACH, 0.0f}};
-    if (index >= 0 && index < all->n_barrels) {
-        ahead.layer = all->barrels[index];
-        ahead.arc = sg_arc_to_radius(orbit, all->layers[ahead.layer].position);
-    }
-    return ahead;
-}
-
-SG_INLINE SgNextLayer sg_next_disk(const SgLayers *all, int32_t index, SgOrbit orbit,
-                                   const SgHelix *helix)
-{
-    SgNextLayer ahead = {SG_NONE, {SG_OUT_OF_REACH, 0.0f}};
-    if (index >= 0 && index < all->n_disks) {
-        ahead.layer = all->disks[index];
-        ahead.arc = sg_arc_to_z(orbit, helix, all->layers[ahead.layer].position);
-    }
-    return ahead;
+    const bool exists = (uint32_t)index < (uint32_t)count;
+    const uint32_t layer = exists ? list[index] : 0;
+    const SgNextLayer next = {exists ? layer : SG_NONE, layers[layer].shape};
+    return next;
 }
 
 /* Fills `crossing` and returns true if the arc ends on the layer or near it, moving outwards. */
-SG_INLINE bool sg_arc_lands(const SgLayer *layer, const SgHelix *helix, SgOrbit orbit, SgArc arc,
-                            SgCrossing *crossing)
+SG_INLINE int sg_arc_lands(const SgLayerShape *layer, const SgHelix *helix, SgOrbit orbit,
+                           SgArc arc, SgCrossing *crossing)
 {
     const float x = 0.5f * orbit.curvature * arc.t;
     const float shrink = 1.0f / (1.0f + x * x);
@@ -150,7 +139,8 @@ SG_INLINE bool sg_arc_lands(const SgLayer *layer, const SgHelix *helix, SgOrbit 
     const float radial = (orbit.outward * (1.0f - x * x) + orbit.spread * arc.t) * shrink / radius;
     const float slope = fabsf(helix->cot);
     const float u = layer->is_barrel ? at.z : radius;
-    const float u_per_depth = layer->is_barrel ? slope / radial : radial / slope;
+    const float u_per_depth =
+        (layer->is_barrel ? slope : radial) / (layer->is_barrel ? radial : slope);
     /* The track's own error is not known yet: allow for a wide scattering angle. */
     const float margin = layer->half_thickness * u_per_depth +
                          0.005f * fabsf(arc.path) * (layer->is_barrel ? 1.0f + slope : 1.0f);
@@ -159,40 +149,89 @@ SG_INLINE bool sg_arc_lands(const SgLayer *layer, const SgHelix *helix, SgOrbit 
     crossing->facing = layer->is_barrel ? radial : slope;
     crossing->on_edge = depth < margin;
     crossing->at = at;
-    crossing->half_tangent = x;
-    return radial > 0.15f && depth > -margin;
+    return sg_minf(radial - 0.15f, depth + margin) > 0.0f;
 }
 
-/* The next layer within a path of `limit`, with `way` as in sg_walk_from(). Advances the walk past
- * it. A track that curls is followed for as long as it moves away from the beam. */
-SG_INLINE SgCrossing sg_walk_on(const SgLayers *layers, const SgHelix *helix, SgWalk *walk,
-                                int32_t way, float limit)
+/* Advances a walk outwards past the layers that the track clearly cannot meet. Most layers are
+ * such, and this test is much cheaper than sg_walk_step(). It allows for scattering by 20 mrad. */
+SG_INLINE void sg_walk_skip(const SgLayers *all, const SgHelix *helix, SgWalk *walk)
+{
+    const float radius = sqrtf(helix->at.x * helix->at.x + helix->at.y * helix->at.y);
+    const float slope = fabsf(helix->cot), sign = helix->cot < 0.0f ? -1.0f : 1.0f;
+    const float kink = 0.02f * (1.0f + slope);
+    /* Bending only makes the path to a radius longer, and the radius after a path smaller. */
+    for (; walk->barrel < all->n_barrels; walk->barrel++) {
+        const SgLayerShape *barrel = &all->layers[all->barrels[walk->barrel]].shape;
+        const float path = barrel->position - barrel->half_thickness - radius;
+        const float end = helix->cot < 0.0f ? -barrel->u_min : barrel->u_max;
+        if (!(slope > kink &&
+              sign * helix->at.z + slope * path - kink * (fabsf(path) + barrel->half_thickness) >
+                  end)) {
+            break;
+        }
+    }
+    for (; (uint32_t)walk->disk < (uint32_t)all->n_disks; walk->disk += walk->disk_step) {
+        const SgLayerShape *disk = &all->layers[all->disks[walk->disk]].shape;
+        const float rise = fabsf(disk->position - helix->at.z) + disk->half_thickness;
+        const bool passes_outside = (radius - disk->u_max) * slope > 2.0f * disk->half_thickness;
+        const bool passes_inside = (disk->u_min - radius) * (slope - kink) > rise && slope > kink;
+        if (!passes_outside && !passes_inside) {
+            break;
+        }
+    }
+}
+
+SG_INLINE float sg_pick_(int32_t mask, float if_set, float otherwise)
+{
+    return sg_bits_float((sg_float_bits(if_set) & (uint32_t)mask) |
+                         (sg_float_bits(otherwise) & ~(uint32_t)mask));
+}
+
+/* Tries the nearer of the next barrel and the next disk, and advances the walk past it. Returns
+ * -1 if the helix misses that layer, so that the walk must go on, and else 0. */
+SG_INLINE int sg_walk_step(const SgHelix *helix, SgNextLayer barrel, SgNextLayer disk, SgWalk *walk,
+                           int32_t way, float limit, SgCrossing *crossing)
 {
     const float curvature = sg_helix_curvature(helix);
     const SgOrbit orbit = {helix->at.x * helix->at.x + helix->at.y * helix->at.y,
                            sg_helix_along(helix, helix->at),
                            1.0f + curvature * sg_helix_across(helix, helix->at), curvature};
-    SgNextLayer barrel = sg_next_barrel(layers, walk->barrel, orbit);
-    SgNextLayer disk = sg_next_disk(layers, walk->disk, orbit, helix);
-    SgCrossing crossing = {.layer = SG_NONE};
-    for (;;) {
-        const bool disk_first = fabsf(disk.arc.path) < fabsf(barrel.arc.path);
-        const SgNextLayer next = disk_first ? disk : barrel;
-        if (next.layer == SG_NONE || !(fabsf(next.arc.path) < limit)) {
-            return crossing;
-        }
-        walk->barrel += disk_first ? 0 : way;
-        walk->disk += disk_first ? walk->disk_step : 0;
-        if (sg_arc_lands(&layers->layers[next.layer], helix, orbit, next.arc, &crossing)) {
-            crossing.layer = next.layer;
-            return crossing;
-        }
-        if (disk_first) {
-            disk = sg_next_disk(layers, walk->disk, orbit, helix);
-        } else {
-            barrel = sg_next_barrel(layers, walk->barrel, orbit);
-        }
+    const SgArc to_barrel = sg_arc_to_radius(orbit, barrel.shape.position);
+    const SgArc to_disk = sg_arc_to_z(orbit, helix, disk.shape.position);
+    const float barrel_path = barrel.layer == SG_NONE ? SG_OUT_OF_REACH : fabsf(to_barrel.path);
+    const float disk_path = disk.layer == SG_NONE ? SG_OUT_OF_REACH : fabsf(to_disk.path);
+    /* Masks of all bits or none. GCC would turn conditions into branches that it cannot vectorise.
+     */
+    const int32_t is_disk = -(int32_t)(disk_path < barrel_path);
+    const int32_t in_reach = -(int32_t)(sg_minf(disk_path, barrel_path) < limit);
+    const SgLayerShape shape = {
+        sg_pick_(is_disk, disk.shape.position, barrel.shape.position),
+        sg_pick_(is_disk, disk.shape.half_thickness, barrel.shape.half_thickness),
+        sg_pick_(is_disk, disk.shape.u_min, barrel.shape.u_min),
+        sg_pick_(is_disk, disk.shape.u_max, barrel.shape.u_max), ~is_disk};
+    /* A GPU divides huge numbers slowly, so an arc that is out of reach is given a length of 1. */
+    const SgArc arc = {sg_pick_(in_reach, sg_pick_(is_disk, to_disk.path, to_barrel.path), 1.0f),
+                       sg_pick_(in_reach, sg_pick_(is_disk, to_disk.t, to_barrel.t), 1.0f)};
+    const int32_t lands = in_reach & -sg_arc_lands(&shape, helix, orbit, arc, crossing);
+    crossing->layer =
+        (disk.layer & (uint32_t)is_disk) | (barrel.layer & (uint32_t)~is_disk) | (uint32_t)~lands;
+    walk->barrel += in_reach & ~is_disk & way;
+    walk->disk += in_reach & is_disk & walk->disk_step;
+    return in_reach & ~lands;
+}
+
+/* The next layer within a path of `limit`, with `way` as in sg_walk_from(). Advances the walk past
+ * it. A track that curls is followed for as long as it moves away from the beam. */
+SG_INLINE SgCrossing sg_walk_on(const SgLayers *all, const SgHelix *helix, SgWalk *walk,
+                                int32_t way, float limit)
+{
+    SgCrossing crossing;
+    while (sg_walk_step(helix,
+                        sg_next_layer(all->layers, all->barrels, all->n_barrels, walk->barrel),
+                        sg_next_layer(all->layers, all->disks, all->n_disks, walk->disk), walk, way,
+                        limit, &crossing)) {
     }
+    return crossing;
 }
 
 /* The largest variances among a layer's hits: along u, and in the other directions together. */
@@ -200,20 +239,21 @@ typedef struct {
     float along, across;
 } SgLayerErrors;
 
-/* Holds the hits of a layer that may match a state on it. */
+/* Holds the hits of a layer that may match a state on it. Its size is limited for a track that
+ * grazes the layer, since sg_helix_approach() holds only nearby. */
 typedef struct {
     float u, half_u;
     float half_phi;
-    float half_d; /* distance from the track's circle */
+    float half_d, half_z; /* of the SgApproach to a hit */
 } SgWindow;
 
-SG_INLINE SgWindow sg_window(const SgLayer *layer, const SgKalman *state, SgLayerErrors errors,
+SG_INLINE SgWindow sg_window(const SgLayerShape *layer, const SgKalman *state, SgLayerErrors errors,
                              float n_sigmas)
 {
     const SgHelix *helix = &state->helix;
     const float radius = sqrtf(helix->at.x * helix->at.x + helix->at.y * helix->at.y);
     const float per_radius = 1.0f / radius;
-    const float radial = sg_maxf(sg_helix_along(helix, helix->at) * per_radius, 0.1f);
+    const float radial = sg_maxf(sg_helix_along(helix, helix->at) * per_radius, 0.25f);
     const float sideways = fabsf(sg_helix_across(helix, helix->at)) * per_radius;
     const float slope = fabsf(helix->cot);
     const float depth =
@@ -227,23 +267,22 @@ SG_INLINE SgWindow sg_window(const SgLayer *layer, const SgKalman *state, SgLaye
         SG_COV(state, SG_K_Z, SG_K_Z) + reach * (2.0f * fabsf(SG_COV(state, SG_K_Z, SG_K_COT)) +
                                                  reach * SG_COV(state, SG_K_COT, SG_K_COT));
     const float sagitta = 0.5f * fabsf(sg_helix_curvature(helix)) * reach * reach;
-    SgWindow window;
-    if (layer->is_barrel) {
-        window.half_d = n_sigmas * sqrtf(var_d + errors.across);
-        const float lateral = (window.half_d + sagitta) * per_facing;
-        window.u = helix->at.z;
-        window.half_u =
-            slope * (reach + lateral * sideways) + n_sigmas * sqrtf(var_z + errors.along);
-        window.half_phi = (reach * sideways + lateral) * per_radius;
-    } else {
-        window.half_d =
-            n_sigmas * sqrtf(var_d + errors.across + errors.along * sg_square(sideways));
-        const float along =
-            reach + n_sigmas * sqrtf(var_z * per_facing * per_facing + errors.along);
-        window.u = radius;
-        window.half_u = along * radial + (window.half_d + sagitta) * sideways;
-        window.half_phi = (along * sideways + window.half_d + sagitta) * per_radius;
-    }
+    const int32_t is_barrel = layer->is_barrel;
+    const float half_d = n_sigmas * sqrtf(var_d + errors.across +
+                                          (is_barrel ? 0.0f : errors.along * sg_square(sideways)));
+    const float u_error =
+        n_sigmas * sqrtf((is_barrel ? var_z : var_z * per_facing * per_facing) + errors.along);
+    const float lateral = (half_d + sagitta) * (is_barrel ? per_facing : 1.0f);
+    const float along = reach + (is_barrel ? 0.0f : u_error);
+    /* An error along the track's transverse direction shows in z through the slope. */
+    const float var_hit_z =
+        is_barrel ? 2.0f * (errors.along + slope * slope * errors.across)
+                  : (1.0f + slope * slope) * errors.across + 2.0f * slope * slope * errors.along;
+    const SgWindow window = {is_barrel ? helix->at.z : radius,
+                             is_barrel ? slope * (reach + lateral * sideways) + u_error
+                                       : along * radial + lateral * sideways,
+                             sg_minf((along * sideways + lateral) * per_radius, 0.25f), half_d,
+                             n_sigmas * sqrtf(var_z + var_hit_z)};
     return window;
 }
 

@@ -1,14 +1,20 @@
-/* What two hits and the beam line say about a third hit, further in. */
+/* Whether three hits lie on one helix from the beam line.
+ *
+ * The middle hit forms a pair with each of the others. With the beam line, a pair fixes a helix,
+ * and so two angles at the middle hit. The triplet's chi-square compares the angles of its two
+ * pairs. */
 #ifndef KERNELS_PHYSICS_SEEDING_TRIPLET_H
 #define KERNELS_PHYSICS_SEEDING_TRIPLET_H
 
-#include "kernels/physics/kalman/layer_walk.h"
+#include "kernels/physics/kalman/kalman.h"
 
 /* The tracks that are looked for. */
 typedef struct {
     float max_curvature; /* 1/cm */
     float z_low, z_high; /* of their origin */
     float tip_sigma;
+    float beam_length;       /* Gaussian */
+    float qpt_per_curvature; /* without sign */
 } SgOrigin;
 
 /* asin(x) / x, to 1e-5 up to x = 0.4, and to 1 % up to 0.8. */
@@ -17,132 +23,203 @@ SG_INLINE float sg_arc_per_chord(float x2)
     return (60.0f - 17.0f * x2) / (60.0f - 27.0f * x2);
 }
 
+/* A hit's errors around the beam, away from it, and along it. A strip has one that is large. */
 typedef struct {
-    float low, high; /* in u */
-    float half_phi;
-} SgPairWindow;
+    float var_phi, sigma_r, sigma_z;
+} SgHitErrors;
 
-/* The part of a layer through which such tracks can reach the point `outer`. */
-SG_INLINE SgPairWindow sg_pair_window(const SgLayer *layer, SgVec3 outer, SgOrigin origin)
+SG_INLINE SgHitErrors sg_hit_errors(const SgMeasurement *hit)
 {
-    const float radius = sqrtf(outer.x * outer.x + outer.y * outer.y);
-    const float sine = sg_minf(0.5f * origin.max_curvature * radius, 0.95f);
-    const float stretch = sg_arc_per_chord(sine * sine);
-    const float near = layer->position - layer->half_thickness;
-    const float far = layer->position + layer->half_thickness;
-    SgPairWindow window = {SG_OUT_OF_REACH, -SG_OUT_OF_REACH, 0.0f};
-    for (int corner = 0; corner < 4; corner++) {
-        const float z = corner & 1 ? origin.z_high : origin.z_low;
-        /* The share of the way at which the layer is met; bending makes that radius larger. */
-        const float u =
-            layer->is_barrel
-                ? z + (outer.z - z) * (corner & 2 ? far : near / stretch) / radius
-                : sg_clampf(((corner & 2 ? far : near) - z) / (outer.z - z), 0.0f, 1.0f) * radius;
-        window.low = sg_minf(window.low, u);
-        window.high = sg_maxf(window.high, u);
-    }
-    window.high = layer->is_barrel ? window.high : sg_minf(window.high * stretch, radius);
-    const float least =
-        sg_minf(layer->is_barrel ? near : sg_maxf(window.low, sg_maxf(layer->u_min, 0.1f)), radius);
-    const float least_sine = sine * least / radius;
-    window.half_phi = sine * stretch - least_sine * sg_arc_per_chord(least_sine * least_sine) +
-                      3.0f * origin.tip_sigma * (1.0f / least - 1.0f / radius);
-    return window;
-}
-
-/* The helix from the beam line through two hits. */
-typedef struct {
-    SgHelix helix;   /* at the middle hit */
-    float to_middle; /* the path from the beam line */
-    float between;   /* and on to the outer hit */
-    float z;         /* on the beam line */
-} SgPair;
-
-/* A test without roots, which most pairs of a window fail: whether their circle is wide enough. An
- * origin beside the beam is allowed for as an error of curvature. */
-SG_INLINE bool sg_pair_is_stiff(SgVec3 middle, SgVec3 outer, float outer2, SgOrigin origin)
-{
-    const float dx = outer.x - middle.x, dy = outer.y - middle.y;
-    const float middle2 = middle.x * middle.x + middle.y * middle.y;
-    const float limit2 =
-        sg_square(origin.max_curvature) * middle2 * outer2 + sg_square(6.0f * origin.tip_sigma);
-    return (int)(middle.x * dx + middle.y * dy > 0.0f) &
-           (4.0f * sg_square(middle.x * dy - middle.y * dx) < limit2 * (dx * dx + dy * dy));
-}
-
-/* For a stiff pair; false if it points beside the beam spot. `tesla` is the field along z. */
-SG_INLINE bool sg_pair_up(SgVec3 middle, SgVec3 outer, SgOrigin origin, float tesla, SgPair *pair)
-{
-    const float dx = outer.x - middle.x, dy = outer.y - middle.y;
-    const float middle2 = middle.x * middle.x + middle.y * middle.y;
-    const float outer2 = outer.x * outer.x + outer.y * outer.y;
-    const float chord2 = dx * dx + dy * dy;
-    const float scale = 1.0f / sqrtf(middle2 * outer2 * chord2);
-    const float curvature = 2.0f * (middle.x * dy - middle.y * dx) * scale;
-    const float radius = sqrtf(middle2), chord = sqrtf(chord2);
-    const float quarter = 0.25f * curvature * curvature;
-    pair->to_middle = radius * sg_arc_per_chord(quarter * middle2);
-    pair->between = chord * sg_arc_per_chord(quarter * chord2);
-    const float cot = (outer.z - middle.z) / pair->between;
-    pair->z = middle.z - cot * pair->to_middle;
-    /* The tangent at the middle point, by inversion about it. */
-    const SgHelix helix = {middle,
-                           (dx * middle2 + middle.x * chord2) * scale,
-                           (dy * middle2 + middle.y * chord2) * scale,
-                           cot,
-                           -curvature / (SG_GEV_PER_TESLA_CM * tesla),
-                           {0.0f, 0.0f, tesla}};
-    pair->helix = helix;
-    return pair->z > origin.z_low && pair->z < origin.z_high;
-}
-
-/* The variances of a hit in d and z, and of the angle by which its module scatters in azimuth. */
-typedef struct {
-    float d, z, kink;
-} SgPointErrors;
-
-SG_INLINE float sg_kink_variance(const SgHelix *helix, SgMaterial material, float facing)
-{
-    const float secant2 = 1.0f + helix->cot * helix->cot;
-    const float qpt2 = helix->qpt * helix->qpt;
-    return material.scattering * qpt2 * (secant2 + SG_PION_MASS * SG_PION_MASS * qpt2) /
-           (sqrtf(secant2) * facing);
-}
-
-SG_INLINE SgPointErrors sg_point_errors(const SgHelix *helix, const SgMeasurement *hit,
-                                        SgMaterial material)
-{
-    const SgProjection p = sg_project(helix, hit);
-    const SgPointErrors errors = {
-        hit->var_u * p.of_z[1] * p.of_z[1] + hit->var_v * p.of_z[0] * p.of_z[0],
-        hit->var_u * p.of_d[1] * p.of_d[1] + hit->var_v * p.of_d[0] * p.of_d[0],
-        sg_kink_variance(helix, material, p.facing)};
+    const SgVec3 at = hit->at, u = hit->u, v = hit->v;
+    const float least = 1e-14f; /* keeps products from being denormal, which is slow */
+    const float per_radius2 = 1.0f / (at.x * at.x + at.y * at.y);
+    const SgHitErrors errors = {
+        per_radius2 * (hit->var_u * sg_square(u.y * at.x - u.x * at.y) +
+                       hit->var_v * sg_square(v.y * at.x - v.x * at.y)),
+        sqrtf(least + per_radius2 * (hit->var_u * sg_square(u.x * at.x + u.y * at.y) +
+                                     hit->var_v * sg_square(v.x * at.x + v.y * at.y))),
+        sqrtf(least + hit->var_u * u.z * u.z + hit->var_v * v.z * v.z)};
     return errors;
 }
 
-/* The state where the pair's helix crosses a layer further in, with errors in d and z only. The
- * azimuth is interpolated between the beam line and the two hits, and z extrapolated from them. */
-SG_INLINE SgKalman sg_pair_predict(const SgPair *pair, SgPointErrors middle, SgPointErrors outer,
-                                   float tip_sigma, const SgCrossing *crossing, SgMaterial material)
+/* Variances across a track, in the transverse plane and in z. */
+typedef struct {
+    float d, z;
+} SgTrackErrors;
+
+/* `sine2` is the squared sine of the angle between the track and the radial direction. */
+SG_INLINE SgTrackErrors sg_errors_across(SgHitErrors hit, float sine2, float cot)
 {
-    SgKalman state = {pair->helix, {0.0f}, 0.0f, 0.0f, 0.0f};
-    state.helix.at = crossing->at;
-    sg_helix_turn(&state.helix, crossing->half_tangent);
-    const float back = -crossing->path, inner = pair->to_middle - back;
-    const float per_outer = 1.0f / (pair->to_middle + pair->between);
-    const float lever = back / pair->between;
-    const float share = inner / pair->to_middle;
-    const float of_beam = (1.0f - share) * (back + pair->between) * per_outer;
-    /* The layers further in scatter about as much again as the one that is crossed. */
-    const float inner_kinks = 2.0f * sg_kink_variance(&pair->helix, material, crossing->facing);
-    SG_COV(&state, SG_K_D, SG_K_D) =
-        sg_square(of_beam) * (tip_sigma * tip_sigma + inner_kinks * inner * inner) +
-        sg_square(share * (1.0f + lever)) * middle.d +
-        sg_square(inner * per_outer) * (lever * lever * outer.d + back * back * middle.kink);
-    SG_COV(&state, SG_K_Z, SG_K_Z) =
-        sg_square(1.0f + lever) * middle.z + lever * lever * outer.z +
-        back * back * middle.kink * (1.0f + pair->helix.cot * pair->helix.cot);
-    return state;
+    const SgTrackErrors errors = {hit.var_phi * (1.0f - sine2) + hit.sigma_r * hit.sigma_r * sine2,
+                                  sg_square(hit.sigma_z + fabsf(cot) * hit.sigma_r) +
+                                      cot * cot * sine2 * hit.var_phi};
+    return errors;
+}
+
+typedef struct {
+    SgVec3 at;
+    float radius2, radius, per_radius;
+    SgHitErrors errors;
+    float scattering; /* of its layer, as in SgMaterial */
+    float in_barrel;  /* 1 or 0; GCC does not vectorise a choice that all lanes share */
+} SgMiddleHit;
+
+/* What a partner of the middle hit must satisfy. `side` is 1 further out, and -1 further in. */
+typedef struct {
+    SgVec3 middle;
+    float side, radius2;
+    float max_bend2, tip2;
+    float low, high; /* signed squares of the middle hit's z, seen from the ends of the beam spot */
+} SgPartnerCuts;
+
+SG_INLINE float sg_signed_square(float value)
+{
+    return value * fabsf(value);
+}
+
+SG_INLINE SgPartnerCuts sg_partner_cuts(const SgMiddleHit *middle, const SgOrigin *origin,
+                                        float side)
+{
+    const SgPartnerCuts cuts = {middle->at,
+                                side,
+                                middle->radius2,
+                                0.25f * sg_square(origin->max_curvature) * middle->radius2,
+                                sg_square(3.0f * origin->tip_sigma),
+                                sg_signed_square(middle->at.z - origin->z_high),
+                                sg_signed_square(middle->at.z - origin->z_low)};
+    return cuts;
+}
+
+/* Whether the circle through the beam line and both hits is wide enough, and their line points at
+ * the beam spot. It needs no root or division. An origin beside the beam counts as curvature. */
+SG_INLINE int sg_is_partner(const SgPartnerCuts *cuts, SgVec3 at)
+{
+    const SgVec3 middle = cuts->middle;
+    const float dx = at.x - middle.x, dy = at.y - middle.y;
+    const float chord2 = dx * dx + dy * dy, radius2 = at.x * at.x + at.y * at.y;
+    const float cross = middle.x * dy - middle.y * dx;
+    const float rise2 = cuts->side * cuts->radius2 * sg_signed_square(at.z - middle.z);
+    return (int)(cuts->side * (radius2 - cuts->radius2) > chord2) &
+           (cross * cross < (cuts->max_bend2 * radius2 + cuts->tip2) * chord2) &
+           (rise2 > cuts->low * chord2) & (rise2 < cuts->high * chord2);
+}
+
+/* Rises with the curvature of a partner's circle: the bits of the square of SgPair.bend. */
+SG_INLINE uint32_t sg_curvature_key(SgVec3 middle, SgVec3 at)
+{
+    const float dx = at.x - middle.x, dy = at.y - middle.y;
+    const float bend2 = sg_square(middle.x * dy - middle.y * dx) /
+                        ((at.x * at.x + at.y * at.y) * (dx * dx + dy * dy));
+    return sg_float_bits(sg_minf(bend2, 1.0f));
+}
+
+/* The helix from the beam line through the middle hit and a partner. */
+typedef struct {
+    float bend; /* the sine of its angle to the radial direction, at the middle hit */
+    float cot;
+    float per_arc, per_radius; /* 1 / the path between the hits, and 1 / the partner's radius */
+    float var_angle, var_cot;  /* from the partner's errors alone */
+} SgPair;
+
+SG_INLINE SgPair sg_pair(const SgMiddleHit *middle, SgVec3 at, SgHitErrors errors, float side)
+{
+    const float dx = at.x - middle->at.x, dy = at.y - middle->at.y;
+    const float chord2 = dx * dx + dy * dy, radius2 = at.x * at.x + at.y * at.y;
+    const float per_chord = 1.0f / sqrtf(chord2), per_radius = 1.0f / sqrtf(radius2);
+    const float bend = side * (middle->at.x * dy - middle->at.y * dx) * per_radius * per_chord;
+    const float quarter_curvature2 = sg_square(bend * middle->per_radius);
+    const float x2 = quarter_curvature2 * chord2;
+    const float per_arc = per_chord * (60.0f - 27.0f * x2) / (60.0f - 17.0f * x2);
+    const float cot = side * (at.z - middle->at.z) * per_arc;
+    const SgTrackErrors across =
+        sg_errors_across(errors, sg_minf(quarter_curvature2 * radius2, 1.0f), cot);
+    const SgPair pair = {bend,
+                         cot,
+                         per_arc,
+                         per_radius,
+                         across.d * sg_square(middle->radius * per_radius * per_arc),
+                         across.z * per_arc * per_arc};
+    return pair;
+}
+
+/* With this as the inner pair, sg_angle_errors() is at least that of either. */
+SG_INLINE SgPair sg_worse_pair(SgPair a, SgPair b)
+{
+    const SgPair pair = {0.0f,
+                         0.0f,
+                         sg_maxf(a.per_arc, b.per_arc),
+                         sg_maxf(a.per_radius, b.per_radius),
+                         sg_maxf(a.var_angle, b.var_angle),
+                         sg_maxf(a.var_cot, b.var_cot)};
+    return pair;
+}
+
+/* The variances of the differences between the two pairs: in azimuth, in bend and in cot. */
+typedef struct {
+    float angle, bend, cot;
+} SgAngleErrors;
+
+SG_INLINE SgAngleErrors sg_angle_errors(const SgMiddleHit *middle, const SgOrigin *origin,
+                                        SgPair inner, SgPair outer)
+{
+    const float sine2 = outer.bend * outer.bend, cosine2 = sg_maxf(1.0f - sine2, 0.01f);
+    const float secant2 = 1.0f + outer.cot * outer.cot;
+    const float qpt2 = sine2 * sg_square(2.0f * middle->per_radius * origin->qpt_per_curvature);
+    const float facing2 = middle->in_barrel * cosine2 +
+                          (1.0f - middle->in_barrel) * sg_maxf(outer.cot * outer.cot, 1e-4f);
+    const float kink = middle->scattering * qpt2 * (secant2 + SG_PION_MASS * SG_PION_MASS * qpt2) /
+                       sqrtf(secant2 * facing2);
+    const SgTrackErrors own = sg_errors_across(middle->errors, sine2, outer.cot);
+    const float lever2 = sg_square(inner.per_arc + outer.per_arc);
+    /* Scattering further in makes the track miss the beam line. The inner hit's layer is taken to
+     * be like the middle one, and all before it to scatter as much again. */
+    const float var_tip =
+        origin->tip_sigma * origin->tip_sigma + 2.0f * kink / sg_square(inner.per_radius);
+    const float angle = inner.var_angle + outer.var_angle + own.d * lever2 +
+                        kink * sg_square(middle->radius * outer.per_radius) +
+                        var_tip * sg_square(inner.per_radius - outer.per_radius);
+    const SgAngleErrors errors = {angle, angle * cosine2,
+                                  inner.var_cot + outer.var_cot + own.z * lever2 + kink * secant2};
+    return errors;
+}
+
+/* An inner pair can match an outer one only if their bends and cots differ by less than this. */
+typedef struct {
+    float bend, cot;
+} SgTolerance;
+
+/* `worst` comes from sg_worse_pair() over the inner pairs. The margin covers rounding. */
+SG_INLINE SgTolerance sg_tolerance(const SgMiddleHit *middle, const SgOrigin *origin, SgPair worst,
+                                   SgPair outer, float chi2_max)
+{
+    const SgAngleErrors errors = sg_angle_errors(middle, origin, worst, outer);
+    const SgTolerance tolerance = {1.001f * sqrtf(chi2_max * errors.bend),
+                                   1.001f * sqrtf(chi2_max * errors.cot)};
+    return tolerance;
+}
+
+/* The inner hit against the helix of the outer pair. */
+SG_INLINE SgMatch sg_triplet_match(const SgMiddleHit *middle, const SgOrigin *origin, SgPair inner,
+                                   SgPair outer, int32_t inner_is_barrel)
+{
+    const SgAngleErrors errors = sg_angle_errors(middle, origin, inner, outer);
+    const float radii = middle->radius * inner.per_radius;
+    const float radial = sqrtf(sg_maxf(1.0f - sg_square(outer.bend / radii), 0.01f));
+    const SgMatch match = {sg_square(inner.bend - outer.bend) / errors.bend +
+                               sg_square(inner.cot - outer.cot) / errors.cot,
+                           errors.angle * errors.cot /
+                               sg_square(radii * inner.per_arc * inner.per_arc),
+                           inner_is_barrel ? radial : sg_maxf(fabsf(outer.cot), 1e-2f)};
+    return match;
+}
+
+/* The logarithm of the beam spot's density where the pair's helix begins, over that at its centre.
+ * The floor stands for the decays of forward particles, which are spread far along the beam. */
+SG_INLINE float sg_origin_score(const SgMiddleHit *middle, const SgOrigin *origin, SgPair pair)
+{
+    const float z =
+        middle->at.z - pair.cot * middle->radius * sg_arc_per_chord(pair.bend * pair.bend);
+    return sg_maxf(-0.5f * sg_square(z / origin->beam_length), -3.0f);
 }
 
 #endif

@@ -1,198 +1,229 @@
 /* The final fit, from a track's last hit to the beam line. On its way it takes the hits of modules
- * that overlap, and searches the layers that its seed has skipped, or that lie inside it. */
+ * that overlap, and searches the layers that its seed has skipped, or that lie inside it.
+ *
+ * Each lane has one track, and takes it to one more hit or layer in each round. */
 #ifndef PLUGINS_TRACKING_BUILDING_BACKWARD_H
 #define PLUGINS_TRACKING_BUILDING_BACKWARD_H
 
-#include "plugins/tracking/building/forward.h"
+#include "plugins/tracking/building/hit_search.h"
 
 typedef struct {
-    uint32_t layer, hit;
-} KnownHit;
-
-typedef struct {
-    SgKalman state;
-    KnownHit *known; /* the hits known beforehand, one for each layer, from the outside in */
-    uint32_t *hits;  /* those taken so far, in the same order */
-    uint32_t n_known, next_known;
-    uint32_t n_found_outwards; /* that the search outwards found */
+    uint32_t track;
+    uint32_t n_known, n_seed, next_known;
+    uint32_t *hits; /* those taken so far, from the outside in */
     uint32_t n_hits, first_on_layer;
     float score;
-    SgWalk walk;
     uint32_t layer; /* on which it stands, or SG_NONE at first */
     float facing;
-    bool on_edge, is_busy;
+    bool on_edge;
+    SgChild best; /* of the further hits on this layer */
 } Refit;
+
+typedef struct {
+    Filter filter;
+    HitSearch hit_search;
+    Refit refits[LANES];
+    LaneSet busy;
+} Backward;
 
 SG_INLINE uint32_t max_track_hits(const Building *self)
 {
     return self->tracker.n_layers * (1 + (uint32_t)self->max_overlaps);
 }
 
-SG_METHOD_INLINE bool has_known_hit_on(const Refit *refit, uint32_t layer)
+/* For a track with known hits. `hits` has room for max_track_hits(). */
+LANE_FUNCTION void start_refit(const Tracks *tracks, Backward *backward, int lane, uint32_t *hits,
+                               uint32_t index)
 {
-    bool found = false;
-    for (uint32_t k = 0; k < refit->n_known; k++) {
-        found |= refit->known[k].layer == layer;
+    const Track *track = &tracks->rows[index];
+    Refit *refit = &backward->refits[lane];
+    refit->track = index;
+    refit->n_known = track->n_known;
+    refit->n_seed = track->n_seed;
+    refit->next_known = refit->n_hits = refit->first_on_layer = 0;
+    refit->hits = hits;
+    refit->score = tracks->ranks[index].score;
+    refit->layer = SG_NONE;
+    SgKalman state = track->state;
+    sg_kalman_restart(&state);
+    PUT(backward->filter.state, lane, state);
+    PUT(backward->filter.walk, lane, track->inwards);
+    backward->busy |= lane_if(true, lane);
+}
+
+/* How many hits the track needs in Tracks.hits: none if it is poor. */
+SG_METHOD_INLINE uint32_t hits_to_store(const Building *self, const Refit *refit)
+{
+    return refit->n_hits >= (uint32_t)self->hits_min && refit->score >= self->score_min
+               ? refit->n_hits
+               : 0;
+}
+
+/* For a track that has hits to store, with room for them from `first_hit` on. */
+LANE_FUNCTION void finish_refit(const HitCells *cells, const Tracks *tracks,
+                                const Backward *backward, int lane, uint32_t first_hit)
+{
+    const Refit *refit = &backward->refits[lane];
+    Track *track = &tracks->rows[refit->track];
+    const SgKalman state = track->state = GET(backward->filter.state, lane);
+    const SgRank rank = {refit->n_hits, state.chi2, refit->score};
+    tracks->first_hits[refit->track] = first_hit;
+    tracks->ranks[refit->track] = rank;
+    tracks->statuses[refit->track] = TRACK_CONTESTED;
+    for (uint32_t k = 0; k < refit->n_hits; k++) {
+        tracks->hits[first_hit + k] = hit_at(cells, refit->hits[refit->n_hits - 1 - k]).row;
+    }
+}
+
+/* Grows as the track goes through its current layer. A strip's coarse coordinate has no part. */
+SG_METHOD_INLINE float progress_at(const HitCells *cells, uint32_t layer, float cot, uint32_t hit)
+{
+    const SgVec3 at = hit_at(cells, hit).at;
+    return cells->layers[layer].shape.is_barrel ? at.x * at.x + at.y * at.y : at.z * cot;
+}
+
+/* Keeps the hits of a layer in the order of flight, though they are found by their rank. */
+LANE_FUNCTION void take_hit(const Event *event, Backward *backward, int lane, uint32_t hit,
+                            bool is_on_its_layer)
+{
+    const HitCells *cells = &event->cells;
+    Refit *refit = &backward->refits[lane];
+    const float cot = GET(backward->filter.state, lane).helix.cot;
+    uint32_t index = refit->n_hits++;
+    for (; index > refit->first_on_layer &&
+           progress_at(cells, refit->layer, cot, refit->hits[index - 1]) <
+               progress_at(cells, refit->layer, cot, hit);
+         index--) {
+        refit->hits[index] = refit->hits[index - 1];
+    }
+    refit->hits[index] = hit;
+    aim_at_hit(event, &backward->filter, lane, hit_at(cells, hit),
+               material_of(event->self, refit->layer, -1), is_on_its_layer);
+}
+
+/* What it costs to leave the current layer as it is. */
+SG_METHOD_INLINE float cost_of_leaving(const Building *self, const Refit *refit)
+{
+    const bool may_start_here = refit->next_known == refit->n_known && !self->beam_constraint;
+    const bool is_free = refit->n_hits > refit->first_on_layer || refit->on_edge || may_start_here;
+    return is_free ? 0.0f : self->hole_penalty;
+}
+
+/* Finds each lane's best further hit on its layer, and returns the lanes where one is worth taking.
+ */
+SG_METHOD_INLINE LaneSet find_further_hits(const Event *event, Backward *backward)
+{
+    const Building *self = event->self;
+    HitSearch *hit_search = &backward->hit_search;
+    LaneSet searching = 0, found = 0;
+    FOR_LANES_IN (lane, backward->busy) {
+        Refit *refit = &backward->refits[lane];
+        const uint32_t n_taken = refit->n_hits - refit->first_on_layer;
+        refit->best.hit = refit->best.index = SG_NONE;
+        if (refit->layer != SG_NONE && n_taken <= (uint32_t)self->max_overlaps) {
+            choose_layer(&event->cells, hit_search, lane, refit->layer,
+                         refit->hits + refit->first_on_layer, n_taken);
+            searching |= lane_if(true, lane);
+        }
+    }
+    open_windows(event, &backward->filter, hit_search, searching);
+    while (any_lane(searching)) {
+        const LaneSet matching = match_next_hits(event, &backward->filter, hit_search, &searching);
+        FOR_LANES_IN (lane, matching) {
+            Refit *refit = &backward->refits[lane];
+            const SgChild child = {GET(hit_search->gain, lane), 0, hit_search->row[lane],
+                                   hit_search->scans.index[lane]};
+            if (child.rank.score > -cost_of_leaving(self, refit) &&
+                (refit->best.hit == SG_NONE ||
+                 sg_child_is_better((SgRanking)self->ranking, &child, &refit->best))) {
+                refit->best = child;
+                found |= lane_if(true, lane);
+            }
+        }
     }
     return found;
 }
 
-SG_METHOD_INLINE void add_known_hit(const Event *event, Refit *refit, uint32_t hit)
+LANE_FUNCTION void limit_walk(Filter *filter, int lane)
 {
-    const KnownHit known = {layer_of(&event->cells, hit), hit};
-    if (!has_known_hit_on(refit, known.layer)) {
-        refit->known[refit->n_known++] = known;
-    }
+    const SgHelix helix = GET(filter->state, lane).helix;
+    PUT(filter->walk_limit, lane, -sg_helix_path_to(&helix, GET(filter->target, lane).at));
 }
 
-SG_METHOD_INLINE void start_refit(const Event *event, Refit *refit, const Search *search,
-                                  const SeedFit *seed)
-{
-    refit->n_known = refit->next_known = refit->n_hits = 0;
-    refit->score = search->rank.score;
-    refit->is_busy = refit->score >= event->self->score_min;
-    if (!refit->is_busy) {
-        return;
-    }
-    for (uint32_t node = search->node; node != SG_NONE; node = search->nodes[node].parent) {
-        add_known_hit(event, refit, search->nodes[node].hit);
-    }
-    refit->n_found_outwards = refit->n_known;
-    for (uint32_t k = seed->size; k-- > 0;) {
-        add_known_hit(event, refit, seed->hits[k]);
-    }
-    refit->state = search->state;
-    sg_kalman_restart(&refit->state);
-    refit->layer = SG_NONE;
-    refit->walk = sg_walk_from(&event->self->tracker.layers, &seed->state.helix,
-                               layer_of(&event->cells, seed->hits[seed->size - 1]), -1);
-}
-
-/* Grows as the track goes through its current layer. A strip's coarse coordinate has no part. */
-SG_METHOD_INLINE float progress_at(const Event *event, const Refit *refit, uint32_t hit)
-{
-    const SgVec3 at = position_of(&event->cells, hit);
-    return event->cells.layers[refit->layer].is_barrel ? at.x * at.x + at.y * at.y
-                                                       : at.z * refit->state.helix.cot;
-}
-
-/* Keeps the hits of a layer in the order of flight, though they are found by their rank. */
-SG_METHOD_INLINE void take_hit(const Event *event, Queue *queue, Refit *refit, uint32_t hit,
-                               bool is_on_its_layer)
-{
-    const float progress = progress_at(event, refit, hit);
-    uint32_t index = refit->n_hits++;
-    while (index > refit->first_on_layer &&
-           progress_at(event, refit, refit->hits[index - 1]) < progress) {
-        refit->hits[index] = refit->hits[index - 1];
-        index--;
-    }
-    refit->hits[index] = hit;
-    filter_hit(event, queue, &refit->state, hit, material_of(event, refit->layer, -1),
-               is_on_its_layer);
-}
-
-SG_METHOD_INLINE bool is_on_new_module(const Event *event, const Refit *refit, uint32_t hit)
-{
-    bool is_new = true;
-    for (uint32_t k = refit->first_on_layer; k < refit->n_hits; k++) {
-        is_new &= event->cells.module[refit->hits[k]] != event->cells.module[hit];
-    }
-    return is_new;
-}
-
-/* What it costs to leave the current layer as it is. */
-SG_METHOD_INLINE float cost_of_leaving(const Event *event, const Refit *refit)
-{
-    const bool may_start_here =
-        refit->next_known == refit->n_known && !event->self->beam_constraint;
-    const bool is_free = refit->n_hits > refit->first_on_layer || refit->on_edge || may_start_here;
-    return is_free ? 0.0f : event->self->hole_penalty;
-}
-
-/* Takes the best further hit of the current layer, and returns false if none is worth it. */
-SG_METHOD_INLINE bool take_best_hit(const Event *event, Queue *queue, Refit *refit)
+/* Makes the lanes of `leaving` leave their layers. Returns those that cross a layer without a known
+ * hit before they reach the next one. Outside the seed, such layers have been searched already. */
+SG_METHOD_INLINE LaneSet find_gaps(const Event *event, const Tracks *tracks, Backward *backward,
+                                   LaneSet leaving)
 {
     const Building *self = event->self;
-    if (refit->n_hits - refit->first_on_layer > (uint32_t)self->max_overlaps) {
-        return false;
-    }
-    const float cost = cost_of_leaving(event, refit);
-    SgChild best = {{0, 0.0f, 0.0f}, 0, SG_NONE};
-    HitSearch hit_search =
-        hit_search_on(&event->cells, &refit->state, refit->layer, self->chi2_max);
-    for (uint32_t hit = hit_search_next(&event->cells, &hit_search); hit != SG_NONE;
-         hit = hit_search_next(&event->cells, &hit_search)) {
-        SgChild child = {{0, 0.0f, 0.0f}, 0, hit};
-        if (is_on_new_module(event, refit, hit) &&
-            hit_search_judge(&event->cells, &hit_search, hit, &child.rank) &&
-            child.rank.score > -cost &&
-            (best.hit == SG_NONE || sg_child_is_better((SgRanking)self->ranking, &child, &best))) {
-            best = child;
+    Filter *filter = &backward->filter;
+    LaneSet walking = 0, found = 0;
+    FOR_LANES_IN (lane, leaving) {
+        Refit *refit = &backward->refits[lane];
+        if (refit->layer != SG_NONE && refit->n_hits == refit->first_on_layer && !refit->on_edge) {
+            refit->score -= cost_of_leaving(self, refit);
+            cross_layer(filter, lane, material_of(self, refit->layer, -1), refit->facing);
+        }
+        refit->first_on_layer = refit->n_hits;
+        if (refit->next_known > refit->n_known - refit->n_seed) {
+            Target goal = {{0.0f, 0.0f, 0.0f}, {0.0f, 0.0f, 0.0f}, 0.0f, 0.0f, false};
+            if (refit->next_known < refit->n_known) {
+                goal.at = hit_at(&event->cells,
+                                 known_hits(self, tracks, refit->track)[refit->next_known].hit)
+                              .at;
+            }
+            PUT(filter->target, lane, goal);
+            walking |= lane_if(true, lane);
         }
     }
-    if (best.hit != SG_NONE) {
-        refit->score += best.rank.score;
-        take_hit(event, queue, refit, best.hit, true);
-        return true;
+    COMPUTE(lane, walking, limit_walk(filter, lane));
+    while (any_lane(walking)) {
+        walk_on(&self->tracker.layers, filter, walking, -1);
+        FOR_LANES_IN (lane, walking) {
+            const Refit *refit = &backward->refits[lane];
+            const uint32_t layer = GET(filter->crossing, lane).layer;
+            if (layer == SG_NONE ||
+                !has_hit_on(known_hits(self, tracks, refit->track), refit->n_known, layer)) {
+                walking &= ~lane_if(true, lane);
+                found |= lane_if(layer != SG_NONE, lane);
+            }
+        }
     }
-    refit->score -= cost;
-    if (refit->n_hits == refit->first_on_layer && !refit->on_edge) {
-        sg_kalman_cross(&refit->state, material_of(event, refit->layer, -1), refit->facing);
-    }
-    return false;
+    return found;
 }
 
-/* The next layer before `goal` on which the track has no hit, and which has not been searched. */
-SG_METHOD_INLINE SgCrossing next_gap(const Event *event, Refit *refit, SgVec3 goal)
+/* One round. Lanes whose fit has ended are no longer busy. Called by the whole warp. */
+SG_METHOD_INLINE void fit_inwards(const Event *event, const Tracks *tracks, Backward *backward)
 {
-    const SgLayers *layers = &event->self->tracker.layers;
-    const SgHelix *helix = &refit->state.helix;
-    SgCrossing crossing = {.layer = SG_NONE};
-    if (refit->next_known > refit->n_found_outwards) {
-        const float limit = -sg_helix_path_to(helix, goal);
-        do {
-            crossing = sg_walk_on(layers, helix, &refit->walk, -1, limit);
-        } while (crossing.layer != SG_NONE && has_known_hit_on(refit, crossing.layer));
-    }
-    return crossing;
-}
-
-/* Goes to the next known hit, or to a gap that comes before it. */
-SG_METHOD_INLINE void go_inwards(const Event *event, Queue *queue, Refit *refit)
-{
-    const bool has_known = refit->next_known < refit->n_known;
-    const SgVec3 goal = has_known ? position_of(&event->cells, refit->known[refit->next_known].hit)
-                                  : sg_vec3(0, 0, 0);
-    const SgCrossing crossing = next_gap(event, refit, goal);
-    refit->first_on_layer = refit->n_hits;
-    if (crossing.layer != SG_NONE) {
+    const LaneSet staying = find_further_hits(event, backward);
+    const LaneSet to_gap = find_gaps(event, tracks, backward, backward->busy & ~staying);
+    FOR_LANES_IN (lane, to_gap) {
+        Refit *refit = &backward->refits[lane];
+        const SgCrossing crossing = GET(backward->filter.crossing, lane);
         refit->layer = crossing.layer;
         refit->facing = crossing.facing;
         refit->on_edge = crossing.on_edge;
-        move_to(event, queue, &refit->state, &crossing);
-    } else if (has_known) {
-        const KnownHit known = refit->known[refit->next_known++];
-        refit->layer = known.layer;
-        take_hit(event, queue, refit, known.hit, false);
-    } else {
-        refit->is_busy = false;
+        aim_at_crossing(event->self, &backward->filter, lane);
     }
-}
-
-SG_METHOD_INLINE void fit_inwards(const Event *event, Queue *queue, Refit *refits, uint32_t count)
-{
-    for (bool is_busy = true; is_busy;) {
-        is_busy = false;
-        for (uint32_t i = 0; i < count; i++) {
-            Refit *refit = &refits[i];
-            if (refit->is_busy &&
-                (refit->layer == SG_NONE || !take_best_hit(event, queue, refit))) {
-                go_inwards(event, queue, refit);
-            }
-            is_busy = is_busy || refit->is_busy;
+    FOR_LANES_IN (lane, backward->busy & ~to_gap) {
+        Refit *refit = &backward->refits[lane];
+        uint32_t hit = refit->best.index;
+        if (hit != SG_NONE) {
+            refit->score += refit->best.rank.score;
+        } else if (refit->next_known < refit->n_known) {
+            const KnownHit known =
+                known_hits(event->self, tracks, refit->track)[refit->next_known++];
+            refit->layer = known.layer;
+            hit = known.hit;
         }
-        queue_flush(queue);
+        if (hit != SG_NONE) {
+            take_hit(event, backward, lane, hit, refit->best.hit != SG_NONE);
+        } else {
+            backward->busy &= ~lane_if(true, lane);
+        }
+    }
+    if (any_lane(backward->busy)) {
+        move_and_update(&backward->filter, backward->busy & ~to_gap, to_gap);
     }
 }
 

@@ -1,8 +1,8 @@
 /* Track building: a combinatorial Kalman filter from seeds.
  *
- * The steps are written once, in the headers beside this one, for a group of seeds that advance
- * together. cpu.c and gpu.cu include them after defining a Queue: queue_move() and queue_hit() ask
- * for sg_kalman_move() and sg_kalman_add_hit() on a state, which is ready after queue_flush(). */
+ * The steps are written once for both devices, for tracks that advance in lockstep
+ * (lib/lockstep.h): seeds.h, forward.h, backward.h and claims.h, over the operations of filter.h
+ * and hit_search.h. cpu.c and gpu.cu keep the lanes supplied with tracks. */
 #ifndef PLUGINS_TRACKING_BUILDING_BUILDING_H
 #define PLUGINS_TRACKING_BUILDING_BUILDING_H
 
@@ -36,7 +36,7 @@ typedef struct {
     float tip_sigma, seed_score_min;
     int32_t seed_max_shared;
     int32_t hits_min;
-    float score_min, high_purity_score, max_shared;
+    float score_min, tight_score, high_purity_score, max_shared;
     SgFloats material;
     float energy_loss, beam_pipe_radius, beam_pipe_material, uniform_field_error;
 
@@ -45,7 +45,8 @@ typedef struct {
     SgVec3 central_field;
     float field_error; /* 0 with a map */
     SgBeamPipe pipe;
-    float var_tip; /* of the collisions */
+    float var_tip;  /* of the collisions */
+    float n_sigmas; /* the root of chi2_max */
 
     SgNtupletsIn seeds;
     SgHitsIn hits;

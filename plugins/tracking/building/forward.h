@@ -1,177 +1,282 @@
-/* The search outwards. In each round every candidate of a seed goes to its next layer, and the best
- * K of all their children become the next round's candidates. */
+/* The search outwards. A seed's candidates go to their next layers, and the best K of all their
+ * children become its next generation.
+ *
+ * Each lane has one seed, and takes one candidate through one layer in each round. So all lanes do
+ * the same work, however many candidates their seeds have. */
 #ifndef PLUGINS_TRACKING_BUILDING_FORWARD_H
 #define PLUGINS_TRACKING_BUILDING_FORWARD_H
 
+#include "plugins/tracking/building/hit_search.h"
 #include "plugins/tracking/building/seeds.h"
-#include "plugins/tracking/lib/hit_search.h"
 
 /* Candidates share the beginnings of their hit lists, as a tree. */
-typedef struct {
+typedef struct __attribute__((aligned(16))) {
+    KnownHit known;
     uint32_t parent; /* SG_NONE next to the seed */
-    uint32_t hit;
 } Node;
 
 typedef struct {
-    SgKalman state;
-    SgRank rank;
     uint32_t node; /* of its last hit, or SG_NONE */
-    SgWalk walk;
-    uint32_t layer; /* on which it stands */
-    float facing;
-    bool on_edge;
     int32_t holes, holes_in_row;
-} Candidate;
+} History;
 
+/* A candidate on its layer, where it waits for its children to start from it. */
 typedef struct {
-    Candidate *live, *next; /* K each */
-    SgChild *children;      /* two heaps of K */
-    Node *nodes;            /* K for each layer: a candidate meets no layer twice */
-    uint32_t n_live, n_nodes;
-    /* The best track so far. */
     SgKalman state;
-    SgRank rank;
-    uint32_t node;
+    SgWalk walk;
+    History history;
+    uint32_t layer;
+    float facing;
+    int32_t on_edge;
+} Parent;
+
+/* Memory for lanes. Even and odd generations take turns in the halves of the first two. */
+typedef struct {
+    Parent *parents;   /* 2 K for each lane */
+    SgChild *children; /* 2 K */
+    Node *nodes;       /* K for each layer, since a candidate meets no layer twice */
+} SearchMemory;
+
+static inline SearchMemory search_memory_new(const Building *self, SgCall *call, size_t n_lanes)
+{
+    const size_t k = (size_t)self->candidates;
+    const SearchMemory memory = {SG_SCRATCH(call, Parent, n_lanes * 2 * k),
+                                 SG_SCRATCH(call, SgChild, n_lanes * 2 * k),
+                                 SG_SCRATCH(call, Node, n_lanes * k * self->tracker.n_layers)};
+    return memory;
+}
+
+/* A lane's seed. */
+typedef struct {
+    uint32_t track;
+    uint32_t now, next; /* where this generation and the other begin in the memory */
+    uint32_t first_node, n_nodes;
+    uint32_t candidate, n_candidates, n_children;
+    SgRank rank; /* of the current candidate */
+    History history;
+    SgRank best_rank; /* of the best track so far, whose state is in the Track */
+    uint32_t best_node;
 } Search;
 
-SG_METHOD_INLINE void start_search(const Event *event, Search *search, const SeedFit *fit)
+typedef struct {
+    Filter filter;
+    HitSearch hit_search;
+    Search searches[LANES];
+    LaneSet busy;
+    LaneSet with_hit; /* those whose candidate still has to be updated with its hit */
+} Forward;
+
+/* `slot` is the lane's number in the memory. */
+LANE_FUNCTION void start_search(const Building *self, const Tracks *tracks, Forward *forward,
+                                int lane, uint32_t slot, uint32_t index)
 {
-    Candidate *first = &search->live[0];
-    first->state = search->state = fit->state;
-    first->rank = search->rank = fit->rank;
-    first->node = search->node = SG_NONE;
-    first->walk = sg_walk_from(&event->self->tracker.layers, &fit->state.helix,
-                               layer_of(&event->cells, fit->hits[fit->size - 1]), 1);
-    first->holes = first->holes_in_row = 0;
-    search->rank.score -= event->self->hole_penalty;
-    search->n_live = 1;
-    search->n_nodes = 0;
+    const uint32_t k = (uint32_t)self->candidates;
+    const SgKalman state = tracks->rows[index].state;
+    const SgRank rank = tracks->ranks[index];
+    Search search = {index,
+                     2 * k * slot,
+                     2 * k * slot + k,
+                     slot * k * self->tracker.n_layers,
+                     0,
+                     0,
+                     1,
+                     0,
+                     rank,
+                     {SG_NONE, 0, 0},
+                     rank,
+                     SG_NONE};
+    search.best_rank.score -= self->hole_penalty;
+    forward->searches[lane] = search;
+    PUT(forward->filter.state, lane, state);
+    PUT(forward->filter.walk, lane,
+        sg_walk_from(&self->tracker.layers, &state.helix, tracks->rows[index].last_layer, 1));
+    forward->busy |= lane_if(true, lane);
+}
+
+/* Hands the best track's hits to the final fit. */
+SG_METHOD_INLINE void finish_search(const Event *event, const Tracks *tracks, SearchMemory memory,
+                                    const Search *search)
+{
+    Track *track = &tracks->rows[search->track];
+    KnownHit *known = known_hits(event->self, tracks, search->track);
+    uint32_t count = 0, n_seed = 0;
+    if (search->best_rank.score >= event->self->score_min) {
+        for (uint32_t index = search->best_node; index != SG_NONE;) {
+            const Node node = memory.nodes[search->first_node + index];
+            known[count++] = node.known;
+            index = node.parent;
+        }
+        const uint32_t *hits = seed_hits(event, track->seed);
+        for (uint32_t k = seed_size(event, track->seed); k-- > 0;) {
+            const uint32_t index = index_of(&event->cells, hits[k]);
+            const KnownHit hit = {hit_at(&event->cells, index).ring / LAYER_RINGS, index};
+            if (!has_hit_on(known, count, hit.layer)) {
+                known[count++] = hit;
+                n_seed++;
+            }
+        }
+    }
+    track->n_known = count;
+    track->n_seed = n_seed;
+    tracks->ranks[search->track] = search->best_rank;
 }
 
 /* Any candidate may be the whole track. One that ends inside the detector pays as for one hole. */
-SG_METHOD_INLINE void remember(const Event *event, Search *search, const Candidate *candidate,
-                               bool has_left)
+LANE_FUNCTION void remember(const Building *self, const Tracks *tracks, Forward *forward, int lane,
+                            bool has_left)
 {
-    SgRank rank = candidate->rank;
-    rank.score -= has_left ? 0.0f : event->self->hole_penalty;
-    if (sg_rank_compare((SgRanking)event->self->ranking, rank, search->rank) > 0) {
-        if (candidate->node != search->node) {
-            search->state = candidate->state;
+    Search *search = &forward->searches[lane];
+    SgRank rank = search->rank;
+    rank.score -= has_left ? 0.0f : self->hole_penalty;
+    if (search->history.holes_in_row == 0 &&
+        sg_rank_compare((SgRanking)self->ranking, rank, search->best_rank) > 0) {
+        if (search->history.node != search->best_node) {
+            tracks->rows[search->track].state = GET(forward->filter.state, lane);
         }
-        search->rank = rank;
-        search->node = candidate->node;
+        search->best_rank = rank;
+        search->best_node = search->history.node;
     }
 }
 
-/* Sends each candidate to its next layer, or marks it as ended. */
-SG_METHOD_INLINE void advance(const Event *event, Queue *queue, Search *search)
+/* Sends each candidate to its next layer, and returns the lanes that have one. */
+SG_METHOD_INLINE LaneSet advance(const Event *event, const Tracks *tracks, Forward *forward)
 {
     const Building *self = event->self;
-    for (uint32_t k = 0; k < search->n_live; k++) {
-        Candidate *candidate = &search->live[k];
-        const SgHelix *helix = &candidate->state.helix;
-        candidate->layer = SG_NONE;
-        if (!(fabsf(helix->qpt) * self->pt_min <= 1.0f)) {
-            continue;
-        }
-        const SgCrossing crossing =
-            sg_walk_on(&self->tracker.layers, helix, &candidate->walk, 1, SG_OUT_OF_REACH);
-        if (candidate->holes_in_row == 0) {
-            remember(event, search, candidate, crossing.layer == SG_NONE);
-        }
-        if (crossing.layer != SG_NONE) {
-            candidate->layer = crossing.layer;
-            candidate->facing = crossing.facing;
-            candidate->on_edge = crossing.on_edge;
-            move_to(event, queue, &candidate->state, &crossing);
+    Filter *filter = &forward->filter;
+    LaneSet stiff = 0, on_layer = 0;
+    FOR_LANES_IN (lane, forward->busy) {
+        stiff |= lane_if(fabsf(GET(filter->state, lane).helix.qpt) * self->pt_min <= 1.0f, lane);
+        PUT(filter->walk_limit, lane, SG_OUT_OF_REACH);
+    }
+    walk_on(&self->tracker.layers, filter, stiff, 1);
+    FOR_LANES_IN (lane, stiff) {
+        const uint32_t layer = GET(filter->crossing, lane).layer;
+        remember(self, tracks, forward, lane, layer == SG_NONE);
+        if (layer != SG_NONE) {
+            aim_at_crossing(self, filter, lane);
+            choose_layer(&event->cells, &forward->hit_search, lane, layer, NULL, 0);
+            on_layer |= lane_if(true, lane);
         }
     }
+    COMPUTE(lane, on_layer, move_lane(filter, on_layer, lane, false));
+    return on_layer;
+}
+
+SG_METHOD_INLINE void offer_child(const Building *self, SearchMemory memory, Search *search,
+                                  SgRank rank, uint32_t row, uint32_t index)
+{
+    SgBestK best = {memory.children + search->next, search->n_children, (uint32_t)self->candidates,
+                    (SgRanking)self->ranking};
+    const SgChild child = {rank, search->candidate, row, index};
+    sg_best_k_offer(&best, child);
+    search->n_children = best.count;
 }
 
 /* A child for each hit that matches, and one without a hit if the holes allow it. */
-SG_METHOD_INLINE void propose(const Event *event, const Candidate *candidate, uint32_t parent,
-                              SgBestK *heap)
+SG_METHOD_INLINE void branch(const Event *event, SearchMemory memory, Forward *forward,
+                             LaneSet on_layer)
 {
     const Building *self = event->self;
-    HitSearch hit_search =
-        hit_search_on(&event->cells, &candidate->state, candidate->layer, self->chi2_max);
-    for (uint32_t hit = hit_search_next(&event->cells, &hit_search); hit != SG_NONE;
-         hit = hit_search_next(&event->cells, &hit_search)) {
-        SgRank gain;
-        if (hit_search_judge(&event->cells, &hit_search, hit, &gain)) {
-            const SgChild child = {sg_rank_add(candidate->rank, gain), parent, hit};
-            sg_best_k_offer(heap, child);
+    HitSearch *hit_search = &forward->hit_search;
+    open_windows(event, &forward->filter, hit_search, on_layer);
+    for (LaneSet searching = on_layer; any_lane(searching);) {
+        const LaneSet matching = match_next_hits(event, &forward->filter, hit_search, &searching);
+        FOR_LANES_IN (lane, matching) {
+            Search *search = &forward->searches[lane];
+            offer_child(self, memory, search,
+                        sg_rank_add(search->rank, GET(hit_search->gain, lane)),
+                        hit_search->row[lane], hit_search->scans.index[lane]);
         }
     }
-    if (candidate->on_edge ||
-        (candidate->holes < self->max_holes && candidate->holes_in_row < self->max_holes_in_row)) {
-        SgChild child = {candidate->rank, parent, SG_NONE};
-        child.rank.score -= candidate->on_edge ? 0.0f : self->hole_penalty;
-        sg_best_k_offer(heap, child);
+    FOR_LANES_IN (lane, on_layer) {
+        Search *search = &forward->searches[lane];
+        const bool on_edge = GET(forward->filter.crossing, lane).on_edge;
+        if (on_edge || (search->history.holes < self->max_holes &&
+                        search->history.holes_in_row < self->max_holes_in_row)) {
+            SgRank rank = search->rank;
+            rank.score -= on_edge ? 0.0f : self->hole_penalty;
+            offer_child(self, memory, search, rank, SG_NONE, SG_NONE);
+        }
     }
 }
 
-SG_METHOD_INLINE void make_candidate(const Event *event, Queue *queue, Search *search,
-                                     SgChild child, Candidate *candidate)
+/* Makes the children within `score_window` of the best one the candidates. */
+SG_METHOD_INLINE void next_generation(const Building *self, SearchMemory memory, Search *search)
 {
-    *candidate = search->live[child.parent];
-    candidate->rank = child.rank;
+    SgChild *children = memory.children + search->next;
+    uint32_t count = sg_minu(search->n_children, 1);
+    for (uint32_t k = 1; k < search->n_children; k++) {
+        if (children[k].rank.score >= children[0].rank.score - self->score_window) {
+            children[count++] = children[k];
+        }
+    }
+    const uint32_t before = search->now;
+    search->now = search->next;
+    search->next = before;
+    search->candidate = search->n_children = 0;
+    search->n_candidates = count;
+}
+
+/* Stores the lane's candidate as a parent, and starts the next one from its own parent. An only
+ * child, which is the usual case, needs neither copy. Returns false if none is left. */
+LANE_FUNCTION bool next_candidate(const Event *event, SearchMemory memory, Forward *forward,
+                                  int lane)
+{
+    const Building *self = event->self;
+    Filter *filter = &forward->filter;
+    Search *search = &forward->searches[lane];
+    const uint32_t own = search->now + search->candidate;
+    if (++search->candidate == search->n_candidates) {
+        next_generation(self, memory, search);
+        if (search->n_candidates == 0) {
+            return false;
+        }
+    }
+    const SgChild child = memory.children[search->now + search->candidate];
+    const uint32_t parent = search->next + child.parent;
+    SgCrossing crossing = GET(filter->crossing, lane);
+    if (parent != own || search->n_candidates > 1) {
+        const Parent stored = {GET(filter->state, lane), GET(filter->walk, lane), search->history,
+                               crossing.layer,           crossing.facing,         crossing.on_edge};
+        memory.parents[own] = stored;
+    }
+    if (parent != own) {
+        const Parent loaded = memory.parents[parent];
+        PUT(filter->state, lane, loaded.state);
+        PUT(filter->walk, lane, loaded.walk);
+        search->history = loaded.history;
+        crossing.layer = loaded.layer;
+        crossing.facing = loaded.facing;
+        crossing.on_edge = loaded.on_edge;
+    }
+    search->rank = child.rank;
     if (child.hit != SG_NONE) {
-        const Node node = {candidate->node, child.hit};
-        candidate->node = search->n_nodes;
-        search->nodes[search->n_nodes++] = node;
-        candidate->holes_in_row = 0;
-        filter_hit(event, queue, &candidate->state, child.hit,
-                   material_of(event, candidate->layer, 1), true);
-    } else if (!candidate->on_edge) {
-        candidate->holes++;
-        candidate->holes_in_row++;
-        sg_kalman_cross(&candidate->state, material_of(event, candidate->layer, 1),
-                        candidate->facing);
+        const Node node = {{crossing.layer, child.index}, search->history.node};
+        search->history.node = search->n_nodes++;
+        search->history.holes_in_row = 0;
+        memory.nodes[search->first_node + search->history.node] = node;
+        aim_at_hit(event, filter, lane, event->cells.sorted[child.index],
+                   material_of(self, crossing.layer, 1), true);
+        forward->with_hit |= lane_if(true, lane);
+    } else if (!crossing.on_edge) {
+        search->history.holes++;
+        search->history.holes_in_row++;
+        cross_layer(filter, lane, material_of(self, crossing.layer, 1), crossing.facing);
     }
+    return true;
 }
 
-SG_METHOD_INLINE void branch(const Event *event, Queue *queue, Search *search)
+/* One round. Lanes whose search has ended are no longer busy. Called by the whole warp. */
+SG_METHOD_INLINE void search_outwards(const Event *event, const Tracks *tracks, SearchMemory memory,
+                                      Forward *forward)
 {
-    const Building *self = event->self;
-    const uint32_t capacity = (uint32_t)self->candidates;
-    SgBestK best = {search->children, 0, capacity, (SgRanking)self->ranking};
-    for (uint32_t k = 0; k < search->n_live; k++) {
-        if (search->live[k].layer != SG_NONE) {
-            SgBestK own = {search->children + capacity, 0, capacity, best.ranking};
-            propose(event, &search->live[k], k, &own);
-            sg_best_k_merge(&best, &own);
-        }
+    branch(event, memory, forward, advance(event, tracks, forward));
+    forward->with_hit = 0;
+    FOR_LANES_IN (lane, forward->busy) {
+        forward->busy &= ~lane_if(!next_candidate(event, memory, forward, lane), lane);
     }
-    sg_best_k_sort(&best);
-    Candidate *next = search->next;
-    uint32_t n_next = 0;
-    for (uint32_t k = 0; k < best.count; k++) {
-        if (best.children[k].rank.score >= best.children[0].rank.score - self->score_window) {
-            make_candidate(event, queue, search, best.children[k], &next[n_next++]);
-        }
-    }
-    search->next = search->live;
-    search->live = next;
-    search->n_live = n_next;
-}
-
-SG_METHOD_INLINE void search_outwards(const Event *event, Queue *queue, Search *searches,
-                                      uint32_t count)
-{
-    for (bool is_busy = true; is_busy;) {
-        for (uint32_t i = 0; i < count; i++) {
-            advance(event, queue, &searches[i]);
-        }
-        queue_flush(queue);
-        is_busy = false;
-        for (uint32_t i = 0; i < count; i++) {
-            if (searches[i].n_live > 0) {
-                branch(event, queue, &searches[i]);
-                is_busy = is_busy || searches[i].n_live > 0;
-            }
-        }
-        queue_flush(queue);
+    if (any_lane(forward->with_hit)) {
+        move_and_update(&forward->filter, forward->with_hit, 0);
     }
 }
 

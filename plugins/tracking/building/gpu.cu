@@ -1,55 +1,36 @@
-/* A thread follows one seed at a time, and a block removes the duplicates of one event. */
-#include "plugins/tracking/building/building.h"
+/* A thread is one lane. In the two long steps, lanes take tracks from the whole batch as they
+ * become free, so that warps stay full, and the lanes' memory does not grow with the batch. */
+#include "plugins/tracking/building/backward.h"
+#include "plugins/tracking/building/forward.h"
+#include "plugins/tracking/building/tracks.h"
 #include "plugins/tracking/lib/hit_cells.cuh"
 
-/* A thread is one lane of its warp already, so nothing waits. */
-typedef void Queue;
-
-SG_METHOD_INLINE void queue_move(Queue *, SgKalman *state, float path, SgVec3 field)
-{
-    SgKalman moved = *state;
-    sg_kalman_move(&moved, path, field);
-    *state = moved;
-}
-
-SG_METHOD_INLINE void queue_hit(Queue *, SgKalman *state, const SgMeasurement *hit, SgVec3 field,
-                                SgMaterial material)
-{
-    SgKalman updated = *state;
-    sg_kalman_add_hit(&updated, hit, field, material);
-    *state = updated;
-}
-
-SG_METHOD_INLINE void queue_flush(Queue *)
-{
-}
-
-#include "plugins/tracking/building/tracks.h"
-
-enum { THREADS = 128, EVENT_THREADS = 1024 };
-/* Threads that have a workspace: about as many as the largest devices run at once. */
-#define MAX_FOLLOWERS 65536u
+enum {
+    THREADS = 128,
+    EVENT_THREADS = 1024,
+    BLOCKS_PER_SM = 4,
+    MAX_BLOCKS = 132 * BLOCKS_PER_SM, /* about as many as the largest devices run at once */
+    /* A round lasts as long as its slowest lane, so few tracks are spread over more warps. */
+    MIN_LANES = 4,
+};
 
 typedef struct {
-    uint32_t event, seed;
-} SeedIndex;
-
-typedef struct {
-    BatchCells cells;
+    HitCells cells;
     uint32_t *tallies; /* by event: rejected tracks, and duplicates */
-    /* By hit. */
+    /* By hit, in one piece of memory. */
     uint32_t *seed_owners;
     Claims claims;
     /* By seed. */
     SgRank *seed_ranks;
     uint32_t *seed_rows;
-    /* By followed seed, in the seeds' order. The hits of `built` are in no order. */
-    SgRows followed, built_hits;
-    SeedIndex *starts;
-    TrackList built;
+    /* By track. */
+    SgRows followed, track_hits;
+    Tracks tracks;
     uint32_t *rows, *items; /* in the output */
-    Workspace workspace;
-    uint32_t *n_taken; /* by build_tracks() so far */
+    /* By lane. */
+    SearchMemory search_memory;
+    uint32_t *lane_hits;
+    uint32_t *n_taken; /* the tracks that each of the two long steps has begun */
 } Work;
 
 /* The rest are its launch bounds. */
@@ -58,32 +39,23 @@ typedef struct {
         name(SgGpuBatch batch, const __grid_constant__ Building self,                              \
              const __grid_constant__ Work work)
 
-SG_METHOD_INLINE Event event_of(const Building *self, const Work *work, uint32_t index)
-{
-    const Event event = {self, cells_of_event(&work->cells, index), self->seeds.rows.offsets[index],
-                         self->seeds.items.offsets[index]};
-    return event;
-}
-
-SG_METHOD_INLINE TrackList built_of_event(const Work *work)
-{
-    const uint32_t first = sg_gpu_first(work->followed);
-    const TrackList *all = &work->built;
-    const TrackList built = {all->statuses + first, all->ranks + first, all->perigees + first,
-                             all->first_hits + first, all->hits};
-    return built;
-}
+/* Runs `track` over the tracks of this block's event, as numbered in the batch. */
+#define FOR_TRACKS(track)                                                                          \
+    for (uint32_t track = sg_gpu_first(work.followed) + blockIdx.x * blockDim.x + threadIdx.x,     \
+                  end = work.followed.offsets[sg_gpu_event() + 1];                                 \
+         track < end; track += gridDim.x * blockDim.x)
 
 BUILDING_KERNEL(judge_seeds, THREADS)
 {
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    const Event event = event_of(&self, &work, sg_gpu_event());
+    const Event event = event_of(&self, &work.cells, sg_gpu_event());
     SG_GPU_FOR_ROWS (seed, sg_gpu_count(self.seeds.rows)) {
-        SeedFit fit = {.seed = seed};
-        fit_seeds(&event, NULL, &fit, 1);
-        work.seed_ranks[sg_gpu_first(self.seeds.rows) + seed] = fit.rank;
+        Filter filter = {};
+        SeedFits fits = {};
+        fit_seeds(&event, &filter, &fits, load_seed(&event, &fits, 0, seed));
+        work.seed_ranks[sg_gpu_first(self.seeds.rows) + seed] = fits.rank;
     }
 }
 
@@ -92,10 +64,10 @@ BUILDING_KERNEL(claim_for_seeds, THREADS)
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    const Event event = event_of(&self, &work, sg_gpu_event());
+    const Event event = event_of(&self, &work.cells, sg_gpu_event());
     SG_GPU_FOR_ROWS (seed, sg_gpu_count(self.seeds.rows)) {
-        claim_seed_hits(&event, work.seed_ranks + sg_gpu_first(self.seeds.rows), seed,
-                        work.seed_owners + sg_gpu_first(self.hits.rows));
+        claim_hits(&self, work.seed_ranks + sg_gpu_first(self.seeds.rows), seed,
+                   seed_hits(&event, seed), 0, 1, work.seed_owners + sg_gpu_first(self.hits.rows));
     }
 }
 
@@ -104,11 +76,12 @@ BUILDING_KERNEL(clean_seeds, THREADS)
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    const Event event = event_of(&self, &work, sg_gpu_event());
+    const Event event = event_of(&self, &work.cells, sg_gpu_event());
     const uint32_t first = sg_gpu_first(self.seeds.rows);
     SG_GPU_FOR_ROWS (seed, sg_gpu_count(self.seeds.rows)) {
-        work.seed_rows[first + seed] = seed_is_needed(
-            &event, work.seed_ranks + first, seed, work.seed_owners + sg_gpu_first(self.hits.rows));
+        work.seed_rows[first + seed] =
+            seed_is_needed(&self, work.seed_ranks + first, seed, seed_hits(&event, seed),
+                           work.seed_owners + sg_gpu_first(self.hits.rows));
     }
 }
 
@@ -117,50 +90,167 @@ BUILDING_KERNEL(list_seeds, THREADS)
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    const uint32_t *places = work.seed_rows + sg_gpu_first(self.seeds.rows);
+    const uint32_t *rows = work.seed_rows + sg_gpu_first(self.seeds.rows);
     const uint32_t n_seeds = sg_gpu_count(self.seeds.rows);
     SG_GPU_FOR_ROWS (seed, n_seeds) {
-        if (places[seed] != (seed + 1 < n_seeds ? places[seed + 1] : sg_gpu_count(work.followed))) {
-            const SeedIndex start = {sg_gpu_event(), seed};
-            work.starts[sg_gpu_first(work.followed) + places[seed]] = start;
+        if (rows[seed] != (seed + 1 < n_seeds ? rows[seed + 1] : sg_gpu_count(work.followed))) {
+            Track *track = &work.tracks.rows[sg_gpu_first(work.followed) + rows[seed]];
+            track->event = sg_gpu_event();
+            track->seed = seed;
         }
     }
 }
 
-SG_METHOD_INLINE void build_track(SgGpuBatch batch, const Building *self, const Work *work,
-                                  uint32_t track)
-{
-    const Event event = event_of(self, work, work->starts[track].event);
-    SeedFit fit = {.seed = work->starts[track].seed};
-    Search search;
-    Refit refit = {};
-    use_workspace(self, work->workspace, blockIdx.x * blockDim.x + threadIdx.x, &search, &refit);
-    follow_seeds(&event, NULL, &fit, &search, &refit, 1);
-    const uint32_t size = finish_track(&event, &refit, &work->built, track);
-    const uint32_t first = size > 0 ? sg_gpu_claim(batch, work->built_hits, size) : SG_NONE;
-    if (first != SG_NONE) {
-        store_hits(&refit, &work->built, track, first);
-    }
-}
-
-/* Warps take seeds from the whole batch as they become free, so the number of workspaces does not
- * grow with the batch. */
-BUILDING_KERNEL(build_tracks, THREADS, 3)
+/* The fit is repeated, since to keep every seed's state would take too much memory. */
+BUILDING_KERNEL(start_tracks, THREADS)
 {
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    const uint32_t count = work.followed.offsets[batch.n_events];
+    const Event event = event_of(&self, &work.cells, sg_gpu_event());
+    FOR_TRACKS (track) {
+        Filter filter = {};
+        SeedFits fits = {};
+        fit_seeds(&event, &filter, &fits,
+                  load_seed(&event, &fits, 0, work.tracks.rows[track].seed));
+        store_seed(&event, &filter, &fits, 0, &work.tracks, track);
+        work.tracks.statuses[track] = TRACK_POOR;
+    }
+}
+
+/* A lane's part in sharing out the tracks of the batch. */
+typedef struct {
+    uint32_t count;
+    uint32_t n_lanes; /* that each warp uses */
+    uint32_t event;   /* of the lane's track */
+    bool has_track;   /* which may have ended, but has not been stored */
+    bool has_more;    /* the same in the whole warp */
+} Feeder;
+
+SG_METHOD_INLINE Feeder feeder_new(SgGpuBatch batch, const Work *work)
+{
+    const uint32_t count = work->followed.offsets[batch.n_events];
+    const uint32_t n_warps = gridDim.x * (THREADS / SG_WARP_SIZE);
+    const Feeder feeder = {count, min(max(count / n_warps + 1, MIN_LANES), SG_WARP_SIZE), 0, false,
+                           true};
+    return feeder;
+}
+
+/* Storing and loading tracks holds up the whole warp, so it waits until a quarter of its lanes are
+ * idle. */
+SG_METHOD_INLINE bool is_time_to_feed(const Feeder *feeder, LaneSet busy)
+{
+    const uint32_t n_busy = __popc(__ballot_sync(SG_WHOLE_WARP, busy != 0));
+    return n_busy == 0 || (feeder->has_more && (feeder->n_lanes - n_busy) * 4 >= feeder->n_lanes);
+}
+
+/* Called by the whole warp. Gives an idle lane its next track, or SG_NONE. */
+SG_METHOD_INLINE uint32_t take_track(Feeder *feeder, uint32_t *n_taken, LaneSet busy)
+{
     const uint32_t lane = threadIdx.x % SG_WARP_SIZE;
-    for (;;) {
-        const uint32_t first =
-            __shfl_sync(SG_WHOLE_WARP, lane == 0 ? atomicAdd(work.n_taken, SG_WARP_SIZE) : 0, 0);
-        if (first >= count) {
-            return;
+    const bool wants = busy == 0 && lane < feeder->n_lanes;
+    const uint32_t wanting = __ballot_sync(SG_WHOLE_WARP, wants), n_wanting = __popc(wanting);
+    const uint32_t first =
+        __shfl_sync(SG_WHOLE_WARP, lane == 0 ? atomicAdd(n_taken, n_wanting) : 0, 0);
+    const uint32_t track = first + __popc(wanting & ((1u << lane) - 1));
+    feeder->has_more = first + n_wanting < feeder->count;
+    return wants && track < feeder->count ? track : SG_NONE;
+}
+
+BUILDING_KERNEL(search_all, THREADS, BLOCKS_PER_SM)
+{
+    if (sg_gpu_stopped(batch)) {
+        return;
+    }
+    Feeder feeder = feeder_new(batch, &work);
+    Forward forward = {};
+    while (feeder.has_more || any_lane(feeder.has_track)) {
+        if (is_time_to_feed(&feeder, forward.busy)) {
+            if (feeder.has_track && !forward.busy) {
+                const Event event = event_of(&self, &work.cells, feeder.event);
+                finish_search(&event, &work.tracks, work.search_memory, &forward.searches[0]);
+            }
+            const uint32_t track = take_track(&feeder, &work.n_taken[0], forward.busy);
+            if (track != SG_NONE) {
+                feeder.event = work.tracks.rows[track].event;
+                start_search(&self, &work.tracks, &forward, 0, blockIdx.x * THREADS + threadIdx.x,
+                             track);
+            }
+            feeder.has_track = forward.busy;
         }
-        if (first + lane < count) {
-            build_track(batch, &self, &work, first + lane);
+        const Event event = event_of(&self, &work.cells, feeder.event);
+        search_outwards(&event, &work.tracks, work.search_memory, &forward);
+    }
+}
+
+BUILDING_KERNEL(refit_all, THREADS, BLOCKS_PER_SM)
+{
+    if (sg_gpu_stopped(batch)) {
+        return;
+    }
+    uint32_t *lane_hits =
+        work.lane_hits + (size_t)(blockIdx.x * THREADS + threadIdx.x) * max_track_hits(&self);
+    Feeder feeder = feeder_new(batch, &work);
+    Backward backward = {};
+    while (feeder.has_more || any_lane(feeder.has_track)) {
+        if (is_time_to_feed(&feeder, backward.busy)) {
+            const uint32_t size =
+                feeder.has_track && !backward.busy ? hits_to_store(&self, &backward.refits[0]) : 0;
+            const uint32_t first_hit =
+                size > 0 ? sg_gpu_claim(batch, work.track_hits, size) : SG_NONE;
+            if (first_hit != SG_NONE) {
+                const HitCells cells = cells_of_event(&work.cells, feeder.event);
+                finish_refit(&cells, &work.tracks, &backward, 0, first_hit);
+            }
+            const uint32_t track = take_track(&feeder, &work.n_taken[1], backward.busy);
+            if (track != SG_NONE && work.tracks.rows[track].n_known > 0) {
+                feeder.event = work.tracks.rows[track].event;
+                start_refit(&work.tracks, &backward, 0, lane_hits, track);
+            }
+            feeder.has_track = backward.busy;
         }
+        const Event event = event_of(&self, &work.cells, feeder.event);
+        fit_inwards(&event, &work.tracks, &backward);
+    }
+}
+
+SG_METHOD_INLINE Claims claims_of_event(const Work *work)
+{
+    const uint32_t first = sg_gpu_first(work->cells.rows);
+    const Claims claims = {work->claims.claimants + first, work->claims.keepers + first};
+    return claims;
+}
+
+BUILDING_KERNEL(find_perigees, THREADS)
+{
+    if (sg_gpu_stopped(batch)) {
+        return;
+    }
+    FOR_TRACKS (track) {
+        find_perigee(&self, &work.tracks, track);
+    }
+}
+
+/* The first round of the removal of duplicates decides most tracks, so it has two whole grids. */
+BUILDING_KERNEL(claim_for_tracks, THREADS)
+{
+    if (sg_gpu_stopped(batch)) {
+        return;
+    }
+    SG_GPU_FOR_ROWS (member, CLAIM_TEAM * sg_gpu_count(work.followed)) {
+        make_claims(&self, &work.tracks, sg_gpu_first(work.followed) + member / CLAIM_TEAM,
+                    claims_of_event(&work));
+    }
+}
+
+BUILDING_KERNEL(settle_tracks, THREADS)
+{
+    if (sg_gpu_stopped(batch)) {
+        return;
+    }
+    SG_GPU_FOR_ROWS (member, CLAIM_TEAM * sg_gpu_count(work.followed)) {
+        settle_claims(&self, &work.tracks, sg_gpu_first(work.followed) + member / CLAIM_TEAM,
+                      claims_of_event(&work));
     }
 }
 
@@ -169,25 +259,32 @@ BUILDING_KERNEL(remove_duplicates, EVENT_THREADS)
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    const Event event = event_of(&self, &work, sg_gpu_event());
-    const TrackList built = built_of_event(&work);
-    const uint32_t first_hit = sg_gpu_first(self.hits.rows), count = sg_gpu_count(work.followed);
-    const Claims claims = {work.claims.claimants + first_hit, work.claims.keepers + first_hit};
-    bool is_busy;
-    do {
-        SG_GPU_FOR_ROWS (track, count) {
-            withdraw_claims(&built, track, claims);
+    const Claims claims = claims_of_event(&work);
+    uint32_t *contested = work.rows + sg_gpu_first(work.followed);
+    __shared__ uint32_t n_contested;
+    if (threadIdx.x == 0) {
+        n_contested = 0;
+    }
+    __syncthreads();
+    FOR_TRACKS (track) {
+        if (work.tracks.statuses[track] == TRACK_CONTESTED) {
+            contested[atomicAdd(&n_contested, 1)] = track;
+        }
+    }
+    for (bool is_busy = true; __syncthreads_or(is_busy);) {
+        SG_GPU_FOR_ROWS (member, CLAIM_TEAM * n_contested) {
+            withdraw_claims(&work.tracks, contested[member / CLAIM_TEAM], claims);
         }
         __syncthreads();
-        SG_GPU_FOR_ROWS (track, count) {
-            make_claims(&event, &built, track, claims);
+        SG_GPU_FOR_ROWS (member, CLAIM_TEAM * n_contested) {
+            make_claims(&self, &work.tracks, contested[member / CLAIM_TEAM], claims);
         }
         __syncthreads();
         is_busy = false;
-        SG_GPU_FOR_ROWS (track, count) {
-            is_busy |= settle_claims(&event, &built, track, claims);
+        SG_GPU_FOR_ROWS (member, CLAIM_TEAM * n_contested) {
+            is_busy |= settle_claims(&self, &work.tracks, contested[member / CLAIM_TEAM], claims);
         }
-    } while (__syncthreads_or(is_busy));
+    }
 }
 
 BUILDING_KERNEL(place_tracks, EVENT_THREADS)
@@ -195,15 +292,14 @@ BUILDING_KERNEL(place_tracks, EVENT_THREADS)
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    const TrackList built = built_of_event(&work);
     const uint32_t first = sg_gpu_first(work.followed), count = sg_gpu_count(work.followed);
     uint32_t n_rejected = 0, n_duplicates = 0;
-    SG_GPU_FOR_ROWS (track, count) {
-        const bool is_kept = built.statuses[track] == TRACK_KEPT;
-        work.rows[first + track] = is_kept;
-        work.items[first + track] = is_kept ? built.ranks[track].n_hits : 0;
-        n_rejected += built.statuses[track] == TRACK_REJECTED;
-        n_duplicates += built.statuses[track] == TRACK_DUPLICATE;
+    FOR_TRACKS (track) {
+        const uint8_t status = work.tracks.statuses[track];
+        work.rows[track] = status == TRACK_KEPT;
+        work.items[track] = status == TRACK_KEPT ? work.tracks.ranks[track].n_hits : 0;
+        n_rejected += status == TRACK_REJECTED;
+        n_duplicates += status == TRACK_DUPLICATE;
     }
     sg_block_scan(n_rejected, &n_rejected);
     sg_block_scan(n_duplicates, &n_duplicates);
@@ -221,55 +317,55 @@ BUILDING_KERNEL(write_outputs, THREADS)
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    const TrackList built = built_of_event(&work);
-    const uint32_t first = sg_gpu_first(work.followed), count = sg_gpu_count(work.followed);
     if (blockIdx.x == 0 && threadIdx.x == 0) {
         const uint32_t row = sg_gpu_first(self.counts.rows);
-        self.counts.seeds[row] = count;
+        self.counts.seeds[row] = sg_gpu_count(work.followed);
         self.counts.rejected[row] = work.tallies[2 * sg_gpu_event()];
         self.counts.duplicates[row] = work.tallies[2 * sg_gpu_event() + 1];
     }
-    SG_GPU_FOR_ROWS (track, count) {
-        if (built.statuses[track] == TRACK_KEPT) {
-            const uint32_t row = sg_gpu_first(self.tracks.rows) + work.rows[first + track];
-            const uint32_t item = work.items[first + track];
-            write_track(&self, &built, track, row, sg_gpu_first(self.tracks.items) + item);
-            self.tracks.first_item[row] = item;
+    FOR_TRACKS (track) {
+        if (work.tracks.statuses[track] == TRACK_KEPT) {
+            const uint32_t row = sg_gpu_first(self.tracks.rows) + work.rows[track];
+            write_track(&self, &work.tracks, track, row,
+                        sg_gpu_first(self.tracks.items) + work.items[track]);
+            self.tracks.first_item[row] = work.items[track];
         }
     }
 }
 
-static uint32_t count_follower_blocks(SgRows followed)
+/* For the two long steps. Lanes index their nodes with 32 bits. */
+static uint32_t count_lane_blocks(const Building *self, SgRows followed)
 {
-    return sg_minu(followed.capacity / THREADS + 1, MAX_FOLLOWERS / THREADS);
+    const uint32_t lane_nodes = (uint32_t)self->candidates * (self->tracker.n_layers + 2);
+    const uint32_t most = sg_minu(MAX_BLOCKS, (1u << 24) / THREADS / lane_nodes + 1);
+    return sg_minu(followed.capacity / (THREADS / SG_WARP_SIZE * MIN_LANES) + 1, most);
 }
 
 /* Also enqueues the sort of the hits. */
 static Work work_for(const Building *self, SgCall *call)
 {
     const size_t n_events = call->gpu.n_events;
-    const uint32_t n_hits = self->hits.rows.capacity, n_seeds = self->seeds.rows.capacity;
+    const size_t n_hits = self->hits.rows.capacity, n_seeds = self->seeds.rows.capacity;
     const SgRows followed = sg_gpu_scratch_rows(call);
-    const SgRows built_hits = sg_gpu_scratch_rows(call);
-    const uint32_t n_tracks = followed.capacity;
-    const BatchCells cells = sort_batch_into_cells(call, &self->tracker, &self->hits, &self->mask);
+    const SgRows track_hits = sg_gpu_scratch_rows(call);
+    const size_t n_lanes = (size_t)count_lane_blocks(self, followed) * THREADS;
+    const HitCells cells = sort_batch_into_cells(call, &self->tracker, &self->hits, &self->mask);
+    uint32_t *owners = SG_SCRATCH(call, uint32_t, 3 * n_hits);
     const Work work = {
         .cells = cells,
         .tallies = SG_SCRATCH(call, uint32_t, 2 * n_events),
-        .seed_owners = SG_SCRATCH(call, uint32_t, n_hits),
-        .claims = {cells.cell_of, SG_SCRATCH(call, uint32_t, n_hits)},
+        .seed_owners = owners,
+        .claims = {owners + n_hits, owners + 2 * n_hits},
         .seed_ranks = SG_SCRATCH(call, SgRank, n_seeds),
         .seed_rows = SG_SCRATCH(call, uint32_t, n_seeds),
         .followed = followed,
-        .built_hits = built_hits,
-        .starts = SG_SCRATCH(call, SeedIndex, n_tracks),
-        .built = {SG_SCRATCH(call, uint8_t, n_tracks), SG_SCRATCH(call, SgRank, n_tracks),
-                  SG_SCRATCH(call, SgPerigee, n_tracks), SG_SCRATCH(call, uint32_t, n_tracks),
-                  SG_SCRATCH(call, uint32_t, built_hits.capacity)},
-        .rows = SG_SCRATCH(call, uint32_t, n_tracks),
-        .items = SG_SCRATCH(call, uint32_t, n_tracks),
-        .workspace = workspace_for(self, call, (size_t)count_follower_blocks(followed) * THREADS),
-        .n_taken = SG_SCRATCH(call, uint32_t, 1),
+        .track_hits = track_hits,
+        .tracks = tracks_new(self, call, followed.capacity, followed.capacity, track_hits.capacity),
+        .rows = SG_SCRATCH(call, uint32_t, followed.capacity),
+        .items = SG_SCRATCH(call, uint32_t, followed.capacity),
+        .search_memory = search_memory_new(self, call, n_lanes),
+        .lane_hits = SG_SCRATCH(call, uint32_t, n_lanes * max_track_hits(self)),
+        .n_taken = SG_SCRATCH(call, uint32_t, 2),
     };
     return work;
 }
@@ -283,10 +379,12 @@ SG_METHOD(building_gpu)
     }
     const dim3 events = sg_gpu_event_grid(call);
     const dim3 seeds = sg_gpu_row_grid(call, self->seeds.rows, THREADS);
-    const size_t word_per_hit = sizeof(uint32_t) * self->hits.rows.capacity;
-    sg_gpu_fill_bytes(call, work.n_taken, 0, sizeof(uint32_t));
-    sg_gpu_fill_bytes(call, work.seed_owners, 0xff, word_per_hit);
-    sg_gpu_fill_bytes(call, work.claims.keepers, 0xff, word_per_hit);
+    const dim3 tracks = sg_gpu_row_grid(call, work.followed, THREADS);
+    const dim3 teams = sg_gpu_row_grid(call, work.followed, THREADS / CLAIM_TEAM);
+    const dim3 lanes = count_lane_blocks(self, work.followed);
+    sg_gpu_fill_bytes(call, work.n_taken, 0, 2 * sizeof(uint32_t));
+    sg_gpu_fill_bytes(call, work.seed_owners, 0xff,
+                      3 * sizeof(uint32_t) * self->hits.rows.capacity);
 
     SG_LAUNCH(judge_seeds, seeds, THREADS, call, *self, work);
     SG_LAUNCH(claim_for_seeds, seeds, THREADS, call, *self, work);
@@ -294,10 +392,15 @@ SG_METHOD(building_gpu)
     sg_gpu_place_rows(call, work.seed_rows, self->seeds.rows, work.followed);
     SG_LAUNCH(list_seeds, seeds, THREADS, call, *self, work);
 
-    SG_LAUNCH(build_tracks, count_follower_blocks(work.followed), THREADS, call, *self, work);
+    SG_LAUNCH(start_tracks, tracks, THREADS, call, *self, work);
+    SG_LAUNCH(search_all, lanes, THREADS, call, *self, work);
+    SG_LAUNCH(refit_all, lanes, THREADS, call, *self, work);
+
+    SG_LAUNCH(find_perigees, tracks, THREADS, call, *self, work);
+    SG_LAUNCH(claim_for_tracks, teams, THREADS, call, *self, work);
+    SG_LAUNCH(settle_tracks, teams, THREADS, call, *self, work);
     SG_LAUNCH(remove_duplicates, events, EVENT_THREADS, call, *self, work);
     SG_LAUNCH(place_tracks, events, EVENT_THREADS, call, *self, work);
-    SG_LAUNCH(write_outputs, sg_gpu_row_grid(call, work.followed, THREADS), THREADS, call, *self,
-              work);
+    SG_LAUNCH(write_outputs, tracks, THREADS, call, *self, work);
     return sg_gpu_enqueued(call);
 }

@@ -37,6 +37,7 @@ static SgStatus prepare(void *module, SgCall *call)
     }
     self->var_tip =
         sg_square(sg_maxf(beam->sigma_x[0], beam->sigma_y[0])) + sg_square(self->tip_sigma);
+    self->n_sigmas = sqrtf(self->chi2_max);
     self->pipe = (SgBeamPipe){self->beam_pipe_radius,
                               sg_material(self->beam_pipe_material, 0.0f).scattering};
     return prepare_field(self, call);
@@ -86,8 +87,9 @@ static const SgParam params[] = {
              .help = "Fewest hits of a track"),
     SG_PARAM(Building, score_min, .value = 5,
              .help = "Least score of a track, before and after its final fit"),
-    SG_PARAM(Building, high_purity_score, .value = 15,
-             .help = "Tracks with at least this score have high purity; the others are loose"),
+    SG_PARAM(Building, tight_score, .value = 10,
+             .help = "Least score of a tight track of up to 2 GeV; it must also have a good fit"),
+    SG_PARAM(Building, high_purity_score, .value = 15, .help = "The same for high purity"),
     SG_PARAM(Building, max_shared, .value = 0.25, .min = 0, .max = 1,
              .help = "Drop a track if more than this share of its hits are on better tracks"),
     {0},

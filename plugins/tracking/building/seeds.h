@@ -1,155 +1,150 @@
-/* Fits seeds, and drops those that share too many hits with a better one. */
+/* Fits seeds, one in each lane. */
 #ifndef PLUGINS_TRACKING_BUILDING_SEEDS_H
 #define PLUGINS_TRACKING_BUILDING_SEEDS_H
 
-#include "plugins/tracking/building/event.h"
+#include "plugins/tracking/building/filter.h"
+
+/* The circle from which a fit starts passes through `start`, `middle` and the last hit. */
+typedef struct {
+    SgVec3 start, middle, field;
+    SgMeasurement first, last;
+} SeedPoints;
 
 typedef struct {
-    SgKalman state; /* at the last hit */
-    SgRank rank;    /* without hits if the seed is refused */
-    uint32_t seed;
-    const uint32_t *hits;
-    uint32_t size;
-    float first_qpt; /* of the circle from which the fit starts, without sign */
-} SeedFit;
+    IN_LANES(SeedPoints, points);
+    IN_LANES(SgLayerShape, shape);
+    IN_LANES(SgRank, rank); /* without hits if the seed is refused */
+    float first_qpt[LANES]; /* of that circle, without sign */
+    uint32_t size[LANES], hits_in_ring[LANES];
+    const uint32_t *hits[LANES];
+} SeedFits;
 
 SG_METHOD_INLINE const uint32_t *seed_hits(const Event *event, uint32_t seed)
 {
     const SgNtupletsIn *seeds = &event->self->seeds;
-    return seeds->hits + event->first_seed_item + seeds->first_item[event->first_seed + seed];
+    return seeds->hits + first_row_of(seeds->items, event->index) +
+           seeds->first_item[first_row_of(seeds->rows, event->index) + seed];
 }
 
-SG_METHOD_INLINE void start_seed_fit(const Event *event, SeedFit *fit)
+SG_METHOD_INLINE uint32_t seed_size(const Event *event, uint32_t seed)
+{
+    return event->self->seeds.n_hits[first_row_of(event->self->seeds.rows, event->index) + seed];
+}
+
+SG_METHOD_INLINE CellHit seed_hit(const Event *event, const uint32_t *rows, uint32_t k)
+{
+    return hit_at(&event->cells, index_of(&event->cells, rows[k]));
+}
+
+/* Returns false if the seed cannot be fitted. */
+LANE_FUNCTION bool load_seed(const Event *event, SeedFits *fits, int lane, uint32_t seed)
 {
     const Building *self = event->self;
     const SgRank nothing = {0, 0.0f, 0.0f};
-    fit->rank = nothing;
-    fit->hits = seed_hits(event, fit->seed);
-    fit->size = self->seeds.n_hits[event->first_seed + fit->seed];
-    if (fit->size < 3 || self->seeds.duplicate[event->first_seed + fit->seed]) {
-        fit->size = 0;
-        return;
+    const uint32_t *hits = fits->hits[lane] = seed_hits(event, seed);
+    const uint32_t size = fits->size[lane] = seed_size(event, seed);
+    PUT(fits->rank, lane, nothing);
+    if (size < 3 || self->seeds.duplicate[first_row_of(self->seeds.rows, event->index) + seed]) {
+        return false;
     }
-    const SgMeasurement first = measurement_of(&event->cells, fit->hits[0]);
-    const SgMeasurement last = measurement_of(&event->cells, fit->hits[fit->size - 1]);
-    const SgVec3 start = self->beam_constraint ? sg_vec3(0, 0, 0) : first.at;
-    const uint32_t middle = fit->hits[(fit->size - 1) / 2];
+    SeedPoints points = {sg_vec3(0, 0, 0), seed_hit(event, hits, (size - 1) / 2).at,
+                         self->central_field,
+                         measurement_of(&event->cells, seed_hit(event, hits, 0)),
+                         measurement_of(&event->cells, seed_hit(event, hits, size - 1))};
+    if (!self->beam_constraint) {
+        points.start = points.first.at;
+        points.field = field_at(self, points.start);
+    }
+    PUT(fits->points, lane, points);
+    return true;
+}
+
+/* `var_tip` is that of the beam constraint, or negative without one. */
+LANE_FUNCTION void start_fit(Filter *filter, SeedFits *fits, int lane, float var_tip,
+                             SgBeamPipe pipe)
+{
+    const SeedPoints points = GET(fits->points, lane);
     const SgHelix helix =
-        sg_helix_through(start, position_of(&event->cells, middle), last.at,
-                         self->beam_constraint ? self->central_field : field_at(event, start));
-    fit->first_qpt = fabsf(helix.qpt);
-    const float var_free = 100.0f * sg_minf(first.var_u, first.var_v);
-    fit->state =
-        sg_kalman_start(helix, &first, &last, self->beam_constraint ? self->var_tip : var_free);
-    if (self->beam_constraint) {
-        sg_kalman_add_pipe(&fit->state, self->pipe);
-    }
+        sg_helix_through(points.start, points.middle, points.last.at, points.field);
+    const float var_free = 100.0f * sg_minf(points.first.var_u, points.first.var_v);
+    SgKalman state =
+        sg_kalman_start(helix, &points.first, &points.last, var_tip < 0.0f ? var_free : var_tip);
+    sg_kalman_add_pipe(&state, pipe);
+    fits->first_qpt[lane] = fabsf(helix.qpt);
+    PUT(filter->state, lane, state);
 }
 
-SG_METHOD_INLINE void filter_seed_hit(const Event *event, Queue *queue, SeedFit *fit, uint32_t k)
+LANE_FUNCTION void aim_at_seed_hit(const Event *event, Filter *filter, SeedFits *fits, int lane,
+                                   uint32_t k)
 {
-    SgMaterial material = material_of(event, layer_of(&event->cells, fit->hits[k]), 1);
-    material.min_qpt = fit->first_qpt;
-    filter_hit(event, queue, &fit->state, fit->hits[k], material, false);
-}
-
-SG_METHOD_INLINE bool passes_seed_cuts(const Building *self, const SeedFit *fit)
-{
-    const SgHelix *helix = &fit->state.helix;
-    const bool moves_outwards = sg_helix_along(helix, helix->at) > 0.0f;
-    return moves_outwards && fit->rank.score >= self->seed_score_min &&
-           fabsf(helix->qpt) * self->pt_min <= 1.0f;
-}
-
-/* Updates the rank after hit k. The first two hits only define the track, so they add no score. */
-SG_METHOD_INLINE void judge_seed_hit(const Event *event, SeedFit *fit, uint32_t k)
-{
-    const SgKalman *state = &fit->state;
-    const SgMatch match = {state->chi2 - fit->rank.chi2, state->area2, state->facing};
-    const uint32_t hit = fit->hits[k];
-    fit->rank.n_hits++;
-    fit->rank.chi2 = state->chi2;
+    const CellHit hit = seed_hit(event, fits->hits[lane], k);
+    const uint32_t layer = hit.ring / LAYER_RINGS;
+    SgMaterial material = material_of(event->self, layer, 1);
+    material.min_qpt = fits->first_qpt[lane];
+    aim_at_hit(event, filter, lane, hit, material, false);
     if (k >= 2) {
-        fit->rank.score +=
-            sg_match_score(match, density_at(&event->cells, layer_of(&event->cells, hit),
-                                             position_of(&event->cells, hit)));
-    }
-    if (!(match.chi2 < event->self->chi2_max && match.area2 > 0.0f) ||
-        (k + 1 == fit->size && !passes_seed_cuts(event->self, fit))) {
-        fit->rank.n_hits = fit->size = 0;
+        PUT(fits->shape, lane, event->cells.layers[layer].shape);
+        fits->hits_in_ring[lane] = hits_in_ring(&event->cells, hit.ring);
     }
 }
 
-/* Fits the seeds that `fits` name. */
-SG_METHOD_INLINE void fit_seeds(const Event *event, Queue *queue, SeedFit *fits, uint32_t count)
+typedef struct {
+    float chi2_max, score_min, pt_min;
+} SeedCuts;
+
+/* Updates the rank after hit k, and flags a seed that has more hits to fit. The first two hits only
+ * define the track, so they add no score. */
+LANE_FUNCTION void judge_seed_hit(Filter *filter, SeedFits *fits, LaneSet set, int lane, uint32_t k,
+                                  SeedCuts cuts)
 {
-    uint32_t longest = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        start_seed_fit(event, &fits[i]);
-        longest = sg_maxu(longest, fits[i].size);
-    }
-    for (uint32_t k = 0; k < longest; k++) {
-        for (uint32_t i = 0; i < count; i++) {
-            if (k < fits[i].size) {
-                filter_seed_hit(event, queue, &fits[i], k);
-            }
+    const SgKalman state = GET(filter->state, lane);
+    const SgLayerShape shape = GET(fits->shape, lane);
+    SgRank rank = GET(fits->rank, lane);
+    const SgMatch match = {state.chi2 - rank.chi2, state.area2, state.facing};
+    const float gain = sg_match_score(
+        match, density_at(&shape, GET(filter->hit, lane).at, fits->hits_in_ring[lane]));
+    rank.chi2 = state.chi2;
+    rank.score += k >= 2 ? gain : 0.0f;
+    const int has_more = k + 1 < fits->size[lane];
+    const int passes_cuts = (int)(sg_helix_along(&state.helix, state.helix.at) > 0.0f) &
+                            (rank.score >= cuts.score_min) &
+                            (fabsf(state.helix.qpt) * cuts.pt_min <= 1.0f);
+    const int is_good =
+        (int)(match.chi2 < cuts.chi2_max) & (match.area2 > 0.0f) & (has_more | passes_cuts);
+    rank.n_hits = is_good ? k + 1 : 0;
+    PUT_IF(set, fits->rank, lane, rank);
+    filter->flags[lane] = -(is_good & has_more);
+}
+
+/* Fits the loaded seeds of `set` from the inside out. */
+SG_METHOD_INLINE void fit_seeds(const Event *event, Filter *filter, SeedFits *fits, LaneSet set)
+{
+    const Building *self = event->self;
+    const SeedCuts cuts = {self->chi2_max, self->seed_score_min, self->pt_min};
+    const float var_tip = self->beam_constraint ? self->var_tip : -1.0f;
+    const SgBeamPipe pipe = {self->pipe.radius,
+                             self->beam_constraint ? self->pipe.scattering : 0.0f};
+    COMPUTE(lane, set, start_fit(filter, fits, lane, var_tip, pipe));
+    for (uint32_t k = 0; set != 0; k++) {
+        FOR_LANES_IN (lane, set) {
+            aim_at_seed_hit(event, filter, fits, lane, k);
         }
-        queue_flush(queue);
-        for (uint32_t i = 0; i < count; i++) {
-            if (k < fits[i].size) {
-                judge_seed_hit(event, &fits[i], k);
-            }
-        }
+        move_and_update(filter, set, 0);
+        COMPUTE(lane, set, judge_seed_hit(filter, fits, set, lane, k, cuts));
+        set = lanes_with(set, filter->flags);
     }
 }
 
-/* ---- Claims: each hit goes to the best of the seeds, or tracks, that have it ---- */
-
-SG_METHOD_INLINE bool outranks(const Event *event, const SgRank *ranks, uint32_t a, uint32_t b)
+/* Hands a fitted seed to the search outwards. */
+LANE_FUNCTION void store_seed(const Event *event, const Filter *filter, const SeedFits *fits,
+                              int lane, const Tracks *tracks, uint32_t index)
 {
-    const int order = sg_rank_compare((SgRanking)event->self->ranking, ranks[a], ranks[b]);
-    return order != 0 ? order > 0 : a < b;
-}
-
-/* `owners` has SG_NONE for a hit that nobody has claimed. */
-SG_METHOD_INLINE void claim_hits(const Event *event, const SgRank *ranks, uint32_t claimant,
-                                 const uint32_t *hits, uint32_t count, uint32_t *owners)
-{
-    for (uint32_t k = 0; k < count; k++) {
-        uint32_t expected = SG_NONE;
-        for (;;) {
-            const uint32_t owner = sg_atomic_swap_if(&owners[hits[k]], expected, claimant);
-            if (owner == expected || !outranks(event, ranks, claimant, owner)) {
-                break;
-            }
-            expected = owner;
-        }
-    }
-}
-
-SG_METHOD_INLINE void claim_seed_hits(const Event *event, const SgRank *ranks, uint32_t seed,
-                                      uint32_t *owners)
-{
-    claim_hits(event, ranks, seed, seed_hits(event, seed), ranks[seed].n_hits, owners);
-}
-
-/* False for a refused seed, and for one that lost too many of its hits to one other seed. */
-SG_METHOD_INLINE bool seed_is_needed(const Event *event, const SgRank *ranks, uint32_t seed,
-                                     const uint32_t *owners)
-{
-    const uint32_t *hits = seed_hits(event, seed);
-    const uint32_t size = ranks[seed].n_hits;
-    for (uint32_t k = 0; k < size; k++) {
-        const uint32_t owner = owners[hits[k]];
-        uint32_t lost = owner != seed;
-        for (uint32_t later = k + 1; later < size && owner != seed; later++) {
-            lost += owners[hits[later]] == owner;
-        }
-        if (lost > (uint32_t)event->self->seed_max_shared) {
-            return false;
-        }
-    }
-    return size > 0;
+    Track *track = &tracks->rows[index];
+    const SgKalman state = track->state = GET(filter->state, lane);
+    track->last_layer = seed_hit(event, fits->hits[lane], fits->size[lane] - 1).ring / LAYER_RINGS;
+    track->inwards =
+        sg_walk_from(&event->self->tracker.layers, &state.helix, track->last_layer, -1);
+    tracks->ranks[index] = GET(fits->rank, lane);
 }
 
 #endif

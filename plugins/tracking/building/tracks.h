@@ -1,166 +1,43 @@
-/* From seeds to finished tracks, and the removal of duplicates among them. */
+/* A fitted track's parameters at the beam line, and its row in the output. */
 #ifndef PLUGINS_TRACKING_BUILDING_TRACKS_H
 #define PLUGINS_TRACKING_BUILDING_TRACKS_H
 
-#include "plugins/tracking/building/backward.h"
+#include "plugins/tracking/building/claims.h"
 
-typedef enum {
-    TRACK_POOR,      /* too few hits, or too low a score */
-    TRACK_REJECTED,  /* its fit failed */
-    TRACK_CONTESTED, /* not yet compared with all better ones */
-    TRACK_WON,       /* kept, but its hits are not yet marked as taken */
-    TRACK_KEPT,
-    TRACK_DUPLICATE,
-} TrackStatus;
-
-/* What the followed seeds of an event gave, row for row. */
-typedef struct {
-    uint8_t *statuses;
-    SgRank *ranks;
-    SgPerigee *perigees;
-    uint32_t *first_hits;
-    uint32_t *hits; /* each track's from the inside out */
-} TrackList;
-
-/* Memory for `count` seeds that are followed at the same time. */
-typedef struct {
-    Candidate *candidates;
-    SgChild *children;
-    Node *nodes;
-    KnownHit *known;
-    uint32_t *hits;
-} Workspace;
-
-static inline Workspace workspace_for(const Building *self, SgCall *call, size_t count)
+SG_METHOD_INLINE void find_perigee(const Building *self, const Tracks *tracks, uint32_t track)
 {
-    const size_t k = (size_t)self->candidates;
-    const Workspace workspace = {SG_SCRATCH(call, Candidate, count * 2 * k),
-                                 SG_SCRATCH(call, SgChild, count * 2 * k),
-                                 SG_SCRATCH(call, Node, count * k * self->tracker.n_layers),
-                                 SG_SCRATCH(call, KnownHit, count * self->tracker.n_layers),
-                                 SG_SCRATCH(call, uint32_t, count * max_track_hits(self))};
-    return workspace;
-}
-
-SG_METHOD_INLINE void use_workspace(const Building *self, Workspace workspace, size_t index,
-                                    Search *search, Refit *refit)
-{
-    const size_t k = (size_t)self->candidates;
-    search->live = workspace.candidates + index * 2 * k;
-    search->next = search->live + k;
-    search->children = workspace.children + index * 2 * k;
-    search->nodes = workspace.nodes + index * k * self->tracker.n_layers;
-    refit->known = workspace.known + index * self->tracker.n_layers;
-    refit->hits = workspace.hits + index * max_track_hits(self);
-}
-
-/* Follows the seeds that `fits` name, all of which have passed fit_seeds() before. */
-SG_METHOD_INLINE void follow_seeds(const Event *event, Queue *queue, SeedFit *fits,
-                                   Search *searches, Refit *refits, uint32_t count)
-{
-    fit_seeds(event, queue, fits, count);
-    for (uint32_t i = 0; i < count; i++) {
-        start_search(event, &searches[i], &fits[i]);
-    }
-    search_outwards(event, queue, searches, count);
-    for (uint32_t i = 0; i < count; i++) {
-        start_refit(event, &refits[i], &searches[i], &fits[i]);
-    }
-    fit_inwards(event, queue, refits, count);
-}
-
-/* Stores all but the hits, and returns how many of those to store. */
-SG_METHOD_INLINE uint32_t finish_track(const Event *event, Refit *refit, const TrackList *built,
-                                       uint32_t track)
-{
-    const Building *self = event->self;
-    built->statuses[track] = TRACK_POOR;
-    if (refit->n_hits < (uint32_t)self->hits_min || !(refit->score >= self->score_min)) {
-        return 0;
-    }
-    const SgRank rank = {refit->n_hits, refit->state.chi2, refit->score};
-    const SgPerigee perigee = sg_kalman_perigee(&refit->state, self->central_field, self->pipe);
-    if (!sg_perigee_is_valid(&perigee) || !sg_is_finite(rank.chi2) || rank.chi2 < 0.0f) {
-        built->statuses[track] = TRACK_REJECTED;
-        return 0;
-    }
-    built->statuses[track] = TRACK_CONTESTED;
-    built->ranks[track] = rank;
-    built->perigees[track] = perigee;
-    return rank.n_hits;
-}
-
-SG_METHOD_INLINE void store_hits(const Refit *refit, const TrackList *built, uint32_t track,
-                                 uint32_t first)
-{
-    built->first_hits[track] = first;
-    for (uint32_t k = 0; k < refit->n_hits; k++) {
-        built->hits[first + k] = refit->hits[refit->n_hits - 1 - k];
-    }
-}
-
-/* ---- Duplicates ----
- *
- * The result is that of going through the tracks from the best to the worst, and keeping each that
- * shares few enough hits with those kept. It is reached in rounds of three steps, each of which
- * takes all tracks in any order. A round decides at least the best track that is contested. */
-
-/* By hit: the best contested track that has it, and the best kept one; at first SG_NONE. */
-typedef struct {
-    uint32_t *claimants, *keepers;
-} Claims;
-
-SG_METHOD_INLINE void withdraw_claims(const TrackList *built, uint32_t track, Claims claims)
-{
-    if (built->statuses[track] == TRACK_CONTESTED) {
-        const uint32_t *hits = built->hits + built->first_hits[track];
-        for (uint32_t k = 0; k < built->ranks[track].n_hits; k++) {
-            claims.claimants[hits[k]] = SG_NONE;
+    if (tracks->statuses[track] == TRACK_CONTESTED) {
+        SgKalman state = tracks->rows[track].state;
+        const SgPerigee perigee = tracks->perigees[track] =
+            sg_kalman_perigee(&state, self->central_field, self->pipe);
+        if (!sg_perigee_is_valid(&perigee) || !sg_is_finite(state.chi2) || state.chi2 < 0.0f) {
+            tracks->statuses[track] = TRACK_REJECTED;
         }
     }
 }
 
-SG_METHOD_INLINE void make_claims(const Event *event, const TrackList *built, uint32_t track,
-                                  Claims claims)
+/* Chance alignments of hits are as often straight as curved, while particles of high pT are rare.
+ * So a stiff track needs a higher score, and its pT must be measured. One above 30 GeV needs no
+ * smaller error of q/pT than one at 30 GeV. */
+SG_METHOD_INLINE SgQuality quality_of(const Building *self, const SgPerigee *perigee, float chi2,
+                                      float score)
 {
-    const bool has_won = built->statuses[track] == TRACK_WON;
-    if (has_won || built->statuses[track] == TRACK_CONTESTED) {
-        claim_hits(event, built->ranks, track, built->hits + built->first_hits[track],
-                   built->ranks[track].n_hits, has_won ? claims.keepers : claims.claimants);
-        built->statuses[track] = has_won ? TRACK_KEPT : TRACK_CONTESTED;
-    }
-}
-
-/* Returns true if the track needs another round. */
-SG_METHOD_INLINE bool settle_claims(const Event *event, const TrackList *built, uint32_t track,
-                                    Claims claims)
-{
-    if (built->statuses[track] != TRACK_CONTESTED) {
-        return false;
-    }
-    const uint32_t *hits = built->hits + built->first_hits[track];
-    const uint32_t n_hits = built->ranks[track].n_hits;
-    uint32_t lost = 0, in_doubt = 0;
-    for (uint32_t k = 0; k < n_hits; k++) {
-        const uint32_t keeper = claims.keepers[hits[k]];
-        const bool is_lost = keeper != SG_NONE && outranks(event, built->ranks, keeper, track);
-        lost += is_lost;
-        in_doubt += !is_lost && claims.claimants[hits[k]] != track;
-    }
-    const float allowed = event->self->max_shared * (float)n_hits;
-    built->statuses[track] = (float)lost > allowed                ? TRACK_DUPLICATE
-                             : (float)(lost + in_doubt) > allowed ? TRACK_CONTESTED
-                                                                  : TRACK_WON;
-    return built->statuses[track] != TRACK_DUPLICATE;
+    const bool has_good_fit =
+        chi2 < 5.0f && sqrtf(perigee->var_qpt) * sg_minf(perigee->pt, 30.0f) < 0.5f;
+    const float net_score = score - sg_logf(0.5f * sg_clampf(perigee->pt, 2.0f, 100.0f));
+    return !has_good_fit                          ? SG_QUALITY_LOOSE
+           : net_score >= self->high_purity_score ? SG_QUALITY_HIGH_PURITY
+           : net_score >= self->tight_score       ? SG_QUALITY_TIGHT
+                                                  : SG_QUALITY_STRICT;
 }
 
 /* `row` and `item` are indices into the output's columns. */
-SG_METHOD_INLINE void write_track(const Building *self, const TrackList *built, uint32_t track,
+SG_METHOD_INLINE void write_track(const Building *self, const Tracks *tracks, uint32_t track,
                                   uint32_t row, uint32_t item)
 {
     const SgTracks *out = &self->tracks;
-    const SgPerigee perigee = built->perigees[track];
-    const SgRank rank = built->ranks[track];
+    const SgPerigee perigee = tracks->perigees[track];
+    const SgRank rank = tracks->ranks[track];
     out->n_hits[row] = rank.n_hits;
     out->pt[row] = perigee.pt;
     out->eta[row] = perigee.eta;
@@ -168,9 +45,8 @@ SG_METHOD_INLINE void write_track(const Building *self, const TrackList *built, 
     out->tip[row] = perigee.tip;
     out->zip[row] = perigee.zip;
     out->charge[row] = perigee.qpt < 0.0f ? -1 : 1;
-    out->chi2[row] = rank.chi2 / (float)(2 * rank.n_hits - 5);
-    out->quality[row] =
-        rank.score >= self->high_purity_score ? SG_QUALITY_HIGH_PURITY : SG_QUALITY_LOOSE;
+    const float chi2 = out->chi2[row] = rank.chi2 / (float)(2 * rank.n_hits - 5);
+    out->quality[row] = (uint8_t)quality_of(self, &perigee, chi2, rank.score);
     out->var_phi[row] = perigee.var_phi;
     out->cov_phi_tip[row] = perigee.cov_phi_tip;
     out->cov_phi_qpt[row] = perigee.cov_phi_qpt;
@@ -181,7 +57,7 @@ SG_METHOD_INLINE void write_track(const Building *self, const TrackList *built, 
     out->cov_cot_zip[row] = perigee.cov_cot_zip;
     out->var_zip[row] = perigee.var_zip;
     for (uint32_t k = 0; k < rank.n_hits; k++) {
-        out->hits[item + k] = built->hits[built->first_hits[track] + k];
+        out->hits[item + k] = hits_of_track(tracks, track)[k];
     }
 }
 

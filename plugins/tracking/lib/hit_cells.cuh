@@ -4,80 +4,85 @@
 
 #include "plugins/tracking/lib/hit_cells.h"
 
-typedef struct {
-    HitCells first; /* those of the first event */
-    SgRows hits, mask;
-    uint32_t *cell_of; /* a word for each hit, which is free for other uses after the sort */
-} BatchCells;
-
-SG_METHOD_INLINE HitCells cells_of_event(const BatchCells *batch, uint32_t event)
-{
-    const uint32_t first = batch->hits.offsets[event];
-    HitCells cells = batch->first;
-    cells.module += first;
-    cells.x += first;
-    cells.y += first;
-    cells.z += first;
-    cells.var_x += first;
-    cells.var_y += first;
-    cells.used = cells.used != NULL ? cells.used + batch->mask.offsets[event] : NULL;
-    cells.bounds += (size_t)event * (count_cells(&cells) + 1);
-    cells.sorted += first;
-    cells.errors += (size_t)event * 2 * cells.n_layers;
-    return cells;
-}
-
-static __global__ void count_hits(SgGpuBatch batch, BatchCells all, uint32_t wrong_mask)
+static __global__ void count_hits(SgGpuBatch batch, HitCells all, uint32_t wrong_mask)
 {
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    if (sg_is_bound(all.mask) && sg_gpu_count(all.mask) != sg_gpu_count(all.hits)) {
+    if (sg_is_bound(all.mask_rows) && sg_gpu_count(all.mask_rows) != sg_gpu_count(all.rows)) {
         sg_gpu_fail(batch, wrong_mask);
         return;
     }
     const HitCells cells = cells_of_event(&all, sg_gpu_event());
-    SG_GPU_FOR_ROWS (hit, sg_gpu_count(all.hits)) {
-        all.cell_of[sg_gpu_first(all.hits) + hit] = count_hit(&cells, hit);
+    SG_GPU_FOR_ROWS (hit, sg_gpu_count(all.rows)) {
+        if (is_free(&cells, hit)) {
+            const uint32_t layer = layer_of(&cells, hit);
+            const SgMeasurement measurement = measurement_of(&cells, read_hit(&cells, hit, 0));
+            count_hit(&cells, hit, address_of(layer, &cells.layers[layer].shape, &measurement));
+        } else {
+            cells.indices[hit] = SG_NONE;
+        }
     }
 }
 
-static __global__ void __launch_bounds__(1024) sum_cells(SgGpuBatch batch, BatchCells all)
+/* A block takes a layer. Rings take their room in `sorted` in any order, so that none has to wait.
+ */
+static __global__ void sum_cells(SgGpuBatch batch, HitCells all)
 {
-    if (!sg_gpu_stopped(batch)) {
-        const HitCells cells = cells_of_event(&all, sg_gpu_event());
-        sg_block_scan_array(cells.bounds + 1, count_cells(&cells));
+    enum { PER_LANE = RING_CELLS / SG_WARP_SIZE };
+    if (sg_gpu_stopped(batch) || !all.layers[blockIdx.x].is_used) {
+        return;
+    }
+    const HitCells cells = cells_of_event(&all, sg_gpu_event());
+    const uint32_t lane = threadIdx.x % SG_WARP_SIZE, last = SG_WARP_SIZE - 1;
+    if (threadIdx.x < LAYER_RINGS) {
+        merge_errors(&cells, blockIdx.x * LAYER_RINGS + threadIdx.x);
+    }
+    for (uint32_t ring = threadIdx.x / SG_WARP_SIZE; ring < LAYER_RINGS;
+         ring += blockDim.x / SG_WARP_SIZE) {
+        uint32_t *bounds = bounds_of(&cells, blockIdx.x * LAYER_RINGS + ring);
+        uint32_t before[PER_LANE], sum = 0;
+        for (uint32_t k = 0; k < PER_LANE; k++) {
+            before[k] = sum;
+            sum += bounds[1 + PER_LANE * lane + k];
+        }
+        const uint32_t through = sg_warp_scan(sum);
+        uint32_t first = 0;
+        if (lane == last) {
+            bounds[0] = first = atomicAdd(n_sorted_of(&cells), through);
+        }
+        first = __shfl_sync(SG_WHOLE_WARP, first, last) + (through - sum);
+        for (uint32_t k = 0; k < PER_LANE; k++) {
+            bounds[1 + PER_LANE * lane + k] = first + before[k];
+        }
     }
 }
 
-static __global__ void place_hits(SgGpuBatch batch, BatchCells all)
+static __global__ void place_hits(SgGpuBatch batch, HitCells all)
 {
     if (sg_gpu_stopped(batch)) {
         return;
     }
     const HitCells cells = cells_of_event(&all, sg_gpu_event());
-    SG_GPU_FOR_ROWS (hit, sg_gpu_count(all.hits)) {
-        place_hit(&cells, hit, all.cell_of[sg_gpu_first(all.hits) + hit]);
+    SG_GPU_FOR_ROWS (hit, sg_gpu_count(all.rows)) {
+        if (cells.indices[hit] != SG_NONE) {
+            place_hit(&cells, hit);
+        }
     }
 }
 
 /* Enqueues the sort, unless call->status is bad afterwards. */
-static inline BatchCells sort_batch_into_cells(SgCall *call, const SgTracker *tracker,
-                                               const SgHitsIn *hits, const SgHitMaskIn *mask)
+static inline HitCells sort_batch_into_cells(SgCall *call, const SgTracker *tracker,
+                                             const SgHitsIn *hits, const SgHitMaskIn *mask)
 {
     enum { THREADS = 256 };
-    const size_t n_events = call->gpu.n_events;
-    const BatchCells all = {hit_cells_new(call, tracker, hits, mask, n_events, hits->rows.capacity),
-                            hits->rows, mask->rows,
-                            SG_SCRATCH(call, uint32_t, hits->rows.capacity)};
+    const uint32_t n_events = call->gpu.n_events;
+    const HitCells all = hit_cells_new(call, tracker, hits, mask, n_events, hits->rows.capacity);
     if (call->status == SG_OK) {
-        const size_t word_per_event = sizeof(uint32_t) * n_events;
-        const dim3 grid = sg_gpu_row_grid(call, hits->rows, THREADS);
-        sg_gpu_fill_bytes(call, all.first.bounds, 0,
-                          word_per_event * (count_cells(&all.first) + 1));
-        sg_gpu_fill_bytes(call, all.first.errors, 0, word_per_event * 2 * tracker->n_layers);
+        const dim3 grid = sg_gpu_row_grid(call, hits->rows, 2 * THREADS);
+        sg_gpu_fill_bytes(call, all.words, 0, sizeof(uint32_t) * words_per_event(&all) * n_events);
         SG_LAUNCH(count_hits, grid, THREADS, call, all, sg_gpu_error(call, HIT_CELLS_WRONG_MASK));
-        SG_LAUNCH(sum_cells, sg_gpu_event_grid(call), 1024, call, all);
+        SG_LAUNCH(sum_cells, dim3(tracker->n_layers, n_events), THREADS, call, all);
         SG_LAUNCH(place_hits, grid, THREADS, call, all);
     }
     return all;

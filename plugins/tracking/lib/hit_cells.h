@@ -1,40 +1,78 @@
-/* An event's free hits, sorted into cells of layer, u and azimuth.
+/* An event's free hits, sorted into cells. Each layer is cut along u into rings, and each ring
+ * along the azimuth into cells.
  *
- * The order within a cell differs between devices, so ties between hits must go by their rows. */
+ * The order of the rings in memory, and of the hits within a cell, differs between devices. So ties
+ * between hits must go by their rows. */
 #ifndef PLUGINS_TRACKING_LIB_HIT_CELLS_H
 #define PLUGINS_TRACKING_LIB_HIT_CELLS_H
 
+#include "kernels/physics/seeding/azimuth.h"
 #include "plugins/lib/atomics.h"
 #include "plugins/tracking/lib/tracker.h"
 
 #include <sagitta/schemas/hits.h>
 
-enum { U_BINS = 32, PHI_BINS = 128 };
+enum { LAYER_RINGS = 32, RING_CELLS = 128 };
+/* The words of a ring: the bounds of its cells, and the bits of its hits' SgLayerErrors. */
+enum { RING_ERRORS = RING_CELLS + 1, RING_WORDS = RING_ERRORS + 2 };
 
 #define HIT_CELLS_COLUMNS SG_NAMES("module", "x", "y", "z", "var_x", "var_y")
 #define HIT_CELLS_WRONG_MASK "the mask does not have one row for each hit"
 
+/* All that a search needs of a hit, in one piece of memory. */
 typedef struct __attribute__((aligned(16))) {
     SgVec3 at;
     uint32_t row;
+    union {
+        struct {
+            uint32_t module;
+            float var_u, var_v;
+        };
+        float derived[3]; /* a plugin may replace those by numbers of its own */
+    };
+    uint32_t ring;
 } CellHit;
 
 typedef struct {
     const SgLayer *layers;
     const SgTrackerModule *modules;
     uint32_t n_layers;
+    SgRows rows, mask_rows;
     const uint32_t *module;
     const float *x, *y, *z, *var_x, *var_y;
     const uint8_t *used; /* or NULL */
-    /* Cell c holds sorted[bounds[c]] up to bounds[c + 1]. Zeroed at first, like `errors`. */
-    uint32_t *bounds;
+    /* An event's words: see bounds_of(), layer_errors_of() and n_sorted_of(). */
+    uint32_t *words;
     CellHit *sorted;
-    uint32_t *errors; /* the bits of an SgLayerErrors for each layer */
+    uint32_t *indices; /* by row: SG_NONE unless it is free; else an index into `words`, and finally
+                          into `sorted` */
 } HitCells;
 
-SG_INLINE uint32_t count_cells(const HitCells *cells)
+SG_INLINE uint32_t count_rings(const HitCells *cells)
 {
-    return cells->n_layers * U_BINS * PHI_BINS;
+    return cells->n_layers * LAYER_RINGS;
+}
+
+SG_INLINE uint32_t words_per_event(const HitCells *cells)
+{
+    return count_rings(cells) * RING_WORDS + 2 * cells->n_layers + 1;
+}
+
+/* Cell c of the ring holds sorted[bounds[c]] up to bounds[c + 1]. */
+SG_INLINE uint32_t *bounds_of(const HitCells *cells, uint32_t ring)
+{
+    return cells->words + ring * RING_WORDS;
+}
+
+/* The bits of an SgLayerErrors. */
+SG_INLINE uint32_t *layer_errors_of(const HitCells *cells, uint32_t layer)
+{
+    return bounds_of(cells, count_rings(cells)) + 2 * layer;
+}
+
+SG_INLINE uint32_t *n_sorted_of(const HitCells *cells)
+{
+    return layer_errors_of(cells, cells->n_layers);
 }
 
 /* With scratch memory for so many events and hits, but nothing sorted yet. */
@@ -44,6 +82,8 @@ static inline HitCells hit_cells_new(SgCall *call, const SgTracker *tracker, con
     HitCells cells = {.layers = tracker->layers.layers,
                       .modules = tracker->modules,
                       .n_layers = tracker->n_layers,
+                      .rows = hits->rows,
+                      .mask_rows = mask->rows,
                       .module = hits->module,
                       .x = hits->x,
                       .y = hits->y,
@@ -51,142 +91,185 @@ static inline HitCells hit_cells_new(SgCall *call, const SgTracker *tracker, con
                       .var_x = hits->var_x,
                       .var_y = hits->var_y,
                       .used = sg_is_bound(mask->rows) ? mask->used : NULL};
-    cells.bounds = SG_SCRATCH(call, uint32_t, (count_cells(&cells) + 1) * n_events);
+    cells.words = SG_SCRATCH(call, uint32_t, words_per_event(&cells) * n_events);
     cells.sorted = SG_SCRATCH(call, CellHit, n_hits);
-    cells.errors = SG_SCRATCH(call, uint32_t, 2 * n_events * cells.n_layers);
+    cells.indices = SG_SCRATCH(call, uint32_t, n_hits);
     return cells;
 }
 
-SG_METHOD_INLINE SgVec3 position_of(const HitCells *cells, uint32_t hit)
+/* The row at which an event of the batch begins. The CPU has only one event. */
+SG_METHOD_INLINE uint32_t first_row_of(SgRows rows, uint32_t event)
 {
-    return sg_vec3(cells->x[hit], cells->y[hit], cells->z[hit]);
+#ifdef __cplusplus
+    return rows.offsets[event];
+#else
+    (void)rows, (void)event;
+    return 0;
+#endif
 }
 
-SG_METHOD_INLINE uint32_t layer_of(const HitCells *cells, uint32_t hit)
+/* All that follows takes the cells of one event, as this gives them. */
+SG_METHOD_INLINE HitCells cells_of_event(const HitCells *batch, uint32_t event)
 {
-    return cells->modules[cells->module[hit]].layer;
+    const uint32_t first = first_row_of(batch->rows, event);
+    HitCells cells = *batch;
+    cells.module += first;
+    cells.x += first;
+    cells.y += first;
+    cells.z += first;
+    cells.var_x += first;
+    cells.var_y += first;
+    cells.used = cells.used != NULL ? cells.used + first_row_of(batch->mask_rows, event) : NULL;
+    cells.words += (size_t)event * words_per_event(batch);
+    cells.sorted += first;
+    cells.indices += first;
+    return cells;
 }
 
-SG_METHOD_INLINE SgMeasurement measurement_of(const HitCells *cells, uint32_t hit)
+SG_METHOD_INLINE uint32_t layer_of(const HitCells *cells, uint32_t row)
+{
+    return cells->modules[cells->module[row]].layer;
+}
+
+SG_METHOD_INLINE CellHit read_hit(const HitCells *cells, uint32_t row, uint32_t ring)
 {
     const float min_variance = 1e-8f; /* (1 um)^2: an exact hit would make the filter singular */
-    const SgTrackerModule module = cells->modules[cells->module[hit]];
-    const SgMeasurement measurement = {position_of(cells, hit), module.u, module.v,
-                                       sg_maxf(cells->var_x[hit], min_variance),
-                                       sg_maxf(cells->var_y[hit], min_variance)};
+    const CellHit hit = {{cells->x[row], cells->y[row], cells->z[row]},
+                         row,
+                         {{cells->module[row], sg_maxf(cells->var_x[row], min_variance),
+                           sg_maxf(cells->var_y[row], min_variance)}},
+                         ring};
+    return hit;
+}
+
+SG_METHOD_INLINE SgMeasurement measurement_of(const HitCells *cells, CellHit hit)
+{
+    const SgTrackerModule module = cells->modules[hit.module];
+    const SgMeasurement measurement = {hit.at, module.u, module.v, hit.var_u, hit.var_v};
     return measurement;
 }
 
 /* Not masked, and on a layer in use. */
 SG_METHOD_INLINE bool is_free(const HitCells *cells, uint32_t hit)
 {
-    return (cells->used == NULL || cells->used[hit] == 0) &&
+    return (int)(cells->used == NULL || cells->used[hit] == 0) &
            cells->layers[layer_of(cells, hit)].is_used;
 }
 
-SG_METHOD_INLINE float u_of(const SgLayer *layer, SgVec3 at)
+SG_INLINE float u_of(const SgLayerShape *layer, SgVec3 at)
 {
-    return layer->is_barrel ? at.z : sqrtf(at.x * at.x + at.y * at.y);
+    const float radius = radius_of(at.x, at.y);
+    return layer->is_barrel ? at.z : radius;
 }
 
-SG_METHOD_INLINE uint32_t u_bin(const SgLayer *layer, float u)
+/* Rings are numbered through all layers. */
+SG_INLINE uint32_t ring_at(uint32_t layer, const SgLayerShape *shape, float u)
 {
-    return (uint32_t)sg_clampf((u - layer->u_min) / (layer->u_max - layer->u_min) * (float)U_BINS,
-                               0.0f, (float)U_BINS - 1.0f);
+    const float share = (u - shape->u_min) / (shape->u_max - shape->u_min);
+    return layer * LAYER_RINGS + (uint32_t)(int32_t)sg_clampf(share * (float)LAYER_RINGS, 0.0f,
+                                                              (float)LAYER_RINGS - 1.0f);
 }
 
-/* Rises from 0 to 4 around the beam, and never faster than the azimuth. */
-SG_METHOD_INLINE float pseudo_azimuth(SgVec3 at)
+SG_METHOD_INLINE uint32_t hits_in_ring(const HitCells *cells, uint32_t ring)
 {
-    const float share = sg_clampf(at.y / (fabsf(at.x) + fabsf(at.y)), -1.0f, 1.0f);
-    return at.x < 0.0f ? 3.0f - share : 1.0f + share;
+    return bounds_of(cells, ring)[RING_CELLS] - bounds_of(cells, ring)[0];
 }
 
-/* For turns from -4 on. The result still has to be taken modulo PHI_BINS. */
-SG_METHOD_INLINE uint32_t phi_bin(float turn)
+/* The hits per cm^2 around `at`, in a ring that has `n_hits`. */
+SG_INLINE float density_at(const SgLayerShape *layer, SgVec3 at, uint32_t n_hits)
 {
-    return (uint32_t)((turn + 4.0f) * (0.25f * (float)PHI_BINS));
-}
-
-SG_METHOD_INLINE const uint32_t *ring_of(const HitCells *cells, uint32_t layer, uint32_t bin)
-{
-    return cells->bounds + (layer * U_BINS + bin) * PHI_BINS;
-}
-
-/* The free hits per cm^2 of a layer around `at`, averaged over the azimuth. */
-SG_METHOD_INLINE float density_at(const HitCells *cells, uint32_t index, SgVec3 at)
-{
-    const SgLayer *layer = &cells->layers[index];
     const float u = u_of(layer, at);
-    const uint32_t *ring = ring_of(cells, index, u_bin(layer, u));
-    const float area = (2.0f * SG_PI / (float)U_BINS) * (layer->is_barrel ? layer->position : u) *
-                       (layer->u_max - layer->u_min);
-    return (float)(ring[PHI_BINS] - ring[0] + 1) / area;
+    const float area = (2.0f * SG_PI / (float)LAYER_RINGS) *
+                       (layer->is_barrel ? layer->position : u) * (layer->u_max - layer->u_min);
+    return (float)(int32_t)(n_hits + 1) / area;
 }
 
-/* The first part of a counting sort. Returns the hit's cell, or SG_NONE if it is not free. */
-SG_METHOD_INLINE uint32_t count_hit(const HitCells *cells, uint32_t hit)
+/* ---- Looking hits up ---- */
+
+/* Cells of a ring, from `first` up to `end`, which exceeds RING_CELLS where the azimuth wraps. */
+typedef struct {
+    uint32_t first, end;
+} CellRange;
+
+/* An angle in the units of azimuth_of(), rounded up by their error, and below half a turn. */
+SG_INLINE int32_t half_width_of(float radians)
 {
-    if (!is_free(cells, hit)) {
-        return SG_NONE;
-    }
-    const uint32_t index = layer_of(cells, hit);
-    const SgLayer *layer = &cells->layers[index];
-    const SgMeasurement m = measurement_of(cells, hit);
-    const float u = u_of(layer, m.at);
-    const SgVec3 axis =
-        layer->is_barrel || !(u > 0.0f) ? sg_vec3(0, 0, 1) : sg_vec3(m.at.x / u, m.at.y / u, 0);
-    const float u_share = sg_minf(sg_square(sg_vec3_dot(m.u, axis)), 1.0f);
-    const float v_share = sg_minf(sg_square(sg_vec3_dot(m.v, axis)), 1.0f);
+    return (int32_t)(sg_clampf(radians, 0.0f, 2.5f) * (1.0f / RADIANS_PER_AZIMUTH)) + 5;
+}
+
+SG_INLINE CellRange cells_around(int32_t azimuth, int32_t half_width)
+{
+    const uint32_t cell_width = AZIMUTH_TURN / RING_CELLS;
+    const uint32_t low = (uint32_t)(azimuth - half_width) % AZIMUTH_TURN;
+    const CellRange range = {low / cell_width, (low + 2 * (uint32_t)half_width) / cell_width + 1};
+    return range;
+}
+
+/* Indices into `sorted`. */
+typedef struct {
+    uint32_t first, end;
+} HitRange;
+
+/* The hits of the cells before the azimuth wraps, or of those after. */
+SG_METHOD_INLINE HitRange hits_in(const HitCells *cells, uint32_t ring, CellRange range,
+                                  bool wrapped)
+{
+    const uint32_t *bounds = bounds_of(cells, ring);
+    const HitRange hits = {
+        bounds[wrapped ? 0 : range.first],
+        bounds[wrapped ? range.end - RING_CELLS : sg_minu(range.end, RING_CELLS)]};
+    return hits;
+}
+
+/* ---- The counting sort: count, turn the counts into first indices, and place ---- */
+
+/* What the sort needs to know of a hit. */
+typedef struct {
+    uint32_t cell; /* the index of its upper bound in `words` */
+    SgLayerErrors errors;
+} HitAddress;
+
+SG_INLINE HitAddress address_of(uint32_t layer, const SgLayerShape *shape, const SgMeasurement *hit)
+{
+    const float radius = sg_maxf(radius_of(hit->at.x, hit->at.y), 1e-6f);
+    const float x = hit->at.x / radius, y = hit->at.y / radius;
+    const float u_share =
+        sg_minf(sg_square(shape->is_barrel ? hit->u.z : hit->u.x * x + hit->u.y * y), 1.0f);
+    const float v_share =
+        sg_minf(sg_square(shape->is_barrel ? hit->v.z : hit->v.x * x + hit->v.y * y), 1.0f);
+    const HitAddress address = {ring_at(layer, shape, u_of(shape, hit->at)) * RING_WORDS +
+                                    cells_around(azimuth_of(hit->at.x, hit->at.y), 0).end,
+                                {hit->var_u * u_share + hit->var_v * v_share,
+                                 hit->var_u * (1.0f - u_share) + hit->var_v * (1.0f - v_share)}};
+    return address;
+}
+
+SG_METHOD_INLINE void count_hit(const HitCells *cells, uint32_t row, HitAddress address)
+{
     /* Floats that are not negative are ordered like their bits. */
-    sg_atomic_max(&cells->errors[2 * index], sg_float_bits(m.var_u * u_share + m.var_v * v_share));
-    sg_atomic_max(&cells->errors[2 * index + 1],
-                  sg_float_bits(m.var_u * (1.0f - u_share) + m.var_v * (1.0f - v_share)));
-    const uint32_t cell =
-        (index * U_BINS + u_bin(layer, u)) * PHI_BINS + phi_bin(pseudo_azimuth(m.at)) % PHI_BINS;
-    sg_atomic_add(&cells->bounds[cell + 1], 1);
-    return cell;
+    uint32_t *errors = bounds_of(cells, address.cell / RING_WORDS) + RING_ERRORS;
+    sg_atomic_max(&errors[0], sg_float_bits(address.errors.along));
+    sg_atomic_max(&errors[1], sg_float_bits(address.errors.across));
+    sg_atomic_add(&cells->words[address.cell], 1);
+    cells->indices[row] = address.cell;
 }
 
-/* The last part, once each count from bounds[1] on is replaced by the sum of those before it. */
-SG_METHOD_INLINE void place_hit(const HitCells *cells, uint32_t hit, uint32_t cell)
+/* Passes a ring's largest errors on to its layer. */
+SG_METHOD_INLINE void merge_errors(const HitCells *cells, uint32_t ring)
 {
-    if (cell != SG_NONE) {
-        const CellHit entry = {position_of(cells, hit), hit};
-        cells->sorted[sg_atomic_add(&cells->bounds[cell + 1], 1)] = entry;
+    for (uint32_t k = 0; k < 2; k++) {
+        sg_atomic_max(layer_errors_of(cells, ring / LAYER_RINGS) + k,
+                      bounds_of(cells, ring)[RING_ERRORS + k]);
     }
 }
 
-#ifndef __cplusplus
-
-/* The CPU's sort of one event; the GPU's is in hit_cells.cuh. */
-static inline SgStatus sort_into_cells(HitCells *cells, SgCall *call, const SgTracker *tracker,
-                                       const SgHitsIn *hits, const SgHitMaskIn *mask)
+/* Raises the upper bound of the hit's cell, which starts out as the lower one. */
+SG_METHOD_INLINE void place_hit(const HitCells *cells, uint32_t row)
 {
-    const uint32_t n_hits = hits->rows.count;
-    uint32_t *cell_of = SG_SCRATCH(call, uint32_t, n_hits);
-    *cells = hit_cells_new(call, tracker, hits, mask, 1, n_hits);
-    if (call->status != SG_OK) {
-        return call->status;
-    }
-    if (sg_is_bound(mask->rows) && mask->rows.count != n_hits) {
-        return sg_fail(call, HIT_CELLS_WRONG_MASK);
-    }
-    const uint32_t n_cells = count_cells(cells);
-    memset(cells->bounds, 0, (n_cells + 1) * sizeof(uint32_t));
-    memset(cells->errors, 0, 2 * cells->n_layers * sizeof(uint32_t));
-    for (uint32_t hit = 0; hit < n_hits; hit++) {
-        cell_of[hit] = count_hit(cells, hit);
-    }
-    for (uint32_t cell = 1, total = 0; cell <= n_cells; cell++) {
-        cells->bounds[cell] = sg_atomic_add(&total, cells->bounds[cell]);
-    }
-    for (uint32_t hit = 0; hit < n_hits; hit++) {
-        place_hit(cells, hit, cell_of[hit]);
-    }
-    return SG_OK;
+    const uint32_t cell = cells->indices[row];
+    const CellHit hit = read_hit(cells, row, cell / RING_WORDS);
+    const uint32_t index = cells->indices[row] = sg_atomic_add(&cells->words[cell], 1);
+    cells->sorted[index] = hit;
 }
-
-#endif
 
 #endif

@@ -52,18 +52,19 @@ static SgLayer layer_within(Extent extent, SgMaterial material)
     const float low = is_barrel ? extent.r_min : extent.z_min;
     const float high = is_barrel ? extent.r_max : extent.z_max;
     const float slack = 0.01f; /* cm: for hits that lie a little off their module */
-    return (SgLayer){.position = 0.5f * (low + high),
-                     .half_thickness = 0.5f * (high - low) + slack,
-                     .u_min = (is_barrel ? extent.z_min : extent.r_min) - slack,
-                     .u_max = (is_barrel ? extent.z_max : extent.r_max) + slack,
-                     .material = material,
-                     .is_barrel = is_barrel};
+    return (SgLayer){.shape = {.position = 0.5f * (low + high),
+                               .half_thickness = 0.5f * (high - low) + slack,
+                               .u_min = (is_barrel ? extent.z_min : extent.r_min) - slack,
+                               .u_max = (is_barrel ? extent.z_max : extent.r_max) + slack,
+                               .is_barrel = is_barrel},
+                     .material = material};
 }
 
 static void insert_by_position(SgLayer *layers, uint32_t layer, uint32_t *list, int32_t *count)
 {
     int32_t index = (*count)++;
-    for (; index > 0 && layers[list[index - 1]].position > layers[layer].position; index--) {
+    for (; index > 0 && layers[list[index - 1]].shape.position > layers[layer].shape.position;
+         index--) {
         list[index] = list[index - 1];
         layers[list[index]].index = index;
     }
@@ -125,8 +126,8 @@ static SgStatus describe_layers(SgTracker *tracker, SgCall *call, const SgTracke
         layers[k] = layer_within(extents[k], sg_material(material, request->energy_loss));
         layers[k].is_used = extents[k].n_modules > 0 && is_chosen(request->layers, k);
         if (layers[k].is_used) {
-            insert_by_position(layers, k, layers[k].is_barrel ? barrels : disks,
-                               layers[k].is_barrel ? &all->n_barrels : &all->n_disks);
+            insert_by_position(layers, k, layers[k].shape.is_barrel ? barrels : disks,
+                               layers[k].shape.is_barrel ? &all->n_barrels : &all->n_disks);
         }
     }
     return SG_OK;

@@ -1,94 +1,138 @@
-/* The best triplets that end on one hit. A triplet is an SgChild whose parent is its middle hit. */
+/* What both devices do with one middle hit, one triplet and one seed. */
 #ifndef PLUGINS_TRACKING_TRIPLETS_SEARCH_H
 #define PLUGINS_TRACKING_TRIPLETS_SEARCH_H
 
+#include "kernels/physics/kalman/best_k.h"
 #include "plugins/tracking/triplets/triplets.h"
 
-SG_METHOD_INLINE void offer_inner_hits(const Triplets *self, const HitCells *cells,
-                                       const SgKalman *state, uint32_t layer, uint32_t middle,
-                                       float score, SgBestK *best)
+/* Replaces a sorted hit's module and variances by its SgHitErrors. */
+SG_METHOD_INLINE void describe_hit(const HitCells *cells, CellHit *hit)
 {
-    HitSearch hit_search = hit_search_on(cells, state, layer, self->chi2_max);
-    for (uint32_t hit = hit_search_next(cells, &hit_search); hit != SG_NONE;
-         hit = hit_search_next(cells, &hit_search)) {
-        SgChild triplet = {{0, 0.0f, 0.0f}, middle, hit};
-        if (hit_search_judge(cells, &hit_search, hit, &triplet.rank)) {
-            triplet.rank.score += score;
-            if (triplet.rank.score >= self->score_min) {
-                sg_best_k_offer(best, triplet);
-            }
-        }
-    }
+    const SgMeasurement measurement = measurement_of(cells, *hit);
+    const SgHitErrors errors = sg_hit_errors(&measurement);
+    hit->derived[0] = errors.var_phi;
+    hit->derived[1] = errors.sigma_r;
+    hit->derived[2] = errors.sigma_z;
 }
 
-SG_METHOD_INLINE void extend_pair(const Triplets *self, const HitCells *cells, const SgPair *pair,
-                                  uint32_t middle, const SgMeasurement *outer, uint32_t outer_layer,
-                                  SgBestK *best)
+SG_INLINE SgHitErrors errors_of(CellHit hit)
 {
-    const uint32_t layer = layer_of(cells, middle);
-    const SgMaterial material = cells->layers[layer].material;
-    const SgMeasurement measurement = measurement_of(cells, middle);
-    const SgPointErrors middle_errors = sg_point_errors(&pair->helix, &measurement, material);
-    const SgPointErrors outer_errors = sg_point_errors(&pair->helix, outer, material);
-    const float score = -0.5f * sg_square(pair->z / self->beam_length);
-    SgWalk walk = sg_walk_from(&self->tracker.layers, &pair->helix, layer, -1);
-    for (int32_t crossed = 0; crossed <= self->max_holes;) {
-        const SgCrossing crossing =
-            sg_walk_on(&self->tracker.layers, &pair->helix, &walk, -1, pair->to_middle);
-        if (crossing.layer == SG_NONE) {
-            break;
-        }
-        if (crossing.layer != outer_layer) {
-            const SgKalman state =
-                sg_pair_predict(pair, middle_errors, outer_errors, self->origin.tip_sigma,
-                                &crossing, cells->layers[crossing.layer].material);
-            offer_inner_hits(self, cells, &state, crossing.layer, middle, score, best);
-            crossed += !crossing.on_edge;
-        }
-    }
+    const SgHitErrors errors = {hit.derived[0], hit.derived[1], hit.derived[2]};
+    return errors;
 }
 
-/* Fills `found`, best first, and returns their number: at most per_hit. */
-SG_METHOD_INLINE uint32_t find_triplets(const Triplets *self, const HitCells *cells, uint32_t hit,
-                                        SgChild found[MAX_PER_HIT])
+SG_METHOD_INLINE SgMiddleHit middle_hit(const HitCells *cells, CellHit hit)
 {
-    if (!is_free(cells, hit)) {
-        return 0;
-    }
-    const SgMeasurement outer = measurement_of(cells, hit);
-    const uint32_t own = layer_of(cells, hit);
-    const uint32_t ring =
-        own * U_BINS + u_bin(&cells->layers[own], u_of(&cells->layers[own], outer.at));
-    const float radius2 = outer.at.x * outer.at.x + outer.at.y * outer.at.y;
-    SgBestK best = {found, 0, (uint32_t)self->per_hit, SG_BY_SCORE};
-    for (uint32_t k = self->partner_bounds[ring]; k < self->partner_bounds[ring + 1]; k++) {
-        const uint32_t layer = self->partners[k];
-        const SgPairWindow window = sg_pair_window(&cells->layers[layer], outer.at, self->origin);
-        CellScan scan =
-            cell_scan_over(cells, layer, window.low, window.high, outer.at, window.half_phi);
-        while (cell_scan_has_more(&scan)) {
-            const CellHit middle = cells->sorted[scan.next++];
-            SgPair pair;
-            if (((int)cell_scan_holds(&scan, middle.at) &
-                 sg_pair_is_stiff(middle.at, outer.at, radius2, self->origin)) &&
-                sg_pair_up(middle.at, outer.at, self->origin, self->tesla, &pair)) {
-                extend_pair(self, cells, &pair, middle.row, &outer, own, &best);
-            }
-        }
-    }
-    sg_best_k_sort(&best);
-    return best.count;
+    const SgLayer *layer = &cells->layers[hit.ring / LAYER_RINGS];
+    const SgVec3 at = hit.at;
+    const float radius2 = at.x * at.x + at.y * at.y, radius = sqrtf(radius2);
+    const SgMiddleHit middle = {at,
+                                radius2,
+                                radius,
+                                1.0f / radius,
+                                errors_of(hit),
+                                layer->material.scattering,
+                                layer->shape.is_barrel ? 1.0f : 0.0f};
+    return middle;
 }
 
-/* `row` is a place in the output's columns; every row has three items. */
-SG_METHOD_INLINE void write_triplet(const SgNtuplets *out, uint32_t row, uint32_t inner,
-                                    uint32_t middle, uint32_t outer)
+SG_METHOD_INLINE bool has_reaches(const Triplets *self, uint32_t ring)
 {
-    out->n_hits[row] = 3;
-    out->duplicate[row] = 0;
-    out->hits[3 * (size_t)row] = inner;
-    out->hits[3 * (size_t)row + 1] = middle;
-    out->hits[3 * (size_t)row + 2] = outer;
+    const uint32_t *bounds = self->reach_bounds + N_SIDES * ring;
+    return bounds[INNER] < bounds[OUTER] && bounds[OUTER] < bounds[N_SIDES];
+}
+
+SG_INLINE float sign_of(Side side)
+{
+    return side == OUTER ? 1.0f : -1.0f;
+}
+
+/* The order in which a crowded hit keeps its partners: the lowest first. Keys are below 2^62. */
+SG_INLINE uint64_t partner_key(uint32_t curvature_key, uint32_t row)
+{
+    return (uint64_t)curvature_key << 32 | row;
+}
+
+/* What a triplet's score needs to know of its inner hit. */
+typedef struct {
+    float density;
+    int32_t is_barrel;
+} Background;
+
+SG_METHOD_INLINE Background background_of(const HitCells *cells, SgVec3 at, uint32_t ring)
+{
+    const SgLayerShape *shape = &cells->layers[ring / LAYER_RINGS].shape;
+    const Background background = {density_at(shape, at, hits_in_ring(cells, ring)),
+                                   shape->is_barrel};
+    return background;
+}
+
+/* It has no hits if the triplet fails a cut. */
+SG_INLINE SgRank triplet_rank(const Triplets *self, const SgMiddleHit *middle, SgPair inner,
+                              SgPair outer, Background background)
+{
+    const SgMatch match =
+        sg_triplet_match(middle, &self->origin, inner, outer, background.is_barrel);
+    const float score =
+        sg_match_score(match, background.density) + sg_origin_score(middle, &self->origin, outer);
+    const int passes =
+        (int)(match.chi2 < self->chi2_max) & (score >= self->score_min) & sg_is_finite(score);
+    const SgRank rank = {passes ? 3u : 0u, match.chi2, score};
+    return rank;
+}
+
+/* The rows of a triplet's other hits. While they are ranked, it is an SgChild with the inner one as
+ * `parent` and the outer one as `hit`. */
+typedef struct __attribute__((aligned(8))) {
+    uint32_t inner, outer;
+} Triplet;
+
+/* By middle hit: its triplets from the best to the worst, with room for per_hit. */
+typedef struct {
+    uint32_t *counts;
+    Triplet *triplets;
+} Found;
+
+SG_INLINE uint32_t seed_size(const Triplets *self)
+{
+    return self->quadruplets ? 4 : 3;
+}
+
+/* The outer hit of the best triplet that begins with two given hits, or SG_NONE. */
+SG_METHOD_INLINE uint32_t next_hit(const Triplets *self, Found found, uint32_t inner,
+                                   uint32_t middle)
+{
+    const Triplet *triplets = found.triplets + (size_t)middle * self->per_hit;
+    for (uint32_t k = 0; k < found.counts[middle]; k++) {
+        if (triplets[k].inner == inner) {
+            return triplets[k].outer;
+        }
+    }
+    return SG_NONE;
+}
+
+/* Counts the seeds of a middle hit. Unless `out` is NULL, it also writes them there, from index
+ * `row` of the columns on. */
+SG_METHOD_INLINE uint32_t list_seeds(const Triplets *self, Found found, uint32_t middle,
+                                     const SgNtuplets *out, uint32_t row)
+{
+    uint32_t count = 0;
+    for (uint32_t k = 0; k < found.counts[middle]; k++) {
+        const Triplet triplet = found.triplets[(size_t)middle * self->per_hit + k];
+        const uint32_t last =
+            self->quadruplets ? next_hit(self, found, middle, triplet.outer) : triplet.outer;
+        if (last != SG_NONE && out != NULL) {
+            uint32_t *hits = out->hits + (size_t)seed_size(self) * (row + count);
+            out->n_hits[row + count] = seed_size(self);
+            out->duplicate[row + count] = 0;
+            hits[0] = triplet.inner;
+            hits[1] = middle;
+            hits[2] = triplet.outer;
+            hits[seed_size(self) - 1] = last;
+        }
+        count += last != SG_NONE;
+    }
+    return count;
 }
 
 #endif

@@ -34,33 +34,15 @@ static void shuffle(SgChild *children, int count)
     }
 }
 
-static void assert_holds(SgBestK *heap, const SgChild *sorted, uint32_t count)
-{
-    sg_best_k_sort(heap);
-    g_assert_cmpmem(heap->children, heap->count * sizeof *sorted, sorted,
-                    MIN(count, heap->capacity) * sizeof *sorted);
-}
-
-/* One heap for all, and a heap for each parent merged from any parent on, against a full sort. */
 static void check_arrival(SgRanking ranking, uint32_t k, const SgChild *children,
                           const SgChild *sorted, uint32_t count)
 {
-    SgChild storage[PARENTS + 1][MAX_K];
-    SgBestK heaps[PARENTS + 1];
-    for (int i = 0; i <= PARENTS; i++) {
-        heaps[i] = (SgBestK){storage[i], 0, k, ranking};
-    }
+    SgChild storage[MAX_K];
+    SgBestK best = {storage, 0, k, ranking};
     for (uint32_t i = 0; i < count; i++) {
-        sg_best_k_offer(&heaps[PARENTS], children[i]);
-        sg_best_k_offer(&heaps[children[i].parent], children[i]);
+        sg_best_k_offer(&best, children[i]);
     }
-    assert_holds(&heaps[PARENTS], sorted, count);
-    const int first = g_test_rand_int_range(0, PARENTS);
-    const int step = g_test_rand_int_range(1, PARENTS);
-    for (int i = 1; i < PARENTS; i++) {
-        sg_best_k_merge(&heaps[first], &heaps[(first + i * step) % PARENTS]);
-    }
-    assert_holds(&heaps[first], sorted, count);
+    g_assert_cmpmem(storage, best.count * sizeof *sorted, sorted, MIN(count, k) * sizeof *sorted);
 }
 
 static void test_same_as_sort(const void *data)
@@ -85,7 +67,7 @@ static void test_same_as_sort(const void *data)
     }
 }
 
-/* A hit always adds to chi2, so a heap that asked for both would favour holes. */
+/* A hit always adds to chi2, so a rule that asked for both would favour holes. */
 static void test_more_hits_and_larger_chi2(void)
 {
     const SgChild sorted[] = {

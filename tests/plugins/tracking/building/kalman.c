@@ -119,6 +119,12 @@ static SgKalman uncertain_state(void)
 static const SgMeasurement strip = {
     {0, 0.05f, -0.2f}, {0.48f, 0.8f, 0.36f}, {-0.6f, 0.0f, 0.8f}, 4e-6f, 9};
 
+static void add_hit(SgKalman *state, const SgMeasurement *hit, SgVec3 field, SgMaterial material)
+{
+    sg_kalman_move(state, sg_helix_path_to(&state->helix, hit->at), field);
+    sg_kalman_update(state, hit, material);
+}
+
 static void test_update(void)
 {
     const SgKalman before = uncertain_state();
@@ -141,7 +147,7 @@ static void test_update(void)
     }
 
     SgKalman after = before;
-    sg_kalman_add_hit(&after, &strip, before.helix.field, sg_material(0, 0));
+    add_hit(&after, &strip, before.helix.field, sg_material(0, 0));
     const float shifts[N] = {after.helix.sin, after.helix.qpt - 2, after.helix.cot - cot,
                              after.helix.at.y, after.helix.at.z};
     for (int i = 0; i < N; i++) {
@@ -166,19 +172,16 @@ static void test_match(void)
         SgMeasurement hit = strip;
         hit.at = sg_vec3((float)along, 0.25f, 1.0f);
         const SgMatch match = sg_kalman_match(&state, sg_helix_curvature(&state.helix), &hit);
-        sg_kalman_add_hit(&state, &hit, state.helix.field, sg_material(0, 0));
+        add_hit(&state, &hit, state.helix.field, sg_material(0, 0));
         assert_near(match.chi2 / state.chi2, 1, 0.03);
         assert_near(match.area2 / state.area2, 1, 0.03);
     }
 }
 
 static const SgLayer layers[] = {
-    {5, 0.1f, -30, 30, .index = 0, .is_barrel = true},
-    {15, 0.1f, -30, 30, .index = 1, .is_barrel = true},
-    {40, 0.1f, -70, 70, .index = 2, .is_barrel = true},
-    {-40, 0.1f, 4, 20, .index = 0},
-    {40, 0.1f, 4, 20, .index = 1},
-    {80, 0.1f, 20, 60, .index = 2},
+    {{5, 0.1f, -30, 30, true}, .index = 0},  {{15, 0.1f, -30, 30, true}, .index = 1},
+    {{40, 0.1f, -70, 70, true}, .index = 2}, {{-40, 0.1f, 4, 20, false}, .index = 0},
+    {{40, 0.1f, 4, 20, false}, .index = 1},  {{80, 0.1f, 20, 60, false}, .index = 2},
 };
 
 static void assert_walk(double qpt, double cot, const char *expected)
@@ -196,7 +199,7 @@ static void assert_walk(double qpt, double cot, const char *expected)
         g_string_append_printf(found, crossing.on_edge ? "(%u)" : "%u", crossing.layer);
         sg_kalman_move(&state, crossing.path, state.helix.field);
         const SgVec3 at = state.helix.at;
-        const SgLayer *layer = &layers[crossing.layer];
+        const SgLayerShape *layer = &layers[crossing.layer].shape;
         assert_near(layer->is_barrel ? hypotf(at.x, at.y) : at.z, layer->position, 0.02);
         assert_near(sg_vec3_length(sg_vec3_step(at, crossing.at, -1)), 0, 0.05);
     }

@@ -1,10 +1,12 @@
 /* Seeding by triplets, and chains of several passes. */
+#include "plugins/tracking/triplets/triplets.h"
 #include "toy.h"
 
 #define TRIPLETS                                                                                   \
     "plugin = \"triplets\"; material = [ 0.01 ]; layers = [ 0, 1, 2, 3, 8, 9, 10, 11, 12, 13 ];"
 #define SEEDING(settings)                                                                          \
-    "modules = {" TOY_FIELD "seeds = {" TRIPLETS settings "}; }; keep = [ \"seeds\" ];"
+    "modules = {" TOY_FIELD "seeds = {" TRIPLETS settings                                          \
+    "}; }; keep = [ \"seeds\", \"seeds.counts\" ];"
 
 static const char two_passes[] =
     "modules = {" TOY_FIELD "  seeds = {" TRIPLETS "pt_min = 1; };"
@@ -25,7 +27,15 @@ static void assert_seeds(const Toy *toy, const char *chain, SgDevice device, con
     g_autoptr(GString) found = g_string_new(NULL);
     for (uint32_t row = 0; row < seeds.rows.count; row++) {
         const uint32_t *hits = seeds.hits + seeds.first_item[row];
-        g_string_append_printf(found, "(%u %u %u)", hits[0], hits[1], hits[2]);
+        for (uint32_t k = 0; k < seeds.n_hits[row]; k++) {
+            g_string_append_printf(found, k ? " %u" : "(%u", hits[k]);
+        }
+        g_string_append_c(found, ')');
+    }
+    TripletCountsIn counts;
+    test_events_view(events, "seeds.counts", 0, &TripletCounts_schema, &counts);
+    if (counts.crowded[0] > 0) {
+        g_string_append_printf(found, " %u crowded", counts.crowded[0]);
     }
     g_assert_cmpstr(found->str, ==, expected);
 }
@@ -69,7 +79,77 @@ static void test_triplet_ties(SgDevice device)
     for (int k = 0; k < 300; k++) {
         g_array_append_val(toy.hits, copy);
     }
-    assert_seeds(&toy, SEEDING("max_depth = 3; per_hit = 3;"), device, "(0 1 2)(8 1 2)(9 1 2)");
+    assert_seeds(&toy, SEEDING("max_depth = 3; per_hit = 3;"), device,
+                 "(0 1 2)(8 1 2)(9 1 2) 1 crowded");
+}
+
+static void test_quadruplets(SgDevice device)
+{
+    g_auto(Toy) toy = toy_new(8);
+    toy_shoot(&toy, particle_of(0.5, 0.05, 0.3, 0));
+    toy.dead_layers = 1 << 3;
+    toy_shoot(&toy, particle_of(0.5, 0.05 + G_PI, 0.3, 0));
+    assert_seeds(&toy, SEEDING(""), device, "(0 1 2)(1 2 3)(8 9 10)");
+    assert_seeds(&toy, SEEDING("quadruplets = true;"), device, "(0 1 2 3)");
+}
+
+/* Decoys lie beside the outer hit: 50 on softer circles, and 150 on stiffer ones. */
+static void test_crowded_hit(SgDevice device)
+{
+    for (int n_stiffer = 0; n_stiffer <= 150; n_stiffer += 50) {
+        g_auto(Toy) toy = toy_new(9);
+        toy.is_exact = true;
+        toy_shoot(&toy, particle_of(1.5, 0.05, 0.3, 0));
+        const ToyHit middle = *toy_hit(&toy, 1), outer = *toy_hit(&toy, 2);
+        const double straight = middle.at[1] * outer.at[0] / middle.at[0];
+        for (int k = -50; k < n_stiffer; k++) {
+            ToyHit decoy = outer;
+            decoy.at[1] += (straight - outer.at[1]) * (0.02 * (k < 0 ? -1 : 1) + 0.003 * k);
+            decoy.at[2] += 1;
+            g_array_append_val(toy.hits, decoy);
+        }
+        const char *expected[][4] = {
+            {"(0 1 2)", "(0 1 2)", "(0 1 2) 1 crowded", " 1 crowded"},
+            {"(0 1 2)", "(0 1 2) 1 crowded", " 1 crowded", " 1 crowded"},
+            {"(0 1 2) 1 crowded", " 1 crowded", " 1 crowded", " 1 crowded"}};
+        assert_seeds(&toy, SEEDING("max_depth = 3;"), device, expected[0][n_stiffer / 50]);
+        assert_seeds(&toy, SEEDING("max_depth = 3; max_partners = 51;"), device,
+                     expected[1][n_stiffer / 50]);
+        assert_seeds(&toy, SEEDING("max_depth = 3; max_partners = 50;"), device,
+                     expected[2][n_stiffer / 50]);
+    }
+}
+
+/* How many of the particles have a seed of their own hits. */
+static uint32_t count_seeded(const Toy *toy, const char *chain, SgDevice device)
+{
+    g_autoptr(TestEvents) events = toy_run(toy, chain, device);
+    g_autoptr(GHashTable) seeded = g_hash_table_new(NULL, NULL);
+    SgNtupletsIn seeds;
+    test_events_view(events, "seeds", 0, &SgNtuplets_schema, &seeds);
+    for (uint32_t row = 0; row < seeds.rows.count; row++) {
+        const uint32_t *hits = seeds.hits + seeds.first_item[row];
+        const int particle = toy_hit(toy, hits[0])->particle;
+        if (memcmp(hits, &g_array_index(toy->seeds, uint32_t, 3 * particle), 3 * sizeof *hits) ==
+            0) {
+            g_hash_table_add(seeded, GINT_TO_POINTER(particle));
+        }
+    }
+    return g_hash_table_size(seeded);
+}
+
+/* With two degrees of freedom, half of all true triplets have a chi-square below 1.39. The errors
+ * are a little too wide here, since the toy has no beam pipe. */
+static void test_triplet_chi2(SgDevice device)
+{
+    enum { COUNT = 600 };
+    g_auto(Toy) toy = toy_new(10);
+    toy_collide(&toy, COUNT, 0);
+#define LOOSE "pt_min = 0.3; tip_sigma = 0; per_hit = 16; score_min = -50; max_holes = 1;"
+    const uint32_t half = count_seeded(&toy, SEEDING(LOOSE "chi2_max = 1.39;"), device);
+    g_assert_cmpuint(half, >, 0.46 * COUNT);
+    g_assert_cmpuint(half, <, 0.62 * COUNT);
+    g_assert_cmpuint(count_seeded(&toy, SEEDING(LOOSE), device), >=, 0.99 * COUNT);
 }
 
 static void test_unknown_layer(SgDevice device)
@@ -234,6 +314,9 @@ int main(int argc, char **argv)
     test_add_on_both_devices("/triplets/holes", test_triplet_holes);
     test_add_on_both_devices("/triplets/seam", test_triplet_seam);
     test_add_on_both_devices("/triplets/ties", test_triplet_ties);
+    test_add_on_both_devices("/triplets/quadruplets", test_quadruplets);
+    test_add_on_both_devices("/triplets/crowded", test_crowded_hit);
+    test_add_on_both_devices("/triplets/chi2", test_triplet_chi2);
     test_add_on_both_devices("/triplets/unknown-layer", test_unknown_layer);
     test_add_on_both_devices("/passes/two", test_two_passes);
     test_add_on_both_devices("/passes/66000-tracks", test_66000_tracks);

@@ -211,6 +211,43 @@ static void test_duplicates(SgDevice device)
     g_assert_cmpuint(built(all).rows.count, ==, 4);
 }
 
+static void test_masked_seed(SgDevice device)
+{
+    g_auto(Toy) toy = toy_new(15);
+    toy_seed(&toy, toy_shoot(&toy, plain_particle()));
+    g_autoptr(TestEvents) input = toy_events_new(0);
+    toy_record(&toy, input);
+    SgHitMask mask;
+    test_events_add(input, "used", &SgHitMask_schema, toy.hits->len, 0, &mask);
+    mask.used[0] = mask.used[2] = mask.used[5] = 1;
+    g_autoptr(TestEvents) events = test_run(CHAIN("mask = \"used\";"), input, device);
+    const uint32_t expected[] = {0, 1, 2, 3, 4, 6, 7};
+    g_assert_cmpmem(built(events).hits, built(events).items.count * sizeof *expected, expected,
+                    sizeof expected);
+}
+
+static void assert_quality(const Toy *toy, const char *chain, SgDevice device, SgQuality expected)
+{
+    g_autoptr(TestEvents) events = toy_run(toy, chain, device);
+    g_assert_cmpuint(built(events).rows.count, ==, 1);
+    g_assert_cmpuint(built(events).quality[0], ==, expected);
+}
+
+static void test_qualities(SgDevice device)
+{
+    g_auto(Toy) toy = toy_new(16);
+    toy_seed(&toy, toy_shoot(&toy, particle_of(0.001, 0.05, 0.3, 0)));
+    assert_quality(&toy, CHAIN(""), device, SG_QUALITY_HIGH_PURITY);
+    assert_quality(&toy, CHAIN("high_purity_score = 1000;"), device, SG_QUALITY_TIGHT);
+    assert_quality(&toy, CHAIN("high_purity_score = 1000; tight_score = 1000;"), device,
+                   SG_QUALITY_STRICT);
+
+    /* Three pixel hits cannot measure such a pT. */
+    g_array_set_size(toy.hits, 3);
+    assert_quality(&toy, CHAIN("hits_min = 3; score_min = 0; high_purity_score = -10;"), device,
+                   SG_QUALITY_LOOSE);
+}
+
 static void test_sizes(SgDevice device)
 {
     static const int counts[] = {7, 0, 8, 9, 1, 15, 16, 0, 17, 127, 128, 129};
@@ -307,7 +344,7 @@ static void test_refusals(SgDevice device)
     SgHitMask mask;
     test_events_add(input, "short", &SgHitMask_schema, 1, 0, &mask);
     test_assert_refused(CHAIN("mask = \"short\";"), input, device, SG_FAILED,
-                        "*one row for each hit*");
+                        "*has 1 rows, but needs one for each of the*hits*");
     test_assert_refused(CHAIN_WITH("", ""), input, device, SG_INVALID, "*neither*field*");
     test_assert_refused(CHAIN("ranking = \"scor\";"), input, device, SG_INVALID, "*score*");
 }
@@ -326,6 +363,8 @@ int main(int argc, char **argv)
     test_add_on_both_devices("/building/branching", test_branching);
     test_add_on_both_devices("/building/ties", test_ties);
     test_add_on_both_devices("/building/duplicates", test_duplicates);
+    test_add_on_both_devices("/building/masked-seed", test_masked_seed);
+    test_add_on_both_devices("/building/qualities", test_qualities);
     test_add_on_both_devices("/building/sizes", test_sizes);
     test_add_on_both_devices("/building/crowded", test_crowded);
     test_add_on_both_devices("/building/degenerate", test_degenerate);

@@ -1,0 +1,119 @@
+/* The Kalman filter's operations, for a set of lanes: moving, updating, and finding the next layer.
+ */
+#ifndef PLUGINS_TRACKING_BUILDING_FILTER_H
+#define PLUGINS_TRACKING_BUILDING_FILTER_H
+
+#include "plugins/tracking/building/event.h"
+#include "plugins/tracking/lib/lockstep.h"
+
+/* Where a state is to move. */
+typedef struct {
+    SgVec3 at, field;
+    float field_error;
+    float path;
+    int32_t is_hit; /* then the path is that of the closest approach */
+} Target;
+
+typedef struct {
+    IN_LANES(SgKalman, state);
+    IN_LANES(Target, target);
+    IN_LANES(SgMeasurement, hit);
+    IN_LANES(SgMaterial, material);
+    IN_LANES(SgWalk, walk);
+    IN_LANES(SgNextLayer, barrel);
+    IN_LANES(SgNextLayer, disk);
+    IN_LANES(SgCrossing, crossing);
+    IN_LANES(float, walk_limit);
+    int32_t flags[LANES];
+} Filter;
+
+/* Within a layer the field is taken as constant, which saves most of its look-ups. */
+LANE_FUNCTION void aim_at_hit(const Event *event, Filter *filter, int lane, CellHit hit,
+                              SgMaterial material, bool is_on_its_layer)
+{
+    const SgMeasurement measurement = measurement_of(&event->cells, hit);
+    Target target = {measurement.at, GET(filter->state, lane).helix.field, 0.0f, 0.0f, true};
+    if (!is_on_its_layer) {
+        target.field = field_at(event->self, measurement.at);
+        target.field_error = event->self->field_error;
+    }
+    PUT(filter->target, lane, target);
+    PUT(filter->hit, lane, measurement);
+    PUT(filter->material, lane, material);
+}
+
+LANE_FUNCTION void aim_at_crossing(const Building *self, Filter *filter, int lane)
+{
+    const SgCrossing crossing = GET(filter->crossing, lane);
+    const Target target = {crossing.at, field_at(self, crossing.at), self->field_error,
+                           crossing.path, false};
+    PUT(filter->target, lane, target);
+}
+
+LANE_FUNCTION void move_lane(Filter *filter, LaneSet set, int lane, bool may_be_hit)
+{
+    SgKalman state = GET(filter->state, lane);
+    const Target target = GET(filter->target, lane);
+    const float to_hit = may_be_hit ? sg_helix_path_to(&state.helix, target.at) : 0.0f;
+    sg_kalman_add_field_error(&state, target.at.z, target.field_error);
+    sg_kalman_move(&state, target.is_hit ? to_hit : target.path, target.field);
+    PUT_IF(set, filter->state, lane, state);
+}
+
+LANE_FUNCTION void update_lane(Filter *filter, LaneSet set, int lane)
+{
+    SgKalman state = GET(filter->state, lane);
+    const SgMeasurement hit = GET(filter->hit, lane);
+    sg_kalman_update(&state, &hit, GET(filter->material, lane));
+    PUT_IF(set, filter->state, lane, state);
+}
+
+/* Takes the lanes to what they aim at, and updates those that aim at a hit. */
+SG_METHOD_INLINE void move_and_update(Filter *filter, LaneSet to_hit, LaneSet to_crossing)
+{
+    const LaneSet moving = to_hit | to_crossing;
+    COMPUTE(lane, moving, move_lane(filter, moving, lane, true));
+    COMPUTE(lane, to_hit, update_lane(filter, to_hit, lane));
+}
+
+/* Scatters a state in the layer on which it stands, where it has no hit. */
+LANE_FUNCTION void cross_layer(Filter *filter, int lane, SgMaterial material, float facing)
+{
+    SgKalman state = GET(filter->state, lane);
+    sg_kalman_cross(&state, material, facing);
+    PUT(filter->state, lane, state);
+}
+
+LANE_FUNCTION void walk_lane(Filter *filter, LaneSet set, int lane, int32_t way)
+{
+    const SgHelix helix = GET(filter->state, lane).helix;
+    SgWalk walk = GET(filter->walk, lane);
+    SgCrossing crossing;
+    filter->flags[lane] = sg_walk_step(&helix, GET(filter->barrel, lane), GET(filter->disk, lane),
+                                       &walk, way, GET(filter->walk_limit, lane), &crossing);
+    PUT_IF(set, filter->walk, lane, walk);
+    PUT_IF(set, filter->crossing, lane, crossing);
+}
+
+/* sg_walk_on() from `state`, `walk` and `walk_limit` to `crossing`. Called by the whole warp. */
+SG_METHOD_INLINE void walk_on(const SgLayers *all, Filter *filter, LaneSet set, int32_t way)
+{
+    while (any_lane(set)) {
+        FOR_LANES_IN (lane, set) {
+            SgWalk walk = GET(filter->walk, lane);
+            if (way > 0) {
+                const SgHelix helix = GET(filter->state, lane).helix;
+                sg_walk_skip(all, &helix, &walk);
+                PUT(filter->walk, lane, walk);
+            }
+            PUT(filter->barrel, lane,
+                sg_next_layer(all->layers, all->barrels, all->n_barrels, walk.barrel));
+            PUT(filter->disk, lane,
+                sg_next_layer(all->layers, all->disks, all->n_disks, walk.disk));
+        }
+        COMPUTE(lane, set, walk_lane(filter, set, lane, way));
+        set = lanes_with(set, filter->flags);
+    }
+}
+
+#endif
