@@ -32,6 +32,18 @@ static __device__ __forceinline__ uint32_t sg_warp_max(uint32_t value)
 #endif
 }
 
+/* The sum over the lower lanes, and in `total` over all. Unlike sg_warp_scan(), it may overflow. */
+static __device__ __forceinline__ uint32_t sg_warp_sum_before(uint32_t value, uint32_t *total)
+{
+    uint32_t sum = value;
+    for (uint32_t step = 1; step < SG_WARP_SIZE; step *= 2) {
+        const uint32_t lower = __shfl_up_sync(SG_WHOLE_WARP, sum, step);
+        sum += sg_warp_lane() >= step ? lower : 0;
+    }
+    *total = __shfl_sync(SG_WHOLE_WARP, sum, SG_WARP_SIZE - 1);
+    return sum - value;
+}
+
 /* Gives the lanes that have an entry consecutive places from `*count` on, in their order, and adds
  * their number to `*count`. */
 static __device__ __forceinline__ uint32_t sg_warp_append(uint32_t *count, bool has_entry)

@@ -10,8 +10,11 @@ static float log_uniform(GRand *random, double low, double high)
 
 static bool overlap(Step a, Step b, float tolerance, float usual_step)
 {
-    return range_excess(slope_range(b, tolerance, usual_step),
-                        range_probe(slope_range(a, tolerance, usual_step))) == 0;
+    const SlopeRange first = slope_range(a, tolerance, usual_step);
+    const SlopeRange second = slope_range(b, tolerance, usual_step);
+    const bool overlaps = range_excess(second, range_probe(first)) == 0;
+    g_assert_true(!overlaps || (slope_bins(first) & slope_bins(second)));
+    return overlaps;
 }
 
 static void test_keeps_aligned(void)

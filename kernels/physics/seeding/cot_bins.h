@@ -71,21 +71,20 @@ SG_INLINE CotWindow cot_window(const LayerPair *pair, DoubletHit inner, const La
     const float margin = 1e-4f * (fabsf(cot) + lean_max); /* covers all rounding */
 
     /* The limits of dr / outer r. */
-    const float step_low = sg_maxf(1 - inner.r * outer->inverse_r_low, 0);
+    const float step_low = fmaxf(1 - inner.r * outer->inverse_r_low, 0);
     const float step_high =
-        sg_minf(1 - inner.r * rough_inverse(sg_minf(outer->r_high, inner.r + pair->dr_max)),
-                sg_maxf((outer->z_far - inner.z) * outer->z_scale, 0) + 2e-3f);
+        fminf(1 - inner.r * rough_inverse(fminf(outer->r_high, inner.r + pair->dr_max)),
+              fmaxf((outer->z_far - inner.z) * outer->z_scale, 0) + 2e-3f);
 
     const float slope_per_size = rough_inverse(pair->size_per_slope);
-    const float flattest = sg_maxf((inner.size - pair->inner_excess_max) * slope_per_size, 0);
-    const float steepest =
-        sg_minf((inner.size + pair->inner_shortfall_max) * slope_per_size, 1e30f);
+    const float flattest = fmaxf((inner.size - pair->inner_excess_max) * slope_per_size, 0);
+    const float steepest = fminf((inner.size + pair->inner_shortfall_max) * slope_per_size, 1e30f);
     CotWindow window;
     for (int falls = 0; falls < 2; falls++) {
-        const float lean_low = sg_maxf((falls ? -steepest : flattest) - cot, -lean_max);
-        const float lean_high = sg_minf((falls ? -flattest : steepest) - cot, lean_max);
-        const float low = sg_minf(lean_low * step_low, lean_low * step_high);
-        const float high = sg_maxf(lean_high * step_low, lean_high * step_high);
+        const float lean_low = fmaxf((falls ? -steepest : flattest) - cot, -lean_max);
+        const float lean_high = fminf((falls ? -flattest : steepest) - cot, lean_max);
+        const float low = fminf(lean_low * step_low, lean_low * step_high);
+        const float high = fmaxf(lean_high * step_low, lean_high * step_high);
         window.before[falls] = cot_bin(outer, cot - margin + low) - 1;
         window.last[falls] =
             lean_low > lean_high + margin ? 0 : last_cot_bin(outer, cot + margin + high);

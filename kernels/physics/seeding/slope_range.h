@@ -61,4 +61,15 @@ SG_INLINE uint32_t range_excess(SlopeRange range, uint32_t probe)
     return (range + probe) & EXCESS_BITS;
 }
 
+/* A bit for each of the bins of slope that the range touches. They repeat after 32, so any range
+ * fits. Ranges that overlap share a bit. */
+SG_INLINE uint32_t slope_bins(SlopeRange range)
+{
+    enum { BIN_UNITS = UNITS_PER_SLOPE / 16 };
+    const uint32_t first = (range & 0xffff) / BIN_UNITS;
+    const uint32_t more = (TOP_SLOPE - (range >> 16)) / BIN_UNITS - first;
+    const uint32_t bits = (2u << sg_minu(more, 31)) - 1;
+    return bits << first % 32 | bits >> -first % 32;
+}
+
 #endif

@@ -19,7 +19,7 @@ SG_INLINE void plan_lane(const SortedHits *sorted, const LayerPair *pair, size_t
     const float azimuth =
         sg_bits_float(sg_minu(sg_float_bits(inner.azimuth), sg_float_bits(AZIMUTH_TURN - 1)));
     *searches = SG_VERDICT(inner_hit_passes(pair, inner));
-    *wraps = SG_VERDICT(count_window_parts(pair, azimuth) > 1);
+    *wraps = SG_VERDICT(window_wraps(pair, azimuth));
     *first_bin = window_first_bin(pair, azimuth);
     *end_bin = window_end_bin(pair, azimuth);
 }

@@ -12,9 +12,9 @@
 #include <sagitta/schemas/hits.h>
 
 #define MASK_MISMATCH "the mask does not have a row for each hit"
-#define TOO_MANY_HITS "the event has more than 2^27 hits"
+#define TOO_MANY_HITS "the event has more than 2^26 hits"
 
-enum { MAX_HITS = 1 << 27, LAYER_BINS = 512, BIN_WIDTH = AZIMUTH_TURN / LAYER_BINS };
+enum { MAX_HITS = 1 << 26, LAYER_BINS = 512, BIN_WIDTH = AZIMUTH_TURN / LAYER_BINS };
 
 typedef struct {
     SgRecords pairs;
@@ -28,6 +28,7 @@ typedef struct {
     SgDoublets doublets;
 
     uint32_t n_layers;
+    LayerPair common_cuts;        /* only those that are the same for all pairs */
     const LayerPair *layer_pairs; /* by inner layer */
     const uint32_t *first_pair;   /* for each layer, and the end */
 } Doublets;
@@ -55,10 +56,9 @@ typedef struct {
 } Window;
 
 /* A window that crosses azimuth 0 has a second part. */
-SG_INLINE uint32_t count_window_parts(const LayerPair *pair, float azimuth)
+SG_INLINE bool window_wraps(const LayerPair *pair, float azimuth)
 {
-    const int32_t reach = (int32_t)pair->azimuth_max;
-    return 1 + ((uint32_t)((int32_t)azimuth - reach) >= (uint32_t)(AZIMUTH_TURN - 2 * reach));
+    return (azimuth < pair->azimuth_max) | (azimuth + pair->azimuth_max >= AZIMUTH_TURN);
 }
 
 SG_INLINE uint32_t window_first_bin(const LayerPair *pair, float azimuth)

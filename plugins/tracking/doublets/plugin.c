@@ -17,8 +17,6 @@ static float size_limit(int32_t setting)
 
 static LayerPair layer_pair(const Doublets *self, const PairSettings *settings)
 {
-    const float radius = self->pt_min / (SG_GEV_PER_TESLA_CM * self->field.tesla[0]);
-    const float diameter = 2 * radius * RADIANS_PER_AZIMUTH;
     const float azimuth_max = sg_roundf(settings->dphi_max / RADIANS_PER_AZIMUTH);
     const float mismatch_max = size_limit(settings->size_mismatch_max);
     const float shortfall_max = sg_minf(mismatch_max, size_limit(settings->inner_shortfall_max));
@@ -35,7 +33,7 @@ static LayerPair layer_pair(const Doublets *self, const PairSettings *settings)
                      (settings->outer_shortfall_max >= 0 ? CUT_OUTER_SIZE : 0),
         .dr_max = settings->dr_max,
         .z0_max = self->z0_max,
-        .diameter2 = diameter * diameter,
+        .diameter2 = self->common_cuts.diameter2,
         .size_difference_max = size_limit(settings->size_difference_max),
         .size_per_slope = self->size_per_slope,
         .inner_excess_max = mismatch_max + rounding,
@@ -80,6 +78,11 @@ static SgStatus prepare(void *module, SgCall *call)
             return call->status;
         }
     }
+    const float radius = self->pt_min / (SG_GEV_PER_TESLA_CM * self->field.tesla[0]);
+    const float diameter = 2 * radius * RADIANS_PER_AZIMUTH;
+    self->common_cuts = (LayerPair){.z0_max = self->z0_max,
+                                    .diameter2 = diameter * diameter,
+                                    .size_per_slope = self->size_per_slope};
     uint32_t count = 0;
     for (uint32_t layer = 0; layer < self->n_layers; layer++) {
         for (uint32_t i = 0; i < self->pairs.count; i++) {

@@ -37,6 +37,11 @@ static __device__ uint32_t count_unmasked(const Doublets *self, SortedHits sorte
     return bins_of_event(self, sorted)[count_bins(self) - 1];
 }
 
+static __device__ uint32_t layer_in_batch(const Doublets *self, uint32_t layer)
+{
+    return sg_gpu_event() * self->n_layers + layer;
+}
+
 static __device__ uint32_t count_groups(const Doublets *self, SortedHits sorted)
 {
     return (count_unmasked(self, sorted) + GROUP_HITS - 1) / GROUP_HITS;
@@ -160,8 +165,7 @@ static __global__ void sort_bins(SgGpuBatch batch, const __grid_constant__ Doubl
             sorted.row[first + at] = row;
             sorted.layer[first + place] = (uint16_t)(key / AZIMUTH_TURN);
         }
-        widen_bounds(scratch.bounds + (size_t)sg_gpu_event() * self.n_layers, key / AZIMUTH_TURN,
-                     own);
+        widen_bounds(scratch.bounds, layer_in_batch(&self, key / AZIMUTH_TURN), own);
     }
 }
 
@@ -177,7 +181,7 @@ static __global__ void index_hits(SgGpuBatch batch, const __grid_constant__ Doub
     for (uint32_t group = sg_warp_in_event(); group < n_groups; group += sg_warps_of_event()) {
         const uint32_t place = group * GROUP_HITS + sg_warp_lane();
         const uint32_t hit = first + sg_minu(place, count - 1), layer = sorted.layer[hit];
-        const size_t in_batch = (size_t)sg_gpu_event() * self.n_layers + layer;
+        const uint32_t in_batch = layer_in_batch(&self, layer);
         const uint4 bounds = scratch.bounds[in_batch];
         const LayerExtent extent =
             layer_extent(ordered_float(~bounds.x), ordered_float(bounds.y),
@@ -192,8 +196,7 @@ static __global__ void index_hits(SgGpuBatch batch, const __grid_constant__ Doub
             const uint32_t zeros = __ballot_sync(SG_WHOLE_WARP, !(bin & digit));
             not_above = sg_warp_lane() & digit ? not_above | zeros : not_above & zeros;
         }
-        sorted.up_to_cot[(size_t)(first_group(&self) + group) * COT_BINS + sg_warp_lane()] =
-            not_above;
+        sorted.up_to_cot[(first_group(&self) + group) * COT_BINS + sg_warp_lane()] = not_above;
     }
 }
 

@@ -1,8 +1,12 @@
 /* Finds the connections between doublets on the GPU, as an unordered list.
  *
- * A lane compares one doublet's range of slopes with those of its partners. Few overlap, so the
- * warp collects those pairs until it can apply the cuts with all its lanes, and likewise those that
- * pass until it can store them. */
+ * A doublet's partners are the doublets that begin where it ends. Few of them connect with it, so
+ * there are four steps. Between them the warp queues what is left, until all lanes have work again.
+ *
+ * 1. Look whether any partner has a slope in the doublet's bins.
+ * 2. Compare its range of slopes with those of all its partners.
+ * 3. Apply the cuts to the pairs that overlap.
+ * 4. Store the pairs that pass. */
 #ifndef PLUGINS_TRACKING_NTUPLETS_CONNECT_CUH
 #define PLUGINS_TRACKING_NTUPLETS_CONNECT_CUH
 
@@ -19,7 +23,8 @@ typedef struct {
     /* By hit. */
     SpacePoint *points;
     DoubletEnd *ends;
-    Partners *partners; /* counted through the batch */
+    Partners *partners;     /* counted through the batch */
+    uint32_t *partner_bins; /* the slope_bins() of all those */
     uint16_t *layers;
     uint32_t *first_on_hit;
     /* By doublet. */
@@ -54,6 +59,7 @@ static __global__ void describe_hits(SgGpuBatch batch, const __grid_constant__ N
         work.points[hit] = point;
         work.ends[hit] = doublet_end(&self, point, layer);
         work.partners[hit] = none;
+        work.partner_bins[hit] = 0;
         work.layers[hit] = (uint16_t)layer;
         work.first_on_hit[hit] = SG_NONE;
     }
@@ -62,8 +68,38 @@ static __global__ void describe_hits(SgGpuBatch batch, const __grid_constant__ N
     }
 }
 
-/* A thread takes four consecutive doublets, which it loads and stores together. They are aligned
- * within the batch, so the first and last four may reach into other events. */
+/* Four consecutive doublets, which a thread loads together. They are aligned within the batch, so
+ * an event's first and last four may reach into other events. */
+typedef struct {
+    uint32_t first; /* row in the batch */
+    bool is_own[4];
+} Four;
+
+static __device__ __forceinline__ uint32_t count_fours(uint32_t first, uint32_t count)
+{
+    return count > 0 ? (first + count + 3) / 4 - first / 4 : 0;
+}
+
+static __device__ __forceinline__ Four four_at(uint32_t index, uint32_t first, uint32_t count)
+{
+    Four four = {4 * (first / 4 + index)};
+    for (uint32_t k = 0; k < 4; k++) {
+        four.is_own[k] = four.first + k - first < count;
+    }
+    return four;
+}
+
+/* Those of other events get `otherwise`. */
+static __device__ __forceinline__ void load_four(const uint32_t *column, Four four,
+                                                 uint32_t otherwise, uint32_t values[4])
+{
+    const uint4 all = *(const uint4 *)&column[four.first];
+    values[0] = four.is_own[0] ? all.x : otherwise;
+    values[1] = four.is_own[1] ? all.y : otherwise;
+    values[2] = four.is_own[2] ? all.z : otherwise;
+    values[3] = four.is_own[3] ? all.w : otherwise;
+}
+
 static __global__ void __launch_bounds__(THREADS)
     describe_doublets(SgGpuBatch batch, const __grid_constant__ Ntuplets self, Connecting work,
                       uint32_t scattered)
@@ -71,46 +107,44 @@ static __global__ void __launch_bounds__(THREADS)
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    const uint32_t first = sg_gpu_first(self.doublets.rows);
-    const uint32_t count = sg_gpu_count(self.doublets.rows), end = first + count;
-    const DoubletEnd *ends = work.ends + sg_gpu_first(self.hits.rows);
-    Partners *partners = work.partners + sg_gpu_first(self.hits.rows);
-    SG_GPU_FOR_ROWS (four, count > 0 ? (end + 3) / 4 - first / 4 : 0) {
-        const uint32_t start = 4 * (first / 4 + four);
-        const uint4 inners = *(const uint4 *)(self.doublets.inner + start);
-        const uint4 outers = *(const uint4 *)(self.doublets.outer + start);
-        /* With the hits of the doublets before and after. */
-        uint32_t inner[6] = {start > first ? self.doublets.inner[start - 1] : SG_NONE,
-                             inners.x,
-                             inners.y,
-                             inners.z,
-                             inners.w,
-                             start + 4 < end ? self.doublets.inner[start + 4] : SG_NONE};
-        const uint32_t outer[4] = {outers.x, outers.y, outers.z, outers.w};
-        bool is_own[4];
+    const uint32_t first = sg_gpu_first(self.doublets.rows),
+                   count = sg_gpu_count(self.doublets.rows);
+    const uint32_t first_hit = sg_gpu_first(self.hits.rows);
+    SG_GPU_FOR_ROWS (index, count_fours(first, count)) {
+        const Four four = four_at(index, first, count);
+        uint32_t around[6], *inner = around + 1, outer[4]; /* with the hits before and after */
+        load_four(self.doublets.inner, four, SG_NONE, inner);
+        load_four(self.doublets.outer, four, 0, outer);
+        inner[-1] = four.first > first ? self.doublets.inner[four.first - 1] : SG_NONE;
+        inner[4] = four.first + 4 < first + count ? self.doublets.inner[four.first + 4] : SG_NONE;
         SlopeRange ranges[4];
-        for (uint32_t k = 0; k < 4; k++) {
-            is_own[k] = start + k - first < count;
-            ranges[k] = doublet_range(ends[is_own[k] ? inner[k + 1] : 0],
-                                      ends[is_own[k] ? outer[k] : 0], self.usual_dr);
-            inner[k + 1] = is_own[k] ? inner[k + 1] : SG_NONE;
+        for (int k = 0; k < 4; k++) {
+            ranges[k] = doublet_range(work.ends[first_hit + (four.is_own[k] ? inner[k] : 0)],
+                                      work.ends[first_hit + outer[k]], self.usual_dr);
         }
         uint32_t earlier_ends = 0;
-        for (uint32_t k = 0; k < 4; k++) {
-            if (is_own[k] & (inner[k + 1] != inner[k])) {
-                partners[inner[k + 1]].first = start + k;
+        uint32_t bins = 0;
+        for (int k = 0; k < 4; k++) {
+            const uint32_t hit = first_hit + inner[k];
+            const bool begins_run = inner[k] != inner[k - 1], ends_run = inner[k] != inner[k + 1];
+            bins = (begins_run ? 0 : bins) | slope_bins(ranges[k]);
+            if (four.is_own[k] & begins_run) {
+                work.partners[hit].first = four.first + k;
             }
-            if (is_own[k] & (inner[k + 1] != inner[k + 2])) {
-                earlier_ends |= atomicExch(&partners[inner[k + 1]].end, start + k + 1);
+            if (four.is_own[k] & ends_run) {
+                earlier_ends |= atomicExch(&work.partners[hit].end, four.first + k + 1);
+            }
+            if (four.is_own[k] & (ends_run | (k == 3))) {
+                atomicOr(&work.partner_bins[hit], bins);
             }
         }
-        if (is_own[0] & is_own[3]) {
-            *(uint4 *)(work.ranges + start) =
+        if (four.is_own[0] & four.is_own[3]) {
+            *(uint4 *)&work.ranges[four.first] =
                 make_uint4(ranges[0], ranges[1], ranges[2], ranges[3]);
         } else {
-            for (uint32_t k = 0; k < 4; k++) {
-                if (is_own[k]) {
-                    work.ranges[start + k] = ranges[k];
+            for (int k = 0; k < 4; k++) {
+                if (four.is_own[k]) {
+                    work.ranges[four.first + k] = ranges[k];
                 }
             }
         }
@@ -120,9 +154,9 @@ static __global__ void __launch_bounds__(THREADS)
     }
 }
 
-/* Pairs of doublets, counted through the batch, that wait in shared memory for a full warp. */
+/* Pairs of rows, counted through the batch, that wait in shared memory for a full warp. */
 typedef struct {
-    uint2 *pairs; /* room for two warps' */
+    uint2 *pairs;
     uint32_t count;
 } Queue;
 
@@ -147,6 +181,7 @@ static __device__ __forceinline__ uint32_t queue_take(Queue *queue, uint2 *pair)
     return taken;
 }
 
+/* Step 4. */
 static __device__ __forceinline__ void store_connections(SgGpuBatch batch, const Ntuplets *self,
                                                          const Connecting *work, Queue *passed)
 {
@@ -163,6 +198,7 @@ static __device__ __forceinline__ void store_connections(SgGpuBatch batch, const
     }
 }
 
+/* Step 3. */
 static __device__ __forceinline__ void test_candidates(SgGpuBatch batch, const Ntuplets *self,
                                                        const Connecting *work, Queue *candidates,
                                                        Queue *passed)
@@ -193,25 +229,24 @@ static __device__ __forceinline__ uint32_t add_excess(uint32_t excess, uint4 ran
 }
 
 /* A bit for each of the first `count` ranges that overlaps, up to 32 of them. `most` is the largest
- * count in the warp. Ranges are loaded four at a time, and only by the lanes that need them. */
+ * count in the warp. Up to 8 ranges past the last are read, which the padding allows. */
 static __device__ __forceinline__ uint32_t ranges_overlap(const uint4 *ranges, uint32_t count,
                                                           uint32_t most, uint32_t probe)
 {
-    uint4 fours[4] = {};
     uint32_t missed = 0;
 #pragma unroll
     for (uint32_t first = 0; first < 32; first += 16) {
-        for (uint32_t k = 0; k < 4; k++) {
-            if (first + 4 * k < count) {
-                fours[k] = ranges[first / 4 + k];
-            }
-        }
-        uint32_t excess = add_excess(add_excess(0, fours[0], probe), fours[1], probe);
+        const uint4 *own = first < count ? ranges + first / 4 : ranges;
+        uint32_t excess = add_excess(add_excess(0, own[0], probe), own[1], probe);
         if (most <= first + 8) {
             missed |= ((excess | excess >> 16) >> 8 & 0xff) << first;
             break;
         }
-        excess = add_excess(add_excess(excess, fours[2], probe), fours[3], probe);
+        if (first + 8 < count) {
+            excess = add_excess(add_excess(excess, own[2], probe), own[3], probe);
+        } else {
+            excess >>= 8;
+        }
         missed |= ((excess | excess >> 16) & 0xffff) << first;
         if (most <= first + 16) {
             break;
@@ -220,44 +255,67 @@ static __device__ __forceinline__ uint32_t ranges_overlap(const uint4 *ranges, u
     return ~missed & (uint32_t)((UINT64_C(1) << sg_minu(count, 32)) - 1);
 }
 
+/* Step 2. Each pair of `promising` is a doublet and its outer hit. */
+static __device__ __forceinline__ void compare_slopes(SgGpuBatch batch, const Ntuplets *self,
+                                                      const Connecting *work, Queue *promising,
+                                                      Queue *candidates, Queue *passed)
+{
+    uint2 own;
+    const bool is_taken = sg_warp_lane() < queue_take(promising, &own);
+    const Partners partners = work->partners[own.y];
+    const uint32_t probe = range_probe(work->ranges[own.x]);
+    /* Loads are aligned, so the first may begin with another hit's ranges. */
+    uint32_t first = partners.first / 4 * 4, wanted = UINT32_MAX << partners.first % 4;
+    uint32_t count = is_taken ? partners.end - first : 0;
+    for (uint32_t most = sg_warp_max(count); most > 0; most -= sg_minu(most, 32)) {
+        uint32_t mask =
+            wanted & ranges_overlap((const uint4 *)&work->ranges[first], count, most, probe);
+        for (; __any_sync(SG_WHOLE_WARP, mask); mask &= mask - 1) {
+            if (queue_add(candidates, mask, make_uint2(own.x, first + __ffs(mask) - 1))) {
+                test_candidates(batch, self, work, candidates, passed);
+            }
+        }
+        first += count > 32 ? 32 : 0;
+        count -= sg_minu(count, 32);
+        wanted = UINT32_MAX;
+    }
+}
+
 static __global__ void __launch_bounds__(CONNECT_THREADS, 8)
     connect(SgGpuBatch batch, const __grid_constant__ Ntuplets self,
             const __grid_constant__ Connecting work)
 {
-    __shared__ uint2 rooms[CONNECT_THREADS / SG_WARP_SIZE][2][2 * SG_WARP_SIZE];
+    /* A queue has up to a warp's pairs left, and gains one for each lane; the first gains four. */
+    __shared__ uint2 rooms[CONNECT_THREADS / SG_WARP_SIZE][(5 + 2 + 2) * SG_WARP_SIZE];
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    Queue candidates = {rooms[threadIdx.x / SG_WARP_SIZE][0], 0};
-    Queue passed = {rooms[threadIdx.x / SG_WARP_SIZE][1], 0};
-    const uint32_t end = sg_gpu_first(self.doublets.rows) + sg_gpu_count(self.doublets.rows);
-    const uint32_t stride = gridDim.x * CONNECT_THREADS;
-    const Partners *partners_of = work.partners + sg_gpu_first(self.hits.rows);
-    const Partners none = {0, 0};
-    /* Each round loads the hit for the round after the next, and the partners for the next. */
-    uint32_t doublet =
-        sg_gpu_first(self.doublets.rows) + blockIdx.x * CONNECT_THREADS + threadIdx.x;
-    Partners next = doublet < end ? partners_of[self.doublets.outer[doublet]] : none;
-    uint32_t next_hit = doublet + stride < end ? self.doublets.outer[doublet + stride] : 0;
-    for (; doublet - sg_warp_lane() < end; doublet += stride) {
-        const Partners partners = next;
-        const uint32_t probe = doublet < end ? range_probe(work.ranges[doublet]) : 0;
-        next = doublet + stride < end ? partners_of[next_hit] : none;
-        next_hit = doublet + 2 * stride < end ? self.doublets.outer[doublet + 2 * stride] : 0;
-        /* Loads are aligned, so the first may begin with another hit's ranges. */
-        uint32_t first = partners.first / 4 * 4, own = UINT32_MAX << partners.first % 4;
-        uint32_t count = partners.end - first;
-        for (uint32_t most = sg_warp_max(count); most > 0; most -= sg_minu(most, 32)) {
-            uint32_t mask =
-                own & ranges_overlap((const uint4 *)(work.ranges + first), count, most, probe);
-            for (; __any_sync(SG_WHOLE_WARP, mask); mask &= mask - 1) {
-                if (queue_add(&candidates, mask, make_uint2(doublet, first + __ffs(mask) - 1))) {
-                    test_candidates(batch, &self, &work, &candidates, &passed);
-                }
-            }
-            first += 32;
-            count -= sg_minu(count, 32);
-            own = UINT32_MAX;
+    uint2 *room = rooms[threadIdx.x / SG_WARP_SIZE];
+    Queue promising = {room, 0}, candidates = {room + 5 * SG_WARP_SIZE, 0},
+          passed = {room + 7 * SG_WARP_SIZE, 0};
+    const uint32_t first = sg_gpu_first(self.doublets.rows),
+                   count = sg_gpu_count(self.doublets.rows);
+    const uint32_t first_hit = sg_gpu_first(self.hits.rows), n_fours = count_fours(first, count);
+    for (uint32_t start = sg_warp_in_event() * SG_WARP_SIZE; start < n_fours;) {
+        const Four four = four_at(start + sg_warp_lane(), first, count);
+        uint32_t outer[4] = {0}, ranges[4] = {0};
+        if (start + sg_warp_lane() < n_fours) {
+            load_four(self.doublets.outer, four, 0, outer);
+            load_four(work.ranges, four, 0, ranges);
+        }
+        bool is_promising[4];
+        for (int k = 0; k < 4; k++) {
+            is_promising[k] =
+                four.is_own[k] &
+                ((work.partner_bins[first_hit + outer[k]] & slope_bins(ranges[k])) != 0);
+        }
+        for (int k = 0; k < 4; k++) {
+            queue_add(&promising, is_promising[k],
+                      make_uint2(four.first + k, first_hit + outer[k]));
+        }
+        start += sg_warps_of_event() * SG_WARP_SIZE;
+        while (promising.count >= (start < n_fours ? SG_WARP_SIZE : 1)) {
+            compare_slopes(batch, &self, &work, &promising, &candidates, &passed);
         }
     }
     if (candidates.count > 0) {

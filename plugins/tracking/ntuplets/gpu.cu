@@ -192,9 +192,9 @@ static Work allocate_work(const Ntuplets *self, SgCall *call)
     const SgRows nodes = sg_gpu_scratch_rows(call);
     const Work work = {
         {SG_SCRATCH(call, SpacePoint, n_hits), SG_SCRATCH(call, DoubletEnd, n_hits),
-         SG_SCRATCH(call, Partners, n_hits), SG_SCRATCH(call, uint16_t, n_hits),
-         SG_SCRATCH(call, uint32_t, n_hits), SG_SCRATCH(call, SlopeRange, n_doublets),
-         SG_SCRATCH(call, uint32_t, n_words), connections,
+         SG_SCRATCH(call, Partners, n_hits), SG_SCRATCH(call, uint32_t, n_hits),
+         SG_SCRATCH(call, uint16_t, n_hits), SG_SCRATCH(call, uint32_t, n_hits),
+         SG_SCRATCH(call, SlopeRange, n_doublets), SG_SCRATCH(call, uint32_t, n_words), connections,
          SG_SCRATCH(call, Connection, connections.capacity)},
         SG_SCRATCH(call, uint32_t, n_words),
         nodes,
@@ -218,7 +218,7 @@ SG_METHOD(ntuplets_gpu)
               *self, work.connecting);
     SG_LAUNCH(describe_doublets, sg_gpu_looping_grid(call, self->doublets.rows, 4 * THREADS, 2),
               THREADS, call, *self, work.connecting, sg_gpu_error(call, DOUBLETS_SCATTERED));
-    SG_LAUNCH(connect, sg_gpu_looping_grid(call, self->doublets.rows, CONNECT_THREADS, 24),
+    SG_LAUNCH(connect, sg_gpu_looping_grid(call, self->doublets.rows, 4 * CONNECT_THREADS, 12),
               CONNECT_THREADS, call, *self, work.connecting);
     SG_LAUNCH(count_nodes, sg_gpu_event_grid(call), 1024, call, *self, work);
     SG_LAUNCH(make_nodes, sg_gpu_row_grid(call, self->doublets.rows, 8 * THREADS), THREADS, call,
