@@ -1,6 +1,7 @@
 /* The graph of an event's connected doublets, and the paths through it, for both devices.
  *
- * Only about a tenth of the doublets have a connection. Those become nodes, in the same order. */
+ * Only about a tenth of the doublets have a connection. Those become nodes, in the same order, and
+ * the connections become links. A node is shadowed if the fishbone finds it redundant. */
 #ifndef PLUGINS_TRACKING_NTUPLETS_AUTOMATON_H
 #define PLUGINS_TRACKING_NTUPLETS_AUTOMATON_H
 
@@ -8,10 +9,10 @@
 
 typedef struct {
     uint32_t inner, outer; /* hits */
-    uint32_t first_link;   /* outwards; lists end with SG_NONE */
-    uint32_t next_on_hit;  /* a node with the same outer hit */
+    uint32_t first_link;   /* to the nodes that continue it, in their order; SG_NONE ends a list */
+    uint32_t next_on_hit;  /* the next node with the same outer hit */
     uint32_t longest;      /* the most hits of an ntuplet through it */
-    uint32_t is_shadowed;  /* by the latest fishbone */
+    uint32_t is_shadowed;  /* 0 or 1, by the latest fishbone */
 } Node;
 
 typedef struct {
@@ -28,19 +29,8 @@ typedef struct {
     Link *links;
 } Graph;
 
-/* A doublet's node: its rank among the set bits. `before` sums the bits of earlier words. */
-SG_INLINE uint32_t node_of(const uint32_t *is_linked, const uint32_t *before, uint32_t doublet)
-{
-    const uint32_t lower = is_linked[doublet / 32] & ((1u << doublet % 32) - 1);
-#ifdef __CUDA_ARCH__
-    return before[doublet / 32] + __popc(lower);
-#else
-    return before[doublet / 32] + (uint32_t)__builtin_popcount(lower);
-#endif
-}
-
 /* The fishbone: whether `rival`, which ends on the same hit as `node`, is a shorter doublet from
- * another module in the same direction. The late one heeds only rivals that are on an ntuplet. */
+ * another module in the same direction. The late one counts only rivals that are on an ntuplet. */
 SG_INLINE bool rival_shadows(const Graph *graph, const Node *node, const Node *rival, bool is_late)
 {
     const uint32_t *modules = graph->self->hits.module + graph->first_hit;
@@ -48,32 +38,6 @@ SG_INLINE bool rival_shadows(const Graph *graph, const Node *node, const Node *r
                        graph->points[rival->inner], graph->self->fishbone_cosine2,
                        node->inner < rival->inner) &&
            modules[rival->inner] != modules[node->inner] && (!is_late || rival->longest > 0);
-}
-
-/* Drops the links from and to shadowed nodes, and sorts the rest by their node. That is quickest
- * if they come in falling order. */
-SG_INLINE void node_order_links(const Graph *graph, uint32_t node)
-{
-    Link *links = graph->links;
-    uint32_t sorted = SG_NONE;
-    uint32_t link = graph->nodes[node].is_shadowed ? SG_NONE : graph->nodes[node].first_link;
-    while (link != SG_NONE) {
-        const Link own = links[link];
-        if (!graph->nodes[own.node].is_shadowed) {
-            uint32_t before = SG_NONE, after = sorted;
-            for (; after != SG_NONE && links[after].node < own.node; after = links[after].next) {
-                before = after;
-            }
-            links[link].next = after;
-            if (before == SG_NONE) {
-                sorted = link;
-            } else {
-                links[before].next = link;
-            }
-        }
-        link = own.next;
-    }
-    graph->nodes[node].first_link = sorted;
 }
 
 /* Goes depth first through the paths from a starting node that cannot be extended. */
@@ -107,9 +71,9 @@ SG_INLINE uint32_t walk_hits(const Walk *walk)
 }
 
 /* Node `index` of the path, from 0 to its depth. */
-SG_INLINE Node *walk_node(const Walk *walk, const Graph *graph, uint32_t index)
+SG_INLINE uint32_t walk_node(const Walk *walk, const Graph *graph, uint32_t index)
 {
-    return &graph->nodes[index == 0 ? walk->start : graph->links[walk->links[index - 1]].node];
+    return index == 0 ? walk->start : graph->links[walk->links[index - 1]].node;
 }
 
 SG_INLINE bool walk_is_ntuplet(const Walk *walk, const Graph *graph)
@@ -117,8 +81,8 @@ SG_INLINE bool walk_is_ntuplet(const Walk *walk, const Graph *graph)
     const Ntuplets *self = graph->self;
     if (walk_hits(walk) == 3 && walk->rule >= 0 &&
         !points_at_gap(&self->hole_layers[walk->rule], self->ladders,
-                       graph->points[walk_node(walk, graph, 0)->inner],
-                       graph->points[walk_node(walk, graph, 1)->outer])) {
+                       graph->points[graph->nodes[walk_node(walk, graph, 0)].inner],
+                       graph->points[graph->nodes[walk_node(walk, graph, 1)].outer])) {
         return false;
     }
     return walk_hits(walk) >= (uint32_t)self->hits_min;
@@ -146,18 +110,11 @@ SG_INLINE bool walk_next(Walk *walk, const Graph *graph)
     return true;
 }
 
-/* Stores the path's hits, and returns whether it is a duplicate: it shares a doublet with a longer
- * one, or the late fishbone took one of its own. */
-SG_INLINE bool walk_store(const Walk *walk, const Graph *graph, uint32_t *hits)
+/* Whether an ntuplet of `n_hits` through this node is a duplicate: a longer one shares the node, or
+ * the late fishbone shadowed it. */
+SG_INLINE bool makes_duplicate(const Node *node, uint32_t n_hits)
 {
-    bool is_duplicate = false;
-    hits[0] = graph->nodes[walk->start].inner;
-    for (uint32_t index = 0; index <= walk->depth; index++) {
-        const Node *node = walk_node(walk, graph, index);
-        hits[index + 1] = node->outer;
-        is_duplicate |= (node->longest > walk_hits(walk)) | (node->is_shadowed != 0);
-    }
-    return is_duplicate;
+    return (node->longest > n_hits) | (node->is_shadowed != 0);
 }
 
 #endif

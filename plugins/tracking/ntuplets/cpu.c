@@ -1,43 +1,43 @@
 #include "plugins/tracking/ntuplets/automaton.h"
 #include "plugins/tracking/ntuplets/connect.h"
 
-/* Returns the number of nodes. */
-static uint32_t build_graph(const Ntuplets *self, SgCall *call, const Event *event,
-                            const Connections *work, Graph *graph)
+/* Lists the doublets that have a connection, in their order, and returns how many they are. */
+static uint32_t list_connected(const Ntuplets *self, SgCall *call, const Connections *connections,
+                               uint32_t *list)
 {
-    const uint32_t n_words = self->doublets.rows.count / 32 + 1, n_hits = self->hits.rows.count;
-    uint32_t *is_linked = SG_SCRATCH(call, uint32_t, n_words);
-    uint32_t *before = SG_SCRATCH(call, uint32_t, n_words);
-    uint32_t *first_on_hit = SG_SCRATCH(call, uint32_t, n_hits);
-    Node *nodes = SG_SCRATCH(call, Node, sg_minu(2 * work->count, self->doublets.rows.count));
-    Link *links = SG_SCRATCH(call, Link, work->count);
-    if (call->status != SG_OK) {
+    const uint32_t n_words = self->doublets.rows.count / SG_LANES + 1;
+    uint16_t *is_connected = SG_SCRATCH(call, uint16_t, n_words);
+    if (!is_connected) {
         return 0;
     }
-    memset(is_linked, 0, n_words * sizeof *is_linked);
-    memset(first_on_hit, 0xff, n_hits * sizeof *first_on_hit);
-    for (uint32_t c = 0; c < work->count; c++) {
-        is_linked[work->from[c] / 32] |= 1u << work->from[c] % 32;
-        is_linked[work->to[c] / 32] |= 1u << work->to[c] % 32;
+    memset(is_connected, 0, n_words * sizeof *is_connected);
+    for (uint32_t c = 0; c < connections->count; c++) {
+        const uint32_t from = connections->from[c], to = connections->to[c];
+        is_connected[from / SG_LANES] |= (uint16_t)(1u << from % SG_LANES);
+        is_connected[to / SG_LANES] |= (uint16_t)(1u << to % SG_LANES);
     }
-    uint32_t n_nodes = 0;
+    uint32_t count = 0;
     for (uint32_t word = 0; word < n_words; word++) {
-        before[word] = n_nodes;
-        for (uint32_t bits = is_linked[word]; bits; bits &= bits - 1) {
-            const uint32_t doublet = 32 * word + (uint32_t)__builtin_ctz(bits);
-            const uint32_t outer = self->doublets.outer[doublet];
-            nodes[n_nodes] =
-                (Node){self->doublets.inner[doublet], outer, SG_NONE, first_on_hit[outer]};
-            first_on_hit[outer] = n_nodes++;
+        uint32_t doublets[SG_LANES];
+        SG_FOR_LANES (lane) {
+            doublets[lane] = word * SG_LANES + (uint32_t)lane;
         }
+        count += sg_lanes_compress(list + count, doublets, is_connected[word]);
     }
-    for (uint32_t c = 0; c < work->count; c++) {
-        Node *from = &nodes[node_of(is_linked, before, work->from[c])];
-        links[c] = (Link){node_of(is_linked, before, work->to[c]), from->first_link};
-        from->first_link = c;
+    return count;
+}
+
+/* Makes a node of each of the `connected` doublets, and notes it in `node_of`. */
+static void make_nodes(const Graph *graph, const uint32_t *connected, uint32_t n_nodes,
+                       uint32_t *first_on_hit, uint32_t *node_of)
+{
+    const SgDoubletsIn doublets = graph->self->doublets;
+    memset(first_on_hit, 0xff, graph->self->hits.rows.count * sizeof *first_on_hit);
+    for (uint32_t node = 0; node < n_nodes; node++) {
+        const uint32_t doublet = connected[node], outer = doublets.outer[doublet];
+        graph->nodes[node] = (Node){doublets.inner[doublet], outer, SG_NONE, first_on_hit[outer]};
+        first_on_hit[outer] = node_of[doublet] = node;
     }
-    *graph = (Graph){self, 0, event->points, event->layers, first_on_hit, nodes, links};
-    return n_nodes;
 }
 
 /* Each node meets those after it on its hit, one in each round, so that no loop is short. `waiting`
@@ -56,73 +56,76 @@ static void run_fishbone(const Graph *graph, uint32_t n_nodes, bool is_late, Lin
         count = 0;
         for (uint32_t k = 0; k < end; k++) {
             Node *own = &nodes[waiting[k].node], *rival = &nodes[waiting[k].next];
-            const bool loses = rival_shadows(graph, own, rival, is_late);
-            const bool wins = rival_shadows(graph, rival, own, is_late);
-            own->is_shadowed |= loses;
-            rival->is_shadowed |= wins;
+            own->is_shadowed |= rival_shadows(graph, own, rival, is_late);
+            rival->is_shadowed |= rival_shadows(graph, rival, own, is_late);
             waiting[count] = (Link){waiting[k].node, rival->next_on_hit};
             count += rival->next_on_hit != SG_NONE;
         }
     }
 }
 
-/* Orders the links, and lists the nodes that have any. */
-static uint32_t order_links(const Graph *graph, uint32_t n_nodes, uint32_t *linked)
+/* Links the nodes that are not shadowed. Going backwards leaves each node's links in order. */
+static void make_links(const Graph *graph, const Connections *connections, const uint32_t *node_of)
 {
-    uint32_t count = 0;
-    for (uint32_t node = 0; node < n_nodes; node++) {
-        linked[count] = node;
-        count += graph->nodes[node].first_link != SG_NONE;
+    for (uint32_t c = connections->count; c-- > 0;) {
+        Node *from = &graph->nodes[node_of[connections->from[c]]];
+        const uint32_t to = node_of[connections->to[c]];
+        const uint32_t is_kept = (from->is_shadowed | graph->nodes[to].is_shadowed) - 1;
+        graph->links[c] = (Link){to, from->first_link};
+        from->first_link = (c & is_kept) | (from->first_link & ~is_kept); /* spares a branch */
     }
-    for (uint32_t k = 0; k < count; k++) {
-        node_order_links(graph, linked[k]);
-    }
-    return count;
 }
 
-/* Sizes the output, notes each node's longest ntuplet, and keeps of `starts` the nodes at which one
- * may begin. */
-static uint32_t count_ntuplets(Ntuplets *self, SgCall *call, const Graph *graph, uint32_t n_nodes,
-                               uint32_t *starts)
+/* Appends the ntuplets that begin at a node. For now their lists have the nodes of their doublets,
+ * from the second item on. On false, return call->status. */
+SG_INLINE bool add_ntuplets(SgCall *call, const Graph *graph, uint32_t start, SgNtuplets *out)
 {
-    uint64_t n_rows = 0, n_items = 0;
+    Walk walk;
+    for (bool begins = walk_begin(&walk, graph, start); begins && walk_next(&walk, graph);) {
+        const uint32_t row = out->rows.count, item = out->items.count, n_hits = walk_hits(&walk);
+        if (!sg_resize(call, &out->rows, (uint64_t)row + 1) ||
+            !sg_resize(call, &out->items, (uint64_t)item + n_hits)) {
+            return false;
+        }
+        out->n_hits[row] = n_hits;
+        for (uint32_t index = 0; index <= walk.depth; index++) {
+            const uint32_t node = out->hits[item + 1 + index] = walk_node(&walk, graph, index);
+            graph->nodes[node].longest = sg_maxu(graph->nodes[node].longest, n_hits);
+        }
+    }
+    return !walk.is_too_long || !sg_fail(call, PATH_TOO_LONG);
+}
+
+/* `starts` has room for all nodes. On false, return call->status. */
+static bool find_ntuplets(SgCall *call, const Graph *graph, uint32_t n_nodes, uint32_t *starts,
+                          SgNtuplets *out)
+{
     uint32_t n_starts = 0;
-    for (uint32_t k = 0; k < n_nodes; k++) {
-        const uint32_t node = starts[k];
-        Walk walk;
-        if (!walk_begin(&walk, graph, node)) {
-            continue;
-        }
-        starts[n_starts++] = node;
-        while (n_items <= INT32_MAX && walk_next(&walk, graph)) {
-            n_rows++;
-            n_items += walk_hits(&walk);
-            for (uint32_t index = 0; index <= walk.depth; index++) {
-                Node *member = walk_node(&walk, graph, index);
-                member->longest = sg_maxu(member->longest, walk_hits(&walk));
-            }
-        }
-        if (walk.is_too_long) {
-            sg_fail(call, PATH_TOO_LONG);
-            return 0;
-        }
+    for (uint32_t node = 0; node < n_nodes; node++) {
+        starts[n_starts] = node;
+        n_starts += graph->nodes[node].first_link != SG_NONE;
     }
-    const bool has_room = sg_resize(call, &self->ntuplets.items, n_items) &&
-                          sg_resize(call, &self->ntuplets.rows, n_rows);
-    return has_room ? n_starts : 0;
+    bool is_well = sg_reserve(call, &out->rows, 2 * (uint64_t)n_starts) &&
+                   sg_reserve(call, &out->items, 6 * (uint64_t)n_starts);
+    for (uint32_t k = 0; is_well && k < n_starts; k++) {
+        is_well = add_ntuplets(call, graph, starts[k], out);
+    }
+    return is_well;
 }
 
-static void store_ntuplets(const SgNtuplets *out, const Graph *graph, const uint32_t *starts,
-                           uint32_t n_starts)
+/* Turns the lists' nodes into hits, and marks the duplicates. */
+static void finish_ntuplets(const Graph *graph, const SgNtuplets out)
 {
-    for (uint32_t i = 0, row = 0, item = 0; i < n_starts; i++) {
-        Walk walk;
-        for (bool begins = walk_begin(&walk, graph, starts[i]); begins && walk_next(&walk, graph);
-             row++) {
-            out->duplicate[row] = walk_store(&walk, graph, out->hits + item);
-            out->n_hits[row] = walk_hits(&walk);
-            item += walk_hits(&walk);
+    uint32_t *hits = out.hits;
+    for (uint32_t row = 0; row < out.rows.count; hits += out.n_hits[row++]) {
+        bool is_duplicate = false;
+        hits[0] = graph->nodes[hits[1]].inner;
+        for (uint32_t k = 1; k < out.n_hits[row]; k++) {
+            const Node *node = &graph->nodes[hits[k]];
+            hits[k] = node->outer;
+            is_duplicate |= makes_duplicate(node, out.n_hits[row]);
         }
+        out.duplicate[row] = is_duplicate;
     }
 }
 
@@ -130,25 +133,37 @@ SG_VECTOR_METHOD(ntuplets_cpu)
 {
     Ntuplets *self = module;
     Event event;
-    Connections work;
-    if (describe_event(self, call, &event) || find_connections(self, call, event, &work)) {
+    Connections connections;
+    if (describe_event(self, call, &event) || find_connections(self, call, event, &connections)) {
         return call->status;
     }
-    Graph graph;
-    const uint32_t n_nodes = build_graph(self, call, &event, &work, &graph);
-    uint32_t *starts = SG_SCRATCH(call, uint32_t, n_nodes);
+    uint32_t *list =
+        SG_SCRATCH(call, uint32_t, sg_minu(2 * connections.count, self->doublets.rows.count));
+    const uint32_t n_nodes = list ? list_connected(self, call, &connections, list) : 0;
+    uint32_t *first_on_hit = SG_SCRATCH(call, uint32_t, self->hits.rows.count);
     Link *waiting = SG_SCRATCH(call, Link, n_nodes);
-    if (n_nodes == 0 || call->status != SG_OK) {
+    const Graph graph = {self,
+                         0,
+                         event.points,
+                         event.layers,
+                         first_on_hit,
+                         SG_SCRATCH(call, Node, n_nodes),
+                         SG_SCRATCH(call, Link, connections.count)};
+    if (call->status != SG_OK) {
         return call->status;
     }
+    uint32_t *node_of = event.ranges; /* by doublet; the ranges are no longer needed */
+    make_nodes(&graph, list, n_nodes, first_on_hit, node_of);
     if (self->early_fishbone) {
         run_fishbone(&graph, n_nodes, false, waiting);
     }
-    const uint32_t n_linked = order_links(&graph, n_nodes, starts);
-    const uint32_t n_starts = count_ntuplets(self, call, &graph, n_linked, starts);
+    make_links(&graph, &connections, node_of);
+    if (!find_ntuplets(call, &graph, n_nodes, list, &self->ntuplets)) {
+        return call->status;
+    }
     if (self->late_fishbone) {
         run_fishbone(&graph, n_nodes, true, waiting);
     }
-    store_ntuplets(&self->ntuplets, &graph, starts, n_starts);
-    return call->status;
+    finish_ntuplets(&graph, self->ntuplets);
+    return SG_OK;
 }

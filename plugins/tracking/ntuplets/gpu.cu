@@ -25,6 +25,13 @@ static __device__ Graph graph_of(const Ntuplets *self, const Work *work)
     return graph;
 }
 
+/* A doublet's node is its rank among the set bits. `before` counts the bits of earlier words. */
+static __device__ uint32_t node_of(const uint32_t *is_linked, const uint32_t *before,
+                                   uint32_t doublet)
+{
+    return before[doublet / 32] + __popc(is_linked[doublet / 32] & ((1u << doublet % 32) - 1));
+}
+
 static __global__ void count_nodes(SgGpuBatch batch, const __grid_constant__ Ntuplets self,
                                    Work work)
 {
@@ -101,6 +108,31 @@ static __global__ void make_links(SgGpuBatch batch, const __grid_constant__ Ntup
     }
 }
 
+/* Drops the links from and to shadowed nodes, and sorts the rest by their node. */
+static __device__ __forceinline__ void node_order_links(const Graph *graph, uint32_t node)
+{
+    Link *links = graph->links;
+    uint32_t sorted = SG_NONE;
+    uint32_t link = graph->nodes[node].is_shadowed ? SG_NONE : graph->nodes[node].first_link;
+    while (link != SG_NONE) {
+        const Link own = links[link];
+        if (!graph->nodes[own.node].is_shadowed) {
+            uint32_t before = SG_NONE, after = sorted;
+            for (; after != SG_NONE && links[after].node < own.node; after = links[after].next) {
+                before = after;
+            }
+            links[link].next = after;
+            if (before == SG_NONE) {
+                sorted = link;
+            } else {
+                links[before].next = link;
+            }
+        }
+        link = own.next;
+    }
+    graph->nodes[node].first_link = sorted;
+}
+
 static __global__ void order_links(SgGpuBatch batch, const __grid_constant__ Ntuplets self,
                                    Work work)
 {
@@ -128,7 +160,7 @@ static __global__ void count_ntuplets(SgGpuBatch batch, const __grid_constant__ 
             n_rows++;
             n_items += walk_hits(&walk);
             for (uint32_t index = 0; index <= walk.depth; index++) {
-                atomicMax(&walk_node(&walk, &graph, index)->longest, walk_hits(&walk));
+                atomicMax(&graph.nodes[walk_node(&walk, &graph, index)].longest, walk_hits(&walk));
             }
         }
         if (walk.is_too_long) {
@@ -176,8 +208,15 @@ static __global__ void store_ntuplets(SgGpuBatch batch, const __grid_constant__ 
             sg_gpu_first(out->rows) + work.row_places[sg_gpu_first(work.node_rows) + node];
         uint32_t item = work.item_places[sg_gpu_first(work.node_rows) + node];
         for (; walk_next(&walk, &graph); row++, item += walk_hits(&walk)) {
-            out->duplicate[row] =
-                walk_store(&walk, &graph, out->hits + sg_gpu_first(out->items) + item);
+            uint32_t *hits = out->hits + sg_gpu_first(out->items) + item;
+            bool is_duplicate = false;
+            hits[0] = graph.nodes[node].inner;
+            for (uint32_t index = 0; index <= walk.depth; index++) {
+                const Node *member = &graph.nodes[walk_node(&walk, &graph, index)];
+                hits[index + 1] = member->outer;
+                is_duplicate |= makes_duplicate(member, walk_hits(&walk));
+            }
+            out->duplicate[row] = is_duplicate;
             out->n_hits[row] = walk_hits(&walk);
             out->first_item[row] = item;
         }
