@@ -27,4 +27,65 @@ static __device__ __forceinline__ uint32_t warp_sum(uint32_t value)
 #endif
 }
 
+/* This warp's number among those that work on its event, and how many they are. */
+static __device__ __forceinline__ uint32_t warp_in_event(void)
+{
+    return (blockIdx.x * blockDim.x + threadIdx.x) / SG_WARP_SIZE;
+}
+
+static __device__ __forceinline__ uint32_t warps_of_event(void)
+{
+    return gridDim.x * blockDim.x / SG_WARP_SIZE;
+}
+
+static __device__ __forceinline__ uint32_t warp_max(uint32_t value)
+{
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    return __reduce_max_sync(SG_WHOLE_WARP, value);
+#else
+    for (uint32_t step = 1; step < SG_WARP_SIZE; step *= 2) {
+        value = max(value, __shfl_xor_sync(SG_WHOLE_WARP, value, step));
+    }
+    return value;
+#endif
+}
+
+/* The sum over the lower lanes, and in `total` over all. Unlike sg_warp_scan(), it may overflow. */
+static __device__ __forceinline__ uint32_t warp_sum_before(uint32_t value, uint32_t *total)
+{
+    uint32_t sum = value;
+    for (uint32_t step = 1; step < SG_WARP_SIZE; step *= 2) {
+        const uint32_t lower = __shfl_up_sync(SG_WHOLE_WARP, sum, step);
+        sum += own_lane() >= step ? lower : 0;
+    }
+    *total = __shfl_sync(SG_WHOLE_WARP, sum, SG_WARP_SIZE - 1);
+    return sum - value;
+}
+
+/* Gives the lanes that have an entry consecutive places from `*count` on, in their order, and adds
+ * their number to `*count`. */
+static __device__ __forceinline__ uint32_t warp_append(uint32_t *count, bool has_entry)
+{
+    const uint32_t lanes = __ballot_sync(SG_WHOLE_WARP, has_entry);
+    const uint32_t place = *count + lanes_before(lanes);
+    *count += __popc(lanes);
+    return place;
+}
+
+/* sg_gpu_claim() for a `count` that all lanes agree on. */
+static __device__ __forceinline__ uint32_t warp_claim(SgGpuBatch batch, SgRows rows, uint32_t count)
+{
+    return __shfl_sync(SG_WHOLE_WARP, own_lane() == 0 ? sg_gpu_claim(batch, rows, count) : 0, 0);
+}
+
+/* In produce_gpu(): like sg_gpu_row_grid(), but once a batch has enough rows to fill a large GPU, a
+ * thread gets up to `most_per_thread` of them. That spreads the cost of starting it. */
+static inline dim3 looping_grid(const SgCall *call, SgRows rows, uint32_t threads,
+                                uint32_t most_per_thread)
+{
+    const uint32_t per_thread = rows.capacity / (1u << 18) + 1;
+    return sg_gpu_row_grid(call, rows,
+                           threads * (per_thread < most_per_thread ? per_thread : most_per_thread));
+}
+
 #endif

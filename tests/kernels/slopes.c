@@ -1,4 +1,4 @@
-/* Ranges of slopes may never lose a pair of steps that aligns, and must refuse most others. */
+/* Ranges of slopes may never lose a pair of segments that aligns, and must refuse most others. */
 #include "kernels/physics/seeding/slope_range.h"
 
 #include <glib.h>
@@ -8,10 +8,10 @@ static float log_uniform(GRand *random, double low, double high)
     return (float)exp(g_rand_double_range(random, log(low), log(high)));
 }
 
-static bool overlap(Step a, Step b, float tolerance, float usual_step)
+static bool overlap(Segment a, Segment b, float tolerance, float usual_dr)
 {
-    const SlopeRange first = slope_range(a, tolerance, usual_step);
-    const SlopeRange second = slope_range(b, tolerance, usual_step);
+    const SlopeRange first = slope_range(a, tolerance, usual_dr);
+    const SlopeRange second = slope_range(b, tolerance, usual_dr);
     const bool overlaps = range_excess(second, range_probe(first)) == 0;
     g_assert_true(!overlaps || (slope_bins(first) & slope_bins(second)));
     return overlaps;
@@ -29,8 +29,8 @@ static void test_keeps_aligned(void)
         /* Around the cut itself, on both sides of it. */
         const float limit = tolerance * sqrtf(1 + slope * slope) * (2 + a / b + b / a);
         const float kink = limit * (float)g_rand_double_range(random, -1.3, 1.3);
-        const Step first = {a, slope * a}, second = {b, (slope + kink) * b};
-        if (steps_align(first, second, tolerance * tolerance)) {
+        const Segment first = {a, slope * a}, second = {b, (slope + kink) * b};
+        if (segments_align(first, second, tolerance * tolerance)) {
             n_aligned++;
             g_assert_true(overlap(first, second, tolerance, usual));
             g_assert_true(overlap(second, first, tolerance, usual));
@@ -41,10 +41,10 @@ static void test_keeps_aligned(void)
 
 static void test_keeps_degenerate(void)
 {
-    const Step odd[] = {{0, 0}, {0, 1}, {-0.0f, -1}, {1e-30f, 1}, {1e-30f, 0}, {1e30f, 1}};
+    const Segment odd[] = {{0, 0}, {0, 1}, {-0.0f, -1}, {1e-30f, 1}, {1e-30f, 0}, {1e30f, 1}};
     for (size_t k = 0; k < G_N_ELEMENTS(odd); k++) {
         for (int slope = -20; slope <= 20; slope++) {
-            const Step other = {4, 4 * (float)slope};
+            const Segment other = {4, 4 * (float)slope};
             g_assert_true(overlap(odd[k], other, 0.002f, 5));
             g_assert_true(overlap(other, odd[k], 0.002f, 5));
         }
@@ -56,9 +56,9 @@ static void test_refuses_kinks(void)
     for (int tenths = -100; tenths <= 100; tenths++) {
         const float slope = 0.1f * (float)tenths, limit = 4 * 0.002f * sqrtf(1 + slope * slope);
         g_assert_false(
-            overlap((Step){5, 5 * slope}, (Step){5, 5 * (slope + 2 * limit)}, 0.002f, 5));
+            overlap((Segment){5, 5 * slope}, (Segment){5, 5 * (slope + 2 * limit)}, 0.002f, 5));
         g_assert_false(
-            overlap((Step){5, 5 * slope}, (Step){5, 5 * (slope - 2 * limit)}, 0.002f, 5));
+            overlap((Segment){5, 5 * slope}, (Segment){5, 5 * (slope - 2 * limit)}, 0.002f, 5));
     }
 }
 

@@ -1,10 +1,15 @@
-/* A quick test that two steps may align: it passes every pair that steps_align() does, and few
- * more.
+/* A quick test of whether two segments may align. It passes every pair that segments_align() does,
+ * and few more.
  *
- * For radial parts a and b, that cut bounds the difference of the slopes dz / dr by
- * tolerance * sqrt(1 + mean slope^2) * (2 + a / b + b / a). For any length s, the last factor is at
- * most spread(a) + spread(b), with spread(a) = 1 + (a^2 / s^2 + s^2 / a^2) / 2. So each step has a
- * range of slopes of its own, and two ranges must overlap. They are tightest for steps near s. */
+ * If the segments' radial lengths are a and b, that cut lets their slopes dz / dr differ by
+ *
+ *     tolerance * sqrt(1 + mean slope^2) * (2 + a / b + b / a).
+ *
+ * For any length s, the last factor is at most spread(a) + spread(b), with spread(a) = 1 + (a^2 /
+ * s^2
+ * + s^2 / a^2) / 2. So each segment gets a range of slopes that does not depend on the other, and
+ * the two ranges must overlap. The ranges are narrowest for radial lengths near s, called
+ * `usual_dr`. */
 #ifndef KERNELS_PHYSICS_SEEDING_SLOPE_RANGE_H
 #define KERNELS_PHYSICS_SEEDING_SLOPE_RANGE_H
 
@@ -17,8 +22,8 @@ typedef uint32_t SlopeRange;
 #define TOP_SLOPE 0x7ffe
 #define UNITS_PER_SLOPE 1024
 
-/* Floats that are not negative are ordered like their bits, and integers clamp in one instruction.
- * A NaN gives either end. */
+/* Clamps to 0 and TOP_SLOPE; a NaN gives either. It compares the float's bits as an integer, which
+ * is quicker and, for floats that are not negative, gives the same order. */
 SG_INLINE uint32_t clamp_slope(float units)
 {
     const int32_t bits = (int32_t)sg_float_bits(units), top = (int32_t)sg_float_bits(TOP_SLOPE);
@@ -32,14 +37,15 @@ SG_INLINE float root_bound(float x)
     return sg_maxf(1 + 0.4143f * x, x + 0.4143f);
 }
 
-SG_INLINE SlopeRange slope_range(Step step, float tolerance, float usual_dr)
+SG_INLINE SlopeRange slope_range(Segment segment, float tolerance, float usual_dr)
 {
-    const float inverse = rough_inverse(step.dr);
-    const float up = step.dr * (1 / usual_dr), down = usual_dr * inverse;
+    const float inverse = rough_inverse(segment.dr);
+    const float up = segment.dr * (1 / usual_dr), down = usual_dr * inverse;
     const float kink = tolerance + 0.5f * tolerance * (up * up + down * down);
-    const float slope = step.dz * inverse;
-    /* Up to this kink, the step's own slope may stand for the mean one at the price of 8 / 7. */
-    const bool is_bounded = (kink <= 1.0f / 16) & (step.dr > 0) & (fabsf(slope) < 1e9f);
+    const float slope = segment.dz * inverse;
+    /* Up to this kink, the segment's own slope may replace the mean slope if the margin grows by
+     * 8 / 7. Beyond it, the range holds all slopes. */
+    const bool is_bounded = (kink <= 1.0f / 16) & (segment.dr > 0) & (fabsf(slope) < 1e9f);
     const float margin = 1.15f * UNITS_PER_SLOPE * kink * root_bound(fabsf(slope));
     const float middle = 0.5f * TOP_SLOPE - 1 - margin;
     const SlopeRange range = clamp_slope(middle + UNITS_PER_SLOPE * slope) |

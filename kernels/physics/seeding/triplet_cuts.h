@@ -12,11 +12,11 @@ typedef struct __attribute__((aligned(16))) {
 /* A doublet in the r-z plane, from its inner hit to its outer one. */
 typedef struct __attribute__((aligned(8))) {
     float dr, dz;
-} Step;
+} Segment;
 
-/* Whether the kink between two steps is small for the momentum along them. With the whole step's
- * length L and radial part D, the area between them must be at most tolerance * L * D. */
-SG_INLINE bool steps_align(Step first, Step second, float tolerance2)
+/* Whether the kink between two segments is small for the momentum along them. With the whole
+ * segment's length L and radial part D, the area between them must be at most tolerance * L * D. */
+SG_INLINE bool segments_align(Segment first, Segment second, float tolerance2)
 {
     const float area = first.dz * second.dr - second.dz * first.dr;
     const float dr = first.dr + second.dr, dz = first.dz + second.dz;
@@ -42,17 +42,17 @@ SG_INLINE bool circle_passes(SpacePoint first, SpacePoint middle, SpacePoint las
            (excess * excess < tip_max * tip_max * normal2);
 }
 
-SG_INLINE Step step_between(SpacePoint inner, SpacePoint outer)
+SG_INLINE Segment segment_between(SpacePoint inner, SpacePoint outer)
 {
-    const Step step = {outer.r - inner.r, outer.z - inner.z};
-    return step;
+    const Segment segment = {outer.r - inner.r, outer.z - inner.z};
+    return segment;
 }
 
 SG_INLINE bool hits_connect(SpacePoint first, SpacePoint middle, SpacePoint last, float tolerance,
                             float curvature2_max, float tip_max)
 {
-    const bool aligns =
-        steps_align(step_between(first, middle), step_between(middle, last), tolerance * tolerance);
+    const bool aligns = segments_align(segment_between(first, middle),
+                                       segment_between(middle, last), tolerance * tolerance);
     const bool bends_little = circle_passes(first, middle, last, curvature2_max, tip_max);
     return aligns & bends_little;
 }

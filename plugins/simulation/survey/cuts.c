@@ -41,8 +41,8 @@ static bool doublet_is_stiff(const SpacePoint *points, float curvature_max)
 
 static bool triplet_is_aligned(const SpacePoint *points, float tolerance)
 {
-    return steps_align(step_between(points[0], points[1]), step_between(points[1], points[2]),
-                       tolerance * tolerance);
+    return segments_align(segment_between(points[0], points[1]),
+                          segment_between(points[1], points[2]), tolerance * tolerance);
 }
 
 static bool triplet_is_from_beam(const SpacePoint *points, float tip_max)

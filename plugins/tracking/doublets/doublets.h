@@ -1,6 +1,6 @@
 /* Both methods sort the hits by layer, azimuth bin and falling row, and take inner hits in that
  * order. An inner hit's doublets follow the order of the pairs, and then that of the outer hits.
- * Falling rows make equally good tracks tie as they do in pixeltrack-standalone. */
+ * With falling rows, ties between equally good tracks end as they do in pixeltrack-standalone. */
 #ifndef PLUGINS_TRACKING_DOUBLETS_DOUBLETS_H
 #define PLUGINS_TRACKING_DOUBLETS_DOUBLETS_H
 

@@ -28,13 +28,13 @@ static __device__ __forceinline__ void search_windows(SgGpuBatch batch, const Do
                                                       const uint32_t *windows, uint32_t n_windows,
                                                       Chunks *chunks)
 {
-    const uint32_t lane = sg_warp_lane();
+    const uint32_t lane = own_lane();
     const OpenWindow open = open_window(self, event, group, windows[lane < n_windows ? lane : 0],
                                         lane < n_windows, &lists->cuts[lane]);
     uint32_t total;
-    const uint32_t place = sg_warp_sum_before(open.n_candidates, &total);
+    const uint32_t place = warp_sum_before(open.n_candidates, &total);
     const uint32_t chunk =
-        total > 0 ? sg_warp_claim(batch, search->chunk_rows, total + CHUNK_HEADER) : SG_NONE;
+        total > 0 ? warp_claim(batch, search->chunk_rows, total + CHUNK_HEADER) : SG_NONE;
     if (chunk == SG_NONE) {
         return;
     }
@@ -65,16 +65,15 @@ static __global__ void __launch_bounds__(THREADS, 8)
     WarpLists *lists = &all_lists[threadIdx.x / SG_WARP_SIZE];
     const Event event = {search.sorted, sg_gpu_first(self.hits.rows), first_group(&self)};
     const uint32_t n_hits = count_unmasked(&self, search.sorted);
-    for (uint32_t group = sg_warp_in_event(); group * GROUP_HITS < n_hits;
-         group += sg_warps_of_event()) {
-        const uint32_t at = group * GROUP_HITS + sg_warp_lane();
+    for (uint32_t group = warp_in_event(); group * GROUP_HITS < n_hits; group += warps_of_event()) {
+        const uint32_t at = group * GROUP_HITS + own_lane();
         const uint32_t hit = event.first_hit + sg_minu(at, n_hits - 1);
         const uint32_t *first_pair = &self.first_pair[search.sorted.layer[hit]];
         const uint32_t n_own =
             at < n_hits ? list_windows(&self, search.sorted.hits[hit], first_pair, false, lists, 0)
                         : 0;
         uint32_t n_windows;
-        const uint32_t place = sg_warp_sum_before(n_own, &n_windows);
+        const uint32_t place = warp_sum_before(n_own, &n_windows);
         Chunks chunks = {SG_NONE, 0};
         for (uint32_t done = 0; done < n_windows; done += SG_WARP_SIZE) {
             if (done % WINDOW_ROOM == 0) {
@@ -88,7 +87,7 @@ static __global__ void __launch_bounds__(THREADS, 8)
             search_windows(batch, &self, &search, event, group, lists,
                            lists->windows + done % WINDOW_ROOM, n_windows - done, &chunks);
         }
-        if (sg_warp_lane() == 0) {
+        if (own_lane() == 0) {
             search.chunks_of[event.first_group + group] = chunks;
             search.places[event.first_group + group] = chunks.n_doublets;
         }
@@ -111,9 +110,9 @@ static __global__ void __launch_bounds__(THREADS)
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    const uint32_t first_hit = sg_gpu_first(self.hits.rows), lane = sg_warp_lane();
+    const uint32_t first_hit = sg_gpu_first(self.hits.rows), lane = own_lane();
     const uint32_t n_groups = count_groups(&self, search.sorted);
-    for (uint32_t group = sg_warp_in_event(); group < n_groups; group += sg_warps_of_event()) {
+    for (uint32_t group = warp_in_event(); group < n_groups; group += warps_of_event()) {
         const Chunks chunks = search.chunks_of[first_group(&self) + group];
         const uint32_t first_inner = first_hit + group * GROUP_HITS;
         uint32_t row = sg_gpu_first(self.doublets.rows) +
@@ -161,7 +160,7 @@ SG_METHOD(doublets_gpu)
     const dim3 grid = sg_gpu_row_grid(call, self->hits.rows, THREADS);
     SG_LAUNCH(find_doublets, grid, THREADS, call, *self, search);
     SG_LAUNCH(place_groups, sg_gpu_event_grid(call), 256, call, *self, search);
-    SG_LAUNCH(store_doublets, sg_gpu_looping_grid(call, self->hits.rows, THREADS, 2), THREADS, call,
-              *self, search);
+    SG_LAUNCH(store_doublets, looping_grid(call, self->hits.rows, THREADS, 2), THREADS, call, *self,
+              search);
     return sg_gpu_enqueued(call);
 }

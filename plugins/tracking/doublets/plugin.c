@@ -101,11 +101,11 @@ static const SgParam pair_fields[] = {
     SG_PARAM(PairSettings, outer, .required = true, .help = "Layer of the outer hit"),
     SG_PARAM(PairSettings, dphi_max, .required = true, .min = 0, .max = 3, .unit = "rad",
              .help = "Largest difference in azimuth"),
-    SG_PARAM(PairSettings, z_min, .value = -1e6, .unit = "cm", .help = "Lowest inner z"),
-    SG_PARAM(PairSettings, z_max, .value = 1e6, .unit = "cm", .help = "Highest inner z"),
+    SG_PARAM(PairSettings, z_min, .value = -1e6, .unit = "cm", .help = "Lowest z of the inner hit"),
+    SG_PARAM(PairSettings, z_max, .value = 1e6, .unit = "cm", .help = "Highest z of the inner hit"),
     SG_PARAM(PairSettings, dr_max, .value = 1e6, .min = 0, .max = 1e6, .unit = "cm",
-             .help = "Largest step in radius"),
-    SG_PARAM(PairSettings, size_min, .unit = "pitch/8", .help = "Smallest inner size_y"),
+             .help = "Largest difference in radius"),
+    SG_PARAM(PairSettings, size_min, .unit = "pitch/8", .help = "Smallest size_y of the inner hit"),
     SG_PARAM(PairSettings, size_difference_max, .value = -1, .unit = "pitch/8",
              .help = "Largest difference between the two size_y; -1 for no cut"),
     SG_PARAM(PairSettings, size_mismatch_max, .value = -1, .unit = "pitch/8",
@@ -122,28 +122,31 @@ static const SgParam pair_fields[] = {
 static const SgParam params[] = {
     SG_PARAM(Doublets, pairs, .required = true, .fields = pair_fields,
              .record_size = sizeof(PairSettings),
-             .help = "The pairs of layers. Size cuts pass a hit whose size_y is not positive"),
+             .help = "The pairs of layers to search, with their cuts. A hit whose size_y is not "
+                     "positive passes all cuts on size"),
     SG_PARAM(Doublets, jumping_pairs, .value = true, .help = "Use the pairs that skip a layer"),
     SG_PARAM(Doublets, pt_min, .value = 0.5, .min = 0, .max = 1e4, .unit = "GeV",
-             .help = "Of a track from the beam line through both hits"),
+             .help = "Lowest pT of a track from the beam line through both hits"),
     SG_PARAM(Doublets, z0_max, .value = 12, .min = 1e-3, .max = 1e6, .unit = "cm",
-             .help = "How far from the beam spot the line through both hits may meet the beam"),
+             .help = "Largest |z| at which the line through both hits, in r-z, may meet the beam"),
     SG_PARAM(Doublets, size_per_slope, .value = 15.2, .min = 0, .max = 1e6, .unit = "pitch/8",
-             .help = "A barrel hit's size_y per |dz/dr|: 8 times thickness over pitch"),
+             .help = "A barrel hit's size_y is predicted as this times |dz/dr|. It is 8 times the "
+                     "sensor's thickness over its pitch"),
     {0},
 };
 
 static const SgPort inputs[] = {
     SG_INPUT(Doublets, hits, SgHits, .columns = SG_NAMES("module", "x", "y", "z", "size_y"),
-             .help = "In any order"),
+             .help = "The hits to pair, in any order"),
     SG_INPUT(Doublets, mask, SgHitMask, .optional = true, .help = "Hits to leave out"),
-    SG_INPUT(Doublets, geometry, SgGeometry, .columns = SG_NAMES("layer"), .help = "The layers"),
+    SG_INPUT(Doublets, geometry, SgGeometry, .columns = SG_NAMES("layer"),
+             .help = "Gives each hit its layer"),
     SG_INPUT(Doublets, field, SgField, .help = "Turns pt_min into a radius"),
     {0},
 };
 
 static const SgPort outputs[] = {
-    SG_OUTPUT(Doublets, doublets, SgDoublets, .help = "Those that pass all cuts"),
+    SG_OUTPUT(Doublets, doublets, SgDoublets, .help = "The pairs of hits that pass all cuts"),
     {0},
 };
 

@@ -51,7 +51,7 @@ static __device__ __forceinline__ uint32_t list_windows(const Doublets *self, Do
         const LayerPair pair = self->layer_pairs[p];
         const bool has_first = inner_hit_passes(&pair, inner);
         const bool has_second = has_first & window_wraps(&pair, inner.azimuth);
-        const uint32_t entry = 2 * p << LANE_BITS | sg_warp_lane();
+        const uint32_t entry = 2 * p << LANE_BITS | own_lane();
         if (is_listing & has_first & (place + count < WINDOW_ROOM)) {
             lists->windows[place + count] = entry;
         }
@@ -135,7 +135,7 @@ static __device__ __forceinline__ void list_masked(uint32_t *list, uint32_t firs
     const bool fits = *place < CANDIDATE_ROOM;
     *place += __popc(mask);
     *filled = fits ? *place : *filled;
-    const uint32_t entry = first << LANE_BITS | sg_warp_lane();
+    const uint32_t entry = first << LANE_BITS | own_lane();
     mask = fits ? mask : 0;
 #pragma unroll 1
     for (uint32_t *next = list + *place; mask;) {
@@ -163,7 +163,7 @@ static __device__ __forceinline__ uint32_t list_candidates(Event event, const Op
         }
         masks = find_candidates(event, open->bins, first, open->end);
     }
-    return sg_warp_max(filled);
+    return warp_max(filled);
 }
 
 /* Step 3: puts the candidates that pass in `doublets` from `end` on, and returns their new end. */
@@ -172,7 +172,7 @@ static __device__ __forceinline__ uint32_t test_candidates(const Doublets *self,
                                                            uint32_t *doublets, uint32_t end)
 {
 #pragma unroll 1
-    for (uint32_t k = sg_warp_lane(), k_end = length + k; k < k_end; k += SG_WARP_SIZE) {
+    for (uint32_t k = own_lane(), k_end = length + k; k < k_end; k += SG_WARP_SIZE) {
         const uint32_t candidate = lists->candidates[sg_minu(k, length - 1)];
         const DoubletHit outer = event.sorted.hits[event.first_hit + (candidate >> LANE_BITS)];
         const WindowCuts window = lists->cuts[candidate & LANE_MASK];
@@ -184,7 +184,7 @@ static __device__ __forceinline__ uint32_t test_candidates(const Doublets *self,
         pair.inner_shortfall_max = window.inner_shortfall_max;
         pair.outer_shortfall_max = window.outer_shortfall_max;
         const bool passes = (k < length) & is_doublet(&pair, CUT_ALL_SIZES, window.inner, outer);
-        const uint32_t place = sg_warp_append(&end, passes);
+        const uint32_t place = warp_append(&end, passes);
         if (passes) {
             doublets[place] = (candidate & ~LANE_MASK) | window.inner_lane;
         }

@@ -3,7 +3,7 @@
 #define PLUGINS_TRACKING_DOUBLETS_SORTED_HITS_CUH
 
 #include "kernels/physics/seeding/cot_bins.h"
-#include "plugins/lib/warps.cuh"
+#include "plugins/lib/warp.cuh"
 #include "plugins/tracking/doublets/doublets.h"
 
 /* A group is 32 consecutive sorted hits of an event. A search reads up to two groups too far. */
@@ -123,9 +123,8 @@ static __device__ __forceinline__ void widen_bounds(uint4 *bounds, uint32_t laye
     const uint32_t r = ordered_bits(hit.r), z = ordered_bits(hit.z);
     uint4 own = make_uint4(~r, r, ~z, z);
     if (__all_sync(SG_WHOLE_WARP, layer == __shfl_sync(SG_WHOLE_WARP, layer, 0))) {
-        own = make_uint4(sg_warp_max(own.x), sg_warp_max(own.y), sg_warp_max(own.z),
-                         sg_warp_max(own.w));
-        if (sg_warp_lane() > 0) {
+        own = make_uint4(warp_max(own.x), warp_max(own.y), warp_max(own.z), warp_max(own.w));
+        if (own_lane() > 0) {
             return;
         }
     }
@@ -146,8 +145,8 @@ static __global__ void sort_bins(SgGpuBatch batch, const __grid_constant__ Doubl
     const uint32_t first = sg_gpu_first(hits->rows), count = count_unmasked(&self, sorted);
     const uint32_t *first_in_bin = bins_of_event(&self, sorted), *binned = scratch.binned + first;
     const uint32_t n_groups = count_groups(&self, sorted);
-    for (uint32_t group = sg_warp_in_event(); group < n_groups; group += sg_warps_of_event()) {
-        const uint32_t place = group * GROUP_HITS + sg_warp_lane();
+    for (uint32_t group = warp_in_event(); group < n_groups; group += warps_of_event()) {
+        const uint32_t place = group * GROUP_HITS + own_lane();
         const uint32_t row = binned[sg_minu(place, count - 1)], hit = first + row;
         const uint32_t key = scratch.keys[hit].x;
         const DoubletHit own = {hits->z[hit], radius_of(hits->x[hit], hits->y[hit]),
@@ -178,8 +177,8 @@ static __global__ void index_hits(SgGpuBatch batch, const __grid_constant__ Doub
     const uint32_t first = sg_gpu_first(self.hits.rows), count = count_unmasked(&self, sorted);
     const uint32_t *first_in_bin = bins_of_event(&self, sorted);
     const uint32_t n_groups = count_groups(&self, sorted);
-    for (uint32_t group = sg_warp_in_event(); group < n_groups; group += sg_warps_of_event()) {
-        const uint32_t place = group * GROUP_HITS + sg_warp_lane();
+    for (uint32_t group = warp_in_event(); group < n_groups; group += warps_of_event()) {
+        const uint32_t place = group * GROUP_HITS + own_lane();
         const uint32_t hit = first + sg_minu(place, count - 1), layer = sorted.layer[hit];
         const uint32_t in_batch = layer_in_batch(&self, layer);
         const uint4 bounds = scratch.bounds[in_batch];
@@ -194,9 +193,9 @@ static __global__ void index_hits(SgGpuBatch batch, const __grid_constant__ Doub
         uint32_t not_above = SG_WHOLE_WARP;
         for (uint32_t digit = 1; digit < COT_BINS; digit *= 2) {
             const uint32_t zeros = __ballot_sync(SG_WHOLE_WARP, !(bin & digit));
-            not_above = sg_warp_lane() & digit ? not_above | zeros : not_above & zeros;
+            not_above = own_lane() & digit ? not_above | zeros : not_above & zeros;
         }
-        sorted.up_to_cot[(first_group(&self) + group) * COT_BINS + sg_warp_lane()] = not_above;
+        sorted.up_to_cot[(first_group(&self) + group) * COT_BINS + own_lane()] = not_above;
     }
 }
 
@@ -219,7 +218,7 @@ static bool sort_hits(const Doublets *self, SgCall *call, SortedHits *sorted)
         return false;
     }
     sorted->first_in_bin = (uint32_t *)(scratch.bounds + n_layers);
-    const dim3 grid = sg_gpu_looping_grid(call, self->hits.rows, SORT_THREADS, 4);
+    const dim3 grid = looping_grid(call, self->hits.rows, SORT_THREADS, 4);
     sg_gpu_fill_bytes(call, scratch.bounds, 0, n_zeroed * sizeof *scratch.bounds);
     SG_LAUNCH(bin_hits, grid, SORT_THREADS, call, *self, *sorted, scratch,
               sg_gpu_error(call, MASK_MISMATCH), sg_gpu_error(call, TOO_MANY_HITS));

@@ -10,7 +10,7 @@
 #ifndef PLUGINS_TRACKING_NTUPLETS_CONNECT_CUH
 #define PLUGINS_TRACKING_NTUPLETS_CONNECT_CUH
 
-#include "plugins/lib/warps.cuh"
+#include "plugins/lib/warp.cuh"
 #include "plugins/tracking/ntuplets/ntuplets.h"
 
 enum { THREADS = 256, CONNECT_THREADS = 128 };
@@ -46,7 +46,7 @@ static __device__ uint32_t count_words(const Ntuplets *self)
 }
 
 static __global__ void describe_hits(SgGpuBatch batch, const __grid_constant__ Ntuplets self,
-                                     Connecting work)
+                                     Connecting scratch)
 {
     if (sg_gpu_stopped(batch)) {
         return;
@@ -56,15 +56,15 @@ static __global__ void describe_hits(SgGpuBatch batch, const __grid_constant__ N
         const uint32_t hit = first + row, layer = layer_of(&self, hit);
         const SpacePoint point = point_of(&self, hit);
         const Partners none = {0, 0};
-        work.points[hit] = point;
-        work.ends[hit] = doublet_end(&self, point, layer);
-        work.partners[hit] = none;
-        work.partner_bins[hit] = 0;
-        work.layers[hit] = (uint16_t)layer;
-        work.first_on_hit[hit] = SG_NONE;
+        scratch.points[hit] = point;
+        scratch.ends[hit] = doublet_end(&self, point, layer);
+        scratch.partners[hit] = none;
+        scratch.partner_bins[hit] = 0;
+        scratch.layers[hit] = (uint16_t)layer;
+        scratch.first_on_hit[hit] = SG_NONE;
     }
     SG_GPU_FOR_ROWS (word, count_words(&self)) {
-        work.is_linked[first_word(&self, sg_gpu_event()) + word] = 0;
+        scratch.is_linked[first_word(&self, sg_gpu_event()) + word] = 0;
     }
 }
 
@@ -101,7 +101,7 @@ static __device__ __forceinline__ void load_four(const uint32_t *column, Four fo
 }
 
 static __global__ void __launch_bounds__(THREADS)
-    describe_doublets(SgGpuBatch batch, const __grid_constant__ Ntuplets self, Connecting work,
+    describe_doublets(SgGpuBatch batch, const __grid_constant__ Ntuplets self, Connecting scratch,
                       uint32_t scattered)
 {
     if (sg_gpu_stopped(batch)) {
@@ -119,8 +119,8 @@ static __global__ void __launch_bounds__(THREADS)
         inner[4] = four.first + 4 < first + count ? self.doublets.inner[four.first + 4] : SG_NONE;
         SlopeRange ranges[4];
         for (int k = 0; k < 4; k++) {
-            ranges[k] = doublet_range(work.ends[first_hit + (four.is_own[k] ? inner[k] : 0)],
-                                      work.ends[first_hit + outer[k]], self.usual_dr);
+            ranges[k] = doublet_range(scratch.ends[first_hit + (four.is_own[k] ? inner[k] : 0)],
+                                      scratch.ends[first_hit + outer[k]], self.usual_dr);
         }
         uint32_t earlier_ends = 0;
         uint32_t bins = 0;
@@ -129,22 +129,22 @@ static __global__ void __launch_bounds__(THREADS)
             const bool begins_run = inner[k] != inner[k - 1], ends_run = inner[k] != inner[k + 1];
             bins = (begins_run ? 0 : bins) | slope_bins(ranges[k]);
             if (four.is_own[k] & begins_run) {
-                work.partners[hit].first = four.first + k;
+                scratch.partners[hit].first = four.first + k;
             }
             if (four.is_own[k] & ends_run) {
-                earlier_ends |= atomicExch(&work.partners[hit].end, four.first + k + 1);
+                earlier_ends |= atomicExch(&scratch.partners[hit].end, four.first + k + 1);
             }
             if (four.is_own[k] & (ends_run | (k == 3))) {
-                atomicOr(&work.partner_bins[hit], bins);
+                atomicOr(&scratch.partner_bins[hit], bins);
             }
         }
         if (four.is_own[0] & four.is_own[3]) {
-            *(uint4 *)&work.ranges[four.first] =
+            *(uint4 *)&scratch.ranges[four.first] =
                 make_uint4(ranges[0], ranges[1], ranges[2], ranges[3]);
         } else {
             for (int k = 0; k < 4; k++) {
                 if (four.is_own[k]) {
-                    work.ranges[four.first + k] = ranges[k];
+                    scratch.ranges[four.first + k] = ranges[k];
                 }
             }
         }
@@ -163,7 +163,7 @@ typedef struct {
 /* Adds the pairs of the lanes that have one, and returns whether all lanes can now take one. */
 static __device__ __forceinline__ bool queue_add(Queue *queue, bool has_pair, uint2 pair)
 {
-    const uint32_t place = sg_warp_append(&queue->count, has_pair);
+    const uint32_t place = warp_append(&queue->count, has_pair);
     if (has_pair) {
         queue->pairs[place] = pair;
     }
@@ -176,23 +176,23 @@ static __device__ __forceinline__ uint32_t queue_take(Queue *queue, uint2 *pair)
     const uint32_t taken = sg_minu(queue->count, SG_WARP_SIZE);
     queue->count -= taken;
     __syncwarp();
-    *pair = queue->pairs[queue->count + sg_minu(sg_warp_lane(), taken - 1)];
+    *pair = queue->pairs[queue->count + sg_minu(own_lane(), taken - 1)];
     __syncwarp();
     return taken;
 }
 
 /* Step 4. */
 static __device__ __forceinline__ void store_connections(SgGpuBatch batch, const Ntuplets *self,
-                                                         const Connecting *work, Queue *passed)
+                                                         const Connecting *scratch, Queue *passed)
 {
     uint2 pair;
     const uint32_t count = queue_take(passed, &pair);
-    const uint32_t start = sg_warp_claim(batch, work->connection_rows, count);
-    if (start != SG_NONE && sg_warp_lane() < count) {
+    const uint32_t start = warp_claim(batch, scratch->connection_rows, count);
+    if (start != SG_NONE && own_lane() < count) {
         const uint32_t first = sg_gpu_first(self->doublets.rows);
         const Connection connection = {sg_gpu_event(), pair.x - first, pair.y - first};
-        uint32_t *is_linked = work->is_linked + first_word(self, sg_gpu_event());
-        work->connections[start + sg_warp_lane()] = connection;
+        uint32_t *is_linked = scratch->is_linked + first_word(self, sg_gpu_event());
+        scratch->connections[start + own_lane()] = connection;
         atomicOr(&is_linked[connection.from / 32], 1u << connection.from % 32);
         atomicOr(&is_linked[connection.to / 32], 1u << connection.to % 32);
     }
@@ -200,7 +200,7 @@ static __device__ __forceinline__ void store_connections(SgGpuBatch batch, const
 
 /* Step 3. */
 static __device__ __forceinline__ void test_candidates(SgGpuBatch batch, const Ntuplets *self,
-                                                       const Connecting *work, Queue *candidates,
+                                                       const Connecting *scratch, Queue *candidates,
                                                        Queue *passed)
 {
     uint2 pair;
@@ -209,13 +209,13 @@ static __device__ __forceinline__ void test_candidates(SgGpuBatch batch, const N
     const uint32_t middle = first + self->doublets.outer[pair.x];
     const uint32_t outer = first + self->doublets.outer[pair.y];
     const Cuts cuts = tighter_of(
-        self->cuts[cuts_index(self, work->layers[inner], work->layers[middle], AS_FIRST)],
-        self->cuts[cuts_index(self, work->layers[middle], work->layers[outer], AS_SECOND)]);
+        self->cuts[cuts_index(self, scratch->layers[inner], scratch->layers[middle], AS_FIRST)],
+        self->cuts[cuts_index(self, scratch->layers[middle], scratch->layers[outer], AS_SECOND)]);
     const bool connects =
-        hits_connect(work->points[inner], work->points[middle], work->points[outer], cuts.alignment,
-                     self->curvature2_max, cuts.tip_max);
-    if (queue_add(passed, connects & (sg_warp_lane() < count), pair)) {
-        store_connections(batch, self, work, passed);
+        hits_connect(scratch->points[inner], scratch->points[middle], scratch->points[outer],
+                     cuts.alignment, self->curvature2_max, cuts.tip_max);
+    if (queue_add(passed, connects & (own_lane() < count), pair)) {
+        store_connections(batch, self, scratch, passed);
     }
 }
 
@@ -257,22 +257,22 @@ static __device__ __forceinline__ uint32_t ranges_overlap(const uint4 *ranges, u
 
 /* Step 2. Each pair of `promising` is a doublet and its outer hit. */
 static __device__ __forceinline__ void compare_slopes(SgGpuBatch batch, const Ntuplets *self,
-                                                      const Connecting *work, Queue *promising,
+                                                      const Connecting *scratch, Queue *promising,
                                                       Queue *candidates, Queue *passed)
 {
     uint2 own;
-    const bool is_taken = sg_warp_lane() < queue_take(promising, &own);
-    const Partners partners = work->partners[own.y];
-    const uint32_t probe = range_probe(work->ranges[own.x]);
+    const bool is_taken = own_lane() < queue_take(promising, &own);
+    const Partners partners = scratch->partners[own.y];
+    const uint32_t probe = range_probe(scratch->ranges[own.x]);
     /* Loads are aligned, so the first may begin with another hit's ranges. */
     uint32_t first = partners.first / 4 * 4, wanted = UINT32_MAX << partners.first % 4;
     uint32_t count = is_taken ? partners.end - first : 0;
-    for (uint32_t most = sg_warp_max(count); most > 0; most -= sg_minu(most, 32)) {
+    for (uint32_t most = warp_max(count); most > 0; most -= sg_minu(most, 32)) {
         uint32_t mask =
-            wanted & ranges_overlap((const uint4 *)&work->ranges[first], count, most, probe);
+            wanted & ranges_overlap((const uint4 *)&scratch->ranges[first], count, most, probe);
         for (; __any_sync(SG_WHOLE_WARP, mask); mask &= mask - 1) {
             if (queue_add(candidates, mask, make_uint2(own.x, first + __ffs(mask) - 1))) {
-                test_candidates(batch, self, work, candidates, passed);
+                test_candidates(batch, self, scratch, candidates, passed);
             }
         }
         first += count > 32 ? 32 : 0;
@@ -283,7 +283,7 @@ static __device__ __forceinline__ void compare_slopes(SgGpuBatch batch, const Nt
 
 static __global__ void __launch_bounds__(CONNECT_THREADS, 8)
     connect(SgGpuBatch batch, const __grid_constant__ Ntuplets self,
-            const __grid_constant__ Connecting work)
+            const __grid_constant__ Connecting scratch)
 {
     /* A queue has up to a warp's pairs left, and gains one for each lane; the first gains four. */
     __shared__ uint2 rooms[CONNECT_THREADS / SG_WARP_SIZE][(5 + 2 + 2) * SG_WARP_SIZE];
@@ -296,33 +296,33 @@ static __global__ void __launch_bounds__(CONNECT_THREADS, 8)
     const uint32_t first = sg_gpu_first(self.doublets.rows),
                    count = sg_gpu_count(self.doublets.rows);
     const uint32_t first_hit = sg_gpu_first(self.hits.rows), n_fours = count_fours(first, count);
-    for (uint32_t start = sg_warp_in_event() * SG_WARP_SIZE; start < n_fours;) {
-        const Four four = four_at(start + sg_warp_lane(), first, count);
+    for (uint32_t start = warp_in_event() * SG_WARP_SIZE; start < n_fours;) {
+        const Four four = four_at(start + own_lane(), first, count);
         uint32_t outer[4] = {0}, ranges[4] = {0};
-        if (start + sg_warp_lane() < n_fours) {
+        if (start + own_lane() < n_fours) {
             load_four(self.doublets.outer, four, 0, outer);
-            load_four(work.ranges, four, 0, ranges);
+            load_four(scratch.ranges, four, 0, ranges);
         }
         bool is_promising[4];
         for (int k = 0; k < 4; k++) {
             is_promising[k] =
                 four.is_own[k] &
-                ((work.partner_bins[first_hit + outer[k]] & slope_bins(ranges[k])) != 0);
+                ((scratch.partner_bins[first_hit + outer[k]] & slope_bins(ranges[k])) != 0);
         }
         for (int k = 0; k < 4; k++) {
             queue_add(&promising, is_promising[k],
                       make_uint2(four.first + k, first_hit + outer[k]));
         }
-        start += sg_warps_of_event() * SG_WARP_SIZE;
+        start += warps_of_event() * SG_WARP_SIZE;
         while (promising.count >= (start < n_fours ? SG_WARP_SIZE : 1)) {
-            compare_slopes(batch, &self, &work, &promising, &candidates, &passed);
+            compare_slopes(batch, &self, &scratch, &promising, &candidates, &passed);
         }
     }
     if (candidates.count > 0) {
-        test_candidates(batch, &self, &work, &candidates, &passed);
+        test_candidates(batch, &self, &scratch, &candidates, &passed);
     }
     if (passed.count > 0) {
-        store_connections(batch, &self, &work, &passed);
+        store_connections(batch, &self, &scratch, &passed);
     }
 }
 

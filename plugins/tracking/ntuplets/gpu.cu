@@ -10,18 +10,18 @@ typedef struct {
     Node *nodes;
     Link *links;                        /* one for each connection */
     uint32_t *row_places, *item_places; /* by node */
-} Work;
+} Scratch;
 
-static __device__ Graph graph_of(const Ntuplets *self, const Work *work)
+static __device__ Graph graph_of(const Ntuplets *self, const Scratch *scratch)
 {
     const uint32_t first_hit = sg_gpu_first(self->hits.rows);
     const Graph graph = {self,
                          first_hit,
-                         work->connecting.points + first_hit,
-                         work->connecting.layers + first_hit,
-                         work->connecting.first_on_hit + first_hit,
-                         work->nodes + sg_gpu_first(work->node_rows),
-                         work->links};
+                         scratch->connecting.points + first_hit,
+                         scratch->connecting.layers + first_hit,
+                         scratch->connecting.first_on_hit + first_hit,
+                         scratch->nodes + sg_gpu_first(scratch->node_rows),
+                         scratch->links};
     return graph;
 }
 
@@ -33,31 +33,31 @@ static __device__ uint32_t node_of(const uint32_t *is_linked, const uint32_t *be
 }
 
 static __global__ void count_nodes(SgGpuBatch batch, const __grid_constant__ Ntuplets self,
-                                   Work work)
+                                   Scratch scratch)
 {
     if (sg_gpu_stopped(batch)) {
         return;
     }
     const uint32_t first = first_word(&self, sg_gpu_event());
     SG_GPU_FOR_ROWS (word, count_words(&self)) {
-        work.nodes_before[first + word] = __popc(work.connecting.is_linked[first + word]);
+        scratch.nodes_before[first + word] = __popc(scratch.connecting.is_linked[first + word]);
     }
-    sg_gpu_set_count(batch, work.node_rows,
-                     sg_block_scan_array(work.nodes_before + first, count_words(&self)));
+    sg_gpu_set_count(batch, scratch.node_rows,
+                     sg_block_scan_array(scratch.nodes_before + first, count_words(&self)));
 }
 
 /* A thread takes a byte of the bitmap. */
 static __global__ void make_nodes(SgGpuBatch batch, const __grid_constant__ Ntuplets self,
-                                  Work work)
+                                  Scratch scratch)
 {
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    const uint32_t *is_linked = work.connecting.is_linked + first_word(&self, sg_gpu_event());
-    const uint32_t *before = work.nodes_before + first_word(&self, sg_gpu_event());
+    const uint32_t *is_linked = scratch.connecting.is_linked + first_word(&self, sg_gpu_event());
+    const uint32_t *before = scratch.nodes_before + first_word(&self, sg_gpu_event());
     const uint32_t first = sg_gpu_first(self.doublets.rows);
-    uint32_t *first_on_hit = work.connecting.first_on_hit + sg_gpu_first(self.hits.rows);
-    Node *nodes = work.nodes + sg_gpu_first(work.node_rows);
+    uint32_t *first_on_hit = scratch.connecting.first_on_hit + sg_gpu_first(self.hits.rows);
+    Node *nodes = scratch.nodes + sg_gpu_first(scratch.node_rows);
     SG_GPU_FOR_ROWS (byte, 4 * count_words(&self)) {
         uint32_t node = node_of(is_linked, before, 8 * byte);
         for (uint32_t bits = is_linked[byte / 4] >> byte % 4 * 8 & 0xff; bits;
@@ -71,11 +71,11 @@ static __global__ void make_nodes(SgGpuBatch batch, const __grid_constant__ Ntup
     }
 }
 
-static __device__ __forceinline__ void run_fishbone(const Ntuplets *self, const Work *work,
+static __device__ __forceinline__ void run_fishbone(const Ntuplets *self, const Scratch *scratch,
                                                     bool is_late)
 {
-    const Graph graph = graph_of(self, work);
-    SG_GPU_FOR_ROWS (node, sg_gpu_count(work->node_rows)) {
+    const Graph graph = graph_of(self, scratch);
+    SG_GPU_FOR_ROWS (node, sg_gpu_count(scratch->node_rows)) {
         Node *own = &graph.nodes[node];
         uint32_t rival = graph.first_on_hit[own->outer];
         while (rival != SG_NONE &&
@@ -88,23 +88,24 @@ static __device__ __forceinline__ void run_fishbone(const Ntuplets *self, const 
 
 /* The fishbone does not need the links, so it shares their launch. */
 static __global__ void make_links(SgGpuBatch batch, const __grid_constant__ Ntuplets self,
-                                  Work work)
+                                  Scratch scratch)
 {
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    SG_GPU_FOR_CLAIMED (at, batch, work.connecting.connection_rows) {
-        const Connection connection = work.connecting.connections[at];
-        const uint32_t *is_linked = work.connecting.is_linked + first_word(&self, connection.event);
-        const uint32_t *before = work.nodes_before + first_word(&self, connection.event);
-        Node *from = work.nodes + work.node_rows.offsets[connection.event] +
+    SG_GPU_FOR_CLAIMED (at, batch, scratch.connecting.connection_rows) {
+        const Connection connection = scratch.connecting.connections[at];
+        const uint32_t *is_linked =
+            scratch.connecting.is_linked + first_word(&self, connection.event);
+        const uint32_t *before = scratch.nodes_before + first_word(&self, connection.event);
+        Node *from = scratch.nodes + scratch.node_rows.offsets[connection.event] +
                      node_of(is_linked, before, connection.from);
         const Link link = {node_of(is_linked, before, connection.to),
                            atomicExch(&from->first_link, at)};
-        work.links[at] = link;
+        scratch.links[at] = link;
     }
     if (self.early_fishbone) {
-        run_fishbone(&self, &work, false);
+        run_fishbone(&self, &scratch, false);
     }
 }
 
@@ -134,25 +135,25 @@ static __device__ __forceinline__ void node_order_links(const Graph *graph, uint
 }
 
 static __global__ void order_links(SgGpuBatch batch, const __grid_constant__ Ntuplets self,
-                                   Work work)
+                                   Scratch scratch)
 {
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    const Graph graph = graph_of(&self, &work);
-    SG_GPU_FOR_ROWS (node, sg_gpu_count(work.node_rows)) {
+    const Graph graph = graph_of(&self, &scratch);
+    SG_GPU_FOR_ROWS (node, sg_gpu_count(scratch.node_rows)) {
         node_order_links(&graph, node);
     }
 }
 
 static __global__ void count_ntuplets(SgGpuBatch batch, const __grid_constant__ Ntuplets self,
-                                      Work work, uint32_t too_long)
+                                      Scratch scratch, uint32_t too_long)
 {
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    const Graph graph = graph_of(&self, &work);
-    SG_GPU_FOR_ROWS (node, sg_gpu_count(work.node_rows)) {
+    const Graph graph = graph_of(&self, &scratch);
+    SG_GPU_FOR_ROWS (node, sg_gpu_count(scratch.node_rows)) {
         uint32_t n_rows = 0, n_items = 0;
         Walk walk;
         const bool begins = walk_begin(&walk, &graph, node);
@@ -166,47 +167,47 @@ static __global__ void count_ntuplets(SgGpuBatch batch, const __grid_constant__ 
         if (walk.is_too_long) {
             sg_gpu_fail(batch, too_long);
         }
-        work.row_places[sg_gpu_first(work.node_rows) + node] = n_rows;
-        work.item_places[sg_gpu_first(work.node_rows) + node] = n_items;
+        scratch.row_places[sg_gpu_first(scratch.node_rows) + node] = n_rows;
+        scratch.item_places[sg_gpu_first(scratch.node_rows) + node] = n_items;
     }
 }
 
 static __global__ void run_late_fishbone(SgGpuBatch batch, const __grid_constant__ Ntuplets self,
-                                         Work work)
+                                         Scratch scratch)
 {
     if (!sg_gpu_stopped(batch)) {
-        run_fishbone(&self, &work, true);
+        run_fishbone(&self, &scratch, true);
     }
 }
 
 /* An event has two blocks: one for the rows, and one for the items. */
-static __global__ void place_ntuplets(SgGpuBatch batch, SgNtuplets out, Work work)
+static __global__ void place_ntuplets(SgGpuBatch batch, SgNtuplets out, Scratch scratch)
 {
     if (sg_gpu_stopped(batch)) {
         return;
     }
     uint32_t *places =
-        (blockIdx.x ? work.item_places : work.row_places) + sg_gpu_first(work.node_rows);
+        (blockIdx.x ? scratch.item_places : scratch.row_places) + sg_gpu_first(scratch.node_rows);
     sg_gpu_set_count(batch, blockIdx.x ? out.items : out.rows,
-                     sg_block_scan_array(places, sg_gpu_count(work.node_rows)));
+                     sg_block_scan_array(places, sg_gpu_count(scratch.node_rows)));
 }
 
 static __global__ void store_ntuplets(SgGpuBatch batch, const __grid_constant__ Ntuplets self,
-                                      Work work)
+                                      Scratch scratch)
 {
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    const Graph graph = graph_of(&self, &work);
+    const Graph graph = graph_of(&self, &scratch);
     const SgNtuplets *out = &self.ntuplets;
-    SG_GPU_FOR_ROWS (node, sg_gpu_count(work.node_rows)) {
+    SG_GPU_FOR_ROWS (node, sg_gpu_count(scratch.node_rows)) {
         Walk walk;
         if (!walk_begin(&walk, &graph, node)) {
             continue;
         }
         uint32_t row =
-            sg_gpu_first(out->rows) + work.row_places[sg_gpu_first(work.node_rows) + node];
-        uint32_t item = work.item_places[sg_gpu_first(work.node_rows) + node];
+            sg_gpu_first(out->rows) + scratch.row_places[sg_gpu_first(scratch.node_rows) + node];
+        uint32_t item = scratch.item_places[sg_gpu_first(scratch.node_rows) + node];
         for (; walk_next(&walk, &graph); row++, item += walk_hits(&walk)) {
             uint32_t *hits = out->hits + sg_gpu_first(out->items) + item;
             bool is_duplicate = false;
@@ -223,13 +224,13 @@ static __global__ void store_ntuplets(SgGpuBatch batch, const __grid_constant__ 
     }
 }
 
-static Work allocate_work(const Ntuplets *self, SgCall *call)
+static Scratch allocate_scratch(const Ntuplets *self, SgCall *call)
 {
     const size_t n_hits = self->hits.rows.capacity, n_doublets = self->doublets.rows.capacity;
     const size_t n_words = n_doublets / 32 + call->gpu.n_events + 1;
     const SgRows connections = sg_gpu_scratch_rows(call);
     const SgRows nodes = sg_gpu_scratch_rows(call);
-    const Work work = {
+    const Scratch scratch = {
         {SG_SCRATCH(call, SpacePoint, n_hits), SG_SCRATCH(call, DoubletEnd, n_hits),
          SG_SCRATCH(call, Partners, n_hits), SG_SCRATCH(call, uint32_t, n_hits),
          SG_SCRATCH(call, uint16_t, n_hits), SG_SCRATCH(call, uint32_t, n_hits),
@@ -242,34 +243,34 @@ static Work allocate_work(const Ntuplets *self, SgCall *call)
         SG_SCRATCH(call, uint32_t, nodes.capacity),
         SG_SCRATCH(call, uint32_t, nodes.capacity),
     };
-    return work;
+    return scratch;
 }
 
 SG_METHOD(ntuplets_gpu)
 {
     const Ntuplets *self = (const Ntuplets *)module;
-    const Work work = allocate_work(self, call);
+    const Scratch scratch = allocate_scratch(self, call);
     if (call->status != SG_OK) {
         return call->status;
     }
-    const dim3 node_grid = sg_gpu_row_grid(call, work.node_rows, THREADS);
-    SG_LAUNCH(describe_hits, sg_gpu_looping_grid(call, self->hits.rows, THREADS, 4), THREADS, call,
-              *self, work.connecting);
-    SG_LAUNCH(describe_doublets, sg_gpu_looping_grid(call, self->doublets.rows, 4 * THREADS, 2),
-              THREADS, call, *self, work.connecting, sg_gpu_error(call, DOUBLETS_SCATTERED));
-    SG_LAUNCH(connect, sg_gpu_looping_grid(call, self->doublets.rows, 4 * CONNECT_THREADS, 12),
-              CONNECT_THREADS, call, *self, work.connecting);
-    SG_LAUNCH(count_nodes, sg_gpu_event_grid(call), 1024, call, *self, work);
+    const dim3 node_grid = sg_gpu_row_grid(call, scratch.node_rows, THREADS);
+    SG_LAUNCH(describe_hits, looping_grid(call, self->hits.rows, THREADS, 4), THREADS, call, *self,
+              scratch.connecting);
+    SG_LAUNCH(describe_doublets, looping_grid(call, self->doublets.rows, 4 * THREADS, 2), THREADS,
+              call, *self, scratch.connecting, sg_gpu_error(call, DOUBLETS_SCATTERED));
+    SG_LAUNCH(connect, looping_grid(call, self->doublets.rows, 4 * CONNECT_THREADS, 12),
+              CONNECT_THREADS, call, *self, scratch.connecting);
+    SG_LAUNCH(count_nodes, sg_gpu_event_grid(call), 1024, call, *self, scratch);
     SG_LAUNCH(make_nodes, sg_gpu_row_grid(call, self->doublets.rows, 8 * THREADS), THREADS, call,
-              *self, work);
-    SG_LAUNCH(make_links, node_grid, THREADS, call, *self, work);
-    SG_LAUNCH(order_links, node_grid, THREADS, call, *self, work);
-    SG_LAUNCH(count_ntuplets, node_grid, THREADS, call, *self, work,
+              *self, scratch);
+    SG_LAUNCH(make_links, node_grid, THREADS, call, *self, scratch);
+    SG_LAUNCH(order_links, node_grid, THREADS, call, *self, scratch);
+    SG_LAUNCH(count_ntuplets, node_grid, THREADS, call, *self, scratch,
               sg_gpu_error(call, PATH_TOO_LONG));
     if (self->late_fishbone) {
-        SG_LAUNCH(run_late_fishbone, node_grid, THREADS, call, *self, work);
+        SG_LAUNCH(run_late_fishbone, node_grid, THREADS, call, *self, scratch);
     }
-    SG_LAUNCH(place_ntuplets, dim3(2, call->gpu.n_events), 1024, call, self->ntuplets, work);
-    SG_LAUNCH(store_ntuplets, node_grid, THREADS, call, *self, work);
+    SG_LAUNCH(place_ntuplets, dim3(2, call->gpu.n_events), 1024, call, self->ntuplets, scratch);
+    SG_LAUNCH(store_ntuplets, node_grid, THREADS, call, *self, scratch);
     return sg_gpu_enqueued(call);
 }

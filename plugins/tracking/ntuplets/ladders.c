@@ -86,7 +86,9 @@ SgStatus prepare_ladders(Ntuplets *self, SgCall *call)
     }
     for (uint32_t ladder = 0; ladder < n_ladders; ladder++) {
         if (sums[ladder].n_modules == 0) {
-            return sg_fail_param(call, "hole_test", -1, "the ladders' numbers have gaps");
+            return sg_fail_param(
+                call, "hole_test", -1,
+                "the geometry must number each layer's ladders from 0, without gaps");
         }
         ladders[ladder] = ladder_of(&sums[ladder]);
     }

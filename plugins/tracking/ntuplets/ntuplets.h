@@ -14,7 +14,8 @@
 
 enum { MAX_PATH_HITS = 64 };
 
-/* What a pair of layers may begin; otherwise the layer that its triplets must have a hole in. */
+/* Which ntuplets may begin with a pair of layers. A rule of 0 or more allows all, but a triplet
+ * must then point at a gap in that layer. */
 enum { STARTS_NOTHING = -2, STARTS_ANYTHING = -1 };
 
 /* What a doublet asks of a connection. That depends on its layers, and on its role. */
@@ -85,8 +86,8 @@ SG_INLINE DoubletEnd doublet_end(const Ntuplets *self, SpacePoint point, uint32_
 /* One range serves the connections at both ends. */
 SG_INLINE SlopeRange doublet_range(DoubletEnd inner, DoubletEnd outer, float usual_dr)
 {
-    const Step step = {outer.r - inner.r, outer.z - inner.z};
-    return slope_range(step, sg_maxf(inner.alignment, outer.alignment), usual_dr);
+    const Segment segment = {outer.r - inner.r, outer.z - inner.z};
+    return slope_range(segment, sg_maxf(inner.alignment, outer.alignment), usual_dr);
 }
 
 /* `hit` is a row of the view. */

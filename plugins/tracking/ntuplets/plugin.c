@@ -58,7 +58,7 @@ static SgStatus prepare_starts(Ntuplets *self, SgCall *call)
         }
         if (needs_hole && self->hole_layers[start->hole].n_ladders == 0) {
             return sg_fail_param(call, "starts", (int32_t)i,
-                                 "the hole test needs a barrel layer, and layer %d is none",
+                                 "the hole test needs a barrel layer, but layer %d is not one",
                                  start->hole);
         }
         rules[(uint32_t)start->inner * n_layers + (uint32_t)start->outer] =
@@ -97,7 +97,8 @@ static const SgParam start_fields[] = {
     SG_PARAM(StartSettings, inner, .required = true, .help = "Layer of the first hit"),
     SG_PARAM(StartSettings, outer, .required = true, .help = "Layer of the second hit"),
     SG_PARAM(StartSettings, hole, .value = -1, .min = -1, .max = MAX_LAYERS,
-             .help = "The barrel layer that the hole test probes for its triplets; -1 for none"),
+             .help = "The hole test keeps a triplet with this start only if it points at a gap in "
+                     "this barrel layer; -1 for no test"),
     {0},
 };
 
@@ -105,9 +106,9 @@ static const SgParam tighter_fields[] = {
     SG_PARAM(TighterSettings, inner, .required = true, .help = "Layer of the doublet's inner hit"),
     SG_PARAM(TighterSettings, outer, .required = true, .help = "Layer of its outer hit"),
     SG_PARAM(TighterSettings, alignment, .value = 100, .min = 0, .max = 100,
-             .help = "As the module's own, if that is larger"),
+             .help = "Replaces the module's alignment, if it is smaller"),
     SG_PARAM(TighterSettings, tip_max, .value = 1e3, .min = 0, .max = 1e3, .unit = "cm",
-             .help = "Likewise"),
+             .help = "Replaces the module's tip_max, if it is smaller"),
     {0},
 };
 
@@ -117,36 +118,41 @@ static const SgParam params[] = {
     SG_PARAM(Ntuplets, hits_min, .value = 3, .min = 3, .max = MAX_PATH_HITS,
              .help = "Fewest hits of an ntuplet"),
     SG_PARAM(Ntuplets, alignment, .text = "[0.002]", .min = 0, .max = 100,
-             .help = "Tolerance for a kink in r-z, by the middle hit's layer; the last serves the "
-                     "rest. At right angles to the beam, equal steps may differ by 4 times this "
-                     "in slope, over alignment_pt"),
+             .help =
+                 "Tolerance for a kink in r-z at the middle of three hits. Two central doublets of "
+                 "equal length may differ in dz/dr by 4 * alignment / alignment_pt. One value for "
+                 "each layer of that hit; further layers use the last"),
     SG_PARAM(Ntuplets, alignment_pt, .value = 0.9, .min = 1e-3, .max = 1e4, .unit = "GeV",
-             .help = "The tolerances are divided by this"),
+             .help = "The alignment tolerances are divided by this"),
     SG_PARAM(Ntuplets, pt_min, .value = 0.35, .min = 1e-3, .max = 1e4, .unit = "GeV",
-             .help = "Of the circle through three hits"),
+             .help = "Lowest pT of the circle through three consecutive hits"),
     SG_PARAM(Ntuplets, tip_max, .text = "[0.15]", .min = 0, .max = 1e3, .unit = "cm",
-             .help = "That circle's distance from the beam, by the first hit's layer; the last "
-                     "serves the rest"),
+             .help = "Largest distance of that circle from the beam. One value for each layer of "
+                     "the first hit; further layers use the last"),
     SG_PARAM(Ntuplets, tighter, .fields = tighter_fields, .record_size = sizeof(TighterSettings),
-             .help = "Further cuts on both connections of the doublets between two layers"),
+             .help = "Tighter cuts for every connection of the doublets between two layers"),
     SG_PARAM(Ntuplets, early_fishbone, .value = true,
              .help = "Before the search, drop a doublet that has a shorter parallel one"),
     SG_PARAM(Ntuplets, late_fishbone,
              .help = "After the search, mark the ntuplets through such a doublet as duplicates"),
-    SG_PARAM(Ntuplets, fishbone_cosine2, .value = 0.99999, .min = 0, .max = 1,
-             .help = "Squared cosine from which two doublets are parallel"),
+    SG_PARAM(
+        Ntuplets, fishbone_cosine2, .value = 0.99999, .min = 0, .max = 1,
+        .help =
+            "Two doublets count as parallel if the squared cosine of their angle is at least this"),
     SG_PARAM(Ntuplets, hole_test,
              .help = "Keep a triplet only if it points at a gap in the layer that it lacks"),
     SG_PARAM(Ntuplets, hole_tolerance, .text = "[0.4, 0.2]", .min = 0, .max = 1e3, .unit = "cm",
-             .help = "Half the width of a gap, by layer; the last serves the rest"),
+             .help = "Half the width of a gap between modules. One value for each layer; further "
+                     "layers use the last"),
     {0},
 };
 
 static const SgPort inputs[] = {
-    SG_INPUT(Ntuplets, doublets, SgDoublets, .help = "The cells of the automaton"),
+    SG_INPUT(Ntuplets, doublets, SgDoublets, .help = "The doublets to connect"),
     SG_INPUT(Ntuplets, hits, SgHits, .columns = SG_NAMES("module", "x", "y", "z"),
-             .help = "Their hits"),
-    SG_INPUT(Ntuplets, geometry, SgGeometry, .help = "Layers and ladders",
+             .help = "The hits of those doublets"),
+    SG_INPUT(Ntuplets, geometry, SgGeometry,
+             .help = "Gives the layers, and the ladders for the hole test",
              .columns = SG_NAMES("layer", "in_barrel", "ladder", "x", "y", "z", "half_v")),
     SG_INPUT(Ntuplets, beam_spot, SgBeamSpot, .optional = true, .default_label = "beam_spot",
              .help = "Places the ladders for the hole test"),
@@ -156,7 +162,8 @@ static const SgPort inputs[] = {
 
 static const SgPort outputs[] = {
     SG_OUTPUT(Ntuplets, ntuplets, SgNtuplets,
-              .help = "Every path that cannot be extended outwards, by first doublet"),
+              .help = "Every chain of doublets that cannot be extended outwards, in the order of "
+                      "their first doublets"),
     {0},
 };
 
