@@ -415,7 +415,7 @@ static void test_mask_of_other_hits(SgDevice device)
     test_events_add(input, "taken", &SgHitMask_schema, 19, 0, &mask);
     g_autofree char *chain = patatrack_chain("doublets = { mask = \"taken\"; };", "\"doublets\"");
     test_assert_refused(chain, input, device, SG_FAILED,
-                        "the mask does not have a row for each hit");
+                        "has 19 rows, but needs one for each of the 20");
 }
 
 int main(int argc, char **argv)
