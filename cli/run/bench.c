@@ -98,9 +98,9 @@ static void measure(Bench *bench, double seconds)
     measurement_start(&execution->measurement, report);
     const double start = now_seconds();
     /* Workers tend to finish together, so only whole rounds of batches give the true rate. */
-    for (double elapsed = 0; is_going && elapsed < seconds; elapsed = now_seconds() - start) {
-        execution_show_progress(execution, (start - execution->start + elapsed) /
-                                               (start - execution->start + seconds));
+    while (is_going && now_seconds() < start + seconds) {
+        execution_show_progress(execution, (now_seconds() - execution->start) /
+                                               (start + seconds - execution->start));
         for (uint32_t i = 0; is_going && i < n_workers(report); i++) {
             is_going = step(bench);
         }

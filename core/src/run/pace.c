@@ -22,7 +22,8 @@ uint32_t pace_window(const Pace *pace)
 {
     const uint32_t n_active = pace->n_active;
     if (pace->shared->threads_take_turns) {
-        /* The first batch is repeated until every output has room. Others would only do the same. */
+        /* The first batch is repeated until every output has room. Others would only do the same.
+         */
         return pace->device_bytes_per_event > 0 ? n_active + n_active / 2 : 1;
     }
     return n_active == 1 ? 1 : n_active * (pace_batch_size(pace) == 1 ? 4 : 2);
