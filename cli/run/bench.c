@@ -71,15 +71,17 @@ static uint32_t n_workers(const SgReport *report)
     return MAX(report->threads, report->streams);
 }
 
-/* Runs until the workers' memory has stopped growing, unless that takes long. */
+/* With a GPU, where new memory is slow to get, it runs until that has stopped growing, unless this
+ * takes long. */
 static bool warm_up(Bench *bench, double seconds)
 {
     const SgReport *report = bench->execution.report;
     const uint64_t least_batches = (uint64_t)WARM_UP_BATCHES_PER_WORKER * n_workers(report);
     uint64_t peak = 0, last_growth = 0;
     while (step(bench)) {
-        last_growth = report->peak_device_bytes > peak ? bench->n_batches : last_growth;
-        peak = report->peak_device_bytes;
+        const uint64_t memory = report->peak_device_bytes + report->peak_host_bytes;
+        last_growth = report->streams && memory > peak ? bench->n_batches : last_growth;
+        peak = memory;
         const double elapsed = now_seconds() - bench->execution.start;
         if (elapsed >= MIN(1, seconds / 4) &&
             bench->n_batches >= least_batches + (elapsed < seconds ? last_growth : 0)) {

@@ -153,10 +153,11 @@ class Driver:
         self._signal_stop()
         deadline = time.monotonic() + _SECONDS_FOR_MODULES_TO_FINISH
         while self in _running and os.getpid() == self._process:
-            if time.monotonic() > deadline and (handle := self._handle):
-                error = _abi.SgError()
-                library().sg_job_stop(handle.job, error)
-                self._note_closing_error(error)
+            if time.monotonic() > deadline:
+                if handle := self._handle:
+                    error = _abi.SgError()
+                    library().sg_job_stop(handle.job, error)
+                    self._note_closing_error(error)
                 return
             self._is_over.wait(_SECONDS_BETWEEN_SIGNAL_CHECKS)
 

@@ -1,7 +1,7 @@
 /* Running chains from a program: open a chain, override it, open a job, and pull its batches.
  *
- * These functions are for programs; a plugin calls none of them. The library has no global state,
- * and never prints, exits or handles signals. Unless a function says otherwise:
+ * These functions are for programs; a plugin calls none of them. Jobs share no state, and the
+ * library never prints, exits or handles signals. Unless a function says otherwise:
  * - Any thread may call it, but a catalogue, chain or job is used by one thread at a time.
  * - It copies what it needs of its arguments.
  * - The caller closes what it opens, and closing NULL does nothing.

@@ -38,7 +38,7 @@ void events_unref(Events *events)
     }
 }
 
-bool events_reserve(Events *events, const uint64_t *rows, double spare)
+bool events_reserve(Events *events, const uint64_t *rows)
 {
     size_t bytes = 0;
     for (uint32_t k = 0; k < events->n_tables * N_EXTENTS; k++) {
@@ -47,7 +47,7 @@ bool events_reserve(Events *events, const uint64_t *rows, double spare)
             bytes += table_block_size(table, k % N_EXTENTS, (uint32_t)MIN(rows[k], TABLE_MAX_ROWS));
         }
     }
-    arena_expect(events->arena, bytes, (size_t)(spare * (double)bytes));
+    arena_expect(events->arena, bytes);
     for (uint32_t k = 0; k < events->n_tables * N_EXTENTS; k++) {
         if (rows[k] > 0 &&
             !table_allocate(events->tables[k / N_EXTENTS], k % N_EXTENTS, rows[k], false)) {

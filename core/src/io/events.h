@@ -37,8 +37,8 @@ Events *events_new(const Graph *graph, Budget *budget, uint32_t max_events);
 Events *events_ref(Events *events);
 void events_unref(Events *events);
 size_t events_bytes(const Events *events);
-/* Gives its empty tables room for `rows`, which is indexed by product and extent. A new chunk of
- * memory is larger by the share `spare`. Returns false if there is no room. */
-bool events_reserve(Events *events, const uint64_t *rows, double spare);
+/* Gives its empty tables room for `rows`, which is indexed by product and extent. Returns false if
+ * there is none. */
+bool events_reserve(Events *events, const uint64_t *rows);
 
 #endif

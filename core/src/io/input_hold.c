@@ -32,7 +32,7 @@ static bool join_pieces(Events *cycle, const GPtrArray *pieces)
             rows[k] += table ? table_rows(table, k % N_EXTENTS) : 0;
         }
     }
-    bool fits = events_reserve(cycle, rows, 0);
+    bool fits = events_reserve(cycle, rows);
     for (guint i = 0; fits && i < pieces->len; i++) {
         fits = append_events(cycle, pieces->pdata[i]);
     }

@@ -69,6 +69,21 @@ static SgStatus read_event(Input *input, Events *events, uint32_t n_likely)
     return SG_OK;
 }
 
+static void populate_page(void *start, uint32_t index)
+{
+    host_populate((char *)start + (size_t)index * HUGE_PAGE, HUGE_PAGE);
+}
+
+/* Threads that read into new memory side by side would all wait for the same page to be cleared. */
+static void populate_in_parallel(const Input *input, const Events *events)
+{
+    size_t size;
+    void *memory = arena_first_chunk(events->arena, &size);
+    if (size >= (size_t)4 * HUGE_PAGE) {
+        helpers_run(input->helpers, (uint32_t)(size / HUGE_PAGE), populate_page, memory);
+    }
+}
+
 /* Makes room for events like the last batch's, so that a long batch is not copied as it grows. If
  * there is none, reading will say so. Returns how many events are likely to be read. */
 static uint32_t reserve_as_before(const Input *input, Events *events, uint32_t count,
@@ -88,7 +103,10 @@ static uint32_t reserve_as_before(const Input *input, Events *events, uint32_t c
     for (uint32_t k = 0; k < n_extents; k++) {
         rows[k] = input->rows_per_event[k] * roomy_count + input->rows_per_event[k] / 8;
     }
-    events_reserve(events, rows, 0.125);
+    const uint64_t earlier_peak = events->arena->budget->peak;
+    if (events_reserve(events, rows) && events->arena->budget->peak > earlier_peak) {
+        populate_in_parallel(input, events);
+    }
     return event_bytes > 1 ? count : 1;
 }
 

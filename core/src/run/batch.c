@@ -45,6 +45,7 @@ void batch_free(Batch *batch)
 void batch_record_failure(Batch *batch, const SgError *error)
 {
     batch_drop_results(batch);
+    batch->likely_bytes[HOST] = batch->likely_bytes[DEVICE] = 0; /* memory may be short */
     g_free(batch->error);
     batch->error = g_memdup2(error, sizeof *error);
 }

@@ -39,6 +39,7 @@ typedef struct {
     ModuleRun *runs;
     uint64_t input_checksum; /* if its events need one */
     uint32_t worker, repeats;
+    size_t likely_bytes[N_SIDES]; /* of its own arena and on the GPU, going by earlier batches */
     size_t device_bytes; /* the most that it held at once */
     double cpu_seconds;  /* in CPU modules */
     bool had_all_memory;

@@ -131,9 +131,11 @@ static SgStatus zero_counts(GpuPass *pass, SgError *error)
         !(counts->block[HOST] = arena_allocate(pass->host_arena, size, false))) {
         return out_of_memory(pass->host_arena, error);
     }
-    if (!pass->has_recording &&
-        !(counts->block[DEVICE] = arena_allocate(pass->device.arena, size, false))) {
-        return out_of_memory(pass->device.arena, error);
+    if (!pass->has_recording) {
+        arena_expect(pass->device.arena, pass->batch->likely_bytes[DEVICE]);
+        if (!(counts->block[DEVICE] = arena_allocate(pass->device.arena, size, false))) {
+            return out_of_memory(pass->device.arena, error);
+        }
     }
     arena_pin(pass->host_arena);
     gpu_counts_zero(counts, pass->batch->slice.events->source_ids + pass->batch->slice.first);

@@ -24,9 +24,16 @@ uint32_t pace_window(const Pace *pace)
     if (pace->shared->threads_take_turns) {
         /* The first batch is repeated until every output has room. Others would only do the same.
          */
-        return pace->device_bytes_per_event > 0 ? n_active + n_active / 2 : 1;
+        return pace->bytes_per_event[DEVICE] > 0 ? n_active + n_active / 2 : 1;
     }
     return n_active == 1 ? 1 : n_active * (pace_batch_size(pace) == 1 ? 4 : 2);
+}
+
+void pace_predict(const Pace *pace, Batch *batch)
+{
+    for (Side side = HOST; side < N_SIDES; side++) {
+        batch->likely_bytes[side] = (size_t)(pace->bytes_per_event[side] * batch->slice.count);
+    }
 }
 
 /* An estimate rises at once, and falls over some batches. */
@@ -43,12 +50,13 @@ void pace_learn(Pace *pace, const Batch *batch)
         return;
     }
     const double n_events = batch->slice.count;
-    pace->device_bytes_per_event =
-        follow(pace->device_bytes_per_event, (double)batch->device_bytes / n_events);
+    pace->bytes_per_event[DEVICE] =
+        follow(pace->bytes_per_event[DEVICE], (double)batch->device_bytes / n_events);
+    pace->bytes_per_event[HOST] = follow(pace->bytes_per_event[HOST], (double)batch->arena->peak_live / n_events);
     pace->cpu_seconds_per_event =
         follow(pace->cpu_seconds_per_event, batch->cpu_seconds / n_events);
     double suitable = USABLE_SHARE * (double)budget_room(&shared->budgets[DEVICE]) /
-                      MIN(pace->n_active, shared->n_streams) / pace->device_bytes_per_event;
+                      MIN(pace->n_active, shared->n_streams) / pace->bytes_per_event[DEVICE];
     if (!shared->is_batch_fixed && pace->cpu_seconds_per_event > 0) {
         suitable = MIN(suitable, CPU_SECONDS_PER_BATCH / pace->cpu_seconds_per_event);
     }

@@ -11,13 +11,16 @@ typedef struct {
     uint32_t most;     /* events in a batch; likewise */
     uint32_t suitable; /* events in a batch, going by the latest ones */
     uint32_t n_fitted; /* batches since memory last ran out */
-    double device_bytes_per_event, cpu_seconds_per_event;
+    double bytes_per_event[N_SIDES]; /* of the delivered products, and on the GPU */
+    double cpu_seconds_per_event;
 } Pace;
 
 void pace_init(Pace *pace, const Resources *shared);
 uint32_t pace_batch_size(const Pace *pace);
 /* How many batches may be running, or waiting to be handed over. */
 uint32_t pace_window(const Pace *pace);
+/* Tells a new batch how much memory it is likely to need, so that its arenas grow in one step. */
+void pace_predict(const Pace *pace, Batch *batch);
 /* Learns from a batch that is done. */
 void pace_learn(Pace *pace, const Batch *batch);
 /* After memory ran out: smaller batches, and once they are single events, fewer at a time. */

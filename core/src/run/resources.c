@@ -5,7 +5,7 @@
 
 #include <sched.h>
 
-enum { DEFAULT_GPU_BATCH = 512, FIRST_GPU_BATCH = 8, DEFAULT_STREAMS = 6, THREADS_TO_FEED_GPU = 4 };
+enum { DEFAULT_GPU_BATCH = 512, LEAST_GPU_BATCH = 32, FIRST_GPU_BATCH = 8, DEFAULT_STREAMS = 6, THREADS_TO_FEED_GPU = 4 };
 /* So much input keeps a GPU busy. More would only take longer to pin and to fill. */
 #define INPUT_BYTES_PER_BATCH 32e6
 #define DEFAULT_MEMORY (UINT64_C(6) << 30)
@@ -207,6 +207,10 @@ SgStatus resources_plan(Resources *resources, Graph *graph, const SgOptions *opt
     if (!uses_gpu) {
         return SG_OK;
     }
+    /* Pinning or allocating a chunk takes a millisecond, however small it is. */
+    for (Side side = HOST; side < N_SIDES; side++) {
+        resources->budgets[side].smallest_chunk = MIN(HUGE_PAGE, memory_limit(options) / 1024);
+    }
     /* Launches matter only to a lone batch, which has nothing to hide them behind. */
     const bool may_record = resources->n_workers == 1 && load.n_waits == 1 &&
                             !load.has_untrusted_gpu_module && !options->poison &&
@@ -218,7 +222,7 @@ SgStatus resources_plan(Resources *resources, Graph *graph, const SgOptions *opt
 
 SgStatus resources_hold_input(Resources *resources, Input *input, SgError *error)
 {
-    const size_t bytes = resources->is_batch_fixed ? SIZE_MAX : (size_t)(4 * INPUT_BYTES_PER_BATCH);
+    const size_t bytes = resources->is_batch_fixed ? SIZE_MAX : (size_t)(8 * INPUT_BYTES_PER_BATCH);
     if (input_hold(input, resources->batch, bytes, &resources->input_budget, error)) {
         return error->status;
     }
@@ -230,7 +234,7 @@ SgStatus resources_hold_input(Resources *resources, Input *input, SgError *error
 
 uint32_t resources_most_events(const Resources *resources, double event_bytes)
 {
-    const double enough = MAX(INPUT_BYTES_PER_BATCH / MAX(event_bytes, 1), 2 * FIRST_GPU_BATCH);
+    const double enough = MAX(INPUT_BYTES_PER_BATCH / MAX(event_bytes, 1), LEAST_GPU_BATCH);
     return resources->is_batch_fixed ? resources->batch : (uint32_t)MIN(enough, resources->batch);
 }
 

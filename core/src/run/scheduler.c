@@ -101,6 +101,7 @@ static void start_batch(Scheduler *scheduler, Worker *worker)
     Batch *batch = slice.events ? batch_new(shared->graph) : NULL;
     if (batch) {
         batch->slice = slice;
+        pace_predict(&scheduler->pace, batch);
         g_queue_push_tail(&scheduler->queue, batch);
     }
     if (skipped) {

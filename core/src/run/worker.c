@@ -31,6 +31,7 @@ static BatchState take_input(Worker *worker, Batch *batch, bool exact, SgError *
     batch->cpu_seconds = 0;
     batch->arena = arena_take(&worker->shared->budgets[HOST]);
     batch->arena->exact = worker->arena->exact = exact;
+    arena_expect(batch->arena, batch->likely_bytes[HOST]);
     worker->position = 0;
     const EventSlice *slice = &batch->slice;
     for (uint32_t i = 0; i < slice->events->n_tables; i++) {

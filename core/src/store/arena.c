@@ -139,7 +139,8 @@ static bool has_chunk_per_block(const Arena *arena)
 
 static Chunk *add_chunk(Arena *arena, size_t needed)
 {
-    const size_t roomy = MAX(MAX(arena->next_chunk_size, arena->live / 2), SMALLEST_CHUNK);
+    const size_t smallest = MAX(arena->budget->smallest_chunk, SMALLEST_CHUNK);
+    const size_t roomy = MAX(MAX(arena->next_chunk_size, arena->live / 2), smallest);
     Chunk chunk = {0};
     const bool is_roomy =
         !has_chunk_per_block(arena) && roomy > needed && fill_chunk(arena, &chunk, roomy);
@@ -193,12 +194,20 @@ void *arena_allocate(Arena *arena, size_t size, bool is_scratch)
     return memory;
 }
 
-void arena_expect(Arena *arena, size_t size, size_t spare)
+void arena_expect(Arena *arena, size_t size)
 {
-    if (arena->chunks->len == 0 || chunk_at(arena, 0)->size < size) {
+    if (arena->chunks->len > 0 && chunk_at(arena, 0)->size < size) {
         arena_trim(arena);
-        arena->next_chunk_size = size + spare;
     }
+    if (arena->chunks->len == 0 && arena->next_chunk_size < size) {
+        arena->next_chunk_size = size + MIN(size / 4, (size_t)256 << 20);
+    }
+}
+
+void *arena_first_chunk(const Arena *arena, size_t *size)
+{
+    *size = arena->chunks->len > 0 ? chunk_at(arena, 0)->size : 0;
+    return *size > 0 ? chunk_at(arena, 0)->memory : NULL;
 }
 
 /* Only mapped chunks have their pages to themselves. */

@@ -30,6 +30,7 @@ typedef struct {
     uint64_t reserved;        /* bytes that count against the limit, but lie in other budgets */
     uint64_t exempt;          /* bytes, in use or reserved, that do not count against it */
     uint64_t max_event_bytes; /* of one extent of a product, in a budget without a limit */
+    size_t smallest_chunk;    /* 0 for the default */
     _Atomic uint64_t used, peak;
     atomic_bool is_exhausted; /* the latest refusal was the system's, within the limit */
     bool poison;
@@ -66,9 +67,9 @@ void arena_give_back(Arena *arena);
 
 /* Aligned for any vector; NULL if the budget or the system has no room. */
 void *arena_allocate(Arena *arena, size_t size, bool is_scratch);
-/* Prepares an empty arena to hold `size` bytes in one chunk. If it needs a new chunk, that gets
- * `spare` bytes more. */
-void arena_expect(Arena *arena, size_t size, size_t spare);
+/* Prepares an empty arena to hold `size` bytes in one chunk. A new chunk gets some room to spare. */
+void arena_expect(Arena *arena, size_t size);
+void *arena_first_chunk(const Arena *arena, size_t *size);
 /* Pins the host memory that it has now, so that the GPU can copy it at full speed while the host
  * goes on. */
 void arena_pin(Arena *arena);

@@ -8,6 +8,7 @@
 
 /* Compiled in, so that nothing more has to be installed where the library runs. */
 #define XXH_INLINE_ALL
+#define XXH_PREFETCH_DIST 2048 /* a batch comes from main memory */
 #include <xxhash.h>
 
 enum { BLOCK_BYTES = 256 << 10, SAMPLE_BYTES = 16 << 10, N_SAMPLES = 256 };

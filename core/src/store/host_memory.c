@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { HUGE_PAGE = 2 << 20, HEADROOM = 64 << 20 };
+enum { HEADROOM = 64 << 20 };
 /* A stack, and the heap that glibc reserves for each thread. */
 enum { THREAD_BYTES = (8 + 64) << 20 };
 

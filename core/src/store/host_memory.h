@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { HOST_ALIGNMENT = 256 };
+enum { HOST_ALIGNMENT = 256, HUGE_PAGE = 2 << 20 };
 
 /* For free(): aligned for any vector, and if large, on huge pages, since look-ups across megabytes
  * would otherwise miss the TLB. NULL if there is no room. */

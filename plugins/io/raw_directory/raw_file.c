@@ -95,7 +95,8 @@ static bool load_up_to(RawFile *file, SgCall *call, SgRaw *raw, uint64_t end)
 static uint64_t likely_end(const RawFile *file, const SgCall *call, const SgRaw *raw,
                            uint64_t needed)
 {
-    const uint64_t of_batch = file->offset + call->events_wanted * file->mean_bytes;
+    const uint64_t of_batch =
+        file->offset + (call->events_wanted + call->events_wanted / 48) * file->mean_bytes;
     const uint64_t end = MAX(needed, of_batch) + file->mean_bytes / 8 + MIN_READ_BYTES;
     const uint64_t room_end = file->offset + raw->rows.capacity * WORD_BYTES;
     return MAX(needed, MIN(MIN(end, room_end), file->walk.file_size));
