@@ -138,7 +138,8 @@ static inline SgFieldVector sg_transport_field_ahead_(const SgTransport *transpo
     return sg_field_at(&transport->field_map, at.x, at.y, at.z);
 }
 
-/* A helix about z between two half kicks. A trial finds the length that the first needs. */
+/* A helix about z, between two half kicks from the transverse field. A trial step first finds the
+ * distance to the next module, which sets the size of the kicks. */
 static inline void sg_transport_step_in_map_(const SgTransport *transport, SgFlight *flight)
 {
     const SgProjectile projectile = flight->projectile;
@@ -162,7 +163,7 @@ static inline void sg_transport_step_in_map_(const SgTransport *transport, SgFli
 /* Moves the flight to the middle plane of its next module. False once it has stopped or left. */
 static inline bool sg_transport_next(const SgTransport *transport, SgFlight *flight)
 {
-    const float clearance = 2e-3f; /* cm: off the last module's plane, whatever the rounding */
+    const float clearance = 2e-3f; /* cm; enough to leave the last module despite rounding */
     if (flight->projectile.momentum < SG_MIN_MOMENTUM) {
         return false;
     }
