@@ -138,6 +138,23 @@ typedef __m512 SgWide;
 typedef __m256 SgWide;
 #endif
 
+/* Gives each lane the value in lane `from`, modulo SG_LANES. */
+SG_INLINE void sg_lanes_permute(void *out, const void *values, const uint32_t *from)
+{
+#if defined(SG_LANES_AVX512)
+    _mm512_storeu_si512(
+        out, _mm512_permutexvar_epi32(_mm512_loadu_si512(from), _mm512_loadu_si512(values)));
+#elif defined(SG_LANES_AVX2)
+    _mm256_storeu_si256((void *)out, _mm256_permutevar8x32_epi32(_mm256_loadu_si256((void *)values),
+                                                                 _mm256_loadu_si256((void *)from)));
+#else
+    for (size_t lane = 0; lane < SG_LANES; lane++) {
+        memcpy((char *)out + 4 * lane, (const char *)values + 4 * (size_t)(from[lane] % SG_LANES),
+               4);
+    }
+#endif
+}
+
 /* Loads a record of four 32-bit fields for each lane, and gives each field as a vector. That is
  * much quicker than four gathers. A field that is not wanted is NULL. */
 SG_INLINE void sg_lanes_records(const void *records, const uint32_t *indices, void *field0,

@@ -3,8 +3,10 @@
 #ifndef PLUGINS_PIXEL_CLUSTERS_CHUNK_H
 #define PLUGINS_PIXEL_CLUSTERS_CHUNK_H
 
-#include "plugins/lib/team.h"
 #include "plugins/pixel/clusters/by_module.h"
+#include "plugins/pixel/clusters/vector_sort.h"
+
+#include <stdlib.h>
 
 /* A chunk ends with the module that brings it to this many pixels. */
 enum { CHUNK_PIXELS = 768 };
@@ -17,9 +19,7 @@ typedef struct {
     /* By pixel. `origins` are rows of the Pixels. */
     int32_t *keys;
     uint32_t *charges, *origins;
-    /* For sorting. */
-    uint32_t *by_row, *by_column, *by_module;
-    uint64_t *spare[2];
+    void *spare; /* 8 bytes a pixel */
 } Chunk;
 
 SG_INLINE uint32_t key_row(const Chunk *chunk, uint32_t key)
@@ -41,8 +41,52 @@ SG_INLINE void fetch_pixels(const Pixels *pixels, size_t first)
     }
 }
 
+static int compare_pixels(const void *a, const void *b)
+{
+    return (*(const uint64_t *)a > *(const uint64_t *)b) -
+           (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+/* Sorts the keys of the chunk's next `count` pixels, and their origins. Where there is room, the
+ * place of each pixel in its module stands below its row and column, so that it moves with them. */
+SG_INLINE void sort_module(const Chunk *chunk, uint32_t module_bits, uint32_t count)
+{
+    uint32_t *keys = (uint32_t *)chunk->keys + chunk->count,
+             *origins = chunk->origins + chunk->count;
+    const uint32_t place_bits = 32 - chunk->module_shift, first = origins[0];
+    if (count >> place_bits) {
+        uint64_t *pixels = chunk->spare;
+        for (size_t k = 0; k < count; k++) {
+            pixels[k] = (uint64_t)keys[k] << 32 | origins[k];
+        }
+        qsort(pixels, count, sizeof *pixels, compare_pixels);
+        for (size_t k = 0; k < count; k++) {
+            keys[k] = (uint32_t)(pixels[k] >> 32);
+            origins[k] = (uint32_t)pixels[k];
+        }
+        return;
+    }
+    uint32_t *packed = chunk->spare;
+    for (size_t k = 0; k < count; k += SG_LANES) {
+        uint32_t *values = packed + k;
+        SG_FOR_LANES (lane) {
+            const uint32_t place = (uint32_t)k + (uint32_t)lane;
+            values[lane] = keys[k + lane] << place_bits | place | -(uint32_t)(place >= count);
+        }
+        sort_lanes(values);
+    }
+    merge_vectors(chunk->spare, (count + SG_LANES - 1) / SG_LANES);
+    for (size_t k = 0; k < count; k += SG_LANES) {
+        SG_FOR_LANES (lane) {
+            keys[k + lane] = module_bits | packed[k + lane] >> place_bits;
+            origins[k + lane] = first + (packed[k + lane] & ((1u << place_bits) - 1));
+        }
+    }
+}
+
 /* Returns false if a pixel is outside the module. */
-SG_INLINE bool add_module(Chunk *chunk, const Pixels *pixels, uint32_t module, ClusterModule sensor)
+SG_INLINE bool add_module(Chunk *chunk, const Pixels *pixels, uint32_t module, ClusterModule sensor,
+                          bool sorts)
 {
     const size_t first = pixels->first[module], count = pixels->count[module], at = chunk->count;
     const uint32_t module_bits = (module - chunk->first_module) << chunk->module_shift;
@@ -62,14 +106,16 @@ SG_INLINE bool add_module(Chunk *chunk, const Pixels *pixels, uint32_t module, C
         }
         outside |= sg_lanes_mask(is_outside) & sg_lanes_within((uint32_t)(count - k));
     }
-    chunk->by_module[module] = chunk->count;
+    if (sorts && count > 0) {
+        sort_module(chunk, module_bits, (uint32_t)count);
+    }
     chunk->count += (uint32_t)count;
     return !outside;
 }
 
 /* Takes modules from `*next` on, and moves that past them. False as above. */
 __attribute__((noinline)) static bool fill_chunk(const Clusters *self, const Pixels *all,
-                                                 uint32_t *next, Chunk *out)
+                                                 bool sorts, uint32_t *next, Chunk *out)
 {
     enum { MODULES_AHEAD = 6 };
     const Pixels pixels = *all;
@@ -80,7 +126,13 @@ __attribute__((noinline)) static bool fill_chunk(const Clusters *self, const Pix
     for (chunk.count = 0; module < end && chunk.count < CHUNK_PIXELS; module++) {
         /* The modules lie in the order of their cables, which no hardware prefetcher foresees. */
         fetch_pixels(&pixels, pixels.first[sg_minu(module + MODULES_AHEAD, end - 1)]);
-        is_inside &= add_module(&chunk, &pixels, module, self->modules[module]);
+        is_inside &= add_module(&chunk, &pixels, module, self->modules[module], sorts);
+    }
+    if (sorts) {
+#pragma GCC unroll 4
+        for (size_t k = 0; k < chunk.count; k++) {
+            chunk.charges[k] = pixels.charge[chunk.origins[k]];
+        }
     }
     /* The last vector is filled up with keys that are in order, and far from each other. */
     SG_FOR_LANES (lane) {
@@ -103,43 +155,6 @@ SG_INLINE bool is_sorted(const Chunk *chunk)
         falls |= (int32_t)sg_lanes_mask(is_lower);
     }
     return !falls;
-}
-
-/* A radix sort of the keys, by row, column and module. */
-__attribute__((noinline)) static void sort_chunk(const Clusters *self, const Pixels *pixels,
-                                                 const Chunk *given)
-{
-    const Chunk chunk = *given;
-    memset(chunk.by_row, 0, self->most_rows * sizeof *chunk.by_row);
-    memset(chunk.by_column, 0, self->most_columns * sizeof *chunk.by_column);
-#pragma GCC unroll 4
-    for (size_t k = 0; k < chunk.count; k++) {
-        const uint32_t key = (uint32_t)chunk.keys[k];
-        chunk.by_row[key_row(&chunk, key)]++;
-        chunk.by_column[key_column(&chunk, key)]++;
-    }
-    team_scan(chunk.by_row, self->most_rows);
-    team_scan(chunk.by_column, self->most_columns);
-#pragma GCC unroll 4
-    for (size_t k = 0; k < chunk.count; k++) {
-        const uint32_t key = (uint32_t)chunk.keys[k];
-        chunk.spare[0][chunk.by_row[key_row(&chunk, key)]++] =
-            (uint64_t)chunk.origins[k] << 32 | key;
-    }
-#pragma GCC unroll 4
-    for (size_t k = 0; k < chunk.count; k++) {
-        const uint64_t pixel = chunk.spare[0][k];
-        chunk.spare[1][chunk.by_column[key_column(&chunk, (uint32_t)pixel)]++] = pixel;
-    }
-    uint32_t *by_module = chunk.by_module + chunk.first_module;
-#pragma GCC unroll 4
-    for (size_t k = 0; k < chunk.count; k++) {
-        const uint64_t pixel = chunk.spare[1][k];
-        const size_t at = by_module[(uint32_t)pixel >> chunk.module_shift]++;
-        chunk.keys[at] = (int32_t)pixel;
-        chunk.origins[at] = (uint32_t)(pixel >> 32);
-        chunk.charges[at] = pixels->charge[pixel >> 32];
-    }
 }
 
 #endif

@@ -154,9 +154,6 @@ static void store_members(const Clusters *self, const Pixels *pixels, const Chun
 __attribute__((noinline)) static bool
 cluster_chunk(Clusters *self, SgCall *call, const Pixels *pixels, const Chunk *chunk, Work work)
 {
-    if (!is_sorted(chunk)) {
-        sort_chunk(self, pixels, chunk);
-    }
     join_pixels(chunk, work.parents, work.labels);
     const uint32_t n_labels = label_pixels(chunk, work);
     sum_pixels(chunk, work, n_labels);
@@ -190,10 +187,7 @@ static Chunk allocate_chunk(const Clusters *self, SgCall *call, size_t room)
         .keys = keys ? keys + LOOK_BACK_LIMIT + SG_LANES : NULL,
         .charges = SG_SCRATCH(call, uint32_t, room),
         .origins = SG_SCRATCH(call, uint32_t, room),
-        .by_row = SG_SCRATCH(call, uint32_t, self->most_rows),
-        .by_column = SG_SCRATCH(call, uint32_t, self->most_columns),
-        .by_module = SG_SCRATCH(call, uint32_t, self->n_modules),
-        .spare = {SG_SCRATCH(call, uint64_t, room), SG_SCRATCH(call, uint64_t, room)},
+        .spare = SG_SCRATCH(call, uint64_t, room),
     };
 }
 
@@ -220,11 +214,16 @@ SG_VECTOR_METHOD(clusters_cpu)
         (sg_is_bound(self->members.rows) && !sg_resize(call, &self->members.rows, n_digis))) {
         return call->status;
     }
+    /* Simulations give pixels in order. A detector does not, and from then on all are sorted. */
+    bool sorts = false;
     for (uint32_t next = 0; next < self->n_modules;) {
-        if (!fill_chunk(self, &pixels, &next, &chunk)) {
+        if (!fill_chunk(self, &pixels, sorts, &next, &chunk)) {
             return sg_fail(call, PIXEL_OUTSIDE);
         }
-        if (!cluster_chunk(self, call, &pixels, &chunk, work)) {
+        if (!sorts && !is_sorted(&chunk)) {
+            sorts = true;
+            next = chunk.first_module;
+        } else if (!cluster_chunk(self, call, &pixels, &chunk, work)) {
             return call->status;
         }
     }

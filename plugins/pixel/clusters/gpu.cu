@@ -390,7 +390,7 @@ SG_METHOD(clusters_gpu)
     SG_LAUNCH(find_modules, sg_gpu_event_grid(call), EVENT_THREADS, call, *self, work);
     SG_LAUNCH(cluster_tiles, sg_gpu_row_grid(call, self->digis.rows, STRETCH), TILE_THREADS, call,
               *self, work);
-    SG_LAUNCH(cluster_large_modules, work.large_rows.capacity, TILE_THREADS, call, *self, work);
+    SG_LAUNCH(cluster_large_modules, work.large_rows.capacity + 1, TILE_THREADS, call, *self, work);
     SG_LAUNCH(count_clusters, sg_gpu_event_grid(call), EVENT_THREADS, call, *self, work);
     SG_LAUNCH(store_clusters, sg_gpu_row_grid(call, self->clusters.rows, 2 * ROW_THREADS),
               ROW_THREADS, call, *self, work);

@@ -63,7 +63,9 @@ static SgStatus prepare(void *module, SgCall *call)
     const SgPixelSensorsIn *sensors = &self->pixel_sensors;
     const uint32_t n_modules = self->geometry.rows.count;
     HitModule *modules = sg_table(call, &self->modules, n_modules, sizeof *modules);
-    if (!modules || check_row_count(call, "pixel_sensors", sensors->rows, n_modules) ||
+    ModuleGroup *groups =
+        sg_table(call, &self->groups, n_modules / GROUP_MODULES + 1, sizeof *groups);
+    if (!modules || !groups || check_row_count(call, "pixel_sensors", sensors->rows, n_modules) ||
         check_row_count(call, "beam_spot", self->beam_spot.rows, 1)) {
         return call->status;
     }
@@ -73,6 +75,10 @@ static SgStatus prepare(void *module, SgCall *call)
             return sg_fail(call, "the pixels of module %u are not a whole number of chips", m);
         }
         modules[m] = hit_module(self, m);
+        for (size_t word = 0; word < MODULE_WORDS; word++) {
+            memcpy(&groups[m / GROUP_MODULES].words[word][m % GROUP_MODULES],
+                   (const char *)&modules[m] + word * sizeof(uint32_t), sizeof(uint32_t));
+        }
     }
     return SG_OK;
 }

@@ -15,6 +15,13 @@ typedef struct __attribute__((aligned(16))) {
     float u[3], v[3];
 } HitModule;
 
+enum { MODULE_WORDS = sizeof(HitModule) / sizeof(uint32_t), GROUP_MODULES = 16 };
+
+/* For the CPU: several HitModules, word by word. */
+typedef struct {
+    uint32_t words[MODULE_WORDS][GROUP_MODULES];
+} ModuleGroup;
+
 typedef struct {
     float border_error_x, border_error_y;
 
@@ -25,6 +32,7 @@ typedef struct {
     SgHits hits;
 
     const HitModule *modules;
+    const ModuleGroup *groups;
 } Rechits;
 
 /* No real edge comes near 2^31 electrons, and signed numbers convert faster. */
