@@ -15,8 +15,10 @@
 /* Squared distances. Beyond 10 sigma, a cluster keeps only a hit that is all but its own. */
 #define SG_PF_NEAR 72.1347520f
 #define SG_PF_ALL_BUT_OWN 0.9999f
-/* Beyond 12.5 sigma a claim, 2e-34 of the energy, counts as 0: skipping it changes no bit. */
+/* Beyond 12.5 sigma a claim is 2e-34 of the energy, and always counts as 0. */
 #define SG_PF_REACH 112.0f
+/* A nearer one does so if in every pass it is below 2^-26 of the largest claim on its hit. */
+#define SG_PF_NEGLIGIBLE 26.0f
 /* A hit whose claims sum to no more than this times its threshold is left unassigned. */
 #define SG_PF_LEAST_CLAIMS 1e-20f
 #define SG_PF_LEAST_WEIGHTED_FRACTION 1e-9f
@@ -28,9 +30,11 @@ typedef struct __attribute__((aligned(16))) {
     float energy;
 } SgPfCentre;
 
-typedef struct {
-    SgVec3 low, high;
-} SgPfBox;
+/* Likewise a hit. */
+typedef struct __attribute__((aligned(16))) {
+    SgVec3 at;
+    float reach; /* claims from this squared distance on count as 0; at most SG_PF_REACH */
+} SgPfHit;
 
 SG_INLINE SgVec3 sg_pf_minus(SgVec3 a, SgVec3 b)
 {
@@ -42,25 +46,41 @@ SG_INLINE float sg_pf_square(SgVec3 a)
     return sg_vec3_dot(a, a);
 }
 
-SG_INLINE SgPfBox sg_pf_box_with(SgPfBox box, SgVec3 point)
+/* What holds for a cluster in every pass. Few clusters are ever within a hit's reach, and these
+ * bounds tell beforehand which may be. Skipping the others changes no bit. */
+typedef struct {
+    SgVec3 seed;
+    float drift;         /* its centre stays this near the seed */
+    float reach_at_seed; /* of a hit there, if no other cluster made it smaller */
+} SgPfBounds;
+
+/* The cluster has at least its seed's energy, and no cluster has more than `most_energy`. */
+SG_INLINE SgPfBounds sg_pf_bounds(SgVec3 seed, float drift, float seed_energy, float most_energy)
 {
-    const SgPfBox wider = {
-        {sg_minf(box.low.x, point.x), sg_minf(box.low.y, point.y), sg_minf(box.low.z, point.z)},
-        {sg_maxf(box.high.x, point.x), sg_maxf(box.high.y, point.y), sg_maxf(box.high.z, point.z)}};
-    return wider;
+    const float rounding = 1e-3f * (1.0f + drift) + 1e-6f * sg_vec3_length(seed);
+    const float most = drift + rounding, per_ln2 = 1.44269504f;
+    const SgPfBounds bounds = {seed, most,
+                               SG_PF_NEGLIGIBLE + per_ln2 * sg_logf(most_energy / seed_energy) +
+                                   3.5f * most * most};
+    return bounds;
 }
 
-/* False only if the claim on every point of the box is 0. Rounding is monotonic, so it is exact. */
-SG_INLINE bool sg_pf_reaches(SgVec3 centre, SgPfBox box)
+/* The squared distance from which any claim on a hit is negligible beside this cluster's.
+ * It uses (d + drift)^2 <= 1.4 d^2 + 3.5 drift^2. */
+SG_INLINE float sg_pf_reach(SgPfBounds bounds, SgVec3 hit)
 {
-    const SgVec3 nearest = {sg_clampf(centre.x, box.low.x, box.high.x),
-                            sg_clampf(centre.y, box.low.y, box.high.y),
-                            sg_clampf(centre.z, box.low.z, box.high.z)};
-    return sg_pf_square(sg_pf_minus(centre, nearest)) < SG_PF_REACH;
+    return bounds.reach_at_seed + 1.4f * sg_pf_square(sg_pf_minus(bounds.seed, hit));
+}
+
+/* False only if the cluster never reaches the hit. It uses 2 sqrt(reach) <= reach / 6.25 + 6.25. */
+SG_INLINE bool sg_pf_may_reach(SgPfBounds bounds, SgPfHit hit)
+{
+    return sg_pf_square(sg_pf_minus(bounds.seed, hit.at)) <
+           hit.reach * (1.0f + 0.16f * bounds.drift) + bounds.drift * (6.25f + bounds.drift);
 }
 
 /* 2^-square to 3e-7, and 0 out of reach. A minimax fit, with half the operations of sg_expf(). */
-SG_INLINE float sg_pf_gaussian(float square)
+SG_INLINE float sg_pf_gaussian(float square, float reach)
 {
     const float no_fraction_bits = 12582912.0f; /* 1.5 * 2^23 */
     const float rounded = no_fraction_bits - square;
@@ -72,7 +92,7 @@ SG_INLINE float sg_pf_gaussian(float square)
     series = series * r + 0.693146978f;
     series = series * r + 1.0f;
     const uint32_t bits = sg_float_bits(series) + (sg_float_bits(rounded) << 23);
-    return sg_bits_float(square < SG_PF_REACH ? bits : 0);
+    return sg_bits_float(square < reach ? bits : 0);
 }
 
 typedef struct {
@@ -80,10 +100,10 @@ typedef struct {
     float strength;
 } SgPfClaim;
 
-SG_INLINE SgPfClaim sg_pf_claim(SgPfCentre centre, SgVec3 hit)
+SG_INLINE SgPfClaim sg_pf_claim(SgPfCentre centre, SgPfHit hit)
 {
-    const float square = sg_pf_square(sg_pf_minus(centre.at, hit));
-    const SgPfClaim claim = {square, centre.energy * sg_pf_gaussian(square)};
+    const float square = sg_pf_square(sg_pf_minus(centre.at, hit.at));
+    const SgPfClaim claim = {square, centre.energy * sg_pf_gaussian(square, hit.reach)};
     return claim;
 }
 
@@ -125,7 +145,7 @@ SG_INLINE double sg_pf_shared_weight(float whole_weight, float strength, SgPfCla
     const float others = (claims.rest + (claims.largest - strength)) / strength;
     const float rounded = 1.0f + others;
     const float loss = sg_logf(rounded) + (others - (rounded - 1.0f)) / rounded;
-    return loss < whole_weight ? (double)whole_weight - (double)loss : 0.0;
+    return (double)whole_weight - (double)sg_minf(loss, whole_weight);
 }
 
 /* From a cluster's seed, in cm. */
@@ -149,7 +169,8 @@ SG_INLINE void sg_pf_mean_add(SgPfMean *mean, SgVec3 from_seed, double weight)
 /* A cluster without weight stays at its seed. */
 SG_INLINE SgPfOffset sg_pf_mean_offset(SgPfMean mean)
 {
-    const double factor = mean.weight < 1e-9 ? 0.0 : 1.0 / mean.weight;
+    const bool has_weight = mean.weight >= 1e-9;
+    const double factor = (has_weight ? 1.0 : 0.0) / (has_weight ? mean.weight : 1.0);
     const SgPfOffset offset = {mean.moment.x * factor, mean.moment.y * factor,
                                mean.moment.z * factor};
     return offset;

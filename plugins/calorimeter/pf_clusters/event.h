@@ -29,9 +29,6 @@ typedef struct {
     uint32_t first_other, n_others;
 } PfSpan;
 
-/* Fills `event` on the CPU, in scratch memory. */
-SgStatus pf_event_build(const PfClusters *self, SgCall *call, PfEvent *event, uint32_t *n_hits);
-
 SG_INLINE uint32_t pf_word_count(const PfClusters *self)
 {
     return self->calo_cells.rows.count / PF_CELLS_PER_WORD + 1;
@@ -74,9 +71,8 @@ SG_INLINE uint32_t pf_hit_in(const PfEvent *event, uint32_t cell)
 {
     const uint32_t word = cell / PF_CELLS_PER_WORD;
     const uint32_t lit = event->lit[word];
-    return (lit & pf_cell_bit(cell))
-               ? event->lit_before[word] + pf_count_bits(lit & (pf_cell_bit(cell) - 1))
-               : SG_NONE;
+    const uint32_t hit = event->lit_before[word] + pf_count_bits(lit & (pf_cell_bit(cell) - 1));
+    return hit | ((lit >> cell % PF_CELLS_PER_WORD & 1) - 1);
 }
 
 /* Takes in a hit of the input, once `lit` and `lit_before` are complete. */
@@ -87,7 +83,6 @@ SG_INLINE void pf_keep_hit(const PfClusters *self, const PfEvent *event, uint32_
         const uint32_t hit = pf_hit_in(event, cell);
         event->cell[hit] = cell;
         event->energy[hit] = energy;
-        event->root[hit] = hit;
     }
 }
 
@@ -102,30 +97,51 @@ SG_INLINE SgVec3 pf_position(const PfClusters *self, uint32_t cell)
     return sg_vec3(cells->x[cell], cells->y[cell], cells->z[cell]);
 }
 
-/* Equal neighbours are both seeds. */
-SG_INLINE bool pf_is_seed(const PfClusters *self, const PfEvent *event, uint32_t hit)
+/* Marks a seed, and makes the lowest of the hit and its neighbours its parent. Equal neighbours are
+ * both seeds. */
+SG_INLINE void pf_link_hit(const PfClusters *self, const PfEvent *event, uint32_t hit)
 {
-    const uint32_t cell = event->cell[hit];
-    const float energy = event->energy[hit];
-    bool is_seed = energy > self->seed_threshold[cell];
-    for (uint32_t side = 0; is_seed && side < self->calo_cells.n_sides[cell]; side++) {
-        const uint32_t other = pf_hit_in(event, pf_neighbours(self, cell)[side]);
-        is_seed = other == SG_NONE || event->energy[other] <= energy;
+    const uint32_t cell = event->cell[hit], *neighbours = pf_neighbours(self, cell);
+    uint32_t lowest = hit, n = 0;
+    float most = event->energy[hit];
+    for (; n < self->calo_cells.n_sides[cell]; n++) {
+        const uint32_t other = pf_hit_in(event, neighbours[n]);
+        lowest = sg_minu(lowest, other);
+        most = sg_maxf(most, event->energy[other == SG_NONE ? hit : other]);
     }
-    return is_seed;
+    for (; n < self->calo_cells.n_neighbours[cell]; n++) {
+        lowest = sg_minu(lowest, pf_hit_in(event, neighbours[n]));
+    }
+    event->is_seed[hit] = (most == event->energy[hit]) & (most > self->seed_threshold[cell]);
+    event->root[hit] = lowest;
 }
 
-/* Marks a seed, and joins the hit to its neighbours. */
-SG_METHOD_INLINE void pf_link_hit(const PfClusters *self, const PfEvent *event, uint32_t hit)
+/* Whether another thread reads a hit's old parent or its root, it reaches the same root. */
+SG_METHOD_INLINE void pf_point_at_roots(const PfEvent *event, uint32_t n_hits)
 {
-    const uint32_t cell = event->cell[hit];
-    event->is_seed[hit] = pf_is_seed(self, event, hit);
-    for (uint32_t n = 0; n < self->calo_cells.n_neighbours[cell]; n++) {
-        const uint32_t other = pf_hit_in(event, pf_neighbours(self, cell)[n]);
-        if (other != SG_NONE) {
-            sg_join(event->root, hit, other);
+    team_wait();
+    FOR_EACH (hit, n_hits) {
+        event->root[hit] = sg_root_of(event->root, event->root[event->root[hit]]);
+    }
+    team_wait();
+}
+
+/* Fills `is_seed` and `root`. The first links leave few trees to be joined. */
+SG_METHOD_INLINE void pf_find_topos(const PfClusters *self, const PfEvent *event, uint32_t n_hits)
+{
+    FOR_EACH (hit, n_hits) {
+        pf_link_hit(self, event, hit);
+    }
+    pf_point_at_roots(event, n_hits);
+    FOR_EACH (hit, n_hits) {
+        const uint32_t cell = event->cell[hit], *neighbours = pf_neighbours(self, cell);
+        for (uint32_t n = 0, count = self->calo_cells.n_neighbours[cell]; n < count; n++) {
+            const uint32_t other = pf_hit_in(event, neighbours[n]);
+            const uint32_t *root = event->root;
+            sg_join(event->root, root[root[hit]], root[root[other == SG_NONE ? hit : other]]);
         }
     }
+    pf_point_at_roots(event, n_hits);
 }
 
 /* Empty for a hit that is not a root. */
@@ -146,6 +162,25 @@ SG_INLINE void pf_list_hit(const PfEvent *event, uint32_t hit)
     } else {
         event->others[event->first_other[root] + event->rank[hit]] = hit;
     }
+}
+
+SG_INLINE uint32_t pf_other_cell(const PfEvent *event, PfSpan span, uint32_t other)
+{
+    return event->cell[event->others[span.first_other + other]];
+}
+
+/* Writes all but the list of a cluster. */
+SG_INLINE void pf_write_cluster(const PfClusters *self, uint32_t row, PfSpan span, uint32_t cell,
+                                SgPfOffset offset, float energy)
+{
+    const SgPfClusters *out = &self->pf_clusters;
+    const SgVec3 position = sg_pf_displaced(pf_position(self, cell), offset);
+    out->seed_cell[row] = self->calo_cells.id[cell];
+    out->energy[row] = energy;
+    out->x[row] = position.x;
+    out->y[row] = position.y;
+    out->z[row] = position.z;
+    out->topo[row] = span.first_seed;
 }
 
 #endif

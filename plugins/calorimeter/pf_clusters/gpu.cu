@@ -2,13 +2,14 @@
  * clusters' lists wherever there is room, and a last kernel puts them in order. */
 #include "plugins/calorimeter/pf_clusters/gpu_event.cuh"
 #include "plugins/calorimeter/pf_clusters/gpu_sharing.cuh"
+#include "plugins/calorimeter/pf_clusters/one_seed.h"
 
 typedef enum {
     SEEDS_ONLY, /* a thread, and no passes */
     ONE_SEED,   /* a thread */
     SMALL,      /* a warp, in shared memory */
     LARGE,      /* a block, in shared memory */
-    UNBOUNDED,  /* the largest block, in global memory */
+    UNBOUNDED,  /* a larger block, in global memory */
     N_SIZES
 } Size;
 
@@ -17,8 +18,8 @@ enum {
     SMALL_OTHERS = 64,
     LARGE_SEEDS = 128,
     LARGE_OTHERS = 512,
-    LARGE_THREADS = 256,
-    UNBOUNDED_THREADS = 1024,
+    LARGE_THREADS = 128,
+    UNBOUNDED_THREADS = 512,
     EVENT_THREADS = 512,
     ROW_THREADS = 128,
 };
@@ -32,11 +33,10 @@ typedef struct {
     PfEvent events;
     Task *tasks;       /* by size, each with room for a task per cluster */
     uint32_t *n_tasks; /* by size */
-    PfSeed *seeds;     /* by cluster */
-    /* For UNBOUNDED topos, in place of shared memory. */
-    SgPfCentre *centres;
-    SgPfBox *boxes;
-    float *columns;
+    PfSeeds *seeds;    /* by cluster */
+    SgRows nearby_rows;
+    uint32_t *nearby;
+    Topo unbounded; /* arrays for those topos, in place of shared memory */
     /* The lists, in no order. */
     SgRows listed;
     uint32_t *first_listed; /* by cluster */
@@ -68,7 +68,7 @@ static __global__ void __launch_bounds__(EVENT_THREADS) find_topos(PARAMETERS, R
     }
     const PfEvent event = event_in(&self, work.events, sg_gpu_event());
     const uint32_t n_hits = keep_hits(batch, &self, &event, refusals);
-    link_hits(&self, &event, n_hits);
+    pf_find_topos(&self, &event, n_hits);
     const uint32_t n_seeds = group_hits(&event, n_hits);
     SG_GPU_FOR_ROWS (root, n_hits) {
         const Task task = {sg_gpu_event(), pf_span(&event, root)};
@@ -138,73 +138,72 @@ static __global__ void cluster_one_seed(PARAMETERS)
     }
 }
 
-/* Called by the whole block, with memory for the topo's centres, others and boxes. */
+/* Called by the whole block, with the topo's arrays set. */
 static __device__ __forceinline__ void cluster_shared(SgGpuBatch batch, const PfClusters *self,
-                                                      const Work *work, Task task, PfTopo *topo,
-                                                      Size size)
+                                                      const Work *work, Task task, Topo *topo)
 {
-    const uint32_t row = first_row(self, task);
     const PfEvent event = event_in(self, work->events, task.event);
-    topo->seeds = work->seeds + row;
-    load_topo(self, &event, task.span, topo);
+    topo->span = task.span;
+    topo->first_row = first_row(self, task);
+    topo->seeds = work->seeds;
+    topo->nearby = work->nearby;
+    load_topo(self, &event, topo);
+    if (!list_nearby(batch, work->nearby_rows, topo)) {
+        return;
+    }
     int32_t n_passes = 1;
-    while (run_pass(self, topo, size == UNBOUNDED) && n_passes < self->max_passes) {
+    while (run_pass(self, topo) && n_passes < self->max_passes) {
         n_passes++;
     }
-    FOR_EACH_BY_WARP (k, topo->n_seeds) {
-        const uint32_t n_cells = sum_final_energy(topo, k);
-        uint32_t first = own_lane() == 0 ? claim_list(batch, self, work, row + k, n_cells) : 0;
-        first = __shfl_sync(SG_WHOLE_WARP, first, 0);
-        if (first != SG_NONE) {
-            list_shared(self, &event, task.span, topo, k, work->cells + first,
-                        work->fractions + first);
-        }
+    sum_energies(topo, true, self->pf_clusters.n_cells + topo->first_row);
+    __syncthreads();
+    FOR_EACH (k, task.span.n_seeds) {
+        const uint32_t row = topo->first_row + k;
+        move_cluster(self, topo, k, SG_PF_LEAST_FINAL_FRACTION);
+        pf_write_cluster(self, row, task.span, event.cell[event.seeds[task.span.first_seed + k]],
+                         pf_offset(&topo->seeds[row / PF_SEEDS], row % PF_SEEDS),
+                         topo->energies[k]);
+        claim_list(batch, self, work, row, self->pf_clusters.n_cells[row]);
     }
     __syncthreads();
-    FOR_EACH (k, topo->n_seeds) {
-        pf_write_cluster(self, row + k, task.span, topo->seeds[k].cell,
-                         pf_next_offset(topo, k, SG_PF_LEAST_FINAL_FRACTION),
-                         topo->seeds[k].energy);
+    FOR_EACH_BY_WARP (k, task.span.n_seeds) {
+        const uint32_t first = work->first_listed[topo->first_row + k];
+        if (first != SG_NONE) {
+            list_fractions(self, &event, topo, k, work->cells + first, work->fractions + first);
+        }
     }
     __syncthreads();
 }
 
+/* Defines a kernel for topos whose arrays fit in shared memory. */
+#define CLUSTER_IN_SHARED(name, size, threads, most_seeds, most_others)                            \
+    static __global__ void __launch_bounds__(threads, 1024 / (threads)*7 / 8) name(PARAMETERS)     \
+    {                                                                                              \
+        __shared__ SgPfCentre centres[most_seeds];                                                 \
+        __shared__ SgPfBounds bounds[most_seeds];                                                  \
+        __shared__ float energies[most_seeds], thresholds[most_others];                            \
+        __shared__ Nearby hits_near[(most_seeds)*PF_PARTS], clusters_near[most_others];            \
+        __shared__ SgPfHit hits[most_others];                                                      \
+        __shared__ HitShares shares[most_others];                                                  \
+        __shared__ Box boxes[(most_others) / SG_WARP_SIZE];                                        \
+        cluster_queue(batch, &self, &work, size,                                                   \
+                      {centres, bounds, energies, hits_near, hits, shares, thresholds,             \
+                       clusters_near, boxes});                                                     \
+    }
+
 static __device__ __forceinline__ void cluster_queue(SgGpuBatch batch, const PfClusters *self,
-                                                     const Work *work, Size size, PfTopo topo)
+                                                     const Work *work, Size size, Topo topo)
 {
     if (sg_gpu_stopped(batch)) {
         return;
     }
     for (uint32_t place = blockIdx.x; place < work->n_tasks[size]; place += gridDim.x) {
-        cluster_shared(batch, self, work, queue(self, work, size)[place], &topo, size);
+        cluster_shared(batch, self, work, queue(self, work, size)[place], &topo);
     }
 }
 
-static __device__ __forceinline__ PfTopo topo_in(SgPfCentre *centres, SgPfBox *boxes,
-                                                 float *columns, size_t stride)
-{
-    PfTopo topo = {};
-    topo.centres = centres;
-    topo.boxes = boxes;
-    topo.others = pf_others_in(columns, stride);
-    return topo;
-}
-
-static __global__ void __launch_bounds__(SG_WARP_SIZE) cluster_small(PARAMETERS)
-{
-    __shared__ SgPfCentre centres[SMALL_SEEDS];
-    __shared__ SgPfBox boxes[SMALL_OTHERS / PF_TILE];
-    __shared__ float columns[PF_OTHERS_COLUMNS * SMALL_OTHERS];
-    cluster_queue(batch, &self, &work, SMALL, topo_in(centres, boxes, columns, SMALL_OTHERS));
-}
-
-static __global__ void __launch_bounds__(LARGE_THREADS, 4) cluster_large(PARAMETERS)
-{
-    __shared__ SgPfCentre centres[LARGE_SEEDS];
-    __shared__ SgPfBox boxes[LARGE_OTHERS / PF_TILE];
-    __shared__ float columns[PF_OTHERS_COLUMNS * LARGE_OTHERS];
-    cluster_queue(batch, &self, &work, LARGE, topo_in(centres, boxes, columns, LARGE_OTHERS));
-}
+CLUSTER_IN_SHARED(cluster_small, SMALL, SG_WARP_SIZE, SMALL_SEEDS, SMALL_OTHERS)
+CLUSTER_IN_SHARED(cluster_large, LARGE, LARGE_THREADS, LARGE_SEEDS, LARGE_OTHERS)
 
 static __global__ void __launch_bounds__(UNBOUNDED_THREADS) cluster_unbounded(PARAMETERS)
 {
@@ -213,12 +212,21 @@ static __global__ void __launch_bounds__(UNBOUNDED_THREADS) cluster_unbounded(PA
     }
     for (uint32_t place = blockIdx.x; place < work.n_tasks[UNBOUNDED]; place += gridDim.x) {
         const Task task = queue(&self, &work, UNBOUNDED)[place];
-        const uint32_t row = first_row(&self, task);
-        const uint32_t hit = self.calo_hits.rows.offsets[task.event] + task.span.first_other;
+        const size_t row = first_row(&self, task);
+        const size_t hit = self.calo_hits.rows.offsets[task.event] + task.span.first_other;
+        const Topo *all = &work.unbounded;
         /* A topo's last tile may be partly empty; adding the row makes room for its box. */
-        PfTopo topo = topo_in(work.centres + row, work.boxes + hit / PF_TILE + row,
-                              work.columns + hit, self.calo_hits.rows.capacity);
-        cluster_shared(batch, &self, &work, task, &topo, UNBOUNDED);
+        Topo topo = {all->centres + row,
+                     all->bounds + row,
+                     all->energies + row,
+                     all->hits_near + row * PF_PARTS,
+                     all->hits + hit,
+                     all->shares + hit,
+                     all->thresholds + hit,
+                     all->clusters_near + hit,
+                     all->boxes + hit / SG_WARP_SIZE + row,
+                     true};
+        cluster_shared(batch, &self, &work, task, &topo);
     }
 }
 
@@ -250,10 +258,18 @@ static Work allocate_work(const PfClusters *self, SgCall *call, size_t n_words)
     work.events = pf_event_allocate(call, n_words, n_hits + call->gpu.n_events);
     work.tasks = SG_SCRATCH(call, Task, N_SIZES * n_clusters);
     work.n_tasks = SG_SCRATCH(call, uint32_t, N_SIZES);
-    work.seeds = SG_SCRATCH(call, PfSeed, n_clusters);
-    work.centres = SG_SCRATCH(call, SgPfCentre, n_clusters);
-    work.boxes = SG_SCRATCH(call, SgPfBox, n_hits / PF_TILE + n_clusters);
-    work.columns = SG_SCRATCH(call, float, PF_OTHERS_COLUMNS *n_hits);
+    work.seeds = SG_SCRATCH(call, PfSeeds, n_clusters / PF_SEEDS + 1);
+    work.nearby_rows = sg_gpu_scratch_rows(call);
+    work.nearby = SG_SCRATCH(call, uint32_t, (size_t)work.nearby_rows.capacity * SG_WARP_SIZE);
+    work.unbounded = {SG_SCRATCH(call, SgPfCentre, n_clusters),
+                      SG_SCRATCH(call, SgPfBounds, n_clusters),
+                      SG_SCRATCH(call, float, n_clusters),
+                      SG_SCRATCH(call, Nearby, n_clusters * PF_PARTS),
+                      SG_SCRATCH(call, SgPfHit, n_hits),
+                      SG_SCRATCH(call, HitShares, n_hits),
+                      SG_SCRATCH(call, float, n_hits),
+                      SG_SCRATCH(call, Nearby, n_hits),
+                      SG_SCRATCH(call, Box, n_hits / SG_WARP_SIZE + n_clusters)};
     work.listed = sg_gpu_scratch_rows(call);
     work.first_listed = SG_SCRATCH(call, uint32_t, n_clusters);
     work.cells = SG_SCRATCH(call, int64_t, work.listed.capacity);

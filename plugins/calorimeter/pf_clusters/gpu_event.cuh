@@ -53,20 +53,6 @@ static __device__ __forceinline__ uint32_t keep_hits(SgGpuBatch batch, const PfC
     return n_hits;
 }
 
-static __device__ __forceinline__ void link_hits(const PfClusters *self, const PfEvent *event,
-                                                 uint32_t n_hits)
-{
-    FOR_EACH (hit, n_hits) {
-        pf_link_hit(self, event, hit);
-    }
-    __syncthreads();
-    /* Whether another thread reads the old parent or the root, it reaches the same root. */
-    FOR_EACH (hit, n_hits) {
-        event->root[hit] = sg_root_of(event->root, hit);
-    }
-    __syncthreads();
-}
-
 /* One warp counts the hits of each topo in their order, which gives each its rank. */
 static __device__ __forceinline__ void rank_hits(const PfEvent *event, uint32_t n_hits)
 {

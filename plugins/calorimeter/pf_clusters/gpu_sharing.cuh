@@ -1,204 +1,159 @@
-/* The sharing of energy on the GPU, by one block of any number of warps for each topo.
- *
- * A warp first takes a tile of hits and sums the claims on them, then a cluster and sums its
- * energy. Claims are computed twice rather than stored. In a wide topo its lanes test 32 pairs of
- * cluster and tile at once, and it visits only those within reach. In one that fits in shared
- * memory nearly all are, so plain loops are faster there. Both give the same bits. */
+/* The sharing of energy on the GPU, by one block of any number of warps for each topo. A thread
+ * first sums the claims on a hit, and then a part of a cluster's energy. Claims are computed twice
+ * rather than stored. */
 #ifndef PLUGINS_CALORIMETER_PF_CLUSTERS_GPU_SHARING_CUH
 #define PLUGINS_CALORIMETER_PF_CLUSTERS_GPU_SHARING_CUH
 
-#include "plugins/calorimeter/pf_clusters/topo.h"
+#include "plugins/calorimeter/pf_clusters/gpu_topo.cuh"
 
-#include <sagitta/gpu.cuh>
-
-static_assert(PF_TILE == SG_WARP_SIZE, "a warp has a lane for each hit of a tile");
-
-static __device__ __forceinline__ uint32_t own_lane(void)
-{
-    return threadIdx.x % SG_WARP_SIZE;
-}
-
-/* Removes the lowest bit, and returns its place. */
-static __device__ __forceinline__ uint32_t take_lowest(uint32_t *bits)
-{
-    const uint32_t place = __ffs((int)*bits) - 1;
-    *bits &= *bits - 1;
-    return place;
-}
-
-static __device__ __forceinline__ float warp_total(float part)
-{
-    for (int half = PF_TILE / 2; half > 0; half /= 2) {
-        part += __shfl_xor_sync(SG_WHOLE_WARP, part, half);
-    }
-    return part;
-}
-
-static __device__ __forceinline__ SgPfClaims claims_of_all(const PfTopo *topo, SgVec3 hit)
-{
-    SgPfClaims claims = {0.0f, 0.0f};
-#pragma unroll 4
-    for (uint32_t k = 0; k < topo->n_seeds; k++) {
-        claims = sg_pf_claims_with(claims, sg_pf_claim(topo->centres[k], hit).strength);
-    }
-    return claims;
-}
-
-static __device__ __forceinline__ SgPfClaims claims_within_reach(const PfTopo *topo, SgVec3 hit,
-                                                                 SgPfBox box)
-{
-    SgPfClaims claims = {0.0f, 0.0f};
-    for (uint32_t first = 0; first < topo->n_seeds; first += SG_WARP_SIZE) {
-        const uint32_t k = first + own_lane();
-        uint32_t reaching = __ballot_sync(
-            SG_WHOLE_WARP, k < topo->n_seeds && sg_pf_reaches(topo->centres[k].at, box));
-        while (reaching) {
-            const SgPfCentre centre = topo->centres[first + take_lowest(&reaching)];
-            claims = sg_pf_claims_with(claims, sg_pf_claim(centre, hit).strength);
-        }
-    }
-    return claims;
-}
-
-static __device__ __forceinline__ void sum_claims(const PfTopo *topo, uint32_t tile, bool is_wide)
-{
-    const uint32_t other = tile * PF_TILE + own_lane();
-    const SgVec3 hit = pf_other_position(topo, min(other, topo->n_others - 1));
-    const SgPfClaims claims =
-        is_wide ? claims_within_reach(topo, hit, topo->boxes[tile]) : claims_of_all(topo, hit);
-    if (other < topo->n_others) {
-        pf_store_claims(topo, other, claims);
-    }
-}
-
-/* A warp's walk over the tiles that a cluster reaches, in order. */
+/* Goes through a list two entries at a time, with the next two already on their way. */
 typedef struct {
-    SgPfCentre centre;
-    uint32_t n_tested, pending; /* tiles; a bit for each of the last 32 that is yet to come */
-    /* This lane's hit in the present tile. Past the last hit, the fraction is 0. */
-    uint32_t other;
-    float fraction;
-} Walk;
+    const uint32_t *at;
+    uint2 next;
+    int32_t left; /* below 0 if the second entry of the latest two is only a copy */
+} Reader;
 
-static __device__ __forceinline__ Walk walk_from(const PfTopo *topo, uint32_t k)
+static __device__ __forceinline__ void read_ahead(const Topo *topo, Reader *reader)
 {
-    const Walk walk = {topo->centres[k], 0, 0, 0, 0.0f};
-    return walk;
+    reader->next = topo->is_wide ? *(const uint2 *)reader->at : make_uint2(*reader->at, 0);
+    reader->at += topo->is_wide ? 2 * SG_WARP_SIZE : SG_WARP_SIZE;
 }
 
-static __device__ __forceinline__ bool walk_on(const PfTopo *topo, Walk *walk)
+static __device__ __forceinline__ Reader start_reading(const Topo *topo, Nearby list)
 {
-    while (!walk->pending) {
-        if (walk->n_tested >= pf_tile_count(topo)) {
-            return false;
-        }
-        const uint32_t tile = walk->n_tested + own_lane();
-        walk->pending =
-            __ballot_sync(SG_WHOLE_WARP, tile < pf_tile_count(topo) &&
-                                             sg_pf_reaches(walk->centre.at, topo->boxes[tile]));
-        walk->n_tested += SG_WARP_SIZE;
-    }
-    const uint32_t tile = walk->n_tested - SG_WARP_SIZE + take_lowest(&walk->pending);
-    const uint32_t other = tile * PF_TILE + own_lane();
-    walk->other = min(other, topo->n_others - 1);
-    const float fraction = pf_fraction(topo, walk->centre, walk->other);
-    walk->fraction = other < topo->n_others ? fraction : 0.0f;
-    return true;
+    Reader reader = {pair_of(topo, list, 0), {0, 0}, (int32_t)list.count};
+    read_ahead(topo, &reader);
+    return reader;
 }
 
-static __device__ __forceinline__ void sum_energy(const PfTopo *topo, uint32_t k, bool is_wide)
+static __device__ __forceinline__ uint2 read_two(const Topo *topo, Reader *reader)
 {
-    float part = 0.0f;
-    if (is_wide) {
-        for (Walk walk = walk_from(topo, k); walk_on(topo, &walk);) {
-            part += walk.fraction * topo->others.energy[walk.other];
-        }
-    } else {
-        const SgPfCentre centre = topo->centres[k];
+    const uint2 words = reader->next;
+    read_ahead(topo, reader);
+    reader->left -= 2;
+    return topo->is_wide ? words : make_uint2(words.x & 0xffff, words.x >> 16);
+}
+
+static __device__ __forceinline__ void sum_claims(const Topo *topo, uint32_t other)
+{
+    const SgPfHit hit = topo->hits[other];
+    SgPfClaims claims = {0.0f, 0.0f};
 #pragma unroll 1
-        for (uint32_t other = own_lane(); other < topo->n_others; other += PF_TILE) {
-            part += pf_fraction(topo, centre, other) * topo->others.energy[other];
-        }
+    for (Reader reader = start_reading(topo, topo->clusters_near[other]); reader.left > 0;) {
+        const uint2 k = read_two(topo, &reader);
+        const float first = sg_pf_claim(topo->centres[k.x], hit).strength;
+        const float second = sg_pf_claim(topo->centres[k.y], hit).strength;
+        claims =
+            sg_pf_claims_with(sg_pf_claims_with(claims, first), reader.left < 0 ? 0.0f : second);
     }
-    const float energy = topo->seeds[k].own_energy + warp_total(part);
-    if (own_lane() == 0) {
-        topo->seeds[k].energy = energy;
+    topo->shares[other].claims = claims;
+    topo->shares[other].normaliser = sg_pf_normaliser(claims, topo->thresholds[other]);
+}
+
+/* Valid once the pass has summed the claims, as are the functions below. */
+static __device__ __forceinline__ float fraction_of(const Topo *topo, SgPfCentre centre,
+                                                    uint32_t other)
+{
+    return sg_pf_fraction(sg_pf_claim(centre, topo->hits[other]), topo->shares[other].normaliser);
+}
+
+/* The final sum takes only the fractions that are kept, and counts them in `n_cells`. */
+static __device__ __forceinline__ void sum_energies(const Topo *topo, bool is_final,
+                                                    uint32_t *n_cells)
+{
+    FOR_WHOLE_WARPS (index, topo->span.n_seeds * PF_PARTS) {
+        const uint32_t k = min(index / PF_PARTS, topo->span.n_seeds - 1), row = topo->first_row + k;
+        const bool exists = k == index / PF_PARTS;
+        const SgPfCentre centre = topo->centres[k];
+        const float own_energy = topo->seeds[row / PF_SEEDS].energy[row % PF_SEEDS];
+        float energy = 0.0f;
+        uint32_t count = 0;
+#pragma unroll 1
+        for (Reader reader = start_reading(topo, topo->hits_near[k * PF_PARTS + index % PF_PARTS]);
+             exists && reader.left > 0;) {
+            const uint2 other = read_two(topo, &reader);
+            const float first = fraction_of(topo, centre, other.x),
+                        second = fraction_of(topo, centre, other.y);
+            const bool has_first = !is_final || first > SG_PF_LEAST_FINAL_FRACTION;
+            const bool has_second =
+                (reader.left >= 0) & (!is_final || second > SG_PF_LEAST_FINAL_FRACTION);
+            energy += (has_first ? first : 0.0f) * topo->shares[other.x].energy;
+            energy += (has_second ? second : 0.0f) * topo->shares[other.y].energy;
+            count += has_first + has_second;
+        }
+        for (int half = PF_PARTS / 2; half > 0; half /= 2) {
+            energy += __shfl_xor_sync(SG_WHOLE_WARP, energy, half);
+            count += is_final ? __shfl_xor_sync(SG_WHOLE_WARP, count, half) : 0;
+        }
+        if (exists && index % PF_PARTS == 0) {
+            topo->energies[k] = own_energy + energy;
+            if (is_final) {
+                n_cells[k] = 1 + count;
+            }
+        }
     }
 }
 
-/* Ends with the block synchronised, as does the next function. */
-static __device__ __forceinline__ void load_topo(const PfClusters *self, const PfEvent *event,
-                                                 PfSpan span, PfTopo *topo)
+/* Returns whether it has moved far enough to ask for another pass. */
+static __device__ __forceinline__ bool move_cluster(const PfClusters *self, const Topo *topo,
+                                                    uint32_t k, float least)
 {
-    pf_topo_begin(self, event, span, topo);
-    FOR_EACH (k, span.n_seeds) {
-        pf_load_seed(self, event, event->seeds[span.first_seed + k], &topo->seeds[k]);
+    PfSeeds *seeds = &topo->seeds[(topo->first_row + k) / PF_SEEDS];
+    const uint32_t slot = (topo->first_row + k) % PF_SEEDS;
+    SgPfMean mean = {{0.0, 0.0, 0.0}, (double)seeds->weight[slot]};
+    for (uint32_t side = 0; side < SG_CALO_MAX_SIDES; side++) {
+        const PfSides *sides = &seeds->sides[side];
+        const HitShares shares = topo->shares[sides->other[slot]];
+        const SgPfClaim claim = sg_pf_claim(topo->centres[k], topo->hits[sides->other[slot]]);
+        sg_pf_mean_add(
+            &mean, pf_point(&sides->from_seed, slot),
+            pf_side_weight(sides->weight[slot], claim, shares.claims, shares.normaliser, least));
     }
-    FOR_EACH (other, span.n_others) {
-        pf_load_other(self, event, span, topo, other);
-    }
-    __syncthreads();
-    FOR_EACH (tile, pf_tile_count(topo)) {
-        pf_bound_tile(topo, tile);
-    }
-    __syncthreads();
+    return pf_move(seeds, slot, mean, sg_pf_tolerance(self->tolerance, topo->span.n_seeds));
 }
 
 /* Returns whether another is needed. */
-static __device__ __forceinline__ bool run_pass(const PfClusters *self, const PfTopo *topo,
-                                                bool is_wide)
+static __device__ __forceinline__ bool run_pass(const PfClusters *self, const Topo *topo)
 {
-    FOR_EACH (k, topo->n_seeds) {
-        pf_place_centre(self, topo, k);
+    FOR_EACH (k, topo->span.n_seeds) {
+        const uint32_t row = topo->first_row + k;
+        topo->centres[k] = {
+            pf_cluster_at(self->per_cm, topo->origin, &topo->seeds[row / PF_SEEDS], row % PF_SEEDS),
+            topo->energies[k]};
     }
     __syncthreads();
-    FOR_EACH_BY_WARP (tile, pf_tile_count(topo)) {
-        sum_claims(topo, tile, is_wide);
+    FOR_EACH (other, topo->span.n_others) {
+        sum_claims(topo, other);
     }
     __syncthreads();
-    FOR_EACH_BY_WARP (k, topo->n_seeds) {
-        sum_energy(topo, k, is_wide);
-    }
+    sum_energies(topo, false, NULL);
     bool has_moved = false;
-    FOR_EACH (k, topo->n_seeds) {
-        has_moved |= pf_move(self, topo, k);
+    FOR_EACH (k, topo->span.n_seeds) {
+        has_moved |= move_cluster(self, topo, k, SG_PF_LEAST_WEIGHTED_FRACTION);
     }
     return __syncthreads_or(has_moved) != 0;
 }
 
-/* Sets cluster k's energy from the fractions that are kept, and returns how many cells it has. */
-static __device__ __forceinline__ uint32_t sum_final_energy(const PfTopo *topo, uint32_t k)
+/* Called by a whole warp. */
+static __device__ __forceinline__ void list_fractions(const PfClusters *self, const PfEvent *event,
+                                                      const Topo *topo, uint32_t k, int64_t *cells,
+                                                      float *fractions)
 {
-    uint32_t n_cells = 1;
-    float part = 0.0f;
-    for (Walk walk = walk_from(topo, k); walk_on(topo, &walk);) {
-        const bool is_kept = walk.fraction > SG_PF_LEAST_FINAL_FRACTION;
-        part += is_kept ? walk.fraction * topo->others.energy[walk.other] : 0.0f;
-        n_cells += __popc(__ballot_sync(SG_WHOLE_WARP, is_kept));
-    }
-    const float energy = topo->seeds[k].own_energy + warp_total(part);
+    const PfSpan span = topo->span;
     if (own_lane() == 0) {
-        topo->seeds[k].energy = energy;
-    }
-    return n_cells;
-}
-
-static __device__ __forceinline__ void list_shared(const PfClusters *self, const PfEvent *event,
-                                                   PfSpan span, const PfTopo *topo, uint32_t k,
-                                                   int64_t *cells, float *fractions)
-{
-    if (own_lane() == 0) {
-        cells[0] = self->calo_cells.id[topo->seeds[k].cell];
+        cells[0] = self->calo_cells.id[event->cell[event->seeds[span.first_seed + k]]];
         fractions[0] = 1.0f;
     }
     uint32_t n_cells = 1;
-    for (Walk walk = walk_from(topo, k); walk_on(topo, &walk);) {
-        const bool is_kept = walk.fraction > SG_PF_LEAST_FINAL_FRACTION;
+    FOR_PASSING (tile, tile_count(topo), may_reach_tile(topo, k, tile)) {
+        const uint32_t other = tile * SG_WARP_SIZE + own_lane();
+        const float fraction = fraction_of(topo, topo->centres[k], min(other, span.n_others - 1));
+        const bool is_kept = other < span.n_others && fraction > SG_PF_LEAST_FINAL_FRACTION;
         const uint32_t kept = __ballot_sync(SG_WHOLE_WARP, is_kept);
         if (is_kept) {
-            const uint32_t item = n_cells + __popc(kept & ((1u << own_lane()) - 1));
-            cells[item] = self->calo_cells.id[pf_other_cell(event, span, walk.other)];
-            fractions[item] = walk.fraction;
+            cells[n_cells + lanes_before(kept)] =
+                self->calo_cells.id[pf_other_cell(event, span, other)];
+            fractions[n_cells + lanes_before(kept)] = fraction;
         }
         n_cells += __popc(kept);
     }

@@ -1,285 +1,135 @@
-/* The steps of a pass over one topo, for one seed or one hit. The devices differ only in how they
- * spread these, and the pairs of seed and hit, over their lanes. */
+/* What both devices do alike for the seeds of a topo that has several. Positions other than cm are
+ * from the topo's first seed, in the units of sg_pf_claim(). */
 #ifndef PLUGINS_CALORIMETER_PF_CLUSTERS_TOPO_H
 #define PLUGINS_CALORIMETER_PF_CLUSTERS_TOPO_H
 
 #include "plugins/calorimeter/pf_clusters/event.h"
 
-/* A topo's others lie in tiles, which a cluster skips if they are out of its reach. The tiles also
- * fix the order of an energy's sum: by place in the tile first, then by halving. */
-#define PF_TILE 32u
+/* A cluster's energy is summed in parts. Part p takes the others p, p + PF_PARTS, ... in order, and
+ * the parts are then added by halves. */
+#define PF_PARTS 8u
+
+/* Seeds are stored so many together, field by field, so that a vector or a warp loads them at once.
+ */
+#define PF_SEEDS 16u
 
 typedef struct {
-    uint32_t other;
-    SgVec3 from_seed; /* cm */
-    float weight;     /* of the whole hit */
-} PfSide;
+    float x[PF_SEEDS], y[PF_SEEDS], z[PF_SEEDS];
+} PfPoints;
 
-/* A seed, and what the latest pass has made of its cluster. */
+/* The other hit at one side of each seed. Without one, the weight is 0. */
 typedef struct {
-    SgPfOffset offset;
-    float energy;
-    uint32_t cell;
-    SgVec3 position; /* cm */
-    float own_energy, own_weight;
-    uint32_t n_sides;
-    PfSide sides[SG_CALO_MAX_SIDES];
-} PfSeed;
-
-/* By other hit. Positions are from the topo's first seed, in the units of sg_pf_claim(). */
-typedef struct {
-    float *x, *y, *z, *energy, *threshold;
-    float *largest, *rest, *normaliser; /* of the latest pass */
-} PfOthers;
-
-#define PF_OTHERS_COLUMNS (sizeof(PfOthers) / sizeof(float *))
+    uint32_t other[PF_SEEDS];
+    PfPoints from_seed;     /* cm */
+    float weight[PF_SEEDS]; /* of the whole hit */
+} PfSides;
 
 typedef struct {
-    uint32_t n_seeds, n_others;
-    SgVec3 origin; /* cm */
-    PfSeed *seeds;
-    SgPfCentre *centres; /* the clusters as the latest pass found them at its start */
-    PfOthers others;
-    SgPfBox *boxes; /* by tile */
-} PfTopo;
+    double offset_x[PF_SEEDS], offset_y[PF_SEEDS], offset_z[PF_SEEDS]; /* after the latest pass */
+    PfPoints position;                                                 /* cm */
+    float energy[PF_SEEDS], weight[PF_SEEDS];
+    PfSides sides[SG_CALO_MAX_SIDES];
+} PfSeeds;
 
-/* Lays the columns out in `memory`, `stride` apart. */
-SG_INLINE PfOthers pf_others_in(float *memory, size_t stride)
+SG_INLINE SgVec3 pf_point(const PfPoints *points, size_t slot)
 {
-    const PfOthers others = {memory,
-                             memory + stride,
-                             memory + 2 * stride,
-                             memory + 3 * stride,
-                             memory + 4 * stride,
-                             memory + 5 * stride,
-                             memory + 6 * stride,
-                             memory + 7 * stride};
-    return others;
+    return sg_vec3(points->x[slot], points->y[slot], points->z[slot]);
 }
 
-SG_INLINE uint32_t pf_tile_count(const PfTopo *topo)
+SG_INLINE void pf_set_point(PfPoints *points, size_t slot, SgVec3 point)
 {
-    return (topo->n_others + PF_TILE - 1) / PF_TILE;
+    points->x[slot] = point.x;
+    points->y[slot] = point.y;
+    points->z[slot] = point.z;
 }
 
-SG_INLINE SgVec3 pf_other_position(const PfTopo *topo, size_t other)
+SG_INLINE SgPfOffset pf_offset(const PfSeeds *seeds, size_t slot)
 {
-    return sg_vec3(topo->others.x[other], topo->others.y[other], topo->others.z[other]);
+    const SgPfOffset offset = {seeds->offset_x[slot], seeds->offset_y[slot], seeds->offset_z[slot]};
+    return offset;
 }
 
-SG_INLINE uint32_t pf_other_cell(const PfEvent *event, PfSpan span, uint32_t other)
+/* In cm. */
+SG_INLINE SgVec3 pf_origin(const PfClusters *self, const PfEvent *event, PfSpan span)
 {
-    return event->cell[event->others[span.first_other + other]];
+    return pf_position(self, event->cell[event->seeds[span.first_seed]]);
 }
 
-SG_INLINE void pf_topo_begin(const PfClusters *self, const PfEvent *event, PfSpan span,
-                             PfTopo *topo)
+SG_INLINE SgVec3 pf_cell_at(const PfClusters *self, SgVec3 origin, uint32_t cell)
 {
-    topo->n_seeds = span.n_seeds;
-    topo->n_others = span.n_others;
-    topo->origin = pf_position(self, event->cell[event->seeds[span.first_seed]]);
+    return sg_vec3_scale(sg_pf_minus(pf_position(self, cell), origin), self->per_cm);
 }
 
-SG_INLINE void pf_load_other(const PfClusters *self, const PfEvent *event, PfSpan span,
-                             const PfTopo *topo, uint32_t other)
+/* Where the latest pass has left the cluster. */
+SG_INLINE SgVec3 pf_cluster_at(float per_cm, SgVec3 origin, const PfSeeds *seeds, size_t slot)
 {
-    const uint32_t hit = event->others[span.first_other + other];
-    const uint32_t cell = event->cell[hit];
-    const SgVec3 at =
-        sg_vec3_scale(sg_pf_minus(pf_position(self, cell), topo->origin), self->per_cm);
-    topo->others.x[other] = at.x;
-    topo->others.y[other] = at.y;
-    topo->others.z[other] = at.z;
-    topo->others.energy[other] = event->energy[hit];
-    topo->others.threshold[other] = self->threshold[cell];
+    const SgVec3 seed = sg_pf_minus(pf_point(&seeds->position, slot), origin);
+    return sg_vec3_scale(sg_pf_displaced(seed, pf_offset(seeds, slot)), per_cm);
 }
 
-SG_INLINE void pf_bound_tile(const PfTopo *topo, uint32_t tile)
+/* The other hit at a side, or SG_NONE. A neighbour counts once, even if the cell names it at two
+ * sides, as in a ring of two. */
+SG_INLINE uint32_t pf_hit_at_side(const PfClusters *self, const PfEvent *event, uint32_t cell,
+                                  uint32_t side)
 {
-    const uint32_t first = tile * PF_TILE;
-    SgPfBox box = {pf_other_position(topo, first), pf_other_position(topo, first)};
-    for (uint32_t other = first + 1; other < sg_minu(first + PF_TILE, topo->n_others); other++) {
-        box = sg_pf_box_with(box, pf_other_position(topo, other));
+    if (side >= self->calo_cells.n_sides[cell]) {
+        return SG_NONE;
     }
-    topo->boxes[tile] = box;
-}
-
-/* A neighbour counts once, even if the cell names it at two sides, as in a ring of two. */
-SG_INLINE void pf_load_side(const PfClusters *self, const PfEvent *event, PfSeed *seed,
-                            uint32_t cell)
-{
-    const uint32_t hit = pf_hit_in(event, cell);
+    const uint32_t *neighbours = pf_neighbours(self, cell);
+    const uint32_t hit = pf_hit_in(event, neighbours[side]);
     bool counts = hit != SG_NONE && !event->is_seed[hit];
-    for (uint32_t s = 0; counts && s < seed->n_sides; s++) {
-        counts = seed->sides[s].other != event->rank[hit];
+    for (uint32_t earlier = 0; earlier < side; earlier++) {
+        counts &= neighbours[earlier] != neighbours[side];
     }
-    if (counts) {
-        const PfSide side = {event->rank[hit], sg_pf_minus(pf_position(self, cell), seed->position),
-                             sg_pf_weight(event->energy[hit], self->threshold[cell])};
-        seed->sides[seed->n_sides++] = side;
+    return counts ? hit : SG_NONE;
+}
+
+/* Loads seed k into a slot. No hit of the topo has more than `most_energy`. */
+SG_INLINE SgPfBounds pf_load_seed(const PfClusters *self, const PfEvent *event, PfSpan span,
+                                  uint32_t k, float most_energy, PfSeeds *seeds, size_t slot)
+{
+    const uint32_t seed = event->seeds[span.first_seed + k], cell = event->cell[seed];
+    const SgVec3 position = pf_position(self, cell);
+    seeds->offset_x[slot] = seeds->offset_y[slot] = seeds->offset_z[slot] = 0.0;
+    pf_set_point(&seeds->position, slot, position);
+    seeds->energy[slot] = event->energy[seed];
+    seeds->weight[slot] = sg_pf_weight(event->energy[seed], self->threshold[cell]);
+    float side_weights = 0.0f, farthest = 0.0f;
+    for (uint32_t side = 0; side < SG_CALO_MAX_SIDES; side++) {
+        const uint32_t hit = pf_hit_at_side(self, event, cell, side);
+        const uint32_t side_cell = hit == SG_NONE ? cell : event->cell[hit];
+        const SgVec3 from_seed = sg_pf_minus(pf_position(self, side_cell), position);
+        PfSides *sides = &seeds->sides[side];
+        sides->other[slot] = hit == SG_NONE ? 0 : event->rank[hit];
+        pf_set_point(&sides->from_seed, slot, from_seed);
+        sides->weight[slot] =
+            hit == SG_NONE ? 0.0f : sg_pf_weight(event->energy[hit], self->threshold[side_cell]);
+        side_weights += sides->weight[slot];
+        farthest = sg_maxf(farthest, sg_pf_square(from_seed));
     }
+    const float pull = side_weights / sg_maxf(side_weights + seeds->weight[slot], 1e-10f);
+    return sg_pf_bounds(pf_cell_at(self, pf_origin(self, event, span), cell),
+                        pull * sqrtf(farthest) * self->per_cm, event->energy[seed],
+                        most_energy * (float)(span.n_others + 1));
 }
 
-SG_INLINE void pf_load_seed(const PfClusters *self, const PfEvent *event, uint32_t hit,
-                            PfSeed *seed)
+/* What a side adds to the position: nothing unless the cluster's fraction is above `least`. */
+SG_INLINE double pf_side_weight(float whole_weight, SgPfClaim claim, SgPfClaims claims,
+                                float normaliser, float least)
 {
-    const SgPfOffset none = {0.0, 0.0, 0.0};
-    const uint32_t cell = event->cell[hit];
-    seed->offset = none;
-    seed->cell = cell;
-    seed->position = pf_position(self, cell);
-    seed->energy = seed->own_energy = event->energy[hit];
-    seed->own_weight = sg_pf_weight(event->energy[hit], self->threshold[cell]);
-    seed->n_sides = 0;
-    for (uint32_t side = 0; side < self->calo_cells.n_sides[cell]; side++) {
-        pf_load_side(self, event, seed, pf_neighbours(self, cell)[side]);
-    }
+    const bool counts = sg_pf_fraction(claim, normaliser) > least;
+    return sg_pf_shared_weight(counts ? whole_weight : 0.0f,
+                               counts ? claim.strength : claims.largest, claims);
 }
 
-/* Starts a pass from the last one's result. */
-SG_INLINE void pf_place_centre(const PfClusters *self, const PfTopo *topo, uint32_t k)
+/* Stores the new position, and returns whether it is far enough off to ask for another pass. */
+SG_INLINE bool pf_move(PfSeeds *seeds, size_t slot, SgPfMean mean, float tolerance)
 {
-    const PfSeed *seed = &topo->seeds[k];
-    const SgVec3 at = sg_pf_displaced(sg_pf_minus(seed->position, topo->origin), seed->offset);
-    const SgPfCentre centre = {sg_vec3_scale(at, self->per_cm), seed->energy};
-    topo->centres[k] = centre;
-}
-
-SG_INLINE void pf_store_claims(const PfTopo *topo, size_t other, SgPfClaims claims)
-{
-    topo->others.largest[other] = claims.largest;
-    topo->others.rest[other] = claims.rest;
-    topo->others.normaliser[other] = sg_pf_normaliser(claims, topo->others.threshold[other]);
-}
-
-/* Valid once the pass has stored the claims, as is the next function. */
-SG_INLINE float pf_fraction(const PfTopo *topo, SgPfCentre centre, size_t other)
-{
-    return sg_pf_fraction(sg_pf_claim(centre, pf_other_position(topo, other)),
-                          topo->others.normaliser[other]);
-}
-
-/* The position of cluster k, from its seed and the fractions above `least` at the seed's sides. */
-SG_INLINE SgPfOffset pf_next_offset(const PfTopo *topo, uint32_t k, float least)
-{
-    const PfSeed *seed = &topo->seeds[k];
-    SgPfMean mean = {{0.0, 0.0, 0.0}, (double)seed->own_weight};
-    for (uint32_t s = 0; s < seed->n_sides; s++) {
-        const PfSide *side = &seed->sides[s];
-        const uint32_t other = side->other;
-        const SgPfClaim claim = sg_pf_claim(topo->centres[k], pf_other_position(topo, other));
-        if (sg_pf_fraction(claim, topo->others.normaliser[other]) > least) {
-            const SgPfClaims claims = {topo->others.largest[other], topo->others.rest[other]};
-            sg_pf_mean_add(&mean, side->from_seed,
-                           sg_pf_shared_weight(side->weight, claim.strength, claims));
-        }
-    }
-    return sg_pf_mean_offset(mean);
-}
-
-/* Returns whether cluster k moved far enough to ask for another pass. */
-SG_INLINE bool pf_move(const PfClusters *self, const PfTopo *topo, uint32_t k)
-{
-    PfSeed *seed = &topo->seeds[k];
-    const SgPfOffset before = seed->offset;
-    seed->offset = pf_next_offset(topo, k, SG_PF_LEAST_WEIGHTED_FRACTION);
-    return sg_pf_has_moved(seed->position, before, seed->offset,
-                           sg_pf_tolerance(self->tolerance, topo->n_seeds));
-}
-
-/* Writes all but the list of a cluster. */
-SG_INLINE void pf_write_cluster(const PfClusters *self, uint32_t row, PfSpan span, uint32_t cell,
-                                SgPfOffset offset, float energy)
-{
-    const SgPfClusters *out = &self->pf_clusters;
-    const SgVec3 position = sg_pf_displaced(pf_position(self, cell), offset);
-    out->seed_cell[row] = self->calo_cells.id[cell];
-    out->energy[row] = energy;
-    out->x[row] = position.x;
-    out->y[row] = position.y;
-    out->z[row] = position.z;
-    out->topo[row] = span.first_seed;
-}
-
-/* ---- A topo with one seed, in which a fraction is 1 or absent and every hit has weight ---- */
-
-typedef struct {
-    uint32_t cell;
-    SgVec3 position;   /* of the seed, in cm */
-    SgPfCentre centre; /* as the latest pass found it */
-    SgPfOffset offset;
-    float energy;
-    uint32_t n_cells;
-} PfLone;
-
-SG_INLINE bool pf_lone_takes(const PfClusters *self, const PfLone *lone, uint32_t cell)
-{
-    const SgVec3 from_seed = sg_pf_minus(pf_position(self, cell), lone->position);
-    return sg_pf_claim(lone->centre, sg_vec3_scale(from_seed, self->per_cm)).strength >
-           SG_PF_LEAST_CLAIMS * self->threshold[cell];
-}
-
-SG_INLINE void pf_lone_pass(const PfClusters *self, const PfEvent *event, PfSpan span, PfLone *lone)
-{
-    const SgVec3 at = sg_pf_displaced(sg_vec3(0.0f, 0.0f, 0.0f), lone->offset);
-    lone->centre.at = sg_vec3_scale(at, self->per_cm);
-    lone->centre.energy = lone->energy;
-    lone->energy = event->energy[event->seeds[span.first_seed]];
-    lone->n_cells = 1;
-    SgPfMean mean = {{0.0, 0.0, 0.0},
-                     (double)sg_pf_weight(lone->energy, self->threshold[lone->cell])};
-    for (uint32_t other = 0; other < span.n_others; other++) {
-        const uint32_t hit = event->others[span.first_other + other];
-        const uint32_t cell = event->cell[hit];
-        if (pf_lone_takes(self, lone, cell)) {
-            lone->energy += event->energy[hit];
-            lone->n_cells++;
-            sg_pf_mean_add(&mean, sg_pf_minus(pf_position(self, cell), lone->position),
-                           (double)sg_pf_weight(event->energy[hit], self->threshold[cell]));
-        }
-    }
-    lone->offset = sg_pf_mean_offset(mean);
-}
-
-/* The seed at `place` in the event's list, with no other hit. */
-SG_INLINE PfLone pf_bare_seed(const PfClusters *self, const PfEvent *event, uint32_t place)
-{
-    const uint32_t hit = event->seeds[place];
-    const uint32_t cell = event->cell[hit];
-    const PfLone lone = {cell,
-                         pf_position(self, cell),
-                         {{0.0f, 0.0f, 0.0f}, 0.0f},
-                         {0.0, 0.0, 0.0},
-                         event->energy[hit],
-                         1};
-    return lone;
-}
-
-SG_INLINE PfLone pf_lone_cluster(const PfClusters *self, const PfEvent *event, PfSpan span)
-{
-    PfLone lone = pf_bare_seed(self, event, span.first_seed);
-    bool has_moved = true;
-    for (int32_t pass = 0; has_moved && pass < self->max_passes; pass++) {
-        const SgPfOffset before = lone.offset;
-        pf_lone_pass(self, event, span, &lone);
-        has_moved = sg_pf_has_moved(lone.position, before, lone.offset, self->tolerance);
-    }
-    return lone;
-}
-
-/* Writes the cluster's n_cells entries. */
-SG_INLINE void pf_list_lone(const PfClusters *self, const PfEvent *event, PfSpan span,
-                            const PfLone *lone, int64_t *cells, float *fractions)
-{
-    *cells++ = self->calo_cells.id[lone->cell];
-    *fractions++ = 1.0f;
-    for (uint32_t other = 0; other < span.n_others; other++) {
-        const uint32_t cell = pf_other_cell(event, span, other);
-        if (pf_lone_takes(self, lone, cell)) {
-            *cells++ = self->calo_cells.id[cell];
-            *fractions++ = 1.0f;
-        }
-    }
+    const SgPfOffset before = pf_offset(seeds, slot), after = sg_pf_mean_offset(mean);
+    seeds->offset_x[slot] = after.x;
+    seeds->offset_y[slot] = after.y;
+    seeds->offset_z[slot] = after.z;
+    return sg_pf_has_moved(pf_point(&seeds->position, slot), before, after, tolerance);
 }
 
 #endif

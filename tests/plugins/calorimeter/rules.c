@@ -159,11 +159,11 @@ static void test_gaussian(void)
 {
     for (int step = 0; step < 112000; step++) {
         const float square = (float)step * 1e-3f;
-        const double ratio = (double)sg_pf_gaussian(square) / exp2(-(double)square);
+        const double ratio = (double)sg_pf_gaussian(square, SG_PF_REACH) / exp2(-(double)square);
         g_assert_cmpfloat_with_epsilon(ratio, 1, 3e-7);
     }
-    g_assert_cmpfloat(sg_pf_gaussian(SG_PF_REACH), ==, 0);
-    g_assert_cmpfloat(sg_pf_gaussian(1e20f), ==, 0);
+    g_assert_cmpfloat(sg_pf_gaussian(SG_PF_REACH, SG_PF_REACH), ==, 0);
+    g_assert_cmpfloat(sg_pf_gaussian(1e20f, SG_PF_REACH), ==, 0);
 }
 
 int main(int argc, char **argv)

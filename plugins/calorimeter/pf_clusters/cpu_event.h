@@ -1,4 +1,7 @@
 /* Thresholds, seeds and topological clusters on the CPU. */
+#ifndef PLUGINS_CALORIMETER_PF_CLUSTERS_CPU_EVENT_H
+#define PLUGINS_CALORIMETER_PF_CLUSTERS_CPU_EVENT_H
+
 #include "plugins/calorimeter/pf_clusters/event.h"
 
 static SgStatus keep_hits(const PfClusters *self, SgCall *call, const PfEvent *event,
@@ -33,8 +36,7 @@ static void group_hits(const PfEvent *event, uint32_t n_hits)
     memset(event->first_seed, 0, (n_hits + 1) * sizeof *event->first_seed);
     memset(event->first_other, 0, (n_hits + 1) * sizeof *event->first_other);
     for (uint32_t hit = 0; hit < n_hits; hit++) {
-        /* A parent is lower than its child, so it has its root already. */
-        const uint32_t root = event->root[hit] = event->root[event->root[hit]];
+        const uint32_t root = event->root[hit];
         event->rank[hit] = (event->is_seed[hit] ? event->first_seed : event->first_other)[root]++;
     }
     team_scan(event->first_seed, n_hits + 1);
@@ -44,15 +46,18 @@ static void group_hits(const PfEvent *event, uint32_t n_hits)
     }
 }
 
-SgStatus pf_event_build(const PfClusters *self, SgCall *call, PfEvent *event, uint32_t *n_hits)
+/* Fills `event`, in scratch memory. */
+__attribute__((noinline)) static SgStatus build_event(const PfClusters *self, SgCall *call, PfEvent *event, uint32_t *n_hits)
 {
     *event = pf_event_allocate(call, pf_word_count(self), (size_t)self->calo_hits.rows.count + 1);
     if (call->status != SG_OK || keep_hits(self, call, event, n_hits) != SG_OK) {
         return call->status;
     }
-    for (uint32_t hit = 0; hit < *n_hits; hit++) {
-        pf_link_hit(self, event, hit);
-    }
-    group_hits(event, *n_hits);
+    const PfClusters module = *self;
+    const PfEvent arrays = *event;
+    pf_find_topos(&module, &arrays, *n_hits);
+    group_hits(&arrays, *n_hits);
     return SG_OK;
 }
+
+#endif
