@@ -47,7 +47,8 @@ static void group_hits(const PfEvent *event, uint32_t n_hits)
 }
 
 /* Fills `event`, in scratch memory. */
-__attribute__((noinline)) static SgStatus build_event(const PfClusters *self, SgCall *call, PfEvent *event, uint32_t *n_hits)
+__attribute__((noinline)) static SgStatus build_event(const PfClusters *self, SgCall *call,
+                                                      PfEvent *event, uint32_t *n_hits)
 {
     *event = pf_event_allocate(call, pf_word_count(self), (size_t)self->calo_hits.rows.count + 1);
     if (call->status != SG_OK || keep_hits(self, call, event, n_hits) != SG_OK) {

@@ -77,7 +77,7 @@ static __device__ __forceinline__ uint32_t tile_count(const Topo *topo)
     return (topo->span.n_others + SG_WARP_SIZE - 1) / SG_WARP_SIZE;
 }
 
-static __device__ __forceinline__ float warp_max(float value)
+static __device__ __forceinline__ float warp_largest(float value)
 {
     for (int half = SG_WARP_SIZE / 2; half > 0; half /= 2) {
         value = sg_maxf(value, __shfl_xor_sync(SG_WHOLE_WARP, value, half));
@@ -100,8 +100,8 @@ static __device__ __forceinline__ void load_topo(const PfClusters *self, const P
     FOR_WHOLE_WARPS (index, span.n_others) {
         const uint32_t hit = event->others[span.first_other + min(index, span.n_others - 1)];
         const SgVec3 at = pf_cell_at(self, topo->origin, event->cell[hit]);
-        const Box box = {{-warp_max(-at.x), -warp_max(-at.y), -warp_max(-at.z)},
-                         {warp_max(at.x), warp_max(at.y), warp_max(at.z)}};
+        const Box box = {{-warp_largest(-at.x), -warp_largest(-at.y), -warp_largest(-at.z)},
+                         {warp_largest(at.x), warp_largest(at.y), warp_largest(at.z)}};
         if (own_lane() == 0) {
             topo->boxes[index / SG_WARP_SIZE] = box;
         }

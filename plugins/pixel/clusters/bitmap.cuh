@@ -35,12 +35,9 @@ static __device__ __forceinline__ uint32_t scan_warps(uint32_t value, uint32_t *
 /* As sg_block_scan() in a third of the instructions, for sums that cannot overflow. */
 static __device__ __forceinline__ uint32_t tile_scan(uint32_t value, uint32_t *total)
 {
-    uint32_t sum = value;
-    for (uint32_t step = 1; step < SG_WARP_SIZE; step *= 2) {
-        const uint32_t lower = __shfl_up_sync(SG_WHOLE_WARP, sum, step);
-        sum += own_lane() >= step ? lower : 0;
-    }
-    return scan_warps(sum, total) + sum - value;
+    uint32_t in_warp;
+    const uint32_t before = warp_sum_before(value, &in_warp);
+    return scan_warps(in_warp, total) + before;
 }
 
 /* Synchronises the block before and after. */

@@ -11,6 +11,7 @@ enum {
     SHARED_HALF = ((SHARED_CLUSTERS + 1) * SUMS_WORDS + 7) / 8 * 4,
     EVENT_THREADS = 1024,
     ROW_THREADS = 256,
+    MARK_ROWS = 16,
 };
 
 /* A large module claims its memory in these: a word for each thread. */
@@ -35,7 +36,7 @@ typedef struct {
     /* The digis of the mixed events, sorted by module. */
     uint32_t *module, *origin;
     uint16_t *row, *column, *charge;
-    uint16_t *module_of_row; /* by cluster, from the first digi of its event on */
+    uint32_t *marks; /* the module of every MARK_ROWS-th row of the product */
     SgRows large_rows, page_rows;
     LargeModule *large_modules;
     Page *pages;
@@ -294,6 +295,12 @@ static __global__ void __launch_bounds__(TILE_THREADS) cluster_large_modules(PAR
     }
 }
 
+/* An event has no more clusters than digis, and one more mark for its end. */
+static __device__ __forceinline__ uint32_t *event_marks(const Clusters *self, const Work *work)
+{
+    return work->marks + sg_gpu_first(self->digis.rows) / MARK_ROWS + 2 * sg_gpu_event();
+}
+
 /* Turns the end of each module's part of the list into the module's first row in the product. */
 static __global__ void __launch_bounds__(EVENT_THREADS) count_clusters(PARAMETERS)
 {
@@ -305,11 +312,16 @@ static __global__ void __launch_bounds__(EVENT_THREADS) count_clusters(PARAMETER
         list.end[module] -= min(list.first[module], list.end[module]);
     }
     const uint32_t count = sg_block_scan_array(list.end, self.n_modules + 1);
-    uint16_t *module_of_row = work.module_of_row + sg_gpu_first(self.digis.rows);
+    uint32_t *marks = event_marks(&self, &work);
     FOR_EACH (module, self.n_modules) {
-        for (uint32_t row = list.end[module], end = list.end[module + 1]; row < end; row++) {
-            module_of_row[row] = (uint16_t)module;
+        const uint32_t end = list.end[module + 1];
+        for (uint32_t mark = (list.end[module] + MARK_ROWS - 1) / MARK_ROWS; mark * MARK_ROWS < end;
+             mark++) {
+            marks[mark] = module;
         }
+    }
+    if (threadIdx.x == 0) {
+        marks[(count + MARK_ROWS - 1) / MARK_ROWS] = self.n_modules - 1;
     }
     sg_gpu_set_count(batch, self.clusters.rows, count);
 }
@@ -322,10 +334,14 @@ static __global__ void store_clusters(PARAMETERS)
     const SgClusters *out = &self.clusters;
     const List list = event_list(&self, &work, sg_gpu_event());
     const uint32_t *first_row = list.end;
-    const uint16_t *module_of_row = work.module_of_row + sg_gpu_first(self.digis.rows);
+    const uint32_t *marks = event_marks(&self, &work);
     const uint32_t first = sg_gpu_first(out->rows);
     SG_GPU_FOR_ROWS (cluster, sg_gpu_count(out->rows)) {
-        const uint32_t module = module_of_row[cluster];
+        uint32_t module = marks[cluster / MARK_ROWS];
+        for (uint32_t left = marks[cluster / MARK_ROWS + 1] - module + 1; left > 1;
+             left -= left / 2) {
+            module += first_row[module + left / 2] <= cluster ? left / 2 : 0;
+        }
         const Listed listed = list.clusters[list.first[module] + cluster - first_row[module]];
         const uint32_t row = first + cluster;
         out->module[row] = module;
@@ -372,7 +388,7 @@ static Work allocate_work(const Clusters *self, SgCall *call)
     work.row = SG_SCRATCH(call, uint16_t, n_digis);
     work.column = SG_SCRATCH(call, uint16_t, n_digis);
     work.charge = SG_SCRATCH(call, uint16_t, n_digis);
-    work.module_of_row = SG_SCRATCH(call, uint16_t, n_digis);
+    work.marks = SG_SCRATCH(call, uint32_t, n_digis / MARK_ROWS + 2 * call->gpu.n_events);
     work.large_rows = sg_gpu_scratch_rows(call);
     work.large_modules = SG_SCRATCH(call, LargeModule, work.large_rows.capacity);
     work.page_rows = sg_gpu_scratch_rows(call);
@@ -391,7 +407,7 @@ SG_METHOD(clusters_gpu)
     SG_LAUNCH(cluster_tiles, sg_gpu_row_grid(call, self->digis.rows, STRETCH), TILE_THREADS, call,
               *self, work);
     SG_LAUNCH(cluster_large_modules, work.large_rows.capacity + 1, TILE_THREADS, call, *self, work);
-    SG_LAUNCH(count_clusters, sg_gpu_event_grid(call), EVENT_THREADS, call, *self, work);
+    SG_LAUNCH(count_clusters, sg_gpu_event_grid(call), EVENT_THREADS / 2, call, *self, work);
     SG_LAUNCH(store_clusters, sg_gpu_row_grid(call, self->clusters.rows, 2 * ROW_THREADS),
               ROW_THREADS, call, *self, work);
     return sg_gpu_enqueued(call);

@@ -230,11 +230,10 @@ static __device__ __forceinline__ uint32_t number_roots(const Tile *tile, const 
         FOR_GROUP (k) {
             const uint32_t rank = first + k * SG_WARP_SIZE + own_lane();
             const bool is_root = links->parents[rank] == rank;
-            const uint32_t roots = __ballot_sync(SG_WHOLE_WARP, is_root);
+            const uint32_t own_number = warp_append(&number, is_root);
             if (is_root) {
-                links->parents[rank] = ~(number + lanes_before(roots));
+                links->parents[rank] = ~own_number;
             }
-            number += __popc(roots);
         }
     }
     __syncthreads();

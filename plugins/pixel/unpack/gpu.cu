@@ -203,11 +203,10 @@ static __device__ __forceinline__ uint32_t store_share(const Unpack *self, const
                     word_charge(word, &gains, codes)};
     }
     FOR_IN_HAND (k) {
-        const uint32_t kept = __ballot_sync(SG_WHOLE_WARP, is_digi[k]);
+        const uint32_t place = warp_append(&row, is_digi[k]);
         if (is_digi[k]) {
-            store_digi(&self->digis, row + lanes_before(kept), digis[k]);
+            store_digi(&self->digis, place, digis[k]);
         }
-        row += __popc(kept);
     }
     return row;
 }
