@@ -57,6 +57,12 @@ void g_async_queue_push(GAsyncQueue *queue, gpointer data)
     UNWATCHED(GLIB_OWN(g_async_queue_push)(queue, data));
 }
 
+void g_async_queue_push_front(GAsyncQueue *queue, gpointer data)
+{
+    __tsan_release(data);
+    UNWATCHED(GLIB_OWN(g_async_queue_push_front)(queue, data));
+}
+
 gpointer g_async_queue_pop(GAsyncQueue *queue)
 {
     UNWATCHED(gpointer data = GLIB_OWN(g_async_queue_pop)(queue));

@@ -40,8 +40,8 @@ typedef struct {
     uint64_t input_checksum; /* if its events need one */
     uint32_t worker, repeats;
     size_t likely_bytes[N_SIDES]; /* of its own arena and on the GPU, going by earlier batches */
-    size_t device_bytes; /* the most that it held at once */
-    double cpu_seconds;  /* in CPU modules */
+    size_t device_bytes;          /* the most that it held at once */
+    double cpu_seconds;           /* in CPU modules */
     bool had_all_memory;
     const uint64_t *bad_event; /* the id, in its Events, of one whose results failed a check */
     SgError *error;            /* after a failure */

@@ -52,7 +52,8 @@ void pace_learn(Pace *pace, const Batch *batch)
     const double n_events = batch->slice.count;
     pace->bytes_per_event[DEVICE] =
         follow(pace->bytes_per_event[DEVICE], (double)batch->device_bytes / n_events);
-    pace->bytes_per_event[HOST] = follow(pace->bytes_per_event[HOST], (double)batch->arena->peak_live / n_events);
+    pace->bytes_per_event[HOST] =
+        follow(pace->bytes_per_event[HOST], (double)batch->arena->peak_live / n_events);
     pace->cpu_seconds_per_event =
         follow(pace->cpu_seconds_per_event, batch->cpu_seconds / n_events);
     double suitable = USABLE_SHARE * (double)budget_room(&shared->budgets[DEVICE]) /

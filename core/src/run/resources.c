@@ -5,7 +5,11 @@
 
 #include <sched.h>
 
-enum { DEFAULT_GPU_BATCH = 512, LEAST_GPU_BATCH = 32, FIRST_GPU_BATCH = 8, DEFAULT_STREAMS = 6, THREADS_TO_FEED_GPU = 4 };
+/* Events in a batch on a GPU, by default: at first, and then at least and at most. */
+enum { FIRST_GPU_BATCH = 8, LEAST_GPU_BATCH = 32, DEFAULT_GPU_BATCH = 512 };
+/* With fewer streams the GPU idles during copies. More share its memory, and so get smaller
+ * batches. */
+enum { DEFAULT_STREAMS = 6, THREADS_TO_FEED_GPU = 4 };
 /* So much input keeps a GPU busy. More would only take longer to pin and to fill. */
 #define INPUT_BYTES_PER_BATCH 32e6
 #define DEFAULT_MEMORY (UINT64_C(6) << 30)

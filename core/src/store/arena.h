@@ -67,7 +67,8 @@ void arena_give_back(Arena *arena);
 
 /* Aligned for any vector; NULL if the budget or the system has no room. */
 void *arena_allocate(Arena *arena, size_t size, bool is_scratch);
-/* Prepares an empty arena to hold `size` bytes in one chunk. A new chunk gets some room to spare. */
+/* Prepares an empty arena to hold `size` bytes in one chunk. A new chunk gets some room to spare.
+ */
 void arena_expect(Arena *arena, size_t size);
 void *arena_first_chunk(const Arena *arena, size_t *size);
 /* Pins the host memory that it has now, so that the GPU can copy it at full speed while the host
