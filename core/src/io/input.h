@@ -13,12 +13,12 @@ typedef struct {
     char *unfinished;     /* the name of the first input that may lack events, or NULL */
     uint64_t max_events;
     bool skips_failed_events;
-    bool needs_checksums; /* of its events, from each batch */
-    bool keeps_ids;       /* those that an event file stores; several would repeat theirs */
+    bool needs_checksums; /* each batch takes a checksum of its events */
+    bool keeps_ids;       /* keep an event file's own ids; those of several would clash */
     Budget *condition_budget;
     Helpers *helpers; /* threads that a source may use; may be NULL */
     GPtrArray *files; /* the paths that the sources read events from */
-    GArray *sizes;    /* int64_t: theirs when they were first opened */
+    GArray *sizes;    /* int64_t: of those files, when they were first opened */
     Source *first;    /* NULL in a plan without input; its products are the job's */
     Source *current;
     InputPlace place;         /* of the next event */

@@ -22,7 +22,7 @@ static void add_skipped(Events *events, SgEventStatus status, char *reason)
     events->skip_reason = reason;
     for (uint32_t i = 0; i < events->n_tables; i++) {
         if (events->tables[i]) {
-            table_append_empty(events->tables[i]);
+            table_end_event(events->tables[i], 0, 0);
         }
     }
 }

@@ -136,7 +136,7 @@ static void publish_skipped(Batch *batch, SgEventStatus status, const char *reas
     batch->public.skip_reason = reason;
     for (guint i = 0; i < kept->len; i++) {
         batch->selected[i] = table_new(kept->pdata[i], NULL, 1);
-        table_append_empty(batch->selected[i]);
+        table_end_event(batch->selected[i], 0, 0);
     }
     describe_products(batch);
     batch->state = BATCH_DONE;

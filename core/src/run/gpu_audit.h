@@ -1,5 +1,5 @@
-/* Checks of a GPU method's conduct, which no result would show. They wait for the device, and are
- * made only in a job that both starves and poisons its memory. */
+/* Finding kernels that write past the end of an array, which no result would show. This waits for
+ * the GPU, so it is done only with both SgOptions.starve and SgOptions.poison. */
 #ifndef CORE_RUN_GPU_AUDIT_H
 #define CORE_RUN_GPU_AUDIT_H
 

@@ -230,7 +230,7 @@ static void pause_and_trim(Scheduler *scheduler)
             batch_drop_results(batch);
             batch->state = BATCH_NOT_RUN;
         } else if (batch->state == BATCH_TOO_LARGE) {
-            /* It ran short at the same time, which is no reason to slow down twice. */
+            /* It hit the same shortage, for which the job has already slowed down. */
             batch->state = BATCH_NOT_RUN;
         }
     }

@@ -68,7 +68,7 @@ static uint64_t counted(const Budget *budget, uint64_t used)
     return used - MIN(used, budget->exempt);
 }
 
-/* Checked before it is added, so that one thread's vain request does not fail another's. */
+/* Checked before it is added, so that a request which fails cannot make another thread's fail. */
 static bool charge(Budget *budget, size_t size)
 {
     uint64_t used = budget->used;

@@ -115,7 +115,7 @@ size_t table_bytes(const Table *table)
            table_rows(table, ITEMS) * table_row_bytes(table, ITEMS);
 }
 
-/* Before a host array is freed, so that a pointer kept across its move reads no right value. */
+/* Before a host array is freed, so that a plugin that kept a pointer into it reads nonsense. */
 static void spoil_array(Table *table, uint32_t array)
 {
     const Array *layout = &table->product->arrays[array];
@@ -192,7 +192,7 @@ bool table_allocate_block(Table *table, Extent extent, uint32_t capacity)
 
 /* Grows by a share of its size at least, so that adding row after row takes linear time. A starved
  * table's share is so small that up to 256 rows it moves with every one. */
-static bool reserve(Table *table, Extent extent, uint64_t needed, size_t used)
+bool table_reserve(Table *table, Extent extent, uint64_t needed, size_t used)
 {
     const uint64_t capacity = table->capacity[extent];
     if (needed <= capacity) {
@@ -210,7 +210,7 @@ bool table_append(Table *table, const Table *from, uint32_t first_event, uint32_
         const uint32_t *offsets = from->offsets[extent] + first_event;
         const size_t used = table_rows(table, extent);
         added[extent] = offsets[n_events] - offsets[0];
-        if (!reserve(table, extent, used + added[extent], used)) {
+        if (!table_reserve(table, extent, used + added[extent], used)) {
             return false;
         }
     }
@@ -226,64 +226,11 @@ bool table_append(Table *table, const Table *from, uint32_t first_event, uint32_
     return true;
 }
 
-static void end_event(Table *table, uint32_t n_rows, uint32_t n_items)
+void table_end_event(Table *table, uint32_t n_rows, uint32_t n_items)
 {
     table->offsets[ROWS][table->n_events + 1] = table_rows(table, ROWS) + n_rows;
     table->offsets[ITEMS][table->n_events + 1] = table_rows(table, ITEMS) + n_items;
     table->n_events++;
-}
-
-void table_append_empty(Table *table)
-{
-    end_event(table, 0, 0);
-}
-
-/* The handle of a view that is bound, but cannot grow. */
-static const Cursor no_cursor;
-
-static SgRows *rows_of(SgView *view, Extent extent)
-{
-    return extent == ROWS ? &view->rows : &view->items;
-}
-
-static void set_member(SgView *view, uint32_t offset, void *array)
-{
-    memcpy((char *)view + offset, &array, sizeof array);
-}
-
-static void bind_members(const Table *table, const Binding *binding, uint32_t event, SgView *view)
-{
-    for (uint32_t m = 0; m < binding->n_members; m++) {
-        set_member(view, binding->members[m].offset,
-                   table_event_array(table, binding->members[m].array, event));
-    }
-}
-
-void view_bind_empty(SgView *view)
-{
-    view->rows = view->items = (SgRows){.handle = (void *)&no_cursor};
-}
-
-void table_bind_event(const Table *table, const Binding *binding, uint32_t event, SgView *view)
-{
-    for (Extent extent = ROWS; extent < N_EXTENTS; extent++) {
-        const uint32_t count = table_event_rows(table, extent, event);
-        *rows_of(view, extent) = (SgRows){count, count, NULL, (void *)&no_cursor};
-    }
-    bind_members(table, binding, event, view);
-}
-
-void table_bind_device(const Table *table, const Binding *binding, SgView *view)
-{
-    for (Extent extent = ROWS; extent < N_EXTENTS; extent++) {
-        /* A condition has no offsets on the device, but its length is known. */
-        const uint32_t count = product_is_condition(table->product) ? table->capacity[extent] : 0;
-        *rows_of(view, extent) = (SgRows){count, table->capacity[extent],
-                                          table->device_offsets[extent], (void *)&no_cursor};
-    }
-    for (uint32_t m = 0; m < binding->n_members; m++) {
-        set_member(view, binding->members[m].offset, table->arrays[binding->members[m].array]);
-    }
 }
 
 SgProduct table_describe(const Table *table)
@@ -317,65 +264,4 @@ bool table_equal(const Table *a, const Table *b)
         }
     }
     return true;
-}
-
-static void cursor_bind(Cursor *cursor)
-{
-    const Table *table = cursor->table;
-    for (Extent extent = ROWS; extent < N_EXTENTS; extent++) {
-        rows_of(cursor->view, extent)->capacity =
-            table->capacity[extent] - table_rows(table, extent);
-    }
-    bind_members(table, cursor->binding, table->n_events, cursor->view);
-}
-
-void cursor_begin(Cursor *cursor)
-{
-    cursor->view->rows = cursor->view->items = (SgRows){.handle = cursor};
-    cursor_bind(cursor);
-}
-
-bool cursor_grow(Cursor *cursor, Extent extent, uint64_t count)
-{
-    Arena *arena = cursor->table->arena;
-    const size_t bytes = MIN(count, UINT32_MAX) * table_row_bytes(cursor->table, extent);
-    if (bytes > arena->budget->max_event_bytes) {
-        arena->refused = bytes;
-        return false;
-    }
-    const size_t earlier = table_rows(cursor->table, extent);
-    const bool has_room = reserve(cursor->table, extent, earlier + MIN(count, UINT32_MAX),
-                                  earlier + rows_of(cursor->view, extent)->count);
-    cursor_bind(cursor);
-    return has_room;
-}
-
-SgStatus cursor_end(Cursor *cursor, SgError *error)
-{
-    Table *table = cursor->table;
-    const Product *product = table->product;
-    const SgView *view = cursor->view;
-    if (view->rows.count > table->capacity[ROWS] - table_rows(table, ROWS) ||
-        view->items.count > table->capacity[ITEMS] - table_rows(table, ITEMS)) {
-        return error_set(error, SG_FAILED,
-                         "'%s' has more rows than there is room for; size it with sg_resize()",
-                         product->label);
-    }
-    uint64_t n_items = 0;
-    if (product->n_extents > 1) {
-        const uint32_t *counts = table_event_array(table, product->count_column, table->n_events);
-        uint32_t *first_item = table_event_array(table, product->n_arrays - 1, table->n_events);
-        for (uint32_t row = 0; row < view->rows.count; row++) {
-            first_item[row] = (uint32_t)n_items;
-            n_items += counts[row];
-        }
-    }
-    if (n_items != view->items.count) {
-        return error_set(
-            error, SG_FAILED,
-            "the list of '%s' has %u items, but its counts add up to %" G_GUINT64_FORMAT,
-            product->label, view->items.count, n_items);
-    }
-    end_event(table, view->rows.count, view->items.count);
-    return SG_OK;
 }

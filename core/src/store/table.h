@@ -62,7 +62,10 @@ bool table_allocate_block(Table *table, Extent extent, uint32_t capacity);
 size_t table_block_size(const Table *table, Extent extent, uint32_t capacity);
 /* Adds events of another host table, or of this one. */
 bool table_append(Table *table, const Table *from, uint32_t first_event, uint32_t n_events);
-void table_append_empty(Table *table);
+/* Makes room for `needed` rows in all, and keeps the first `used`. */
+bool table_reserve(Table *table, Extent extent, uint64_t needed, size_t used);
+/* Adds an event, of the rows that follow the last one's. */
+void table_end_event(Table *table, uint32_t n_rows, uint32_t n_items);
 
 /* Marks a view as bound, with no rows. */
 void view_bind_empty(SgView *view);
