@@ -103,8 +103,8 @@ static const OptionType shard = {read_shard, "I/N, with I from 0 to N - 1, or au
 
 enum { FOR_WORK = FOR_RUN | FOR_BENCH, FOR_ALL = FOR_WORK | FOR_PLAN | FOR_CHECK };
 
-/* Options that add to a list may repeat. So may those that change no result: the last one counts.
- */
+/* An option that names an output or a shard may not repeat, since the user may expect both. Others
+ * add to a list, or the last one counts. */
 static void add_job_options(GArray *table, Options *to, OptionUse use)
 {
     SgOptions *job = &to->job;
@@ -152,7 +152,7 @@ static void add_job_options(GArray *table, Options *to, OptionUse use)
          {"batch", "N", &option_from_1, &job->batch,
           "Events in a batch (default: 1, or up to 512 with a GPU)", true}},
         {FOR_WORK | FOR_CHECK,
-         {"events", "N", &events, &job->max_events, "Read at most this many events"}},
+         {"events", "N", &events, &job->max_events, "Read at most this many events", true}},
         {FOR_BENCH,
          {"seconds", "S", &seconds, &to->seconds, "How long to measure (default: 5)", true}},
         {FOR_WORK | FOR_CHECK,
@@ -160,7 +160,7 @@ static void add_job_options(GArray *table, Options *to, OptionUse use)
           "Memory limit, for host and GPU each (default: 6G)", true}},
         {FOR_RUN,
          {"on-error", "stop|skip", &on_error, &job->skip_failed_events,
-          "What to do with an event that fails (default: stop)"}},
+          "What to do with an event that fails (default: stop)", true}},
         {FOR_WORK,
          {"report", "FILE.json", &option_text, &to->report_path, "Write the summary as JSON"}},
         {FOR_WORK,
@@ -170,7 +170,8 @@ static void add_job_options(GArray *table, Options *to, OptionUse use)
          {"vector-bits", "128|256|512", &option_from_1, &job->vector_bits,
           "Widest CPU vectors to use (default: the CPU's widest)", true}},
         {FOR_RUN,
-         {"poison", "BYTE", &poison, job, "For debugging: fill each new array with this byte"}},
+         {"poison", "BYTE", &poison, job, "For debugging: fill each new array with this byte",
+          true}},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(all); i++) {
         g_array_append_vals(table, &all[i].option, all[i].uses & (int)use ? 1 : 0);

@@ -53,11 +53,11 @@ static int parse(Submission *self, char **arguments)
                                "options that begin with a dash, quoted as for a shell"};
     const Option entries[] = {
         {"jobs", "N", &option_from_1, &self->n_jobs,
-         "The number of shards, each a task of the array"},
+         "The number of shards, each a task of the array", true},
         {"at-once", "N", &option_from_1, &self->at_once,
-         "Run at most this many shards at a time (default: no limit)"},
+         "Run at most this many shards at a time (default: no limit)", true},
         {"retries", "N", &option_from_0, &self->retries,
-         "How often unfinished shards are queued again (default: 3)"},
+         "How often unfinished shards are queued again (default: 3)", true},
         {"sbatch", "OPTIONS", &sbatch, self->shard_sbatch,
          "Options for sbatch, such as '--time=2:00:00 --gpus=1'", true},
         {"merge-sbatch", "OPTIONS", &sbatch, self->merge_sbatch,

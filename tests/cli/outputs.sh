@@ -103,7 +103,7 @@ outputs_never_collide() {
 
 repeated_options() {
     local option
-    for option in --output --report --trace --events; do
+    for option in --output --report --trace; do
         spares toy.cfg run "${toy[@]}" "$option" 1 "$option" 2
         mentions err "$option is given twice"
     done
@@ -111,7 +111,9 @@ repeated_options() {
     mentions err 'given twice'
     spares toy.cfg adapt --input calo --input . --field 2 --output adapted.cfg
     mentions err 'given twice'
-    expect 0 run "${toy[@]}" --threads 1 --threads 2 --events 3 --events 3
+    expect 0 run "${toy[@]}" --threads 1 --threads 2 --events 5 --events 3 --on-error skip \
+        --on-error stop
+    mentions out '^3 events'
 }
 
 sinks_of_a_chain() {
