@@ -105,6 +105,26 @@ static bool yields_to_input(Selection *selection, const Module *module)
     return stored(selection, module->label) && !is_users_choice(selection, module);
 }
 
+/* Whether an installed chain makes `label` as the source of a condition that the input replaces.
+ * The two would disagree, as its field map would with the input's uniform field. */
+static bool is_outranked(Selection *selection, const char *label)
+{
+    const Module *source = maker(selection, label);
+    if (!source || is_users_choice(selection, source)) {
+        return false;
+    }
+    for (guint m = 0; m < selection->graph->producers->len; m++) {
+        const Module *module = selection->graph->producers->pdata[m];
+        for (guint i = 0; module_makes_conditions(module) && i < module->inputs->len; i++) {
+            if (g_str_equal(wire_at(module->inputs, i)->label, label) &&
+                yields_to_input(selection, module)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 static bool can_run(Selection *selection, Module *module)
 {
     int known = GPOINTER_TO_INT(g_hash_table_lookup(selection->runnable, module));
@@ -187,8 +207,10 @@ static void need(Selection *selection, const char *label)
         return;
     }
     for (guint i = 0; i < module->inputs->len; i++) {
-        if (is_available(selection, wire_at(module->inputs, i))) {
-            need(selection, wire_at(module->inputs, i)->label);
+        const Wire *wire = wire_at(module->inputs, i);
+        if (is_available(selection, wire) &&
+            (is_essential(wire) || !is_outranked(selection, wire->label))) {
+            need(selection, wire->label);
         }
     }
     g_ptr_array_add(selection->order, module);

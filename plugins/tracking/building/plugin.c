@@ -18,6 +18,14 @@ static SgStatus prepare_field(Building *self, SgCall *call)
     }
     const SgFieldVector centre = sg_field_at(&self->grid, 0.0f, 0.0f, 0.0f);
     self->central_field = sg_vec3(centre.x, centre.y, centre.z);
+    /* The seeds were found in `field`, which may be a round value. */
+    const float tesla = self->field.rows.count == 1 ? self->field.tesla[0] : centre.z;
+    if (fabsf(tesla - centre.z) > 0.2f * fabsf(centre.z)) {
+        return sg_fail(call,
+                       "the `field` is %g T, but the `field_map` has %g T at the beam spot; make "
+                       "them agree, or set this module's field_map to \"\" to do without the map",
+                       (double)tesla, (double)centre.z);
+    }
     return centre.z != 0.0f
                ? SG_OK
                : sg_fail(call, "the field at the beam spot has no component along the beam");
