@@ -123,6 +123,7 @@ static Difference find_in_history(const Audit *audit, const Module *module, Sett
 /* What the product was made from may be made again only if that gives the same. */
 static SgStatus check_made_again(const Audit *audit)
 {
+    bool shares_a_module = false;
     for (guint i = 0; i < audit->graph->event_modules->len; i++) {
         const Module *module = audit->graph->event_modules->pdata[i];
         bool is_in_history;
@@ -137,6 +138,15 @@ static SgStatus check_made_again(const Audit *audit)
                 difference.place, module->label, difference.key, audit->product->label,
                 audit->product->label);
         }
+        shares_a_module |= is_in_history;
+    }
+    const char *rows_of = audit->product->schema.rows_of;
+    const Product *model = rows_of ? graph_find_product(audit->graph->products, rows_of) : NULL;
+    if (model && model->producer && !product_is_condition(model) && !shares_a_module) {
+        return error_set(audit->error, SG_INVALID,
+                         "the input's '%s' must match '%s' row for row, but this job makes '%s' "
+                         "anew, and the input does not say how its own were made",
+                         audit->product->label, rows_of, rows_of);
     }
     return SG_OK;
 }

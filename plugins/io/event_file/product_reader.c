@@ -220,6 +220,41 @@ static SgStatus offer(ProductReader *self, SgCall *call, const char *label, SgSc
     return sg_offer(call, label, &schema, NULL, self->view);
 }
 
+/* Whether the product `label` has as many rows as this one in every event. */
+static bool has_rows_of(ProductReader *self, SgCall *call, hid_t parent, const char *label)
+{
+    if (H5Lexists(parent, label, H5P_DEFAULT) <= 0) {
+        return false;
+    }
+    g_autofree char *name = g_strconcat(label, "/" OFFSETS_DATASET, NULL);
+    g_autofree char *root = g_path_get_dirname(self->place);
+    ColumnReader other;
+    bool is_same = column_reader_open(&other, call, parent, root, name, SG_UINT64) == SG_OK &&
+                   other.length == self->offsets.length;
+    for (uint64_t event = 0, own, theirs; is_same && event < other.length; event++) {
+        is_same = column_reader_read(&self->offsets, call, event, 1, &own) == SG_OK &&
+                  column_reader_read(&other, call, event, 1, &theirs) == SG_OK && own == theirs;
+    }
+    column_reader_close(&other);
+    return is_same;
+}
+
+/* Release 1.0 did not store `rows_of`. Without it, truth that was copied from file to file would be
+ * laid beside hits or tracks that are made anew. */
+static const char *infer_rows_of(ProductReader *self, SgCall *call, hid_t file, const char *schema)
+{
+    static const char *const matches[][2] = {
+        {"truth_links", "hits"},        {"truth_links", "digis"},     {"hit_mask", "hits"},
+        {"particle_hits", "particles"}, {"cluster_members", "digis"}, {"track_truth", "tracks"},
+    };
+    for (size_t k = 0; k < G_N_ELEMENTS(matches) && self->n_rows > 0; k++) {
+        if (g_str_equal(schema, matches[k][0]) && has_rows_of(self, call, file, matches[k][1])) {
+            return matches[k][1];
+        }
+    }
+    return NULL;
+}
+
 static SgStatus open_product(ProductReader *self, SgCall *call, hid_t parent, const char *label,
                              bool is_condition, uint64_t n_events)
 {
@@ -235,7 +270,13 @@ static SgStatus open_product(ProductReader *self, SgCall *call, hid_t parent, co
     }
     self->kind = schema.kind;
     if (open_offsets(self, call, group, is_condition ? 1 : n_events) != SG_OK ||
-        open_columns(self, call, group) != SG_OK || offer(self, call, label, schema) != SG_OK) {
+        open_columns(self, call, group) != SG_OK) {
+        return call->status;
+    }
+    if (!is_condition && !schema.rows_of && H5Aexists(parent, ACCOUNTS_ATTRIBUTE) == 0) {
+        schema.rows_of = infer_rows_of(self, call, parent, schema.name);
+    }
+    if (call->status != SG_OK || offer(self, call, label, schema) != SG_OK) {
         return call->status;
     }
     return is_condition ? fill(self, call, 0) : SG_OK;

@@ -1,0 +1,56 @@
+"""Stored products and conditions are not paired with others that do not match them."""
+
+import h5py
+import numpy as np
+import pytest
+import sagitta
+
+CPU = {"device": "cpu", "threads": 1}
+TRUTH = ["particles", "particles.collisions", "hit_truth", "hit_truth.seen"]
+CUT = {"clusters.charge_cut": [18000]}
+VALIDATE = {"validation.plugin": "validate"}
+
+
+def copy_without_accounts(folder, keep):
+    """As release 1.0 left a file that it made from another: nothing tells what made the truth."""
+    first, copy = folder / "first.h5", folder / "copy.h5"
+    light = {"particles.pileup": 2}
+    sagitta.Job("demo", events=2, set=light, keep=keep, output=first, **CPU).finish()
+    sagitta.Job("pixel", input=first, keep=keep, output=copy, **CPU).finish()
+    with h5py.File(copy, "r+") as file:
+        del file.attrs["accounts"]
+        for group in file.values():
+            group.attrs.pop("rows_of", None)
+    return copy
+
+
+def test_copied_truth_stays_with_its_hits(tmp_path):
+    copy = copy_without_accounts(tmp_path, ["digis", "hits", *TRUTH])
+    report = sagitta.Job("pixel", input=copy, set=VALIDATE, keep="validation", **CPU).finish()
+    assert report["tallies"]["validation/efficiency_high_pt"] > 0.9
+    for keep in (["validation"], ["hits", "hit_truth"]):
+        with pytest.raises(sagitta.UsageError, match="charge_cut of module 'clusters'"):
+            sagitta.Job("pixel", input=copy, set=VALIDATE | CUT, keep=keep, **CPU)
+
+
+def test_truth_of_unknown_hits_is_refused(tmp_path):
+    copy = copy_without_accounts(tmp_path, ["digis", *TRUTH])
+    with pytest.raises(sagitta.UsageError, match="'hit_truth' must match 'hits' row for row"):
+        sagitta.Job("pixel", input=copy, set=VALIDATE | CUT, keep="validation", **CPU)
+
+
+def test_stored_field_outranks_an_installed_map(sagitta_program, samples, tmp_path):
+    """The map of `trackml` has 2 T."""
+    chain, made = tmp_path / "3T.cfg", tmp_path / "3T.h5"
+    sagitta_program("adapt", "--input", samples / "trackml-small", "--field", 3, "--output", chain)
+    job = sagitta.Job(chain, events=1, set={"particles.pileup": 2}, output=made, **CPU)
+    (first,) = job
+    job = sagitta.Job("trackml", input=made, **CPU)
+    (again,) = job
+    assert "field_map" not in job.conditions
+    hardest = [np.sort(batch["tracks"]["pt"])[-20:] for batch in (first, again)]
+    assert np.median(hardest[1] / hardest[0]) == pytest.approx(1, abs=0.05)
+
+    own_field = {"field.plugin": "uniform_field", "field.tesla": 3}
+    with pytest.raises(sagitta.UsageError, match="`field` is 3 T, but the `field_map` has 1.99"):
+        sagitta.Job("trackml", input=made, set=own_field, **CPU)
