@@ -10,6 +10,9 @@
 
 #define USUAL_LONGEST_GAP 1000
 
+/* GeV. No beam has more, so a cell with more is in MeV or in ADC counts. */
+#define USUAL_MAX_ENERGY 7000.0f
+
 /* The distinct event numbers of a table, met in rising order. */
 typedef struct {
     uint64_t first, last, count;
@@ -105,6 +108,12 @@ static bool read_row(CaloTable *self)
         csv_reject(csv, self->cell_column, "%s has no cell %" PRIu64, self->cells_path, id);
     }
     row.energy = csv_float(csv, self->energy_column);
+    if (row.energy > USUAL_MAX_ENERGY && !csv_has_unit(csv, self->energy_column)) {
+        csv_reject(csv, self->energy_column,
+                   "%g GeV is more than a beam has; give the unit in the header, as "
+                   "\"energy (MeV)\" or \"energy (GeV)\"",
+                   (double)row.energy);
+    }
     if (csv_error(csv)) {
         defer_error(self, row.event);
     }

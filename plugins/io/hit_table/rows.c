@@ -4,8 +4,8 @@
 
 /* Errors and variances in place of var_x, under their usual names. */
 #define LIKE_VARIANCE(x, u)                                                                        \
-    "(sigma|sig|std|err|error|res|var|variance|cov)(local)?(" x "+|" u "+)|[ed]" x "|(local)?" x   \
-    "(sigma|err|error|variance)"
+    "(sigma|sig|std|err|error|res|var|variance|cov)2?(local)?(" x "+|" u "+)2?|[ed]" x "2?|s" x    \
+    "2|" x x "|(local)?" x "(sigma|err|error|variance)"
 
 void hit_table_find_columns(HitTable *self)
 {
@@ -143,4 +143,9 @@ void hit_table_read_row(HitTable *self, uint32_t row)
     hits->size_x[row] = (int16_t)integer_or(csv, columns->size[0], -INT16_MAX, INT16_MAX, 0);
     hits->size_y[row] = (int16_t)integer_or(csv, columns->size[1], -INT16_MAX, INT16_MAX, 0);
     hits->id[row] = integer_or(csv, columns->id, INT64_MIN, INT64_MAX, (int64_t)self->n_rows);
+    if (row > 0 && hits->id[row] == hits->id[0]) {
+        csv_reject(csv, columns->id,
+                   "the event's first hit has this id too; if another event begins here, number "
+                   "the events in a column named event");
+    }
 }

@@ -33,6 +33,7 @@ static void raise_error(Csv *csv, int column, bool is_row_error, const char *for
         return;
     }
     GString *message = g_string_new(csv->path);
+    const gsize path_length = message->len;
     if (csv->rows.line > 0) {
         g_string_append_printf(message, ", line %" PRIu64, csv->rows.line);
     }
@@ -41,6 +42,10 @@ static void raise_error(Csv *csv, int column, bool is_row_error, const char *for
     }
     g_string_append(message, ": ");
     g_string_append_vprintf(message, format, arguments);
+    if (strstr(message->str + path_length, CSV_LOST_LETTER)) {
+        g_string_append(message, "; " CSV_LOST_LETTER " stands for a character that is not UTF-8, "
+                                 "so save the table as CSV in UTF-8");
+    }
     csv->error = g_string_free(message, FALSE);
     csv->is_row_error = is_row_error;
 }

@@ -7,8 +7,9 @@
     "i?(run|lumi|lumiblock|luminosityblock|lumisection|ls|spill|file)(id|no|nr|num|number)?"
 #define EVENT_LIKE_NAMES                                                                           \
     ".*(event|evt|evnt).*|[in]?ev(id|no|nr|num)?|eid|" RUN_NAMES                                   \
-    "|i?(entry|frame|trig|trigger|l1a?|bx|bc|bunchcrossing|shot|shower)(id|no|nr|num|number|"      \
-    "index)?"
+    "|i?(entry|frame|trig|trigger|l1a?|bx|bc|(bunch)?crossing|orbit|shot|shower|batch|readout|"    \
+    "time(frame|slice))(id|no|nr|num|number|index)?|(collision|interaction)(id|no|nr|num|number|"  \
+    "index)"
 #define HOW_TO_IGNORE "remove it, or begin its name with \"ignored\""
 
 void csv_columns_init(CsvColumns *self, const CsvField *header, uint32_t count)
@@ -90,6 +91,30 @@ char *csv_columns_find(CsvColumns *self, const CsvWanted *wanted, int *found)
     return NULL;
 }
 
+/* Such as x and y, or px and pz. */
+static bool are_components(const CsvColumn *a, const CsvColumn *b)
+{
+    const size_t length = strlen(a->name.stem);
+    return length == strlen(b->name.stem) && g_str_equal(a->unit, b->unit) &&
+           strncmp(a->name.stem, b->name.stem, length - 1) == 0;
+}
+
+/* After "x (m)", a plain "y" may be in m too, or in the reader's unit. */
+static char *check_components(const CsvColumns *self, int *blamed)
+{
+    const CsvColumn *end = self->columns + self->count;
+    for (const CsvColumn *given = self->columns; given < end; given++) {
+        for (const CsvColumn *plain = self->columns; given->power != 0 && plain < end; plain++) {
+            if (!*plain->name.unit && are_components(given, plain)) {
+                *blamed = (int)(plain - self->columns);
+                return g_strdup_printf("the column %s has a unit, so give this one its unit too",
+                                       given->text);
+            }
+        }
+    }
+    return NULL;
+}
+
 char *csv_columns_check_unread(CsvColumns *self, int *blamed)
 {
     for (int column = 0; column < self->count; column++) {
@@ -116,7 +141,7 @@ char *csv_columns_check_unread(CsvColumns *self, int *blamed)
             g_array_append_val(self->labels, column);
         }
     }
-    return NULL;
+    return check_components(self, blamed);
 }
 
 static char *check_unit(const CsvColumns *self, CsvField field)

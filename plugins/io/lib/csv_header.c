@@ -12,6 +12,7 @@ typedef struct {
     uint32_t n_found;
     uint64_t line;
     const char *missing;
+    char garbled[CSV_MAX_NAME]; /* a name with a lost letter, which may be the missing one */
 } Candidate;
 
 static bool row_has_name(const CsvRows *rows, const char *text)
@@ -42,6 +43,13 @@ static bool row_is_header(const CsvRows *rows, const char *const *required, Cand
         }
     }
     if (row.n_found > best->n_found) {
+        for (const CsvField *field = rows->fields; field < rows->fields + rows->n_fields; field++) {
+            const int length = (int)(field->end - field->begin);
+            if (row.missing && length < CSV_MAX_NAME && !*row.garbled &&
+                g_strstr_len(field->begin, length, CSV_LOST_LETTER)) {
+                g_snprintf(row.garbled, sizeof row.garbled, "%.*s", length, field->begin);
+            }
+        }
         *best = row;
     }
     return !row.missing;
@@ -52,7 +60,8 @@ static bool refuse(CsvRows *rows, const char *const *required, Candidate best, G
     g_autofree char *names = g_strjoinv(", ", (char **)required);
     if (best.missing) {
         g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED,
-                    "the header has no column %s; the table needs %s", best.missing, names);
+                    "the header has no column %s%s%s; the table needs %s", best.missing,
+                    *best.garbled ? ", but has " : "", best.garbled, names);
     } else {
         g_set_error(
             error, G_FILE_ERROR, G_FILE_ERROR_FAILED,

@@ -6,6 +6,9 @@
 
 enum { CSV_MAX_NAME = 64 };
 
+/* What the decoder puts for a byte that is not UTF-8, such as a Windows code page's micro sign. */
+#define CSV_LOST_LETTER "\ufffd"
+
 /* Each is in lower case, without spaces or punctuation. "Var X (mm^2)" has the whole "varxmm2",
  * the stem "varx" and the unit "mm2"; so have "var_x_mm2" and "var_x / mm2". */
 typedef struct {

@@ -135,6 +135,11 @@ static void test_units(void)
 
     assert_refused("cell,x,y,z,n0\n1,1.8,0,0.5,2\n2,1.8,0.16,0.5,1\n", HITS,
                    "seems to be in metres");
+    assert_refused("cell,x (m),y,z\n1,1.8,0.16,0.5\n", HITS,
+                   "column y: the column x (m) has a unit");
+    assert_refused(CELLS, HITS "0,7,40000\n", "column energy: 40000 GeV is more than a beam has");
+    g_autoptr(TestEvents) huge = read_tables(CELLS, "cell,energy (GeV)\n7,40000\n", "");
+    g_assert_cmpfloat(clusters_of(huge, 0).energy[0], ==, 40000);
     for (const char *const *right =
              SG_NAMES("cell,x (m),y (m),z (m),n0\n1,1.8,0,0.05,2\n2,1.8,0.16,0.05,1\n",
                       "cell,x_cm,y_cm,z_cm,n0\n1,0,0,5,2\n2,0,0.1,5,1\n",

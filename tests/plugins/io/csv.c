@@ -108,6 +108,16 @@ static void test_units(void)
     }
 }
 
+static void test_units_in_a_code_page(void)
+{
+    for (const char *const *text = SG_NAMES("hit_id,x (\xb5m)\n7,1\n", "hit_id,x_\xb5m\n7,1\n");
+         *text; text++) {
+        g_autoptr(Csv) csv = open_text(*text);
+        csv_column(csv, "x", "cm");
+        assert_error(csv, ", line 1*x*\ufffdm*not UTF-8, so save the table as CSV in UTF-8");
+    }
+}
+
 static void test_unread_columns(void)
 {
     for (const char *const *name = SG_NAMES("charg", "cluster charge", "chrage", "charges", "ADC");
@@ -284,6 +294,7 @@ int main(int argc, char **argv)
     g_test_add_func("/csv/utf16", test_utf16);
     g_test_add_func("/csv/code-page", test_code_page);
     g_test_add_func("/csv/units", test_units);
+    g_test_add_func("/csv/units-in-a-code-page", test_units_in_a_code_page);
     g_test_add_func("/csv/unread-columns", test_unread_columns);
     g_test_add_func("/csv/gzip-members", test_gzip_members);
     g_test_add_func("/csv/long-table", test_long_table);

@@ -101,6 +101,11 @@ static void test_errors(void)
         {"module,x,y,z,var_x\n" BARREL_HIT ",0\n", ", line 2, column var_x: * above 0"},
         {"module,x,y,z,charge\n" BARREL_HIT ",-5\n", ", line 2, column charge: '-5'"},
         {"module,x,y,z,size_y\n" BARREL_HIT ",40000\n", ", line 2, column size_y: '40000'"},
+        {"module,x,y,z,hit_id\n" BARREL_HIT ",1\n" DISK_HIT ",2\n" BARREL_HIT ",1\n",
+         ", line 4, column hit_id: * if another event begins here"},
+        {"module,x,y,z,collision_id\n" BARREL_HIT ",1\n" DISK_HIT ",2\n",
+         ", line 3, column collision_id: * read as one event"},
+        {"module,x,y,z,err2_x\n" BARREL_HIT ",1\n", ", line 1, column err2_x: * looks like var_x"},
         {"module,x,y\n", ", line 1: the header has no column z"},
         {"", ": the file is empty"},
     };
