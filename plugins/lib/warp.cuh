@@ -78,14 +78,15 @@ static __device__ __forceinline__ uint32_t warp_claim(SgGpuBatch batch, SgRows r
     return __shfl_sync(SG_WHOLE_WARP, own_lane() == 0 ? sg_gpu_claim(batch, rows, count) : 0, 0);
 }
 
-/* In produce_gpu(): like sg_gpu_row_grid(), but once a batch has enough rows to fill a large GPU, a
- * thread gets up to `most_per_thread` of them. That spreads the cost of starting it. */
-static inline dim3 looping_grid(const SgCall *call, SgRows rows, uint32_t threads,
-                                uint32_t most_per_thread)
+/* In produce_gpu(): like sg_gpu_row_grid(), for blocks that take `rows_per_round` at a time. If a
+ * batch has more blocks than a large GPU runs at once, each gets up to `most_rounds` instead. That
+ * spreads the cost of starting a thread. */
+static inline dim3 looping_grid(const SgCall *call, SgRows rows, uint32_t rows_per_round,
+                                uint32_t most_rounds)
 {
-    const uint32_t per_thread = rows.capacity / (1u << 18) + 1;
+    const uint32_t rounds = rows.capacity / rows_per_round / 2048 + 1;
     return sg_gpu_row_grid(call, rows,
-                           threads * (per_thread < most_per_thread ? per_thread : most_per_thread));
+                           rows_per_round * (rounds < most_rounds ? rounds : most_rounds));
 }
 
 #endif

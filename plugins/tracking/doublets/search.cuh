@@ -13,7 +13,7 @@
 /* The entries of the lists have a lane in their lowest bits. Above it stands
  * - for a window: the pair of layers and the window's part; the lane is its inner hit's;
  * - for a candidate: the sorted outer hit; the lane is its window's;
- * - for a doublet: the sorted outer hit; the lane is its inner hit's. */
+ * - for a doublet: the outer hit's row; the lane is its inner hit's. */
 enum { LANE_BITS = 5, LANE_MASK = (1 << LANE_BITS) - 1 };
 
 /* What step 3 needs of a window: its inner hit, and the cuts that differ between pairs. */
@@ -174,7 +174,9 @@ static __device__ __forceinline__ uint32_t test_candidates(const Doublets *self,
 #pragma unroll 1
     for (uint32_t k = own_lane(), k_end = length + k; k < k_end; k += SG_WARP_SIZE) {
         const uint32_t candidate = lists->candidates[sg_minu(k, length - 1)];
-        const DoubletHit outer = event.sorted.hits[event.first_hit + (candidate >> LANE_BITS)];
+        const uint32_t hit = event.first_hit + (candidate >> LANE_BITS),
+                       row = event.sorted.row[hit];
+        const DoubletHit outer = event.sorted.hits[hit];
         const WindowCuts window = lists->cuts[candidate & LANE_MASK];
         LayerPair pair = self->common_cuts;
         pair.azimuth_max2 = window.azimuth_max2;
@@ -186,7 +188,7 @@ static __device__ __forceinline__ uint32_t test_candidates(const Doublets *self,
         const bool passes = (k < length) & is_doublet(&pair, CUT_ALL_SIZES, window.inner, outer);
         const uint32_t place = warp_append(&end, passes);
         if (passes) {
-            doublets[place] = (candidate & ~LANE_MASK) | window.inner_lane;
+            doublets[place] = row << LANE_BITS | window.inner_lane;
         }
     }
     return end;
