@@ -67,14 +67,28 @@ static SgStatus prepare_starts(Ntuplets *self, SgCall *call)
     return call->status;
 }
 
-/* A typical radial length of a doublet, from the modules' mean distance to the beam. */
-static float usual_dr(const SgGeometryIn *geometry)
+static bool is_in_a_start(const Ntuplets *self, uint32_t layer)
 {
-    float sum = 0;
-    for (uint32_t m = 0; m < geometry->rows.count; m++) {
-        sum += radius_of(geometry->x[m], geometry->y[m]);
+    const StartSettings *starts = self->starts.values;
+    bool is_named = self->starts.count == 0;
+    for (uint32_t i = 0; i < self->starts.count; i++) {
+        is_named |= (uint32_t)starts[i].inner == layer || (uint32_t)starts[i].outer == layer;
     }
-    return sg_clampf(0.4f * sum / (float)geometry->rows.count, 0.1f, 1e3f);
+    return is_named;
+}
+
+/* A typical radial length of a doublet, from how far the layers in use are from the beam. */
+static float usual_dr(const Ntuplets *self)
+{
+    const SgGeometryIn *geometry = &self->geometry;
+    float sum = 0, count = 0;
+    for (uint32_t m = 0; m < geometry->rows.count; m++) {
+        if (is_in_a_start(self, geometry->layer[m])) {
+            sum += radius_of(geometry->x[m], geometry->y[m]);
+            count++;
+        }
+    }
+    return sg_clampf(0.36f * sum / count, 0.1f, 1e3f);
 }
 
 static SgStatus prepare(void *module, SgCall *call)
@@ -89,7 +103,7 @@ static SgStatus prepare(void *module, SgCall *call)
     }
     const float curvature = SG_GEV_PER_TESLA_CM * self->field.tesla[0] / self->pt_min;
     self->curvature2_max = curvature * curvature;
-    self->usual_dr = usual_dr(&self->geometry);
+    self->usual_dr = usual_dr(self);
     return prepare_starts(self, call);
 }
 
