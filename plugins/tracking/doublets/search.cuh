@@ -1,4 +1,4 @@
-/* The GPU's search for doublets. A warp takes a group of 32 inner hits. Hits differ in their number
+/* The GPU's search for doublets. A warp takes up to 32 inner hits. Hits differ in their number
  * of windows, and windows in their number of hits, so the warp shares out its work afresh for each
  * of three steps:
  *
@@ -94,12 +94,12 @@ typedef struct {
 
 /* Also fills the lane's `cuts`. A window that does not exist is empty. */
 static __device__ __forceinline__ OpenWindow open_window(const Doublets *self, Event event,
-                                                         uint32_t group, uint32_t entry,
+                                                         uint32_t first_inner, uint32_t entry,
                                                          bool exists, WindowCuts *cuts)
 {
     const uint32_t inner_lane = entry & LANE_MASK, part = entry >> LANE_BITS & 1;
     const LayerPair pair = self->layer_pairs[entry >> (LANE_BITS + 1)];
-    DoubletHit inner = event.sorted.hits[event.first_hit + group * GROUP_HITS + inner_lane];
+    DoubletHit inner = event.sorted.hits[event.first_hit + first_inner + inner_lane];
     const Window window =
         window_part(bins_of_event(self, event.sorted), &pair, inner.azimuth, part);
     inner.azimuth = window.inner_azimuth;

@@ -53,11 +53,6 @@ static __device__ uint32_t first_group(const Doublets *self)
     return sg_gpu_first(self->hits.rows) / GROUP_HITS + sg_gpu_event();
 }
 
-static size_t room_for_groups(const Doublets *self, const SgCall *call)
-{
-    return self->hits.rows.capacity / GROUP_HITS + call->gpu.n_events + SPARE_GROUPS;
-}
-
 /* Whole numbers that are ordered like the floats, and back. */
 static __device__ uint32_t ordered_bits(float value)
 {
@@ -213,7 +208,8 @@ static bool sort_hits(const Doublets *self, SgCall *call, SortedHits *sorted)
     sorted->hits = SG_SCRATCH(call, DoubletHit, n_hits);
     sorted->row = SG_SCRATCH(call, uint32_t, n_hits);
     sorted->layer = SG_SCRATCH(call, uint16_t, n_hits);
-    sorted->up_to_cot = SG_SCRATCH(call, uint32_t, room_for_groups(self, call) * COT_BINS);
+    sorted->up_to_cot = SG_SCRATCH(
+        call, uint32_t, (n_hits / GROUP_HITS + call->gpu.n_events + SPARE_GROUPS) * COT_BINS);
     if (call->status != SG_OK) {
         return false;
     }

@@ -258,7 +258,7 @@ SG_METHOD(ntuplets_gpu)
               scratch.connecting);
     SG_LAUNCH(describe_doublets, looping_grid(call, self->doublets.rows, 4 * THREADS, 2), THREADS,
               call, *self, scratch.connecting, sg_gpu_error(call, DOUBLETS_SCATTERED));
-    SG_LAUNCH(connect, looping_grid(call, self->doublets.rows, 4 * CONNECT_THREADS, 12),
+    SG_LAUNCH(connect, looping_grid(call, self->doublets.rows, 4 * CONNECT_THREADS, 6),
               CONNECT_THREADS, call, *self, scratch.connecting);
     SG_LAUNCH(count_nodes, sg_gpu_event_grid(call), 1024, call, *self, scratch);
     SG_LAUNCH(make_nodes, sg_gpu_row_grid(call, self->doublets.rows, 8 * THREADS), THREADS, call,

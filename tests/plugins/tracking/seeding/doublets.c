@@ -363,8 +363,9 @@ static void test_on_the_shortfalls(SgDevice device)
                 cases, G_N_ELEMENTS(cases), device);
 }
 
-/* Each inner hit has a window of two parts in each of nine layers, and all their hits pass. */
-static void test_many_windows(SgDevice device)
+/* Each inner hit has a window of two parts in each of nine layers, and all their hits pass. The
+ * bystanders are in no window. */
+static void check_many_windows(SgDevice device, uint32_t n_bystanders)
 {
     enum { PER_LAYER = 40 };
     g_autoptr(TestEvents) input = new_layers(0);
@@ -379,14 +380,26 @@ static void test_many_windows(SgDevice device)
             g_string_append_printf(module, "{ inner = 0; outer = %u; dphi_max = 0.05; },", layer);
         }
     }
+    const uint32_t n_hits = hits->len;
+    for (uint32_t k = 0; k < n_bystanders; k++) {
+        const Hit hit = hit_at(N_LAYERS - 1, 12, 1 + 4.0 * k / n_bystanders, 0);
+        g_array_append_val(hits, hit);
+    }
     add_hits(input, hits);
     g_autofree char *chain = patatrack_chain(g_string_append(module, "); };")->str, "\"doublets\"");
     g_autoptr(TestEvents) result = test_run(chain, input, device);
     VIEW(SgDoublets, doublets, result, "doublets", 0);
-    g_autofree bool *is_found = new_matrix(&doublets, hits->len);
-    for (uint32_t at = 0; at < hits->len * hits->len; at++) {
-        g_assert_true(is_found[at] == (at / hits->len < PER_LAYER && at % hits->len >= PER_LAYER));
+    g_autofree bool *is_found = new_matrix(&doublets, n_hits);
+    for (uint32_t at = 0; at < n_hits * n_hits; at++) {
+        g_assert_true(is_found[at] == (at / n_hits < PER_LAYER && at % n_hits >= PER_LAYER));
     }
+}
+
+/* The GPU shares out the hits of a large batch differently. */
+static void test_many_windows(SgDevice device)
+{
+    check_many_windows(device, 0);
+    check_many_windows(device, 1 << 16);
 }
 
 /* Hits on the diagonals are exactly 16384 units of azimuth apart. */
