@@ -5,7 +5,7 @@
 #include "cli/cli.h"
 
 /* Prints how a product came about, after a comma, or nothing if the accounts do not tell. */
-void print_account(const char *accounts, const char *label);
+void print_account(const char *text, const char *label);
 /* Says where a job overrules its input, or holds a stored product against a setting. */
 void say_overruled(const SgReport *report);
 

@@ -1,5 +1,7 @@
 """Stored products and conditions are not paired with others that do not match them."""
 
+import shutil
+
 import h5py
 import numpy as np
 import pytest
@@ -54,3 +56,24 @@ def test_stored_field_outranks_an_installed_map(sagitta_program, samples, tmp_pa
     own_field = {"field.plugin": "uniform_field", "field.tesla": 3}
     with pytest.raises(sagitta.UsageError, match="`field` is 3 T, but the `field_map` has 1.99"):
         sagitta.Job("trackml", input=made, set=own_field, **CPU)
+
+
+def test_field_of_a_later_input_counts(tmp_path):
+    light = {"events": 1, "keep": "hits", **CPU}
+    files = {tesla: tmp_path / f"{tesla}.h5" for tesla in (3.8112, 2)}
+    for tesla, path in files.items():
+        settings = {"particles.pileup": 1, "field.tesla": tesla, "pixel_sensors.hall_mobility": 0}
+        sagitta.Job("demo", set=settings, output=path, **light).finish()
+    usual, weak = files.values()
+    bare, in_gauss = (shutil.copy(usual, tmp_path / name) for name in ("bare.h5", "gauss.h5"))
+    with h5py.File(bare, "r+") as file:
+        del file["conditions/field"]
+    with h5py.File(in_gauss, "r+") as file:
+        file["conditions/field/tesla"].attrs["unit"] = "kG"
+
+    assert sagitta.Job("pixel", input=[bare, usual], **CPU).finish()["events"] == 2
+    with pytest.raises(sagitta.UsageError, match="the first input has no 'field'"):
+        sagitta.Job("pixel", input=[bare, weak], **CPU)
+    sagitta.Job("pixel", input=[bare, weak], set={"field.tesla": 2}, **CPU).finish()
+    with pytest.raises(sagitta.UsageError, match="differ in 'field'"):
+        sagitta.Job("pixel", input=[usual, in_gauss], **CPU)

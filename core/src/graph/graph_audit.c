@@ -246,6 +246,30 @@ static SgStatus check_read(Graph *graph, const GPtrArray *offered, const Product
     return is_wrong ? error->status : SG_OK;
 }
 
+/* Only the first input gives conditions. An installed chain's default for one that it lacks must
+ * not overrule a later input's. */
+static SgStatus check_later_inputs(Graph *graph, const GPtrArray *offered, const Product *made,
+                                   SgError *error)
+{
+    if (!made->condition[HOST] || graph_find_product(offered, made->label) ||
+        module_is_set_by_user(made->producer)) {
+        return SG_OK;
+    }
+    g_autofree char *now = condition_content(made);
+    g_autoptr(GPtrArray) ids =
+        account_history(graph->accounts, made->label, HISTORY_OF_RECONSTRUCTION);
+    for (guint i = 0; i < ids->len; i++) {
+        g_autofree char *content = account_get(graph->accounts, ids->pdata[i], "content");
+        if (content && !g_str_equal(content, now)) {
+            return error_set(error, SG_INVALID,
+                             "the first input has no '%s', and a later one has another than the "
+                             "chain; run them separately",
+                             made->label);
+        }
+    }
+    return SG_OK;
+}
+
 static void add_made(Graph *graph, const GPtrArray *offered, const Product *product)
 {
     const Product *stored = graph_find_product(offered, product->label);
@@ -276,9 +300,14 @@ SgStatus graph_audit(Graph *graph, const GPtrArray *offered, SgError *error)
         }
     }
     for (guint i = 0; i < graph->own_products->len; i++) {
-        if (((const Product *)graph->own_products->pdata[i])->producer) {
-            add_made(graph, offered, graph->own_products->pdata[i]);
+        const Product *product = graph->own_products->pdata[i];
+        if (!product->producer) {
+            continue;
         }
+        if (check_later_inputs(graph, offered, product, error)) {
+            return error->status;
+        }
+        add_made(graph, offered, product);
     }
     return SG_OK;
 }

@@ -80,12 +80,7 @@ static bool reuse(Selection *selection, const char *label, ReadReason reason)
 /* Whether the user set anything in a module, or in one that makes its conditions. */
 static bool is_users_choice(Selection *selection, const Module *module)
 {
-    bool is_chosen = false;
-    for (guint i = 0; i < module->settings->children->len; i++) {
-        const Setting *setting = module->settings->children->pdata[i];
-        is_chosen |=
-            setting->origin != FROM_INSTALLED_CHAIN && !g_str_equal(setting->name, "device");
-    }
+    bool is_chosen = module_is_set_by_user(module);
     for (guint i = 0; !is_chosen && i < module->inputs->len; i++) {
         const Module *source = maker(selection, wire_at(module->inputs, i)->label);
         is_chosen = source && is_users_choice(selection, source);

@@ -232,3 +232,14 @@ SgStatus module_blame(const Module *module, SgError *error)
     return error_prefix(error, "module '%s' (plugin %s): ", module->label,
                         module->plugin->table.name);
 }
+
+bool module_is_set_by_user(const Module *module)
+{
+    for (guint i = 0; i < module->settings->children->len; i++) {
+        const Setting *setting = module->settings->children->pdata[i];
+        if (setting->origin != FROM_INSTALLED_CHAIN && !g_str_equal(setting->name, "device")) {
+            return true;
+        }
+    }
+    return false;
+}

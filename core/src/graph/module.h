@@ -64,6 +64,8 @@ static inline bool module_makes_conditions(const Module *module)
     return module->plugin->table.outputs[0].schema->kind == SG_CONDITION;
 }
 
+/* Whether any of its settings, apart from the device, is not an installed chain's. */
+bool module_is_set_by_user(const Module *module);
 /* Copies the struct of the module's side to `state`, of state_size bytes, for one thread's use. */
 void module_instantiate(const Module *module, void *state);
 /* Points the lists of inputs in `state` at the views that follow it. */

@@ -209,8 +209,7 @@ Binding *binding_new(Product *product, const SgSchema *schema, const char *const
                       sg_type_name(found->type));
             return NULL;
         }
-        if (wanted.unit && *wanted.unit && found->unit && *found->unit &&
-            !g_str_equal(wanted.unit, found->unit)) {
+        if (column_units_differ(&wanted, found)) {
             error_set(error, SG_INVALID,
                       "it reads column %s in %s, but in '%s' its unit is %s; convert it first",
                       wanted.name, wanted.unit, product->label, found->unit);

@@ -73,4 +73,10 @@ static inline bool product_is_condition(const Product *product)
 Binding *binding_new(Product *product, const SgSchema *schema, const char *const *columns,
                      const char *const *optional_columns, SgError *error);
 
+/* A column that names no unit agrees with any. */
+static inline bool column_units_differ(const SgColumn *a, const SgColumn *b)
+{
+    return a->unit && *a->unit && b->unit && *b->unit && !g_str_equal(a->unit, b->unit);
+}
+
 #endif

@@ -257,6 +257,7 @@ bool table_equal(const Table *a, const Table *b)
         const Array *layout = &product->arrays[c];
         const int32_t other = product_find_column(b->product, product->columns[c].name);
         if (other < 0 || b->product->columns[other].type != product->columns[c].type ||
+            column_units_differ(&b->product->columns[other], &product->columns[c]) ||
             b->product->arrays[other].extent != layout->extent ||
             memcmp(table_event_array(a, c, 0), table_event_array(b, (uint32_t)other, 0),
                    (size_t)table_rows(a, layout->extent) * layout->element_size) != 0) {
