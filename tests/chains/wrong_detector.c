@@ -60,7 +60,7 @@ static void test_hole_in_a_disk(void)
 {
     assert_refused(
         "ntuplets = { hole_test = true; starts = (\n { inner = 0; outer = 1; hole = 4; } ); };",
-        "needs a barrel layer, and layer 4 is none");
+        "needs a barrel layer, but layer 4 is not one");
 }
 
 int main(int argc, char **argv)
