@@ -86,7 +86,7 @@ static const SgParam params[] = {
              .help = "Mixture: and it lies this many widths of a track from the larger one"),
     SG_PARAM(Vertices, halo_size_min, .value = 200, .min = 0, .max = 1e9,
              .help = "Mixture: a vertex with more tracks has a halo of fake and misplaced ones"),
-    SG_PARAM(Vertices, halo_share, .value = 0.15, .min = 0, .max = 1000,
+    SG_PARAM(Vertices, halo_share, .value = 0.06, .min = 0, .max = 1000,
              .help =
                  "Mixture: a halo's density is this times the further tracks, over the distance"),
     SG_PARAM(Vertices, tracks_min, .value = 2, .min = 1, .max = INT32_MAX,

@@ -122,6 +122,21 @@ static void test_halo(SgDevice device)
     g_assert_cmpfloat_with_epsilon(vertices.z[1], -3.0f, 0.005f);
 }
 
+static void test_small_beside_huge(SgDevice device)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(17);
+    g_autoptr(GArray) tracks = new_tracks();
+    for (int k = 0; k < 3020; k++) {
+        add_track(tracks,
+                  (Track){.z = (k < 20 ? 0.3 : 0) + 0.005 * random_normal(random), .error = 0.005});
+    }
+    g_autoptr(TestEvents) result =
+        find_in_tracks((Track *)tracks->data, tracks->len, device, MIXTURE "error_floor = 0.002;");
+    const SgVerticesIn vertices = vertices_in(result, 0);
+    g_assert_cmpuint(vertices.rows.count, ==, 2);
+    g_assert_cmpfloat_with_epsilon(vertices.z[1], 0.3f, 0.004f);
+}
+
 /* Hard tracks from a decay just beside the collision must not take its place. */
 static void test_decay_beside_collision(SgDevice device)
 {
@@ -246,5 +261,6 @@ int main(int argc, char **argv)
     test_add_on_both_devices("/vertices/mixture/pulls", test_pulls);
     test_add_on_both_devices("/vertices/mixture/crowded", test_crowded);
     test_add_on_both_devices("/vertices/mixture/many-seeds", test_many_seeds);
+    test_add_on_both_devices("/vertices/mixture/small-beside-huge", test_small_beside_huge);
     return g_test_run();
 }
