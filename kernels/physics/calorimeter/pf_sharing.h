@@ -54,13 +54,13 @@ typedef struct {
     float reach_at_seed; /* of a hit there, if no other cluster made it smaller */
 } SgPfBounds;
 
-/* The cluster has at least its seed's energy, and no cluster has more than `most_energy`. */
-SG_INLINE SgPfBounds sg_pf_bounds(SgVec3 seed, float drift, float seed_energy, float most_energy)
+/* The cluster has at least its seed's energy, and no cluster has more than `topo_energy`. */
+SG_INLINE SgPfBounds sg_pf_bounds(SgVec3 seed, float drift, float seed_energy, float topo_energy)
 {
     const float rounding = 1e-3f * (1.0f + drift) + 1e-6f * sg_vec3_length(seed);
     const float most = drift + rounding, per_ln2 = 1.44269504f;
     const SgPfBounds bounds = {seed, most,
-                               SG_PF_NEGLIGIBLE + per_ln2 * sg_logf(most_energy / seed_energy) +
+                               SG_PF_NEGLIGIBLE + per_ln2 * sg_logf(topo_energy / seed_energy) +
                                    3.5f * most * most};
     return bounds;
 }
@@ -142,9 +142,12 @@ SG_INLINE float sg_pf_weight(float energy, float threshold)
 /* The weight of a share of it, which is less by ln(1 + the other claims / this one). */
 SG_INLINE double sg_pf_shared_weight(float whole_weight, float strength, SgPfClaims claims)
 {
-    const float others = (claims.rest + (claims.largest - strength)) / strength;
-    const float rounded = 1.0f + others;
-    const float loss = sg_logf(rounded) + (others - (rounded - 1.0f)) / rounded;
+    /* A GPU is many times slower to divide 0, so a sole claim gets rivals too small to matter. */
+    const float others =
+        sg_maxf(claims.rest + (claims.largest - strength), 1e-20f * strength) / strength;
+    /* What rounding takes from the sum matters only near 1, where 1 / sum is about 2 - sum. */
+    const float sum = 1.0f + others;
+    const float loss = sg_logf(sum) + (others - (sum - 1.0f)) * sg_maxf(2.0f - sum, 0.0f);
     return (double)whole_weight - (double)sg_minf(loss, whole_weight);
 }
 

@@ -5,7 +5,7 @@
 
 /* On false, return call->status, here and below. */
 static bool write_lone(PfClusters *self, SgCall *call, const PfEvent *event, PfSpan span,
-                       uint32_t k)
+                       uint32_t k, uint32_t *cells)
 {
     const uint32_t row = span.first_seed + k;
     const PfLone lone =
@@ -17,7 +17,10 @@ static bool write_lone(PfClusters *self, SgCall *call, const PfEvent *event, PfS
     }
     out->n_cells[row] = lone.n_cells;
     pf_write_cluster(self, row, span, lone.cell, lone.offset, lone.energy);
-    pf_list_lone(self, event, span, &lone, out->cells + start, out->fractions + start);
+    pf_list_lone(self, event, span, &lone, cells, out->fractions + start);
+    for (uint32_t item = 0; item < lone.n_cells; item++) {
+        out->cells[start + item] = self->calo_cells.id[cells[item]];
+    }
     return true;
 }
 
@@ -29,7 +32,7 @@ static bool write_shared(PfClusters *self, SgCall *call, const PfEvent *event, T
     for (uint32_t k = 0; k < span.n_seeds; k++) {
         n_cells[k] = 1;
     }
-    share_hits(topo, COUNT, n_cells, NULL);
+    share_hits(self, topo, COUNT, n_cells);
     move_clusters(self, topo, SG_PF_LEAST_FINAL_FRACTION);
     uint64_t end = out->items.count;
     for (uint32_t k = 0; k < span.n_seeds; k++) {
@@ -46,7 +49,7 @@ static bool write_shared(PfClusters *self, SgCall *call, const PfEvent *event, T
         out->cells[topo->next_item[k]] = self->calo_cells.id[cell];
         out->fractions[topo->next_item[k]++] = 1.0f;
     }
-    share_hits(topo, LIST, topo->next_item, out);
+    share_hits(self, topo, LIST, topo->next_item);
     return true;
 }
 
@@ -65,7 +68,7 @@ static bool cluster_topo(PfClusters *self, SgCall *call, const PfEvent *event, T
     }
     bool has_room = true;
     for (uint32_t k = 0; has_room && k < topo->span.n_seeds; k++) {
-        has_room = write_lone(self, call, event, topo->span, k);
+        has_room = write_lone(self, call, event, topo->span, k, topo->cell);
     }
     return has_room;
 }

@@ -28,7 +28,39 @@ static SgStatus keep_hits(const PfClusters *self, SgCall *call, const PfEvent *e
     for (uint32_t row = 0; row < input->rows.count; row++) {
         pf_keep_hit(self, event, input->cell[row], input->energy[row]);
     }
+    event->energy[*n_hits] = 0.0f;
     return SG_OK;
+}
+
+/* Fills `is_seed` and `root`, as parents. A parent is lower than its child, so one step up finds
+ * the root if the hits take turns from the lowest. On false, return call->status. */
+static bool link_hits(const PfClusters *self, SgCall *call, const PfEvent *event, uint32_t n_hits)
+{
+    size_t room = 0, n_links = 0;
+    for (uint32_t hit = 0; hit < n_hits; hit++) {
+        room += self->calo_cells.n_neighbours[event->cell[hit]];
+    }
+    uint32_t *others = SG_SCRATCH(call, uint32_t, room), *owners = SG_SCRATCH(call, uint32_t, room);
+    if (call->status != SG_OK) {
+        return false;
+    }
+    for (uint32_t hit = 0; hit < n_hits; hit++) {
+        const uint32_t count = pf_link_hit(self, event, n_hits, hit, others + n_links);
+        event->root[hit] = event->root[event->root[hit]];
+        for (size_t k = 0; k <= count; k += SG_PADDING_ROWS) {
+#pragma omp simd
+            for (size_t lane = 0; lane < SG_PADDING_ROWS; lane++) {
+                owners[n_links + k + lane] = hit;
+            }
+        }
+        n_links += count;
+    }
+    /* The first links leave few trees to be joined. */
+    uint32_t *root = event->root;
+    for (size_t link = 0; link < n_links; link++) {
+        sg_join(root, root[root[owners[link]]], root[root[others[link]]]);
+    }
+    return true;
 }
 
 static void group_hits(const PfEvent *event, uint32_t n_hits)
@@ -36,7 +68,7 @@ static void group_hits(const PfEvent *event, uint32_t n_hits)
     memset(event->first_seed, 0, (n_hits + 1) * sizeof *event->first_seed);
     memset(event->first_other, 0, (n_hits + 1) * sizeof *event->first_other);
     for (uint32_t hit = 0; hit < n_hits; hit++) {
-        const uint32_t root = event->root[hit];
+        const uint32_t root = event->root[hit] = event->root[event->root[hit]];
         event->rank[hit] = (event->is_seed[hit] ? event->first_seed : event->first_other)[root]++;
     }
     team_scan(event->first_seed, n_hits + 1);
@@ -56,7 +88,9 @@ __attribute__((noinline)) static SgStatus build_event(const PfClusters *self, Sg
     }
     const PfClusters module = *self;
     const PfEvent arrays = *event;
-    pf_find_topos(&module, &arrays, *n_hits);
+    if (!link_hits(&module, call, &arrays, *n_hits)) {
+        return call->status;
+    }
     group_hits(&arrays, *n_hits);
     return SG_OK;
 }

@@ -14,7 +14,7 @@ typedef struct {
 /* A copy of the hit at one side of each of the seeds that are stored together. */
 typedef struct {
     PfPoints at;
-    float reach[PF_SEEDS];
+    float reach[PF_SEEDS], threshold[PF_SEEDS];
 } SideHits;
 
 /* It has room for the event's largest topo. */
@@ -31,7 +31,7 @@ typedef struct {
     /* By other hit. */
     float *x, *y, *z, *reach, *energy, *threshold;
     float *largest, *rest, *normaliser;
-    int64_t *id;
+    uint32_t *cell;
     /* The clusters that may reach each vector of hits. */
     uint32_t *nearby;
     size_t *first_nearby, nearby_room;
@@ -61,7 +61,7 @@ static Topo allocate_topo(SgCall *call, size_t n_seeds, size_t n_others)
         .largest = SG_SCRATCH(call, float, n_others),
         .rest = SG_SCRATCH(call, float, n_others),
         .normaliser = SG_SCRATCH(call, float, n_others),
-        .id = SG_SCRATCH(call, int64_t, n_others),
+        .cell = SG_SCRATCH(call, uint32_t, n_others + 1),
         .first_nearby = SG_SCRATCH(call, size_t, n_others / SG_LANES + 2),
         .claims = SG_SCRATCH(call, Claims, n_seeds),
     };
@@ -78,22 +78,23 @@ SG_INLINE SgPfCentre centre_of(const Topo *topo, size_t k)
                         topo->centre_energy[k]};
 }
 
-SG_INLINE float energy_of(const Topo *topo, size_t k)
+SG_INLINE float total_of(const float *parts)
 {
-    const float *parts = topo->parts[k];
     float halves[PF_PARTS / 2];
 #pragma omp simd
     for (size_t p = 0; p < PF_PARTS / 2; p++) {
         halves[p] = parts[p] + parts[p + PF_PARTS / 2];
     }
-    return topo->seeds[k / PF_SEEDS].energy[k % PF_SEEDS] +
-           ((halves[0] + halves[2]) + (halves[1] + halves[3]));
+    return (halves[0] + halves[2]) + (halves[1] + halves[3]);
 }
 
-/* Returns the largest energy. */
-static float load_others(const PfClusters *self, const PfEvent *event, const Topo *topo)
+SG_INLINE float energy_of(const Topo *topo, size_t k)
 {
-    float most_energy = 0.0f;
+    return topo->seeds[k / PF_SEEDS].energy[k % PF_SEEDS] + total_of(topo->parts[k]);
+}
+
+static void load_others(const PfClusters *self, const PfEvent *event, const Topo *topo)
+{
     for (uint32_t other = 0; other < topo->span.n_others; other++) {
         const uint32_t hit = event->others[topo->span.first_other + other], cell = event->cell[hit];
         const SgVec3 at = pf_cell_at(self, topo->origin, cell);
@@ -103,8 +104,7 @@ static float load_others(const PfClusters *self, const PfEvent *event, const Top
         topo->reach[other] = SG_PF_REACH;
         topo->energy[other] = event->energy[hit];
         topo->threshold[other] = self->threshold[cell];
-        topo->id[other] = self->calo_cells.id[cell];
-        most_energy = sg_maxf(most_energy, event->energy[hit]);
+        topo->cell[other] = cell;
     }
     /* Spare lanes hold a hit that no claim reaches. */
     SG_FOR_LANES (lane) {
@@ -113,7 +113,6 @@ static float load_others(const PfClusters *self, const PfEvent *event, const Top
             topo->threshold[spare] = 0.0f;
         topo->reach[spare] = -INFINITY;
     }
-    return most_energy;
 }
 
 static void find_reaches(const Topo *given)
@@ -137,9 +136,10 @@ __attribute__((noinline)) static void load_topo(const PfClusters *self, const Pf
 {
     const PfSpan span = topo->span;
     topo->origin = pf_origin(self, event, span);
-    float most_energy = load_others(self, event, topo);
-    for (uint32_t k = 0; k < span.n_seeds; k++) {
-        most_energy = sg_maxf(most_energy, event->energy[event->seeds[span.first_seed + k]]);
+    load_others(self, event, topo);
+    float parts[PF_PARTS];
+    for (uint32_t part = 0; part < PF_PARTS; part++) {
+        parts[part] = pf_energy_part(event, span, part);
     }
     /* Spare lanes hold a seed without weight, which never moves. */
     memset(&topo->seeds[span.n_seeds / PF_SEEDS], 0, sizeof *topo->seeds);
@@ -147,17 +147,17 @@ __attribute__((noinline)) static void load_topo(const PfClusters *self, const Pf
     memset(topo->centre_energy + span.n_seeds, 0, SG_LANES * sizeof *topo->centre_energy);
     memset(topo->parts, 0, span.n_seeds * sizeof *topo->parts);
     for (uint32_t k = 0; k < span.n_seeds; k++) {
-        topo->bounds[k] = pf_load_seed(self, event, span, k, most_energy,
+        topo->bounds[k] = pf_load_seed(self, event, span, k, total_of(parts),
                                        &topo->seeds[k / PF_SEEDS], k % PF_SEEDS);
     }
     find_reaches(topo);
     for (uint32_t k = 0; k < span.n_seeds; k++) {
         for (uint32_t side = 0; side < SG_CALO_MAX_SIDES; side++) {
-            const SgPfHit hit =
-                hit_of(topo, topo->seeds[k / PF_SEEDS].sides[side].other[k % PF_SEEDS]);
+            const uint32_t other = topo->seeds[k / PF_SEEDS].sides[side].other[k % PF_SEEDS];
             SideHits *copies = &topo->side_hits[k / PF_SEEDS][side];
-            pf_set_point(&copies->at, k % PF_SEEDS, hit.at);
-            copies->reach[k % PF_SEEDS] = hit.reach;
+            pf_set_point(&copies->at, k % PF_SEEDS, hit_of(topo, other).at);
+            copies->reach[k % PF_SEEDS] = topo->reach[other];
+            copies->threshold[k % PF_SEEDS] = topo->threshold[other];
         }
     }
 }
@@ -231,8 +231,8 @@ typedef enum {
     LIST,  /* only store them, at the item in `items`, which moves on */
 } Purpose;
 
-SG_INLINE void share_hits(const Topo *given, Purpose purpose, uint32_t *items,
-                          const SgPfClusters *out)
+SG_INLINE void share_hits(const PfClusters *self, const Topo *given, Purpose purpose,
+                          uint32_t *items)
 {
     const Topo topo = *given;
     memset(topo.parts, 0, topo.span.n_seeds * sizeof *topo.parts);
@@ -265,11 +265,20 @@ SG_INLINE void share_hits(const Topo *given, Purpose purpose, uint32_t *items,
             }
             for (uint32_t kept = purpose == LIST ? sg_lanes_mask(is_kept) : 0; kept;
                  kept &= kept - 1) {
-                out->cells[items[k]] = topo.id[first + (size_t)__builtin_ctz(kept)];
-                out->fractions[items[k]++] = fractions[__builtin_ctz(kept)];
+                self->pf_clusters.cells[items[k]] =
+                    self->calo_cells.id[topo.cell[first + (size_t)__builtin_ctz(kept)]];
+                self->pf_clusters.fractions[items[k]++] = fractions[__builtin_ctz(kept)];
             }
         }
     }
+}
+
+SG_INLINE double side_weight(SgPfCentre centre, const PfSides *sides, const SideHits *hits,
+                             size_t slot, SgPfClaims claims, float least)
+{
+    const SgPfHit hit = {pf_point(&hits->at, slot), hits->reach[slot]};
+    return pf_side_weight(sides->weight[slot], sg_pf_claim(centre, hit), claims,
+                          sg_pf_normaliser(claims, hits->threshold[slot]), least);
 }
 
 /* Returns whether a cluster has moved far enough to ask for another pass. */
@@ -286,17 +295,18 @@ __attribute__((noinline)) static bool move_clusters(const PfClusters *self, cons
         for (size_t side = 0; side < SG_CALO_MAX_SIDES; side++) {
             const PfSides *sides = &seeds->sides[side];
             const SideHits *hits = &topo.side_hits[first / PF_SEEDS][side];
-            float largest[SG_LANES], rest[SG_LANES], normaliser[SG_LANES];
-            sg_lanes_gather(largest, topo.largest, sides->other + slot, sizeof(float));
-            sg_lanes_gather(rest, topo.rest, sides->other + slot, sizeof(float));
-            sg_lanes_gather(normaliser, topo.normaliser, sides->other + slot, sizeof(float));
+            float largest[SG_LANES], rest[SG_LANES];
+            if (topo.span.n_others <= SG_LANES) {
+                sg_lanes_permute(largest, topo.largest, sides->other + slot);
+                sg_lanes_permute(rest, topo.rest, sides->other + slot);
+            } else {
+                sg_lanes_gather(largest, topo.largest, sides->other + slot, sizeof(float));
+                sg_lanes_gather(rest, topo.rest, sides->other + slot, sizeof(float));
+            }
             SG_FOR_LANES (lane) {
-                const SgPfClaim claim = sg_pf_claim(
-                    centre_of(&topo, first + lane),
-                    (SgPfHit){pf_point(&hits->at, slot + lane), hits->reach[slot + lane]});
-                weights[side][lane] = pf_side_weight(sides->weight[slot + lane], claim,
-                                                     (SgPfClaims){largest[lane], rest[lane]},
-                                                     normaliser[lane], least);
+                weights[side][lane] =
+                    side_weight(centre_of(&topo, first + lane), sides, hits, slot + lane,
+                                (SgPfClaims){largest[lane], rest[lane]}, least);
             }
         }
         int32_t verdicts[SG_LANES];
@@ -333,7 +343,7 @@ __attribute__((noinline)) static bool run_pass(const PfClusters *self, const Top
     for (size_t k = 0; k < topo.span.n_seeds; k++) {
         topo.centre_energy[k] = energy_of(&topo, k);
     }
-    share_hits(&topo, PASS, NULL, NULL);
+    share_hits(self, &topo, PASS, NULL);
     return move_clusters(self, given, SG_PF_LEAST_WEIGHTED_FRACTION);
 }
 

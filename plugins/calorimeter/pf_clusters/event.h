@@ -14,7 +14,7 @@ typedef struct {
     uint32_t *lit, *lit_before; /* by word */
     /* By hit. */
     uint32_t *cell;
-    float *energy;
+    float *energy; /* and 0 after the last, for a cell without a hit */
     uint8_t *is_seed;
     uint32_t *root; /* the lowest hit of its topo */
     uint32_t *rank; /* among the seeds, or the others, of its topo */
@@ -98,50 +98,27 @@ SG_INLINE SgVec3 pf_position(const PfClusters *self, uint32_t cell)
 }
 
 /* Marks a seed, and makes the lowest of the hit and its neighbours its parent. Equal neighbours are
- * both seeds. */
-SG_INLINE void pf_link_hit(const PfClusters *self, const PfEvent *event, uint32_t hit)
+ * both seeds. Returns the number of neighbouring hits, and lists them in `others` unless NULL. */
+SG_INLINE uint32_t pf_link_hit(const PfClusters *self, const PfEvent *event, uint32_t n_hits,
+                               uint32_t hit, uint32_t *others)
 {
     const uint32_t cell = event->cell[hit], *neighbours = pf_neighbours(self, cell);
-    uint32_t lowest = hit, n = 0;
+    const uint32_t n_sides = self->calo_cells.n_sides[cell],
+                   n_neighbours = self->calo_cells.n_neighbours[cell];
+    uint32_t lowest = hit, count = 0;
     float most = event->energy[hit];
-    for (; n < self->calo_cells.n_sides[cell]; n++) {
+    for (uint32_t n = 0; n < n_neighbours; n++) {
         const uint32_t other = pf_hit_in(event, neighbours[n]);
         lowest = sg_minu(lowest, other);
-        most = sg_maxf(most, event->energy[other == SG_NONE ? hit : other]);
-    }
-    for (; n < self->calo_cells.n_neighbours[cell]; n++) {
-        lowest = sg_minu(lowest, pf_hit_in(event, neighbours[n]));
+        most = sg_maxf(most, event->energy[sg_minu(other | -(uint32_t)(n >= n_sides), n_hits)]);
+        if (others) {
+            others[count] = other;
+        }
+        count += other != SG_NONE;
     }
     event->is_seed[hit] = (most == event->energy[hit]) & (most > self->seed_threshold[cell]);
     event->root[hit] = lowest;
-}
-
-/* Whether another thread reads a hit's old parent or its root, it reaches the same root. */
-SG_METHOD_INLINE void pf_point_at_roots(const PfEvent *event, uint32_t n_hits)
-{
-    team_wait();
-    FOR_EACH (hit, n_hits) {
-        event->root[hit] = sg_root_of(event->root, event->root[event->root[hit]]);
-    }
-    team_wait();
-}
-
-/* Fills `is_seed` and `root`. The first links leave few trees to be joined. */
-SG_METHOD_INLINE void pf_find_topos(const PfClusters *self, const PfEvent *event, uint32_t n_hits)
-{
-    FOR_EACH (hit, n_hits) {
-        pf_link_hit(self, event, hit);
-    }
-    pf_point_at_roots(event, n_hits);
-    FOR_EACH (hit, n_hits) {
-        const uint32_t cell = event->cell[hit], *neighbours = pf_neighbours(self, cell);
-        for (uint32_t n = 0, count = self->calo_cells.n_neighbours[cell]; n < count; n++) {
-            const uint32_t other = pf_hit_in(event, neighbours[n]);
-            const uint32_t *root = event->root;
-            sg_join(event->root, root[root[hit]], root[root[other == SG_NONE ? hit : other]]);
-        }
-    }
-    pf_point_at_roots(event, n_hits);
+    return count;
 }
 
 /* Empty for a hit that is not a root. */

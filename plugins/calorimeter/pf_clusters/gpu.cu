@@ -8,18 +8,26 @@ typedef enum {
     SEEDS_ONLY, /* a thread, and no passes */
     ONE_SEED,   /* a thread */
     SMALL,      /* a warp, in shared memory */
-    LARGE,      /* a block, in shared memory */
+    MEDIUM,     /* a block, in shared memory */
+    LARGE,      /* likewise, but these start first, so that the blocks end together */
     UNBOUNDED,  /* a larger block, in global memory */
     N_SIZES
 } Size;
 
+#ifndef LT
+#define LT 256
+#endif
+#ifndef UT
+#define UT 512
+#endif
 enum {
     SMALL_SEEDS = 8,
     SMALL_OTHERS = 64,
-    LARGE_SEEDS = 128,
-    LARGE_OTHERS = 512,
-    LARGE_THREADS = 128,
-    UNBOUNDED_THREADS = 512,
+    SMALL_LINES = 48,
+    MEDIUM_LINES = 72,
+    LARGE_LINES = 350,
+    LARGE_THREADS = LT,
+    UNBOUNDED_THREADS = UT,
     EVENT_THREADS = 512,
     ROW_THREADS = 128,
 };
@@ -34,13 +42,12 @@ typedef struct {
     Task *tasks;       /* by size, each with room for a task per cluster */
     uint32_t *n_tasks; /* by size */
     PfSeeds *seeds;    /* by cluster */
-    SgRows nearby_rows;
-    uint32_t *nearby;
-    Topo unbounded; /* arrays for those topos, in place of shared memory */
+    SgRows line_rows;
+    Line *lines;
     /* The lists, in no order. */
     SgRows listed;
     uint32_t *first_listed; /* by cluster */
-    int64_t *cells;
+    uint32_t *cells;
     float *fractions;
 } Work;
 
@@ -52,7 +59,8 @@ static __device__ __forceinline__ Size size_of(PfSpan span)
     return span.n_others == 0                                             ? SEEDS_ONLY
            : span.n_seeds == 1                                            ? ONE_SEED
            : span.n_seeds <= SMALL_SEEDS && span.n_others <= SMALL_OTHERS ? SMALL
-           : span.n_seeds <= LARGE_SEEDS && span.n_others <= LARGE_OTHERS ? LARGE
+           : lines_for(span) <= MEDIUM_LINES                              ? MEDIUM
+           : lines_for(span) <= LARGE_LINES                               ? LARGE
                                                                           : UNBOUNDED;
 }
 
@@ -68,7 +76,7 @@ static __global__ void __launch_bounds__(EVENT_THREADS) find_topos(PARAMETERS, R
     }
     const PfEvent event = event_in(&self, work.events, sg_gpu_event());
     const uint32_t n_hits = keep_hits(batch, &self, &event, refusals);
-    pf_find_topos(&self, &event, n_hits);
+    link_hits(&self, &event, n_hits);
     const uint32_t n_seeds = group_hits(&event, n_hits);
     SG_GPU_FOR_ROWS (root, n_hits) {
         const Task task = {sg_gpu_event(), pf_span(&event, root)};
@@ -138,95 +146,88 @@ static __global__ void cluster_one_seed(PARAMETERS)
     }
 }
 
-/* Called by the whole block, with the topo's arrays set. */
+/* Called by the whole block, with memory for the topo's arrays. */
 static __device__ __forceinline__ void cluster_shared(SgGpuBatch batch, const PfClusters *self,
-                                                      const Work *work, Task task, Topo *topo)
+                                                      const Work *work, Task task, Line *arrays,
+                                                      uint32_t n_shared_lines)
 {
     const PfEvent event = event_in(self, work->events, task.event);
-    topo->span = task.span;
-    topo->first_row = first_row(self, task);
-    topo->seeds = work->seeds;
-    topo->nearby = work->nearby;
-    load_topo(self, &event, topo);
-    if (!list_nearby(batch, work->nearby_rows, topo)) {
+    const Memory memory = {arrays, n_shared_lines, work->lines, work->line_rows};
+    Topo topo = {task.span, {}, first_row(self, task), work->seeds, n_shared_lines == 0};
+    lay_out(&topo, arrays);
+    load_topo(self, &event, &topo);
+    if (!list_nearby(batch, &topo, &memory)) {
         return;
     }
     int32_t n_passes = 1;
-    while (run_pass(self, topo) && n_passes < self->max_passes) {
+    while (run_pass(self, &topo, &memory) && n_passes < self->max_passes) {
         n_passes++;
     }
-    sum_energies(topo, true, self->pf_clusters.n_cells + topo->first_row);
+    sum_energies(&topo, &memory, true, self->pf_clusters.n_cells + topo.first_row);
     __syncthreads();
     FOR_EACH (k, task.span.n_seeds) {
-        const uint32_t row = topo->first_row + k;
-        move_cluster(self, topo, k, SG_PF_LEAST_FINAL_FRACTION);
-        pf_write_cluster(self, row, task.span, event.cell[event.seeds[task.span.first_seed + k]],
-                         pf_offset(&topo->seeds[row / PF_SEEDS], row % PF_SEEDS),
-                         topo->energies[k]);
-        claim_list(batch, self, work, row, self->pf_clusters.n_cells[row]);
+        const uint32_t row = topo.first_row + k,
+                       cell = event.cell[event.seeds[task.span.first_seed + k]];
+        const uint32_t first = claim_list(batch, self, work, row, self->pf_clusters.n_cells[row]);
+        move_cluster(self, &topo, k, SG_PF_LEAST_FINAL_FRACTION);
+        pf_write_cluster(self, row, task.span, cell,
+                         pf_offset(&topo.seeds[row / PF_SEEDS], row % PF_SEEDS), topo.energies[k]);
+        if (first != SG_NONE) {
+            work->cells[first] = cell;
+            work->fractions[first] = 1.0f;
+        }
     }
     __syncthreads();
     FOR_EACH_BY_WARP (k, task.span.n_seeds) {
-        const uint32_t first = work->first_listed[topo->first_row + k];
+        const uint32_t first = work->first_listed[topo.first_row + k];
         if (first != SG_NONE) {
-            list_fractions(self, &event, topo, k, work->cells + first, work->fractions + first);
+            list_fractions(&topo, k, work->cells + first, work->fractions + first);
         }
     }
     __syncthreads();
 }
 
-/* Defines a kernel for topos whose arrays fit in shared memory. */
-#define CLUSTER_IN_SHARED(name, size, threads, most_seeds, most_others)                            \
-    static __global__ void __launch_bounds__(threads, 1024 / (threads)*7 / 8) name(PARAMETERS)     \
-    {                                                                                              \
-        __shared__ SgPfCentre centres[most_seeds];                                                 \
-        __shared__ SgPfBounds bounds[most_seeds];                                                  \
-        __shared__ float energies[most_seeds], thresholds[most_others];                            \
-        __shared__ Nearby hits_near[(most_seeds)*PF_PARTS], clusters_near[most_others];            \
-        __shared__ SgPfHit hits[most_others];                                                      \
-        __shared__ HitShares shares[most_others];                                                  \
-        __shared__ Box boxes[(most_others) / SG_WARP_SIZE];                                        \
-        cluster_queue(batch, &self, &work, size,                                                   \
-                      {centres, bounds, energies, hits_near, hits, shares, thresholds,             \
-                       clusters_near, boxes});                                                     \
-    }
-
-static __device__ __forceinline__ void cluster_queue(SgGpuBatch batch, const PfClusters *self,
-                                                     const Work *work, Size size, Topo topo)
+static __global__ void __launch_bounds__(SG_WARP_SIZE, 28) cluster_small(PARAMETERS)
 {
+    __shared__ Line lines[SMALL_LINES];
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    for (uint32_t place = blockIdx.x; place < work->n_tasks[size]; place += gridDim.x) {
-        cluster_shared(batch, self, work, queue(self, work, size)[place], &topo);
+    for (uint32_t place = blockIdx.x; place < work.n_tasks[SMALL]; place += gridDim.x) {
+        cluster_shared(batch, &self, &work, queue(&self, &work, SMALL)[place], lines, SMALL_LINES);
     }
 }
 
-CLUSTER_IN_SHARED(cluster_small, SMALL, SG_WARP_SIZE, SMALL_SEEDS, SMALL_OTHERS)
-CLUSTER_IN_SHARED(cluster_large, LARGE, LARGE_THREADS, LARGE_SEEDS, LARGE_OTHERS)
-
-static __global__ void __launch_bounds__(UNBOUNDED_THREADS) cluster_unbounded(PARAMETERS)
+static __global__ void __launch_bounds__(LARGE_THREADS, LT > 200 ? 4 : 5) cluster_large(PARAMETERS)
 {
+    __shared__ Line lines[LARGE_LINES];
+    if (sg_gpu_stopped(batch)) {
+        return;
+    }
+    const uint32_t n_large = work.n_tasks[LARGE];
+    for (uint32_t place = blockIdx.x; place < n_large + work.n_tasks[MEDIUM]; place += gridDim.x) {
+        const Task task = place < n_large ? queue(&self, &work, LARGE)[place]
+                                          : queue(&self, &work, MEDIUM)[place - n_large];
+        cluster_shared(batch, &self, &work, task, lines, LARGE_LINES);
+    }
+}
+
+static __global__ void __launch_bounds__(UNBOUNDED_THREADS, 1024 / UT) cluster_unbounded(PARAMETERS)
+{
+    __shared__ uint32_t first_line;
     if (sg_gpu_stopped(batch)) {
         return;
     }
     for (uint32_t place = blockIdx.x; place < work.n_tasks[UNBOUNDED]; place += gridDim.x) {
         const Task task = queue(&self, &work, UNBOUNDED)[place];
-        const size_t row = first_row(&self, task);
-        const size_t hit = self.calo_hits.rows.offsets[task.event] + task.span.first_other;
-        const Topo *all = &work.unbounded;
-        /* A topo's last tile may be partly empty; adding the row makes room for its box. */
-        Topo topo = {all->centres + row,
-                     all->bounds + row,
-                     all->energies + row,
-                     all->hits_near + row * PF_PARTS,
-                     all->hits + hit,
-                     all->shares + hit,
-                     all->thresholds + hit,
-                     all->clusters_near + hit,
-                     all->boxes + hit / SG_WARP_SIZE + row,
-                     true};
-        cluster_shared(batch, &self, &work, task, &topo);
+        if (threadIdx.x == 0) {
+            first_line = sg_gpu_claim(batch, work.line_rows, lines_for(task.span));
+        }
+        __syncthreads();
+        if (first_line == SG_NONE) {
+            return;
+        }
+        cluster_shared(batch, &self, &work, task, work.lines + first_line, 0);
     }
 }
 
@@ -243,7 +244,7 @@ static __global__ void order_lists(PARAMETERS)
         const uint32_t from = work.first_listed[row];
         const uint32_t to = sg_gpu_first(out->items) + out->first_item[row];
         for (uint32_t i = place % LANES_PER_LIST; i < out->n_cells[row]; i += LANES_PER_LIST) {
-            out->cells[to + i] = work.cells[from + i];
+            out->cells[to + i] = self.calo_cells.id[work.cells[from + i]];
             out->fractions[to + i] = work.fractions[from + i];
         }
     }
@@ -259,20 +260,11 @@ static Work allocate_work(const PfClusters *self, SgCall *call, size_t n_words)
     work.tasks = SG_SCRATCH(call, Task, N_SIZES * n_clusters);
     work.n_tasks = SG_SCRATCH(call, uint32_t, N_SIZES);
     work.seeds = SG_SCRATCH(call, PfSeeds, n_clusters / PF_SEEDS + 1);
-    work.nearby_rows = sg_gpu_scratch_rows(call);
-    work.nearby = SG_SCRATCH(call, uint32_t, (size_t)work.nearby_rows.capacity * SG_WARP_SIZE);
-    work.unbounded = {SG_SCRATCH(call, SgPfCentre, n_clusters),
-                      SG_SCRATCH(call, SgPfBounds, n_clusters),
-                      SG_SCRATCH(call, float, n_clusters),
-                      SG_SCRATCH(call, Nearby, n_clusters * PF_PARTS),
-                      SG_SCRATCH(call, SgPfHit, n_hits),
-                      SG_SCRATCH(call, HitShares, n_hits),
-                      SG_SCRATCH(call, float, n_hits),
-                      SG_SCRATCH(call, Nearby, n_hits),
-                      SG_SCRATCH(call, Box, n_hits / SG_WARP_SIZE + n_clusters)};
+    work.line_rows = sg_gpu_scratch_rows(call);
+    work.lines = SG_SCRATCH(call, Line, work.line_rows.capacity);
     work.listed = sg_gpu_scratch_rows(call);
     work.first_listed = SG_SCRATCH(call, uint32_t, n_clusters);
-    work.cells = SG_SCRATCH(call, int64_t, work.listed.capacity);
+    work.cells = SG_SCRATCH(call, uint32_t, work.listed.capacity);
     work.fractions = SG_SCRATCH(call, float, work.listed.capacity);
     return work;
 }
@@ -297,7 +289,7 @@ SG_METHOD(pf_clusters_gpu)
     sg_gpu_fill_bytes(call, work.events.lit, 0, n_words * sizeof *work.events.lit);
     sg_gpu_fill_bytes(call, work.n_tasks, 0, N_SIZES * sizeof *work.n_tasks);
     SG_LAUNCH(find_topos, sg_gpu_event_grid(call), EVENT_THREADS, call, *self, work, refusals);
-    SG_LAUNCH(cluster_unbounded, block_for_each(self, 1024), UNBOUNDED_THREADS, call, *self, work);
+    SG_LAUNCH(cluster_unbounded, block_for_each(self, 2048), UNBOUNDED_THREADS, call, *self, work);
     SG_LAUNCH(cluster_large, block_for_each(self, 48), LARGE_THREADS, call, *self, work);
     SG_LAUNCH(cluster_small, block_for_each(self, 12), SG_WARP_SIZE, call, *self, work);
     const dim3 thread_for_each = block_for_each(self, 4 * ROW_THREADS);

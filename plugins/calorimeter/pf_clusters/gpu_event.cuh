@@ -49,8 +49,39 @@ static __device__ __forceinline__ uint32_t keep_hits(SgGpuBatch batch, const PfC
     SG_GPU_FOR_ROWS (row, n_rows) {
         pf_keep_hit(self, event, cells[row], energies[row]);
     }
+    if (threadIdx.x == 0) {
+        event->energy[n_hits] = 0.0f;
+    }
     __syncthreads();
     return n_hits;
+}
+
+/* Whether another thread reads a hit's old parent or its root, it reaches the same root. */
+static __device__ __forceinline__ void point_at_roots(const PfEvent *event, uint32_t n_hits)
+{
+    __syncthreads();
+    FOR_EACH (hit, n_hits) {
+        event->root[hit] = sg_root_of(event->root, hit);
+    }
+    __syncthreads();
+}
+
+/* Fills `is_seed` and `root`. The first links leave few trees to be joined. */
+static __device__ __forceinline__ void link_hits(const PfClusters *self, const PfEvent *event,
+                                                 uint32_t n_hits)
+{
+    FOR_EACH (hit, n_hits) {
+        pf_link_hit(self, event, n_hits, hit, NULL);
+    }
+    point_at_roots(event, n_hits);
+    FOR_EACH (hit, n_hits) {
+        const uint32_t cell = event->cell[hit], *neighbours = pf_neighbours(self, cell);
+        for (uint32_t n = 0, count = self->calo_cells.n_neighbours[cell]; n < count; n++) {
+            const uint32_t other = pf_hit_in(event, neighbours[n]);
+            sg_join(event->root, event->root[hit], event->root[other == SG_NONE ? hit : other]);
+        }
+    }
+    point_at_roots(event, n_hits);
 }
 
 /* One warp counts the hits of each topo in their order, which gives each its rank. */

@@ -4,42 +4,16 @@
 #ifndef PLUGINS_CALORIMETER_PF_CLUSTERS_GPU_SHARING_CUH
 #define PLUGINS_CALORIMETER_PF_CLUSTERS_GPU_SHARING_CUH
 
-#include "plugins/calorimeter/pf_clusters/gpu_topo.cuh"
+#include "plugins/calorimeter/pf_clusters/gpu_nearby.cuh"
 
-/* Goes through a list two entries at a time, with the next two already on their way. */
-typedef struct {
-    const uint32_t *at;
-    uint2 next;
-    int32_t left; /* below 0 if the second entry of the latest two is only a copy */
-} Reader;
-
-static __device__ __forceinline__ void read_ahead(const Topo *topo, Reader *reader)
-{
-    reader->next = topo->is_wide ? *(const uint2 *)reader->at : make_uint2(*reader->at, 0);
-    reader->at += topo->is_wide ? 2 * SG_WARP_SIZE : SG_WARP_SIZE;
-}
-
-static __device__ __forceinline__ Reader start_reading(const Topo *topo, Nearby list)
-{
-    Reader reader = {pair_of(topo, list, 0), {0, 0}, (int32_t)list.count};
-    read_ahead(topo, &reader);
-    return reader;
-}
-
-static __device__ __forceinline__ uint2 read_two(const Topo *topo, Reader *reader)
-{
-    const uint2 words = reader->next;
-    read_ahead(topo, reader);
-    reader->left -= 2;
-    return topo->is_wide ? words : make_uint2(words.x & 0xffff, words.x >> 16);
-}
-
-static __device__ __forceinline__ void sum_claims(const Topo *topo, uint32_t other)
+static __device__ __forceinline__ void sum_claims(const Topo *topo, const Memory *memory,
+                                                  uint32_t other)
 {
     const SgPfHit hit = topo->hits[other];
     SgPfClaims claims = {0.0f, 0.0f};
 #pragma unroll 1
-    for (Reader reader = start_reading(topo, topo->clusters_near[other]); reader.left > 0;) {
+    for (Reader reader = start_reading(topo, memory, topo->clusters_near[other]);
+         reader.left > 0;) {
         const uint2 k = read_two(topo, &reader);
         const float first = sg_pf_claim(topo->centres[k.x], hit).strength;
         const float second = sg_pf_claim(topo->centres[k.y], hit).strength;
@@ -58,8 +32,8 @@ static __device__ __forceinline__ float fraction_of(const Topo *topo, SgPfCentre
 }
 
 /* The final sum takes only the fractions that are kept, and counts them in `n_cells`. */
-static __device__ __forceinline__ void sum_energies(const Topo *topo, bool is_final,
-                                                    uint32_t *n_cells)
+static __device__ __forceinline__ void sum_energies(const Topo *topo, const Memory *memory,
+                                                    bool is_final, uint32_t *n_cells)
 {
     FOR_WHOLE_WARPS (index, topo->span.n_seeds * PF_PARTS) {
         const uint32_t k = min(index / PF_PARTS, topo->span.n_seeds - 1), row = topo->first_row + k;
@@ -69,7 +43,8 @@ static __device__ __forceinline__ void sum_energies(const Topo *topo, bool is_fi
         float energy = 0.0f;
         uint32_t count = 0;
 #pragma unroll 1
-        for (Reader reader = start_reading(topo, topo->hits_near[k * PF_PARTS + index % PF_PARTS]);
+        for (Reader reader =
+                 start_reading(topo, memory, topo->hits_near[k * PF_PARTS + index % PF_PARTS]);
              exists && reader.left > 0;) {
             const uint2 other = read_two(topo, &reader);
             const float first = fraction_of(topo, centre, other.x),
@@ -81,9 +56,9 @@ static __device__ __forceinline__ void sum_energies(const Topo *topo, bool is_fi
             energy += (has_second ? second : 0.0f) * topo->shares[other.y].energy;
             count += has_first + has_second;
         }
-        for (int half = PF_PARTS / 2; half > 0; half /= 2) {
-            energy += __shfl_xor_sync(SG_WHOLE_WARP, energy, half);
-            count += is_final ? __shfl_xor_sync(SG_WHOLE_WARP, count, half) : 0;
+        energy = total_of(energy);
+        for (int half = PF_PARTS / 2; is_final && half > 0; half /= 2) {
+            count += __shfl_xor_sync(SG_WHOLE_WARP, count, half);
         }
         if (exists && index % PF_PARTS == 0) {
             topo->energies[k] = own_energy + energy;
@@ -113,7 +88,8 @@ static __device__ __forceinline__ bool move_cluster(const PfClusters *self, cons
 }
 
 /* Returns whether another is needed. */
-static __device__ __forceinline__ bool run_pass(const PfClusters *self, const Topo *topo)
+static __device__ __forceinline__ bool run_pass(const PfClusters *self, const Topo *topo,
+                                                const Memory *memory)
 {
     FOR_EACH (k, topo->span.n_seeds) {
         const uint32_t row = topo->first_row + k;
@@ -123,10 +99,10 @@ static __device__ __forceinline__ bool run_pass(const PfClusters *self, const To
     }
     __syncthreads();
     FOR_EACH (other, topo->span.n_others) {
-        sum_claims(topo, other);
+        sum_claims(topo, memory, other);
     }
     __syncthreads();
-    sum_energies(topo, false, NULL);
+    sum_energies(topo, memory, false, NULL);
     bool has_moved = false;
     FOR_EACH (k, topo->span.n_seeds) {
         has_moved |= move_cluster(self, topo, k, SG_PF_LEAST_WEIGHTED_FRACTION);
@@ -134,28 +110,21 @@ static __device__ __forceinline__ bool run_pass(const PfClusters *self, const To
     return __syncthreads_or(has_moved) != 0;
 }
 
-/* Called by a whole warp. */
-static __device__ __forceinline__ void list_fractions(const PfClusters *self, const PfEvent *event,
-                                                      const Topo *topo, uint32_t k, int64_t *cells,
+/* Called by a whole warp. Lists the cluster's cells after its seed. */
+static __device__ __forceinline__ void list_fractions(const Topo *topo, uint32_t k, uint32_t *cells,
                                                       float *fractions)
 {
-    const PfSpan span = topo->span;
-    if (own_lane() == 0) {
-        cells[0] = self->calo_cells.id[event->cell[event->seeds[span.first_seed + k]]];
-        fractions[0] = 1.0f;
-    }
+    const SgPfCentre centre = topo->centres[k];
     uint32_t n_cells = 1;
-    FOR_PASSING (tile, tile_count(topo), may_reach_tile(topo, k, tile)) {
+    FOR_PASSING (tile, topo, tile_count(topo->span), may_reach_tile(topo, k, tile)) {
         const uint32_t other = tile * SG_WARP_SIZE + own_lane();
-        const float fraction = fraction_of(topo, topo->centres[k], min(other, span.n_others - 1));
-        const bool is_kept = other < span.n_others && fraction > SG_PF_LEAST_FINAL_FRACTION;
-        const uint32_t kept = __ballot_sync(SG_WHOLE_WARP, is_kept);
+        const float fraction = fraction_of(topo, centre, min(other, topo->span.n_others - 1));
+        const bool is_kept = other < topo->span.n_others && fraction > SG_PF_LEAST_FINAL_FRACTION;
+        const uint32_t place = warp_append(&n_cells, is_kept);
         if (is_kept) {
-            cells[n_cells + lanes_before(kept)] =
-                self->calo_cells.id[pf_other_cell(event, span, other)];
-            fractions[n_cells + lanes_before(kept)] = fraction;
+            cells[place] = topo->cells[other];
+            fractions[place] = fraction;
         }
-        n_cells += __popc(kept);
     }
 }
 

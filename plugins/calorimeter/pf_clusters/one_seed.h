@@ -68,16 +68,16 @@ SG_INLINE PfLone pf_lone_cluster(const PfClusters *self, const PfEvent *event, P
     return lone;
 }
 
-/* Writes the cluster's n_cells entries. */
+/* Writes the cluster's n_cells entries, with the cells' rows. */
 SG_INLINE void pf_list_lone(const PfClusters *self, const PfEvent *event, PfSpan span,
-                            const PfLone *lone, int64_t *cells, float *fractions)
+                            const PfLone *lone, uint32_t *cells, float *fractions)
 {
-    *cells++ = self->calo_cells.id[lone->cell];
+    *cells++ = lone->cell;
     *fractions++ = 1.0f;
     for (uint32_t other = 0; other < span.n_others; other++) {
         const uint32_t cell = pf_other_cell(event, span, other);
         if (pf_lone_takes(self, lone, cell)) {
-            *cells++ = self->calo_cells.id[cell];
+            *cells++ = cell;
             *fractions++ = 1.0f;
         }
     }

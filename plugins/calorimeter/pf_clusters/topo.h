@@ -84,9 +84,46 @@ SG_INLINE uint32_t pf_hit_at_side(const PfClusters *self, const PfEvent *event, 
     return counts ? hit : SG_NONE;
 }
 
-/* Loads seed k into a slot. No hit of the topo has more than `most_energy`. */
+/* How far the cluster can get from its seed, in cm. It is farthest with all of some sides' weights,
+ * and none of the others'. */
+SG_INLINE float pf_most_drift(const PfSeeds *seeds, size_t slot)
+{
+    enum { N_CHOICES = 1 << SG_CALO_MAX_SIDES };
+    float squares[N_CHOICES], most = 0.0f;
+    for (uint32_t choice = 0; choice < N_CHOICES; choice++) {
+        SgVec3 moment = {0.0f, 0.0f, 0.0f};
+        float total = seeds->weight[slot] + 1e-15f;
+        for (uint32_t side = 0; side < SG_CALO_MAX_SIDES; side++) {
+            const float weight =
+                (float)(int32_t)((choice & 1u << side) != 0) * seeds->sides[side].weight[slot];
+            moment = sg_pf_minus(
+                moment, sg_vec3_scale(pf_point(&seeds->sides[side].from_seed, slot), weight));
+            total += weight;
+        }
+        squares[choice] = sg_pf_square(sg_vec3_scale(moment, 1.0f / total));
+    }
+    for (uint32_t choice = 0; choice < N_CHOICES; choice++) {
+        most = sg_maxf(most, squares[choice]);
+    }
+    return sqrtf(most);
+}
+
+/* One part of the energy of all the topo's hits. */
+SG_INLINE float pf_energy_part(const PfEvent *event, PfSpan span, uint32_t part)
+{
+    float sum = 0.0f;
+    for (uint32_t k = part; k < span.n_seeds; k += PF_PARTS) {
+        sum += event->energy[event->seeds[span.first_seed + k]];
+    }
+    for (uint32_t other = part; other < span.n_others; other += PF_PARTS) {
+        sum += event->energy[event->others[span.first_other + other]];
+    }
+    return sum;
+}
+
+/* Loads seed k into a slot. */
 SG_INLINE SgPfBounds pf_load_seed(const PfClusters *self, const PfEvent *event, PfSpan span,
-                                  uint32_t k, float most_energy, PfSeeds *seeds, size_t slot)
+                                  uint32_t k, float topo_energy, PfSeeds *seeds, size_t slot)
 {
     const uint32_t seed = event->seeds[span.first_seed + k], cell = event->cell[seed];
     const SgVec3 position = pf_position(self, cell);
@@ -94,7 +131,6 @@ SG_INLINE SgPfBounds pf_load_seed(const PfClusters *self, const PfEvent *event, 
     pf_set_point(&seeds->position, slot, position);
     seeds->energy[slot] = event->energy[seed];
     seeds->weight[slot] = sg_pf_weight(event->energy[seed], self->threshold[cell]);
-    float side_weights = 0.0f, farthest = 0.0f;
     for (uint32_t side = 0; side < SG_CALO_MAX_SIDES; side++) {
         const uint32_t hit = pf_hit_at_side(self, event, cell, side);
         const uint32_t side_cell = hit == SG_NONE ? cell : event->cell[hit];
@@ -104,13 +140,10 @@ SG_INLINE SgPfBounds pf_load_seed(const PfClusters *self, const PfEvent *event, 
         pf_set_point(&sides->from_seed, slot, from_seed);
         sides->weight[slot] =
             hit == SG_NONE ? 0.0f : sg_pf_weight(event->energy[hit], self->threshold[side_cell]);
-        side_weights += sides->weight[slot];
-        farthest = sg_maxf(farthest, sg_pf_square(from_seed));
     }
-    const float pull = side_weights / sg_maxf(side_weights + seeds->weight[slot], 1e-10f);
     return sg_pf_bounds(pf_cell_at(self, pf_origin(self, event, span), cell),
-                        pull * sqrtf(farthest) * self->per_cm, event->energy[seed],
-                        most_energy * (float)(span.n_others + 1));
+                        pf_most_drift(seeds, slot) * self->per_cm, event->energy[seed],
+                        topo_energy);
 }
 
 /* What a side adds to the position: nothing unless the cluster's fraction is above `least`. */
@@ -118,8 +151,8 @@ SG_INLINE double pf_side_weight(float whole_weight, SgPfClaim claim, SgPfClaims 
                                 float normaliser, float least)
 {
     const bool counts = sg_pf_fraction(claim, normaliser) > least;
-    return sg_pf_shared_weight(counts ? whole_weight : 0.0f,
-                               counts ? claim.strength : claims.largest, claims);
+    return sg_pf_shared_weight(counts ? whole_weight : 0.0f, counts ? claim.strength : 1.0f,
+                               claims);
 }
 
 /* Stores the new position, and returns whether it is far enough off to ask for another pass. */
