@@ -8,17 +8,19 @@ static SgStatus keep_hits(const PfClusters *self, SgCall *call, const PfEvent *e
                           uint32_t *n_hits)
 {
     const SgCaloHitsIn *input = &self->calo_hits;
+    uint32_t *seen = event->lit_before; /* a bit for each cell, until it is needed */
     memset(event->lit, 0, pf_word_count(self) * sizeof *event->lit);
+    memset(seen, 0, pf_word_count(self) * sizeof *seen);
     for (uint32_t row = 0; row < input->rows.count; row++) {
-        const uint32_t cell = input->cell[row];
-        const uint32_t bit = input->energy[row] >= self->threshold[cell] ? pf_cell_bit(cell) : 0;
-        uint32_t *word = &event->lit[cell / PF_CELLS_PER_WORD];
-        if ((*word & bit) || input->energy[row] > PF_MOST_ENERGY) {
+        const uint32_t cell = input->cell[row], word = cell / PF_CELLS_PER_WORD,
+                       bit = pf_cell_bit(cell);
+        if ((seen[word] & bit) || !(input->energy[row] <= PF_MOST_ENERGY)) {
             return sg_fail(call, "%s: cell %lld",
-                           (*word & bit) ? PF_REPEATED_CELL : PF_ABSURD_ENERGY,
+                           (seen[word] & bit) ? PF_REPEATED_CELL : PF_ABSURD_ENERGY,
                            (long long)self->calo_cells.id[cell]);
         }
-        *word |= bit;
+        seen[word] |= bit;
+        event->lit[word] |= input->energy[row] >= self->threshold[cell] ? bit : 0;
     }
     *n_hits = 0;
     for (uint32_t word = 0; word < pf_word_count(self); word++) {

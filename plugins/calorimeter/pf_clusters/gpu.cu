@@ -14,20 +14,14 @@ typedef enum {
     N_SIZES
 } Size;
 
-#ifndef LT
-#define LT 256
-#endif
-#ifndef UT
-#define UT 512
-#endif
 enum {
     SMALL_SEEDS = 8,
     SMALL_OTHERS = 64,
     SMALL_LINES = 48,
     MEDIUM_LINES = 72,
     LARGE_LINES = 350,
-    LARGE_THREADS = LT,
-    UNBOUNDED_THREADS = UT,
+    LARGE_THREADS = 256,
+    UNBOUNDED_THREADS = 512,
     EVENT_THREADS = 512,
     ROW_THREADS = 128,
 };
@@ -198,7 +192,7 @@ static __global__ void __launch_bounds__(SG_WARP_SIZE, 28) cluster_small(PARAMET
     }
 }
 
-static __global__ void __launch_bounds__(LARGE_THREADS, LT > 200 ? 4 : 5) cluster_large(PARAMETERS)
+static __global__ void __launch_bounds__(LARGE_THREADS, 4) cluster_large(PARAMETERS)
 {
     __shared__ Line lines[LARGE_LINES];
     if (sg_gpu_stopped(batch)) {
@@ -212,7 +206,7 @@ static __global__ void __launch_bounds__(LARGE_THREADS, LT > 200 ? 4 : 5) cluste
     }
 }
 
-static __global__ void __launch_bounds__(UNBOUNDED_THREADS, 1024 / UT) cluster_unbounded(PARAMETERS)
+static __global__ void __launch_bounds__(UNBOUNDED_THREADS, 2) cluster_unbounded(PARAMETERS)
 {
     __shared__ uint32_t first_line;
     if (sg_gpu_stopped(batch)) {
@@ -286,7 +280,6 @@ SG_METHOD(pf_clusters_gpu)
     }
     const Refusals refusals = {sg_gpu_error(call, PF_REPEATED_CELL),
                                sg_gpu_error(call, PF_ABSURD_ENERGY)};
-    sg_gpu_fill_bytes(call, work.events.lit, 0, n_words * sizeof *work.events.lit);
     sg_gpu_fill_bytes(call, work.n_tasks, 0, N_SIZES * sizeof *work.n_tasks);
     SG_LAUNCH(find_topos, sg_gpu_event_grid(call), EVENT_THREADS, call, *self, work, refusals);
     SG_LAUNCH(cluster_unbounded, block_for_each(self, 2048), UNBOUNDED_THREADS, call, *self, work);

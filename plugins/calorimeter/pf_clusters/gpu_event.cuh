@@ -24,29 +24,35 @@ typedef struct {
     uint32_t repeated_cell, absurd_energy;
 } Refusals;
 
-/* Returns the number of hits above threshold. `lit` starts as zeros. */
+/* Returns the number of hits above threshold. */
 static __device__ __forceinline__ uint32_t keep_hits(SgGpuBatch batch, const PfClusters *self,
                                                      const PfEvent *event, Refusals refusals)
 {
     const uint32_t n_rows = sg_gpu_count(self->calo_hits.rows);
     const uint32_t *cells = self->calo_hits.cell + sg_gpu_first(self->calo_hits.rows);
     const float *energies = self->calo_hits.energy + sg_gpu_first(self->calo_hits.rows);
-    SG_GPU_FOR_ROWS (row, n_rows) {
-        const uint32_t cell = cells[row];
-        const uint32_t bit = pf_cell_bit(cell);
-        if (energies[row] >= self->threshold[cell] &&
-            (atomicOr(&event->lit[cell / PF_CELLS_PER_WORD], bit) & bit)) {
+    uint32_t *seen = event->lit_before; /* a bit for each cell, until it is needed */
+    FOR_EACH (word, pf_word_count(self)) {
+        event->lit[word] = seen[word] = 0;
+    }
+    __syncthreads();
+    FOR_EACH (row, n_rows) {
+        const uint32_t cell = cells[row], word = cell / PF_CELLS_PER_WORD, bit = pf_cell_bit(cell);
+        if (atomicOr(&seen[word], bit) & bit) {
             sg_gpu_fail(batch, refusals.repeated_cell);
-        } else if (energies[row] > PF_MOST_ENERGY) {
+        } else if (!(energies[row] <= PF_MOST_ENERGY)) {
             sg_gpu_fail(batch, refusals.absurd_energy);
+        }
+        if (energies[row] >= self->threshold[cell]) {
+            atomicOr(&event->lit[word], bit);
         }
     }
     __syncthreads();
-    SG_GPU_FOR_ROWS (word, pf_word_count(self)) {
+    FOR_EACH (word, pf_word_count(self)) {
         event->lit_before[word] = pf_count_bits(event->lit[word]);
     }
     const uint32_t n_hits = sg_block_scan_array(event->lit_before, pf_word_count(self));
-    SG_GPU_FOR_ROWS (row, n_rows) {
+    FOR_EACH (row, n_rows) {
         pf_keep_hit(self, event, cells[row], energies[row]);
     }
     if (threadIdx.x == 0) {
@@ -112,7 +118,7 @@ static __device__ __forceinline__ void rank_hits(const PfEvent *event, uint32_t 
 /* Returns the number of seeds. */
 static __device__ __forceinline__ uint32_t group_hits(const PfEvent *event, uint32_t n_hits)
 {
-    SG_GPU_FOR_ROWS (root, n_hits + 1) {
+    FOR_EACH (root, n_hits + 1) {
         event->first_seed[root] = event->first_other[root] = 0;
     }
     __syncthreads();
@@ -121,7 +127,7 @@ static __device__ __forceinline__ uint32_t group_hits(const PfEvent *event, uint
     }
     const uint32_t n_seeds = sg_block_scan_array(event->first_seed, n_hits + 1);
     sg_block_scan_array(event->first_other, n_hits + 1);
-    SG_GPU_FOR_ROWS (hit, n_hits) {
+    FOR_EACH (hit, n_hits) {
         pf_list_hit(event, hit);
     }
     return n_seeds;

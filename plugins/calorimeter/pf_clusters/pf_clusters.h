@@ -11,8 +11,8 @@
 #define PF_MOST_ENERGY 1e12f     /* GeV */
 #define PF_MOST_COORDINATE 1e6f  /* cm */
 
-#define PF_REPEATED_CELL "a cell has two hits above its threshold"
-#define PF_ABSURD_ENERGY "a hit has more than 1e12 GeV"
+#define PF_REPEATED_CELL "a cell has two hits"
+#define PF_ABSURD_ENERGY "a hit has more than 1e12 GeV, or an energy that is not a number"
 
 typedef struct {
     SgRecords thresholds;

@@ -140,6 +140,10 @@ static void test_refused_hits(SgDevice device)
     SgCaloCells cells;
     g_autoptr(TestEvents) repeated = barrel_with("5=1|5=1 7=1 5=2", &cells);
     test_assert_refused(HCAL, repeated, device, SG_FAILED, "event 1*a cell has two hits");
+    g_autoptr(TestEvents) faint = barrel_with("5=1 6=0.3 6=0.3", &cells);
+    test_assert_refused(HCAL, faint, device, SG_FAILED, "event 0*a cell has two hits");
+    g_autoptr(TestEvents) no_number = barrel_with("5=1 6=nan", &cells);
+    test_assert_refused(HCAL, no_number, device, SG_FAILED, "event 0*not a*number");
     g_autoptr(TestEvents) absurd = barrel_with("5=3e38 6=3e38", &cells);
     test_assert_refused(HCAL, absurd, device, SG_FAILED, "event 0*more than 1e12 GeV");
 }
