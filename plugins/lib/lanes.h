@@ -1,4 +1,5 @@
-/* The steps across lanes that a compiler does not find by itself. Arrays have SG_LANES elements. */
+/* Vector operations that a compiler does not find by itself. A lane is one element of a vector, and
+ * the arrays here have SG_LANES of them. */
 #ifndef PLUGINS_LIB_LANES_H
 #define PLUGINS_LIB_LANES_H
 
@@ -14,7 +15,7 @@
 #define SG_LANES_AVX2
 #endif
 
-/* A lane's verdict: all bits set or none, as vector comparisons give it. */
+/* A condition as vector comparisons give it: all bits set if it holds, and else none. */
 #define SG_VERDICT(condition) (-(int32_t)(condition))
 
 /* The value, with its origin hidden. That keeps the compiler from spreading an address over several

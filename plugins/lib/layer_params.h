@@ -32,7 +32,7 @@ static inline SgStatus check_layer(SgCall *call, const char *param, uint32_t ele
                          layer, layer < 0 ? 0 : n_layers - 1, n_layers - 1);
 }
 
-/* A list with a value for each layer, whose last value also serves all further layers. */
+/* A list with a value for each layer, where further layers use the last. */
 static inline SgStatus check_per_layer(SgCall *call, const char *param, SgFloats list,
                                        uint32_t n_layers)
 {

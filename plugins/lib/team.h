@@ -1,7 +1,7 @@
-/* Lets one text serve the team that works on an event: a CPU thread, or a GPU block.
+/* For code that is written once, and run on an event by a team: one CPU thread, or a GPU block.
  *
- * A SG_METHOD_INLINE is called by the whole team. The rounds of a FOR_EACH must be independent, and
- * what they write may be read by other rounds only after team_wait(). */
+ * A function marked SG_METHOD_INLINE is called by the whole team. The rounds of a FOR_EACH must be
+ * independent, and what they write may be read by other rounds only after team_wait(). */
 #ifndef PLUGINS_LIB_TEAM_H
 #define PLUGINS_LIB_TEAM_H
 
@@ -21,7 +21,7 @@ SG_METHOD_INLINE void team_wait(void)
     __syncthreads();
 }
 
-/* Waits, too. */
+/* Whether `value` is true for any of the team. It also waits, as team_wait() does. */
 SG_METHOD_INLINE bool team_any(bool value)
 {
     return __syncthreads_or(value) != 0;

@@ -22,8 +22,8 @@
 /* A loop whose rounds are independent. The lane is a size_t, so `row + lane` cannot wrap. */
 #define SG_FOR_LANES(lane) _Pragma("omp simd") for (size_t lane = 0; lane < SG_LANES; lane++)
 
-/* Brings an array into the core's own cache. Earlier modules have pushed it out, and in order it
- * comes far quicker than by the random reads that are to follow. */
+/* Brings an array into the core's own cache. Earlier modules have pushed it out, and reading it in
+ * order is much quicker than missing the cache on the random reads that follow. */
 SG_INLINE void sg_warm_bytes(const void *array, size_t size)
 {
 #pragma GCC unroll 4

@@ -12,9 +12,9 @@
 
 /* Distances are in units in which the Gaussian is 2^-(distance^2). This is a sigma in them. */
 #define SG_PF_SIGMA 0.849321800f
-/* Squared distances. Beyond 10 sigma, a cluster keeps only a hit that is all but its own. */
+/* Squared distances. Beyond 10 sigma, a cluster keeps only a hit that is almost wholly its own. */
 #define SG_PF_NEAR 72.1347520f
-#define SG_PF_ALL_BUT_OWN 0.9999f
+#define SG_PF_ALMOST_WHOLE 0.9999f
 /* Beyond 12.5 sigma a claim is 2e-34 of the energy, and always counts as 0. */
 #define SG_PF_REACH 112.0f
 /* A nearer one does so if in every pass it is below 2^-26 of the largest claim on its hit. */
@@ -107,7 +107,7 @@ SG_INLINE SgPfClaim sg_pf_claim(SgPfCentre centre, SgPfHit hit)
     return claim;
 }
 
-/* The claims on a hit. The largest is kept apart, lest it swallow the others. */
+/* The claims on a hit. The largest is kept apart, so that rounding does not lose the others. */
 typedef struct {
     float largest, rest;
 } SgPfClaims;
@@ -130,7 +130,7 @@ SG_INLINE float sg_pf_normaliser(SgPfClaims claims, float threshold)
 SG_INLINE float sg_pf_fraction(SgPfClaim claim, float normaliser)
 {
     const float fraction = claim.strength * normaliser;
-    return ((claim.square < SG_PF_NEAR) | (fraction > SG_PF_ALL_BUT_OWN)) ? fraction : 0.0f;
+    return ((claim.square < SG_PF_NEAR) | (fraction > SG_PF_ALMOST_WHOLE)) ? fraction : 0.0f;
 }
 
 /* The weight in a position of a whole hit, which is at or above its threshold. */

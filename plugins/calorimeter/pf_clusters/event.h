@@ -7,7 +7,8 @@
 #include "plugins/lib/team.h"
 #include "plugins/lib/union_find.h"
 
-/* A bit for each cell, and a count for each word of them, lead from a cell to its hit. */
+/* `lit` has a bit for each cell, which is set if it has a hit. A hit's number is the count of the
+ * bits before its own. */
 #define PF_CELLS_PER_WORD 32u
 
 typedef struct {
@@ -75,7 +76,7 @@ SG_INLINE uint32_t pf_hit_in(const PfEvent *event, uint32_t cell)
     return hit | ((lit >> cell % PF_CELLS_PER_WORD & 1) - 1);
 }
 
-/* Takes in a hit of the input, once `lit` and `lit_before` are complete. */
+/* Stores a hit of the input under its number, once `lit` and `lit_before` are complete. */
 SG_INLINE void pf_keep_hit(const PfClusters *self, const PfEvent *event, uint32_t cell,
                            float energy)
 {

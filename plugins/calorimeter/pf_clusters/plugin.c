@@ -99,16 +99,18 @@ static SgStatus prepare(void *module, SgCall *call)
 static const SgParam threshold_fields[] = {
     SG_PARAM(Thresholds, subdetector, .value = ANY_SUBDETECTOR, .min = -1, .max = INT32_MAX,
              .help = "The cells' subdetector, or -1 for any that has no group of its own"),
-    SG_PARAM(Thresholds, hit, .required = true, .min = 1e-9, .max = 1e12, .unit = "GeV",
-             .help = "Least energy of a hit, from depth 1; the last holds for the deeper ones"),
+    SG_PARAM(
+        Thresholds, hit, .required = true, .min = 1e-9, .max = 1e12, .unit = "GeV",
+        .help =
+            "Least energy of a hit. One value for each depth from 1; deeper cells use the last"),
     SG_PARAM(Thresholds, seed, .required = true, .max = 1e12, .unit = "GeV",
-             .help = "Energy that a seed exceeds, likewise"),
+             .help = "A seed needs more energy than this. One value for each depth, as for hit"),
     {0},
 };
 
 static const SgParam params[] = {
     SG_PARAM(PfClusters, thresholds, .fields = threshold_fields, .record_size = sizeof(Thresholds),
-             .help = "For cells that have none of their own"),
+             .help = "Thresholds by subdetector, for cells that have none of their own"),
     SG_PARAM(PfClusters, sigma, .value = 10, .min = 1e-3, .max = 1e4, .unit = "cm",
              .help = "Width of the Gaussian shower by which clusters share a hit"),
     SG_PARAM(PfClusters, tolerance, .value = 1e-8, .max = 1,
@@ -120,7 +122,7 @@ static const SgParam params[] = {
 };
 
 static const SgPort inputs[] = {
-    SG_INPUT(PfClusters, calo_hits, SgCaloHits, .help = "The energies"),
+    SG_INPUT(PfClusters, calo_hits, SgCaloHits, .help = "The energy in each cell"),
     SG_INPUT(PfClusters, calo_cells, SgCaloCells, .help = "The cells and their neighbours"),
     {0},
 };

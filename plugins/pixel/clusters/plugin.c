@@ -21,16 +21,19 @@ static SgStatus prepare(void *module, SgCall *call)
     }
     if (self->n_modules > MAX_PIXEL_MODULES ||
         self->most_rows * self->most_columns > MAX_MODULE_PIXELS) {
-        return sg_fail(call, "it takes up to %d modules of %d pixels, not %u of %u by %u",
-                       MAX_PIXEL_MODULES, MAX_MODULE_PIXELS, self->n_modules, self->most_rows,
-                       self->most_columns);
+        return sg_fail(
+            call,
+            "the limit is %d modules of %d pixels each; the detector has %u of up to %u by %u",
+            MAX_PIXEL_MODULES, MAX_MODULE_PIXELS, self->n_modules, self->most_rows,
+            self->most_columns);
     }
     return SG_OK;
 }
 
 static const SgParam params[] = {
     SG_PARAM(Clusters, charge_cut, .text = "[2000, 4000]", .min = 0, .max = 1e9, .unit = "e",
-             .help = "A cluster needs more charge than this, by layer; the last serves the rest"),
+             .help = "A cluster needs more charge than this. One value for each layer; further "
+                     "layers use the last"),
     {0},
 };
 

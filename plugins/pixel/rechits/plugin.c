@@ -97,7 +97,8 @@ static const SgPort inputs[] = {
                                  "column_max", "charge_row_min", "charge_row_max",
                                  "charge_column_min", "charge_column_max")),
     SG_INPUT(Rechits, geometry, SgGeometry, .help = "Where the modules are"),
-    SG_INPUT(Rechits, pixel_sensors, SgPixelSensors, .help = "Their pixels and errors"),
+    SG_INPUT(Rechits, pixel_sensors, SgPixelSensors,
+             .help = "Each module's pixels, and the errors of its hits"),
     SG_INPUT(Rechits, beam_spot, SgBeamSpot, .help = "Subtracted from every position"),
     {0},
 };

@@ -5,19 +5,19 @@
 
 enum { WAITING_GROUPS = 32, WORDS_AHEAD = 256 };
 
-/* Up to a vector of sound words of one module. */
+/* Up to a vector of valid words of one module. */
 typedef struct {
     uint32_t rows[SG_LANES], columns[SG_LANES], blocks[SG_LANES];
     const uint32_t *words;
     uint32_t count, module;
 } Group;
 
-/* Takes the leading words that are sound pixels of one module: nearly always a whole vector. */
+/* Takes the leading words that are valid pixels of one module: nearly always a whole vector. */
 SG_INLINE void decode_group(const Unpack *self, const uint32_t *channels, const uint32_t *words,
                             uint32_t remaining, Group *restrict group)
 {
     uint32_t indices[SG_LANES], chips[SG_LANES];
-    int32_t is_sound[SG_LANES];
+    int32_t is_valid[SG_LANES];
     SG_FOR_LANES (lane) {
         indices[lane] = word_channel(words[lane]);
     }
@@ -27,15 +27,15 @@ SG_INLINE void decode_group(const Unpack *self, const uint32_t *channels, const 
     SG_FOR_LANES (lane) {
         const WordPixel pixel = word_pixel(words[lane], chips[lane]);
         /* The flag is the bit below the module's. */
-        is_sound[lane] =
+        is_valid[lane] =
             SG_VERDICT(chips[lane] / CHIP_IN_USE == 2 * module + 1) & SG_VERDICT(pixel.exists);
-        group->blocks[lane] = gain_block(&gains, pixel) & (uint32_t)is_sound[lane];
+        group->blocks[lane] = gain_block(&gains, pixel) & (uint32_t)is_valid[lane];
         group->rows[lane] = pixel.row;
         group->columns[lane] = pixel.column;
     }
     group->words = words;
     group->module = module;
-    group->count = (uint32_t)__builtin_ctz(~(sg_lanes_mask(is_sound) & sg_lanes_within(remaining)));
+    group->count = (uint32_t)__builtin_ctz(~(sg_lanes_mask(is_valid) & sg_lanes_within(remaining)));
 }
 
 SG_INLINE void fetch_gains(const Unpack *self, const Group *group)

@@ -195,10 +195,10 @@ static __device__ __forceinline__ uint32_t store_share(const Unpack *self, const
     FOR_IN_HAND (k) {
         const uint32_t word = share->words[k], chip = share->chips[k];
         const WordPixel pixel = word_pixel(word, chip);
-        const bool is_sound = ((chip & CHIP_IN_USE) != 0) & pixel.exists;
+        const bool is_valid = ((chip & CHIP_IN_USE) != 0) & pixel.exists;
         const ModuleGains gains = self->modules[chip >> CHIP_MODULE_SHIFT];
-        const uint32_t codes = self->gain_codes[gain_block(&gains, pixel) & -(uint32_t)is_sound];
-        is_digi[k] = is_sound & gain_is_usable(&gains, codes);
+        const uint32_t codes = self->gain_codes[gain_block(&gains, pixel) & -(uint32_t)is_valid];
+        is_digi[k] = is_valid & gain_is_usable(&gains, codes);
         digis[k] = {chip >> CHIP_MODULE_SHIFT, pixel.row, pixel.column,
                     word_charge(word, &gains, codes)};
     }

@@ -183,7 +183,8 @@ static const SgPort inputs[] = {
 
 static const SgPort outputs[] = {
     SG_OUTPUT(Unpack, digis, SgDigis, .help = "The pixels, in the order of their words"),
-    SG_OUTPUT(Unpack, counts, SgUnpackCounts, .help = "What was dropped, by kind"),
+    SG_OUTPUT(Unpack, counts, SgUnpackCounts,
+              .help = "How many FEDs and words were dropped, and why"),
     {0},
 };
 
