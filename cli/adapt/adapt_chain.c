@@ -13,7 +13,7 @@ static const Pass passes[] = {
     {"", "long tracks from the middle of the beam spot, seeded by four hits",
      "pt_min = 0.3; z_sigmas = 2.5; max_depth = 4; quadruplets = true; per_hit = 2; score_min = "
      "-0.5;",
-     "candidates = 2; hits_min = 4; score_min = 18;"},
+     "candidates = 2; score_window = 3; hits_min = 4; score_min = 18;"},
     {"2", "long soft tracks",
      "pt_min = 0.14; z_sigmas = 2; max_depth = 3; quadruplets = false; per_hit = 1;",
      "hits_min = 5; score_min = 12;"},

@@ -154,7 +154,7 @@ SG_INLINE int sg_arc_lands(const SgLayerShape *layer, const SgHelix *helix, SgOr
 
 /* Advances a walk outwards past the layers that the track clearly cannot meet. Most layers are
  * such, and this test is much cheaper than sg_walk_step(). It allows for scattering by 20 mrad. */
-SG_INLINE void sg_walk_skip(const SgLayers *all, const SgHelix *helix, SgWalk *walk)
+SG_INLINE void sg_walk_skip_outwards(const SgLayers *all, const SgHelix *helix, SgWalk *walk)
 {
     const float radius = sqrtf(helix->at.x * helix->at.x + helix->at.y * helix->at.y);
     const float slope = fabsf(helix->cot), sign = helix->cot < 0.0f ? -1.0f : 1.0f;
@@ -178,6 +178,35 @@ SG_INLINE void sg_walk_skip(const SgLayers *all, const SgHelix *helix, SgWalk *w
         if (!passes_outside && !passes_inside) {
             break;
         }
+    }
+}
+
+/* The same for a walk inwards, and for barrels that the track passes beyond their ends. */
+SG_INLINE void sg_walk_skip_inwards(const SgLayers *all, const SgHelix *helix, SgWalk *walk)
+{
+    const float radius2 = helix->at.x * helix->at.x + helix->at.y * helix->at.y;
+    const float radius = sqrtf(radius2), outward = sg_helix_along(helix, helix->at);
+    const float slope = fabsf(helix->cot), sign = helix->cot < 0.0f ? -1.0f : 1.0f;
+    /* The path for each cm of radius, times `outward`, with a margin for tracks that miss the beam.
+     */
+    const float drop = 1.1f * slope * radius;
+    for (; walk->barrel >= 0 && outward > 0.9f * radius; walk->barrel--) {
+        const SgLayerShape *barrel = &all->layers[all->barrels[walk->barrel]].shape;
+        const float end = helix->cot < 0.0f ? -barrel->u_min : barrel->u_max;
+        if (!((sign * helix->at.z - end) * outward >
+              drop * (fabsf(radius - barrel->position) + barrel->half_thickness))) {
+            break;
+        }
+    }
+}
+
+/* Makes sure that a walk inwards has left behind the layer on which its track stands. */
+SG_INLINE void sg_walk_leave(const SgLayer *layer, SgWalk *walk)
+{
+    if (layer->shape.is_barrel) {
+        walk->barrel = walk->barrel < layer->index ? walk->barrel : layer->index - 1;
+    } else if ((layer->index - walk->disk) * walk->disk_step >= 0) {
+        walk->disk = layer->index + walk->disk_step;
     }
 }
 

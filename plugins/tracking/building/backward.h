@@ -121,18 +121,18 @@ SG_METHOD_INLINE LaneSet find_further_hits(const Event *event, Backward *backwar
         const uint32_t n_taken = refit->n_hits - refit->first_on_layer;
         refit->best.hit = refit->best.index = SG_NONE;
         if (refit->layer != SG_NONE && n_taken <= (uint32_t)self->max_overlaps) {
-            choose_layer(&event->cells, hit_search, lane, refit->layer,
+            choose_layer(&event->cells, &hit_search->windows, lane, refit->layer,
                          refit->hits + refit->first_on_layer, n_taken);
             searching |= lane_if(true, lane);
         }
     }
-    open_windows(event, &backward->filter, hit_search, searching);
+    start_hit_search(event, &backward->filter, hit_search, searching);
     while (any_lane(searching)) {
         const LaneSet matching = match_next_hits(event, &backward->filter, hit_search, &searching);
         FOR_LANES_IN (lane, matching) {
             Refit *refit = &backward->refits[lane];
-            const SgChild child = {GET(hit_search->gain, lane), 0, hit_search->row[lane],
-                                   hit_search->scans.index[lane]};
+            const SgChild child = {GET(hit_search->windows.gain, lane), 0,
+                                   hit_search->windows.row[lane], hit_search->windows.index[lane]};
             if (child.rank.score > -cost_of_leaving(self, refit) &&
                 (refit->best.hit == SG_NONE ||
                  sg_child_is_better((SgRanking)self->ranking, &child, &refit->best))) {
@@ -172,6 +172,9 @@ SG_METHOD_INLINE LaneSet find_gaps(const Event *event, const Tracks *tracks, Bac
                                  known_hits(self, tracks, refit->track)[refit->next_known].hit)
                               .at;
             }
+            SgWalk walk = GET(filter->walk, lane);
+            sg_walk_leave(&event->cells.layers[refit->layer], &walk);
+            PUT(filter->walk, lane, walk);
             PUT(filter->target, lane, goal);
             walking |= lane_if(true, lane);
         }
@@ -182,10 +185,12 @@ SG_METHOD_INLINE LaneSet find_gaps(const Event *event, const Tracks *tracks, Bac
         FOR_LANES_IN (lane, walking) {
             const Refit *refit = &backward->refits[lane];
             const uint32_t layer = GET(filter->crossing, lane).layer;
-            if (layer == SG_NONE ||
-                !has_hit_on(known_hits(self, tracks, refit->track), refit->n_known, layer)) {
+            const KnownHit *known = known_hits(self, tracks, refit->track);
+            const bool has_arrived = layer == SG_NONE || (refit->next_known < refit->n_known &&
+                                                          layer == known[refit->next_known].layer);
+            if (has_arrived || !has_hit_on(known, refit->n_known, layer)) {
                 walking &= ~lane_if(true, lane);
-                found |= lane_if(layer != SG_NONE, lane);
+                found |= lane_if(!has_arrived, lane);
             }
         }
     }

@@ -219,7 +219,7 @@ SG_VECTOR_METHOD(building_cpu)
     Event event = {.self = self};
     uint32_t *seeds = SG_SCRATCH(call, uint32_t, self->seeds.rows.count);
     const SgStatus status =
-        sort_into_cells(&event.cells, call, &self->tracker, &self->hits, &self->mask);
+        sort_into_cells(&event.cells, call, &self->tracker, &self->hits, &self->mask, true);
     if (status != SG_OK) {
         return status;
     }

@@ -101,11 +101,13 @@ SG_METHOD_INLINE void walk_on(const SgLayers *all, Filter *filter, LaneSet set, 
     while (any_lane(set)) {
         FOR_LANES_IN (lane, set) {
             SgWalk walk = GET(filter->walk, lane);
+            const SgHelix helix = GET(filter->state, lane).helix;
             if (way > 0) {
-                const SgHelix helix = GET(filter->state, lane).helix;
-                sg_walk_skip(all, &helix, &walk);
-                PUT(filter->walk, lane, walk);
+                sg_walk_skip_outwards(all, &helix, &walk);
+            } else {
+                sg_walk_skip_inwards(all, &helix, &walk);
             }
+            PUT(filter->walk, lane, walk);
             PUT(filter->barrel, lane,
                 sg_next_layer(all->layers, all->barrels, all->n_barrels, walk.barrel));
             PUT(filter->disk, lane,

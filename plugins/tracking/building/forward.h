@@ -154,7 +154,7 @@ SG_METHOD_INLINE LaneSet advance(const Event *event, const Tracks *tracks, Forwa
         remember(self, tracks, forward, lane, layer == SG_NONE);
         if (layer != SG_NONE) {
             aim_at_crossing(self, filter, lane);
-            choose_layer(&event->cells, &forward->hit_search, lane, layer, NULL, 0);
+            choose_layer(&event->cells, &forward->hit_search.windows, lane, layer, NULL, 0);
             on_layer |= lane_if(true, lane);
         }
     }
@@ -178,14 +178,14 @@ SG_METHOD_INLINE void branch(const Event *event, SearchMemory memory, Forward *f
 {
     const Building *self = event->self;
     HitSearch *hit_search = &forward->hit_search;
-    open_windows(event, &forward->filter, hit_search, on_layer);
+    start_hit_search(event, &forward->filter, hit_search, on_layer);
     for (LaneSet searching = on_layer; any_lane(searching);) {
         const LaneSet matching = match_next_hits(event, &forward->filter, hit_search, &searching);
         FOR_LANES_IN (lane, matching) {
             Search *search = &forward->searches[lane];
             offer_child(self, memory, search,
-                        sg_rank_add(search->rank, GET(hit_search->gain, lane)),
-                        hit_search->row[lane], hit_search->scans.index[lane]);
+                        sg_rank_add(search->rank, GET(hit_search->windows.gain, lane)),
+                        hit_search->windows.row[lane], hit_search->windows.index[lane]);
         }
     }
     FOR_LANES_IN (lane, on_layer) {

@@ -6,12 +6,15 @@
 #include "plugins/tracking/lib/hit_cells.cuh"
 
 enum {
-    THREADS = 128,
+    THREADS = SEARCH_THREADS,
     EVENT_THREADS = 1024,
-    BLOCKS_PER_SM = 4,
+    BLOCKS_PER_SM = 3,
     MAX_BLOCKS = 132 * BLOCKS_PER_SM, /* about as many as the largest devices run at once */
     /* A round lasts as long as its slowest lane, so few tracks are spread over more warps. */
-    MIN_LANES = 4,
+    MIN_LANES = 8,
+    /* In a batch of several events, speed counts for more than delay. Lanes then get this many
+     * tracks, so that few idle at the end, and other streams have room on the device. */
+    TRACKS_PER_LANE = 4,
 };
 
 typedef struct {
@@ -334,11 +337,13 @@ BUILDING_KERNEL(write_outputs, THREADS)
 }
 
 /* For the two long steps. Lanes index their nodes with 32 bits. */
-static uint32_t count_lane_blocks(const Building *self, SgRows followed)
+static uint32_t count_lane_blocks(const Building *self, SgRows followed, size_t n_events)
 {
     const uint32_t lane_nodes = (uint32_t)self->candidates * (self->tracker.n_layers + 2);
     const uint32_t most = sg_minu(MAX_BLOCKS, (1u << 24) / THREADS / lane_nodes + 1);
-    return sg_minu(followed.capacity / (THREADS / SG_WARP_SIZE * MIN_LANES) + 1, most);
+    const uint32_t per_block =
+        n_events < 4 ? THREADS / SG_WARP_SIZE * MIN_LANES : THREADS * TRACKS_PER_LANE;
+    return sg_minu(followed.capacity / per_block + 1, most);
 }
 
 /* Also enqueues the sort of the hits. */
@@ -348,8 +353,9 @@ static Work work_for(const Building *self, SgCall *call)
     const size_t n_hits = self->hits.rows.capacity, n_seeds = self->seeds.rows.capacity;
     const SgRows followed = sg_gpu_scratch_rows(call);
     const SgRows track_hits = sg_gpu_scratch_rows(call);
-    const size_t n_lanes = (size_t)count_lane_blocks(self, followed) * THREADS;
-    const HitCells cells = sort_batch_into_cells(call, &self->tracker, &self->hits, &self->mask);
+    const size_t n_lanes = (size_t)count_lane_blocks(self, followed, n_events) * THREADS;
+    const HitCells cells =
+        sort_batch_into_cells(call, &self->tracker, &self->hits, &self->mask, true);
     uint32_t *owners = SG_SCRATCH(call, uint32_t, 3 * n_hits);
     const Work work = {
         .cells = cells,
@@ -381,7 +387,7 @@ SG_METHOD(building_gpu)
     const dim3 seeds = sg_gpu_row_grid(call, self->seeds.rows, THREADS);
     const dim3 tracks = sg_gpu_row_grid(call, work.followed, THREADS);
     const dim3 teams = sg_gpu_row_grid(call, work.followed, THREADS / CLAIM_TEAM);
-    const dim3 lanes = count_lane_blocks(self, work.followed);
+    const dim3 lanes = count_lane_blocks(self, work.followed, call->gpu.n_events);
     sg_gpu_fill_bytes(call, work.n_taken, 0, 2 * sizeof(uint32_t));
     sg_gpu_fill_bytes(call, work.seed_owners, 0xff,
                       3 * sizeof(uint32_t) * self->hits.rows.capacity);

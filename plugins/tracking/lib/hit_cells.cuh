@@ -73,11 +73,13 @@ static __global__ void place_hits(SgGpuBatch batch, HitCells all)
 
 /* Enqueues the sort, unless call->status is bad afterwards. */
 static inline HitCells sort_batch_into_cells(SgCall *call, const SgTracker *tracker,
-                                             const SgHitsIn *hits, const SgHitMaskIn *mask)
+                                             const SgHitsIn *hits, const SgHitMaskIn *mask,
+                                             bool wants_errors)
 {
     enum { THREADS = 256 };
     const uint32_t n_events = call->gpu.n_events;
-    const HitCells all = hit_cells_new(call, tracker, hits, mask, n_events, hits->rows.capacity);
+    const HitCells all =
+        hit_cells_new(call, tracker, hits, mask, wants_errors, n_events, hits->rows.capacity);
     if (call->status == SG_OK) {
         const dim3 grid = sg_gpu_row_grid(call, hits->rows, 2 * THREADS);
         sg_gpu_fill_bytes(call, all.words, 0, sizeof(uint32_t) * words_per_event(&all) * n_events);

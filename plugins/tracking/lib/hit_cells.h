@@ -41,6 +41,7 @@ typedef struct {
     const uint32_t *module;
     const float *x, *y, *z, *var_x, *var_y;
     const uint8_t *used; /* or NULL */
+    bool wants_errors;   /* those of layer_errors_of() */
     /* An event's words: see bounds_of(), layer_errors_of() and n_sorted_of(). */
     uint32_t *words;
     CellHit *sorted;
@@ -77,7 +78,8 @@ SG_INLINE uint32_t *n_sorted_of(const HitCells *cells)
 
 /* With scratch memory for so many events and hits, but nothing sorted yet. */
 static inline HitCells hit_cells_new(SgCall *call, const SgTracker *tracker, const SgHitsIn *hits,
-                                     const SgHitMaskIn *mask, size_t n_events, size_t n_hits)
+                                     const SgHitMaskIn *mask, bool wants_errors, size_t n_events,
+                                     size_t n_hits)
 {
     HitCells cells = {.layers = tracker->layers.layers,
                       .modules = tracker->modules,
@@ -90,7 +92,8 @@ static inline HitCells hit_cells_new(SgCall *call, const SgTracker *tracker, con
                       .z = hits->z,
                       .var_x = hits->var_x,
                       .var_y = hits->var_y,
-                      .used = sg_is_bound(mask->rows) ? mask->used : NULL};
+                      .used = sg_is_bound(mask->rows) ? mask->used : NULL,
+                      .wants_errors = wants_errors};
     cells.words = SG_SCRATCH(call, uint32_t, words_per_event(&cells) * n_events);
     cells.sorted = SG_SCRATCH(call, CellHit, n_hits);
     cells.indices = SG_SCRATCH(call, uint32_t, n_hits);
@@ -248,8 +251,10 @@ SG_METHOD_INLINE void count_hit(const HitCells *cells, uint32_t row, HitAddress 
 {
     /* Floats that are not negative are ordered like their bits. */
     uint32_t *errors = bounds_of(cells, address.cell / RING_WORDS) + RING_ERRORS;
-    sg_atomic_max(&errors[0], sg_float_bits(address.errors.along));
-    sg_atomic_max(&errors[1], sg_float_bits(address.errors.across));
+    if (cells->wants_errors) {
+        sg_atomic_max(&errors[0], sg_float_bits(address.errors.along));
+        sg_atomic_max(&errors[1], sg_float_bits(address.errors.across));
+    }
     sg_atomic_add(&cells->words[address.cell], 1);
     cells->indices[row] = address.cell;
 }

@@ -37,11 +37,13 @@ static inline void count_hits(const HitCells *cells, const uint32_t *hits, uint3
 }
 
 static inline SgStatus sort_into_cells(HitCells *result, SgCall *call, const SgTracker *tracker,
-                                       const SgHitsIn *hits, const SgHitMaskIn *mask)
+                                       const SgHitsIn *hits, const SgHitMaskIn *mask,
+                                       bool wants_errors)
 {
     const uint32_t n_hits = hits->rows.count;
     uint32_t *free_hits = SG_SCRATCH(call, uint32_t, n_hits);
-    const HitCells cells = *result = hit_cells_new(call, tracker, hits, mask, 1, n_hits);
+    const HitCells cells = *result =
+        hit_cells_new(call, tracker, hits, mask, wants_errors, 1, n_hits);
     if (call->status != SG_OK) {
         return call->status;
     }

@@ -30,8 +30,8 @@ typedef struct {
     };
     uint2 queue[2 * TEAM]; /* inner and outer hits that are within the tolerances */
     SgChild best[MAX_PER_HIT];
-    uint32_t n_partners[N_SIDES], n_queued, n_best;
-    uint32_t padding[2]; /* puts the teams of a warp in different banks */
+    uint32_t n_queued, n_best;
+    uint32_t padding[4]; /* puts the teams of a warp in different banks */
 } Lists;
 
 typedef struct {
@@ -57,41 +57,73 @@ typedef struct {
 
 typedef enum { LIST_ALL, COUNT_KEYS, LIST_LOW_KEYS } ScanMode;
 
-/* Goes through the partners on one side. Each lane takes a ring. */
-SG_METHOD_INLINE void scan_partners(const Search *search, Side side, ScanMode mode, KeyRange keys)
+SG_METHOD_INLINE uint32_t team_ballot(const Search *search, bool condition)
 {
-    const Triplets *self = search->self;
-    Lists *lists = search->lists;
-    const SgPartnerCuts cuts = sg_partner_cuts(&search->middle, &self->origin, sign_of(side));
-    const uint32_t *bounds = self->reach_bounds + N_SIDES * search->ring + side;
-    for (uint32_t k = bounds[0] + search->lane, end = bounds[1]; k < end; k += TEAM) {
-        const Reach reach = self->reaches[k];
-        const CellRange range = cells_around(search->azimuth, reach.half_width);
-        const HitRange before = hits_in(&search->cells, reach.ring, range, false);
-        const HitRange after = range.end > RING_CELLS
-                                   ? hits_in(&search->cells, reach.ring, range, true)
-                                   : HitRange{0, 0};
-        for (uint32_t step = before.first; step < before.end + (after.end - after.first); step++) {
-            const uint32_t index = step < before.end ? step : after.first + (step - before.end);
-            const CellHit hit = search->cells.sorted[index];
-            if (!sg_is_partner(&cuts, hit.at)) {
-                continue;
-            }
+    return __ballot_sync(SG_WHOLE_WARP, condition) >> (threadIdx.x % SG_WARP_SIZE - search->lane) &
+           ((1u << TEAM) - 1);
+}
+
+/* Goes through the partners among the hits of the lanes' ranges, which it shares out evenly. */
+SG_METHOD_INLINE void scan_ranges(const Search *search, Side side, ScanMode mode, KeyRange keys,
+                                  HitRange range, uint32_t *count)
+{
+    const SgPartnerCuts cuts =
+        sg_partner_cuts(&search->middle, &search->self->origin, sign_of(side));
+    uint32_t through = range.end - range.first; /* the hits of this lane and the lower ones */
+    for (uint32_t step = 1; step < TEAM; step *= 2) {
+        const uint32_t lower = __shfl_up_sync(SG_WHOLE_WARP, through, step, TEAM);
+        through += search->lane >= step ? lower : 0;
+    }
+    const uint32_t total = __shfl_sync(SG_WHOLE_WARP, through, TEAM - 1, TEAM);
+    for (uint32_t k = search->lane; any_team(k < total); k += TEAM) {
+        uint32_t owner = 0;
+        for (uint32_t step = TEAM / 2; step > 0; step /= 2) {
+            owner += __shfl_sync(SG_WHOLE_WARP, through, owner + step - 1, TEAM) <= k ? step : 0;
+        }
+        const uint32_t index = k + __shfl_sync(SG_WHOLE_WARP, range.end - through, owner, TEAM);
+        const float4 hit = *(const float4 *)&search->cells.sorted[k < total ? index : 0];
+        const SgVec3 at = {hit.x, hit.y, hit.z};
+        bool is_partner = (int)(k < total) & sg_is_partner(&cuts, at);
+        if (mode != LIST_ALL) {
             const uint64_t key =
-                mode == LIST_ALL ? 0 : partner_key(sg_curvature_key(cuts.middle, hit.at), hit.row);
-            if (mode == COUNT_KEYS) {
-                const uint64_t bin = (key - keys.limit) >> keys.shift;
-                if (key >= keys.limit && bin < (1 << KEY_BITS)) {
-                    atomicAdd(&lists->histogram[bin], 1);
-                }
-            } else if (mode == LIST_ALL || key < keys.limit) {
-                const uint32_t count = atomicAdd(&lists->n_partners[side], 1);
-                if (count < MAX_PARTNERS) {
-                    lists->partners[side][count] = index;
-                }
+                partner_key(sg_curvature_key(cuts.middle, at), sg_float_bits(hit.w));
+            const uint64_t bin = (key - keys.limit) >> keys.shift;
+            if (mode == COUNT_KEYS && is_partner && key >= keys.limit && bin < (1 << KEY_BITS)) {
+                atomicAdd(&search->lists->histogram[bin], 1);
             }
+            is_partner = is_partner && mode == LIST_LOW_KEYS && key < keys.limit;
+        }
+        const uint32_t lanes = team_ballot(search, is_partner);
+        const uint32_t to = *count + __popc(lanes & ((1u << search->lane) - 1));
+        if (is_partner && to < MAX_PARTNERS) {
+            search->lists->partners[side][to] = index;
+        }
+        *count += __popc(lanes);
+    }
+}
+
+/* Goes through the partners on one side, in the teams that are `active`. Returns how many it would
+ * list if there were room. */
+SG_METHOD_INLINE uint32_t scan_partners(const Search *search, Side side, ScanMode mode,
+                                        KeyRange keys, bool active)
+{
+    const uint32_t *bounds = search->self->reach_bounds + N_SIDES * search->ring + side;
+    uint32_t count = 0;
+    for (uint32_t k = bounds[0] + search->lane, end = active ? bounds[1] : 0; any_team(k < end);
+         k += TEAM) {
+        const Reach reach = k < end ? search->self->reaches[k] : Reach{};
+        const CellRange cells = cells_around(search->azimuth, reach.half_width);
+        bool has_range = k < end;
+#pragma unroll 1
+        for (bool wrapped = false; any_team(has_range); wrapped = true) {
+            scan_ranges(search, side, mode, keys,
+                        has_range ? hits_in(&search->cells, reach.ring, cells, wrapped)
+                                  : HitRange{},
+                        &count);
+            has_range = has_range && !wrapped && cells.end > RING_CELLS;
         }
     }
+    return count;
 }
 
 /* Lists the max_partners with the lowest keys. Their limit is found digit by digit. */
@@ -105,9 +137,7 @@ SG_METHOD_INLINE void keep_stiffest(const Search *search, Side side, bool is_cro
             lists->histogram[bin] = 0;
         }
         __syncwarp();
-        if (room > 0) {
-            scan_partners(search, side, COUNT_KEYS, keys);
-        }
+        scan_partners(search, side, COUNT_KEYS, keys, room > 0);
         __syncwarp();
         /* More keys are left than there is room for, so some bin does not fit. */
         for (uint32_t bin = 0; room > 0 && lists->histogram[bin] <= room; bin++) {
@@ -116,14 +146,8 @@ SG_METHOD_INLINE void keep_stiffest(const Search *search, Side side, bool is_cro
         }
         keys.shift -= min(keys.shift, KEY_BITS);
     }
-    if (is_crowded && search->lane == 0) {
-        lists->n_partners[side] = 0;
-    }
     __syncwarp();
-    if (is_crowded) {
-        scan_partners(search, side, LIST_LOW_KEYS, keys);
-    }
-    __syncwarp();
+    scan_partners(search, side, LIST_LOW_KEYS, keys, is_crowded);
 }
 
 SG_METHOD_INLINE SgPair pair_with(const Search *search, uint32_t index, Side side)
@@ -254,16 +278,11 @@ SG_METHOD_INLINE bool search_around(const Search *search, bool has_hit)
     const uint32_t most = search->self->max_partners;
     __syncwarp();
     if (search->lane == 0) {
-        lists->n_partners[INNER] = lists->n_partners[OUTER] = lists->n_queued = lists->n_best = 0;
+        lists->n_queued = lists->n_best = 0;
     }
     __syncwarp();
-    if (has_hit) {
-        scan_partners(search, INNER, LIST_ALL, KeyRange{});
-        scan_partners(search, OUTER, LIST_ALL, KeyRange{});
-    }
-    __syncwarp();
-    const uint32_t n_outer = lists->n_partners[OUTER],
-                   n_inner = n_outer > 0 ? lists->n_partners[INNER] : 0;
+    const uint32_t n_outer = scan_partners(search, OUTER, LIST_ALL, KeyRange{}, has_hit);
+    const uint32_t n_inner = scan_partners(search, INNER, LIST_ALL, KeyRange{}, n_outer > 0);
     const bool is_crowded = n_inner > 0 && max(n_inner, n_outer) > most;
 #pragma unroll 1
     for (uint32_t side = 0; side < N_SIDES && any_team(is_crowded); side++) {
@@ -400,7 +419,8 @@ SG_METHOD(triplets_gpu)
     const Triplets *self = (const Triplets *)module;
     const SgRows hits = self->hits.rows;
     const size_t n_events = call->gpu.n_events;
-    const HitCells cells = sort_batch_into_cells(call, &self->tracker, &self->hits, &self->mask);
+    const HitCells cells =
+        sort_batch_into_cells(call, &self->tracker, &self->hits, &self->mask, false);
     const Work work = {
         cells,
         {cells.indices, SG_SCRATCH(call, Triplet, (size_t)hits.capacity * self->per_hit)},
