@@ -11,22 +11,21 @@ typedef struct {
 /* The clearest tracks come first, so that few hits are left where the search must be wide. */
 static const Pass passes[] = {
     {"", "long tracks from the middle of the beam spot, seeded by four hits",
-     "pt_min = 0.3; z_sigmas = 2.5; max_depth = 4; quadruplets = true; per_hit = 2; score_min = "
+     "pt_min = 0.3; z_sigmas = 2.5; max_depth = 4; quadruplets = true; per_hit = 1; score_min = "
      "-0.5;",
-     "candidates = 2; score_window = 3; hits_min = 4; score_min = 18;"},
-    {"2", "long soft tracks",
-     "pt_min = 0.14; z_sigmas = 2; max_depth = 3; quadruplets = false; per_hit = 1;",
+     "candidates = 2; score_window = 3; seed_twin_chi2 = 5; hits_min = 4; score_min = 18;"},
+    {"2", "long soft tracks", "pt_min = 0.14; z_sigmas = 2; max_depth = 3; quadruplets = false;",
      "hits_min = 5; score_min = 12;"},
     {"3", "the other soft tracks, short ones, and those that lack an inner hit",
      "pt_min = 0.12; z_sigmas = 4.5; max_depth = 5; quadruplets = false;",
-     "hits_min = 3; score_min = 4;"},
-    {"4", "tracks that skip a layer, or begin far along the beam",
-     "pt_min = 0.25; z_sigmas = 16; max_depth = 5; quadruplets = false; per_hit = 1;\n    "
-     "max_holes = 1; tip_sigma = 0.02;",
-     "hits_min = 3; score_min = 4; tip_sigma = 0.02;"},
+     "hits_min = 3; score_min = 6; score_slack = 6;"},
+    {"4", "stiff tracks that skip a layer, have three hits, or begin far along the beam",
+     "pt_min = 0.5; z_sigmas = 12; max_depth = 5; quadruplets = false; max_holes = 1; tip_sigma = "
+     "0.02;",
+     "hits_min = 3; score_min = 4; score_slack = 1; tip_sigma = 0.02;"},
     {"5", "tracks from beside the beam, seeded in any layers",
-     "pt_min = 0.4; z_sigmas = 4.5; max_depth = 7; quadruplets = false; per_hit = 1;\n    layers = "
-     "[ ]; tip_sigma = 0.5;",
+     "pt_min = 0.4; z_sigmas = 4.5; max_depth = 7; quadruplets = false; tip_sigma = 0.5; layers = "
+     "[ ];",
      "hits_min = 5; score_min = 5; beam_constraint = false; seed_score_min = -4;"},
 };
 static const Pass *const passes_end = passes + G_N_ELEMENTS(passes);

@@ -33,10 +33,10 @@ typedef struct {
     int32_t max_holes, max_holes_in_row, max_overlaps;
     float hole_penalty, score_window;
     bool beam_constraint;
-    float tip_sigma, seed_score_min;
+    float tip_sigma, seed_score_min, seed_twin_chi2;
     int32_t seed_max_shared;
     int32_t hits_min;
-    float score_min, tight_score, high_purity_score, max_shared;
+    float score_min, score_slack, tight_score, high_purity_score, max_shared;
     SgFloats material;
     float energy_loss, beam_pipe_radius, beam_pipe_material, uniform_field_error;
 

@@ -2,7 +2,7 @@
 #ifndef PLUGINS_TRACKING_BUILDING_CLAIMS_H
 #define PLUGINS_TRACKING_BUILDING_CLAIMS_H
 
-#include "plugins/tracking/building/event.h"
+#include "plugins/tracking/building/seeds.h"
 
 SG_METHOD_INLINE bool outranks(const Building *self, const SgRank *ranks, uint32_t a, uint32_t b)
 {
@@ -29,18 +29,32 @@ SG_METHOD_INLINE void claim_hits(const Building *self, const SgRank *ranks, uint
     }
 }
 
-/* False for a refused seed, and for one that lost too many of its hits to one other seed. */
-SG_METHOD_INLINE bool seed_is_needed(const Building *self, const SgRank *ranks, uint32_t seed,
+/* For seeds that share a hit: whether they are taken for the same particle. */
+SG_METHOD_INLINE bool are_twins(const Building *self, SeedMomentum a, SeedMomentum b)
+{
+    return sg_square(a.qpt - b.qpt) / (a.var_qpt + b.var_qpt) +
+               sg_square(a.cot - b.cot) / (a.var_cot + b.var_cot) <
+           self->seed_twin_chi2;
+}
+
+/* False for a refused seed, and for one that lost too many of its hits to one other seed, or any
+ * hit to a twin. */
+SG_METHOD_INLINE bool seed_is_needed(const Building *self, SeedResults results, uint32_t seed,
                                      const uint32_t *hits, const uint32_t *owners)
 {
-    const uint32_t size = ranks[seed].n_hits;
+    const uint32_t size = results.ranks[seed].n_hits;
     for (uint32_t k = 0; k < size; k++) {
         const uint32_t owner = owners[hits[k]];
-        uint32_t lost = owner != seed;
-        for (uint32_t later = k + 1; later < size && owner != seed; later++) {
+        if (owner == seed) {
+            continue;
+        }
+        uint32_t lost = 1;
+        for (uint32_t later = k + 1; later < size; later++) {
             lost += owners[hits[later]] == owner;
         }
-        if (lost > (uint32_t)self->seed_max_shared) {
+        if (lost > (uint32_t)self->seed_max_shared ||
+            (results.momenta != NULL &&
+             are_twins(self, results.momenta[seed], results.momenta[owner]))) {
             return false;
         }
     }

@@ -40,7 +40,7 @@ static LaneSet fit_some_seeds(const Event *event, Filter *filter, SeedFits *fits
 static uint32_t choose_seeds(const Event *event, SgCall *call, uint32_t *seeds)
 {
     const uint32_t n_seeds = event->self->seeds.rows.count;
-    SgRank *ranks = SG_SCRATCH(call, SgRank, n_seeds);
+    const SeedResults results = seed_results_new(event->self, call, n_seeds);
     uint32_t *owners = unclaimed_hits(event->self, call);
     if (call->status != SG_OK) {
         return 0;
@@ -52,14 +52,14 @@ static uint32_t choose_seeds(const Event *event, SgCall *call, uint32_t *seeds)
     SeedFits fits = {0};
     for (uint32_t first = 0; first < n_seeds; first += LANES) {
         FOR_LANES_IN (lane, fit_some_seeds(event, &filter, &fits, seeds, first, n_seeds)) {
-            ranks[first + lane] = GET(fits.rank, lane);
-            claim_hits(event->self, ranks, first + lane, fits.hits[lane], 0, 1, owners);
+            store_result(&filter, &fits, lane, results, first + lane);
+            claim_hits(event->self, results.ranks, first + lane, fits.hits[lane], 0, 1, owners);
         }
     }
     uint32_t n_chosen = 0;
     for (uint32_t seed = 0; seed < n_seeds; seed++) {
         seeds[n_chosen] = seed;
-        n_chosen += seed_is_needed(event->self, ranks, seed, seed_hits(event, seed), owners);
+        n_chosen += seed_is_needed(event->self, results, seed, seed_hits(event, seed), owners);
     }
     return n_chosen;
 }

@@ -100,7 +100,7 @@ SG_METHOD_INLINE void finish_search(const Event *event, const Tracks *tracks, Se
     Track *track = &tracks->rows[search->track];
     KnownHit *known = known_hits(event->self, tracks, search->track);
     uint32_t count = 0, n_seed = 0;
-    if (search->best_rank.score >= event->self->score_min) {
+    if (search->best_rank.score >= event->self->score_min - event->self->score_slack) {
         for (uint32_t index = search->best_node; index != SG_NONE;) {
             const Node node = memory.nodes[search->first_node + index];
             known[count++] = node.known;

@@ -24,7 +24,7 @@ typedef struct {
     uint32_t *seed_owners;
     Claims claims;
     /* By seed. */
-    SgRank *seed_ranks;
+    SeedResults seed_results;
     uint32_t *seed_rows;
     /* By track. */
     SgRows followed, track_hits;
@@ -58,7 +58,7 @@ BUILDING_KERNEL(judge_seeds, THREADS)
         Filter filter = {};
         SeedFits fits = {};
         fit_seeds(&event, &filter, &fits, load_seed(&event, &fits, 0, seed));
-        work.seed_ranks[sg_gpu_first(self.seeds.rows) + seed] = fits.rank;
+        store_result(&filter, &fits, 0, work.seed_results, sg_gpu_first(self.seeds.rows) + seed);
     }
 }
 
@@ -69,7 +69,7 @@ BUILDING_KERNEL(claim_for_seeds, THREADS)
     }
     const Event event = event_of(&self, &work.cells, sg_gpu_event());
     SG_GPU_FOR_ROWS (seed, sg_gpu_count(self.seeds.rows)) {
-        claim_hits(&self, work.seed_ranks + sg_gpu_first(self.seeds.rows), seed,
+        claim_hits(&self, work.seed_results.ranks + sg_gpu_first(self.seeds.rows), seed,
                    seed_hits(&event, seed), 0, 1, work.seed_owners + sg_gpu_first(self.hits.rows));
     }
 }
@@ -81,9 +81,12 @@ BUILDING_KERNEL(clean_seeds, THREADS)
     }
     const Event event = event_of(&self, &work.cells, sg_gpu_event());
     const uint32_t first = sg_gpu_first(self.seeds.rows);
+    const SeedResults all = work.seed_results;
+    const SeedResults results = {all.ranks + first,
+                                 all.momenta != NULL ? all.momenta + first : NULL};
     SG_GPU_FOR_ROWS (seed, sg_gpu_count(self.seeds.rows)) {
         work.seed_rows[first + seed] =
-            seed_is_needed(&self, work.seed_ranks + first, seed, seed_hits(&event, seed),
+            seed_is_needed(&self, results, seed, seed_hits(&event, seed),
                            work.seed_owners + sg_gpu_first(self.hits.rows));
     }
 }
@@ -362,7 +365,7 @@ static Work work_for(const Building *self, SgCall *call)
         .tallies = SG_SCRATCH(call, uint32_t, 2 * n_events),
         .seed_owners = owners,
         .claims = {owners + n_hits, owners + 2 * n_hits},
-        .seed_ranks = SG_SCRATCH(call, SgRank, n_seeds),
+        .seed_results = seed_results_new(self, call, n_seeds),
         .seed_rows = SG_SCRATCH(call, uint32_t, n_seeds),
         .followed = followed,
         .track_hits = track_hits,

@@ -70,6 +70,10 @@ static const SgParam params[] = {
     SG_PARAM(Building, seed_score_min, .value = -1, .help = "Least score of a seed"),
     SG_PARAM(Building, seed_max_shared, .value = 1, .min = 0, .max = INT32_MAX,
              .help = "Drop a seed that shares more than this many hits with one better seed"),
+    SG_PARAM(
+        Building, seed_twin_chi2, .min = 0, .max = 1e4,
+        .help =
+            "Also if it shares any, and their q/pT and cot(theta) agree within this chi-square"),
 
     SG_PARAM(Building, ranking, .choices = SG_NAMES("score", "hits_then_chi2"),
              .value = SG_BY_SCORE,
@@ -95,6 +99,8 @@ static const SgParam params[] = {
              .help = "Fewest hits of a track"),
     SG_PARAM(Building, score_min, .value = 5,
              .help = "Least score of a track, before and after its final fit"),
+    SG_PARAM(Building, score_slack, .min = 0, .max = 1e30,
+             .help = "Lowers that limit before the final fit, which may still add hits"),
     SG_PARAM(Building, tight_score, .value = 10,
              .help = "Least score of a tight track of up to 2 GeV; it must also have a good fit"),
     SG_PARAM(Building, high_purity_score, .value = 15, .help = "The same for high purity"),

@@ -135,6 +135,37 @@ SG_METHOD_INLINE void fit_seeds(const Event *event, Filter *filter, SeedFits *fi
     }
 }
 
+typedef struct __attribute__((aligned(16))) {
+    float qpt, cot, var_qpt, var_cot;
+} SeedMomentum;
+
+/* What the fits of an event's seeds gave. */
+typedef struct {
+    SgRank *ranks;
+    SeedMomentum *momenta; /* NULL unless twins are dropped */
+} SeedResults;
+
+static inline SeedResults seed_results_new(const Building *self, SgCall *call, size_t count)
+{
+    const SeedResults results = {SG_SCRATCH(call, SgRank, count),
+                                 self->seed_twin_chi2 > 0.0f ? SG_SCRATCH(call, SeedMomentum, count)
+                                                             : NULL};
+    return results;
+}
+
+LANE_FUNCTION void store_result(const Filter *filter, const SeedFits *fits, int lane,
+                                SeedResults results, uint32_t seed)
+{
+    results.ranks[seed] = GET(fits->rank, lane);
+    if (results.momenta != NULL) {
+        const SgKalman state = GET(filter->state, lane);
+        const SeedMomentum momentum = {state.helix.qpt, state.helix.cot,
+                                       SG_COV(&state, SG_K_QPT, SG_K_QPT),
+                                       SG_COV(&state, SG_K_COT, SG_K_COT)};
+        results.momenta[seed] = momentum;
+    }
+}
+
 /* Hands a fitted seed to the search outwards. */
 LANE_FUNCTION void store_seed(const Event *event, const Filter *filter, const SeedFits *fits,
                               int lane, const Tracks *tracks, uint32_t index)

@@ -211,6 +211,37 @@ static void test_duplicates(SgDevice device)
     g_assert_cmpuint(built(all).rows.count, ==, 4);
 }
 
+/* The second particle crosses the first one's third hit, at another slope. */
+static void test_twin_seeds(SgDevice device)
+{
+    g_auto(Toy) toy = toy_new(17);
+    toy.is_exact = true;
+    toy_shoot(&toy, plain_particle());
+    const double shift = toy_hit(&toy, 2)->at[2];
+    toy_shoot(&toy, particle_of(0.5, 0.05, 0, shift));
+    g_array_append_vals(toy.seeds, (const uint32_t[]){0, 1, 2, 2, 3, 4}, 6);
+    g_autoptr(TestEvents) all = toy_run(&toy, CHAIN(""), device);
+    g_assert_cmpuint(counts_in(all).seeds[0], ==, 2);
+    g_autoptr(TestEvents) twins = toy_run(&toy, CHAIN("seed_twin_chi2 = 5;"), device);
+    g_assert_cmpuint(counts_in(twins).seeds[0], ==, 1);
+    g_array_set_size(toy.seeds, 3);
+    g_array_append_vals(toy.seeds, (const uint32_t[]){8, 9, 2}, 3);
+    g_autoptr(TestEvents) crossing = toy_run(&toy, CHAIN("seed_twin_chi2 = 5;"), device);
+    g_assert_cmpuint(counts_in(crossing).seeds[0], ==, 2);
+    g_assert_cmpuint(built(crossing).rows.count, ==, 2);
+}
+
+/* Only the final fit finds the second hit on each layer. */
+static void test_score_slack(SgDevice device)
+{
+    g_auto(Toy) toy = toy_new(6);
+    toy_seed(&toy, toy_shoot(&toy, particle_of(0.02, G_PI / LADDERS, -0.4, 0)));
+    g_array_set_size(toy.hits, 6);
+    assert_hits(&toy, CHAIN("score_min = 20;"), device, "");
+    assert_hits(&toy, CHAIN("score_min = 20; score_slack = 20;"), device, "0 1 2 3 4 5");
+    assert_hits(&toy, CHAIN("score_min = 200; score_slack = 200;"), device, "");
+}
+
 static void test_masked_seed(SgDevice device)
 {
     g_auto(Toy) toy = toy_new(15);
@@ -363,6 +394,8 @@ int main(int argc, char **argv)
     test_add_on_both_devices("/building/branching", test_branching);
     test_add_on_both_devices("/building/ties", test_ties);
     test_add_on_both_devices("/building/duplicates", test_duplicates);
+    test_add_on_both_devices("/building/twin-seeds", test_twin_seeds);
+    test_add_on_both_devices("/building/score-slack", test_score_slack);
     test_add_on_both_devices("/building/masked-seed", test_masked_seed);
     test_add_on_both_devices("/building/qualities", test_qualities);
     test_add_on_both_devices("/building/sizes", test_sizes);
