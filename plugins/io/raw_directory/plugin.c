@@ -78,7 +78,7 @@ static SgStatus close_source(void *module, G_GNUC_UNUSED SgCall *call, G_GNUC_UN
 }
 
 static const SgParam params[] = {
-    SG_PARAM(RawDirectory, read_threads, .value = 7, .min = 0, .max = 64,
+    SG_PARAM(RawDirectory, read_threads, .value = 11, .min = 0, .max = 64,
              .help = "Further threads that read raw.bin, where batches take megabytes"),
     {0},
 };

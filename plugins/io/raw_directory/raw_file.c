@@ -29,6 +29,11 @@ static bool refuse_read(const RawFile *file, SgCall *call, uint64_t place, int c
                   code == ENODATA ? "the file shrank while it was read" : g_strerror(code));
 }
 
+struct RawPiece {
+    atomic_int outcome; /* 0 until it is read, then -1 or an error number */
+    RawGuesses guesses;
+};
+
 /* A range of the file on its way into the column, which begins with the next record. */
 typedef struct {
     RawFile *file;
@@ -36,7 +41,7 @@ typedef struct {
     uint64_t begin, end;
     uint32_t n_pieces, n_walked;
     atomic_uint n_taken;
-    atomic_int *outcomes; /* by piece: 0 until it is read, then -1 or an error number */
+    uint32_t n_threads;
     GMutex walking;
 } Load;
 
@@ -47,23 +52,27 @@ static uint64_t piece_begin(const Load *load, uint32_t piece)
 
 static void walk_loaded_pieces(Load *load)
 {
-    while (load->n_walked < load->n_pieces && load->outcomes[load->n_walked] < 0) {
+    while (load->n_walked < load->n_pieces && load->file->pieces[load->n_walked].outcome < 0) {
+        const RawPiece *piece = &load->file->pieces[load->n_walked++];
         raw_walk_through(&load->file->walk, load->column, load->file->offset,
-                         piece_begin(load, ++load->n_walked));
+                         piece_begin(load, load->n_walked), &piece->guesses);
     }
 }
 
-/* The walk is serial, and each of its steps waits for memory. So it follows close behind the
- * reading, while the pieces are in the cache. */
+/* Whichever thread finds the walk idle takes it on, so that it follows close behind the reading. */
 static void load_pieces(void *data, G_GNUC_UNUSED uint32_t thread)
 {
     Load *load = data;
-    for (uint32_t piece; (piece = load->n_taken++) < load->n_pieces;) {
-        const uint64_t begin = piece_begin(load, piece);
-        const int code =
-            read_whole(load->file->descriptor, load->column + (begin - load->file->offset), begin,
-                       piece_begin(load, piece + 1) - begin);
-        load->outcomes[piece] = code ? code : -1;
+    for (uint32_t index; (index = load->n_taken++) < load->n_pieces;) {
+        RawPiece *piece = &load->file->pieces[index];
+        const uint64_t begin = piece_begin(load, index), end = piece_begin(load, index + 1);
+        void *bytes = load->column + (begin - load->file->offset);
+        const int code = read_whole(load->file->descriptor, bytes, begin, end - begin);
+        piece->guesses.count = 0;
+        if (code == 0 && load->n_threads > 1) {
+            raw_guess_headers(&piece->guesses, bytes, begin, end);
+        }
+        piece->outcome = code ? code : -1;
         if (g_mutex_trylock(&load->walking)) {
             walk_loaded_pieces(load);
             g_mutex_unlock(&load->walking);
@@ -80,15 +89,22 @@ static bool load_up_to(RawFile *file, SgCall *call, SgRaw *raw, uint64_t end)
     }
     end = file->offset + raw->rows.count * WORD_BYTES;
     const uint32_t n_pieces = (uint32_t)((end - begin + PIECE_BYTES - 1) / PIECE_BYTES);
-    g_autofree void *outcomes = g_malloc0_n(n_pieces, sizeof(atomic_int));
-    Load load = {file, (char *)raw->word, begin, end, n_pieces, .outcomes = outcomes};
+    if (n_pieces > file->max_pieces) {
+        g_free(file->pieces);
+        file->max_pieces = n_pieces + n_pieces / 4;
+        file->pieces = g_new(RawPiece, file->max_pieces);
+    }
+    for (uint32_t i = 0; i < n_pieces; i++) {
+        atomic_init(&file->pieces[i].outcome, 0);
+    }
+    Load load = {file, (char *)raw->word, begin, end, n_pieces};
+    load.n_threads = n_pieces < FEWEST_SHARED_PIECES ? 1 : MIN(file->max_threads, n_pieces / 2);
     g_mutex_init(&load.walking);
-    sg_run_tasks(call, n_pieces < FEWEST_SHARED_PIECES ? 1 : MIN(file->max_threads, n_pieces / 2),
-                 load_pieces, &load);
+    sg_run_tasks(call, load.n_threads, load_pieces, &load);
     g_mutex_clear(&load.walking);
     walk_loaded_pieces(&load);
-    return load.n_walked == n_pieces ||
-           refuse_read(file, call, piece_begin(&load, load.n_walked), load.outcomes[load.n_walked]);
+    return load.n_walked == n_pieces || refuse_read(file, call, piece_begin(&load, load.n_walked),
+                                                    file->pieces[load.n_walked].outcome);
 }
 
 /* Where a load should end that must reach `needed`: after the rest of the batch, with a margin. */
@@ -123,7 +139,7 @@ static bool find_end(RawFile *file, SgCall *call, SgRaw *raw)
             if (code != 0) {
                 return refuse_read(file, call, walk->place, code);
             }
-            raw_walk_through(walk, header, walk->place, end);
+            raw_walk_through(walk, header, walk->place, end, NULL);
         } else if (!load_up_to(file, call, raw, likely_end(file, call, raw, end))) {
             return false;
         }
@@ -198,6 +214,7 @@ void raw_file_close(RawFile *file)
     if (file->path) {
         g_array_unref(file->walk.ends);
         g_free(file->walk.fault);
+        g_free(file->pieces);
         close(file->descriptor);
         g_clear_pointer(&file->path, g_free);
     }

@@ -7,10 +7,13 @@
 #include <sagitta/plugin.h>
 #include <sagitta/schemas/raw.h>
 
+typedef struct RawPiece RawPiece;
+
 typedef struct {
     char *path; /* NULL unless the file is open */
     int descriptor;
-    uint32_t max_threads;
+    uint32_t max_threads, max_pieces;
+    RawPiece *pieces; /* of a load */
     RawWalk walk;
     guint n_ends_used;   /* of the walk's */
     uint64_t offset;     /* of the next record */

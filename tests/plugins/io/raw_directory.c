@@ -27,7 +27,9 @@ static Sample sample_new(void)
     for (uint32_t event = 0; event < N_EVENTS; event++) {
         g_autofree uint32_t *data = g_new(uint32_t, n_data[event] + 1);
         for (uint32_t k = 0; k < n_data[event]; k++) {
-            data[k] = (k + event) * 2654435761u;
+            /* Some words look like a FED's header, to mislead a reader that guesses. */
+            static const uint32_t decoy[] = {1200, 4000, 0, 0x50000000};
+            data[k] = k % 500 < 4 ? decoy[k % 500] : (k + event) * 2654435761u;
         }
         test_raw_add_event(sample.words, n_feds[event], data, n_data[event]);
         sample.starts[event + 1] = sample.words->len;
