@@ -24,7 +24,7 @@ int command_inspect(char **arguments);
 int command_compare(char **arguments);
 int command_merge(char **arguments);
 int command_adapt(char **arguments);
-int command_hand_over(char **arguments); /* those of the Python package */
+int command_python(char **arguments); /* those of the Python package */
 int command_new_plugin(char **arguments);
 int command_flags(char **arguments); /* --cflags, --nvccflags and --libs */
 

@@ -1,5 +1,5 @@
 #include "cli/cli.h"
-#include "cli/common/crash_report.h"
+#include "cli/lib/crash_report.h"
 
 #include <fcntl.h>
 #include <time.h>
@@ -19,9 +19,9 @@ static const struct {
     {"merge", "--output FILE ...", "Join the outputs of shards", command_merge},
     {"adapt", "--input PATH ...", "Write a tracking chain for a detector", command_adapt},
     {"new-plugin", "NAME", "Start a plugin of your own, in a new folder", command_new_plugin},
-    {"export", "FILE.h5 ...", "Convert an event file to ROOT or Parquet", command_hand_over},
-    {"plot", "FILE.h5...", "Plot efficiency, fakes and resolutions", command_hand_over},
-    {"display", "FILE.h5 ...", "Write a web page that shows events", command_hand_over},
+    {"export", "FILE.h5 ...", "Convert an event file to ROOT or Parquet", command_python},
+    {"plot", "FILE.h5...", "Plot efficiency, fakes and resolutions", command_python},
+    {"display", "FILE.h5 ...", "Write a web page that shows events", command_python},
 };
 
 G_GNUC_PRINTF(2, 0) static void say_with(const char *prefix, const char *format, va_list arguments)

@@ -1,8 +1,8 @@
 /* Copies the installed template, a working plugin, under a new name. */
-#include "cli/common/arguments.h"
-#include "cli/common/describe.h"
-#include "cli/common/installation.h"
-#include "cli/common/paths.h"
+#include "cli/lib/arguments.h"
+#include "cli/lib/describe.h"
+#include "cli/lib/installation.h"
+#include "cli/lib/paths.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>

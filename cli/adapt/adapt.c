@@ -1,6 +1,6 @@
 #include "cli/adapt/adapt.h"
 
-#include "cli/common/arguments.h"
+#include "cli/lib/arguments.h"
 
 #include <math.h>
 #include <string.h>

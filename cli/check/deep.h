@@ -5,7 +5,7 @@
 #define CLI_DEEP_H
 
 #include "cli/check/deep_recording.h"
-#include "cli/common/options.h"
+#include "cli/lib/options.h"
 
 /* What is being tried. It lies in memory that is shared with the process that reports a crash. */
 typedef struct {

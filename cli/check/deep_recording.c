@@ -1,5 +1,5 @@
 #include "cli/check/deep_recording.h"
-#include "cli/common/stored.h"
+#include "cli/lib/stored.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "cli/check/deep.h"
 
-#include "cli/common/difference.h"
+#include "cli/lib/difference.h"
 
 #include <string.h>
 

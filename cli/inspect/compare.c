@@ -1,6 +1,6 @@
-#include "cli/common/arguments.h"
-#include "cli/common/difference.h"
-#include "cli/common/stored.h"
+#include "cli/lib/arguments.h"
+#include "cli/lib/difference.h"
+#include "cli/lib/stored.h"
 
 /* Prints the difference, and returns true. */
 G_GNUC_PRINTF(1, 2) static bool differ(const char *format, ...)

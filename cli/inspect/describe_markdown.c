@@ -1,5 +1,5 @@
 /* The reference page of the manual. */
-#include "cli/common/describe.h"
+#include "cli/lib/describe.h"
 
 /* A table's cell, in which nothing is markup. */
 static void print_cell(const char *text)

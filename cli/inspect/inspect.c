@@ -1,7 +1,7 @@
-#include "cli/common/accounts.h"
-#include "cli/common/describe.h"
-#include "cli/common/options.h"
-#include "cli/common/stored.h"
+#include "cli/lib/accounts.h"
+#include "cli/lib/describe.h"
+#include "cli/lib/options.h"
+#include "cli/lib/stored.h"
 
 static int list_everything(SgCatalogue *catalogue, GTree *schemas)
 {

@@ -1,5 +1,5 @@
 /* Cycles through an input that is held in memory, and checks that the passes agree. */
-#include "cli/common/stored.h"
+#include "cli/lib/stored.h"
 #include "cli/run/execution.h"
 
 #include <sagitta/schemas/truth.h>

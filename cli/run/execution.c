@@ -1,6 +1,6 @@
 #include "cli/run/execution.h"
 
-#include "cli/common/stored.h"
+#include "cli/lib/stored.h"
 #include "cli/run/signals.h"
 
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "cli/run/summary.h"
 
-#include "cli/common/accounts.h"
+#include "cli/lib/accounts.h"
 
 void measurement_start(Measurement *measurement, const SgReport *report)
 {

@@ -2,7 +2,7 @@
 #ifndef CLI_SUMMARY_H
 #define CLI_SUMMARY_H
 
-#include "cli/common/options.h"
+#include "cli/lib/options.h"
 
 /* The part of a job that was timed. */
 typedef struct {

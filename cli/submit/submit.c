@@ -1,6 +1,6 @@
 #include "cli/submit/submit.h"
 
-#include "cli/common/paths.h"
+#include "cli/lib/paths.h"
 #include "cli/run/summary.h"
 
 #include <errno.h>

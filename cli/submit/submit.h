@@ -3,7 +3,7 @@
 #ifndef CLI_SUBMIT_H
 #define CLI_SUBMIT_H
 
-#include "cli/common/options.h"
+#include "cli/lib/options.h"
 
 /* A file in that folder from the start of a merge until its success. The output's partial file is
  * then probably the merge's own, and the next merge decides whether it may be replaced. */

@@ -1,6 +1,6 @@
 #include "cli/submit/submit.h"
 
-#include "cli/common/paths.h"
+#include "cli/lib/paths.h"
 
 static void add_variable(GString *script, const char *name, const char *value)
 {

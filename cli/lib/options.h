@@ -2,7 +2,7 @@
 #ifndef CLI_OPTIONS_H
 #define CLI_OPTIONS_H
 
-#include "cli/common/arguments.h"
+#include "cli/lib/arguments.h"
 
 /* The commands that take an option. submit takes those of run. */
 typedef enum {

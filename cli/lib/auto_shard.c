@@ -1,6 +1,6 @@
-#include "cli/common/rank.h"
+#include "cli/lib/auto_shard.h"
 
-#include "cli/common/paths.h"
+#include "cli/lib/paths.h"
 
 #include <sched.h>
 #include <unistd.h>
@@ -144,7 +144,7 @@ static void say_how_to_merge(const char *output, uint32_t n_shards)
     say("When all have finished: sagitta merge --output %s %s", whole, parts);
 }
 
-int rank_apply(Options *options)
+int choose_auto_shard(Options *options)
 {
     Process process = {.size = 1, .local_size = 1};
     read_rank(&process);

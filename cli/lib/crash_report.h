@@ -1,6 +1,6 @@
 /* Saying where a plugin crashed. The Python package loads this as libsagitta-crash.so. */
-#ifndef CLI_COMMON_CRASH_REPORT_H
-#define CLI_COMMON_CRASH_REPORT_H
+#ifndef CLI_LIB_CRASH_REPORT_H
+#define CLI_LIB_CRASH_REPORT_H
 
 #include <sagitta/sagitta.h>
 

@@ -1,6 +1,6 @@
-#include "cli/common/installation.h"
+#include "cli/lib/installation.h"
 
-#include "cli/common/paths.h"
+#include "cli/lib/paths.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "cli/common/crash_report.h"
+#include "cli/lib/crash_report.h"
 
 #include <signal.h>
 #include <stdlib.h>

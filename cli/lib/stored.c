@@ -1,4 +1,4 @@
-#include "cli/common/stored.h"
+#include "cli/lib/stored.h"
 
 SgJob *open_stored_events(const char *path, SgError *error)
 {

@@ -1,4 +1,4 @@
-#include "cli/common/paths.h"
+#include "cli/lib/paths.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
-#include "cli/common/difference.h"
+#include "cli/lib/difference.h"
 
-#include "cli/common/stored.h"
+#include "cli/lib/stored.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "cli/common/accounts.h"
+#include "cli/lib/accounts.h"
 
 static GKeyFile *parse(const char *text)
 {

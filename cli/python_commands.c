@@ -1,6 +1,6 @@
 /* The commands that live in the Python package. */
-#include "cli/common/installation.h"
-#include "cli/common/paths.h"
+#include "cli/lib/installation.h"
+#include "cli/lib/paths.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -78,7 +78,7 @@ static int replace_process(const char *const *start, char **arguments)
     return explain_installation(arguments[0]);
 }
 
-int command_hand_over(char **arguments)
+int command_python(char **arguments)
 {
     g_autofree char *program = find_package_program();
     if (program) {

@@ -1,6 +1,6 @@
 /* Telling the user what the accounts of products say; doc/formats.md has their format. */
-#ifndef CLI_COMMON_ACCOUNTS_H
-#define CLI_COMMON_ACCOUNTS_H
+#ifndef CLI_LIB_ACCOUNTS_H
+#define CLI_LIB_ACCOUNTS_H
 
 #include "cli/cli.h"
 

@@ -2,10 +2,10 @@
 #ifndef CLI_RANK_H
 #define CLI_RANK_H
 
-#include "cli/common/options.h"
+#include "cli/lib/options.h"
 
 /* Sets the shard, and the GPU and threads unless the user did, and gives the output, report and
  * trace names of their own. Returns an exit status. */
-int rank_apply(Options *options);
+int choose_auto_shard(Options *options);
 
 #endif

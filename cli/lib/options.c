@@ -1,6 +1,6 @@
-#include "cli/common/options.h"
+#include "cli/lib/options.h"
 
-#include "cli/common/rank.h"
+#include "cli/lib/auto_shard.h"
 
 #include <string.h>
 
@@ -143,11 +143,11 @@ static void add_job_options(GArray *table, Options *to, OptionUse use)
           "Where modules run (default: auto, a GPU if there is one)", true}},
         {FOR_ALL, {"gpu", "N", &gpu, to, "Which GPU to use (default: 0)", true}},
         {FOR_WORK,
-         {"threads", "N", &option_from_1, &job->threads,
-          "Threads on the host (default: all cores)", true}},
+         {"threads", "N", &option_from_1, &job->threads, "Threads on the host (default: all cores)",
+          true}},
         {FOR_WORK,
-         {"streams", "N", &option_from_1, &job->streams,
-          "Batches on the GPU at once (default: 6)", true}},
+         {"streams", "N", &option_from_1, &job->streams, "Batches on the GPU at once (default: 6)",
+          true}},
         {FOR_WORK,
          {"batch", "N", &option_from_1, &job->batch,
           "Events in a batch (default: 1, or up to 512 with a GPU)", true}},
@@ -229,7 +229,7 @@ int options_parse_with(Options *options, char **arguments, OptionUse use, const 
             return complain_of(&error);
         }
     }
-    return options->is_shard_auto ? rank_apply(options) : EXIT_DONE;
+    return options->is_shard_auto ? choose_auto_shard(options) : EXIT_DONE;
 }
 
 void options_clear(Options *options)

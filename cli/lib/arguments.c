@@ -1,4 +1,4 @@
-#include "cli/common/arguments.h"
+#include "cli/lib/arguments.h"
 
 static bool read_text(const char *text, void *target)
 {

@@ -1,4 +1,4 @@
-#include "cli/common/describe.h"
+#include "cli/lib/describe.h"
 
 #include <string.h>
 
