@@ -162,8 +162,7 @@ void csv_ignore(Csv *csv, const char *pattern)
 int csv_event_column(Csv *csv)
 {
     const guint n_missing = csv->header.missing->len;
-    csv->header.event_column = csv_column(
-        csv, "event", .also = "i?(event|evnt|evt|ev)(id|no|nr|nb|num|number|index|idx)?");
+    csv->header.event_column = csv_column(csv, "event", .also = EVENT_NAMES);
     g_array_set_size(csv->header.missing, n_missing); /* similar names are judged by their values */
     csv->header.holds_events = true;
     return csv->header.event_column;

@@ -2,14 +2,6 @@
 
 #include <string.h>
 
-/* An event's number is often unique only within one of these. */
-#define RUN_NAMES                                                                                  \
-    "i?(run|lumi|lumiblock|luminosityblock|lumisection|ls|spill|file)(id|no|nr|num|number)?"
-#define EVENT_LIKE_NAMES                                                                           \
-    ".*(event|evt|evnt).*|[in]?ev(id|no|nr|num)?|eid|" RUN_NAMES                                   \
-    "|i?(entry|frame|trig|trigger|l1a?|bx|bc|(bunch)?crossing|orbit|shot|shower|batch|readout|"    \
-    "time(frame|slice))(id|no|nr|num|number|index)?|(collision|interaction)(id|no|nr|num|number|"  \
-    "index)"
 #define HOW_TO_IGNORE "remove it, or begin its name with \"ignored\""
 
 void csv_columns_init(CsvColumns *self, const CsvField *header, uint32_t count)

@@ -6,6 +6,18 @@
 
 enum { CSV_MAX_NAME = 64 };
 
+/* The spellings of the column `event`, as a pattern for csv_name_matches(). */
+#define EVENT_NAMES "i?(event|evnt|evt|ev)(id|no|nr|nb|num|number|index|idx)?"
+/* An event's number is often unique only within one of these. */
+#define RUN_NAMES                                                                                  \
+    "i?(run|lumi|lumiblock|luminosityblock|lumisection|ls|spill|file)(id|no|nr|num|number)?"
+/* Columns that are not read, but may tell events apart, and so may not change within one. */
+#define EVENT_LIKE_NAMES                                                                           \
+    ".*(event|evt|evnt).*|[in]?ev(id|no|nr|num)?|eid|" RUN_NAMES                                   \
+    "|i?(entry|frame|trig|trigger|l1a?|bx|bc|(bunch)?crossing|orbit|shot|shower|batch|readout"     \
+    "|time(frame|slice))(id|no|nr|num|number|index)?"                                              \
+    "|(collision|interaction)(id|no|nr|num|number|index)"
+
 /* What the decoder puts for a byte that is not UTF-8, such as a Windows code page's micro sign. */
 #define CSV_LOST_LETTER "\ufffd"
 
