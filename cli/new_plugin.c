@@ -18,13 +18,7 @@ static bool is_demo_label(const char *name)
 {
     SgError error;
     g_autoptr(SgJob) job = open_chain_plan("demo", &error);
-    const SgReport *report = job ? sg_job_report(job) : NULL;
-    for (uint32_t i = 0; report && i < report->n_modules; i++) {
-        if (g_str_equal(report->modules[i]->label, name)) {
-            return true;
-        }
-    }
-    return false;
+    return job && plan_has_module(sg_job_report(job), name);
 }
 
 /* What already has this name, or NULL. */

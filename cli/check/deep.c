@@ -1,6 +1,8 @@
 /* A deep check runs in a process of its own, so that a plugin's crash can be reported. */
 #include "cli/check/deep.h"
 
+#include "cli/lib/describe.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -15,16 +17,6 @@ int deep_fault(const Progress *progress, const char *what)
         printf("  The usual cause is %s.\n", progress->hint);
     }
     return EXIT_FAILED;
-}
-
-static bool has_module(const SgReport *plan, const char *label)
-{
-    for (uint32_t i = 0; i < plan->n_modules; i++) {
-        if (g_str_equal(plan->modules[i]->label, label)) {
-            return true;
-        }
-    }
-    return false;
 }
 
 static void print_omissions(const DeepCheck *check)
@@ -42,7 +34,7 @@ static void print_omissions(const DeepCheck *check)
     }
     const SgReport *full = check->full_plan ? sg_job_report(check->full_plan) : NULL;
     for (uint32_t i = 0; full && i < full->n_modules; i++) {
-        if (!has_module(plan, full->modules[i]->label)) {
+        if (!plan_has_module(plan, full->modules[i]->label)) {
             printf("Not tried: module '%s', which needs an --input.\n", full->modules[i]->label);
         }
     }

@@ -17,7 +17,7 @@ int command_check(char **arguments)
     bool is_deep = false;
     const Option own[] = {
         {"deep", NULL, NULL, &is_deep, "Also test each module for determinism and overflow"}, {0}};
-    int status = options_parse_with(
+    int status = options_parse(
         &options, arguments, FOR_CHECK, own,
         "Validates a chain. With an input, also against its products and its detector.\n"
         "--deep runs each module in many ways on a few events (3), and compares the bits.");
@@ -59,8 +59,8 @@ static void print_edge(const SgEdge *edge, const char *to, SgDevice device)
 int command_graph(char **arguments)
 {
     g_auto(Options) options;
-    int status =
-        options_parse(&options, arguments, FOR_PLAN, "Prints a chain's graph, for Graphviz's dot.");
+    int status = options_parse(&options, arguments, FOR_PLAN, NULL,
+                               "Prints a chain's graph, for Graphviz's dot.");
     g_autoptr(SgJob) job = status ? NULL : open_plan(&options, &status);
     if (!job) {
         return status;

@@ -32,6 +32,16 @@ SgJob *open_chain_plan(const char *name, SgError *error)
     return chain ? sg_job_open(chain, &options, error) : NULL;
 }
 
+bool plan_has_module(const SgReport *plan, const char *label)
+{
+    for (uint32_t i = 0; i < plan->n_modules; i++) {
+        if (g_str_equal(plan->modules[i]->label, label)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 const char *plugin_kind(const SgPlugin *plugin)
 {
     return plugin->read          ? "source"

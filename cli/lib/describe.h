@@ -8,6 +8,7 @@
 GTree *find_schemas(SgCatalogue *catalogue);
 /* A chain's plan for the CPU, without input. */
 SgJob *open_chain_plan(const char *name, SgError *error);
+bool plan_has_module(const SgReport *plan, const char *label);
 
 /* Prints doc/reference.md, and returns an exit status. */
 int print_reference(SgCatalogue *catalogue, GTree *schemas);

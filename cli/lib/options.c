@@ -185,13 +185,8 @@ static const char *const *terminate(GPtrArray *list)
     return list->len > 1 ? (const char *const *)list->pdata : NULL;
 }
 
-int options_parse(Options *options, char **arguments, OptionUse use, const char *summary)
-{
-    return options_parse_with(options, arguments, use, NULL, summary);
-}
-
-int options_parse_with(Options *options, char **arguments, OptionUse use, const Option *own,
-                       const char *summary)
+int options_parse(Options *options, char **arguments, OptionUse use, const Option *own,
+                  const char *summary)
 {
     *options = (Options){.job = SG_OPTIONS_INIT, .seconds = 5};
     options->job.keeps_relative_paths = true;

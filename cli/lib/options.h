@@ -25,11 +25,10 @@ typedef struct {
     bool names_gpu, is_shard_auto;
 } Options;
 
-/* Returns EXIT_DONE, or the exit status after saying what is wrong. Clear `options` either way. */
-int options_parse(Options *options, char **arguments, OptionUse use, const char *summary);
-/* Likewise, with further options that are the command's own. */
-int options_parse_with(Options *options, char **arguments, OptionUse use, const Option *own,
-                       const char *summary);
+/* Returns EXIT_DONE, or the exit status after saying what is wrong. Clear `options` either way.
+ * `own` lists further options of this command alone, and may be NULL. */
+int options_parse(Options *options, char **arguments, OptionUse use, const Option *own,
+                  const char *summary);
 void options_clear(Options *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
 

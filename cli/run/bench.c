@@ -150,7 +150,7 @@ static int keep_final_results(Options *options)
 int command_bench(char **arguments)
 {
     g_auto(Options) options;
-    int status = options_parse(&options, arguments, FOR_BENCH,
+    int status = options_parse(&options, arguments, FOR_BENCH, NULL,
                                "Measures events per second, with the input held in host memory.\n"
                                "It keeps what the chain keeps, except hits and the truth.");
     if (status || (!options.job.keep && (status = keep_final_results(&options)))) {

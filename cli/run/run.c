@@ -4,7 +4,7 @@ int command_run(char **arguments)
 {
     g_auto(Options) options;
     g_auto(Execution) execution = {0};
-    int status = options_parse(&options, arguments, FOR_RUN, "Reconstructs events.");
+    int status = options_parse(&options, arguments, FOR_RUN, NULL, "Reconstructs events.");
     if (status || (status = execution_open(&execution, &options))) {
         return status;
     }

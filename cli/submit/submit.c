@@ -66,7 +66,7 @@ static int parse(Submission *self, char **arguments)
         {0},
     };
     Options *options = &self->options;
-    const int status = options_parse_with(
+    const int status = options_parse(
         options, arguments, FOR_SUBMIT, entries,
         "Runs a chain on Slurm, as an array of shards and a job that merges them.\n"
         "Shards that fail or are killed are resumed; so is all of it, if submitted again.");

@@ -78,7 +78,7 @@ static SgStatus set_up(SgJob *job, const SgChain *chain, const SgOptions *option
         sinks_init(&job->sinks, &job->outputs, &job->input, options, error) ||
         job_files_claim(&job->outputs, chain->files, &job->input, &job->sinks, options, error) ||
         conditions_prepare(job->graph, job->resources.constants[HOST], error) ||
-        graph_audit(job->graph, offered, error) ||
+        graph_audit(job->graph, error) ||
         resources_plan(&job->resources, job->graph, options, &job->report.public, error)) {
         return error->status;
     }

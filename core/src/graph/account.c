@@ -45,7 +45,8 @@ char *account_get(Accounts *accounts, const char *id, const char *key)
     return id ? g_key_file_get_string(accounts, id, key, NULL) : NULL;
 }
 
-char *account_of(Accounts *accounts, const char *label)
+/* The id of a product's account, or NULL. */
+static char *account_of(Accounts *accounts, const char *label)
 {
     g_autofree char *group = product_group(label);
     g_autofree char *id = account_get(accounts, group, "account");

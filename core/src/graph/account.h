@@ -18,8 +18,6 @@ char *accounts_format(Accounts *accounts);
 
 /* ---- Reading ---- */
 
-/* The id of a product's account, or NULL. */
-char *account_of(Accounts *accounts, const char *label);
 /* NULL if there is no such account, or it lacks the key. */
 char *account_get(Accounts *accounts, const char *id, const char *key);
 /* A setting as account_setting_text() gave it, or NULL if the account does not tell. */

@@ -6,17 +6,16 @@ static bool is_reserved(const char *label)
     return g_str_equal(label, "input") || g_str_equal(label, "output");
 }
 
-Wire *graph_find_output(const Graph *graph, const char *label, Module **module)
+Module *graph_find_maker(const Graph *graph, const char *label)
 {
     for (guint m = 0; m < graph->producers->len; m++) {
-        *module = graph->producers->pdata[m];
-        for (guint o = 0; o < (*module)->outputs->len; o++) {
-            if (g_str_equal(wire_at((*module)->outputs, o)->label, label)) {
-                return wire_at((*module)->outputs, o);
+        Module *module = graph->producers->pdata[m];
+        for (guint o = 0; o < module->outputs->len; o++) {
+            if (g_str_equal(wire_at(module->outputs, o)->label, label)) {
+                return module;
             }
         }
     }
-    *module = NULL;
     return NULL;
 }
 
@@ -77,8 +76,7 @@ static SgStatus refuse_cycle(const Graph *graph, const GPtrArray *path, guint st
         /* An input that the chain names is more likely the mistake than a default one. */
         for (guint w = 0; w < member->inputs->len; w++) {
             const Wire *link = wire_at(member->inputs, w);
-            Module *target;
-            graph_find_output(graph, link->label, &target);
+            const Module *target = graph_find_maker(graph, link->label);
             blamed = target == next && link->is_named && !blamed->is_named ? link : blamed;
         }
     }
@@ -93,10 +91,9 @@ static SgStatus check_cycles(const Graph *graph, Module *module, GPtrArray *path
     g_ptr_array_add(path, module);
     for (guint i = 0; i < module->inputs->len; i++) {
         const Wire *wire = wire_at(module->inputs, i);
-        Module *producer;
+        Module *producer = graph_find_maker(graph, wire->label);
         guint start;
-        if (!graph_find_output(graph, wire->label, &producer) ||
-            g_hash_table_contains(done, producer)) {
+        if (!producer || g_hash_table_contains(done, producer)) {
             continue;
         }
         if (g_ptr_array_find(path, producer, &start)) {

@@ -34,8 +34,8 @@ typedef struct {
 Graph *graph_new(Setting *settings, SgCatalogue *catalogue, SgError *error);
 void graph_free(Graph *graph);
 
-/* The output wire that has this label, and its module; or NULL. */
-Wire *graph_find_output(const Graph *graph, const char *label, Module **module);
+/* The module that has an output of this label, whether it runs or not; or NULL. */
+Module *graph_find_maker(const Graph *graph, const char *label);
 Product *graph_find_product(const GPtrArray *products, const char *label);
 
 /* Chooses the modules that feed a kept product or the filter, and wires them. `offered` holds the
@@ -46,7 +46,7 @@ SgStatus graph_select(Graph *graph, const GPtrArray *offered, const SgOptions *o
 SgStatus graph_wire(Graph *graph, Module *module, GHashTable *needed, SgError *error);
 /* Once the conditions are made: refuses a stored product that disagrees with the job's settings or
  * conditions, and gives every product its account. */
-SgStatus graph_audit(Graph *graph, const GPtrArray *offered, SgError *error);
+SgStatus graph_audit(Graph *graph, SgError *error);
 /* Puts each module on its device, and plans copies and lifetimes. Returns whether any is on the
  * GPU. */
 bool graph_place(Graph *graph, bool prefer_gpu);

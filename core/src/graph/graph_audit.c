@@ -3,7 +3,6 @@
 
 typedef struct {
     Graph *graph;
-    const GPtrArray *offered;
     const Product *product; /* the one that is read */
     ReadReason reason;
     GPtrArray *history;  /* its ids */
@@ -17,7 +16,7 @@ typedef struct {
 static SgStatus check_condition(const Audit *audit, const char *label, const char *content)
 {
     const Product *used = graph_find_product(audit->graph->products, label);
-    used = used ? used : graph_find_product(audit->offered, label);
+    used = used ? used : graph_find_product(audit->graph->offered, label);
     g_autofree char *now = used && used->condition[HOST] ? condition_content(used) : NULL;
     if (!now || g_str_equal(now, content)) {
         return SG_OK;
@@ -35,7 +34,8 @@ static SgStatus check_conditions(const Audit *audit)
     Accounts *accounts = audit->graph->accounts;
     const Product *product = audit->product;
     const char *relative_to = product->schema.relative_to;
-    const Product *origin = relative_to ? graph_find_product(audit->offered, relative_to) : NULL;
+    const Product *origin =
+        relative_to ? graph_find_product(audit->graph->offered, relative_to) : NULL;
     g_autofree char *stored = origin && origin->condition[HOST] ? condition_content(origin) : NULL;
     if (stored && check_condition(audit, relative_to, stored)) {
         return SG_INVALID;
@@ -175,9 +175,8 @@ static SgStatus refuse_or_note(const Audit *audit, const Module *module, Differe
 /* Checks the modules that would make `label`, but do not run since the product is read. */
 static SgStatus check_idle_modules(const Audit *audit, const char *label)
 {
-    Module *module;
-    if (!graph_find_output(audit->graph, label, &module) || module->made->len > 0 ||
-        !g_hash_table_add(audit->visited, module)) {
+    Module *module = graph_find_maker(audit->graph, label);
+    if (!module || module->made->len > 0 || !g_hash_table_add(audit->visited, module)) {
         return SG_OK;
     }
     /* An installed chain yields to a stored product only if it cannot make one. */
@@ -204,12 +203,12 @@ static SgStatus check_idle_modules(const Audit *audit, const char *label)
 
 /* A job that reads none of its input's events must make those same events again. Otherwise
  * simulated events would pass for the input's. */
-static SgStatus check_input_is_used(Graph *graph, const GPtrArray *offered, SgError *error)
+static SgStatus check_input_is_used(Graph *graph, SgError *error)
 {
     const Module *generator = graph->event_modules->len ? graph->event_modules->pdata[0] : NULL;
     const char *ignored = NULL;
-    for (guint i = 0; generator && i < offered->len; i++) {
-        const Product *product = offered->pdata[i];
+    for (guint i = 0; generator && i < graph->offered->len; i++) {
+        const Product *product = graph->offered->pdata[i];
         if (product_is_condition(product)) {
             continue;
         }
@@ -234,13 +233,12 @@ static SgStatus check_input_is_used(Graph *graph, const GPtrArray *offered, SgEr
 
 /* ---- The job's own accounts ---- */
 
-static SgStatus check_read(Graph *graph, const GPtrArray *offered, const Product *product,
-                           SgError *error)
+static SgStatus check_read(Graph *graph, const Product *product, SgError *error)
 {
     g_autoptr(GPtrArray) history = account_history(graph->accounts, product->label, HISTORY_WHOLE);
     g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
     const ReadReason reason = GPOINTER_TO_INT(g_hash_table_lookup(graph->reused, product->label));
-    const Audit audit = {graph, offered, product, reason, history, visited, error};
+    const Audit audit = {graph, product, reason, history, visited, error};
     const bool is_wrong = check_conditions(&audit) || check_made_again(&audit) ||
                           check_idle_modules(&audit, product->label);
     return is_wrong ? error->status : SG_OK;
@@ -248,10 +246,9 @@ static SgStatus check_read(Graph *graph, const GPtrArray *offered, const Product
 
 /* Only the first input gives conditions. An installed chain's default for one that it lacks must
  * not overrule a later input's. */
-static SgStatus check_later_inputs(Graph *graph, const GPtrArray *offered, const Product *made,
-                                   SgError *error)
+static SgStatus check_later_inputs(Graph *graph, const Product *made, SgError *error)
 {
-    if (!made->condition[HOST] || graph_find_product(offered, made->label) ||
+    if (!made->condition[HOST] || graph_find_product(graph->offered, made->label) ||
         module_is_set_by_user(made->producer)) {
         return SG_OK;
     }
@@ -270,9 +267,9 @@ static SgStatus check_later_inputs(Graph *graph, const GPtrArray *offered, const
     return SG_OK;
 }
 
-static void add_made(Graph *graph, const GPtrArray *offered, const Product *product)
+static void add_made(Graph *graph, const Product *product)
 {
-    const Product *stored = graph_find_product(offered, product->label);
+    const Product *stored = graph_find_product(graph->offered, product->label);
     accounts_forget(graph->accounts, product->label);
     accounts_add(graph->accounts, product->producer, product);
     if (stored && stored->condition[HOST] && product->condition[HOST] &&
@@ -281,15 +278,16 @@ static void add_made(Graph *graph, const GPtrArray *offered, const Product *prod
     }
 }
 
-SgStatus graph_audit(Graph *graph, const GPtrArray *offered, SgError *error)
+SgStatus graph_audit(Graph *graph, SgError *error)
 {
-    if (offered && check_input_is_used(graph, offered, error)) {
+    const GPtrArray *offered = graph->offered;
+    if (offered && check_input_is_used(graph, error)) {
         return error->status;
     }
     /* A job without modules only looks at its input, which it must be able to do whatever it holds.
      */
     for (guint i = 0; offered && graph->producers->len > 0 && i < graph->read->len; i++) {
-        if (check_read(graph, offered, graph->read->pdata[i], error)) {
+        if (check_read(graph, graph->read->pdata[i], error)) {
             return error->status;
         }
     }
@@ -304,10 +302,10 @@ SgStatus graph_audit(Graph *graph, const GPtrArray *offered, SgError *error)
         if (!product->producer) {
             continue;
         }
-        if (check_later_inputs(graph, offered, product, error)) {
+        if (check_later_inputs(graph, product, error)) {
             return error->status;
         }
-        add_made(graph, offered, product);
+        add_made(graph, product);
     }
     return SG_OK;
 }

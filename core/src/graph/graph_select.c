@@ -35,8 +35,7 @@ static bool can_run(Selection *selection, Module *module);
 /* The module that will make this label, if any. */
 static Module *maker(Selection *selection, const char *label)
 {
-    Module *module;
-    graph_find_output(selection->graph, label, &module);
+    Module *module = graph_find_maker(selection->graph, label);
     return module && can_run(selection, module) ? module : NULL;
 }
 
@@ -69,8 +68,7 @@ static bool reuse(Selection *selection, const char *label, ReadReason reason)
         return false;
     }
     g_hash_table_insert(selection->graph->reused, g_strdup(label), GINT_TO_POINTER(reason));
-    Module *module;
-    graph_find_output(selection->graph, label, &module);
+    Module *module = graph_find_maker(selection->graph, label);
     for (guint i = 0; module && i < module->outputs->len; i++) {
         reuse(selection, wire_at(module->outputs, i)->label, reason);
     }
@@ -156,15 +154,15 @@ static SgStatus refuse_unknown(const Selection *selection, const char *place, co
 /* Follows an unavailable product back to the first input that is missing. */
 static SgStatus refuse_missing(Selection *selection, const char *place, const char *label)
 {
-    Module *module;
-    if (!graph_find_output(selection->graph, label, &module)) {
+    const Module *module = graph_find_maker(selection->graph, label);
+    if (!module) {
         return refuse_unknown(selection, place, label);
     }
     g_autoptr(GString) trail = g_string_new(label);
     for (const Wire *wire; module && (wire = missing_input(selection, module));) {
         g_string_append_printf(trail, " <- %s", wire->label);
         place = wire->place;
-        graph_find_output(selection->graph, wire->label, &module);
+        module = graph_find_maker(selection->graph, wire->label);
     }
     error_set(selection->error, SG_INVALID, "%s: the input has none of %s; it has", place,
               trail->str);
@@ -183,8 +181,7 @@ static SgStatus check_labels(Selection *selection)
         const Module *module = selection->graph->producers->pdata[m];
         for (guint i = 0; i < module->inputs->len; i++) {
             const Wire *wire = wire_at(module->inputs, i);
-            Module *producer;
-            if (!graph_find_output(selection->graph, wire->label, &producer) &&
+            if (!graph_find_maker(selection->graph, wire->label) &&
                 !stored(selection, wire->label) && !is_usual_label(wire)) {
                 return refuse_unknown(selection, wire->place, wire->label);
             }
@@ -315,10 +312,9 @@ static SgStatus read_chain_reuse(Selection *selection)
     const Setting *list = setting_get(selection->graph->settings, "reuse");
     for (guint i = 0; list && i < list->children->len; i++) {
         const Setting *label = list->children->pdata[i];
-        Module *module;
         if (stored(selection, label->text)) {
             reuse(selection, label->text, READ_BY_CHAIN);
-        } else if (!graph_find_output(selection->graph, label->text, &module)) {
+        } else if (!graph_find_maker(selection->graph, label->text)) {
             return refuse_unknown(selection, label->place, label->text);
         }
     }
@@ -327,8 +323,7 @@ static SgStatus read_chain_reuse(Selection *selection)
 
 static bool runs(const Selection *selection, const char *label)
 {
-    Module *module;
-    graph_find_output(selection->graph, label, &module);
+    Module *module = graph_find_maker(selection->graph, label);
     return module && g_ptr_array_find(selection->order, module, NULL);
 }
 
