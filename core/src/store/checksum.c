@@ -57,11 +57,11 @@ static int add_file(uint64_t *sum, const char *path, uint64_t size, uint64_t n_s
     if (!file) {
         return errno;
     }
-    g_autofree char *block = g_malloc(BLOCK_BYTES);
+    g_autofree char *block = g_try_malloc(BLOCK_BYTES);
     const bool is_whole = n_samples == 0 || size <= n_samples * SAMPLE_BYTES;
     const uint64_t n_pieces = is_whole ? (size + BLOCK_BYTES - 1) / BLOCK_BYTES : n_samples;
     *sum = checksum_bytes(*sum, &size, sizeof size);
-    int code = 0;
+    int code = block ? 0 : ENOMEM;
     for (uint64_t i = 0; i < n_pieces && code == 0; i++) {
         const uint64_t offset =
             is_whole ? i * BLOCK_BYTES : (size - SAMPLE_BYTES) * i / MAX(n_samples - 1, 1);

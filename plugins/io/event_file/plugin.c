@@ -1,5 +1,6 @@
 #include "plugins/io/event_file/product_reader.h"
 #include "plugins/io/lib/event_format.h"
+#include "plugins/io/lib/spare_memory.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -89,6 +90,9 @@ static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *r
     EventFile *self = module;
     if (!request->path) {
         return sg_fail(call, "needs an input: an event file");
+    }
+    if (check_spare_memory(call, request->path) != SG_OK) {
+        return call->status;
     }
     /* HDF5's own lock would fail on a file system that has no locks. */
     self->lock = fopen(request->path, "rbe");

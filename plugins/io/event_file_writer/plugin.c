@@ -3,6 +3,7 @@
 #include "plugins/io/event_file_writer/product_writer.h"
 #include "plugins/io/event_file_writer/stored_record.h"
 #include "plugins/io/lib/event_format.h"
+#include "plugins/io/lib/spare_memory.h"
 
 typedef struct {
     const SgSinkRequest *request;
@@ -162,6 +163,9 @@ static SgStatus tell_provenance(SgCall *call, const char *path, hid_t access, bo
 
 static SgStatus recall(G_GNUC_UNUSED void *module, SgCall *call, const char *path, bool complete)
 {
+    if (check_spare_memory(call, path) != SG_OK) {
+        return call->status;
+    }
     g_auto(Hdf5Guard) guard = hdf5_guard();
     g_autofree char *stored = g_strconcat(path, complete ? "" : ".partial", NULL);
     if (!g_file_test(stored, G_FILE_TEST_IS_REGULAR)) {
@@ -182,6 +186,9 @@ static SgStatus open_sink(void *module, SgCall *call, const SgSinkRequest *reque
     EventFileWriter *self = module;
     if (!request->path) {
         return sg_fail(call, "needs the name of a file: give --output");
+    }
+    if (check_spare_memory(call, request->path) != SG_OK) {
+        return call->status;
     }
     g_auto(Hdf5Guard) guard = hdf5_guard();
     self->request = request;

@@ -3,7 +3,8 @@
 #ifndef PLUGINS_IO_LIB_SPARE_MEMORY_H
 #define PLUGINS_IO_LIB_SPARE_MEMORY_H
 
-#include <stdbool.h>
+#include <sagitta/plugin.h>
+
 #include <sys/mman.h>
 
 /* Whether `size` bytes can be had, with enough left for those libraries. */
@@ -13,6 +14,13 @@ static inline bool has_spare_memory(size_t size)
     void *trial = mmap(NULL, wanted, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     return trial != MAP_FAILED && munmap(trial, wanted) == 0;
+}
+
+/* Before a plugin's first call of HDF5, which takes memory to start and to open a file. */
+static inline SgStatus check_spare_memory(SgCall *call, const char *path)
+{
+    return has_spare_memory(0) ? SG_OK
+                               : sg_fail(call, "cannot open %s: the system is out of memory", path);
 }
 
 #endif
