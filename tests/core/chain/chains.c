@@ -33,7 +33,7 @@ static void test_refusals(void)
         {WIDE("}; g = { plugin = \"toy_gather\"; device = \"gpu\";"),
          "test.cfg:4: plugin toy_gather has no GPU method"},
         {WIDE("}; f = { plugin = \"toy_future\";"), "test.cfg:4: *toy_future.so: it was built for "
-                                                    "plugin interface 1.1, and Sagitta * has 1.0"},
+                                                    "plugin interface 1.2, and Sagitta * has 1.1"},
         {WIDE("") "\nfilter = \"wid\";", "test.cfg:7: no module makes 'wid'*'wide'?"},
         {WIDE("") "\nkepp = [];", "test.cfg:7: a chain has no key 'kepp'; did you mean 'keep'?"},
         {"\nextends = \"no such chain\";", "test.cfg:2: 'no such chain' is neither a file nor"},

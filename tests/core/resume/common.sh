@@ -21,7 +21,7 @@ greedy=(toy.cfg --device cpu --set toy.fault=greed --memory 16M)
 calorimeter() {
     mkdir "$1"
     printf '%s\n' cell,subdetector,depth,x,y,z {0..3},1,1,180,0,10 >"$1/cells.csv"
-    awk -v n="$2" 'BEGIN { print "event,cell,energy"
+    awk -v n="$2" 'BEGIN { print "event,cell,energy (GeV)"
         for (e = 0; e < n; e++) print e "," e % 4 "," 2 + e }' >"$1/hits.csv"
 }
 

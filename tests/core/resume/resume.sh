@@ -146,7 +146,7 @@ input_is_edited_meanwhile() {
         status=0
         "$program" run hcal --device cpu --threads 1 --batch 50 --input edited --trace paused \
             --output "edit$edit.h5" >out 2>err &
-        { head -c 100 && printf %s $edit | dd of=edited/hits.csv bs=1 seek=20 conv=notrunc &&
+        { head -c 100 && printf %s $edit | dd of=edited/hits.csv bs=1 seek=26 conv=notrunc &&
             cat; } <paused &>/dev/null
         wait $! || status=$?
         ((status == edit))
@@ -188,7 +188,7 @@ large_input() {
     truncate -s 300M large/raw.bin
     local run=(pixel --device cpu --input large --keep raw --events 1600 --batch 50)
     # A byte between the first two samples, in a FED's payload.
-    flip() { printf '%b' "$1" | dd of=large/raw.bin bs=1 seek=20022 conv=notrunc status=none; }
+    flip() { printf '%b' "$1" | dd of=large/raw.bin bs=1 seek=26022 conv=notrunc status=none; }
     flip '\1'
     expect 0 run "${run[@]}" --output large-whole.h5
     expect 0 run "${run[@]}" --shard 0/2 --output large0.h5
