@@ -12,6 +12,7 @@ typedef struct {
 
 typedef enum {
     BATCH_RUNNING,
+    BATCH_READY,        /* its input is checked, and it waits for a stream */
     BATCH_ON_GPU,       /* no thread is waiting for it */
     BATCH_DONE,         /* the states after this one need the scheduler's help */
     BATCH_FAILED,       /* some event of it was refused */

@@ -1,7 +1,7 @@
 #include "pace.h"
 
 enum { BATCHES_BEFORE_REGROWTH = 64 };
-/* The rest of the GPU's memory limit is for the arenas' spare room, and for larger events. */
+/* The rest of a memory limit is for the arenas' spare room, and for larger events. */
 #define USABLE_SHARE 0.55
 /* A batch with more work than this for CPU modules would only leave the cache, and let the other
  * cores idle at the job's end. */
@@ -24,7 +24,7 @@ uint32_t pace_window(const Pace *pace)
     if (pace->shared->threads_take_turns) {
         /* The first batch is repeated until every output has room. Others would only do the same.
          */
-        return pace->bytes_per_event[DEVICE] > 0 ? n_active + n_active / 2 : 1;
+        return pace->bytes_per_event[DEVICE] > 0 ? n_active + n_active / 4 : 1;
     }
     return n_active == 1 ? 1 : n_active * (pace_batch_size(pace) == 1 ? 4 : 2);
 }
@@ -42,7 +42,7 @@ static double follow(double estimate, double latest)
     return MAX(0.9 * estimate, latest);
 }
 
-/* Running out of GPU memory is slow to recover from, so batches are kept small enough. */
+/* With a GPU, running out of memory is slow to recover from, so batches are kept small enough. */
 void pace_learn(Pace *pace, const Batch *batch)
 {
     const Resources *shared = pace->shared;
@@ -56,8 +56,13 @@ void pace_learn(Pace *pace, const Batch *batch)
         follow(pace->bytes_per_event[HOST], (double)batch->arena->peak_live / n_events);
     pace->cpu_seconds_per_event =
         follow(pace->cpu_seconds_per_event, batch->cpu_seconds / n_events);
-    double suitable = USABLE_SHARE * (double)budget_room(&shared->budgets[DEVICE]) /
-                      MIN(pace->n_active, shared->n_streams) / pace->bytes_per_event[DEVICE];
+    const uint32_t n_at_once[N_SIDES] = {
+        [HOST] = pace_window(pace), [DEVICE] = MIN(pace->n_active, shared->n_streams)};
+    double suitable = shared->batch;
+    for (Side side = HOST; side < N_SIDES; side++) {
+        const double room = USABLE_SHARE * (double)budget_room(&shared->budgets[side]);
+        suitable = MIN(suitable, room / n_at_once[side] / MAX(pace->bytes_per_event[side], 1));
+    }
     if (!shared->is_batch_fixed && pace->cpu_seconds_per_event > 0) {
         suitable = MIN(suitable, CPU_SECONDS_PER_BATCH / pace->cpu_seconds_per_event);
     }

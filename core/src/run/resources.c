@@ -156,8 +156,9 @@ static Workload plan_waits(Resources *resources)
     return load;
 }
 
-/* With CPU modules, each thread has a worker, and they take turns on the streams. Without any, each
- * stream has a worker, and a few threads take turns on those. */
+/* With CPU modules, each thread has a worker, and they take turns on the streams. Without any, a
+ * few threads take turns on the workers. Streams tend to finish together, so there are spare
+ * workers, with batches ready. */
 static void choose_threads(Resources *resources, Workload load, const SgOptions *options,
                            SgReport *report)
 {
@@ -170,7 +171,7 @@ static void choose_threads(Resources *resources, Workload load, const SgOptions 
         resources->uses_gpu && !load.has_cpu_module;
     const uint32_t useful = reads || options->threads ? streams : MIN(streams, THREADS_TO_FEED_GPU);
     resources->n_threads = take_turns ? MIN(threads, useful) : threads;
-    resources->n_workers = take_turns ? streams : threads;
+    resources->n_workers = !take_turns ? threads : streams + streams / 2;
     resources->n_streams = report->streams = MIN(streams, resources->n_workers);
     resources->read_helpers = helpers_new(threads - 1);
     report->threads = reads ? threads : resources->n_threads;

@@ -14,7 +14,7 @@ struct Scheduler {
     uint32_t n_started, n_waiting; /* threads */
     GQueue queue;                  /* Batch, in event order */
     Pace pace;
-    uint32_t n_busy; /* workers */
+    uint32_t n_busy, n_on_streams; /* workers */
     bool is_reading, is_input_over, is_paused, is_stopping;
 };
 
@@ -61,6 +61,13 @@ static Worker *idle_worker(const Scheduler *scheduler, uint32_t thread)
     return NULL;
 }
 
+/* Threads that take turns may not wait for a stream, since it is they who free the streams. */
+static bool may_take_stream(const Scheduler *scheduler)
+{
+    return !scheduler->shared->threads_take_turns ||
+           scheduler->n_on_streams < scheduler->shared->n_streams;
+}
+
 static void set_busy(Scheduler *scheduler, Worker *worker, bool is_busy)
 {
     scheduler->n_busy += (uint32_t)(is_busy - worker->is_busy);
@@ -71,6 +78,8 @@ static void set_busy(Scheduler *scheduler, Worker *worker, bool is_busy)
 
 static void run_batch(Scheduler *scheduler, Worker *worker, Batch *batch, RunKind kind)
 {
+    const bool uses_stream = kind != RUN_INPUT;
+    scheduler->n_on_streams += uses_stream && batch->state != BATCH_ON_GPU;
     set_busy(scheduler, worker, true);
     batch->state = BATCH_RUNNING;
     g_mutex_unlock(&scheduler->mutex);
@@ -80,7 +89,8 @@ static void run_batch(Scheduler *scheduler, Worker *worker, Batch *batch, RunKin
     if (state == BATCH_DONE) {
         pace_learn(&scheduler->pace, batch);
     }
-    set_busy(scheduler, worker, state == BATCH_ON_GPU);
+    scheduler->n_on_streams -= uses_stream && state != BATCH_ON_GPU;
+    set_busy(scheduler, worker, worker->has_batch);
     announce_change(scheduler);
 }
 
@@ -108,20 +118,19 @@ static void start_batch(Scheduler *scheduler, Worker *worker)
         g_queue_push_tail(&scheduler->queue, skipped);
     }
     if (batch) {
-        run_batch(scheduler, worker, batch, shared->threads_take_turns ? RUN_UNTIL_GPU : RUN_WHOLE);
+        run_batch(scheduler, worker, batch, shared->threads_take_turns ? RUN_INPUT : RUN_WHOLE);
     } else {
         set_busy(scheduler, worker, false);
     }
 }
 
-/* Waits for the oldest batch that is left on the GPU, and goes on with it; false if there is none.
- */
-static bool continue_batch(Scheduler *scheduler)
+/* Goes on with the oldest batch in that state. Returns false if there is none. */
+static bool continue_batch(Scheduler *scheduler, BatchState state)
 {
     GList *link = scheduler->shared->threads_take_turns ? scheduler->queue.head : NULL;
     for (; link; link = link->next) {
         Batch *batch = link->data;
-        if (batch->state == BATCH_ON_GPU) {
+        if (batch->state == state) {
             run_batch(scheduler, &scheduler->workers[batch->worker], batch, RUN_UNTIL_GPU);
             return true;
         }
@@ -129,13 +138,17 @@ static bool continue_batch(Scheduler *scheduler)
     return false;
 }
 
-/* Starting comes first, so that the GPU always has work. */
+/* So that the GPU always has work, a thread first feeds it, then prepares a batch, and only then
+ * waits for one. */
 static void work_or_wait(Scheduler *scheduler, uint32_t thread)
 {
+    if (may_take_stream(scheduler) && continue_batch(scheduler, BATCH_READY)) {
+        return;
+    }
     Worker *worker = idle_worker(scheduler, thread);
     if (worker && can_start(scheduler)) {
         start_batch(scheduler, worker);
-    } else if (!continue_batch(scheduler)) {
+    } else if (!continue_batch(scheduler, BATCH_ON_GPU)) {
         wait_for_change(scheduler);
     }
 }
@@ -294,7 +307,8 @@ SgStatus scheduler_next(Scheduler *scheduler, Batch **batch, SgError *error)
             *batch = g_queue_pop_head(&scheduler->queue);
             pace_recover(&scheduler->pace);
             announce_change(scheduler);
-        } else if (next && next->state > BATCH_DONE && (worker = idle_worker(scheduler, 0))) {
+        } else if (next && next->state > BATCH_DONE && may_take_stream(scheduler) &&
+                   (worker = idle_worker(scheduler, 0))) {
             status = recover(scheduler, worker, next, error);
         } else if (!next && scheduler->is_input_over) {
             *error = scheduler->input->end;

@@ -33,6 +33,7 @@ static BatchState take_input(Worker *worker, Batch *batch, bool exact, SgError *
     batch->arena->exact = worker->arena->exact = exact;
     arena_expect(batch->arena, batch->likely_bytes[HOST]);
     worker->position = 0;
+    batch_sum_input(batch);
     const EventSlice *slice = &batch->slice;
     for (uint32_t i = 0; i < slice->events->n_tables; i++) {
         if (slice->events->tables[i]) {
@@ -155,16 +156,16 @@ static bool take_exhaustion(Resources *shared)
 BatchState worker_run(Worker *worker, Batch *batch, RunKind kind)
 {
     SgError error;
-    const bool is_new = !worker->is_on_gpu, exact = kind == RUN_EXACT;
+    const bool exact = kind == RUN_EXACT;
     if (exact) {
         take_exhaustion(worker->shared);
     }
-    BatchState state = is_new ? take_input(worker, batch, exact, &error) : BATCH_RUNNING;
-    state = state == BATCH_RUNNING ? run_modules(worker, batch, kind, &error) : state;
-    if (is_new) {
-        batch_sum_input(batch); /* here the GPU may be working meanwhile */
+    BatchState state = worker->has_batch ? BATCH_RUNNING : take_input(worker, batch, exact, &error);
+    if (state == BATCH_RUNNING) {
+        state = kind == RUN_INPUT ? BATCH_READY : run_modules(worker, batch, kind, &error);
     }
-    if (state == BATCH_ON_GPU) {
+    worker->has_batch = state == BATCH_READY || state == BATCH_ON_GPU;
+    if (worker->has_batch) {
         return state;
     }
     clean_up(worker, batch);
