@@ -195,7 +195,7 @@ class EventFile:
             locked = self._open_files.enter_context(self.path.open("rb"))
         except OSError as error:
             raise UsageError(f"cannot read {self.path}: {error.strerror}") from error
-        # HDF5's own lock would fail on a file system that has no locks.
+        # HDF5 gets the open stream, since its own lock fails on a file system that has no locks.
         with suppress(OSError):
             try:
                 fcntl.flock(locked, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -205,7 +205,7 @@ class EventFile:
             raise UsageError(f"{self.path} is not an event file: it is not HDF5")
         try:
             # A chunk is read about once, so a cache for each column would only take memory.
-            file = h5py.File(self.path, "r", rdcc_nbytes=0, locking=False)
+            file = h5py.File(locked, "r", rdcc_nbytes=0)
             return self._open_files.enter_context(file)
         except _H5PY_FAULTS as fault:
             raise Error(f"{self.path} is damaged, or still being written: {fault}") from fault
