@@ -94,8 +94,7 @@ static uint64_t disk_size(AtomicFile *self)
     return note_errno(self, fstat(self->descriptor, &status) == 0) ? (uint64_t)status.st_size : 0;
 }
 
-/* Starts flushing the page cache, on a thread of its own, so that a commit has little to wait for.
- */
+/* Flushes the page cache in the background, so that a commit has little to wait for. */
 static void flush_cache(void *file, G_GNUC_UNUSED void *unused)
 {
     (void)sync_file_range(((const AtomicFile *)file)->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);

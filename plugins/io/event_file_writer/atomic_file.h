@@ -1,8 +1,8 @@
 /* A file that changes only by commits, whenever its process or machine stops.
  *
  * Writes beyond the committed size go straight to the disk, since nothing there refers to them yet.
- * Changes within it wait in memory. A commit first appends the bytes that they replace, then makes
- * them, and then cuts that undo record off again. The commit counts from that last step on. */
+ * Changes within it wait in memory. A commit first appends an undo record with the old bytes, then
+ * makes the changes, and then cuts that record off. Only the last step makes it final. */
 #ifndef PLUGINS_IO_EVENT_FILE_WRITER_ATOMIC_FILE_H
 #define PLUGINS_IO_EVENT_FILE_WRITER_ATOMIC_FILE_H
 

@@ -1,5 +1,7 @@
 #include "plugins/io/event_file_writer/output_file.h"
 
+#include "plugins/io/lib/hdf5_storage.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -40,11 +42,28 @@ bool output_file_has_commit(OutputFile *self)
     return self->disk.committed > 0 && (first != 0 || self->disk.error);
 }
 
+static void read_bytes(void *file, void *bytes, uint64_t offset, size_t size)
+{
+    atomic_file_read(file, bytes, offset, size);
+}
+
+static void write_bytes(void *file, const void *bytes, uint64_t offset, size_t size)
+{
+    atomic_file_write(file, bytes, offset, size);
+}
+
+hid_t output_file_access(OutputFile *self)
+{
+    AtomicFile *disk = &self->disk;
+    return hdf5_storage_access(
+        (Hdf5Storage){disk, read_bytes, write_bytes, &disk->committed, &disk->size});
+}
+
 SgStatus output_file_begin(OutputFile *self, SgCall *call)
 {
     g_auto(Hdf5Id) creation = H5Pcreate(H5P_FILE_CREATE);
     H5Pset_obj_track_times(creation, false);
-    g_auto(Hdf5Id) access = hdf5_driver_access(&self->disk);
+    g_auto(Hdf5Id) access = output_file_access(self);
     /* This version has checksums on all metadata, and appends to a dataset in constant time. */
     H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110);
     const bool is_new = self->disk.committed == 0;

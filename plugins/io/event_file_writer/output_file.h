@@ -5,7 +5,8 @@
 #ifndef PLUGINS_IO_EVENT_FILE_WRITER_OUTPUT_FILE_H
 #define PLUGINS_IO_EVENT_FILE_WRITER_OUTPUT_FILE_H
 
-#include "plugins/io/event_file_writer/hdf5_driver.h"
+#include "plugins/io/event_file_writer/atomic_file.h"
+#include "plugins/io/lib/hdf5_access.h"
 
 #include <sagitta/plugin.h>
 
@@ -21,6 +22,9 @@ typedef struct {
 /* Gets the partial file from the core, and undoes an interrupted commit. Close it either way. */
 SgStatus output_file_open(OutputFile *self, SgCall *call, const char *path);
 bool output_file_has_commit(OutputFile *self);
+/* HDF5's file access properties for `disk`, which the caller closes. HDF5 cannot close a file on
+ * which a write has failed, so failures are hidden from it, and kept in `disk.error`. */
+hid_t output_file_access(OutputFile *self);
 /* Opens `file` as it was committed, or creates it. */
 SgStatus output_file_begin(OutputFile *self, SgCall *call);
 /* Makes sure that the file can grow by `demand` bytes. */

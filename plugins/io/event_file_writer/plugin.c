@@ -16,7 +16,7 @@ typedef struct {
 static int32_t recognise(const char *path)
 {
     g_autofree char *name = g_ascii_strdown(path, -1);
-    /* Any name will do, unless it promises another format. */
+    /* Any name will do, unless its extension is that of another format. */
     if (g_str_has_suffix(name, ".root") || g_str_has_suffix(name, ".parquet")) {
         return 0;
     }
@@ -174,7 +174,7 @@ static SgStatus recall(G_GNUC_UNUSED void *module, SgCall *call, const char *pat
     OutputFile output = {0};
     if (complete ||
         (output_file_open(&output, call, path) == SG_OK && output_file_has_commit(&output))) {
-        g_auto(Hdf5Id) access = complete ? hdf5_file_access() : hdf5_driver_access(&output.disk);
+        g_auto(Hdf5Id) access = complete ? hdf5_file_access() : output_file_access(&output);
         tell_provenance(call, stored, access, complete);
     }
     output_file_close(&output);

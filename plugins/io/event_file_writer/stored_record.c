@@ -17,7 +17,7 @@ bool stored_record_write(hid_t file, const char *record, bool is_last)
     if (is_last) {
         return hdf5_write_text(file, RECORD_ATTRIBUTE, record);
     }
-    /* Of fixed length, since HDF5 never takes back the room of any other text. */
+    /* Of fixed length, since HDF5 never reuses the space of a variable-length text. */
     g_auto(Hdf5Id) type = H5Tcopy(H5T_C_S1);
     H5Tset_size(type, strlen(record) + 1);
     g_auto(Hdf5Id) space = H5Screate(H5S_SCALAR);
