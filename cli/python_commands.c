@@ -61,7 +61,7 @@ static int explain_installation(const char *command)
                     command, source, source);
 }
 
-/* Replaces this process by the package's, which so gets the signals. Returns only if that fails. */
+/* Replaces this process by the package's, so that signals reach it. Returns only if that fails. */
 static int replace_process(const char *const *start, char **arguments)
 {
     g_autoptr(GPtrArray) words = g_ptr_array_new();

@@ -24,7 +24,7 @@ typedef struct {
     SgJob *job;     /* never runs; its report is the plan */
     const SgReport *plan;
     bool is_simulated; /* the demo stands in for a missing input */
-    SgJob *full_plan;  /* then: the plan for an input that has everything */
+    SgJob *full_plan;  /* if so: the plan for an input that has every product */
 } DeepCheck;
 
 /* These return an exit status. */

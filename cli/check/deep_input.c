@@ -15,8 +15,7 @@ static SgStatus ignore_batch(G_GNUC_UNUSED void *module, G_GNUC_UNUSED SgCall *c
     return SG_OK;
 }
 
-/* Copies of the sinks that take the same settings and do nothing, so that a check writes no file.
- */
+/* Copies of the sinks that do nothing, so that a check writes no file. */
 static void make_muted_sinks(DeepCheck *check)
 {
     for (const char *const *name = sg_catalogue_plugins(check->catalogue); *name; name++) {

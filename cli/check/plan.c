@@ -20,7 +20,7 @@ int command_check(char **arguments)
     int status = options_parse(
         &options, arguments, FOR_CHECK, own,
         "Validates a chain. With an input, also against its products and its detector.\n"
-        "--deep runs each module in many ways on a few events (3), and compares the bits.");
+        "--deep runs each module in many ways on the first 3 events, and compares the bits.");
     if (status == EXIT_DONE && is_deep) {
         return deep_check(&options);
     }

@@ -32,7 +32,7 @@ static const SgProduct *find_product(const SgProduct *const *products, uint32_t 
 }
 
 /* All that gives a column's numbers their meaning; to be freed. */
-static char *column_meaning(const SgColumn *column)
+static char *describe_type(const SgColumn *column)
 {
     GString *text = g_string_new(sg_type_name(column->type));
     const char *const parts[][2] = {
@@ -46,7 +46,7 @@ static char *column_meaning(const SgColumn *column)
 }
 
 /* Whether `own` has a table or column that `other` lacks, or has with another meaning. */
-static bool has_more(Tables own, Tables other)
+static bool has_unmatched(Tables own, Tables other)
 {
     for (uint32_t p = 0; p < own.count; p++) {
         const SgProduct *product = own.products[p];
@@ -61,9 +61,9 @@ static bool has_more(Tables own, Tables other)
         for (uint32_t c = 0; c < product->schema->n_columns; c++) {
             const SgColumn *column = sg_schema_column(product->schema, c);
             const int32_t match = sg_schema_find(twin->schema, column->name);
-            g_autofree char *ours = column_meaning(column);
+            g_autofree char *ours = describe_type(column);
             g_autofree char *theirs =
-                match < 0 ? NULL : column_meaning(sg_schema_column(twin->schema, (uint32_t)match));
+                match < 0 ? NULL : describe_type(sg_schema_column(twin->schema, (uint32_t)match));
             if (g_strcmp0(ours, theirs) != 0) {
                 return differ("only %s has %s/%s of type %s%s%s", own.path, product->label,
                               column->name, ours, theirs ? "; the other has " : "",
@@ -80,8 +80,9 @@ static bool layouts_differ(const SgReport *a, const SgReport *b, char **paths)
                                {b->products, b->n_kept, "product", paths[1]}};
     const Tables conditions[] = {{a->conditions, a->n_conditions, "condition", paths[0]},
                                  {b->conditions, b->n_conditions, "condition", paths[1]}};
-    return has_more(products[0], products[1]) || has_more(products[1], products[0]) ||
-           has_more(conditions[0], conditions[1]) || has_more(conditions[1], conditions[0]);
+    return has_unmatched(products[0], products[1]) || has_unmatched(products[1], products[0]) ||
+           has_unmatched(conditions[0], conditions[1]) ||
+           has_unmatched(conditions[1], conditions[0]);
 }
 
 static bool conditions_differ(const SgReport *a, const SgReport *b)

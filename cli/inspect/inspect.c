@@ -43,7 +43,7 @@ static int describe_chain(const char *name)
 }
 
 /* Ends the line of a product. */
-static void describe_making(const SgReport *report, const char *label)
+static void describe_origin(const SgReport *report, const char *label)
 {
     if (report->provenance) {
         print_account(
@@ -57,7 +57,7 @@ static void describe_conditions(const SgReport *report)
     printf("\nConditions\n");
     for (uint32_t i = 0; i < report->n_conditions; i++) {
         printf("  %-20s %u rows", report->conditions[i]->label, report->conditions[i]->offsets[1]);
-        describe_making(report, report->conditions[i]->label);
+        describe_origin(report, report->conditions[i]->label);
     }
     if (report->provenance) {
         printf("\nMade by Sagitta %s\n%s", report->provenance->version, report->provenance->chain);
@@ -90,7 +90,7 @@ static int describe_file(const char *path)
     for (uint32_t p = 0; p < report->n_kept; p++) {
         const SgProduct *product = report->products[p];
         printf("\n%s (%s): %" PRIu64 " rows", product->label, product->schema->name, rows[p]);
-        describe_making(report, product->label);
+        describe_origin(report, product->label);
         describe_columns(product->schema);
     }
     describe_conditions(report);

@@ -43,10 +43,10 @@ void print_account(const char *text, const char *label)
     } else if (plugin) {
         printf("%s %s", module ? "made by plugin" : "from the reader", plugin);
     } else {
-        printf("of unknown making");
+        printf("of unknown origin");
     }
     if (held) {
-        printf("; held against %s", held);
+        printf("; reused despite %s", held);
     }
 }
 
@@ -63,8 +63,7 @@ void say_overruled(const SgReport *report)
     for (const char *const *label = report->read; *label; label++) {
         g_autofree char *held = get_of_product(accounts, *label, "held_against");
         if (held) {
-            say("'%s' is read as it is, whatever %.200s say%s", *label, held,
-                strchr(held, ',') ? "" : "s");
+            say("'%s' is read from the input, so it ignores %.200s", *label, held);
         }
     }
 }

@@ -6,7 +6,7 @@
 
 /* Prints how a product came about, after a comma, or nothing if the accounts do not tell. */
 void print_account(const char *text, const char *label);
-/* Says where a job overrules its input, or holds a stored product against a setting. */
+/* Says if a setting replaces a condition of the input, or is ignored for a reused product. */
 void say_overruled(const SgReport *report);
 
 #endif

@@ -1,4 +1,4 @@
-/* --shard auto: a process finds its place among those that a launcher started. */
+/* --shard auto: a process finds its rank among those that a launcher started. */
 #ifndef CLI_RANK_H
 #define CLI_RANK_H
 

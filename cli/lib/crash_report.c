@@ -37,8 +37,7 @@ static void report_signal(int number, siginfo_t *info, __attribute__((unused)) v
     }
     report(crashes[i].name);
     sigaction(number, &crashes[i].before, NULL);
-    /* A faulting instruction runs again when this returns. A signal that was sent must be resent.
-     */
+    /* A faulting instruction runs again after this. A signal that was sent must be resent. */
     if (info->si_code <= 0) {
         (void)raise(number);
     }

@@ -7,7 +7,7 @@
 
 static char *library_folder(void)
 {
-    /* Asks for the address of a text, since that of a library function may lie in the program. */
+    /* The version string lies in the library, while a function's address may lie in the program. */
     Dl_info library;
     g_autofree char *path =
         dladdr(sg_version(), &library) ? realpath(library.dli_fname, NULL) : NULL;

@@ -32,7 +32,7 @@ static uint64_t checksum(const SgBatch *batch, uint32_t event)
 }
 
 /* Takes one batch, and compares one of its events with an earlier pass. */
-static bool step(Bench *bench)
+static bool take_batch(Bench *bench)
 {
     Execution *execution = &bench->execution;
     const double start = bench->latencies ? now_seconds() : 0;
@@ -71,14 +71,14 @@ static uint32_t n_workers(const SgReport *report)
     return MAX(report->threads, report->streams);
 }
 
-/* With a GPU, where new memory is slow to get, it runs until that has stopped growing, unless this
- * takes long. */
+/* Allocating on a GPU is slow, so there the warm-up lasts until memory stops growing, or for
+ * `seconds`. */
 static bool warm_up(Bench *bench, double seconds)
 {
     const SgReport *report = bench->execution.report;
     const uint64_t least_batches = (uint64_t)WARM_UP_BATCHES_PER_WORKER * n_workers(report);
     uint64_t peak = 0, last_growth = 0;
-    while (step(bench)) {
+    while (take_batch(bench)) {
         const uint64_t memory = report->peak_device_bytes + report->peak_host_bytes;
         last_growth = report->streams && memory > peak ? bench->n_batches : last_growth;
         peak = memory;
@@ -104,7 +104,7 @@ static void measure(Bench *bench, double seconds)
         execution_show_progress(execution, (now_seconds() - execution->start) /
                                                (start + seconds - execution->start));
         for (uint32_t i = 0; is_going && i < n_workers(report); i++) {
-            is_going = step(bench);
+            is_going = take_batch(bench);
         }
     }
     measurement_stop(&execution->measurement, report);
@@ -126,7 +126,7 @@ static bool is_truth(const SgSchema *schema)
                            schema->name);
 }
 
-/* A trigger takes back its results, but not the hits, and has no truth. Returns an exit status. */
+/* Like a trigger, a benchmark keeps neither hits nor truth. Returns an exit status. */
 static int keep_final_results(Options *options)
 {
     SgError error;

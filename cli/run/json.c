@@ -185,7 +185,7 @@ void json_trace_batch(FILE *file, const SgReport *report, double origin)
         const SgModuleReport *module = report->modules[i];
         if (module->last_start > 0) {
             if (last_end[module->device] == 0) {
-                name_worker(out, module->device, report->last_lane);
+                name_worker(out, module->device, report->last_worker);
             }
             const double start = MAX(module->last_start, last_end[module->device] + least_gap);
             last_end[module->device] = start + module->last_seconds;
@@ -195,7 +195,7 @@ void json_trace_batch(FILE *file, const SgReport *report, double origin)
             add_text(out, "ph", "X");
             g_string_append_printf(out, "\"ts\": %.3f, \"dur\": %.3f, ", 1e6 * (start - origin),
                                    1e6 * module->last_seconds);
-            add_worker(out, module->device, report->last_lane);
+            add_worker(out, module->device, report->last_worker);
             close_with(out, "}");
         }
     }

@@ -7,7 +7,7 @@
 
 static SgJob *volatile job_to_cancel;
 static volatile sig_atomic_t signal_caught;
-static _Atomic double patience_ends; /* by now_seconds() */
+static _Atomic double grace_ends; /* by now_seconds() */
 static sem_t signal_came;
 static GMutex main_is_active; /* unlocked only while the main thread waits for the library */
 static struct {
@@ -15,15 +15,15 @@ static struct {
     void *data;
 } last_resort;
 
-/* The first signal stops the job in good order. A later one of the user's ends the program, but not
- * one that follows at once: timeout(1) and launchers signal both a process and its group. */
+/* The first signal stops the job in good order. A second SIGINT or SIGTERM ends the program, unless
+ * it comes within a second: timeout(1) and launchers signal both a process and its group. */
 static void cancel_job(int signal_number)
 {
     if (signal_caught != signal_number) {
-        patience_ends = now_seconds() + 1;
+        grace_ends = now_seconds() + 1;
         signal_caught = signal_number;
         sem_post(&signal_came);
-    } else if (now_seconds() > patience_ends &&
+    } else if (now_seconds() > grace_ends &&
                (signal_number == SIGINT || signal_number == SIGTERM)) {
         sigaction(signal_number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
         (void)raise(signal_number);

@@ -61,7 +61,7 @@ static int parse(Submission *self, char **arguments)
         {"sbatch", "OPTIONS", &sbatch, self->shard_sbatch,
          "Options for sbatch, such as '--time=2:00:00 --gpus=1'", true},
         {"merge-sbatch", "OPTIONS", &sbatch, self->merge_sbatch,
-         "Options for sbatch that replace those for the merge", true},
+         "Options for the merge job (default: those of --sbatch)", true},
         {"dry-run", NULL, NULL, &self->is_dry_run, "Only print the scripts"},
         {0},
     };
@@ -69,7 +69,7 @@ static int parse(Submission *self, char **arguments)
     const int status = options_parse(
         options, arguments, FOR_SUBMIT, entries,
         "Runs a chain on Slurm, as an array of shards and a job that merges them.\n"
-        "Shards that fail or are killed are resumed; so is all of it, if submitted again.");
+        "Shards that fail or are killed are resumed. Submitting again continues the run.");
     if (status) {
         return status;
     }

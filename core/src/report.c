@@ -7,27 +7,27 @@ typedef struct {
     guint denominator; /* index of the tally that a ratio divides by */
 } Tally;
 
-static void *keep(Report *report, void *memory)
+static void *free_later(Report *report, void *memory)
 {
     g_ptr_array_add(report->memory, memory);
     return memory;
 }
 
 /* Takes the array, and returns its elements, followed by NULL. */
-static void *keep_list(Report *report, GPtrArray *list, uint32_t *count)
+static void *finish_list(Report *report, GPtrArray *list, uint32_t *count)
 {
     if (count) {
         *count = list->len;
     }
     g_ptr_array_add(list, NULL);
-    return keep(report, g_ptr_array_free(list, FALSE));
+    return free_later(report, g_ptr_array_free(list, FALSE));
 }
 
 static SgEdge *describe_edge(Report *report, const Product *product, Side to)
 {
     const SgEdge edge = {product->label, product->producer ? product->producer->label : NULL,
                          product_is_condition(product), product->side != to};
-    return keep(report, g_memdup2(&edge, sizeof edge));
+    return free_later(report, g_memdup2(&edge, sizeof edge));
 }
 
 static void describe_module(Report *report, const Module *module, bool prefers_gpu,
@@ -47,14 +47,14 @@ static void describe_module(Report *report, const Module *module, bool prefers_g
             g_ptr_array_add(inputs, describe_edge(report, binding->product, module->side));
         }
     }
-    out->inputs = keep_list(report, inputs, &out->n_inputs);
+    out->inputs = finish_list(report, inputs, &out->n_inputs);
 }
 
 static void describe_modules(Report *report, bool prefers_gpu)
 {
     const GPtrArray *first = report->graph->condition_modules;
     const GPtrArray *then = report->graph->event_modules;
-    SgModuleReport *modules = keep(report, g_new(SgModuleReport, first->len + then->len + 1));
+    SgModuleReport *modules = free_later(report, g_new(SgModuleReport, first->len + then->len + 1));
     GPtrArray *list = g_ptr_array_new();
     for (guint i = 0; i < first->len + then->len; i++) {
         describe_module(report, i < first->len ? first->pdata[i] : then->pdata[i - first->len],
@@ -62,13 +62,13 @@ static void describe_modules(Report *report, bool prefers_gpu)
         g_ptr_array_add(list, &modules[i]);
     }
     report->event_modules = modules + first->len;
-    report->public.modules = keep_list(report, list, &report->public.n_modules);
+    report->public.modules = finish_list(report, list, &report->public.n_modules);
 }
 
 static SgProduct *describe_table(Report *report, const Table *table)
 {
     const SgProduct product = table_describe(table);
-    return keep(report, g_memdup2(&product, sizeof product));
+    return free_later(report, g_memdup2(&product, sizeof product));
 }
 
 static void describe_kept(Report *report)
@@ -79,10 +79,10 @@ static void describe_kept(Report *report)
         const Product *product = report->graph->kept->pdata[i];
         g_ptr_array_add(edges, describe_edge(report, product, HOST));
         g_ptr_array_add(products,
-                        describe_table(report, keep(report, table_new(product, NULL, 0))));
+                        describe_table(report, free_later(report, table_new(product, NULL, 0))));
     }
-    report->public.kept = keep_list(report, edges, &report->public.n_kept);
-    report->public.products = keep_list(report, products, NULL);
+    report->public.kept = finish_list(report, edges, &report->public.n_kept);
+    report->public.products = finish_list(report, products, NULL);
 }
 
 /* Those of the input that no module replaced, used or not, and then the modules'. */
@@ -102,7 +102,7 @@ static void describe_conditions(Report *report, const Source *source)
             g_ptr_array_add(conditions, describe_table(report, product->condition[HOST]));
         }
     }
-    report->public.conditions = keep_list(report, conditions, &report->public.n_conditions);
+    report->public.conditions = finish_list(report, conditions, &report->public.n_conditions);
 }
 
 static Tally *tally_at(const Report *report, guint index)
@@ -129,7 +129,7 @@ static void describe_tallies(Report *report)
     for (guint i = 0; i < report->tallies->len; i++) {
         g_ptr_array_add(list, tally_at(report, i));
     }
-    report->public.tallies = keep_list(report, list, &report->public.n_tallies);
+    report->public.tallies = finish_list(report, list, &report->public.n_tallies);
 }
 
 void report_init(Report *report, const Graph *graph, const Source *source, const Module *writer,
@@ -139,8 +139,8 @@ void report_init(Report *report, const Graph *graph, const Source *source, const
     report->memory = g_ptr_array_new_with_free_func(g_free);
     report->tallies = g_array_new(FALSE, FALSE, sizeof(Tally));
     report->public.chain =
-        keep(report, graph_format(graph, source ? source->module : NULL, writer));
-    report->public.accounts = keep(report, accounts_format(graph->accounts));
+        free_later(report, graph_format(graph, source ? source->module : NULL, writer));
+    report->public.accounts = free_later(report, accounts_format(graph->accounts));
     report->public.reader = source ? source->module->plugin->table.name : NULL;
     report->public.provenance = source ? source->provenance : NULL;
     report->public.progress = -1;
@@ -148,7 +148,7 @@ void report_init(Report *report, const Graph *graph, const Source *source, const
     for (guint i = 0; i < graph->read->len; i++) {
         g_ptr_array_add(read, (void *)((const Product *)graph->read->pdata[i])->label);
     }
-    report->public.read = keep_list(report, read, NULL);
+    report->public.read = finish_list(report, read, NULL);
     describe_modules(report, prefers_gpu);
     describe_kept(report);
     describe_conditions(report, source);
@@ -199,7 +199,7 @@ void report_add_batch(Report *report, const Batch *batch)
     totals->events_skipped += is_skipped;
     totals->repeats += batch->repeats;
     totals->progress = batch->slice.events->progress;
-    totals->last_lane = batch->worker;
+    totals->last_worker = batch->worker;
     for (guint i = 0; i < report->graph->event_modules->len; i++) {
         const ModuleRun run = is_skipped ? (ModuleRun){0} : batch->runs[i];
         SgModuleReport *module = &report->event_modules[i];

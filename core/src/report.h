@@ -1,4 +1,4 @@
-/* The public account of a job: its plan, and its totals. */
+/* The public report of a job: its plan, and its totals. */
 #ifndef CORE_REPORT_H
 #define CORE_REPORT_H
 

@@ -217,7 +217,7 @@ class SgReport(Structure):
         *_each(c_uint64, "events events_kept events_skipped events_cycled repeats"),
         *_each(c_uint64, "peak_host_bytes peak_device_bytes"),
         ("progress", c_double),
-        ("last_lane", c_uint32),
+        ("last_worker", c_uint32),
         ("events_resumed", c_uint64),
         ("provenance", c_void_p),
         *_each(c_char_p, "unfinished_input accounts"),

@@ -195,8 +195,8 @@ typedef struct {
     uint64_t events_cycled; /* the length of the input, in SG_MODE_CYCLE */
     uint64_t repeats;       /* times that a batch ran again, with more room or in parts */
     uint64_t peak_host_bytes, peak_device_bytes;
-    double progress;    /* from 0 to 1, or negative if unknown */
-    uint32_t last_lane; /* the thread or stream that ran the latest batch */
+    double progress;      /* from 0 to 1, or negative if unknown */
+    uint32_t last_worker; /* the thread or stream that ran the latest batch */
     /* Events done before a resume. They count in the events and tallies, but not in the modules. */
     uint64_t events_resumed;
     const SgProvenance *provenance; /* of the first input, if that is an event file; else NULL */

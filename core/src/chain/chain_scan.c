@@ -17,7 +17,7 @@ static const char *const spaces[] = {"\u00a0", "\u202f", "\u200b", "\ufeff", NUL
 typedef struct {
     uint32_t n_keys;
     uint32_t n_commas;
-    bool has_odd_comma; /* one that cannot be a decimal comma, unlike those in 0,5, 1,25 */
+    bool has_odd_comma; /* one that rules out decimal commas, as in the list 0,5, 1,25 */
     bool is_list;
 } Level;
 
@@ -203,7 +203,7 @@ static const char *scan_punctuation(Scanner *scanner, gssize open_comma, bool fo
     case '@':
         return "@include is not supported; use extends = \"FILE\"";
     default:
-        return "unexpected character; text goes in double quotes, and a comment behind #";
+        return "unexpected character; text goes in double quotes, and comments start with #";
     }
 }
 

@@ -15,7 +15,7 @@ typedef struct {
     SgError *error;
 } Filling;
 
-static void *keep(const Filling *filling, void *memory)
+static void *free_later(const Filling *filling, void *memory)
 {
     g_ptr_array_add(filling->memory, memory);
     return memory;
@@ -110,7 +110,8 @@ static SgStatus read_string(const Filling *filling, const Setting *value, const 
     }
     const bool is_relative_path = filling->param->is_path && value->folder && *value->text &&
                                   !g_path_is_absolute(value->text);
-    *target = keep(filling, is_relative_path ? g_build_filename(value->folder, value->text, NULL)
+    *target =
+        free_later(filling, is_relative_path ? g_build_filename(value->folder, value->text, NULL)
                                              : g_strdup(value->text));
     setting_put(filling->resolved, setting_new_text(value->name, value->place, *target));
     return SG_OK;
@@ -157,7 +158,7 @@ static SgStatus read_list(const Filling *filling, const Setting *value, SgRecord
     Filling elements = *filling;
     elements.resolved = setting_new(SETTING_LIST, value->name, value->place);
     setting_put(filling->resolved, elements.resolved);
-    char *values = keep(filling, g_malloc0_n(list->children->len + 1, element_size(param)));
+    char *values = free_later(filling, g_malloc0_n(list->children->len + 1, element_size(param)));
     *target = (SgRecords){values, list->children->len};
     for (guint i = 0; i < list->children->len; i++) {
         const Setting *element = list->children->pdata[i];

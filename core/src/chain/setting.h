@@ -24,7 +24,7 @@ typedef enum {
     SETTING_GROUP,
 } SettingType;
 
-/* Who gave a setting, from the least direct wish of the user's to the most. */
+/* Where a setting was given, in rising order of precedence. */
 typedef enum {
     FROM_INSTALLED_CHAIN,
     FROM_OWN_CHAIN,

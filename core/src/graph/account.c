@@ -81,7 +81,7 @@ char *condition_content(const Product *condition)
     return g_strdup_printf("%016" PRIx64, sum);
 }
 
-/* Adds those ids under the key that name an account, and are not in the list yet. */
+/* Adds the ids that are listed under `key`, except repeats and those of missing accounts. */
 static void add_listed(GPtrArray *ids, Accounts *accounts, const char *id, const char *key)
 {
     g_auto(GStrv) listed = g_key_file_get_string_list(accounts, id, key, NULL, NULL);
@@ -197,7 +197,7 @@ static void set_account(Accounts *accounts, const char *label, const char *id, c
     g_key_file_set_string(accounts, group, "account", id);
 }
 
-void accounts_file(Accounts *accounts, GKeyFile *draft, const char *origin)
+void accounts_commit(Accounts *accounts, GKeyFile *draft, const char *origin)
 {
     g_autofree char *text = g_key_file_to_data(draft, NULL, NULL);
     g_autofree char *id = g_strdup_printf("%016" PRIx64, checksum_text(0, text));
@@ -229,7 +229,7 @@ void accounts_add(Accounts *accounts, const Module *maker, const Product *produc
             account_draft_add_input(draft, accounts, wire_at(maker->inputs, i)->label);
         }
     }
-    accounts_file(accounts, draft, is_made ? "made" : "read");
+    accounts_commit(accounts, draft, is_made ? "made" : "read");
 }
 
 void accounts_note(Accounts *accounts, const char *label, const char *key, const char *text)
@@ -268,7 +268,7 @@ void accounts_join_product(Accounts *accounts, Accounts *other, const char *labe
         for (; mended && *mended; mended++) {
             append(draft, DRAFT, "mended", *mended);
         }
-        accounts_file(accounts, draft, NULL);
+        accounts_commit(accounts, draft, NULL);
     }
 }
 
@@ -280,7 +280,7 @@ void accounts_join(Accounts *accounts, Accounts *other, const char *const *mende
     }
 }
 
-/* Whether `code` made the product, or a part of it. It is not doubted if none is known. */
+/* Whether `code` made the product, or a part of it. True if the product has no account. */
 static bool has_code(Accounts *accounts, const char *label, const char *code)
 {
     g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(g_free);

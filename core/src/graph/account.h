@@ -13,7 +13,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Accounts, g_key_file_unref)
 
 /* NULL if the text is damaged. */
 Accounts *accounts_parse(const char *text);
-/* The products, and the accounts that they rest on. */
+/* The text to store: the products, their accounts, and those of everything they were made from. */
 char *accounts_format(Accounts *accounts);
 
 /* ---- Reading ---- */
@@ -22,7 +22,7 @@ char *accounts_format(Accounts *accounts);
 char *account_get(Accounts *accounts, const char *id, const char *key);
 /* A setting as account_setting_text() gave it, or NULL if the account does not tell. */
 char *account_get_setting(Accounts *accounts, const char *id, const char *name);
-/* The value in chain syntax. A file stands by its checksum, so that it may move. */
+/* The value in chain syntax. A file is given by its checksum, not its path, so that it may move. */
 char *account_setting_text(const Module *module, const Setting *setting);
 /* The checksum of a condition's rows. */
 char *condition_content(const Product *condition);
@@ -33,34 +33,34 @@ typedef enum {
     HISTORY_OF_RECONSTRUCTION,
 } History;
 
-/* The ids of a product's account, and of those that it rests on. */
+/* The ids of a product's account, and of everything that it was made from. */
 GPtrArray *account_history(Accounts *accounts, const char *label, History history);
 
 /* ---- Writing ---- */
 
-/* An account is filled in a key file of its own, and then filed. */
+/* An account is filled in a key file of its own, and then committed. */
 GKeyFile *account_draft(const char *label);
 void account_draft_set(GKeyFile *draft, const char *key, const char *value);
 void account_draft_set_setting(GKeyFile *draft, const char *name, const char *text);
 /* Adds the account that `input` has at present. */
 void account_draft_add_input(GKeyFile *draft, Accounts *accounts, const char *input);
 /* Makes the draft its product's account. `origin` is "made" or "read". */
-void accounts_file(Accounts *accounts, GKeyFile *draft, const char *origin);
+void accounts_commit(Accounts *accounts, GKeyFile *draft, const char *origin);
 
-/* Files the account of a product that a module, or a reader, makes. Its inputs have theirs. */
+/* Adds the account of a product that a module or a reader makes. Add those of its inputs first. */
 void accounts_add(Accounts *accounts, const Module *maker, const Product *product);
-/* Says more about a product, such as the setting that it was held against. */
+/* Says more about a product, such as a setting that was ignored since it was reused. */
 void accounts_note(Accounts *accounts, const char *label, const char *key, const char *text);
 void accounts_forget(Accounts *accounts, const char *label);
 
-/* Gives a product its account in `other`. If it has another already, it gets one with both as its
- * parts, which names the `mended` plugins, if any. */
+/* Copies a product's account from `other`. If it already has a different one, it gets a new account
+ * that lists both as its parts, and names the `mended` plugins. */
 void accounts_join_product(Accounts *accounts, Accounts *other, const char *label,
                            const char *const *mended);
 /* The same for all products. */
 void accounts_join(Accounts *accounts, Accounts *other, const char *const *mended);
-/* A plugin, not among `mended`, that made a product of `accounts` from a source code that did not
- * make it in `other`; or NULL. */
+/* The name of a plugin whose source differs between the two, and that is not among `mended`; or
+ * NULL. */
 char *accounts_changed_plugin(Accounts *accounts, Accounts *other, const char *const *mended);
 
 #endif

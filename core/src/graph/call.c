@@ -160,7 +160,7 @@ const SgHost call_services = {
 
 void call_init(Call *call, Module *module, Arena *scratch_arena, SgError *error)
 {
-    /* Clearing a struct of this size takes a slow string instruction, and copying one does not. */
+    /* Copying a blank struct is faster than clearing one, which gcc does with `rep stos`. */
     static const SgCall blank = {.size = sizeof blank, .host = &call_services, .vector_bits = 128};
     memcpy(&call->public, &blank, sizeof blank);
     call->public.user_data = module->plugin->user_data;

@@ -21,7 +21,7 @@ struct SgCatalogue {
     GPtrArray *memory;
 };
 
-static void *keep(SgCatalogue *catalogue, void *memory)
+static void *free_later(SgCatalogue *catalogue, void *memory)
 {
     g_ptr_array_add(catalogue->memory, memory);
     return memory;
@@ -82,7 +82,7 @@ static void *widen(SgCatalogue *catalogue, const void *table, size_t their_size,
     for (*count = 0; from && *(const char *const *)(from + *count * their_size);) {
         ++*count;
     }
-    char *to = keep(catalogue, g_malloc0_n(*count + 1, our_size));
+    char *to = free_later(catalogue, g_malloc0_n(*count + 1, our_size));
     sized_copy(to, our_size, from, their_size, *count);
     return to;
 }
@@ -105,7 +105,7 @@ static SgStatus adopt_schemas(SgCatalogue *catalogue, SgPort *ports, SgError *er
         if (!port->schema) {
             return error_set(error, SG_INVALID, "port %s has no schema", port->name);
         }
-        SgSchema *schema = keep(catalogue, schema_adopt(port->schema, error));
+        SgSchema *schema = free_later(catalogue, schema_adopt(port->schema, error));
         if (schema && port->rows_of) {
             schema->rows_of = port->rows_of;
         }
@@ -143,7 +143,7 @@ SgStatus catalogue_add(SgCatalogue *catalogue, const SgPlugin *table, void *user
                          table->interface_major, table->interface_minor, sg_version(),
                          SG_INTERFACE_MAJOR, SG_INTERFACE_MINOR);
     }
-    Plugin *plugin = keep(catalogue, g_new0(Plugin, 1));
+    Plugin *plugin = free_later(catalogue, g_new0(Plugin, 1));
     SgPlugin *own = &plugin->table;
     sized_copy(own, sizeof *own, table, table->size, 1);
     if (sized_check("SgPlugin", table->size, sizeof *own, error) ||
@@ -249,7 +249,7 @@ static SgStatus load_file(SgCatalogue *catalogue, const char *name, const char *
     Plugin *plugin = g_hash_table_lookup(catalogue->plugins, name);
     if (!plugin->table.source_checksum) {
         plugin->table.source_checksum =
-            keep(catalogue, g_strdup_printf("file %016" PRIx64, checksum_file(path)));
+            free_later(catalogue, g_strdup_printf("file %016" PRIx64, checksum_file(path)));
     }
     return SG_OK;
 }

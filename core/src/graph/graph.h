@@ -6,8 +6,8 @@
 
 /* Why a stored product is read, from the weakest reason to the strongest. */
 typedef enum {
-    READ_FOR_LACK_OF_INPUTS, /* or since the input outranks an installed chain's defaults */
-    READ_FOR_ANOTHER,        /* another product that is read rests on it */
+    READ_FOR_LACK_OF_INPUTS, /* or since the input's condition replaces an installed default */
+    READ_FOR_ANOTHER,        /* another stored product in use was made from it */
     READ_BY_CHAIN,           /* the chain's `reuse` */
     READ_BY_OPTION,          /* --reuse */
 } ReadReason;

@@ -21,12 +21,12 @@ static SgStatus check_condition(const Audit *audit, const char *label, const cha
     if (!now || g_str_equal(now, content)) {
         return SG_OK;
     }
-    return error_set(audit->error, SG_INVALID,
-                     "%s%sthe stored '%s' was made with another '%s' than this job has, and this "
-                     "job does not make it again; keep the '%s' that made it, or start from the "
-                     "data that it was made from",
-                     used->producer ? used->producer->settings->place : "",
-                     used->producer ? ": " : "", audit->product->label, label, label);
+    return error_set(
+        audit->error, SG_INVALID,
+        "%s%sthe stored '%s' was made with a different '%s' from this job's, and this job does not "
+        "recompute it; use the original '%s', or start from earlier data, such as the raw data",
+        used->producer ? used->producer->settings->place : "", used->producer ? ": " : "",
+        audit->product->label, label, label);
 }
 
 static SgStatus check_conditions(const Audit *audit)
@@ -62,8 +62,9 @@ typedef struct {
     SettingOrigin origin;
 } Difference;
 
-/* Finds the difference that the user asked for most directly, of at least the origin `least`. If
- * the account, which may be NULL, does not tell a value, any change by the user is a difference. */
+/* Finds a setting of the module that differs from the account. It ignores origins below `least`,
+ * and of several prefers the highest origin, such as --set. Where the account lacks a value, or is
+ * NULL, every setting that the user changed counts as different. */
 static Difference find_difference(Accounts *accounts, const char *id, const Module *module,
                                   SettingOrigin least)
 {
@@ -79,7 +80,7 @@ static Difference find_difference(Accounts *accounts, const char *id, const Modu
         g_autofree char *now = account_setting_text(module, setting);
         g_autofree char *then =
             is_same_plugin ? account_get_setting(accounts, id, setting->name) : NULL;
-        /* A default counts as the chain's that names the plugin, but is no change of the user's. */
+        /* A default has the origin of the module's `plugin` key, but never counts as a change. */
         const SettingOrigin origin =
             given ? given->origin
                   : MIN(setting_get(module->settings, "plugin")->origin, FROM_OWN_CHAIN);
@@ -109,7 +110,7 @@ static Difference find_in_history(const Audit *audit, const Module *module, Sett
         const char *id = audit->history->pdata[i];
         g_autofree char *label = account_get(accounts, id, "module");
         g_autofree char *simulated = account_get(accounts, id, "simulated");
-        /* Simulated digis stand in for unpacked ones, and tell nothing of the unpacking. */
+        /* Simulated digis take the label of unpacked ones, but their settings are unrelated. */
         const bool stands_in = simulated && !module->plugin->table.simulates;
         if (g_strcmp0(label, module->label) == 0 && !stands_in) {
             const Difference own = find_difference(accounts, id, module, least);
@@ -120,7 +121,7 @@ static Difference find_in_history(const Audit *audit, const Module *module, Sett
     return found;
 }
 
-/* What the product was made from may be made again only if that gives the same. */
+/* A module that led to the stored product may run again only with the same settings and code. */
 static SgStatus check_made_again(const Audit *audit)
 {
     bool shares_a_module = false;
@@ -162,12 +163,12 @@ static SgStatus refuse_or_note(const Audit *audit, const Module *module, Differe
     }
     static const char *const reasons[] = {
         [READ_FOR_LACK_OF_INPUTS] = "the input lacks what it is made from",
-        [READ_FOR_ANOTHER] = "another stored product that the job needs rests on it",
+        [READ_FOR_ANOTHER] = "another stored product that the job needs was made from it",
         [READ_BY_CHAIN] = "the chain reuses it",
     };
     return error_set(audit->error, SG_INVALID,
                      "%s: the %s of module '%s' would have no effect: '%s' is read, and not made "
-                     "again, since %s; --reuse %s takes it as it is",
+                     "again, since %s; --reuse %s accepts the stored one",
                      difference.place, difference.key, module->label, label, reasons[audit->reason],
                      label);
 }
@@ -179,7 +180,7 @@ static SgStatus check_idle_modules(const Audit *audit, const char *label)
     if (!module || module->made->len > 0 || !g_hash_table_add(audit->visited, module)) {
         return SG_OK;
     }
-    /* An installed chain yields to a stored product only if it cannot make one. */
+    /* If the product could not be made anyway, only the user's own settings must match. */
     const SettingOrigin least =
         audit->reason == READ_FOR_LACK_OF_INPUTS || module_makes_conditions(module)
             ? FROM_OWN_CHAIN
@@ -245,7 +246,7 @@ static SgStatus check_read(Graph *graph, const Product *product, SgError *error)
 }
 
 /* Only the first input gives conditions. An installed chain's default for one that it lacks must
- * not overrule a later input's. */
+ * not silently replace a later input's. */
 static SgStatus check_later_inputs(Graph *graph, const Product *made, SgError *error)
 {
     if (!made->condition[HOST] || graph_find_product(graph->offered, made->label) ||
@@ -259,8 +260,8 @@ static SgStatus check_later_inputs(Graph *graph, const Product *made, SgError *e
         g_autofree char *content = account_get(graph->accounts, ids->pdata[i], "content");
         if (content && !g_str_equal(content, now)) {
             return error_set(error, SG_INVALID,
-                             "the first input has no '%s', and a later one has another than the "
-                             "chain; run them separately",
+                             "the first input has no '%s', and that of a later input differs from "
+                             "the chain's; run them separately",
                              made->label);
         }
     }
@@ -284,8 +285,7 @@ SgStatus graph_audit(Graph *graph, SgError *error)
     if (offered && check_input_is_used(graph, error)) {
         return error->status;
     }
-    /* A job without modules only looks at its input, which it must be able to do whatever it holds.
-     */
+    /* A job without modules, as in `inspect`, must read any file. */
     for (guint i = 0; offered && graph->producers->len > 0 && i < graph->read->len; i++) {
         if (check_read(graph, graph->read->pdata[i], error)) {
             return error->status;

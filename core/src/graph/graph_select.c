@@ -16,8 +16,7 @@ static Product *stored(const Selection *selection, const char *label)
     return graph_find_product(selection->offered, label);
 }
 
-/* Without an input, a plan assumes that the input will have the products with their usual labels.
- */
+/* Without an input, a plan assumes that products with their usual labels will be there. */
 static bool is_usual_label(const Wire *wire)
 {
     const SgPort *port = wire->port;
@@ -33,7 +32,7 @@ static bool is_essential(const Wire *wire)
 static bool can_run(Selection *selection, Module *module);
 
 /* The module that will make this label, if any. */
-static Module *maker(Selection *selection, const char *label)
+static Module *running_maker(Selection *selection, const char *label)
 {
     Module *module = graph_find_maker(selection->graph, label);
     return module && can_run(selection, module) ? module : NULL;
@@ -41,7 +40,7 @@ static Module *maker(Selection *selection, const char *label)
 
 static bool is_available(Selection *selection, const Wire *wire)
 {
-    return maker(selection, wire->label) || stored(selection, wire->label) ||
+    return running_maker(selection, wire->label) || stored(selection, wire->label) ||
            (!selection->offered && is_essential(wire) && is_usual_label(wire));
 }
 
@@ -61,7 +60,8 @@ static ReadReason reason_to_read(const Selection *selection, const char *label)
     return GPOINTER_TO_INT(g_hash_table_lookup(selection->graph->reused, label));
 }
 
-/* Has a stored product read, and with it all others of its module. Returns whether that is new. */
+/* Marks a stored product, and all other outputs of its module, to be read instead of made. Returns
+ * whether that changed anything. */
 static bool reuse(Selection *selection, const char *label, ReadReason reason)
 {
     if (reason_to_read(selection, label) >= reason) {
@@ -80,14 +80,14 @@ static bool is_users_choice(Selection *selection, const Module *module)
 {
     bool is_chosen = module_is_set_by_user(module);
     for (guint i = 0; !is_chosen && i < module->inputs->len; i++) {
-        const Module *source = maker(selection, wire_at(module->inputs, i)->label);
+        const Module *source = running_maker(selection, wire_at(module->inputs, i)->label);
         is_chosen = source && is_users_choice(selection, source);
     }
     return is_chosen;
 }
 
-/* A module that reads nothing of the events, such as a field or a generator, only states what is
- * given. The input knows that better than an installed chain. */
+/* A module that reads no event data, such as a field or a generator, only supplies a default. If
+ * the input has its product, that is used instead, unless the user configured the module. */
 static bool yields_to_input(Selection *selection, const Module *module)
 {
     for (guint i = 0; i < module->inputs->len; i++) {
@@ -100,9 +100,9 @@ static bool yields_to_input(Selection *selection, const Module *module)
 
 /* Whether an installed chain makes `label` as the source of a condition that the input replaces.
  * The two would disagree, as its field map would with the input's uniform field. */
-static bool is_outranked(Selection *selection, const char *label)
+static bool conflicts_with_input(Selection *selection, const char *label)
 {
-    const Module *source = maker(selection, label);
+    const Module *source = running_maker(selection, label);
     if (!source || is_users_choice(selection, source)) {
         return false;
     }
@@ -194,14 +194,14 @@ static SgStatus check_labels(Selection *selection)
 static void need(Selection *selection, const char *label)
 {
     g_hash_table_add(selection->needed, (void *)label);
-    Module *module = maker(selection, label);
+    Module *module = running_maker(selection, label);
     if (!module || g_ptr_array_find(selection->order, module, NULL)) {
         return;
     }
     for (guint i = 0; i < module->inputs->len; i++) {
         const Wire *wire = wire_at(module->inputs, i);
         if (is_available(selection, wire) &&
-            (is_essential(wire) || !is_outranked(selection, wire->label))) {
+            (is_essential(wire) || !conflicts_with_input(selection, wire->label))) {
             need(selection, wire->label);
         }
     }
@@ -211,12 +211,12 @@ static void need(Selection *selection, const char *label)
 static bool is_read(Selection *selection, const Product *product)
 {
     return g_hash_table_contains(selection->needed, product->label) &&
-           !maker(selection, product->label);
+           !running_maker(selection, product->label);
 }
 
 static bool is_made_for_each_event(Selection *selection, const char *label)
 {
-    const Module *module = label ? maker(selection, label) : NULL;
+    const Module *module = label ? running_maker(selection, label) : NULL;
     return module && !module_makes_conditions(module) &&
            g_hash_table_contains(selection->needed, label);
 }
@@ -238,7 +238,7 @@ static SgStatus reuse_targets(Selection *selection, const Product *product, bool
                              "the stored '%s' %s '%s', which the input does not have",
                              product->label, is_index ? "points into" : "has the rows of", target);
         }
-        /* A product that the user holds also holds those that are read anyway. */
+        /* Reusing a product on purpose also reuses its targets on purpose. */
         if (is_made || (reason > READ_FOR_ANOTHER && stored(selection, target) &&
                         !product_is_condition(stored(selection, target)))) {
             *changed |= reuse(selection, target, reason);
@@ -260,7 +260,7 @@ static void reuse_history(Selection *selection, const Product *product, bool *ch
     }
 }
 
-static SgStatus mark(Selection *selection, const Setting *wanted)
+static SgStatus mark_needed(Selection *selection, const Setting *wanted)
 {
     for (bool changed = true; changed;) {
         changed = false;
@@ -269,7 +269,7 @@ static SgStatus mark(Selection *selection, const Setting *wanted)
         g_ptr_array_set_size(selection->order, 0);
         for (guint i = 0; i < wanted->children->len; i++) {
             const Setting *label = wanted->children->pdata[i];
-            if (selection->offered && !maker(selection, label->text) &&
+            if (selection->offered && !running_maker(selection, label->text) &&
                 !stored(selection, label->text)) {
                 return refuse_missing(selection, label->place, label->text);
             }
@@ -327,12 +327,12 @@ static bool runs(const Selection *selection, const char *label)
     return module && g_ptr_array_find(selection->order, module, NULL);
 }
 
-/* Adds what the chain keeps only when a certain module runs for the sake of `keep`. Of the labels
- * under `input`, those count that the input has. */
+/* Adds what the chain keeps only when a certain module runs for the sake of `keep`. Labels under
+ * `input` are kept if the input has them. */
 static SgStatus add_keep_with(Selection *selection, Setting *keep)
 {
     const Setting *group = setting_get(selection->graph->settings, "keep_with");
-    if (group && (check_labels(selection) || mark(selection, keep))) {
+    if (group && (check_labels(selection) || mark_needed(selection, keep))) {
         return SG_INVALID;
     }
     for (guint i = 0; group && i < group->children->len; i++) {
@@ -385,7 +385,7 @@ static void assume_inputs(Selection *selection, const Module *module)
 {
     for (guint i = 0; i < module->inputs->len; i++) {
         const Wire *wire = wire_at(module->inputs, i);
-        if (is_available(selection, wire) && !maker(selection, wire->label) &&
+        if (is_available(selection, wire) && !running_maker(selection, wire->label) &&
             !graph_find_product(selection->graph->products, wire->label)) {
             Product *product = product_new(wire->label, wire->port->schema, wire->port->columns);
             g_ptr_array_add(selection->graph->own_products, product);
@@ -394,7 +394,7 @@ static void assume_inputs(Selection *selection, const Module *module)
     }
 }
 
-static SgStatus build(Selection *selection)
+static SgStatus wire_needed(Selection *selection)
 {
     Graph *graph = selection->graph;
     for (guint i = 0; selection->offered && i < selection->offered->len; i++) {
@@ -464,7 +464,7 @@ SgStatus graph_select(Graph *graph, const GPtrArray *offered, const SgOptions *o
     if (has_filter) {
         setting_put(wanted, setting_new_text(NULL, filter->place, filter->text));
     }
-    const bool is_wrong = check_labels(&selection) || mark(&selection, wanted) ||
-                          build(&selection) || collect_wanted(&selection, wanted, has_filter);
+    const bool is_wrong = check_labels(&selection) || mark_needed(&selection, wanted) ||
+                          wire_needed(&selection) || collect_wanted(&selection, wanted, has_filter);
     return is_wrong ? error->status : SG_OK;
 }

@@ -90,7 +90,7 @@ static SgStatus check_input_roles(const Module *module, const Wire *wire, SgErro
     if (!wire->binding) {
         return SG_OK;
     }
-    /* Where the product's maker does not say these, its reader's word counts. */
+    /* If the product's own schema lacks these, take them from the schema of this port. */
     Product *product = wire->binding->product;
     if (schema->rows_of) {
         if (find_role(module, schema->rows_of, &target, error)) {

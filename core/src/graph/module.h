@@ -21,7 +21,7 @@ struct Module {
     const Plugin *plugin;
     Setting *settings;
     Setting *resolved;        /* with defaults, and without the device */
-    SgDevice device;          /* its own wish */
+    SgDevice device;          /* as its `device` key asks */
     GArray *inputs, *outputs; /* Wire */
     /* The plugin's struct, followed by the views of its lists of inputs. The device's is a host
      * copy that points into device memory. */

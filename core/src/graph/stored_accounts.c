@@ -5,8 +5,8 @@
 
 /* ---- Files of release 1.0 ----
  *
- * They store their chain, but no accounts. The chain lists modules whether they ran or not, so
- * what follows from it may rest on more than the product really did, but never on less. */
+ * They store their chain, but no accounts. The chain lists modules whether they ran or not, so an
+ * inferred account may list too many inputs, but never too few. */
 
 typedef struct {
     Accounts *accounts;
@@ -80,7 +80,7 @@ static void migrate(Migration *migration, const char *label)
     if (module) {
         migrate_module(migration, draft, module);
     }
-    accounts_file(migration->accounts, draft, "read");
+    accounts_commit(migration->accounts, draft, "read");
 }
 
 static Accounts *infer_accounts(const char *chain, const Module *reader, const GPtrArray *products,

@@ -9,7 +9,7 @@ typedef struct {
     uint64_t position; /* events before it, in all inputs */
     uint64_t input;    /* index of the one that it lies in */
     uint64_t event;    /* events before it there */
-    uint64_t bookmark; /* that source's, or 0 */
+    uint64_t bookmark; /* from which that source can seek here, or 0 */
 } InputPlace;
 
 static inline void place_advance(InputPlace *place, uint64_t n_events, uint64_t bookmark)

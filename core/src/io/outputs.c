@@ -82,7 +82,7 @@ static bool is_earlier_output(const char *path, const char *signature)
            (pattern && g_regex_match_full(pattern, start, (gssize)size, 0, 0, NULL, NULL));
 }
 
-/* Readers take what they need from a folder without saying so. There, any file may be an input,
+/* Readers do not report which files of a folder they use. So every file there counts as an input,
  * except an earlier output. */
 static SgStatus check_not_read(const Outputs *outputs, const Output *output, const char *path,
                                SgError *error)

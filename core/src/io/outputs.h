@@ -12,8 +12,8 @@
 
 typedef enum {
     OUTPUT_OF_SINK,
-    OUTPUT_RESUMABLE, /* of a sink that judges an earlier partial file itself */
-    OUTPUT_RESUMED,   /* and an earlier whole one too */
+    OUTPUT_RESUMABLE, /* of a sink that decides itself whether to replace a partial file */
+    OUTPUT_RESUMED,   /* with --resume: it also decides about a complete file */
     OUTPUT_OF_PROGRAM,
     OUTPUT_RENEWED, /* of the program, which may replace its own earlier file without force */
 } OutputKind;
@@ -36,7 +36,7 @@ typedef struct {
 void outputs_init(Outputs *outputs, bool overwrite);
 void outputs_clear(Outputs *outputs);
 
-/* All that the job reads must be told before the first claim. */
+/* Call this for every path that the job reads, before the first claim. */
 void outputs_protect(Outputs *outputs, const char *path);
 /* These two apply the rules, and change nothing on the disk. They return NULL if one is broken. */
 Output *outputs_claim_for_sink(Outputs *outputs, const char *path, OutputKind kind,

@@ -30,7 +30,7 @@ SgStatus sinks_init(Sinks *sinks, Outputs *outputs, const Input *input, const Sg
 #define NOTE_SINK(sinks, sink, ...)                                                                \
     NOTE_CALLBACK(sink, "writing", (sink) == (sinks)->writer ? (sinks)->path : NULL, __VA_ARGS__)
 
-/* The writer's messages name its file, which is what the user knows it by. */
+/* The writer's messages name its file, so they need not name the module. */
 static void sink_call_init(Call *call, const Sinks *sinks, Module *module, SgError *error)
 {
     call_init(call, module, NULL, error);

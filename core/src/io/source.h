@@ -41,7 +41,7 @@ SgStatus source_want(Source *source, Product *product, SgError *error);
  * SgCall.events_wanted. */
 SgStatus source_read(Source *source, Table *const *tables, uint32_t n_wanted, Helpers *helpers,
                      EventLabel *label, SgError *error);
-/* The plugin's seek(), or none: see there. */
+/* Calls the plugin's seek(). If it has none, sets `*n_events` to 0. */
 SgStatus source_seek(Source *source, uint64_t *n_events, uint64_t bookmark, SgError *error);
 
 /* A copy in one block, for g_free(). */

@@ -17,7 +17,7 @@ static void replace_paths(GString *chain, const Module *module)
         const char *path = param->is_path ? setting_get(module->resolved, param->name)->text : "";
         const uint64_t content = checksum_file(path);
         if (content != 0) {
-            /* A path that the chain has to escape stays, and then counts too. */
+            /* A path with escaped characters is not found here, and so may not move. */
             g_autofree char *quoted = g_strconcat("\"", path, "\"", NULL);
             g_string_replace(chain, quoted, "file", 0);
             g_string_append_printf(chain, "%" PRIu64 "\n", content);
@@ -34,15 +34,15 @@ static SgStatus describe_job(Checkpoint *checkpoint, const SgOptions *options, S
         replace_paths(chain, producers->pdata[i]);
     }
     replace_paths(chain, checkpoint->input->first->module);
-    Fingerprint print;
+    Fingerprint fingerprint;
     checkpoint->input_times = checksum_times(checkpoint->input->files);
-    if (fingerprint_files(checkpoint->input->files, true, &print, error)) {
+    if (fingerprint_files(checkpoint->input->files, true, &fingerprint, error)) {
         return error->status;
     }
     Record *record = &checkpoint->record;
     *record = (Record){.settings = checksum_text(0, chain->str),
-                       .input = print.content,
-                       .stamp = print.stamp,
+                       .input = fingerprint.content,
+                       .stamp = fingerprint.stamp,
                        .max_events = options->max_events,
                        .shard = options->shard,
                        .n_shards = MAX(options->n_shards, 1),
@@ -54,22 +54,24 @@ static SgStatus describe_job(Checkpoint *checkpoint, const SgOptions *options, S
     for (uint32_t i = 0; i < report->n_conditions; i++) {
         record->conditions = checksum_product(record->conditions, report->conditions[i], 0);
     }
-    checkpoint->input->needs_checksums = print.stamp != 0;
+    checkpoint->input->needs_checksums = fingerprint.stamp != 0;
     return SG_OK;
 }
 
-/* Only a checksum of every byte shows a merge that its parts had the same input. */
+/* A shard takes a checksum of every byte, so that `merge` can tell if the parts' inputs differ. */
 static SgStatus read_whole_input(Checkpoint *checkpoint, const Record *earlier, SgError *error)
 {
     Record *record = &checkpoint->record;
     if (record->stamp == 0 || record->n_shards == 1 || record->whole_input != 0) {
         return SG_OK;
     }
-    Fingerprint print = {earlier && earlier->stamp == record->stamp ? earlier->whole_input : 0};
-    if (print.content == 0 && fingerprint_files(checkpoint->input->files, false, &print, error)) {
+    Fingerprint fingerprint = {earlier && earlier->stamp == record->stamp ? earlier->whole_input
+                                                                          : 0};
+    if (fingerprint.content == 0 &&
+        fingerprint_files(checkpoint->input->files, false, &fingerprint, error)) {
         return error->status;
     }
-    record->whole_input = print.content;
+    record->whole_input = fingerprint.content;
     return SG_OK;
 }
 
@@ -363,14 +365,15 @@ static bool are_all_there(const GPtrArray *files)
 static SgStatus check_input_unchanged(const Checkpoint *checkpoint, SgError *error)
 {
     const GPtrArray *files = checkpoint->input->files;
-    Fingerprint print = {checkpoint->record.input};
+    Fingerprint fingerprint = {checkpoint->record.input};
     const bool is_touched =
         checkpoint->input_times && checkpoint->input_times != checksum_times(files);
     if (input_check_sizes(checkpoint->input, error) ||
-        (is_touched && are_all_there(files) && fingerprint_files(files, true, &print, error))) {
+        (is_touched && are_all_there(files) &&
+         fingerprint_files(files, true, &fingerprint, error))) {
         return error->status;
     }
-    return print.content == checkpoint->record.input
+    return fingerprint.content == checkpoint->record.input
                ? SG_OK
                : error_set(error, SG_FAILED, "the input changed during the run");
 }
@@ -378,8 +381,7 @@ static SgStatus check_input_unchanged(const Checkpoint *checkpoint, SgError *err
 SgStatus checkpoint_close(Checkpoint *checkpoint, bool complete, SgError *error)
 {
     if (complete && checkpoint->input && check_input_unchanged(checkpoint, error)) {
-        /* The events so far may be wrong, so they cannot be resumed even if the input is restored.
-         */
+        /* The events so far may be wrong, so forbid resuming even if the input is restored. */
         checkpoint->record.input = 0;
         SgError unused;
         close_sinks(checkpoint, false, &unused);

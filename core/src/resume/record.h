@@ -8,7 +8,7 @@ typedef struct {
     /* Checksums. */
     uint64_t settings, conditions;
     uint64_t input, stamp; /* a Fingerprint */
-    uint64_t whole_input;  /* of every byte, in a shard of an input that is too large for `input` */
+    uint64_t whole_input;  /* of every byte; taken by a shard, if `input` is only of samples */
     uint64_t events_read;  /* if `input` is only of samples; see checksum_events() */
 
     uint64_t max_events, shard, n_shards;

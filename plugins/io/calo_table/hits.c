@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* So many bad events in an unsorted table are a fault of the table. */
+/* With more bad events than this, an unsorted table is refused as a whole. */
 #define MAX_FAULTS 1000
 
 #define USUAL_LONGEST_GAP 1000
@@ -25,8 +25,8 @@ static void add_number(Numbering *numbering, uint64_t event)
     numbering->last = event;
 }
 
-/* Only then does a missing number stand for an event. A detector's own numbers are sparse, or else
- * run on from some start, such as 1. */
+/* Whether the table numbers its events from 0, so that a missing number is an empty event. A
+ * detector's own numbers are either sparse or without gaps. */
 static bool counts_from_zero(Numbering numbering)
 {
     const bool has_gaps = numbering.last - numbering.first >= numbering.count;

@@ -7,12 +7,12 @@
 
 #define BLOCK_BYTES (256 << 10)
 #define MAX_CHUNK_BYTES (64 << 20)
-/* Fewer chunks are read before other threads would be awake to help. */
+/* Fewer chunks than this are read faster than other threads can wake up to help. */
 #define FEWEST_SHARED_CHUNKS 4
 /* Deflate reaches 1032 at most. */
 #define MAX_EXPANSION 1100
 
-/* Whether chunks are rows as memory holds them, and a checksum: the way that we write them. */
+/* Whether each chunk is plain rows followed by a checksum, as Sagitta writes it. */
 static bool has_plain_chunks(const ColumnReader *self, hid_t properties)
 {
     g_auto(Hdf5Id) type = H5Dget_type(self->dataset);
@@ -20,7 +20,7 @@ static bool has_plain_chunks(const ColumnReader *self, hid_t properties)
            H5Pget_filter2(properties, 0, NULL, NULL, NULL, 0, NULL, NULL) == H5Z_FILTER_FLETCHER32;
 }
 
-/* Where entries are not stored, HDF5 gives zeros for them, however many. */
+/* HDF5 would silently give zeros for entries that were never stored. */
 static SgStatus check_storage(const ColumnReader *self, SgCall *call, hid_t properties)
 {
     const H5D_layout_t layout = H5Pget_layout(properties);

@@ -9,14 +9,13 @@ typedef struct {
     Hdf5Id dataset;
     SgType type;
     bool is_plain;       /* a block is one chunk, which can be read as it is stored */
-    uint64_t length;     /* rows, like all that follows */
+    uint64_t length;     /* in rows, like the next members */
     uint64_t chunk_rows; /* 0 if it has no chunks */
     uint64_t block_rows; /* whole chunks */
     uint64_t first, end; /* of the block in memory */
     char *block;
     PlainChunks *chunks; /* once many are read at a time */
-    /* Where the last event ended in the batch's column, and up to which row that column is filled.
-     */
+    /* Where the last event ended in the batch's column, and how far that is already filled. */
     const char *next_values;
     uint64_t next_row, next_capacity, filled_end;
 } ColumnReader;

@@ -1,5 +1,5 @@
 /* Reading chunks that are stored as memory holds them, each followed by its checksum, on several
- * threads at once. HDF5 only says where they lie, since it lets in one thread at a time. */
+ * threads at once. HDF5 only says where they lie, since it serves one thread at a time. */
 #ifndef PLUGINS_IO_EVENT_FILE_PLAIN_CHUNKS_H
 #define PLUGINS_IO_EVENT_FILE_PLAIN_CHUNKS_H
 
@@ -17,7 +17,7 @@ PlainChunks *plain_chunks_open(hid_t dataset, uint64_t chunk_rows, size_t chunk_
 /* Needs an Hdf5Guard. */
 void plain_chunks_close(PlainChunks *self);
 /* Reads up to `count` chunks, from the one that begins at row `first`, and returns how many of them
- * in a row are sound. HDF5's own reading will get at the next one, or say what is wrong with it. */
+ * in a row are sound. HDF5 itself then reads the next one, or says what is wrong. */
 uint32_t plain_chunks_read(PlainChunks *self, SgCall *call, uint64_t first, uint64_t count,
                            char *bytes);
 

@@ -117,7 +117,7 @@ static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *r
     return product_readers_offer(self->products, call, self->file, root, false, self->ids.length);
 }
 
-/* Reasons are stored for skipped events only, so a seek leaves statuses to count. */
+/* Only skipped events have a stored reason, so those that a seek passed must be counted. */
 static SgStatus read_reason(EventFile *self, SgCall *call, uint64_t event)
 {
     for (uint8_t status = 0; self->n_counted <= event; self->n_skipped += status != SG_EVENT_OK) {

@@ -239,8 +239,8 @@ static bool has_rows_of(ProductReader *self, SgCall *call, hid_t parent, const c
     return is_same;
 }
 
-/* Release 1.0 did not store `rows_of`. Without it, truth that was copied from file to file would be
- * laid beside hits or tracks that are made anew. */
+/* Release 1.0 did not store `rows_of`. Without it, truth that was copied from file to file could be
+ * paired with hits or tracks that are recomputed. */
 static const char *infer_rows_of(ProductReader *self, SgCall *call, hid_t file, const char *schema)
 {
     static const char *const matches[][2] = {

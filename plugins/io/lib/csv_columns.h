@@ -1,5 +1,6 @@
 /* Decides what each column of a table is, so that none that could change the result is ignored.
- * A column is read, refused, watched for a value that would matter, or else harmless. */
+ * A column is read, refused or ignored. Of some, such as `run` and `unit`, only the values are
+ * checked. */
 #ifndef PLUGINS_IO_LIB_CSV_COLUMNS_H
 #define PLUGINS_IO_LIB_CSV_COLUMNS_H
 

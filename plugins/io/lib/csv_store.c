@@ -52,8 +52,7 @@ struct CsvSlot {
     bool is_used;
 };
 
-/* The id's slot, or the free one where it belongs. The hash uses all bits, as ids are often packed.
- */
+/* The id's slot, or the free one where it belongs. Ids are often packed, so hash all bits. */
 static struct CsvSlot *find_slot(const CsvIndex *index, uint64_t id)
 {
     size_t at = (id ^ id >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> 28;

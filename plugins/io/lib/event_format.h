@@ -12,9 +12,7 @@
 #define REASONS_DATASET "skip_reason"
 #define ACCOUNTS_ATTRIBUTE "accounts"
 #define RECORD_ATTRIBUTE "record"
-#define CHECKPOINT_ATTRIBUTE                                                                       \
-    "checkpoint" /* the record, while its job runs or if that was killed                           \
-                  */
+#define CHECKPOINT_ATTRIBUTE "checkpoint" /* the record, until its job ends in good order */
 #define UNFINISHED_INPUT_ATTRIBUTE "unfinished_input"
 
 /* In bytes. A column's type is checked before the column is read or written. */

@@ -16,8 +16,8 @@ typedef struct {
     bool has_failed_to_close;
 } Library;
 
-/* Each plugin has its own copy of this file's variables, but all share one HDF5 library. So its
- * state hangs on an object of which GIO has one for the process. */
+/* Each plugin has its own copy of this file's variables, but all share one HDF5 library. So the
+ * shared state is attached to a GIO object that exists once per process. */
 static Library *shared_library(void)
 {
     GObject *const anchor = G_OBJECT(g_vfs_get_local());

@@ -18,8 +18,7 @@ typedef struct {
     SgBeamSpot beam_spot;
 } PixelDetector;
 
-/* In open_source(): offers `geometry`, `pixel_sensors` and `beam_spot` from the files in `folder`.
- */
+/* In open_source(): offers `geometry`, `pixel_sensors` and `beam_spot` from files in `folder`. */
 SgStatus pixel_detector_offer(PixelDetector *detector, SgCall *call, const char *folder);
 
 #endif

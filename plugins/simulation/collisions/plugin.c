@@ -16,15 +16,15 @@ typedef struct {
     Collisions *self;
     SgCall *call;
     SgRandom random;
-    SgOrigin place;
+    SgOrigin origin;
 } Collision;
 
-static void add_hadron(Collision *collision, SgOrigin place, SgVec3 momentum)
+static void add_hadron(Collision *collision, SgOrigin origin, SgVec3 momentum)
 {
     const float pions = 0.82f, kaons = 0.12f;
     const float kind = sg_random_uniform(&collision->random);
     const SgSpecies species = kind < pions ? SG_PION : kind < pions + kaons ? SG_KAON : SG_PROTON;
-    sg_add_particle(collision->call, &collision->self->particles, place, species,
+    sg_add_particle(collision->call, &collision->self->particles, origin, species,
                     sg_random_sign(&collision->random), momentum);
 }
 
@@ -37,11 +37,11 @@ static SgVec3 soft_momentum(Collision *collision, float mean_pt)
     return sg_random_momentum(&collision->random, 2 * mean_pt * above / below, -eta_max, eta_max);
 }
 
-static SgOrigin decay_place(Collision *collision, SgVec3 direction, float mean_flight)
+static SgOrigin decay_point(Collision *collision, SgVec3 direction, float mean_flight)
 {
     const float flight = mean_flight * sg_random_exponential(&collision->random);
-    return (SgOrigin){sg_vec3_step(collision->place.position, direction, flight),
-                      collision->place.collision, false};
+    return (SgOrigin){sg_vec3_step(collision->origin.position, direction, flight),
+                      collision->origin.collision, false};
 }
 
 /* Decays to two pions, isotropically in its rest frame. */
@@ -52,7 +52,7 @@ static void add_k_short(Collision *collision)
     const SgVec3 momentum = soft_momentum(collision, harder * collision->self->mean_pt);
     const SgVec3 axis = sg_vec3_unit(momentum);
     const float beta_gamma = sg_vec3_length(momentum) / mass;
-    const SgOrigin place = decay_place(collision, axis, beta_gamma * lifetime);
+    const SgOrigin origin = decay_point(collision, axis, beta_gamma * lifetime);
 
     const float at_rest = sqrtf(0.25f * mass * mass - SG_PION.mass * SG_PION.mass);
     const float cosine = sg_random_between(&collision->random, -1.0f, 1.0f);
@@ -62,7 +62,7 @@ static void add_k_short(Collision *collision)
     const SgVec3 kick =
         sg_vec3_step(sg_vec3_across(axis, across * azimuth.cos, across * azimuth.sin), axis, along);
     for (int32_t charge = -1; charge <= 1; charge += 2) {
-        sg_add_particle(collision->call, &collision->self->particles, place, SG_PION, charge,
+        sg_add_particle(collision->call, &collision->self->particles, origin, SG_PION, charge,
                         sg_vec3_step(sg_vec3_scale(momentum, 0.5f), kick, (float)charge));
     }
 }
@@ -73,7 +73,7 @@ static void add_soft_particles(Collision *collision, float activity)
     const Collisions *self = collision->self;
     const float mean = activity * self->density * 2 * self->eta_max;
     for (uint32_t n = sg_random_poisson(&collision->random, mean); n > 0; n--) {
-        add_hadron(collision, collision->place, soft_momentum(collision, self->mean_pt));
+        add_hadron(collision, collision->origin, soft_momentum(collision, self->mean_pt));
     }
     for (uint32_t n = sg_random_poisson(&collision->random, mean * self->k_shorts); n > 0; n--) {
         add_k_short(collision);
@@ -98,13 +98,13 @@ static void add_jet(Collision *collision, bool from_b_quark)
     const float eta_max = sg_minf(collision->self->eta_max, 2.2f);
     const SgVec3 jet = sg_random_momentum(random, pt, -eta_max, eta_max);
     const SgVec3 axis = sg_vec3_unit(jet);
-    const SgOrigin decay = decay_place(collision, axis, b_flight);
+    const SgOrigin decay = decay_point(collision, axis, b_flight);
     const uint32_t count = sg_random_poisson(random, mean_hadrons);
     for (uint32_t i = 0; i < count; i++) {
         const float share = charged_share / mean_hadrons * sg_random_exponential(random);
         const SgNormalPair across = sg_random_normal_pair(random);
         const SgVec3 spread = sg_vec3_across(axis, kick * across.first, kick * across.second);
-        add_hadron(collision, from_b_quark && i < b_daughters ? decay : collision->place,
+        add_hadron(collision, from_b_quark && i < b_daughters ? decay : collision->origin,
                    sg_vec3_step(spread, jet, share));
     }
 }
@@ -135,7 +135,7 @@ static SgStatus produce(void *module, SgCall *call)
     }
     for (uint32_t c = 0; c < count && call->status == SG_OK; c++) {
         Collision collision = {.self = self, .call = call, .random = sg_random_branch(event, c)};
-        collision.place =
+        collision.origin =
             sg_place_collision(&self->collisions, c, &self->beam_spot, &collision.random);
         if (c == 0) {
             add_hard_particles(&collision);
@@ -160,7 +160,7 @@ static const SgParam params[] = {
              .help = "Decays of a K-short to two pions, per soft charged particle"),
     SG_PARAM(Collisions, jets, .value = 5, .max = 1000, .help = "Jets in the hard collision"),
     SG_PARAM(Collisions, b_jets, .value = 2, .max = 1000,
-             .help = "How many of them have a decay, a few mm from the collision"),
+             .help = "How many of the jets have a decay, a few mm from the collision"),
     {0},
 };
 

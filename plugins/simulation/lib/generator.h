@@ -46,7 +46,7 @@ static inline SgVec3 sg_random_momentum(SgRandom *random, float pt, float eta_mi
 }
 
 /* Appends a particle of charge +1 or -1. A failure is left in call->status. */
-static inline void sg_add_particle(SgCall *call, SgParticles *particles, SgOrigin place,
+static inline void sg_add_particle(SgCall *call, SgParticles *particles, SgOrigin origin,
                                    SgSpecies species, int32_t charge, SgVec3 momentum)
 {
     const uint32_t row = particles->rows.count;
@@ -59,11 +59,11 @@ static inline void sg_add_particle(SgCall *call, SgParticles *particles, SgOrigi
     particles->px[row] = momentum.x;
     particles->py[row] = momentum.y;
     particles->pz[row] = momentum.z;
-    particles->vx[row] = place.position.x;
-    particles->vy[row] = place.position.y;
-    particles->vz[row] = place.position.z;
-    particles->is_primary[row] = place.is_primary;
-    particles->collision[row] = place.collision;
+    particles->vx[row] = origin.position.x;
+    particles->vy[row] = origin.position.y;
+    particles->vz[row] = origin.position.z;
+    particles->is_primary[row] = origin.is_primary;
+    particles->collision[row] = origin.collision;
 }
 
 #endif

@@ -31,13 +31,13 @@ static SgStatus produce(void *module, SgCall *call)
     if (!sg_resize(call, &self->collisions.rows, 1)) {
         return call->status;
     }
-    const SgOrigin place = sg_place_collision(&self->collisions, 0, &self->beam_spot, &random);
+    const SgOrigin origin = sg_place_collision(&self->collisions, 0, &self->beam_spot, &random);
     const float log_range = sg_logf(self->pt_max / self->pt_min);
     for (int32_t i = 0; i < self->count && call->status == SG_OK; i++) {
         const float pt = self->pt_min * sg_expf(log_range * sg_random_uniform(&random));
         const SgVec3 momentum = sg_random_momentum(&random, pt, self->eta_min, self->eta_max);
         const int32_t sign = sg_random_sign(&random);
-        sg_add_particle(call, &self->particles, place, species[self->species],
+        sg_add_particle(call, &self->particles, origin, species[self->species],
                         self->charge ? self->charge : sign, momentum);
     }
     return call->status;
@@ -51,7 +51,7 @@ static const SgParam params[] = {
              .choices = SG_NAMES("muon", "electron", "pion", "kaon", "proton"),
              .help = "The kind of particle"),
     SG_PARAM(ParticleGun, charge, .min = -1, .max = 1, .unit = "e",
-             .help = "Their charge, or 0 for either sign at random"),
+             .help = "The particles' charge, or 0 for either sign at random"),
     SG_PARAM(ParticleGun, pt_min, .value = 1, .min = 1e-3, .max = 1e5, .unit = "GeV",
              .help = "Lowest pT; the spectrum is flat in log(pT)"),
     SG_PARAM(ParticleGun, pt_max, .value = 100, .min = 1e-3, .max = 1e5, .unit = "GeV",

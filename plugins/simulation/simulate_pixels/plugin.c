@@ -50,8 +50,7 @@ static const SgParam params[] = {
     SG_PARAM(SimulatePixels, seed, .value = 1,
              .help = "Another seed gives other scattering, charges and noise"),
     SG_PARAM(SimulatePixels, material, .text = "[0.013]", .max = 1,
-             .help =
-                 "A module with its supports: one value per layer; further layers use the last"),
+             .help = "Radiation lengths per module, for each layer; further layers use the last"),
     SG_PARAM(SimulatePixels, max_turns, .value = 3, .min = 0.01, .max = 1000,
              .help = "A particle is lost after this many turns of its helix"),
     SG_PARAM(SimulatePixels, max_radius, .value = 50, .max = 1e4, .unit = "cm",

@@ -20,7 +20,7 @@ static void add_doublet(Extremes *pair, SpacePoint inner, SpacePoint outer, bool
     pair->dr_max = sg_maxf(pair->dr_max, outer.r - inner.r);
 }
 
-/* Widens the range seen, and the more so the fewer doublets it is based on. */
+/* Widens the range seen. Fewer doublets give a wider margin. */
 static void add_pair(Survey *self, SgCall *call, uint32_t index, Extremes pair, float n_shots)
 {
     SgSeedPairs *pairs = &self->pairs;

@@ -137,7 +137,7 @@ static SgStatus prepare(void *module, SgCall *call)
 
 #define WEIGHTS_PARAM(name, meaning, ...)                                                          \
     SG_PARAM(ScoreTracks, name, .text = "[0.0, 0.0]", .min = -LARGE, .max = LARGE,                 \
-             .help = "Weights, for triplets and for longer tracks, of: " meaning),
+             .help = "Weights for triplets and for longer tracks. The term is: " meaning),
 
 static const SgParam params[] = {
     FOR_TERMS(WEIGHTS_PARAM, ) /* and then: */
@@ -146,7 +146,7 @@ static const SgParam params[] = {
     SG_PARAM(ScoreTracks, longer_layers, .min = -LARGE, .max = LARGE,
              .help = "For each layer, what a hit there adds to a longer track's score; or empty"),
     SG_PARAM(ScoreTracks, anchor_chi2_max, .value = 5, .max = LARGE,
-             .help = "Anchors mark collisions: they have 4 or more hits, and chi2 below this"),
+             .help = "Tracks with 4 or more hits and chi2 below this are anchors of collisions"),
     SG_PARAM(ScoreTracks, anchor_tip_max, .value = 0.1, .max = LARGE, .unit = "cm",
              .help = "An anchor has |tip| below this"),
     SG_PARAM(ScoreTracks, near_sigmas, .value = 2, .max = LARGE,
@@ -157,7 +157,7 @@ static const SgParam params[] = {
     SG_PARAM(ScoreTracks, zip_range, .value = 16, .min = 1e-3, .max = LARGE, .unit = "cm",
              .help = "Anchors are counted in 4096 bins over +- this; the end bins take the rest"),
     SG_PARAM(ScoreTracks, length_offset, .value = 0.55, .min = -LARGE, .max = LARGE,
-             .unit = "pixels", .help = "By how much a cluster is longer than its track's crossing"),
+             .unit = "pixels", .help = "How much longer a cluster is than its track predicts"),
     SG_PARAM(ScoreTracks, length_limit, .value = 1.5, .max = LARGE, .unit = "pixels",
              .help = "A larger mismatch counts as this, since real clusters break and merge"),
     SG_PARAM(ScoreTracks, layer_margin, .value = 0.3, .max = LARGE, .unit = "cm",

@@ -26,8 +26,7 @@ static SgStatus prepare(void *module, SgCall *call)
 
 static const SgParam params[] = {
     SG_PARAM(Tracks, method, .choices = SG_NAMES("basic", "graded"),
-             .help =
-                 "Keep one of the tracks that share hits, or keep more of them at a low quality"),
+             .help = "Of tracks that share hits, basic keeps one; graded keeps more, as loose"),
     SG_PARAM(Tracks, quality_min, .choices = SG_NAMES("loose", "strict", "tight", "high_purity"),
              .help = "Lowest quality to keep"),
     SG_PARAM(Tracks, pt_min, .value = 0.3, .max = LARGE, .unit = "GeV",
@@ -47,7 +46,7 @@ static const SgParam params[] = {
     SG_PARAM(Tracks, score_min, .value = -LARGE,
              .help = "With scores: a candidate below this is dropped before the cleaning"),
     SG_PARAM(Tracks, tip_penalty, .max = 1e6, .unit = "1/cm",
-             .help = "With scores: of rivals, the higher score - tip_penalty * |tip| wins"),
+             .help = "With scores: tracks that share hits are ranked by score - this * |tip|"),
 
     SG_PARAM(Tracks, chi2_scale, .value = 30, .max = LARGE,
              .help = "Basic: chi2_dof * chi2 must be below this times the cubic in pT"),
@@ -61,17 +60,17 @@ static const SgParam params[] = {
     SG_PARAM(Tracks, tight_chi2_offset, .value = 0.9, .help = "See tight_chi2_scale"),
     SG_PARAM(Tracks, tight_chi2_rise, .value = 0.9, .help = "See tight_chi2_scale"),
     SG_PARAM(Tracks, log2_steps, .text = "[0.160497, 0.452172, 0.694562, 0.901964]", .max = 1,
-             .help = "For that limit, log2 pT in each quarter of the range from 1 to 2 GeV"),
+             .help = "For the limit on chi2: log2 pT in each quarter of the range from 1 to 2 GeV"),
     SG_PARAM(Tracks, pt_error_max, .value = 0.5, .max = 1e6,
              .help = "A good fit has a relative error of pT below this"),
     SG_PARAM(Tracks, stiff_pt, .value = 30, .max = 1e6, .unit = "GeV",
-             .help = "A stiffer track needs no smaller error of q/pT than one of this pT"),
+             .help = "Above this pT, the limit on the error of q/pT stays as it is"),
     SG_PARAM(Tracks, tight_score_min, .value = 1,
              .help = "With scores: lowest score of a tight track, up to 2 GeV"),
     SG_PARAM(Tracks, high_purity_score_min, .value = 3,
-             .help = "Basic, with scores: the same for high purity"),
+             .help = "Basic, with scores: lowest score of a high-purity track, up to 2 GeV"),
     SG_PARAM(Tracks, score_rise, .value = 1, .max = 1e6,
-             .help = "Those two limits rise by this times ln(pT / 2 GeV), up to 100 GeV"),
+             .help = "A quality's lowest score rises by this * ln(pT / 2 GeV), up to 100 GeV"),
     SG_PARAM(Tracks, high_purity_tip_sigmas, .value = 3, .max = 1e6,
              .help = "Basic, without scores: high purity needs |tip| below this many errors"),
 
@@ -80,7 +79,7 @@ static const SgParam params[] = {
     SG_PARAM(Tracks, dominant_layers, .value = 4, .max = INT32_MAX,
              .help = "Graded: a high-purity track with this many layers removes shorter ones"),
     SG_PARAM(Tracks, exempt_above_layers, .value = 10, .max = INT32_MAX,
-             .help = "Graded: a track with more layers is not removed over a hit in layer 0"),
+             .help = "Graded: a track with more layers than this may share its hit in layer 0"),
     {0},
 };
 

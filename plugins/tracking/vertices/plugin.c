@@ -18,7 +18,7 @@ static const SgParam params[] = {
     SG_PARAM(Vertices, counted_pt_max, .value = 50, .min = 0, .max = 1e9, .unit = "GeV",
              .help = "In sum_pt2, a track counts with at most this pT"),
     SG_PARAM(Vertices, unmeasured_pt, .value = 5, .min = 0, .max = 1e9, .unit = "GeV",
-             .help = "In sum_pt2, a track's error lowers its pT no further than to this"),
+             .help = "In sum_pt2, a badly measured pT is scaled down, but not below this"),
 
     SG_PARAM(Vertices, distance, .value = 0.07, .min = 0, .max = 100, .unit = "cm",
              .help = "Two tracks are near up to this distance in z"),
@@ -83,12 +83,11 @@ static const SgParam params[] = {
         Vertices, resolved_size_min, .value = 4.5, .min = 0, .max = 1e9,
         .help = "Mixture: a resolved vertex has at least this many tracks; most decays have fewer"),
     SG_PARAM(Vertices, resolved_widths_min, .value = 2.2, .min = 0, .max = 1e6,
-             .help = "Mixture: and it lies this many widths of a track from the larger one"),
+             .help = "Mixture: a resolved vertex is this many track widths from the larger one"),
     SG_PARAM(Vertices, halo_size_min, .value = 200, .min = 0, .max = 1e9,
              .help = "Mixture: a vertex with more tracks has a halo of fake and misplaced ones"),
     SG_PARAM(Vertices, halo_share, .value = 0.06, .min = 0, .max = 1000,
-             .help =
-                 "Mixture: a halo's density is this times the further tracks, over the distance"),
+             .help = "Mixture: halo density = this * (tracks - halo_size_min) / (distance + 4 mm)"),
     SG_PARAM(Vertices, tracks_min, .value = 2, .min = 1, .max = INT32_MAX,
              .help = "Mixture: fewest tracks of a vertex that is reported"),
     SG_PARAM(Vertices, z_error_max, .value = 0.02, .min = 0, .max = 1000, .unit = "cm",

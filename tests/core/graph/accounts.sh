@@ -49,12 +49,12 @@ own_field_replaces_the_stored_one() {
 
 changed_condition_is_refused() {
     rerun 2 pixel hits.h5 "${moved[@]}"
-    mentions err "stored 'hits' was made with another 'beam_spot'"
+    mentions err "stored 'hits' was made with a different 'beam_spot'"
     rerun 2 pixel hits.h5 "${moved[@]}" --reuse hits
     rerun 2 pixel tracks.h5 --set field.tesla=3 --keep tracks
     mentions err "tesla of module 'field' would have no effect"
     rerun 2 pixel hits.h5 --set field.tesla=3 --reuse tracks --keep tracks,fit
-    mentions err "stored 'tracks' was made with another 'field'"
+    mentions err "stored 'tracks' was made with a different 'field'"
 }
 
 changed_condition_makes_a_product_again() {
@@ -88,16 +88,16 @@ setting_that_made_the_product_is_accepted() {
 
 reuse_holds_a_product_and_says_so() {
     rerun 0 cut.cfg hits.h5 --reuse hits
-    mentions err "'hits' is read as it is, whatever clusters.charge_cut says"
+    mentions err "'hits' is read from the input, so it ignores clusters.charge_cut"
     expect 0 compare hits.h5 new.h5
-    tells new.h5 '^hits .* held against clusters.charge_cut'
+    tells new.h5 '^hits .* reused despite clusters.charge_cut'
     rerun 0 cut.cfg hits.h5 --reuse tracks
     rerun 0 cut.cfg hits.h5 --set 'reuse=["hits"]'
 }
 
 stored_truth_stays_with_its_hits() {
     rerun 2 cut.cfg digis.h5 --keep "hits,$truth"
-    mentions err "another stored product that the job needs rests on it"
+    mentions err "another stored product that the job needs was made from it"
     rerun 2 cut.cfg digis.h5 --set validation.plugin=validate --keep validation
     rerun 2 pixel digis.h5 --set fit.method=riemann --keep tracks,validation
     rerun 2 pixel digis.h5 --set fit.method=riemann --keep tracks,validation --reuse validation
