@@ -5,8 +5,8 @@
  *
  * - Heights are taken above the fast fit's plane. The plane's normal then differs from the smallest
  *   eigenvector of the hits' moments only by terms of order (error / length)^2.
- * - The covariance matrix is never formed. Going outwards, each hit is freed of what the earlier
- *   ones say of the scattering, and the independent rest is rotated into a triangular system.
+ * - The covariance matrix is never formed. Going outwards, the scattering that the earlier
+ *   hits predict is subtracted from each hit, and the rest is rotated into a triangular system.
  *
  * Call sg_riemann_start() with the first hit, sg_riemann_add() with each of the others from the
  * inside out, and sg_riemann_circle(). The line is then fitted over the arcs of that circle; its

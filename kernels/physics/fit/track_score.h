@@ -35,7 +35,7 @@ SG_INLINE float sg_pixels_crossed(const SgSensorAxes *sensor, float x, float y, 
  * cases only an excess counts. */
 SG_INLINE float sg_excess_length(int32_t size, float expected, float limit)
 {
-    /* A product, since a choice would become a branch that cannot be predicted. */
+    /* Multiplies, since an `if` would become a branch that cannot be predicted. */
     return sg_clampf(0.125f * fabsf((float)size) - expected, -limit * (float)(size > 0), limit);
 }
 

@@ -20,7 +20,7 @@ static char *raw_path(const char *path)
                                                  : g_strdup(path);
 }
 
-/* The format has no signature, so the name must do. */
+/* The format has no signature, so it is recognised by its name. */
 static int32_t recognise(const char *path)
 {
     g_autofree char *file = raw_path(path);

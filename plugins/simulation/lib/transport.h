@@ -20,7 +20,7 @@
 
 typedef struct {
     /* The plugin sets these before sg_transport_prepare(). */
-    SgFloats material; /* radiation lengths of a module, by layer; the last holds for the rest */
+    SgFloats material; /* radiation lengths of a module, by layer; further layers use the last */
     float max_turns;
     float max_radius;      /* cm; raised to hold every module */
     SgFieldGrid field_map; /* optional; replaces the uniform field */
@@ -40,7 +40,7 @@ typedef struct {
 } SgFlight;
 
 #define SG_MIN_MOMENTUM 1e-3f /* GeV; a slower particle has stopped */
-/* A sensor is crossed on a straight line. Curvature and scattering would end a more grazing one. */
+/* Limits the path through a sensor, which curvature and scattering keep finite in reality. */
 #define SG_MIN_INCIDENCE_COSINE 0.02f
 
 /* In prepare(), for a `transport` inside the module. */

@@ -71,7 +71,7 @@ SG_INLINE bool wins_doublets(const Event *event, const BestRanks *best, uint32_t
     return wins;
 }
 
-/* Longer tracks rank better, and alike at equal length, so that they may share a hit. Triplets rank
+/* Longer tracks rank better. Those of equal length tie, and so may share a hit. Triplets rank
  * by penalty, and then the later row wins. */
 SG_INLINE uint64_t rank_on_hits(const Event *event, uint32_t track)
 {
@@ -101,8 +101,8 @@ SG_INLINE bool wins_hits(const Event *event, const BestRanks *best, uint32_t tra
     return wins;
 }
 
-/* Of a track that is accepted. Without scores, what speaks against chance is a fourth hit, and then
- * that the track comes from the beam line. */
+/* The quality of an accepted track. Without scores, it is tight if it has a fourth hit, and of high
+ * purity if it also comes from the beam line. */
 SG_INLINE uint8_t quality_of(const Event *event, uint32_t track)
 {
     const Tracks *self = event->self;

@@ -47,7 +47,7 @@ SG_INLINE bool is_in_region(const Event *event, size_t track)
            (!is_triplet & sg_in_region(regions[1], pt, tip, zip));
 }
 
-/* Between rivals the lower penalty wins. The float becomes an integer that sorts alike. */
+/* Of tracks that share hits, the lower penalty wins. It is an integer that sorts as the float. */
 SG_INLINE uint32_t penalty_of(const Event *event, uint32_t track)
 {
     const float distance = fabsf(event->candidates.tip[track]);

@@ -68,7 +68,7 @@ SG_METHOD_INLINE uint8_t grade(const Event *event, const Rivals *rivals, uint32_
     return is_in_region(event, track) ? SG_QUALITY_HIGH_PURITY : SG_QUALITY_TIGHT;
 }
 
-/* Two items of different tracks hold the same hit. Do the next ones too? */
+/* Whether two tracks that share the hit at these items also share their next hit. */
 SG_INLINE bool share_doublet(const Event *event, const Rivals *rivals, uint32_t a, uint32_t b)
 {
     const SgTracksIn *all = &event->candidates;

@@ -10,7 +10,7 @@
 #include "plugins/tracking/vertices/fit.h"
 #include "plugins/tracking/vertices/revise.h"
 
-/* New vertices leave ever less to explain, so a seed that has failed once is not tried again. */
+/* A seed's gain only falls as vertices are added, so one that failed is not tried again. */
 SG_METHOD_INLINE void score_seeds(const Vertices *self, const Mixture *mixture)
 {
     FOR_EACH_BY_WARP (seed, mixture->n_seeds) {

@@ -18,7 +18,7 @@ SG_METHOD_INLINE bool is_resolved(const Vertices *self, const Mixture *mixture, 
 
 typedef enum { ALONE, RESOLVED, UNRESOLVED } Proximity;
 
-/* How a vertex stands to the larger ones within separation_min. */
+/* Whether a vertex has larger ones within separation_min, and is resolved from them. */
 SG_METHOD_INLINE uint32_t proximity_of(const Vertices *self, const Mixture *mixture, uint32_t v)
 {
     const uint32_t seed = mixture->active[v];
@@ -105,7 +105,7 @@ SG_METHOD_INLINE float excessive_spread(const Mixture *mixture, uint32_t seed)
     return total > 1.1f * size + 3.0f * sqrtf(size) ? sqrtf(total / mixture->weight[seed]) : 0.0f;
 }
 
-/* A seed beside that of a vertex which has none yet, or SG_NONE. */
+/* A seed that has no vertex yet and lies next to this vertex's seed, or SG_NONE. */
 SG_METHOD_INLINE uint32_t free_seed_beside(const Vertices *self, const Mixture *mixture,
                                            uint32_t seed)
 {
