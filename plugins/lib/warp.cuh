@@ -78,6 +78,16 @@ static __device__ __forceinline__ uint32_t warp_claim(SgGpuBatch batch, SgRows r
     return __shfl_sync(SG_WHOLE_WARP, own_lane() == 0 ? sg_gpu_claim(batch, rows, count) : 0, 0);
 }
 
+/* Starts to bring memory into the GPU's cache, without waiting for it. One lane may call it. */
+static __device__ __forceinline__ void prefetch(const void *memory)
+{
+#ifdef __CUDA_ARCH__
+    asm volatile("prefetch.global.L2 [%0];" : : "l"(__cvta_generic_to_global(memory)));
+#else
+    (void)memory;
+#endif
+}
+
 /* In produce_gpu(): like sg_gpu_row_grid(), for blocks that take `rows_per_round` at a time. If a
  * batch has more blocks than a large GPU runs at once, each gets up to `most_rounds` instead. That
  * spreads the cost of starting a thread. */

@@ -14,19 +14,34 @@ typedef struct __attribute__((aligned(8))) {
     float dr, dz;
 } Segment;
 
-/* Whether the kink between two segments is small for the momentum along them. With the whole
- * segment's length L and radial part D, the area between them must be at most tolerance * L * D. */
-SG_INLINE bool segments_align(Segment first, Segment second, float tolerance2)
+/* The square of a quantity and that of its limit, both times the same factor. */
+typedef struct {
+    float value2, limit2;
+} Deviation;
+
+/* The kink between two segments, against what scattering allows for the momentum along them. With
+ * their whole length L and its radial part D, the area between them may be tolerance * L * D. */
+SG_INLINE Deviation kink_between(Segment first, Segment second, float tolerance2)
 {
     const float area = first.dz * second.dr - second.dz * first.dr;
     const float dr = first.dr + second.dr, dz = first.dz + second.dz;
-    return area * area <= tolerance2 * (dr * dr + dz * dz) * (dr * dr);
+    const Deviation kink = {area * area, tolerance2 * (dr * dr + dz * dz) * (dr * dr)};
+    return kink;
 }
 
-/* Whether the circle through three points bends little enough, and passes nearer to the beam than
- * tip_max. */
-SG_INLINE bool circle_passes(SpacePoint first, SpacePoint middle, SpacePoint last,
-                             float curvature2_max, float tip_max)
+SG_INLINE bool segments_align(Segment first, Segment second, float tolerance2)
+{
+    const Deviation kink = kink_between(first, second, tolerance2);
+    return kink.value2 <= kink.limit2;
+}
+
+/* How much the circle through three points bends, and how far it passes from the beam. */
+typedef struct {
+    Deviation curvature, tip;
+} TripletCircle;
+
+SG_INLINE TripletCircle circle_through(SpacePoint first, SpacePoint middle, SpacePoint last,
+                                       float curvature2_max, float tip_max)
 {
     const float ax = first.x - middle.x, ay = first.y - middle.y;
     const float bx = last.x - middle.x, by = last.y - middle.y;
@@ -38,8 +53,17 @@ SG_INLINE bool circle_passes(SpacePoint first, SpacePoint middle, SpacePoint las
     /* ||C| - R| < tip is |C^2 - R^2 - tip^2| < 2 R tip, here multiplied by cross. */
     const float excess = cross * (middle.r * middle.r - tip_max * tip_max) +
                          (middle.x * normal_x + middle.y * normal_y);
-    return (4 * cross * cross <= curvature2_max * normal2) &
-           (excess * excess < tip_max * tip_max * normal2);
+    const TripletCircle circle = {{4 * cross * cross, curvature2_max * normal2},
+                                  {excess * excess, tip_max * tip_max * normal2}};
+    return circle;
+}
+
+SG_INLINE bool circle_passes(SpacePoint first, SpacePoint middle, SpacePoint last,
+                             float curvature2_max, float tip_max)
+{
+    const TripletCircle circle = circle_through(first, middle, last, curvature2_max, tip_max);
+    return (circle.curvature.value2 <= circle.curvature.limit2) &
+           (circle.tip.value2 < circle.tip.limit2);
 }
 
 SG_INLINE Segment segment_between(SpacePoint inner, SpacePoint outer)
@@ -48,13 +72,23 @@ SG_INLINE Segment segment_between(SpacePoint inner, SpacePoint outer)
     return segment;
 }
 
-SG_INLINE bool hits_connect(SpacePoint first, SpacePoint middle, SpacePoint last, float tolerance,
-                            float curvature2_max, float tip_max)
+typedef struct __attribute__((aligned(16))) {
+    float alignment, tip_max;
+    float combined_max; /* of (kink / its limit)^2 + (tip / its limit)^2; infinite for no cut */
+    float unused;
+} ConnectionCuts;
+
+SG_INLINE bool hits_connect(SpacePoint first, SpacePoint middle, SpacePoint last,
+                            ConnectionCuts cuts, float curvature2_max)
 {
-    const bool aligns = segments_align(segment_between(first, middle),
-                                       segment_between(middle, last), tolerance * tolerance);
-    const bool bends_little = circle_passes(first, middle, last, curvature2_max, tip_max);
-    return aligns & bends_little;
+    const Segment inner = segment_between(first, middle), outer = segment_between(middle, last);
+    const float tolerance2 = cuts.alignment * cuts.alignment;
+    const Deviation kink = kink_between(inner, outer, tolerance2);
+    const Deviation tip = circle_through(first, middle, last, curvature2_max, cuts.tip_max).tip;
+    const bool is_off_in_both = kink.value2 * tip.limit2 + tip.value2 * kink.limit2 >
+                                cuts.combined_max * kink.limit2 * tip.limit2;
+    return segments_align(inner, outer, tolerance2) &
+           circle_passes(first, middle, last, curvature2_max, cuts.tip_max) & !is_off_in_both;
 }
 
 /* Of two doublets that end on `outer` and point the same way, the longer is redundant: its inner

@@ -7,7 +7,7 @@
 
 #include "plugins/tracking/ntuplets/ntuplets.h"
 
-typedef struct {
+typedef struct __attribute__((aligned(8))) {
     uint32_t inner, outer; /* hits */
     uint32_t first_link;   /* to the nodes that continue it, in their order; SG_NONE ends a list */
     uint32_t next_on_hit;  /* the next node with the same outer hit */
@@ -15,7 +15,7 @@ typedef struct {
     uint32_t is_shadowed;  /* 0 or 1, by the latest fishbone */
 } Node;
 
-typedef struct {
+typedef struct __attribute__((aligned(8))) {
     uint32_t node, next;
 } Link;
 

@@ -158,7 +158,7 @@ SG_INLINE void take_candidates(Matches *restrict matches, Connections *list)
 /* A vector of candidates: their three hits, and the cuts for their layers. */
 typedef struct {
     float x[3][SG_LANES], y[3][SG_LANES], z[3][SG_LANES], r[3][SG_LANES];
-    float alignment[2][SG_LANES], tip_max[2][SG_LANES]; /* of each doublet */
+    float alignment[2][SG_LANES], tip_max[2][SG_LANES], combined_max[2][SG_LANES]; /* by doublet */
 } TripletLanes;
 
 SG_INLINE SpacePoint point_in(const TripletLanes *triplets, int hit, size_t lane)
@@ -167,12 +167,17 @@ SG_INLINE SpacePoint point_in(const TripletLanes *triplets, int hit, size_t lane
                         triplets->r[hit][lane]};
 }
 
+SG_INLINE ConnectionCuts cuts_in(const TripletLanes *triplets, int doublet, size_t lane)
+{
+    return (ConnectionCuts){triplets->alignment[doublet][lane], triplets->tip_max[doublet][lane],
+                            triplets->combined_max[doublet][lane]};
+}
+
 SG_INLINE bool lane_connects(const TripletLanes *triplets, size_t lane, float curvature2_max)
 {
-    const Cuts cuts = tighter_of((Cuts){triplets->alignment[0][lane], triplets->tip_max[0][lane]},
-                                 (Cuts){triplets->alignment[1][lane], triplets->tip_max[1][lane]});
-    return hits_connect(point_in(triplets, 0, lane), point_in(triplets, 1, lane),
-                        point_in(triplets, 2, lane), cuts.alignment, curvature2_max, cuts.tip_max);
+    return hits_connect(
+        point_in(triplets, 0, lane), point_in(triplets, 1, lane), point_in(triplets, 2, lane),
+        tighter_of(cuts_in(triplets, 0, lane), cuts_in(triplets, 1, lane)), curvature2_max);
 }
 
 /* Step 3: the candidates that pass become connections. */
@@ -201,7 +206,8 @@ __attribute__((noinline)) static void test_candidates(const Ntuplets *self, cons
                              triplets.r[k]);
         }
         for (int k = 0; k < 2; k++) {
-            sg_lanes_pairs(self->cuts, cuts[k], triplets.alignment[k], triplets.tip_max[k]);
+            sg_lanes_records(self->cuts, cuts[k], triplets.alignment[k], triplets.tip_max[k],
+                             triplets.combined_max[k], NULL);
         }
         int32_t connects[SG_LANES];
         SG_FOR_LANES (lane) {

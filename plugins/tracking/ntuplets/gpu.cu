@@ -1,5 +1,8 @@
 /* Builds the graph of automaton.h from the connections, and walks it with a thread for each node.
- * Lists are filled in any order; the links are then sorted, and nothing else depends on it. */
+ * Lists are filled in any order; the links are then sorted, and nothing else depends on it.
+ *
+ * These kernels mostly wait for memory, so they ask for their offsets before they wait to learn
+ * whether the batch has stopped. */
 #include "plugins/tracking/ntuplets/automaton.h"
 #include "plugins/tracking/ntuplets/connect.cuh"
 
@@ -46,28 +49,37 @@ static __global__ void count_nodes(SgGpuBatch batch, const __grid_constant__ Ntu
                      sg_block_scan_array(scratch.nodes_before + first, count_words(&self)));
 }
 
-/* A thread takes a byte of the bitmap. */
 static __global__ void make_nodes(SgGpuBatch batch, const __grid_constant__ Ntuplets self,
                                   Scratch scratch)
 {
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    const uint32_t *is_linked = scratch.connecting.is_linked + first_word(&self, sg_gpu_event());
-    const uint32_t *before = scratch.nodes_before + first_word(&self, sg_gpu_event());
-    const uint32_t first = sg_gpu_first(self.doublets.rows);
-    uint32_t *first_on_hit = scratch.connecting.first_on_hit + sg_gpu_first(self.hits.rows);
-    Node *nodes = scratch.nodes + sg_gpu_first(scratch.node_rows);
-    SG_GPU_FOR_ROWS (byte, 4 * count_words(&self)) {
-        uint32_t node = node_of(is_linked, before, 8 * byte);
-        for (uint32_t bits = is_linked[byte / 4] >> byte % 4 * 8 & 0xff; bits;
-             bits &= bits - 1, node++) {
-            const uint32_t doublet = first + 8 * byte + __ffs(bits) - 1;
-            const uint32_t outer = self.doublets.outer[doublet];
-            const Node fresh = {self.doublets.inner[doublet], outer, SG_NONE,
-                                atomicExch(&first_on_hit[outer], node)};
-            nodes[node] = fresh;
+    SG_GPU_FOR_CLAIMED (at, batch, scratch.connecting.connection_rows) {
+        const Connection connection = scratch.connecting.connections[at];
+        const uint32_t word = first_word(&self, connection.event);
+        uint32_t *first_on_hit =
+            scratch.connecting.first_on_hit + self.hits.rows.offsets[connection.event];
+        uint32_t nodes[2], next_on_hit[2];
+        for (int k = 0; k < 2; k++) {
+            nodes[k] = node_of(scratch.connecting.is_linked + word, scratch.nodes_before + word,
+                               connection.doublets[k]);
         }
+        for (int k = 0; k < 2; k++) {
+            next_on_hit[k] = connection.makes_node[k]
+                                 ? atomicExch(&first_on_hit[connection.hits[k + 1]], nodes[k])
+                                 : 0;
+        }
+        const uint32_t first_node = scratch.node_rows.offsets[connection.event];
+        for (int k = 0; k < 2; k++) {
+            const Node node = {connection.hits[k], connection.hits[k + 1], SG_NONE, next_on_hit[k]};
+            if (connection.makes_node[k]) {
+                scratch.nodes[first_node + nodes[k]] = node;
+            }
+        }
+        /* Until make_links(), `next` holds the node that the link comes from. */
+        const Link link = {nodes[1], first_node + nodes[0]};
+        scratch.links[at] = link;
     }
 }
 
@@ -94,15 +106,7 @@ static __global__ void make_links(SgGpuBatch batch, const __grid_constant__ Ntup
         return;
     }
     SG_GPU_FOR_CLAIMED (at, batch, scratch.connecting.connection_rows) {
-        const Connection connection = scratch.connecting.connections[at];
-        const uint32_t *is_linked =
-            scratch.connecting.is_linked + first_word(&self, connection.event);
-        const uint32_t *before = scratch.nodes_before + first_word(&self, connection.event);
-        Node *from = scratch.nodes + scratch.node_rows.offsets[connection.event] +
-                     node_of(is_linked, before, connection.from);
-        const Link link = {node_of(is_linked, before, connection.to),
-                           atomicExch(&from->first_link, at)};
-        scratch.links[at] = link;
+        scratch.links[at].next = atomicExch(&scratch.nodes[scratch.links[at].next].first_link, at);
     }
     if (self.early_fishbone) {
         run_fishbone(&self, &scratch, false);
@@ -137,23 +141,26 @@ static __device__ __forceinline__ void node_order_links(const Graph *graph, uint
 static __global__ void order_links(SgGpuBatch batch, const __grid_constant__ Ntuplets self,
                                    Scratch scratch)
 {
+    const Graph graph = graph_of(&self, &scratch);
+    const uint32_t n_nodes = sg_gpu_count(scratch.node_rows);
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    const Graph graph = graph_of(&self, &scratch);
-    SG_GPU_FOR_ROWS (node, sg_gpu_count(scratch.node_rows)) {
+    SG_GPU_FOR_ROWS (node, n_nodes) {
         node_order_links(&graph, node);
     }
 }
 
-static __global__ void count_ntuplets(SgGpuBatch batch, const __grid_constant__ Ntuplets self,
-                                      Scratch scratch, uint32_t too_long)
+static __global__ void __launch_bounds__(THREADS, 16)
+    count_ntuplets(SgGpuBatch batch, const __grid_constant__ Ntuplets self, Scratch scratch,
+                   uint32_t too_long)
 {
+    const Graph graph = graph_of(&self, &scratch);
+    const uint32_t n_nodes = sg_gpu_count(scratch.node_rows);
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    const Graph graph = graph_of(&self, &scratch);
-    SG_GPU_FOR_ROWS (node, sg_gpu_count(scratch.node_rows)) {
+    SG_GPU_FOR_ROWS (node, n_nodes) {
         uint32_t n_rows = 0, n_items = 0;
         Walk walk;
         const bool begins = walk_begin(&walk, &graph, node);
@@ -192,15 +199,16 @@ static __global__ void place_ntuplets(SgGpuBatch batch, SgNtuplets out, Scratch 
                      sg_block_scan_array(places, sg_gpu_count(scratch.node_rows)));
 }
 
-static __global__ void store_ntuplets(SgGpuBatch batch, const __grid_constant__ Ntuplets self,
-                                      Scratch scratch)
+static __global__ void __launch_bounds__(THREADS, 16)
+    store_ntuplets(SgGpuBatch batch, const __grid_constant__ Ntuplets self, Scratch scratch)
 {
+    const Graph graph = graph_of(&self, &scratch);
+    const uint32_t n_nodes = sg_gpu_count(scratch.node_rows);
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    const Graph graph = graph_of(&self, &scratch);
     const SgNtuplets *out = &self.ntuplets;
-    SG_GPU_FOR_ROWS (node, sg_gpu_count(scratch.node_rows)) {
+    SG_GPU_FOR_ROWS (node, n_nodes) {
         Walk walk;
         if (!walk_begin(&walk, &graph, node)) {
             continue;
@@ -232,9 +240,9 @@ static Scratch allocate_scratch(const Ntuplets *self, SgCall *call)
     const SgRows nodes = sg_gpu_scratch_rows(call);
     const Scratch scratch = {
         {SG_SCRATCH(call, SpacePoint, n_hits), SG_SCRATCH(call, DoubletEnd, n_hits),
-         SG_SCRATCH(call, Partners, n_hits), SG_SCRATCH(call, uint32_t, n_hits),
-         SG_SCRATCH(call, uint16_t, n_hits), SG_SCRATCH(call, uint32_t, n_hits),
-         SG_SCRATCH(call, SlopeRange, n_doublets), SG_SCRATCH(call, uint32_t, n_words), connections,
+         SG_SCRATCH(call, BinnedPartners, n_hits), SG_SCRATCH(call, uint16_t, n_hits),
+         SG_SCRATCH(call, uint32_t, n_hits), SG_SCRATCH(call, SlopeRange, n_doublets),
+         SG_SCRATCH(call, uint32_t, n_words), connections,
          SG_SCRATCH(call, Connection, connections.capacity)},
         SG_SCRATCH(call, uint32_t, n_words),
         nodes,
@@ -256,13 +264,13 @@ SG_METHOD(ntuplets_gpu)
     const dim3 node_grid = sg_gpu_row_grid(call, scratch.node_rows, THREADS);
     SG_LAUNCH(describe_hits, looping_grid(call, self->hits.rows, THREADS, 4), THREADS, call, *self,
               scratch.connecting);
-    SG_LAUNCH(describe_doublets, looping_grid(call, self->doublets.rows, 4 * THREADS, 2), THREADS,
+    SG_LAUNCH(describe_doublets, looping_grid(call, self->doublets.rows, 4 * THREADS, 1), THREADS,
               call, *self, scratch.connecting, sg_gpu_error(call, DOUBLETS_SCATTERED));
-    SG_LAUNCH(connect, looping_grid(call, self->doublets.rows, 4 * CONNECT_THREADS, 6),
-              CONNECT_THREADS, call, *self, scratch.connecting);
+    SG_LAUNCH(connect, looping_grid(call, self->doublets.rows, 4 * THREADS, 2), THREADS, call,
+              *self, scratch.connecting);
     SG_LAUNCH(count_nodes, sg_gpu_event_grid(call), 1024, call, *self, scratch);
-    SG_LAUNCH(make_nodes, sg_gpu_row_grid(call, self->doublets.rows, 8 * THREADS), THREADS, call,
-              *self, scratch);
+    SG_LAUNCH(make_nodes, sg_gpu_row_grid(call, scratch.connecting.connection_rows, THREADS),
+              THREADS, call, *self, scratch);
     SG_LAUNCH(make_links, node_grid, THREADS, call, *self, scratch);
     SG_LAUNCH(order_links, node_grid, THREADS, call, *self, scratch);
     SG_LAUNCH(count_ntuplets, node_grid, THREADS, call, *self, scratch,

@@ -18,11 +18,7 @@ enum { MAX_PATH_HITS = 64 };
  * must then point at a gap in that layer. */
 enum { STARTS_NOTHING = -2, STARTS_ANYTHING = -1 };
 
-/* What a doublet asks of a connection. That depends on its layers, and on its role. */
-typedef struct __attribute__((aligned(8))) {
-    float alignment, tip_max;
-} Cuts;
-
+/* What a doublet asks of a connection depends on its layers, and on its role in it. */
 typedef enum { AS_FIRST, AS_SECOND, N_ROLES } Role;
 
 /* The rows of the doublets that begin on a hit; both 0 if there are none. */
@@ -57,7 +53,7 @@ typedef struct {
 
     uint32_t n_layers;
     float curvature2_max;
-    const Cuts *cuts;           /* see cuts_index() */
+    const ConnectionCuts *cuts; /* see cuts_index() */
     const float *alignments;    /* by the middle hit's layer, without the `tighter` cuts */
     const int16_t *start_rules; /* by inner, then outer layer */
     const HoleLayer *hole_layers;
@@ -65,9 +61,10 @@ typedef struct {
     float usual_dr; /* for the ranges of slopes, so it changes only the speed */
 } Ntuplets;
 
-SG_INLINE Cuts tighter_of(Cuts a, Cuts b)
+SG_INLINE ConnectionCuts tighter_of(ConnectionCuts a, ConnectionCuts b)
 {
-    const Cuts both = {sg_minf(a.alignment, b.alignment), sg_minf(a.tip_max, b.tip_max)};
+    const ConnectionCuts both = {sg_minf(a.alignment, b.alignment), sg_minf(a.tip_max, b.tip_max),
+                                 sg_minf(a.combined_max, b.combined_max)};
     return both;
 }
 

@@ -8,13 +8,13 @@ typedef struct {
 
 typedef struct {
     int32_t inner, outer;
-    float alignment, tip_max;
+    float alignment, tip_max, combined_max;
 } TighterSettings;
 
 static SgStatus prepare_cuts(Ntuplets *self, SgCall *call)
 {
     const uint32_t n_layers = self->n_layers;
-    Cuts *cuts = sg_table(call, &self->cuts, N_ROLES * n_layers * n_layers, sizeof *cuts);
+    ConnectionCuts *cuts = sg_table(call, &self->cuts, N_ROLES * n_layers * n_layers, sizeof *cuts);
     float *alignments = sg_table(call, &self->alignments, n_layers, sizeof *alignments);
     if (call->status != SG_OK) {
         return call->status;
@@ -22,9 +22,10 @@ static SgStatus prepare_cuts(Ntuplets *self, SgCall *call)
     for (uint32_t outer = 0; outer < n_layers; outer++) {
         alignments[outer] = value_for_layer(self->alignment, outer) / self->alignment_pt;
         for (uint32_t inner = 0; inner < n_layers; inner++) {
-            cuts[cuts_index(self, inner, outer, AS_FIRST)] =
-                (Cuts){alignments[outer], value_for_layer(self->tip_max, inner)};
-            cuts[cuts_index(self, inner, outer, AS_SECOND)] = (Cuts){INFINITY, INFINITY};
+            cuts[cuts_index(self, inner, outer, AS_FIRST)] = (ConnectionCuts){
+                alignments[outer], value_for_layer(self->tip_max, inner), INFINITY};
+            cuts[cuts_index(self, inner, outer, AS_SECOND)] =
+                (ConnectionCuts){INFINITY, INFINITY, INFINITY};
         }
     }
     for (uint32_t i = 0; i < self->tighter.count; i++) {
@@ -34,8 +35,11 @@ static SgStatus prepare_cuts(Ntuplets *self, SgCall *call)
             return call->status;
         }
         for (Role role = AS_FIRST; role < N_ROLES; role++) {
-            Cuts *pair = &cuts[cuts_index(self, (uint32_t)own->inner, (uint32_t)own->outer, role)];
-            *pair = tighter_of(*pair, (Cuts){own->alignment / self->alignment_pt, own->tip_max});
+            ConnectionCuts *pair =
+                &cuts[cuts_index(self, (uint32_t)own->inner, (uint32_t)own->outer, role)];
+            *pair = tighter_of(
+                *pair, (ConnectionCuts){own->alignment / self->alignment_pt, own->tip_max,
+                                        own->combined_max < 2 ? own->combined_max : INFINITY});
         }
     }
     return call->status;
@@ -123,6 +127,9 @@ static const SgParam tighter_fields[] = {
              .help = "Replaces the module's alignment, if it is smaller"),
     SG_PARAM(TighterSettings, tip_max, .value = 1e3, .min = 0, .max = 1e3, .unit = "cm",
              .help = "Replaces the module's tip_max, if it is smaller"),
+    SG_PARAM(TighterSettings, combined_max, .value = 2, .min = 0, .max = 2,
+             .help = "Largest sum of the squares of the kink and of the distance from the beam, "
+                     "each divided by its own limit. 2 cuts nothing"),
     {0},
 };
 

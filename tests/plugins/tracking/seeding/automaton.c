@@ -86,17 +86,19 @@ static void test_on_the_cuts(SgDevice device)
 
 static void test_tighter_pairs(SgDevice device)
 {
-    /* At hit 1 the slopes differ by 0.005, of 0.0089 allowed. The line passes 0.1 from the beam. */
+    /* At hit 1 the slopes differ by 0.005, of 0.0089 allowed. The line passes 0.1 from the beam,
+     * of 0.15 allowed. The squares of these two shares add up to 0.761. */
     static const Hit hits[] = {{B1, 3, 0.1f, 0}, {B2, 7, 0.1f, 0}, {B3, 11, 0.1f, 0.02f}};
     g_autoptr(TestEvents) input = new_event(hits, 3, "01 12");
     assert_ntuplets(input, device, "tighter = ({ inner = 0; outer = 2; tip_max = 0; });", "012");
     for (int inner = 0; inner < 2; inner++) {
         static const char *const cuts[] = {"alignment = 0.0012; tip_max = 0.11",
-                                           "alignment = 0.0011", "tip_max = 0.09"};
+                                           "combined_max = 0.77", "alignment = 0.0011",
+                                           "tip_max = 0.09", "combined_max = 0.75"};
         for (size_t k = 0; k < G_N_ELEMENTS(cuts); k++) {
             g_autofree char *settings = g_strdup_printf(
                 "tighter = ({ inner = %d; outer = %d; %s; });", inner, inner + 1, cuts[k]);
-            assert_ntuplets(input, device, settings, k == 0 ? "012" : "");
+            assert_ntuplets(input, device, settings, k < 2 ? "012" : "");
         }
     }
 }
