@@ -30,7 +30,9 @@ SG_SCHEMA(SgSeedPairs, SG_SEED_PAIRS_COLUMNS, .name = "seed_pairs", .kind = SG_C
     X(View, float, material, .unit = "X0", .description = "Material of a module and supports")     \
     X(View, float, alignment, .description = "Tolerance for a kink in r-z here, at 1 GeV")         \
     X(View, float, tip_max, .unit = "cm",                                                          \
-      .description = "Largest distance from the beam for a triplet that starts here")
+      .description = "Largest distance from the beam for a triplet that starts here")              \
+    X(View, uint8_t, has_strips, .optional = true,                                                 \
+      .description = "1 if any sensor measures one coordinate")
 SG_SCHEMA(SgSurveyedLayers, SG_SURVEYED_LAYERS_COLUMNS, .name = "surveyed_layers",
           .kind = SG_CONDITION, .description = "One row per layer");
 

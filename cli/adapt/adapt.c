@@ -36,8 +36,9 @@ static int parse(Request *request, char **arguments)
         {"force", NULL, NULL, &request->force, "Replace an existing output"},
         {0},
     };
-    const char *summary = "Writes a tracking chain for a detector, from its table of modules and "
-                          "its field. It reads no events.";
+    const char *summary =
+        "Writes a tracking chain for a detector, from its table of modules and "
+        "its field. It reads no events, except for the variances of ACTS's measurements.";
     g_auto(GStrv) none =
         parse_command_line(arguments, &(CommandLine){NULL, summary, 0, 0, options});
     if (!none) {
@@ -135,10 +136,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(AdaptSetup, setup_clear)
 static SgJob *survey(const Request *request, SgError *error)
 {
     g_auto(AdaptSetup) setup = setup_new(request, NULL);
-    g_autofree char *text =
-        g_strdup_printf("modules = {\ninput = {\n%s};\n%ssurvey = { plugin = \"survey\"; pt_min = "
-                        "0.6; };\n};\nkeep = [ \"survey\" ];\n",
-                        setup.input, setup.fields);
+    g_autofree char *text = g_strdup_printf("modules = {\ninput = {\n%smeasured_sigmas = true; "
+                                            "};\n%ssurvey = { plugin = \"survey\"; pt_min = "
+                                            "0.6; };\n};\nkeep = [ \"survey\" ];\n",
+                                            setup.input, setup.fields);
     g_autoptr(SgChain) chain = sg_chain_parse(text, "adapt", error);
     SgOptions options = SG_OPTIONS_INIT;
     options.device = SG_DEVICE_CPU;

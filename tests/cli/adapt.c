@@ -116,6 +116,37 @@ static void test_refusals(void)
     }
 }
 
+/* Gives the layout one measurement in each layer, of which all but the innermost barrels are
+ * strips. */
+static char *write_strip_layout(int n_pixel_layers)
+{
+    char *folder = write_layout(1);
+    g_autoptr(GString) table = g_string_new("geometry_id,local0,local1,var_local0,var_local1\n");
+    for (int layer = 0; layer < 16; layer++) {
+        const int sensor = 1 + (layer < 6 ? 192 * layer : 192 * 6 + 24 * (layer - 6));
+        const bool is_pixel = layer < 6 && layer >= 6 - n_pixel_layers;
+        g_string_append_printf(table, "%d,0,0,0.0004,%s\n", sensor, is_pixel ? "0.0009" : "0");
+    }
+    write_file(folder, "event1-measurements.csv", table->str);
+    return folder;
+}
+
+static void test_strips_do_not_seed(void)
+{
+    g_autofree char *folder = write_strip_layout(4);
+    g_autofree char *chain = adapt(folder, "2"), *text = NULL;
+    g_assert_true(g_file_get_contents(chain, &text, NULL, NULL));
+    test_assert_mentions(
+        text,
+        "sigma_v = [*2.89, 2.89, 0.00300, 0.00300, 0.00300, 0.00300,*layers = [ 2, 3, 4, 5 ];");
+
+    g_autofree char *few = write_strip_layout(2);
+    g_auto(TestCommand) command =
+        test_sagitta("adapt --input '%s' --field 2 --output '%s/out.cfg'", few, few);
+    g_assert_cmpint(command.exit_status, !=, 0);
+    test_assert_mentions(command.err, "strips, which measure one coordinate and cannot seed");
+}
+
 static void test_sample(const void *name)
 {
     g_autofree char *path = test_sample_path(name);
@@ -133,6 +164,7 @@ int main(int argc, char **argv)
     g_test_add_func("/adapt/invented-layout", test_invented_layout);
     g_test_add_func("/adapt/small-layout-in-a-map", test_small_layout_in_a_map);
     g_test_add_func("/adapt/windows", test_windows);
+    g_test_add_func("/adapt/strips-do-not-seed", test_strips_do_not_seed);
     g_test_add_func("/adapt/refusals", test_refusals);
     g_test_add_data_func("/adapt/sample/acts-odd", "acts-odd", test_sample);
     g_test_add_data_func("/adapt/sample/trackml-small", "trackml-small", test_sample);

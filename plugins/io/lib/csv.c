@@ -255,6 +255,14 @@ bool csv_is_blank(const Csv *csv, int column)
            csv->rows.fields[column].begin == csv->rows.fields[column].end;
 }
 
+const char *csv_text(const Csv *csv, int column, size_t *length)
+{
+    const bool is_blank = csv_is_blank(csv, column);
+    *length =
+        is_blank ? 0 : (size_t)(csv->rows.fields[column].end - csv->rows.fields[column].begin);
+    return is_blank ? "" : csv->rows.fields[column].begin;
+}
+
 static void reject_value(Csv *csv, int column, const char *reason)
 {
     const CsvField field = csv->rows.fields[column];

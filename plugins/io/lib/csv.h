@@ -71,6 +71,8 @@ double csv_progress(const Csv *csv);
 
 /* True for an empty field, and for the column CSV_ABSENT. */
 bool csv_is_blank(const Csv *csv, int column);
+/* A field as it stands, which is not ended by a zero. It lasts until the next row. */
+const char *csv_text(const Csv *csv, int column, size_t *length);
 /* Fields of the present row. Anything but a finite number in range is an error. Integers are exact,
  * and may be written as 12.0 or 1.2e1. */
 double csv_double(Csv *csv, int column);

@@ -17,6 +17,11 @@ bool has_hit_columns(const char *path)
                                         csv_has_columns(path, SG_NAMES("geometry_id")));
 }
 
+bool is_measurement_table(const char *path)
+{
+    return csv_has_columns(path, SG_NAMES("geometry_id", "local0"));
+}
+
 static int compare_paths(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
@@ -88,7 +93,9 @@ char *find_other_detector_table(const char *path)
 static gssize prefix_length(const char *path)
 {
     g_autofree char *lower = g_ascii_strdown(path, -1);
-    for (const char *const *ending = SG_NAMES("-hits.csv", "-hits.csv.gz"); *ending; ending++) {
+    for (const char *const *ending =
+             SG_NAMES("-hits.csv", "-hits.csv.gz", "-measurements.csv", "-measurements.csv.gz");
+         *ending; ending++) {
         if (g_str_has_suffix(lower, *ending)) {
             return (gssize)(strlen(lower) - strlen(*ending));
         }
@@ -126,9 +133,11 @@ static int compare_events(const void *a, const void *b)
 }
 
 /* An event that is there both plain and gzipped counts once. */
-static void list_folder(const char *folder, GPtrArray *files)
+static GPtrArray *list_folder(const char *folder, const char *kind)
 {
-    g_autoptr(GPtrArray) paths = list_matching(folder, "-hits\\.csv(\\.gz)?$");
+    GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *pattern = g_strdup_printf("-%s\\.csv(\\.gz)?$", kind);
+    g_autoptr(GPtrArray) paths = list_matching(folder, pattern);
     for (guint k = 0; k < paths->len; k++) {
         const char *path = paths->pdata[k];
         g_autofree char *plain = g_strndup(path, strlen(path) - strlen(".gz"));
@@ -137,32 +146,42 @@ static void list_folder(const char *folder, GPtrArray *files)
         }
     }
     g_ptr_array_sort(files, compare_events);
-    g_autofree char *only = files->len == 0 ? csv_find(folder, "hits.csv") : NULL;
+    g_autofree char *name = g_strconcat(kind, ".csv", NULL);
+    g_autofree char *only = files->len == 0 ? csv_find(folder, name) : NULL;
     if (only && has_hit_columns(only)) {
         g_ptr_array_add(files, g_steal_pointer(&only));
-    }
-}
-
-GPtrArray *find_hit_files(const char *input)
-{
-    GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
-    if (is_folder(input)) {
-        list_folder(input, files);
-    } else if (prefix_length(input) >= 0 || has_hit_columns(input)) {
-        g_ptr_array_add(files, g_strdup(input));
     }
     return files;
 }
 
-/* PREFIX in lower case, and in `kind` what follows it, up to the extension. */
-static char *split_name(const char *path, const char **kind)
+GPtrArray *find_hit_files(const char *input, bool true_hits)
+{
+    if (!is_folder(input)) {
+        GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
+        if (prefix_length(input) >= 0 || has_hit_columns(input)) {
+            g_ptr_array_add(files, g_strdup(input));
+        }
+        return files;
+    }
+    g_autoptr(GPtrArray) measured = true_hits ? NULL : list_folder(input, "measurements");
+    /* Any one will do, so that a damaged table is reported and not replaced by the true hits. */
+    for (guint k = 0; measured && k < measured->len; k++) {
+        if (is_measurement_table(measured->pdata[k])) {
+            return g_steal_pointer(&measured);
+        }
+    }
+    return list_folder(input, "hits");
+}
+
+/* PREFIX in lower case. */
+static char *prefix_of(const char *path)
 {
     g_autofree char *name = g_path_get_basename(path);
     char *prefix = g_ascii_strdown(name, -1);
-    char *hyphen = strrchr(prefix, '-');
-    *kind = hyphen ? hyphen + 1 : "";
-    if (hyphen) {
-        *hyphen = '\0';
+    char *ending = g_strrstr(prefix, "-measurement-simhit-map");
+    ending = ending ? ending : strrchr(prefix, '-');
+    if (ending) {
+        *ending = '\0';
     }
     return prefix;
 }
@@ -174,16 +193,18 @@ GPtrArray *find_event_files(const GPtrArray *hit_files)
     if (hit_files->len == 0) {
         return files;
     }
-    const char *kind;
     g_autoptr(GHashTable) prefixes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < hit_files->len; i++) {
-        g_hash_table_add(prefixes, split_name(hit_files->pdata[i], &kind));
+        g_hash_table_add(prefixes, prefix_of(hit_files->pdata[i]));
         g_ptr_array_add(files, g_strdup(hit_files->pdata[i]));
     }
     g_autofree char *folder = g_path_get_dirname(hit_files->pdata[0]);
-    g_autoptr(GPtrArray) truth = list_matching(folder, "-(truth|particles[^-]*)\\.csv[^-]*$");
+    g_autoptr(GPtrArray) truth =
+        list_matching(folder, is_measurement_table(hit_files->pdata[0])
+                                  ? "-(particles[^-]*|measurement-simhit-map|hits)\\.csv[^-]*$"
+                                  : "-(truth|particles[^-]*)\\.csv[^-]*$");
     for (guint i = 0; i < truth->len; i++) {
-        g_autofree char *prefix = split_name(truth->pdata[i], &kind);
+        g_autofree char *prefix = prefix_of(truth->pdata[i]);
         if (g_hash_table_contains(prefixes, prefix)) {
             g_ptr_array_add(files, g_strdup(truth->pdata[i]));
         }

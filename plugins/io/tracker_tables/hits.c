@@ -1,5 +1,5 @@
-/* A table of hits. Of ACTS's columns, which are mostly truth, only the module and the
- * position are read. */
+/* A table of hits or of measurements. Of ACTS's true hits, only the module and the position are
+ * read. */
 #include "plugins/io/tracker_tables/tracker_tables.h"
 
 #include <inttypes.h>
@@ -13,10 +13,25 @@ typedef struct {
 
 void hit_table_open(HitTable *table, const Detector *detector, const char *path)
 {
+    const bool has_measurements = is_measurement_table(path);
     const bool is_acts =
         detector->by_geometry_id.count > 0 && !csv_has_columns(path, TRACKML_HIT_COLUMNS);
-    Csv *csv = csv_open(path, is_acts ? ACTS_HIT_COLUMNS : TRACKML_HIT_COLUMNS);
-    if (is_acts) {
+    Csv *csv = csv_open(path, has_measurements ? MEASUREMENT_COLUMNS
+                              : is_acts        ? ACTS_HIT_COLUMNS
+                                               : TRACKML_HIT_COLUMNS);
+    if (has_measurements) {
+        *table = (HitTable){
+            .is_acts = true,
+            .has_measurements = true,
+            .id = csv_column(csv, "measurement_id", .like = "(hit|meas)?id"),
+            .module = {csv_column(csv, "geometry_id")},
+            .measurement = find_measurement_columns(csv),
+        };
+        if (detector->by_geometry_id.count == 0) {
+            csv_fail(csv, table->module[0], "%s has no such column to find the sensors by",
+                     detector->path);
+        }
+    } else if (is_acts) {
         *table = (HitTable){
             .is_acts = true,
             .id = CSV_ABSENT,
@@ -42,7 +57,7 @@ static const Module *find_module(const Detector *detector, const CsvIndex *index
     return row == CSV_NO_ROW ? NULL : &detector->modules[row];
 }
 
-static const Module *read_module(const TrackerTables *self, const HitTable *table)
+const Module *read_hit_module(const TrackerTables *self, const HitTable *table)
 {
     Csv *csv = table->events.csv;
     const Detector *detector = &self->table;
@@ -68,12 +83,20 @@ static const Module *read_module(const TrackerTables *self, const HitTable *tabl
     return module;
 }
 
+/* A table gives a strip's hit at any point of its line, so for strips the rectangle counts. */
 static SgModulePoint locate(const TrackerTables *self, const Module *module, const double point[3],
                             double scale)
 {
-    return sg_module_point(&self->modules, (uint32_t)(module - self->table.modules),
-                           (float)(scale * point[0]), (float)(scale * point[1]),
-                           (float)(scale * point[2]));
+    SgModulePoint found = sg_module_point(&self->modules, row_of_module(&self->table, module),
+                                          (float)(scale * point[0]), (float)(scale * point[1]),
+                                          (float)(scale * point[2]));
+    if (module->n_corners > 0 || (module->half_u_low != module->half_u_high && !module->is_strip)) {
+        const SgSensor sensor = sensor_of(self, module);
+        found.distance_squared =
+            sg_maxf(found.distance_squared,
+                    sg_sensor_distance_squared(&sensor, (SgLocal){found.u, found.v}));
+    }
+    return found;
 }
 
 static bool is_near(const TrackerTables *self, const Module *module, const double point[3],
@@ -114,55 +137,75 @@ static void check_last_id(const HitTable *table, EventHits *hits)
     }
 }
 
-static void add_hit(TrackerTables *self, SgCall *call, const Module *module, const double point[3],
-                    int64_t id)
+static void add_hit(TrackerTables *self, SgCall *call, HitKey key, const double point[3],
+                    SgLocalHit hit)
 {
     SgHits *hits = &self->hits;
     const uint32_t row = hits->rows.count;
+    sg_append_hit_errors(call, &self->errors, hit);
     if (!sg_is_bound(hits->rows) || !sg_resize(call, &hits->rows, (uint64_t)row + 1)) {
         return;
     }
-    hits->module[row] = (uint32_t)(module - self->table.modules);
+    hits->module[row] = key.module;
     hits->x[row] = (float)(point[0] - (double)self->beam_x);
     hits->y[row] = (float)(point[1] - (double)self->beam_y);
     hits->z[row] = (float)(point[2] - (double)self->beam_z);
+    hits->id[row] = key.id;
+    const Module *module = &self->table.modules[key.module];
+    /* A chain's sigma_u for a wedge is the whole error along u, with its share of the strip's
+     * length. */
+    if (module->n_corners == 0 && module->axis == SG_FROM_FOCUS &&
+        module->layer < self->sigma_u.count && self->sigma_u.values[module->layer] > 0.0f) {
+        hit.along = (SgLocal){0, 1};
+    }
+    sg_store_local_hit(hits, row, hit);
+}
+
+/* Reads a hit that is given as a point in space, and has its sensor's resolutions. */
+static SgLocalHit read_point(const TrackerTables *self, const Module *module, double point[3])
+{
+    const HitTable *table = &self->hit_table;
     double u = 0, v = 0;
     for (int axis = 0; axis < 3; axis++) {
+        point[axis] = csv_double(table->events.csv, table->position[axis]) * CM_PER_MM;
         u += (point[axis] - module->centre[axis]) * module->u[axis];
         v += (point[axis] - module->centre[axis]) * module->v[axis];
     }
-    hits->local_x[row] = (float)u;
-    hits->local_y[row] = (float)v;
-    hits->var_x[row] = (float)(module->sigma_u * module->sigma_u);
-    hits->var_y[row] = (float)(module->sigma_v * module->sigma_v);
-    hits->charge[row] = 0;
-    hits->size_x[row] = hits->size_y[row] = 0;
-    hits->id[row] = id;
+    if (!is_near(self, module, point, 1)) {
+        reject_position(self, table, module, point);
+    }
+    const SgSensor sensor = sensor_of(self, module);
+    SgLocalHit hit = sg_sensor_hit(&sensor, (SgLocal){(float)u, (float)v});
+    const double sigmas[] = {module->sigma_u, module->sigma_v}; /* before rounding */
+    const bool is_along_u = module->axis == SG_ALONG_U;
+    hit.var_across = (float)(sigmas[is_along_u] * sigmas[is_along_u]);
+    hit.var_along = (float)(sigmas[!is_along_u] * sigmas[!is_along_u]);
+    return hit;
 }
 
 static void read_row(TrackerTables *self, SgCall *call, EventHits *hits)
 {
     const HitTable *table = &self->hit_table;
     Csv *csv = table->events.csv;
-    double point[3];
-    for (int axis = 0; axis < 3; axis++) {
-        point[axis] = csv_double(csv, table->position[axis]) * CM_PER_MM;
-    }
-    const Module *module = read_module(self, table);
+    const Module *module = read_hit_module(self, table);
     if (!module) {
         return;
     }
-    if (!is_near(self, module, point, 1)) {
-        reject_position(self, table, module, point);
-        return;
+    double point[3];
+    SgLocalHit hit;
+    if (table->has_measurements) {
+        hit = place_measurement(self, module, read_measurement(table, module));
+        point_on_module(module, hit.at.u, hit.at.v, point);
+    } else {
+        hit = read_point(self, module, point);
     }
     const HitKey key = {table->id == CSV_ABSENT ? table->events.row
                                                 : csv_integer(csv, table->id, 0, INT64_MAX),
-                        module->layer};
-    if (csv_list_append(hits->keys, csv, &key, sizeof key, CSV_MAX_EVENT_ROWS,
-                        "rows in an event")) {
+                        row_of_module(&self->table, module)};
+    if (!csv_error(csv) && csv_list_append(hits->keys, csv, &key, sizeof key, CSV_MAX_EVENT_ROWS,
+                                           "rows in an event")) {
         check_last_id(table, hits);
-        add_hit(self, call, module, point, key.id);
+        add_hit(self, call, key, point, hit);
     }
 }
 

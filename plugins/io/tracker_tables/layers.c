@@ -12,12 +12,15 @@ typedef struct {
 static Layer layer_at(const Detector *detector, uint32_t index, uint32_t first)
 {
     Layer layer = {detector->modules + first, index, first, 0};
-    while (first + layer.count < detector->n_modules &&
-           layer.modules[layer.count].volume_id == layer.modules->volume_id &&
-           layer.modules[layer.count].layer_id == layer.modules->layer_id) {
+    while (first + layer.count < detector->n_modules && layer.modules[layer.count].layer == index) {
         layer.count++;
     }
     return layer;
+}
+
+static Layer next_layer(const Detector *detector, Layer layer)
+{
+    return layer_at(detector, layer.index + 1, layer.first + layer.count);
 }
 
 static double half_u(const Module *module)
@@ -26,16 +29,18 @@ static double half_u(const Module *module)
 }
 
 /* A barrel reaches farther in z than in r, however its modules are tilted. */
-static bool is_barrel(Layer layer)
+static bool is_barrel(Layer layer, const SgLocal *corners)
 {
     double low_r = G_MAXDOUBLE, high_r = 0, low_z = G_MAXDOUBLE, high_z = -G_MAXDOUBLE;
     for (const Module *module = layer.modules; module < layer.modules + layer.count; module++) {
-        for (int corner = 0; corner < 4; corner++) {
-            const double u = corner & 1 ? half_u(module) : -half_u(module);
-            const double v = corner & 2 ? module->half_v : -module->half_v;
+        for (uint32_t k = 0; k < MAX(module->n_corners, 4); k++) {
             double at[3];
-            for (int axis = 0; axis < 3; axis++) {
-                at[axis] = module->centre[axis] + u * module->u[axis] + v * module->v[axis];
+            if (module->n_corners > 0) {
+                const SgLocal corner = corners[module->first_corner + k % module->n_corners];
+                point_on_module(module, corner.u, corner.v, at);
+            } else {
+                point_on_module(module, k & 1 ? half_u(module) : -half_u(module),
+                                k & 2 ? module->half_v : -module->half_v, at);
             }
             const double r = sqrt(at[0] * at[0] + at[1] * at[1]);
             low_r = MIN(low_r, r);
@@ -88,6 +93,23 @@ static double first_positive(SgFloats by_layer, uint32_t layer, double from_pitc
     return from_pitch > 0 ? from_pitch : (double)otherwise;
 }
 
+/* A sensor has strips if one of its resolutions is no better than its size. ACTS's flat shapes have
+ * straight coordinates, so only a wedge in TrackML's columns has strips that fan out. */
+static void find_strips(const TrackerTables *self, Module *module)
+{
+    const double whole = 0.9 / sqrt(12.0); /* the resolution over the size, less some rounding */
+    const bool spans_v = module->sigma_v >= whole * module->length;
+    const bool spans_u = !module->is_polar && module->sigma_u >= whole * 2 * half_u(module);
+    const double widening = module->half_u_high - module->half_u_low;
+    module->is_strip = spans_u != spans_v;
+    module->axis = module->is_polar ? SG_FROM_FOCUS : spans_u && !spans_v ? SG_ALONG_U : SG_ALONG_V;
+    if (spans_v && !spans_u && fabs(widening) > 1e-4 * module->length &&
+        self->table.by_geometry_id.count == 0 && !self->parallel_strips) {
+        module->axis = SG_FROM_FOCUS;
+        module->origin[1] = -module->half_v * (module->half_u_low + module->half_u_high) / widening;
+    }
+}
+
 static void set_resolutions(const TrackerTables *self, Layer layer)
 {
     double area = 0;
@@ -100,6 +122,7 @@ static void set_resolutions(const TrackerTables *self, Layer layer)
                                          is_strip ? self->strip_sigma_u : self->pixel_sigma_u);
         module->sigma_v = first_positive(self->sigma_v, layer.index, module->sigma_v,
                                          is_strip ? self->strip_sigma_v : self->pixel_sigma_v);
+        find_strips(self, module);
     }
 }
 
@@ -131,11 +154,10 @@ static void fill_module(TrackerTables *self, const Module *module, uint32_t row)
 
 static void fill_layer(TrackerTables *self, SgCall *call, Layer layer)
 {
-    const bool in_barrel = is_barrel(layer);
-    set_resolutions(self, layer);
+    const bool in_barrel = is_barrel(layer, self->table.corners.items);
     for (uint32_t i = 0; i < layer.count; i++) {
         fill_module(self, &layer.modules[i], layer.first + i);
-        self->geometry.layer[layer.first + i] = layer.modules[i].layer = layer.index;
+        self->geometry.layer[layer.first + i] = layer.index;
         self->geometry.in_barrel[layer.first + i] = in_barrel;
     }
     if (in_barrel) {
@@ -155,20 +177,55 @@ static SgStatus check_length(const TrackerTables *self, SgCall *call, const char
                          by_layer.count, self->table.path, n_layers);
 }
 
+/* The optional columns of `sensors`, and their corners. */
+static void fill_shapes(TrackerTables *self)
+{
+    SgSensors *sensors = &self->sensors;
+    const SgLocal *corners = self->table.corners.items;
+    for (uint32_t row = 0, item = 0; row < self->table.n_modules; row++) {
+        const Module *module = &self->table.modules[row];
+        const bool has_focus = module->axis == SG_FROM_FOCUS;
+        sensors->is_strip[row] = module->is_strip;
+        sensors->axis[row] = (uint8_t)module->axis;
+        sensors->focus_u[row] = has_focus ? (float)module->origin[0] : 0.0f;
+        sensors->focus_v[row] = has_focus ? (float)module->origin[1] : 0.0f;
+        sensors->n_corners[row] = module->n_corners;
+        for (uint32_t k = 0; k < module->n_corners; k++, item++) {
+            self->corners.u[item] = corners[module->first_corner + k].u;
+            self->corners.v[item] = corners[module->first_corner + k].v;
+        }
+        sensors->first_corner[row] = item - module->n_corners;
+    }
+    csv_list_clear(&self->table.corners);
+}
+
 SgStatus offer_geometry(TrackerTables *self, SgCall *call)
 {
-    const uint32_t n_modules = self->table.n_modules;
+    const Detector *table = &self->table;
+    const uint32_t n_modules = table->n_modules, n_layers = table->modules[n_modules - 1].layer + 1;
+    for (Layer layer = layer_at(table, 0, 0); layer.count > 0; layer = next_layer(table, layer)) {
+        set_resolutions(self, layer);
+    }
+    bool is_plain = table->corners.count == 0;
+    for (uint32_t row = 0; row < n_modules; row++) {
+        is_plain &= !table->modules[row].is_strip;
+    }
     if (sg_offer(call, "geometry", &SgGeometry_schema, NULL, &self->geometry) != SG_OK ||
-        sg_offer(call, "sensors", &SgSensors_schema, NULL, &self->sensors) != SG_OK ||
+        sg_offer(call, "sensors", &SgSensors_schema, is_plain ? NULL : SG_SENSORS_OPTIONAL,
+                 &self->sensors) != SG_OK ||
         !sg_resize(call, &self->geometry.rows, n_modules) ||
-        !sg_resize(call, &self->sensors.rows, n_modules)) {
+        !sg_resize(call, &self->sensors.rows, n_modules) ||
+        (table->corners.count > 0 &&
+         (sg_offer(call, "sensors.corners", &SgSensorCorners_schema, NULL, &self->corners) !=
+              SG_OK ||
+          !sg_resize(call, &self->corners.rows, table->corners.count)))) {
         return call->status;
     }
-    uint32_t n_layers = 0;
-    for (uint32_t first = 0; first < n_modules; n_layers++) {
-        const Layer layer = layer_at(&self->table, n_layers, first);
+    for (Layer layer = layer_at(table, 0, 0); layer.count > 0; layer = next_layer(table, layer)) {
         fill_layer(self, call, layer);
-        first += layer.count;
+    }
+    if (!is_plain) {
+        fill_shapes(self);
     }
     const SgStatus status = check_length(self, call, "sigma_u", self->sigma_u, n_layers);
     return status != SG_OK ? status : check_length(self, call, "sigma_v", self->sigma_v, n_layers);

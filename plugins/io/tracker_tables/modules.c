@@ -4,16 +4,12 @@
 #include <inttypes.h>
 #include <math.h>
 
-#define MAX_LENGTH 1e6 /* mm */
 #define MAX_MODULES 1000000
-
-/* ACTS's numbers for the shapes of a surface. */
-enum { ACTS_RECTANGLE = 6, ACTS_TRAPEZOID = 7 };
 
 typedef struct {
     int geometry_id, volume_id, layer_id, module_id;
     int centre[3], u[3], v[3];
-    int bounds_type, bounds[4];
+    ShapeColumns shape;
     int thickness, pitch_u, pitch_v;
     bool is_acts;
 } Columns;
@@ -46,7 +42,7 @@ static Columns find_columns(Csv *csv)
         .volume_id = csv_column(csv, "volume_id"),
         .layer_id = csv_column(csv, "layer_id"),
         .module_id = csv_column(csv, "module_id"),
-        .bounds_type = csv_column(csv, "bounds_type"),
+        .shape.type = csv_column(csv, "bounds_type"),
         .thickness = csv_column(csv, "module_t", "mm", .like = ".*thick.*|t|(module|sensor)h?[tw]"),
         .pitch_u =
             csv_column(csv, "pitch_u", "mm", .like = "pitch[x0]|(sigma|res|resolution)[ux0]?"),
@@ -56,32 +52,17 @@ static Columns find_columns(Csv *csv)
     find_each(csv, SG_NAMES("cx", "cy", "cz"), "mm", columns.centre);
     find_each(csv, SG_NAMES("rot_xu", "rot_yu", "rot_zu"), NULL, columns.u);
     find_each(csv, SG_NAMES("rot_xv", "rot_yv", "rot_zv"), NULL, columns.v);
-    const bool has_acts_shapes = columns.bounds_type != CSV_ABSENT;
-    find_each(csv, has_acts_shapes ? SG_NAMES(ACTS_SHAPE_NAMES) : SG_NAMES(TRACKML_SHAPE_NAMES),
-              "mm", columns.bounds);
+    const bool has_acts_shapes = columns.shape.type != CSV_ABSENT;
+    find_each(csv,
+              has_acts_shapes
+                  ? SG_NAMES(ACTS_SHAPE_NAMES, "bound_param4", "bound_param5", "bound_param6")
+                  : SG_NAMES(TRACKML_SHAPE_NAMES),
+              "mm", columns.shape.parameters);
     /* Older releases of ACTS write TrackML's shapes, but with this column. */
     columns.is_acts = has_acts_shapes || csv_column(csv, "boundary_id") != CSV_ABSENT;
     csv_ignore(csv, "module|module(type|name)|module(min|max)hu|modulehv|geometry|bounds?(param[0-"
                     "9])?|boundary");
     return columns;
-}
-
-static double read_length(Csv *csv, int column)
-{
-    const double length = csv_double(csv, column);
-    if (fabs(length) > MAX_LENGTH) {
-        csv_reject(csv, column, "%g mm is too large for a detector", length);
-    }
-    return length * CM_PER_MM;
-}
-
-static double read_size(Csv *csv, int column)
-{
-    const double size = read_length(csv, column);
-    if (!(size > 0)) {
-        csv_reject(csv, column, "a module's size must be positive");
-    }
-    return size;
 }
 
 /* 0 if the table does not say, which ACTS writes as -1. */
@@ -107,54 +88,7 @@ static void read_placement(Csv *csv, const Columns *columns, Module *module)
     }
 }
 
-/* The parameters are the least u and v, then the greatest. */
-static void read_acts_rectangle(Csv *csv, const int bounds[4], Module *module)
-{
-    const double low_u = read_length(csv, bounds[0]), high_u = read_length(csv, bounds[2]);
-    const double low_v = read_length(csv, bounds[1]), high_v = read_length(csv, bounds[3]);
-    if (!(high_u > low_u && high_v > low_v)) {
-        csv_reject(csv, bounds[high_u > low_u ? 3 : 2], "the rectangle ends before it begins");
-    }
-    module->half_u_low = module->half_u_high = (high_u - low_u) / 2;
-    module->half_v = (high_v - low_v) / 2;
-    for (int axis = 0; axis < 3; axis++) {
-        module->centre[axis] +=
-            module->u[axis] * (high_u + low_u) / 2 + module->v[axis] * (high_v + low_v) / 2;
-    }
-}
-
-static void read_trapezoid(Csv *csv, const int sizes[3], Module *module)
-{
-    module->half_u_low = read_size(csv, sizes[0]);
-    module->half_u_high = read_size(csv, sizes[1]);
-    module->half_v = read_size(csv, sizes[2]);
-}
-
-static void read_shape(Csv *csv, const Columns *columns, Module *module)
-{
-    const uint64_t type = columns->bounds_type == CSV_ABSENT
-                              ? ACTS_TRAPEZOID
-                              : csv_unsigned(csv, columns->bounds_type);
-    if (type == ACTS_RECTANGLE) {
-        read_acts_rectangle(csv, columns->bounds, module);
-    } else if (type == ACTS_TRAPEZOID) {
-        read_trapezoid(csv, columns->bounds, module);
-        /* ACTS writes -1 for a parameter that the shape does not have. */
-        const double turn =
-            columns->bounds_type == CSV_ABSENT ? 0 : csv_double(csv, columns->bounds[3]);
-        if (turn != 0 && turn != -1) {
-            csv_reject(
-                csv, columns->bounds[3],
-                "a trapezoid cannot be turned within its frame; turn rot_*u and rot_*v instead");
-        }
-    } else {
-        csv_reject(csv, columns->bounds_type,
-                   "a sensor must be a rectangle (%d) or a trapezoid (%d), not shape %" PRIu64,
-                   ACTS_RECTANGLE, ACTS_TRAPEZOID, type);
-    }
-}
-
-static void read_row(Csv *csv, const Columns *columns, CsvList *modules)
+static void read_row(Csv *csv, const Columns *columns, CsvList *modules, CsvList *corners)
 {
     Module module = {.line = csv_line(csv)};
     module.module_id = (uint32_t)csv_integer(csv, columns->module_id, 0, MAX_TABLE_ID);
@@ -169,7 +103,7 @@ static void read_row(Csv *csv, const Columns *columns, CsvList *modules)
         module.geometry_id = csv_unsigned(csv, columns->geometry_id);
     }
     read_placement(csv, columns, &module);
-    read_shape(csv, columns, &module);
+    read_shape(csv, &columns->shape, &module, corners);
     /* ACTS gives the whole thickness, and TrackML half of it. */
     module.thickness = (columns->is_acts ? 1 : 2) * read_optional_size(csv, columns->thickness);
     module.sigma_u = read_optional_size(csv, columns->pitch_u) / sqrt(12.0);
@@ -208,7 +142,7 @@ SgStatus detector_read(Detector *detector, SgCall *call)
     const Columns columns = find_columns(csv);
     g_auto(CsvList) modules = {0};
     while (csv_next(csv)) {
-        read_row(csv, &columns, &modules);
+        read_row(csv, &columns, &modules, &detector->corners);
     }
     if (csv_status(csv, call) != SG_OK) {
         return call->status;
@@ -219,11 +153,18 @@ SgStatus detector_read(Detector *detector, SgCall *call)
     csv_list_sort(&modules, sizeof(Module), compare_modules);
     detector->n_modules = modules.count;
     detector->modules = g_steal_pointer(&modules.items);
+    for (uint32_t row = 0, layer = 0; row < detector->n_modules; row++) {
+        Module *module = &detector->modules[row];
+        layer += row > 0 && (module->volume_id != module[-1].volume_id ||
+                             module->layer_id != module[-1].layer_id);
+        module->layer = layer;
+    }
     return index_modules(detector, call, csv, columns.geometry_id != CSV_ABSENT);
 }
 
 void detector_clear(Detector *detector)
 {
+    csv_list_clear(&detector->corners);
     csv_index_clear(&detector->by_key);
     csv_index_clear(&detector->by_geometry_id);
     g_clear_pointer(&detector->modules, g_free);

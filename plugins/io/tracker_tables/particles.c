@@ -16,7 +16,7 @@ void particle_table_open(ParticleTable *table, const char *path, bool is_truth)
 {
     Csv *csv = csv_open(path, PARTICLE_COLUMNS);
     *table = (ParticleTable){
-        .id = csv_column(csv, "particle_id", .like = "barcode"),
+        .id = find_id_columns(csv),
         .pdg = csv_column(csv, "particle_type", .also = "pdg(id|code)?",
                           .like = ".*pdg.*|pid|type|species"),
         .charge = csv_column(csv, "q", "e"),
@@ -27,7 +27,6 @@ void particle_table_open(ParticleTable *table, const char *path, bool is_truth)
                        csv_column(csv, "vy", "mm", .like = LIKE_BIRTHPLACE("y")),
                        csv_column(csv, "vz", "mm", .like = LIKE_BIRTHPLACE("z"))},
     };
-    csv_ignore(csv, "particleid(pv|sv|part|gen|subpart)"); /* ACTS's id in five parts */
     if (is_truth) {
         csv_expect_one_event(csv);
     }
@@ -96,15 +95,17 @@ SgStatus particle_table_read(ParticleTable *table, TrackerTables *self, SgCall *
     if (!csv_events_begin(events)) {
         return SG_END;
     }
+    g_clear_pointer(&self->wide_ids, g_hash_table_unref);
+    const int id_column = first_id_column(&table->id);
     for (; csv_events_has_row(events); csv_events_next_row(events)) {
         if (!ids && !sg_is_bound(self->particles.rows)) {
             continue;
         }
         const uint64_t id =
-            table->id == CSV_ABSENT ? events->row : csv_unsigned(events->csv, table->id);
+            id_column == CSV_ABSENT ? events->row : read_particle_id(self, events->csv, &table->id);
         add_particle(table, self, call, id);
         if (ids && csv_index_add(ids, events->csv, id, events->row) != CSV_NO_ROW) {
-            csv_reject(events->csv, table->id, "an earlier particle has the id %" PRIu64 " too",
+            csv_reject(events->csv, id_column, "an earlier particle has the id %" PRIu64 " too",
                        id);
         }
     }

@@ -7,7 +7,7 @@ static bool is_particle_table(const char *path)
 
 static int32_t recognise(const char *path)
 {
-    g_autoptr(GPtrArray) hit_files = find_hit_files(path);
+    g_autoptr(GPtrArray) hit_files = find_hit_files(path, false);
     g_autofree char *detector = find_detector_table(path);
     const bool has_detector = detector && (g_str_equal(detector, path) || is_folder(path));
     if (hit_files->len == 0) {
@@ -40,7 +40,7 @@ static char *choose_detector(const TrackerTables *self, const char *input)
     if (path || !*self->detector) {
         return path;
     }
-    g_autoptr(GPtrArray) hit_files = find_hit_files(self->detector);
+    g_autoptr(GPtrArray) hit_files = find_hit_files(self->detector, false);
     const bool is_near = is_folder(self->detector) ||
                          (hit_files->len > 0 && !csv_has_columns(self->detector, SG_NAMES("cx")));
     return is_near ? find_detector_table(self->detector) : g_strdup(self->detector);
@@ -63,7 +63,10 @@ static SgStatus offer_conditions(TrackerTables *self, SgCall *call, const char *
                        "into a folder of their own",
                        other, self->table.path);
     }
-    if (detector_read(&self->table, call) != SG_OK || offer_geometry(self, call) != SG_OK) {
+    if (detector_read(&self->table, call) != SG_OK ||
+        (self->measured_sigmas &&
+         take_measured_sigmas(self, call, input ? input : self->detector) != SG_OK) ||
+        offer_geometry(self, call) != SG_OK) {
         return call->status;
     }
     return offer_beam_spot(self, call);
@@ -84,7 +87,8 @@ static void name_files(const TrackerTables *self, SgCall *call, const char *inpu
 static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *request)
 {
     TrackerTables *self = module;
-    self->hit_files = request->path ? find_hit_files(request->path) : g_ptr_array_new();
+    self->hit_files =
+        request->path ? find_hit_files(request->path, self->true_hits) : g_ptr_array_new();
     if (self->hit_files->len == 0 && is_particle_table(request->path)) {
         particle_table_open(&self->particle_table, request->path, false);
     }
@@ -106,6 +110,7 @@ static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *r
     SgSchema hits = SgHits_schema;
     hits.is_checked = true;
     sg_offer(call, "hits", &hits, SG_NAMES("id"), &self->hits);
+    sg_offer(call, "hits.errors", &SgHitErrors_schema, NULL, &self->errors);
     return offer_truth(self, call);
 }
 
@@ -145,11 +150,12 @@ static SgStatus refuse_unknown_file(const TrackerTables *self, SgCall *call)
 {
     return sg_fail(
         call,
-        "%s seems to hold events, but not in a form that can be read. Hits are in "
+        "%s seems to hold events, but not in a form that can be read%s. Hits are in "
         "eventN-hits.csv or hits.csv, with the columns x, y, z, volume_id, layer_id and "
-        "module_id, or geometry_id, tx, ty and tz; particles are given as one file, with "
+        "module_id, or geometry_id, tx, ty and tz; or in ACTS's eventN-measurements.csv, which "
+        "every event must then have. Particles are given as one file, with "
         "px, py, pz and q. To use the detector alone, give %s as the input",
-        self->unknown_file, self->table.path);
+        self->unknown_file, self->hit_files->len > 0 ? " with the others" : "", self->table.path);
 }
 
 static SgStatus read_event(void *module, SgCall *call)
@@ -195,6 +201,7 @@ static SgStatus close_source(void *module, G_GNUC_UNUSED SgCall *call, G_GNUC_UN
     particle_table_clear(&self->particle_table);
     csv_events_clear(&self->hit_table.events);
     g_clear_pointer(&self->unknown_file, g_free);
+    g_clear_pointer(&self->wide_ids, g_hash_table_unref);
     detector_clear(&self->table);
     g_clear_pointer(&self->hit_files, g_ptr_array_unref);
     return SG_OK;
@@ -214,7 +221,8 @@ static const SgParam params[] = {
     SG_PARAM(TrackerTables, events, .value = 10, .max = INT32_MAX,
              .help = "Empty events to give with a bare detector, unless --events says otherwise"),
     SG_PARAM(TrackerTables, sigma_u, .max = 100, .unit = "cm",
-             .help = "Resolution along u for each layer; with none, or 0, it is pitch / sqrt(12)"),
+             .help = "Resolution along u for each layer, unless a hit has its own; with none, or "
+                     "0, it is pitch / sqrt(12)"),
     SG_PARAM(TrackerTables, sigma_v, .max = 100, .unit = "cm", .help = "Likewise along v"),
     RESOLUTION(pixel_sigma_u, 0.0015, "Resolution of pixels, if the table has no pitch"),
     RESOLUTION(pixel_sigma_v, 0.0015, "Resolution of pixels, if the table has no pitch"),
@@ -228,6 +236,12 @@ static const SgParam params[] = {
              .help = "A hit that is farther from its module is an error"),
     SG_PARAM(TrackerTables, skip_unknown_modules,
              .help = "Leave out hits on modules that the detector lacks, instead of failing"),
+    SG_PARAM(TrackerTables, true_hits,
+             .help = "Read ACTS's true crossings, even if the folder has measurements"),
+    SG_PARAM(TrackerTables, measured_sigmas,
+             .help = "Give each layer's sensors the resolutions that its first measurements state"),
+    SG_PARAM(TrackerTables, parallel_strips,
+             .help = "The strips of TrackML's wedges are parallel, and do not fan out"),
     BEAM_CENTRE(beam_x),
     BEAM_CENTRE(beam_y),
     BEAM_CENTRE(beam_z),

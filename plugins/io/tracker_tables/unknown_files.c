@@ -10,17 +10,20 @@
     "(?<![a-z])(rec|sim)?(hits?|measurements?|readings?|clusters?|spacepoints?|digis?|events?)(?!" \
     "[a-z]).*"
 
+static bool name_matches(const char *name, const char *pattern)
+{
+    return g_regex_match_simple(pattern, name, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
 /* By its name, or by columns that a table of hits or particles has. */
 static bool seems_to_hold_events(const char *path)
 {
     g_autofree char *name = g_path_get_basename(path);
-    const GRegexCompileFlags flags = G_REGEX_CASELESS | G_REGEX_RAW;
-    if (g_regex_match_simple("detectors?\\.csv", name, flags, 0) || is_detector_table(path)) {
+    if (name_matches(name, "detectors?\\.csv") || is_detector_table(path)) {
         return false;
     }
     const bool is_field = csv_has_columns(path, SG_NAMES("bz"));
-    return !is_field && (g_regex_match_simple(EVENT_NAME "|[0-9]\\.[ct]sv|" HITS_NAME TABLE_ENDING,
-                                              name, flags, 0) ||
+    return !is_field && (name_matches(name, EVENT_NAME "|[0-9]\\.[ct]sv|" HITS_NAME TABLE_ENDING) ||
                          has_hit_columns(path) || csv_has_columns(path, SG_NAMES("x", "y", "z")) ||
                          csv_has_columns(path, SG_NAMES("px", "py")));
 }
@@ -46,7 +49,8 @@ static char *find_unread_events(const char *folder, int depth)
     return found;
 }
 
-/* Beside events that are read: a table of an event without hits, of a kind that they do not have.
+/* Beside events that are read: a table of an event without hits, of a kind that they do not have;
+ * or one with hits of the other kind, true or measured.
  */
 static char *find_odd_event(const char *folder, const GPtrArray *hit_files)
 {
@@ -64,9 +68,10 @@ static char *find_odd_event(const char *folder, const GPtrArray *hit_files)
             const uint64_t number = g_ascii_strtoull(kind, &kind, 10);
             if (g_hash_table_contains(numbers, &number)) {
                 g_hash_table_add(usual_kinds, kind);
-            } else if (pass == 1 && !g_hash_table_contains(usual_kinds, kind) &&
-                       !g_regex_match_simple("^-(truth|particles|cells|detectors)", kind,
-                                             G_REGEX_CASELESS | G_REGEX_RAW, 0)) {
+            } else if (pass == 1 &&
+                       (name_matches(kind, "^-(hits|measurements)\\.") ||
+                        (!g_hash_table_contains(usual_kinds, kind) &&
+                         !name_matches(kind, "^-(truth|particles|cells|detectors)")))) {
                 return g_strdup(tables->pdata[k]);
             }
         }

@@ -12,28 +12,37 @@ typedef struct {
     SgParticlesIn particles;
     SgGeometryIn geometry;
     SgSensorsIn sensors;
+    SgSensorCornersIn corners;
     SgBeamSpotIn beam_spot;
     SgFieldIn field;
     SgFieldMapIn field_map;
     SgTransport transport;
 
     SgHits hits;
+    SgHitErrors errors;
     SgTruthLinks truth;
     SgParticleHits seen;
 } SimulateHits;
 
-typedef struct {
-    uint32_t module;
-    float u, v;
-} LocalPoint;
-
-static bool is_sensitive(const SimulateHits *self, LocalPoint point)
+static SgSensor sensor_of(const SimulateHits *self, uint32_t module)
 {
-    return sg_is_on_sensor(&self->geometry, &self->sensors, point.module, point.u, point.v);
+    return sg_sensor(&self->geometry, &self->sensors, &self->corners, module);
+}
+
+/* A strip's resolution holds at its middle, and it tells nothing of the position along it. */
+static SgLocalHit measure(const SgSensor *sensor, SgLocal crossing, SgNormalPair error)
+{
+    const SgLocalHit exact = (sensor->is_strip ? sg_strip_hit : sg_sensor_hit)(sensor, crossing);
+    const SgLocal at =
+        sg_local_step(exact.at, sg_local_across(exact.along), error.first * sensor->sigma_across);
+    return sensor->is_strip
+               ? sg_strip_hit(sensor, at)
+               : sg_sensor_hit(sensor,
+                               sg_local_step(at, exact.along, error.second * sensor->sigma_along));
 }
 
 /* `particle` is SG_NONE for noise. */
-static bool add_hit(SimulateHits *self, SgCall *call, LocalPoint point, uint32_t particle)
+static bool add_hit(SimulateHits *self, SgCall *call, uint32_t m, SgLocalHit hit, uint32_t particle)
 {
     SgHits *hits = &self->hits;
     SgTruthLinks *truth = &self->truth;
@@ -43,19 +52,15 @@ static bool add_hit(SimulateHits *self, SgCall *call, LocalPoint point, uint32_t
         !sg_resize(call, &truth->items, (uint64_t)link + (particle != SG_NONE))) {
         return false;
     }
-    const SgRectangle *module = &self->transport.tree.modules[point.module];
+    const SgRectangle *module = &self->transport.tree.modules[m];
     const SgVec3 centre = sg_vec3_step(module->centre, self->transport.beam_spot, -1.0f);
-    const SgVec3 at = sg_vec3_step(sg_vec3_step(centre, module->u, point.u), module->v, point.v);
-    hits->module[row] = point.module;
+    const SgVec3 at = sg_vec3_step(sg_vec3_step(centre, module->u, hit.at.u), module->v, hit.at.v);
+    hits->module[row] = m;
     hits->x[row] = at.x;
     hits->y[row] = at.y;
     hits->z[row] = at.z;
-    hits->local_x[row] = point.u;
-    hits->local_y[row] = point.v;
-    hits->var_x[row] = self->sensors.sigma_u[point.module] * self->sensors.sigma_u[point.module];
-    hits->var_y[row] = self->sensors.sigma_v[point.module] * self->sensors.sigma_v[point.module];
-    hits->charge[row] = 0;
-    hits->size_x[row] = hits->size_y[row] = 0;
+    sg_store_local_hit(hits, row, hit);
+    sg_append_hit_errors(call, &self->errors, hit);
     truth->n_particles[row] = particle != SG_NONE;
     if (particle != SG_NONE) {
         truth->particles[link] = particle;
@@ -72,15 +77,14 @@ static void follow_particle(SimulateHits *self, SgCall *call, uint32_t particle,
     }
     while (sg_transport_next(&self->transport, &flight)) {
         const SgVec3 local = sg_transport_local(&self->transport, &flight).position;
-        LocalPoint point = {flight.module, local.x, local.y};
-        if (!is_sensitive(self, point)) {
+        const SgSensor sensor = sensor_of(self, flight.module);
+        const SgLocal crossing = {local.x, local.y};
+        if (!sg_is_on_sensor(&sensor, crossing)) {
             continue;
         }
-        const SgNormalPair error = sg_random_normal_pair(&random);
-        point.u += error.first * self->sensors.sigma_u[point.module];
-        point.v += error.second * self->sensors.sigma_v[point.module];
+        const SgLocalHit hit = measure(&sensor, crossing, sg_random_normal_pair(&random));
         if (sg_random_uniform(&random) < self->efficiency &&
-            !add_hit(self, call, point, particle)) {
+            !add_hit(self, call, flight.module, hit, particle)) {
             return;
         }
         sg_transport_interact(&self->transport, &flight, &random);
@@ -92,10 +96,13 @@ static void add_noise(SimulateHits *self, SgCall *call, SgRandom random)
     const uint32_t n_modules = self->geometry.rows.count;
     uint32_t left = n_modules > 0 ? sg_random_poisson(&random, self->noise) : 0;
     while (left > 0 && call->status == SG_OK) {
-        LocalPoint point = {.module = (uint32_t)(sg_random_bits(&random) % n_modules)};
-        point.u = self->geometry.half_u[point.module] * sg_random_between(&random, -1.0f, 1.0f);
-        point.v = self->geometry.half_v[point.module] * sg_random_between(&random, -1.0f, 1.0f);
-        left -= is_sensitive(self, point) && add_hit(self, call, point, SG_NONE);
+        const uint32_t m = (uint32_t)(sg_random_bits(&random) % n_modules);
+        const SgSensor sensor = sensor_of(self, m);
+        SgLocal at;
+        at.u = self->geometry.half_u[m] * sg_random_between(&random, -1.0f, 1.0f);
+        at.v = self->geometry.half_v[m] * sg_random_between(&random, -1.0f, 1.0f);
+        left -= sg_is_on_sensor(&sensor, at) &&
+                add_hit(self, call, m, measure(&sensor, at, (SgNormalPair){0, 0}), SG_NONE);
     }
 }
 
@@ -131,8 +138,8 @@ static SgStatus prepare(void *module, SgCall *call)
     SimulateHits *self = module;
     self->transport.material = self->material;
     self->transport.max_turns = self->max_turns;
-    const SgSensorViews tracker = {&self->geometry, &self->sensors, &self->beam_spot, &self->field,
-                                   &self->field_map};
+    const SgSensorViews tracker = {&self->geometry,  &self->sensors, &self->corners,
+                                   &self->beam_spot, &self->field,   &self->field_map};
     return sg_sensor_transport_prepare(&self->transport, call, tracker);
 }
 
@@ -152,11 +159,15 @@ static const SgParam params[] = {
 static const SgPort inputs[] = {
     SG_INPUT(SimulateHits, particles, SgParticles, .help = "The particles to follow"),
     SG_INPUT(SimulateHits, geometry, SgGeometry, .help = "The modules"),
-    SG_INPUT(SimulateHits, sensors, SgSensors, .help = "Their shapes and resolutions"),
+    SG_INPUT(SimulateHits, sensors, SgSensors, .optional_columns = SG_SENSORS_OPTIONAL,
+             .help = "Their shapes and resolutions"),
     SG_INPUT(SimulateHits, beam_spot, SgBeamSpot, .help = "The origin of particles and hits"),
     SG_INPUT(SimulateHits, field, SgField, .help = "The field, if there is no map"),
     SG_INPUT(SimulateHits, field_map, SgFieldMap, .optional = true, .default_label = "field_map",
              .help = "The field everywhere"),
+    SG_INPUT(SimulateHits, corners, SgSensorCorners, .optional = true,
+             .default_label = "sensors.corners",
+             .help = "The outlines of sensors that are not trapezoids"),
     {0},
 };
 
@@ -166,6 +177,8 @@ static const SgPort outputs[] = {
     SG_OUTPUT(SimulateHits, truth, SgTruthLinks, .rows_of = "hits",
               .help = "The particle behind each hit"),
     SG_OUTPUT(SimulateHits, seen, SgParticleHits, .help = "The hits and layers of each particle"),
+    SG_OUTPUT(SimulateHits, errors, SgHitErrors, .optional = true,
+              .help = "The direction of each hit's strip, and its errors"),
     {0},
 };
 

@@ -7,6 +7,7 @@ typedef struct {
     uint32_t n_modules, any_module;
     double position, thickness; /* means */
     float sigma_u, sigma_v;     /* 0 unless all modules agree */
+    bool has_strips;
 } Summary;
 
 static Summary summarise(const Survey *self, uint32_t layer)
@@ -18,9 +19,14 @@ static Summary summarise(const Survey *self, uint32_t layer)
             continue;
         }
         const bool is_first = all.n_modules++ == 0;
-        const float sigma_u = self->sensors.sigma_u[m], sigma_v = self->sensors.sigma_v[m];
+        /* On a wedge of fanning strips, the error along u differs from strip to strip. */
+        const SgSensor sensor = sg_sensor(geometry, &self->sensors, &self->corners, m);
+        const bool is_fan = sensor.axis == SG_FROM_FOCUS && sensor.n_corners == 0;
+        const float sigma_u = is_fan ? 0.0f : self->sensors.sigma_u[m],
+                    sigma_v = self->sensors.sigma_v[m];
         const float radius = radius_of(geometry->x[m], geometry->y[m]);
         all.any_module = m;
+        all.has_strips |= sensor.is_strip;
         all.position += (double)(geometry->in_barrel[m] ? radius : geometry->z[m]);
         all.thickness += (double)geometry->thickness[m];
         all.sigma_u = is_first || sigma_u == all.sigma_u ? sigma_u : 0.0f;
@@ -76,6 +82,7 @@ SgStatus survey_layers(Survey *self, SgCall *call, const Sample *sample)
         layers->share[layer] = (float)sample->crossings[layer].count / (float)sample->n_shots;
         layers->sigma_u[layer] = summary.sigma_u;
         layers->sigma_v[layer] = summary.sigma_v;
+        layers->has_strips[layer] = summary.has_strips;
         layers->material[layer] = self->transport.material.values[layer];
     }
     return SG_OK;

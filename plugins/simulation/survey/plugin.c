@@ -6,11 +6,12 @@ static SgStatus prepare(void *module, SgCall *call)
     Survey *self = module;
     self->n_layers = count_layers(call, &self->geometry);
     self->transport.max_turns = 0.5f;
-    if (call->status != SG_OK || survey_estimate_material(self, call) != SG_OK) {
+    const SgSensorViews tracker = {&self->geometry,  &self->sensors, &self->corners,
+                                   &self->beam_spot, &self->field,   &self->field_map};
+    if (call->status != SG_OK || sg_check_sensors(call, tracker) != SG_OK ||
+        survey_estimate_material(self, call) != SG_OK) {
         return call->status;
     }
-    const SgSensorViews tracker = {&self->geometry, &self->sensors, &self->beam_spot, &self->field,
-                                   &self->field_map};
     return sg_sensor_transport_prepare(&self->transport, call, tracker);
 }
 
@@ -21,6 +22,13 @@ static SgStatus produce(void *module, SgCall *call)
     Sample sample;
     if (survey_shoot(self, call, &sample) != SG_OK) {
         return call->status;
+    }
+    if (sample.n_shots < MIN_SHOTS && sample.n_with_strips >= MIN_SHOTS) {
+        return sg_fail(call,
+                       "a seed needs %d layers that measure two coordinates, and only %u of %d "
+                       "particles cross so many; the others cross strips, which measure one "
+                       "coordinate and cannot seed a track",
+                       MIN_SEED_HITS, sample.n_shots, self->shots);
     }
     if (sample.n_shots < MIN_SHOTS) {
         return sg_fail(call,
@@ -51,9 +59,9 @@ static const SgParam params[] = {
     SG_PARAM(Survey, starts, .value = 2, .min = 1, .max = MAX_SEED_HITS,
              .help = "A seed begins within this many of a particle's first layers"),
     SG_PARAM(Survey, supports, .value = 4, .max = 1000,
-             .help = "Material of supports and services, over that of the sensors"),
+             .help = "Material of supports and services, as a multiple of the sensors' own"),
     SG_PARAM(Survey, share_min, .value = 0.001, .max = 1,
-             .help = "Leave out a pair that no more than this share of the particles uses"),
+             .help = "Keep a pair of layers only if more than this share of the particles uses it"),
     SG_PARAM(Survey, coverage, .value = 0.99, .min = 0.5, .max = 1,
              .help = "The share of true doublets or triplets that each cut passes"),
     {0},
@@ -61,17 +69,21 @@ static const SgParam params[] = {
 
 static const SgPort inputs[] = {
     SG_INPUT(Survey, geometry, SgGeometry, .help = "The modules"),
-    SG_INPUT(Survey, sensors, SgSensors, .help = "Their shapes and resolutions"),
+    SG_INPUT(Survey, sensors, SgSensors, .optional_columns = SG_SENSORS_OPTIONAL,
+             .help = "Their shapes and resolutions"),
     SG_INPUT(Survey, beam_spot, SgBeamSpot, .help = "Where the particles start"),
     SG_INPUT(Survey, field, SgField, .help = "The field that the seeding assumes"),
     SG_INPUT(Survey, field_map, SgFieldMap, .optional = true, .default_label = "field_map",
              .help = "The true field, if it is not uniform"),
+    SG_INPUT(Survey, corners, SgSensorCorners, .optional = true, .default_label = "sensors.corners",
+             .help = "The outlines of sensors that are not trapezoids"),
     {0},
 };
 
 static const SgPort outputs[] = {
     SG_OUTPUT(Survey, pairs, SgSeedPairs, .help = "For the plugin doublets, by inner layer"),
-    SG_OUTPUT(Survey, layers, SgSurveyedLayers, .help = "The layers, with cuts for ntuplets"),
+    SG_OUTPUT(Survey, layers, SgSurveyedLayers, .columns = SG_NAMES("has_strips"),
+              .help = "The layers, with cuts for ntuplets"),
     SG_OUTPUT(Survey, limits, SgSeedLimits, .help = "The other cuts for doublets and ntuplets"),
     {0},
 };

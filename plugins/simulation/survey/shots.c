@@ -5,6 +5,7 @@
 typedef struct {
     uint32_t layer;
     float path;
+    bool is_strip;
 } Crossing;
 
 /* Flat in curvature, z, tip and pseudorapidity, so that the extremes are well sampled. */
@@ -25,13 +26,16 @@ static SgFlight launch(const Survey *self, SgRandom *random)
     };
 }
 
-static SpacePoint measure(const Survey *self, const SgFlight *flight, SgRandom *random)
+static SpacePoint measure(const Survey *self, const SgFlight *flight, const SgSensor *sensor,
+                          SgLocal crossing, SgRandom *random)
 {
     const SgRectangle *module = &self->transport.tree.modules[flight->module];
     const SgNormalPair error = sg_random_normal_pair(random);
+    const SgLocal along = sg_sensor_axis_at(sensor, crossing);
+    SgLocal off = sg_local_step((SgLocal){0, 0}, along, error.second * sensor->sigma_along);
+    off = sg_local_step(off, sg_local_across(along), error.first * sensor->sigma_across);
     SgVec3 at = sg_vec3_step(flight->ray.position, self->transport.beam_spot, -1.0f);
-    at = sg_vec3_step(at, module->u, error.first * self->sensors.sigma_u[flight->module]);
-    at = sg_vec3_step(at, module->v, error.second * self->sensors.sigma_v[flight->module]);
+    at = sg_vec3_step(sg_vec3_step(at, module->u, off.u), module->v, off.v);
     return (SpacePoint){at.x, at.y, at.z, radius_of(at.x, at.y)};
 }
 
@@ -66,17 +70,22 @@ static uint32_t follow(const Survey *self, SgFlight flight, SgRandom *random, Tr
     shot->n_hits = 0;
     while (sg_transport_next(&self->transport, &flight)) {
         const SgVec3 local = sg_transport_local(&self->transport, &flight).position;
-        if (!sg_is_on_sensor(&self->geometry, &self->sensors, flight.module, local.x, local.y)) {
+        const SgLocal crossing = {local.x, local.y};
+        const SgSensor sensor =
+            sg_sensor(&self->geometry, &self->sensors, &self->corners, flight.module);
+        if (!sg_is_on_sensor(&sensor, crossing)) {
             continue;
         }
         const uint32_t layer = self->geometry.layer[flight.module];
         if (!has_crossed(visits, n_visits, layer)) {
-            visits[n_visits++] = (Crossing){layer, flight.path};
-            extend_seed(self, &flight, shot, measure(self, &flight, random));
-        } else if (shot->n_hits > 0 && shot->layers[shot->n_hits - 1] == layer &&
-                   sg_random_sign(random) > 0) {
+            visits[n_visits++] = (Crossing){layer, flight.path, sensor.is_strip};
+            if (!sensor.is_strip) {
+                extend_seed(self, &flight, shot, measure(self, &flight, &sensor, crossing, random));
+            }
+        } else if (!sensor.is_strip && shot->n_hits > 0 &&
+                   shot->layers[shot->n_hits - 1] == layer && sg_random_sign(random) > 0) {
             shot->n_hits--; /* a seed may have either of two overlapping modules */
-            extend_seed(self, &flight, shot, measure(self, &flight, random));
+            extend_seed(self, &flight, shot, measure(self, &flight, &sensor, crossing, random));
         }
         sg_transport_interact(&self->transport, &flight, random);
     }
@@ -99,6 +108,11 @@ SgStatus survey_shoot(const Survey *self, SgCall *call, Sample *sample)
         TrueSeed *shot = &sample->shots[sample->n_shots];
         const uint32_t n_visits = follow(self, flight, &random, shot, visits);
         if (shot->n_hits < MIN_SEED_HITS) {
+            uint32_t n_hits = shot->n_hits;
+            for (const Crossing *visit = visits; visit < visits + n_visits; visit++) {
+                n_hits += visit->is_strip;
+            }
+            sample->n_with_strips += n_hits >= MIN_SEED_HITS;
             continue;
         }
         sample->n_shots++;

@@ -16,6 +16,7 @@ typedef struct {
 
     SgGeometryIn geometry;
     SgSensorsIn sensors;
+    SgSensorCornersIn corners;
     SgBeamSpotIn beam_spot;
     SgFieldIn field;
     SgFieldMapIn field_map;
@@ -27,7 +28,8 @@ typedef struct {
     SgSeedLimits limits;
 } Survey;
 
-/* A particle's hits in its first layers, one in each, relative to the beam spot. */
+/* A particle's hits in its first layers but those of strips, one in each, relative to the beam
+ * spot. */
 typedef struct {
     uint32_t n_hits;
     uint32_t layers[MAX_SEED_HITS];
@@ -44,6 +46,7 @@ typedef struct {
 typedef struct {
     TrueSeed *shots;
     uint32_t n_shots;
+    uint32_t n_with_strips;    /* particles that would have a seed if strips counted */
     LayerCrossings *crossings; /* by layer */
     float eta_max;
 } Sample;

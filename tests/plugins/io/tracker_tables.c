@@ -268,13 +268,11 @@ static void test_odd_tables(void)
          "detectors.csv, line 6: *not unit vectors at a right angle"},
         {TRACKML_DETECTOR "8,4,4,0,30,36,-1,0,0,0,0,1,0,1,0,0.15,8,8,-36,0.05,0.06\n", HITS,
          "detectors.csv, line 6, column module_hv: *must be positive"},
-        {ACTS_DETECTOR "7,9,0,2,2,300,0,600,0,1,0,1,0,0,0,0,-1,7,20,30,78,0.3\n", HITS,
-         "line 5, column bound_param3: *cannot be turned"},
         {TRACKML_HEADER, HITS, "detectors.csv: the table has no sensors"},
         {ACTS_DETECTOR, "geometry_id,tx,ty,tz\n864691403333042176,30,2,-40\n",
          "line 2, column geometry_id: *has no sensor 864691403333042176"},
-        {ACTS_DETECTOR "7,9,0,2,2,300,0,600,0,1,0,1,0,0,0,0,-1,11,20,30,78,-1\n", HITS,
-         "line 5, column bounds_type: *not shape 11"},
+        {ACTS_DETECTOR "7,9,0,2,2,300,0,600,0,1,0,1,0,0,0,0,-1,11,20,30,0.1,0.2\n", HITS,
+         "line 5: this shape needs the column bound_param5"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *folder = folder_with(cases[i].detector, cases[i].hits);
