@@ -33,7 +33,7 @@ static BatchState take_input(Worker *worker, Batch *batch, bool exact, SgError *
     batch->arena->exact = worker->arena->exact = exact;
     arena_expect(batch->arena, batch->likely_bytes[HOST]);
     worker->position = 0;
-    batch_sum_input(batch);
+    worker->has_checksum = false;
     const EventSlice *slice = &batch->slice;
     for (uint32_t i = 0; i < slice->events->n_tables; i++) {
         if (slice->events->tables[i]) {
@@ -163,6 +163,10 @@ BatchState worker_run(Worker *worker, Batch *batch, RunKind kind)
     BatchState state = worker->has_batch ? BATCH_RUNNING : take_input(worker, batch, exact, &error);
     if (state == BATCH_RUNNING) {
         state = kind == RUN_INPUT ? BATCH_READY : run_modules(worker, batch, kind, &error);
+    }
+    if (state != BATCH_READY && !worker->has_checksum) {
+        batch_sum_input(batch); /* as late as this, so that the GPU works meanwhile */
+        worker->has_checksum = true;
     }
     worker->has_batch = state == BATCH_READY || state == BATCH_ON_GPU;
     if (worker->has_batch) {

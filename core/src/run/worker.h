@@ -13,9 +13,10 @@ typedef struct {
     uint32_t position; /* of the module that it has reached */
     double clock; /* one module's end is the next one's start, since reading the time is not free */
     GpuPass *gpu; /* while it holds a stream */
-    bool has_batch; /* one that it has begun */
-    bool is_on_gpu; /* it has left a batch there */
-    bool is_busy;   /* the scheduler's */
+    bool has_batch;    /* one that it has begun */
+    bool has_checksum; /* of that batch's input */
+    bool is_on_gpu;    /* it has left a batch there */
+    bool is_busy;      /* the scheduler's */
 } Worker;
 
 typedef enum {
