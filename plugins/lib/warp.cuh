@@ -88,6 +88,15 @@ static __device__ __forceinline__ void prefetch(const void *memory)
 #endif
 }
 
+/* Runs `row` over this event's rows, as SG_GPU_FOR_ROWS does. Each warp begins at a multiple of 32
+ * in the batch, so that it writes whole sectors of a column. */
+#define FOR_ALIGNED_ROWS(row, rows)                                                                \
+    for (uint32_t row##_skipped = sg_gpu_first(rows) % SG_WARP_SIZE,                               \
+                  row##_end = sg_gpu_count(rows),                                                  \
+                  row = blockIdx.x * blockDim.x + threadIdx.x - row##_skipped;                     \
+         row + row##_skipped < row##_end + row##_skipped; row += gridDim.x * blockDim.x)           \
+        if (row < row##_end)
+
 /* In produce_gpu(): like sg_gpu_row_grid(), for blocks that take `rows_per_round` at a time. If a
  * batch has more blocks than a large GPU runs at once, each gets up to `most_rounds` instead. That
  * spreads the cost of starting a thread. */

@@ -53,7 +53,8 @@ static __device__ __forceinline__ size_t first_entry(const Clusters *self, uint3
 static __device__ __forceinline__ List event_list(const Clusters *self, const Work *work,
                                                   uint32_t event)
 {
-    const List list = {work->list.clusters, work->list.first + first_entry(self, event),
+    const List list = {work->list.sizes, work->list.edge_charges,
+                       work->list.first + first_entry(self, event),
                        work->list.end + first_entry(self, event)};
     return list;
 }
@@ -268,7 +269,7 @@ static __global__ void __launch_bounds__(TILE_THREADS) cluster_large_modules(PAR
         const uint32_t base = large.begin / GROUP * GROUP;
         const uint32_t n_own = ((large.end - base) / TILE_PIXELS + 1) * GROUP;
         const uint32_t own_pages = n_own * (uint32_t)(sizeof(Pixel) / sizeof(uint32_t));
-        const uint32_t half_pages = max(2 * n_own, coarse_words(work.grid, 1) / TILE_THREADS) + 1;
+        const uint32_t half_pages = max(3 * n_own, coarse_words(work.grid, 1) / TILE_THREADS) + 1;
         if (threadIdx.x == 0) {
             first_page = sg_gpu_claim(batch, work.page_rows,
                                       own_pages + max(2 * half_pages, SUMS_WORDS * n_own + 1));
@@ -326,6 +327,23 @@ static __global__ void __launch_bounds__(EVENT_THREADS) count_clusters(PARAMETER
     sg_gpu_set_count(batch, self.clusters.rows, count);
 }
 
+static __device__ __forceinline__ void store_cluster(const SgClusters *out, uint32_t row,
+                                                     uint32_t module, ListedSize size,
+                                                     ListedCharges charges)
+{
+    out->module[row] = module;
+    out->n_pixels[row] = size.n_pixels;
+    out->charge[row] = size.charge;
+    out->row_min[row] = size.edges[ROW_MIN];
+    out->row_max[row] = size.edges[ROW_MAX];
+    out->column_min[row] = size.edges[COLUMN_MIN];
+    out->column_max[row] = size.edges[COLUMN_MAX];
+    out->charge_row_min[row] = charges.at_edge[ROW_MIN];
+    out->charge_row_max[row] = charges.at_edge[ROW_MAX];
+    out->charge_column_min[row] = charges.at_edge[COLUMN_MIN];
+    out->charge_column_max[row] = charges.at_edge[COLUMN_MAX];
+}
+
 static __global__ void store_clusters(PARAMETERS)
 {
     if (sg_gpu_stopped(batch)) {
@@ -336,25 +354,14 @@ static __global__ void store_clusters(PARAMETERS)
     const uint32_t *first_row = list.end;
     const uint32_t *marks = event_marks(&self, &work);
     const uint32_t first = sg_gpu_first(out->rows);
-    SG_GPU_FOR_ROWS (cluster, sg_gpu_count(out->rows)) {
+    FOR_ALIGNED_ROWS (cluster, out->rows) {
         uint32_t module = marks[cluster / MARK_ROWS];
         for (uint32_t left = marks[cluster / MARK_ROWS + 1] - module + 1; left > 1;
              left -= left / 2) {
             module += first_row[module + left / 2] <= cluster ? left / 2 : 0;
         }
-        const Listed listed = list.clusters[list.first[module] + cluster - first_row[module]];
-        const uint32_t row = first + cluster;
-        out->module[row] = module;
-        out->n_pixels[row] = listed.n_pixels;
-        out->charge[row] = listed.charge;
-        out->row_min[row] = listed.edges[ROW_MIN];
-        out->row_max[row] = listed.edges[ROW_MAX];
-        out->column_min[row] = listed.edges[COLUMN_MIN];
-        out->column_max[row] = listed.edges[COLUMN_MAX];
-        out->charge_row_min[row] = listed.edge_charges[ROW_MIN];
-        out->charge_row_max[row] = listed.edge_charges[ROW_MAX];
-        out->charge_column_min[row] = listed.edge_charges[COLUMN_MIN];
-        out->charge_column_max[row] = listed.edge_charges[COLUMN_MAX];
+        const uint32_t place = list.first[module] + cluster - first_row[module];
+        store_cluster(out, first + cluster, module, list.sizes[place], list.edge_charges[place]);
     }
     if (sg_is_bound(self.members.rows)) {
         SG_GPU_FOR_ROWS (member, sg_gpu_count(self.digis.rows)) {
@@ -380,7 +387,8 @@ static Work allocate_work(const Clusters *self, SgCall *call)
     work.outside = sg_gpu_error(call, PIXEL_OUTSIDE);
     work.is_mixed = SG_SCRATCH(call, uint32_t, call->gpu.n_events);
     work.first_pixel = SG_SCRATCH(call, uint32_t, n_entries);
-    work.list.clusters = SG_SCRATCH(call, Listed, n_digis);
+    work.list.sizes = SG_SCRATCH(call, ListedSize, n_digis);
+    work.list.edge_charges = SG_SCRATCH(call, ListedCharges, n_digis);
     work.list.first = SG_SCRATCH(call, uint32_t, n_entries);
     work.list.end = SG_SCRATCH(call, uint32_t, n_entries);
     work.module = SG_SCRATCH(call, uint32_t, n_digis);

@@ -86,6 +86,7 @@ SG_INLINE uint32_t coarse_words(Grid grid, uint32_t n_modules)
 typedef struct {
     uint32_t cell;
     uint32_t rank; /* of its cell; in the end, the number of its cluster in the tile */
+    bool is_root;  /* its cell is the lowest of its cluster */
 } Pixel;
 
 enum { LOOK_BACK = 16 };
@@ -97,8 +98,8 @@ typedef struct {
     uint32_t first_own, n_own; /* the block has room for more pixels than the tile has */
     Pixel *own;                /* this thread's pixels */
     uint32_t *words;
-    /* The words hold two arrays of this length: enough for the coarse bitmap, and for two words
-     * for each pixel and LOOK_BACK more. Later they hold the sums of `most_clusters` at a time. */
+    /* The words hold two arrays of this length: enough for the coarse bitmap, and for three words
+     * for each pixel. Later they hold the sums of `most_clusters` at a time. */
     uint32_t half, most_clusters;
 } Tile;
 
@@ -148,12 +149,19 @@ static __device__ __forceinline__ uint32_t rank_cells(const Tile *tile, Bitmap m
     return n_cells;
 }
 
+/* A cell's place among the parents. Threads often ask for ranks that are GROUP apart, and the gaps
+ * put those in different banks of shared memory. */
+static __device__ __forceinline__ uint32_t node_of(uint32_t rank)
+{
+    return rank + rank / 32;
+}
+
 typedef struct {
     uint32_t n_cells;
     /* By rank. Before the first cell stand LOOK_BACK that are lower than any. */
     int32_t *cells;
-    uint32_t *parents;
-    /* Pairs of ranks that are yet to be joined. */
+    uint32_t *parents; /* by node */
+    /* Pairs of nodes that are yet to be joined. */
     uint32_t *n_pairs, *one, *other;
 } Links;
 
@@ -197,7 +205,7 @@ static __device__ __forceinline__ void link_group(Grid grid, const Links *links,
             const uint32_t next = __shfl_sync(SG_WHOLE_WARP, parents[k], (int)parents[k]);
             parents[k] = parents[k] >= lowest ? next : parents[k];
         }
-        links->parents[lowest + own_lane()] = parents[k];
+        links->parents[node_of(lowest) + own_lane()] = parents[k] = node_of(parents[k]);
     }
     uint32_t n_pairs = 0;
     FOR_GROUP (k) {
@@ -208,7 +216,7 @@ static __device__ __forceinline__ void link_group(Grid grid, const Links *links,
         FOR_GROUP (k) {
             if (others[k] != 0) {
                 links->one[pair] = parents[k];
-                links->other[pair++] = others[k];
+                links->other[pair++] = node_of(others[k]);
             }
         }
     }
@@ -221,18 +229,18 @@ static __device__ __forceinline__ uint32_t number_roots(const Tile *tile, const 
     uint32_t number = 0, n_clusters;
     FOR_WARP_GROUPS (first, tile, links->n_cells) {
         FOR_GROUP (k) {
-            const uint32_t rank = first + k * SG_WARP_SIZE + own_lane();
-            number += links->parents[rank] == rank;
+            const uint32_t node = node_of(first) + node_of(k * SG_WARP_SIZE) + own_lane();
+            number += links->parents[node] == node;
         }
     }
     number = scan_warps(warp_sum(number), &n_clusters);
     FOR_WARP_GROUPS (first, tile, links->n_cells) {
         FOR_GROUP (k) {
-            const uint32_t rank = first + k * SG_WARP_SIZE + own_lane();
-            const bool is_root = links->parents[rank] == rank;
+            const uint32_t node = node_of(first) + node_of(k * SG_WARP_SIZE) + own_lane();
+            const bool is_root = links->parents[node] == node;
             const uint32_t own_number = warp_append(&number, is_root);
             if (is_root) {
-                links->parents[rank] = ~own_number;
+                links->parents[node] = ~own_number;
             }
         }
     }
@@ -276,19 +284,20 @@ static __device__ __forceinline__ uint32_t number_clusters(Grid grid, const Tile
     __syncthreads();
     const uint32_t n_clusters = number_roots(tile, &links);
     FOR_OWN_GROUPS (first, tile) {
-        int32_t ranks[GROUP], all = 0;
+        int32_t nodes[GROUP], all = 0;
         FOR_GROUP (k) {
-            ranks[k] = (int32_t)links.parents[own[first + k].rank];
+            nodes[k] = (int32_t)links.parents[node_of(own[first + k].rank)];
+            own[first + k].is_root = nodes[k] < 0;
         }
         while (all >= 0) {
             all = -1;
             FOR_GROUP (k) {
-                ranks[k] = ranks[k] >= 0 ? (int32_t)links.parents[ranks[k]] : ranks[k];
-                all &= ranks[k];
+                nodes[k] = nodes[k] >= 0 ? (int32_t)links.parents[nodes[k]] : nodes[k];
+                all &= nodes[k];
             }
         }
         FOR_GROUP (k) {
-            own[first + k].rank = ~(uint32_t)ranks[k];
+            own[first + k].rank = ~(uint32_t)nodes[k];
         }
     }
     return n_clusters;

@@ -4,28 +4,36 @@
 
 #include "plugins/pixel/clusters/tile.cuh"
 
-/* It starts as zeros. An odd number of words spreads these over the banks of shared memory. */
+/* It starts as zeros. An odd number of words spreads these over the banks of shared memory.
+ * Atomic operations are what limits the kernel, so a pixel adds its charge only once for each axis:
+ * to the lower edge if it lies there, or else to the upper one, or else in between. */
 typedef struct {
-    uint32_t n_pixels, charge;
-    uint32_t edges[N_EDGES]; /* the largest edge_value() */
-    uint32_t edge_charges[N_EDGES];
-    uint32_t place; /* in the list, or SG_NONE; until then, 1 if the charge has overflowed */
+    uint32_t n_pixels;
+    uint32_t edges[N_EDGES];       /* the largest edge_value() */
+    uint32_t charges[N_EDGES + 1]; /* at each edge, and in the rows between */
+    uint32_t place; /* in the list, or SG_NONE; until then, 1 if a sum of charge has overflowed */
 } Sums;
 
 #define SUMS_WORDS (uint32_t)(sizeof(Sums) / sizeof(uint32_t))
 
-/* A cluster, in one sector of memory. */
+/* A cluster is listed in two halves, each of which a warp stores with one instruction. */
 typedef struct __align__(16)
 {
     uint32_t n_pixels, charge;
     uint16_t edges[N_EDGES];
-    uint32_t edge_charges[N_EDGES];
 }
-Listed;
+ListedSize;
+
+typedef struct __align__(16)
+{
+    uint32_t at_edge[N_EDGES];
+}
+ListedCharges;
 
 /* A tile lists its clusters from the row of its first pixel on, which leaves gaps between tiles. */
 typedef struct {
-    Listed *clusters;
+    ListedSize *sizes;
+    ListedCharges *edge_charges;
     uint32_t *first, *end; /* by module of one event; SG_NONE and 0 at the start */
 } List;
 
@@ -61,13 +69,13 @@ static __device__ __forceinline__ void sum_pixels(const Pixels *pixels, const Ti
         group = load_group(pixels, tile->first_own + first);
         FOR_GROUP (k) {
             Sums *sums = sums_of(tile, first + k, first_cluster);
-            const uint32_t charge = half_word(group.charges, k);
             atomicAdd(&sums->n_pixels, 1u);
-            if (atomicAdd(&sums->charge, charge) > ~charge && may_overflow) {
-                sums->place = 1;
-            }
-            for (int side = 0; side < N_EDGES; side++) {
-                atomicMax(&sums->edges[side], edge_value(&group, k, side));
+            atomicMax(&sums->edges[ROW_MIN], edge_value(&group, k, ROW_MIN));
+            atomicMax(&sums->edges[ROW_MAX], edge_value(&group, k, ROW_MAX));
+            atomicMax(&sums->edges[COLUMN_MAX], edge_value(&group, k, COLUMN_MAX));
+            if (tile->own[first + k].is_root &
+                (tile->own[first + k].rank - first_cluster < count)) {
+                sums->edges[COLUMN_MIN] = edge_value(&group, k, COLUMN_MIN);
             }
         }
     }
@@ -78,14 +86,18 @@ static __device__ __forceinline__ void sum_pixels(const Pixels *pixels, const Ti
         }
         FOR_GROUP (k) {
             Sums *sums = sums_of(tile, first + k, first_cluster);
-            uint32_t edges[N_EDGES];
+            bool is_at[N_EDGES];
             for (int side = 0; side < N_EDGES; side++) {
-                edges[side] = sums->edges[side];
+                is_at[side] = sums->edges[side] == edge_value(&group, k, side);
             }
-            for (int side = 0; side < N_EDGES; side++) {
-                const bool is_at_edge = edges[side] == edge_value(&group, k, side);
-                atomicAdd(&sums->edge_charges[side], is_at_edge ? half_word(group.charges, k) : 0);
+            const uint32_t charge = half_word(group.charges, k);
+            const uint32_t by_row =
+                !is_at[ROW_MIN] * (N_EDGES - (N_EDGES - ROW_MAX) * is_at[ROW_MAX]);
+            if (atomicAdd(&sums->charges[by_row], charge) > ~charge && may_overflow) {
+                sums->place = 1;
             }
+            atomicAdd(&sums->charges[is_at[COLUMN_MIN] ? COLUMN_MIN : COLUMN_MAX],
+                      is_at[COLUMN_MIN] | is_at[COLUMN_MAX] ? charge : 0);
         }
     }
     __syncthreads();
@@ -96,7 +108,22 @@ static __device__ __forceinline__ void sum_pixels(const Pixels *pixels, const Ti
 
 static __device__ __forceinline__ uint32_t charge_of(const Sums *sums)
 {
-    return sums->place ? UINT32_MAX : sums->charge;
+    const uint32_t edges = sg_add_saturating(sums->charges[ROW_MIN], sums->charges[ROW_MAX]);
+    return sums->place ? UINT32_MAX : sg_add_saturating(edges, sums->charges[N_EDGES]);
+}
+
+static __device__ __forceinline__ void list_cluster(List list, uint32_t place, const Sums *sums)
+{
+    ListedSize size = {sums->n_pixels, charge_of(sums)};
+    ListedCharges charges;
+    for (int low = ROW_MIN, high = ROW_MAX; low <= COLUMN_MIN; low++, high++) {
+        size.edges[low] = (uint16_t)~sums->edges[low];
+        size.edges[high] = (uint16_t)sums->edges[high];
+        charges.at_edge[low] = sums->charges[low];
+        charges.at_edge[high] = sums->charges[size.edges[low] == size.edges[high] ? low : high];
+    }
+    list.sizes[place] = size;
+    list.edge_charges[place] = charges;
 }
 
 /* Lists `count` sums from place `next` on, and returns the next place. */
@@ -127,15 +154,9 @@ static __device__ __forceinline__ uint32_t list_sums(SgGpuBatch batch, const Clu
             next + warp_sum(own_lane() < k / SG_WARP_SIZE ? n_in_word : 0) + lanes_before(word);
         if (k < count) {
             Sums *sums = &all[k];
-            const uint32_t *edges = sums->edges, *charges = sums->edge_charges,
-                           module = module_of(sums);
-            const Listed listed = {sums->n_pixels,
-                                   charge_of(sums),
-                                   {(uint16_t)~edges[ROW_MIN], (uint16_t)~edges[COLUMN_MIN],
-                                    (uint16_t)edges[ROW_MAX], (uint16_t)edges[COLUMN_MAX]},
-                                   {charges[0], charges[1], charges[2], charges[3]}};
+            const uint32_t module = module_of(sums);
             if (passes) {
-                list.clusters[place] = listed;
+                list_cluster(list, place, sums);
             }
             sums->place = passes ? place : SG_NONE;
             if (k == 0 || module_of(sums - 1) != module) {

@@ -1,6 +1,5 @@
+#include "plugins/lib/warp.cuh"
 #include "plugins/pixel/rechits/rechits.h"
-
-#include <sagitta/gpu.cuh>
 
 enum { THREADS = 256 };
 
@@ -15,7 +14,10 @@ static __global__ void make_hits(SgGpuBatch batch, const __grid_constant__ Rechi
     if (blockIdx.x == 0) {
         sg_gpu_set_count(batch, self.hits.rows, count);
     }
-    SG_GPU_FOR_ROWS (cluster, first + count <= self.hits.rows.capacity ? count : 0) {
+    if (first + count > self.hits.rows.capacity) {
+        return;
+    }
+    FOR_ALIGNED_ROWS (cluster, clusters->rows) {
         const uint32_t row = first + cluster;
         const HitModule sensor = self.modules[clusters->module[row]];
         const HitSizes sizes =
@@ -29,7 +31,6 @@ static __global__ void make_hits(SgGpuBatch batch, const __grid_constant__ Rechi
 SG_METHOD(rechits_gpu)
 {
     const Rechits *self = (const Rechits *)module;
-    SG_LAUNCH(make_hits, sg_gpu_row_grid(call, self->clusters.rows, 2 * THREADS), THREADS, call,
-              *self);
+    SG_LAUNCH(make_hits, looping_grid(call, self->clusters.rows, THREADS, 4), THREADS, call, *self);
     return sg_gpu_enqueued(call);
 }

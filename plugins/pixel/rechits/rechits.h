@@ -51,14 +51,16 @@ SG_INLINE HitSizes make_hit(const SgClustersIn *clusters, const SgHits *hits,
                             const HitModule *module, size_t row, int32_t row_min, int32_t row_max,
                             int32_t column_min, int32_t column_max)
 {
-    const AxisMeasurement x =
-        measure_axis(&module->x, row_min, row_max, edge_charge(clusters->charge_row_min[row]),
-                     edge_charge(clusters->charge_row_max[row]));
-    const AxisMeasurement y = measure_axis(&module->y, column_min, column_max,
-                                           edge_charge(clusters->charge_column_min[row]),
-                                           edge_charge(clusters->charge_column_max[row]));
-    hits->module[row] = clusters->module[row];
-    hits->charge[row] = clusters->charge[row];
+    /* A GPU does not start a load early if a division comes between. */
+    const uint32_t module_number = clusters->module[row], charge = clusters->charge[row];
+    const float low_x = edge_charge(clusters->charge_row_min[row]),
+                high_x = edge_charge(clusters->charge_row_max[row]);
+    const float low_y = edge_charge(clusters->charge_column_min[row]),
+                high_y = edge_charge(clusters->charge_column_max[row]);
+    const AxisMeasurement x = measure_axis(&module->x, row_min, row_max, low_x, high_x);
+    const AxisMeasurement y = measure_axis(&module->y, column_min, column_max, low_y, high_y);
+    hits->module[row] = module_number;
+    hits->charge[row] = charge;
     hits->x[row] = module->centre[0] + (x.position * module->u[0] + y.position * module->v[0]);
     hits->y[row] = module->centre[1] + (x.position * module->u[1] + y.position * module->v[1]);
     hits->z[row] = module->centre[2] + (x.position * module->u[2] + y.position * module->v[2]);

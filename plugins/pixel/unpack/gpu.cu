@@ -5,7 +5,10 @@
 
 /* A thread has several words in hand, so that it waits for their look-ups together. */
 #define WORDS_IN_HAND 4u
-#define SLICE_WORDS (2 * WORDS_IN_HAND * SG_WARP_SIZE)
+/* Memory is written fastest in whole sectors. So a warp starts up to this many rows early, and a
+ * slice leaves room for that. */
+#define SECTOR_ROWS 16u
+#define SLICE_WORDS (2 * WORDS_IN_HAND * SG_WARP_SIZE - SECTOR_ROWS)
 #define FOR_IN_HAND(k) _Pragma("unroll") for (uint32_t k = 0; k < WORDS_IN_HAND; k++)
 
 enum { WARPS = 8, THREADS = WARPS * SG_WARP_SIZE, EVENT_THREADS = 512 };
@@ -109,18 +112,19 @@ static __global__ void __launch_bounds__(EVENT_THREADS) slice_feds(PARAMETERS, u
     for (uint32_t index = blockIdx.x * WARPS + threadIdx.x / SG_WARP_SIZE;                         \
          index < *(work).n_slices; index += gridDim.x * WARPS)
 
-/* A thread's share of a slice, from word `first` on. Past its end the words are padding. */
+/* A thread's share of a slice, from word `first` on. Outside it the words are padding. */
 typedef struct {
     uint32_t words[WORDS_IN_HAND], chips[WORDS_IN_HAND];
 } Share;
 
-static __device__ __forceinline__ Share load_share(const Unpack *self, Slice slice, uint32_t first)
+static __device__ __forceinline__ Share load_share(const Unpack *self, Slice slice, int32_t first)
 {
-    const uint32_t own = first + own_lane();
-    const uint32_t *words = self->raw.word + (slice.first_word + own);
+    const int32_t own = first + (int32_t)own_lane();
+    const uint32_t *words = self->raw.word + slice.first_word + own;
     Share share;
     FOR_IN_HAND (k) {
-        share.words[k] = own + k * SG_WARP_SIZE < slice.n_words ? words[k * SG_WARP_SIZE] : 0;
+        share.words[k] =
+            (uint32_t)own + k * SG_WARP_SIZE < slice.n_words ? words[k * SG_WARP_SIZE] : 0;
     }
     FOR_IN_HAND (k) {
         share.chips[k] = self->channels[slice.first_channel + word_channel(share.words[k])];
@@ -162,7 +166,8 @@ static __global__ void __launch_bounds__(THREADS) count_digis(PARAMETERS)
     FOR_SLICES (s, work) {
         const Slice slice = work.slices[s];
         uint32_t count = 0;
-        for (uint32_t first = 0; first < slice.n_words; first += WORDS_IN_HAND * SG_WARP_SIZE) {
+        for (int32_t first = 0; first < (int32_t)slice.n_words;
+             first += WORDS_IN_HAND * SG_WARP_SIZE) {
             const Share share = load_share(&self, slice, first);
             count += count_share(&self, &share, work.counts);
         }
@@ -191,16 +196,22 @@ static __device__ __forceinline__ uint32_t store_share(const Unpack *self, const
                                                        uint32_t row)
 {
     Digi digis[WORDS_IN_HAND];
+    uint32_t codes[WORDS_IN_HAND];
     bool is_digi[WORDS_IN_HAND];
     FOR_IN_HAND (k) {
-        const uint32_t word = share->words[k], chip = share->chips[k];
-        const WordPixel pixel = word_pixel(word, chip);
-        const bool is_valid = ((chip & CHIP_IN_USE) != 0) & pixel.exists;
+        const uint32_t chip = share->chips[k];
+        const WordPixel pixel = word_pixel(share->words[k], chip);
         const ModuleGains gains = self->modules[chip >> CHIP_MODULE_SHIFT];
-        const uint32_t codes = self->gain_codes[gain_block(&gains, pixel) & -(uint32_t)is_valid];
-        is_digi[k] = is_valid & gain_is_usable(&gains, codes);
-        digis[k] = {chip >> CHIP_MODULE_SHIFT, pixel.row, pixel.column,
-                    word_charge(word, &gains, codes)};
+        is_digi[k] = ((chip & CHIP_IN_USE) != 0) & pixel.exists;
+        codes[k] = self->gain_codes[gain_block(&gains, pixel) & -(uint32_t)is_digi[k]];
+        digis[k] = {chip >> CHIP_MODULE_SHIFT, pixel.row, pixel.column};
+    }
+    /* The compiler would otherwise wait for each word's codes before it asks for the next's. */
+    __syncwarp();
+    FOR_IN_HAND (k) {
+        const ModuleGains gains = self->modules[digis[k].module];
+        is_digi[k] &= gain_is_usable(&gains, codes[k]);
+        digis[k].charge = word_charge(share->words[k], &gains, codes[k]);
     }
     FOR_IN_HAND (k) {
         const uint32_t place = warp_append(&row, is_digi[k]);
@@ -220,7 +231,8 @@ static __global__ void __launch_bounds__(THREADS) store_digis(PARAMETERS)
     FOR_SLICES (s, work) {
         const Slice slice = work.slices[s];
         uint32_t row = sg_gpu_first(self.digis.rows) + work.places[s];
-        for (uint32_t first = 0; first < slice.n_words; first += WORDS_IN_HAND * SG_WARP_SIZE) {
+        for (int32_t first = -(int32_t)(row % SECTOR_ROWS); first < (int32_t)slice.n_words;
+             first += WORDS_IN_HAND * SG_WARP_SIZE) {
             const Share share = load_share(&self, slice, first);
             row = store_share(&self, &share, row);
         }
