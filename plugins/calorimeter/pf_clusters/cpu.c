@@ -32,7 +32,13 @@ static bool write_shared(PfClusters *self, SgCall *call, const PfEvent *event, T
     for (uint32_t k = 0; k < span.n_seeds; k++) {
         n_cells[k] = 1;
     }
-    share_hits(self, topo, COUNT, n_cells);
+    if (!keep_fractions(call, topo)) {
+        return false;
+    }
+    const Kept kept = topo->kept;
+    for (size_t n = 0; n < kept.count; n++) {
+        n_cells[kept.cluster[n]]++;
+    }
     move_clusters(self, topo, SG_PF_LEAST_FINAL_FRACTION);
     uint64_t end = out->items.count;
     for (uint32_t k = 0; k < span.n_seeds; k++) {
@@ -49,7 +55,11 @@ static bool write_shared(PfClusters *self, SgCall *call, const PfEvent *event, T
         out->cells[topo->next_item[k]] = self->calo_cells.id[cell];
         out->fractions[topo->next_item[k]++] = 1.0f;
     }
-    share_hits(self, topo, LIST, topo->next_item);
+    for (size_t n = 0; n < kept.count; n++) {
+        const uint32_t item = topo->next_item[kept.cluster[n]]++;
+        out->cells[item] = self->calo_cells.id[kept.cell[n]];
+        out->fractions[item] = kept.fraction[n];
+    }
     return true;
 }
 

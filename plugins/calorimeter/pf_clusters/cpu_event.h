@@ -3,6 +3,7 @@
 #define PLUGINS_CALORIMETER_PF_CLUSTERS_CPU_EVENT_H
 
 #include "plugins/calorimeter/pf_clusters/event.h"
+#include "plugins/lib/lanes.h"
 
 static SgStatus keep_hits(const PfClusters *self, SgCall *call, const PfEvent *event,
                           uint32_t *n_hits)
@@ -38,7 +39,7 @@ static SgStatus keep_hits(const PfClusters *self, SgCall *call, const PfEvent *e
  * the root if the hits take turns from the lowest. On false, return call->status. */
 static bool link_hits(const PfClusters *self, SgCall *call, const PfEvent *event, uint32_t n_hits)
 {
-    size_t room = 0, n_links = 0;
+    size_t room = 0, n_links = 0, n_pairs = 0;
     for (uint32_t hit = 0; hit < n_hits; hit++) {
         room += self->calo_cells.n_neighbours[event->cell[hit]];
     }
@@ -47,7 +48,8 @@ static bool link_hits(const PfClusters *self, SgCall *call, const PfEvent *event
         return false;
     }
     for (uint32_t hit = 0; hit < n_hits; hit++) {
-        const uint32_t count = pf_link_hit(self, event, n_hits, hit, others + n_links);
+        const uint32_t count = self->calo_cells.n_neighbours[event->cell[hit]];
+        pf_link_hit(self, event, n_hits, hit, others + n_links);
         event->root[hit] = event->root[event->root[hit]];
         for (size_t k = 0; k <= count; k += SG_PADDING_ROWS) {
 #pragma omp simd
@@ -59,8 +61,19 @@ static bool link_hits(const PfClusters *self, SgCall *call, const PfEvent *event
     }
     /* The first links leave few trees to be joined. */
     uint32_t *root = event->root;
-    for (size_t link = 0; link < n_links; link++) {
-        sg_join(root, root[root[owners[link]]], root[root[others[link]]]);
+    for (size_t first = 0; first < n_links; first += SG_LANES) {
+        int32_t is_hit[SG_LANES];
+        SG_FOR_LANES (lane) {
+            is_hit[lane] = SG_VERDICT(others[first + lane] != SG_NONE);
+        }
+        const uint32_t mask =
+            sg_lanes_mask(is_hit) &
+            sg_lanes_within(n_links - first < SG_LANES ? (uint32_t)(n_links - first) : SG_LANES);
+        sg_lanes_compress(owners + n_pairs, owners + first, mask);
+        n_pairs += sg_lanes_compress(others + n_pairs, others + first, mask);
+    }
+    for (size_t pair = 0; pair < n_pairs; pair++) {
+        sg_join(root, root[root[owners[pair]]], root[root[others[pair]]]);
     }
     return true;
 }

@@ -17,6 +17,13 @@ typedef struct {
     float reach[PF_SEEDS], threshold[PF_SEEDS];
 } SideHits;
 
+/* The fractions that are kept in the end, by hit. */
+typedef struct {
+    uint32_t *cluster, *cell;
+    float *fraction;
+    size_t count, room;
+} Kept;
+
 /* It has room for the event's largest topo. */
 typedef struct {
     PfSpan span;
@@ -36,6 +43,7 @@ typedef struct {
     uint32_t *nearby;
     size_t *first_nearby, nearby_room;
     Claims *claims; /* by those, for the vector in hand */
+    Kept kept;
 } Topo;
 
 /* A failure is left in call->status. */
@@ -162,6 +170,13 @@ __attribute__((noinline)) static void load_topo(const PfClusters *self, const Pf
     }
 }
 
+/* Moves `count` words to a new array with this much room. A failure is left in call->status. */
+static void *grown(SgCall *call, const void *words, size_t count, size_t room)
+{
+    uint32_t *larger = SG_SCRATCH(call, uint32_t, room);
+    return larger && count ? memcpy(larger, words, count * sizeof *larger) : larger;
+}
+
 /* On false, return call->status. */
 __attribute__((noinline)) static bool list_nearby_clusters(SgCall *call, Topo *topo)
 {
@@ -169,11 +184,10 @@ __attribute__((noinline)) static bool list_nearby_clusters(SgCall *call, Topo *t
     for (size_t first = 0; first < topo->span.n_others; first += SG_LANES) {
         if (count + topo->span.n_seeds > topo->nearby_room) {
             topo->nearby_room = 2 * (count + topo->span.n_seeds);
-            uint32_t *larger = SG_SCRATCH(call, uint32_t, topo->nearby_room);
-            if (!larger) {
+            topo->nearby = grown(call, topo->nearby, count, topo->nearby_room);
+            if (!topo->nearby) {
                 return false;
             }
-            topo->nearby = count ? memcpy(larger, topo->nearby, count * sizeof *larger) : larger;
         }
         const Topo in = *topo;
         for (uint32_t k = 0; k < in.span.n_seeds; k++) {
@@ -191,7 +205,8 @@ __attribute__((noinline)) static bool list_nearby_clusters(SgCall *call, Topo *t
 }
 
 /* Fills `claims`, and the sums of the hits from `first` on. */
-SG_INLINE void sum_claims(const Topo *topo, size_t first, const uint32_t *nearby, size_t count)
+SG_INLINE void sum_claims(const Topo *topo, size_t first, const uint32_t *nearby, size_t count,
+                          bool is_all_near)
 {
     float largest[SG_LANES] = {0}, rest[SG_LANES] = {0};
     float x[SG_LANES], y[SG_LANES], z[SG_LANES], reach[SG_LANES];
@@ -209,7 +224,9 @@ SG_INLINE void sum_claims(const Topo *topo, size_t first, const uint32_t *nearby
                 sg_pf_claim(centre, (SgPfHit){{x[lane], y[lane], z[lane]}, reach[lane]});
             const SgPfClaims sums =
                 sg_pf_claims_with((SgPfClaims){largest[lane], rest[lane]}, claim.strength);
-            claims->square[lane] = claim.square;
+            if (!is_all_near) {
+                claims->square[lane] = claim.square;
+            }
             claims->strength[lane] = claim.strength;
             largest[lane] = sums.largest;
             rest[lane] = sums.rest;
@@ -223,54 +240,82 @@ SG_INLINE void sum_claims(const Topo *topo, size_t first, const uint32_t *nearby
     }
 }
 
-/* What to do with the fractions. After the last pass they are made twice more, without the least.
- */
-typedef enum {
-    PASS,  /* sum the energies */
-    COUNT, /* also add each cluster's number of fractions to `items` */
-    LIST,  /* only store them, at the item in `items`, which moves on */
-} Purpose;
-
-SG_INLINE void share_hits(const PfClusters *self, const Topo *given, Purpose purpose,
-                          uint32_t *items)
+/* Adds a vector of hits to the clusters' energies. With `kept`, which has room, it takes only the
+ * fractions that are kept in the end, and lists them there. */
+SG_INLINE void share_vector(const Topo *topo, size_t first, bool is_all_near, Kept *kept)
 {
-    const Topo topo = *given;
-    memset(topo.parts, 0, topo.span.n_seeds * sizeof *topo.parts);
-    for (size_t first = 0; first < topo.span.n_others; first += SG_LANES) {
-        const uint32_t *nearby = topo.nearby + topo.first_nearby[first / SG_LANES];
-        const size_t count =
-            topo.first_nearby[first / SG_LANES + 1] - topo.first_nearby[first / SG_LANES];
-        sum_claims(&topo, first, nearby, count);
-        for (size_t n = 0; n < count; n++) {
-            const size_t k = nearby[n];
-            const Claims *claims = &topo.claims[n];
-            float fractions[SG_LANES], energies[SG_LANES];
-            int32_t is_kept[SG_LANES];
-            SG_FOR_LANES (lane) {
-                const SgPfClaim claim = {claims->square[lane], claims->strength[lane]};
-                fractions[lane] = sg_pf_fraction(claim, topo.normaliser[first + lane]);
-                is_kept[lane] =
-                    SG_VERDICT(purpose == PASS || fractions[lane] > SG_PF_LEAST_FINAL_FRACTION);
-                energies[lane] =
-                    (is_kept[lane] ? fractions[lane] : 0.0f) * topo.energy[first + lane];
-            }
-            for (size_t lane = 0; purpose != LIST && lane < SG_LANES; lane += PF_PARTS) {
+    const size_t *bounds = topo->first_nearby + first / SG_LANES, count = bounds[1] - bounds[0];
+    const uint32_t *nearby = topo->nearby + bounds[0];
+    sum_claims(topo, first, nearby, count, is_all_near);
+    for (size_t n = 0; n < count; n++) {
+        const uint32_t k = nearby[n];
+        const Claims *claims = &topo->claims[n];
+        float fractions[SG_LANES], energies[SG_LANES];
+        int32_t is_kept[SG_LANES];
+        SG_FOR_LANES (lane) {
+            const SgPfClaim claim = {is_all_near ? 0.0f : claims->square[lane],
+                                     claims->strength[lane]};
+            fractions[lane] = sg_pf_fraction(claim, topo->normaliser[first + lane]);
+            is_kept[lane] = SG_VERDICT(!kept || fractions[lane] > SG_PF_LEAST_FINAL_FRACTION);
+            energies[lane] = (is_kept[lane] ? fractions[lane] : 0.0f) * topo->energy[first + lane];
+        }
+        for (size_t lane = 0; lane < SG_LANES; lane += PF_PARTS) {
 #pragma omp simd
-                for (size_t p = 0; p < PF_PARTS; p++) {
-                    topo.parts[k][p] += energies[lane + p];
-                }
-            }
-            if (purpose == COUNT) {
-                items[k] += pf_count_bits(sg_lanes_mask(is_kept));
-            }
-            for (uint32_t kept = purpose == LIST ? sg_lanes_mask(is_kept) : 0; kept;
-                 kept &= kept - 1) {
-                self->pf_clusters.cells[items[k]] =
-                    self->calo_cells.id[topo.cell[first + (size_t)__builtin_ctz(kept)]];
-                self->pf_clusters.fractions[items[k]++] = fractions[__builtin_ctz(kept)];
+            for (size_t p = 0; p < PF_PARTS; p++) {
+                topo->parts[k][p] += energies[lane + p];
             }
         }
+        if (kept) {
+            SG_FOR_LANES (lane) {
+                kept->cluster[kept->count + lane] = k;
+            }
+            sg_lanes_compress(kept->cell + kept->count, topo->cell + first, sg_lanes_mask(is_kept));
+            kept->count +=
+                sg_lanes_compress(kept->fraction + kept->count, fractions, sg_lanes_mask(is_kept));
+        }
     }
+}
+
+SG_INLINE void share_hits(const Topo *topo)
+{
+    memset(topo->parts, 0, topo->span.n_seeds * sizeof *topo->parts);
+    for (size_t first = 0; first < topo->span.n_others; first += SG_LANES) {
+        /* Mostly no claim from beyond 10 sigma counts, and then the distances need not be kept. */
+        int32_t reaches_far[SG_LANES];
+        SG_FOR_LANES (lane) {
+            reaches_far[lane] = SG_VERDICT(topo->reach[first + lane] > SG_PF_NEAR);
+        }
+        if (sg_lanes_mask(reaches_far)) {
+            share_vector(topo, first, false, NULL);
+        } else {
+            share_vector(topo, first, true, NULL);
+        }
+    }
+}
+
+/* Shares the hits as the last pass did, and fills `kept`. On false, return call->status. */
+__attribute__((noinline)) static bool keep_fractions(SgCall *call, Topo *given)
+{
+    const Topo topo = *given;
+    Kept kept = topo.kept;
+    kept.count = 0;
+    memset(topo.parts, 0, topo.span.n_seeds * sizeof *topo.parts);
+    for (size_t first = 0; first < topo.span.n_others; first += SG_LANES) {
+        const size_t *bounds = topo.first_nearby + first / SG_LANES;
+        const size_t needed = kept.count + (bounds[1] - bounds[0]) * SG_LANES;
+        if (needed > kept.room) {
+            kept.room = 2 * needed;
+            kept.cluster = grown(call, kept.cluster, kept.count, kept.room);
+            kept.cell = grown(call, kept.cell, kept.count, kept.room);
+            kept.fraction = grown(call, kept.fraction, kept.count, kept.room);
+        }
+        if (call->status != SG_OK) {
+            return false;
+        }
+        share_vector(&topo, first, false, &kept);
+    }
+    given->kept = kept;
+    return true;
 }
 
 SG_INLINE double side_weight(SgPfCentre centre, const PfSides *sides, const SideHits *hits,
@@ -343,7 +388,7 @@ __attribute__((noinline)) static bool run_pass(const PfClusters *self, const Top
     for (size_t k = 0; k < topo.span.n_seeds; k++) {
         topo.centre_energy[k] = energy_of(&topo, k);
     }
-    share_hits(self, &topo, PASS, NULL);
+    share_hits(&topo);
     return move_clusters(self, given, SG_PF_LEAST_WEIGHTED_FRACTION);
 }
 

@@ -71,9 +71,10 @@ SG_INLINE uint32_t pf_cell_bit(uint32_t cell)
 SG_INLINE uint32_t pf_hit_in(const PfEvent *event, uint32_t cell)
 {
     const uint32_t word = cell / PF_CELLS_PER_WORD;
-    const uint32_t lit = event->lit[word];
-    const uint32_t hit = event->lit_before[word] + pf_count_bits(lit & (pf_cell_bit(cell) - 1));
-    return hit | ((lit >> cell % PF_CELLS_PER_WORD & 1) - 1);
+    /* The cell's bit goes to the top, and only those before it remain. */
+    const uint32_t bits = event->lit[word] << (31 - cell % PF_CELLS_PER_WORD);
+    /* A branch here would be mispredicted for every other cell. */
+    return (event->lit_before[word] + pf_count_bits(bits) - 1) | ~(uint32_t)((int32_t)bits >> 31);
 }
 
 /* Stores a hit of the input under its number, once `lit` and `lit_before` are complete. */
@@ -99,27 +100,25 @@ SG_INLINE SgVec3 pf_position(const PfClusters *self, uint32_t cell)
 }
 
 /* Marks a seed, and makes the lowest of the hit and its neighbours its parent. Equal neighbours are
- * both seeds. Returns the number of neighbouring hits, and lists them in `others` unless NULL. */
-SG_INLINE uint32_t pf_link_hit(const PfClusters *self, const PfEvent *event, uint32_t n_hits,
-                               uint32_t hit, uint32_t *others)
+ * both seeds. Unless `others` is NULL, it gets the hit in each neighbouring cell. */
+SG_INLINE void pf_link_hit(const PfClusters *self, const PfEvent *event, uint32_t n_hits,
+                           uint32_t hit, uint32_t *others)
 {
     const uint32_t cell = event->cell[hit], *neighbours = pf_neighbours(self, cell);
     const uint32_t n_sides = self->calo_cells.n_sides[cell],
                    n_neighbours = self->calo_cells.n_neighbours[cell];
-    uint32_t lowest = hit, count = 0;
+    uint32_t lowest = hit;
     float most = event->energy[hit];
     for (uint32_t n = 0; n < n_neighbours; n++) {
         const uint32_t other = pf_hit_in(event, neighbours[n]);
         lowest = sg_minu(lowest, other);
         most = sg_maxf(most, event->energy[sg_minu(other | -(uint32_t)(n >= n_sides), n_hits)]);
         if (others) {
-            others[count] = other;
+            others[n] = other;
         }
-        count += other != SG_NONE;
     }
     event->is_seed[hit] = (most == event->energy[hit]) & (most > self->seed_threshold[cell]);
     event->root[hit] = lowest;
-    return count;
 }
 
 /* Empty for a hit that is not a root. */
