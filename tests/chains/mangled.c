@@ -126,6 +126,8 @@ static void test_mangled_products(SgDevice device)
                 : reconstructed_labels;
         g_autofree char *whole = every_method_chain("", keep);
         options.device = device;
+        /* The emulator is slow, and the first batch is repeated for each output that overflows. */
+        options.batch = 1;
         options.reuse = (const char *const *)labels;
         options.skip_failed_events = options.poison = true;
         options.memory = 256 << 20;
