@@ -49,6 +49,7 @@ static bool link_hits(const PfClusters *self, SgCall *call, const PfEvent *event
     }
     for (uint32_t hit = 0; hit < n_hits; hit++) {
         const uint32_t count = self->calo_cells.n_neighbours[event->cell[hit]];
+        __builtin_prefetch(pf_neighbours(self, event->cell[sg_minu(hit + 8, n_hits - 1)]));
         pf_link_hit(self, event, n_hits, hit, others + n_links);
         event->root[hit] = event->root[event->root[hit]];
         for (size_t k = 0; k <= count; k += SG_PADDING_ROWS) {
