@@ -9,10 +9,6 @@
 
 typedef struct __attribute__((aligned(8))) {
     uint32_t inner, outer; /* hits */
-    uint32_t first_link;   /* to the nodes that continue it, in their order; SG_NONE ends a list */
-    uint32_t next_on_hit;  /* the next node with the same outer hit */
-    uint32_t longest;      /* the most hits of an ntuplet through it */
-    uint32_t is_shadowed;  /* 0 or 1, by the latest fishbone */
 } Node;
 
 typedef struct __attribute__((aligned(8))) {
@@ -24,20 +20,26 @@ typedef struct {
     uint32_t first_hit;       /* of the event, in the view */
     const SpacePoint *points; /* by hit */
     const uint16_t *layers;
-    const uint32_t *first_on_hit;
+    uint32_t *first_on_hit; /* of the nodes that end there; SG_NONE ends all lists */
+    /* By node. These are apart, since each pass over the graph needs only some of them. */
     Node *nodes;
+    uint32_t *next_on_hit;
+    uint32_t *first_link;  /* to the nodes that continue it, in their order */
+    uint32_t *longest;     /* the most hits of an ntuplet through it */
+    uint16_t *is_shadowed; /* 0 or 1, by the latest fishbone */
     Link *links;
 } Graph;
 
 /* The fishbone: whether `rival`, which ends on the same hit as `node`, is a shorter doublet from
  * another module in the same direction. The late one counts only rivals that are on an ntuplet. */
-SG_INLINE bool rival_shadows(const Graph *graph, const Node *node, const Node *rival, bool is_late)
+SG_INLINE bool rival_shadows(const Graph *graph, uint32_t node, uint32_t rival, bool is_late)
 {
     const uint32_t *modules = graph->self->hits.module + graph->first_hit;
-    return is_shadowed(graph->points[node->outer], graph->points[node->inner],
-                       graph->points[rival->inner], graph->self->fishbone_cosine2,
-                       node->inner < rival->inner) &&
-           modules[rival->inner] != modules[node->inner] && (!is_late || rival->longest > 0);
+    const Node own = graph->nodes[node];
+    const uint32_t other = graph->nodes[rival].inner;
+    return is_shadowed(graph->points[own.outer], graph->points[own.inner], graph->points[other],
+                       graph->self->fishbone_cosine2, own.inner < other) &&
+           modules[other] != modules[own.inner] && (!is_late || graph->longest[rival] > 0);
 }
 
 /* Goes depth first through the paths from a starting node that cannot be extended. */
@@ -55,7 +57,7 @@ SG_INLINE bool walk_begin(Walk *walk, const Graph *graph, uint32_t node)
     const Ntuplets *self = graph->self;
     const Node *start = &graph->nodes[node];
     walk->is_too_long = false;
-    if (start->first_link == SG_NONE) {
+    if (graph->first_link[node] == SG_NONE) {
         return false;
     }
     walk->start = node;
@@ -92,14 +94,14 @@ SG_INLINE bool walk_is_ntuplet(const Walk *walk, const Graph *graph)
 SG_INLINE bool walk_next(Walk *walk, const Graph *graph)
 {
     do {
-        uint32_t link = walk->depth == 0 ? graph->nodes[walk->start].first_link : SG_NONE;
+        uint32_t link = walk->depth == 0 ? graph->first_link[walk->start] : SG_NONE;
         while (link == SG_NONE && walk->depth > 0) {
             link = graph->links[walk->links[--walk->depth]].next;
         }
         if (link == SG_NONE) {
             return false;
         }
-        for (; link != SG_NONE; link = graph->nodes[graph->links[link].node].first_link) {
+        for (; link != SG_NONE; link = graph->first_link[graph->links[link].node]) {
             if (walk_hits(walk) == MAX_PATH_HITS) {
                 walk->is_too_long = true;
                 return false;
@@ -112,9 +114,9 @@ SG_INLINE bool walk_next(Walk *walk, const Graph *graph)
 
 /* Whether an ntuplet of `n_hits` through this node is a duplicate: a longer one shares the node, or
  * the late fishbone shadowed it. */
-SG_INLINE bool makes_duplicate(const Node *node, uint32_t n_hits)
+SG_INLINE bool makes_duplicate(const Graph *graph, uint32_t node, uint32_t n_hits)
 {
-    return (node->longest > n_hits) | (node->is_shadowed != 0);
+    return (graph->longest[node] > n_hits) | (graph->is_shadowed[node] != 0);
 }
 
 #endif

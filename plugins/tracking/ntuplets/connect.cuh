@@ -117,7 +117,7 @@ static __device__ __forceinline__ void compare_slopes(SgGpuBatch batch, const Nt
 {
     uint2 own;
     const bool is_taken = own_lane() < queue_take(promising, &own);
-    const Partners partners = scratch->partners[own.y].rows;
+    const Partners partners = scratch->partners[own.y];
     const uint32_t probe = range_probe(scratch->ranges[own.x]);
     /* Loads are aligned, so the first may begin with another hit's ranges. */
     uint32_t first = partners.first / 4 * 4, wanted = UINT32_MAX << partners.first % 4;
@@ -160,12 +160,16 @@ static __global__ void __launch_bounds__(THREADS, 8)
         const Four four = four_at(index, first, count);
         uint32_t outer[4] = {0}, ranges[4] = {0};
         if (index < fours.end) {
-            load_four(self.doublets.outer, four, index + THREADS < fours.end, 0, outer);
-            load_four(scratch.ranges, four, index + THREADS < fours.end, 0, ranges);
+            load_four(self.doublets.outer, four, 0, outer);
+            load_four(scratch.ranges, four, 0, ranges);
+        }
+        if (index + THREADS < fours.end) {
+            prefetch(&self.doublets.outer[four.first] + 4 * THREADS);
+            prefetch(&scratch.ranges[four.first] + 4 * THREADS);
         }
         bool is_promising[4];
         for (int k = 0; k < 4; k++) {
-            const uint32_t bins = scratch.partners[first_hit + outer[k]].bins;
+            const uint32_t bins = scratch.partner_bins[first_hit + outer[k]];
             is_promising[k] = four.is_own[k] & ((bins & slope_bins(ranges[k])) != 0);
         }
         for (int k = 0; k < 4; k++) {

@@ -29,13 +29,18 @@ static uint32_t list_connected(const Ntuplets *self, SgCall *call, const Connect
 
 /* Makes a node of each of the `connected` doublets, and notes it in `node_of`. */
 static void make_nodes(const Graph *graph, const uint32_t *connected, uint32_t n_nodes,
-                       uint32_t *first_on_hit, uint32_t *node_of)
+                       uint32_t *node_of)
 {
     const SgDoubletsIn doublets = graph->self->doublets;
+    uint32_t *first_on_hit = graph->first_on_hit;
+    memset(graph->first_link, 0xff, n_nodes * sizeof *graph->first_link);
+    memset(graph->longest, 0, n_nodes * sizeof *graph->longest);
+    memset(graph->is_shadowed, 0, n_nodes * sizeof *graph->is_shadowed);
     memset(first_on_hit, 0xff, graph->self->hits.rows.count * sizeof *first_on_hit);
     for (uint32_t node = 0; node < n_nodes; node++) {
         const uint32_t doublet = connected[node], outer = doublets.outer[doublet];
-        graph->nodes[node] = (Node){doublets.inner[doublet], outer, SG_NONE, first_on_hit[outer]};
+        graph->nodes[node] = (Node){doublets.inner[doublet], outer};
+        graph->next_on_hit[node] = first_on_hit[outer];
         first_on_hit[outer] = node_of[doublet] = node;
     }
 }
@@ -44,22 +49,21 @@ static void make_nodes(const Graph *graph, const uint32_t *connected, uint32_t n
  * has room for all nodes. */
 static void run_fishbone(const Graph *graph, uint32_t n_nodes, bool is_late, Link *waiting)
 {
-    Node *nodes = graph->nodes;
     uint32_t count = 0;
     for (uint32_t node = 0; node < n_nodes; node++) {
-        nodes[node].is_shadowed = false;
-        waiting[count] = (Link){node, nodes[node].next_on_hit};
-        count += nodes[node].next_on_hit != SG_NONE;
+        graph->is_shadowed[node] = false;
+        waiting[count] = (Link){node, graph->next_on_hit[node]};
+        count += graph->next_on_hit[node] != SG_NONE;
     }
     while (count > 0) {
         const uint32_t end = count;
         count = 0;
         for (uint32_t k = 0; k < end; k++) {
-            Node *own = &nodes[waiting[k].node], *rival = &nodes[waiting[k].next];
-            own->is_shadowed |= rival_shadows(graph, own, rival, is_late);
-            rival->is_shadowed |= rival_shadows(graph, rival, own, is_late);
-            waiting[count] = (Link){waiting[k].node, rival->next_on_hit};
-            count += rival->next_on_hit != SG_NONE;
+            const uint32_t own = waiting[k].node, rival = waiting[k].next;
+            graph->is_shadowed[own] |= rival_shadows(graph, own, rival, is_late);
+            graph->is_shadowed[rival] |= rival_shadows(graph, rival, own, is_late);
+            waiting[count] = (Link){own, graph->next_on_hit[rival]};
+            count += graph->next_on_hit[rival] != SG_NONE;
         }
     }
 }
@@ -68,11 +72,12 @@ static void run_fishbone(const Graph *graph, uint32_t n_nodes, bool is_late, Lin
 static void make_links(const Graph *graph, const Connections *connections, const uint32_t *node_of)
 {
     for (uint32_t c = connections->count; c-- > 0;) {
-        Node *from = &graph->nodes[node_of[connections->from[c]]];
+        const uint32_t from = node_of[connections->from[c]];
         const uint32_t to = node_of[connections->to[c]];
-        const uint32_t is_kept = (from->is_shadowed | graph->nodes[to].is_shadowed) - 1;
-        graph->links[c] = (Link){to, from->first_link};
-        from->first_link = (c & is_kept) | (from->first_link & ~is_kept); /* spares a branch */
+        const uint32_t is_kept = (graph->is_shadowed[from] | graph->is_shadowed[to]) - 1u;
+        graph->links[c] = (Link){to, graph->first_link[from]};
+        graph->first_link[from] =
+            (c & is_kept) | (graph->first_link[from] & ~is_kept); /* spares a branch */
     }
 }
 
@@ -90,7 +95,7 @@ SG_INLINE bool add_ntuplets(SgCall *call, const Graph *graph, uint32_t start, Sg
         out->n_hits[row] = n_hits;
         for (uint32_t index = 0; index <= walk.depth; index++) {
             const uint32_t node = out->hits[item + 1 + index] = walk_node(&walk, graph, index);
-            graph->nodes[node].longest = sg_maxu(graph->nodes[node].longest, n_hits);
+            graph->longest[node] = sg_maxu(graph->longest[node], n_hits);
         }
     }
     return !walk.is_too_long || !sg_fail(call, PATH_TOO_LONG);
@@ -103,7 +108,7 @@ static bool find_ntuplets(SgCall *call, const Graph *graph, uint32_t n_nodes, ui
     uint32_t n_starts = 0;
     for (uint32_t node = 0; node < n_nodes; node++) {
         starts[n_starts] = node;
-        n_starts += graph->nodes[node].first_link != SG_NONE;
+        n_starts += graph->first_link[node] != SG_NONE;
     }
     bool is_well = sg_reserve(call, &out->rows, 2 * (uint64_t)n_starts) &&
                    sg_reserve(call, &out->items, 6 * (uint64_t)n_starts);
@@ -121,9 +126,8 @@ static void finish_ntuplets(const Graph *graph, const SgNtuplets out)
         bool is_duplicate = false;
         hits[0] = graph->nodes[hits[1]].inner;
         for (uint32_t k = 1; k < out.n_hits[row]; k++) {
-            const Node *node = &graph->nodes[hits[k]];
-            hits[k] = node->outer;
-            is_duplicate |= makes_duplicate(node, out.n_hits[row]);
+            is_duplicate |= makes_duplicate(graph, hits[k], out.n_hits[row]);
+            hits[k] = graph->nodes[hits[k]].outer;
         }
         out.duplicate[row] = is_duplicate;
     }
@@ -140,20 +144,24 @@ SG_VECTOR_METHOD(ntuplets_cpu)
     uint32_t *list =
         SG_SCRATCH(call, uint32_t, sg_minu(2 * connections.count, self->doublets.rows.count));
     const uint32_t n_nodes = list ? list_connected(self, call, &connections, list) : 0;
-    uint32_t *first_on_hit = SG_SCRATCH(call, uint32_t, self->hits.rows.count);
     Link *waiting = SG_SCRATCH(call, Link, n_nodes);
-    const Graph graph = {self,
-                         0,
-                         event.points,
-                         event.layers,
-                         first_on_hit,
-                         SG_SCRATCH(call, Node, n_nodes),
-                         SG_SCRATCH(call, Link, connections.count)};
+    const Graph graph = {
+        .self = self,
+        .points = event.points,
+        .layers = event.layers,
+        .first_on_hit = SG_SCRATCH(call, uint32_t, self->hits.rows.count),
+        .nodes = SG_SCRATCH(call, Node, n_nodes),
+        .next_on_hit = SG_SCRATCH(call, uint32_t, n_nodes),
+        .first_link = SG_SCRATCH(call, uint32_t, n_nodes),
+        .longest = SG_SCRATCH(call, uint32_t, n_nodes),
+        .is_shadowed = SG_SCRATCH(call, uint16_t, n_nodes),
+        .links = SG_SCRATCH(call, Link, connections.count),
+    };
     if (call->status != SG_OK) {
         return call->status;
     }
     uint32_t *node_of = event.ranges; /* by doublet; the ranges are no longer needed */
-    make_nodes(&graph, list, n_nodes, first_on_hit, node_of);
+    make_nodes(&graph, list, n_nodes, node_of);
     if (self->early_fishbone) {
         run_fishbone(&graph, n_nodes, false, waiting);
     }

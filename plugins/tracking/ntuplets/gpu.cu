@@ -10,20 +10,28 @@ typedef struct {
     Connecting connecting;
     uint32_t *nodes_before; /* for each word of is_linked */
     SgRows node_rows;
+    /* By node, as in Graph. */
     Node *nodes;
-    Link *links;                        /* one for each connection */
-    uint32_t *row_places, *item_places; /* by node */
+    uint32_t *next_on_hit, *first_link, *longest;
+    uint16_t *is_shadowed;
+    uint32_t *row_places, *item_places;
+    Link *links; /* one for each connection */
 } Scratch;
 
 static __device__ Graph graph_of(const Ntuplets *self, const Scratch *scratch)
 {
-    const uint32_t first_hit = sg_gpu_first(self->hits.rows);
+    const uint32_t first_hit = sg_gpu_first(self->hits.rows),
+                   first = sg_gpu_first(scratch->node_rows);
     const Graph graph = {self,
                          first_hit,
                          scratch->connecting.points + first_hit,
                          scratch->connecting.layers + first_hit,
                          scratch->connecting.first_on_hit + first_hit,
-                         scratch->nodes + sg_gpu_first(scratch->node_rows),
+                         scratch->nodes + first,
+                         scratch->next_on_hit + first,
+                         scratch->first_link + first,
+                         scratch->longest + first,
+                         scratch->is_shadowed + first,
                          scratch->links};
     return graph;
 }
@@ -72,14 +80,20 @@ static __global__ void make_nodes(SgGpuBatch batch, const __grid_constant__ Ntup
         }
         const uint32_t first_node = scratch.node_rows.offsets[connection.event];
         for (int k = 0; k < 2; k++) {
-            const Node node = {connection.hits[k], connection.hits[k + 1], SG_NONE, next_on_hit[k]};
+            const Node node = {connection.hits[k], connection.hits[k + 1]};
             if (connection.makes_node[k]) {
                 scratch.nodes[first_node + nodes[k]] = node;
+                scratch.next_on_hit[first_node + nodes[k]] = next_on_hit[k];
             }
         }
         /* Until make_links(), `next` holds the node that the link comes from. */
         const Link link = {nodes[1], first_node + nodes[0]};
         scratch.links[at] = link;
+    }
+    const Graph graph = graph_of(&self, &scratch);
+    SG_GPU_FOR_ROWS (node, sg_gpu_count(scratch.node_rows)) {
+        graph.first_link[node] = SG_NONE;
+        graph.longest[node] = graph.is_shadowed[node] = 0;
     }
 }
 
@@ -88,13 +102,12 @@ static __device__ __forceinline__ void run_fishbone(const Ntuplets *self, const 
 {
     const Graph graph = graph_of(self, scratch);
     SG_GPU_FOR_ROWS (node, sg_gpu_count(scratch->node_rows)) {
-        Node *own = &graph.nodes[node];
-        uint32_t rival = graph.first_on_hit[own->outer];
+        uint32_t rival = graph.first_on_hit[graph.nodes[node].outer];
         while (rival != SG_NONE &&
-               (rival == node || !rival_shadows(&graph, own, &graph.nodes[rival], is_late))) {
-            rival = graph.nodes[rival].next_on_hit;
+               (rival == node || !rival_shadows(&graph, node, rival, is_late))) {
+            rival = graph.next_on_hit[rival];
         }
-        own->is_shadowed = rival != SG_NONE;
+        graph.is_shadowed[node] = rival != SG_NONE;
     }
 }
 
@@ -106,7 +119,7 @@ static __global__ void make_links(SgGpuBatch batch, const __grid_constant__ Ntup
         return;
     }
     SG_GPU_FOR_CLAIMED (at, batch, scratch.connecting.connection_rows) {
-        scratch.links[at].next = atomicExch(&scratch.nodes[scratch.links[at].next].first_link, at);
+        scratch.links[at].next = atomicExch(&scratch.first_link[scratch.links[at].next], at);
     }
     if (self.early_fishbone) {
         run_fishbone(&self, &scratch, false);
@@ -118,10 +131,10 @@ static __device__ __forceinline__ void node_order_links(const Graph *graph, uint
 {
     Link *links = graph->links;
     uint32_t sorted = SG_NONE;
-    uint32_t link = graph->nodes[node].is_shadowed ? SG_NONE : graph->nodes[node].first_link;
+    uint32_t link = graph->is_shadowed[node] ? SG_NONE : graph->first_link[node];
     while (link != SG_NONE) {
         const Link own = links[link];
-        if (!graph->nodes[own.node].is_shadowed) {
+        if (!graph->is_shadowed[own.node]) {
             uint32_t before = SG_NONE, after = sorted;
             for (; after != SG_NONE && links[after].node < own.node; after = links[after].next) {
                 before = after;
@@ -135,7 +148,7 @@ static __device__ __forceinline__ void node_order_links(const Graph *graph, uint
         }
         link = own.next;
     }
-    graph->nodes[node].first_link = sorted;
+    graph->first_link[node] = sorted;
 }
 
 static __global__ void order_links(SgGpuBatch batch, const __grid_constant__ Ntuplets self,
@@ -168,7 +181,7 @@ static __global__ void __launch_bounds__(THREADS, 16)
             n_rows++;
             n_items += walk_hits(&walk);
             for (uint32_t index = 0; index <= walk.depth; index++) {
-                atomicMax(&graph.nodes[walk_node(&walk, &graph, index)].longest, walk_hits(&walk));
+                atomicMax(&graph.longest[walk_node(&walk, &graph, index)], walk_hits(&walk));
             }
         }
         if (walk.is_too_long) {
@@ -221,9 +234,9 @@ static __global__ void __launch_bounds__(THREADS, 16)
             bool is_duplicate = false;
             hits[0] = graph.nodes[node].inner;
             for (uint32_t index = 0; index <= walk.depth; index++) {
-                const Node *member = &graph.nodes[walk_node(&walk, &graph, index)];
-                hits[index + 1] = member->outer;
-                is_duplicate |= makes_duplicate(member, walk_hits(&walk));
+                const uint32_t member = walk_node(&walk, &graph, index);
+                hits[index + 1] = graph.nodes[member].outer;
+                is_duplicate |= makes_duplicate(&graph, member, walk_hits(&walk));
             }
             out->duplicate[row] = is_duplicate;
             out->n_hits[row] = walk_hits(&walk);
@@ -236,21 +249,30 @@ static Scratch allocate_scratch(const Ntuplets *self, SgCall *call)
 {
     const size_t n_hits = self->hits.rows.capacity, n_doublets = self->doublets.rows.capacity;
     const size_t n_words = n_doublets / 32 + call->gpu.n_events + 1;
-    const SgRows connections = sg_gpu_scratch_rows(call);
-    const SgRows nodes = sg_gpu_scratch_rows(call);
-    const Scratch scratch = {
-        {SG_SCRATCH(call, SpacePoint, n_hits), SG_SCRATCH(call, DoubletEnd, n_hits),
-         SG_SCRATCH(call, BinnedPartners, n_hits), SG_SCRATCH(call, uint16_t, n_hits),
-         SG_SCRATCH(call, uint32_t, n_hits), SG_SCRATCH(call, SlopeRange, n_doublets),
-         SG_SCRATCH(call, uint32_t, n_words), connections,
-         SG_SCRATCH(call, Connection, connections.capacity)},
-        SG_SCRATCH(call, uint32_t, n_words),
-        nodes,
-        SG_SCRATCH(call, Node, nodes.capacity),
-        SG_SCRATCH(call, Link, connections.capacity),
-        SG_SCRATCH(call, uint32_t, nodes.capacity),
-        SG_SCRATCH(call, uint32_t, nodes.capacity),
-    };
+    Scratch scratch;
+    Connecting *connecting = &scratch.connecting;
+    connecting->connection_rows = sg_gpu_scratch_rows(call);
+    scratch.node_rows = sg_gpu_scratch_rows(call);
+    const size_t n_connections = connecting->connection_rows.capacity;
+    const size_t n_nodes = scratch.node_rows.capacity;
+    connecting->points = SG_SCRATCH(call, SpacePoint, n_hits);
+    connecting->layers = SG_SCRATCH(call, uint16_t, n_hits);
+    connecting->first_on_hit = SG_SCRATCH(call, uint32_t, n_hits);
+    connecting->partner_bins = SG_SCRATCH(call, uint32_t, n_hits);
+    connecting->partners = SG_SCRATCH(call, Partners, n_hits);
+    connecting->has_partners = SG_SCRATCH(call, uint32_t, n_hits / 32 + 1);
+    connecting->ranges = SG_SCRATCH(call, SlopeRange, n_doublets);
+    connecting->is_linked = SG_SCRATCH(call, uint32_t, n_words);
+    connecting->connections = SG_SCRATCH(call, Connection, n_connections);
+    scratch.nodes_before = SG_SCRATCH(call, uint32_t, n_words);
+    scratch.nodes = SG_SCRATCH(call, Node, n_nodes);
+    scratch.next_on_hit = SG_SCRATCH(call, uint32_t, n_nodes);
+    scratch.first_link = SG_SCRATCH(call, uint32_t, n_nodes);
+    scratch.longest = SG_SCRATCH(call, uint32_t, n_nodes);
+    scratch.is_shadowed = SG_SCRATCH(call, uint16_t, n_nodes);
+    scratch.row_places = SG_SCRATCH(call, uint32_t, n_nodes);
+    scratch.item_places = SG_SCRATCH(call, uint32_t, n_nodes);
+    scratch.links = SG_SCRATCH(call, Link, n_connections);
     return scratch;
 }
 
@@ -264,7 +286,7 @@ SG_METHOD(ntuplets_gpu)
     const dim3 node_grid = sg_gpu_row_grid(call, scratch.node_rows, THREADS);
     SG_LAUNCH(describe_hits, looping_grid(call, self->hits.rows, THREADS, 4), THREADS, call, *self,
               scratch.connecting);
-    SG_LAUNCH(describe_doublets, looping_grid(call, self->doublets.rows, 4 * THREADS, 1), THREADS,
+    SG_LAUNCH(describe_doublets, sg_gpu_row_grid(call, self->doublets.rows, 4 * THREADS), THREADS,
               call, *self, scratch.connecting, sg_gpu_error(call, DOUBLETS_SCATTERED));
     SG_LAUNCH(connect, looping_grid(call, self->doublets.rows, 4 * THREADS, 2), THREADS, call,
               *self, scratch.connecting);

@@ -15,17 +15,12 @@ typedef struct __attribute__((aligned(8))) {
     bool makes_node[2];
 } Connection;
 
-typedef struct __attribute__((aligned(16))) {
-    Partners rows; /* counted through the batch */
-    uint32_t bins; /* the slope_bins() of them all */
-    uint32_t unused;
-} BinnedPartners;
-
 typedef struct {
     /* By hit. */
     SpacePoint *points;
-    DoubletEnd *ends;
-    BinnedPartners *partners;
+    Partners *partners;     /* counted through the batch; set only if there are any */
+    uint32_t *has_partners; /* a bit for each hit of the batch */
+    uint32_t *partner_bins; /* the slope_bins() of all its partners */
     uint16_t *layers;
     uint32_t *first_on_hit;
     /* By doublet. */
@@ -56,10 +51,11 @@ static __global__ void __launch_bounds__(THREADS, 16)
     SG_GPU_FOR_ROWS (row, sg_gpu_count(self.hits.rows)) {
         const uint32_t hit = first + row, layer = layer_of(&self, hit);
         const SpacePoint point = point_of(&self, hit);
-        const BinnedPartners none = {};
         scratch.points[hit] = point;
-        scratch.ends[hit] = doublet_end(&self, point, layer);
-        scratch.partners[hit] = none;
+        scratch.partner_bins[hit] = 0;
+        if (hit % 32 == 0) {
+            scratch.has_partners[hit / 32] = 0;
+        }
         scratch.layers[hit] = (uint16_t)layer;
         scratch.first_on_hit[hit] = SG_NONE;
     }
@@ -98,22 +94,24 @@ static __device__ __forceinline__ Four four_at(uint32_t index, uint32_t first, u
     return four;
 }
 
-/* Those of other events get `otherwise`. If the block `has_more`, this thread's next four are asked
- * for too, so that they arrive while it works. */
-static __device__ __forceinline__ void load_four(const uint32_t *column, Four four, bool has_more,
+/* Those of other events get `otherwise`. */
+static __device__ __forceinline__ void load_four(const uint32_t *column, Four four,
                                                  uint32_t otherwise, uint32_t values[4])
 {
     const uint4 all = *(const uint4 *)&column[four.first];
-    if (has_more) {
-        prefetch(&column[four.first] + 4 * THREADS);
-    }
     values[0] = four.is_own[0] ? all.x : otherwise;
     values[1] = four.is_own[1] ? all.y : otherwise;
     values[2] = four.is_own[2] ? all.z : otherwise;
     values[3] = four.is_own[3] ? all.w : otherwise;
 }
 
-static __global__ void __launch_bounds__(THREADS, 9)
+static __device__ __forceinline__ DoubletEnd end_at(const Ntuplets *self, Connecting scratch,
+                                                    uint32_t hit)
+{
+    return doublet_end(self, scratch.points[hit], scratch.layers[hit]);
+}
+
+static __global__ void __launch_bounds__(THREADS, 12)
     describe_doublets(SgGpuBatch batch, const __grid_constant__ Ntuplets self, Connecting scratch,
                       uint32_t scattered)
 {
@@ -123,36 +121,36 @@ static __global__ void __launch_bounds__(THREADS, 9)
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    /* A run's end replaces 0, unless its hit has another run. What it replaced is looked at a round
-     * later, which spares the wait. */
-    uint32_t replaced[4] = {0}, any_replaced = 0;
     const BlockFours fours = block_fours(first, count);
     for (uint32_t index = fours.first + threadIdx.x; index < fours.end; index += THREADS) {
         const Four four = four_at(index, first, count);
         uint32_t around[6], *inner = around + 1, outer[4]; /* with the hits before and after */
-        load_four(self.doublets.inner, four, index + THREADS < fours.end, SG_NONE, inner);
-        load_four(self.doublets.outer, four, index + THREADS < fours.end, 0, outer);
+        load_four(self.doublets.inner, four, SG_NONE, inner);
+        load_four(self.doublets.outer, four, 0, outer);
         inner[-1] = four.first > first ? self.doublets.inner[four.first - 1] : SG_NONE;
         inner[4] = four.first + 4 < first + count ? self.doublets.inner[four.first + 4] : SG_NONE;
         SlopeRange ranges[4];
         for (int k = 0; k < 4; k++) {
-            ranges[k] = doublet_range(scratch.ends[first_hit + (four.is_own[k] ? inner[k] : 0)],
-                                      scratch.ends[first_hit + outer[k]], self.usual_dr);
+            ranges[k] =
+                doublet_range(end_at(&self, scratch, first_hit + (four.is_own[k] ? inner[k] : 0)),
+                              end_at(&self, scratch, first_hit + outer[k]), self.usual_dr);
         }
-        any_replaced |= replaced[0] | replaced[1] | replaced[2] | replaced[3];
+        uint32_t repeated = 0; /* not 0 if a hit begins a second run of doublets */
         uint32_t bins = 0;
         for (int k = 0; k < 4; k++) {
             const uint32_t hit = first_hit + inner[k];
             const bool begins_run = inner[k] != inner[k - 1], ends_run = inner[k] != inner[k + 1];
             bins = (begins_run ? 0 : bins) | slope_bins(ranges[k]);
             if (four.is_own[k] & begins_run) {
-                scratch.partners[hit].rows.first = four.first + k;
+                scratch.partners[hit].first = four.first + k;
+                repeated |=
+                    atomicOr(&scratch.has_partners[hit / 32], 1u << hit % 32) & 1u << hit % 32;
             }
             if (four.is_own[k] & ends_run) {
-                replaced[k] = atomicExch(&scratch.partners[hit].rows.end, four.first + k + 1);
+                scratch.partners[hit].end = four.first + k + 1;
             }
             if (four.is_own[k] & (ends_run | (k == 3))) {
-                atomicOr(&scratch.partners[hit].bins, bins);
+                atomicOr(&scratch.partner_bins[hit], bins);
             }
         }
         if (four.is_own[0] & four.is_own[3]) {
@@ -165,9 +163,9 @@ static __global__ void __launch_bounds__(THREADS, 9)
                 }
             }
         }
-    }
-    if (any_replaced | replaced[0] | replaced[1] | replaced[2] | replaced[3]) {
-        sg_gpu_fail(batch, scattered);
+        if (repeated) {
+            sg_gpu_fail(batch, scattered);
+        }
     }
 }
 
