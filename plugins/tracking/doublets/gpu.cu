@@ -170,6 +170,18 @@ static __global__ void __launch_bounds__(THREADS)
     }
 }
 
+/* The search needs little bandwidth. In a long batch it takes only about half of a large GPU, so
+ * that the kernels of other streams, which mostly wait for memory, can run beside it. */
+static dim3 search_grid(const SgCall *call, SgRows hits, uint32_t block_hits)
+{
+    enum { LONG_BATCH = 32, MOST_BLOCKS = 640 };
+    dim3 grid = sg_gpu_row_grid(call, hits, block_hits);
+    if (grid.y >= LONG_BATCH) {
+        grid.x = sg_minu(grid.x, (MOST_BLOCKS + grid.y - 1) / grid.y);
+    }
+    return grid;
+}
+
 SG_METHOD(doublets_gpu)
 {
     const Doublets *self = (const Doublets *)module;
@@ -186,8 +198,8 @@ SG_METHOD(doublets_gpu)
         return call->status;
     }
     const uint32_t block_hits = WARPS * search.share_hits;
-    SG_LAUNCH(find_doublets, sg_gpu_row_grid(call, self->hits.rows, block_hits), THREADS, call,
-              *self, search);
+    SG_LAUNCH(find_doublets, search_grid(call, self->hits.rows, block_hits), THREADS, call, *self,
+              search);
     SG_LAUNCH(place_shares, sg_gpu_event_grid(call), 512, call, *self, search);
     SG_LAUNCH(store_doublets, looping_grid(call, self->hits.rows, block_hits, 2), THREADS, call,
               *self, search);
