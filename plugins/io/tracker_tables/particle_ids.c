@@ -12,8 +12,9 @@ static const struct {
                     {"particle_id_gen", 8},
                     {"particle_id_subpart", 16}};
 
-/* Ids that do not fit are numbered from here, as if they came from the last possible vertex. */
-#define FIRST_WIDE_ID (UINT64_C(4095) << 52)
+/* An id that does not fit keeps its collision, and is numbered within this last secondary vertex.
+ */
+#define LAST_VERTEX UINT64_C(4095)
 
 bool has_particle_ids(const char *path)
 {
@@ -57,7 +58,7 @@ static uint64_t number_wide_id(TrackerTables *self, const uint64_t values[N_PART
         number = g_hash_table_size(self->wide_ids) + 1;
         g_hash_table_insert(self->wide_ids, g_steal_pointer(&key), GUINT_TO_POINTER(number));
     }
-    return FIRST_WIDE_ID + number;
+    return MIN(values[0], LAST_VERTEX) << 52 | LAST_VERTEX << 40 | number;
 }
 
 uint64_t read_particle_id(TrackerTables *self, Csv *csv, const IdColumns *columns)
@@ -72,5 +73,5 @@ uint64_t read_particle_id(TrackerTables *self, Csv *csv, const IdColumns *column
         fits &= values[k] >> parts[k].bits == 0;
         packed = packed << parts[k].bits | values[k];
     }
-    return fits && packed < FIRST_WIDE_ID ? packed : number_wide_id(self, values);
+    return fits && values[1] != LAST_VERTEX ? packed : number_wide_id(self, values);
 }

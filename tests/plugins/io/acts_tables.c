@@ -243,6 +243,7 @@ static void test_truth(void)
     test_events_view(events, "hits.truth", 0, &SgTruthLinks_schema, &truth);
     test_events_view(events, "hits.seen", 0, &SgParticleHits_schema, &seen);
     g_assert_cmpuint(particles.id[0], ==, 0x0010020003040005);
+    g_assert_cmpuint(particles.id[1] >> 52, ==, 1);
     g_assert_cmpmem(truth.n_particles, 4UL * truth.rows.count, ((uint32_t[]){2, 1, 0, 0, 0}), 20);
     g_assert_cmpmem(truth.particles, 4UL * truth.items.count, ((uint32_t[]){0, 2, 1}), 12);
     g_assert_cmpmem(truth.is_unknown, 5, ((uint8_t[]){0, 0, 0, 1, 1}), 5);

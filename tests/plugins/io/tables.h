@@ -87,6 +87,18 @@ __attribute__((unused)) static const TableSample table_samples[] = {
                     "-150,150,-700,-0.5,0,2\n150,150,-700,-0.5,0,1.5\n-150,-150,700,0.125,0.25,2\n"
                     "150,-150,700,0.125,0.25,1.5\n-150,150,700,-0.5,0.25,2\n"
                     "150,150,700,-0.5,0.25,1.5\n"}}},
+    {"measurements",
+     SAMPLE_TRACKER("\"hits\", \"hits.errors\""),
+     "event1-measurements.csv",
+     {{"detectors.csv",
+       "geometry_id,volume_id,layer_id,module_id,cx,cy,cz,rot_xu,rot_xv,rot_yu,rot_yv,rot_zu,"
+       "rot_zv,bounds_type,bound_param0,bound_param1,bound_param2,bound_param3,bound_param4,"
+       "bound_param5,bound_param6\n"
+       "101,8,2,1,30,0,36,0,0,1,0,0,1,2,4,8.5,6,36,30,-1,-1\n"
+       "102,9,2,1,0,0,600,1,0,0,1,0,0,11,60,300,-0.25,0.25,1,2.5,-4\n"},
+      {"event1-measurements.csv",
+       "measurement_id,geometry_id,local_key,local0,local1,var_local0,var_local1\n"
+       "0,101,6,2.5,4,0.0025,0.04\n1,101,2,-7,0,0.0025,0\n2,102,4,0,1.125,0,0.0001\n"}}},
 };
 
 #endif
