@@ -1,3 +1,4 @@
+#include "plugins/lib/lanes.h"
 #include "plugins/tracking/fit/lanes.h"
 #include "plugins/tracking/lib/track_subset.h"
 
@@ -70,16 +71,39 @@ static bool sort_by_length(const Fit *self, SgCall *call, Candidates *candidates
     return true;
 }
 
+/* fit_read_hit() for every lane. Each short loop has many loads under way at once. */
+static void read_hits(const Fit *self, const uint32_t *items, uint32_t k, HitLanes *lanes)
+{
+#define LANES_OF(member) lanes->members[offsetof(SgFitHit, member) / sizeof(float)]
+    const SgHitsIn hits = self->hits;
+    const uint32_t *rows = self->ntuplets.hits + k;
+    uint32_t records[SG_LANES]; /* of four floats; a module's axes take two */
+    for (size_t lane = 0; lane < SG_LANES; lane++) {
+        const size_t row = SG_OPAQUE(rows[items[lane]]);
+        records[lane] = 2 * hits.module[row];
+        LANES_OF(x)[lane] = hits.x[row];
+        LANES_OF(y)[lane] = hits.y[row];
+        LANES_OF(z)[lane] = hits.z[row];
+        LANES_OF(var_u)[lane] = hits.var_x[row];
+        LANES_OF(var_v)[lane] = hits.var_y[row];
+    }
+    sg_lanes_records(&self->axes->u_x, records, LANES_OF(u_x), LANES_OF(u_y), LANES_OF(u_z),
+                     LANES_OF(v_x));
+    sg_lanes_records(&self->axes->v_y, records, LANES_OF(v_y), LANES_OF(v_z), NULL, NULL);
+#undef LANES_OF
+}
+
 /* Fits `count` candidates of `group`, at most SG_LANES, and returns how many failed. */
 static uint32_t fit_group(const Fit *self, const Candidates *candidates, const uint32_t *group,
                           uint32_t count, FitLanes *fits)
 {
+    uint32_t items[SG_LANES];
     for (uint32_t lane = 0; lane < SG_LANES; lane++) {
-        const uint32_t ntuplet = candidates->ntuplets[group[sg_minu(lane, count - 1)]];
-        const uint32_t *hits = self->ntuplets.hits + self->ntuplets.first_item[ntuplet];
-        for (uint32_t k = 0; k < fits->n_hits; k++) {
-            set_hit(&fits->hits[k], lane, fit_read_hit(self, hits[k]));
-        }
+        items[lane] =
+            self->ntuplets.first_item[candidates->ntuplets[group[sg_minu(lane, count - 1)]]];
+    }
+    for (uint32_t k = 0; k < fits->n_hits; k++) {
+        read_hits(self, items, k, &fits->hits[k]);
     }
     fit_lanes(self, fits);
     const SgTracks tracks = self->tracks;

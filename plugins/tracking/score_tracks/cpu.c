@@ -1,4 +1,4 @@
-#include "plugins/lib/vector.h"
+#include "plugins/lib/lanes.h"
 #include "plugins/tracking/score_tracks/terms.h"
 
 static void count_anchors(const ScoreTracks *self, uint32_t anchors_below[N_BINS + 1])
@@ -21,6 +21,7 @@ typedef struct {
     float lengths[SG_LANES], long_clusters[SG_LANES], wide_clusters[SG_LANES];
     float layer_weight[SG_LANES];
     int32_t anchors[SG_LANES], layers_crossed[SG_LANES];
+    uint32_t n_hits[SG_LANES];
 } Lanes;
 
 SG_INLINE void set_course(const ScoreTracks *self, size_t row, Lanes *lanes, size_t lane)
@@ -34,11 +35,14 @@ SG_INLINE void set_course(const ScoreTracks *self, size_t row, Lanes *lanes, siz
     lanes->layers_crossed[lane] = 0;
 }
 
-SG_INLINE void gather(const ScoreTracks *self, Event event, size_t row, Lanes *lanes, size_t lane)
+SG_INLINE Evidence evidence_in(const Lanes *lanes, size_t lane)
 {
-    const Course course = {lanes->x[lane], lanes->y[lane], lanes->z[lane], lanes->first_bin[lane],
-                           lanes->last_bin[lane]};
-    const Evidence evidence = evidence_of(self, event, row, course);
+    return (Evidence){lanes->lengths[lane], lanes->long_clusters[lane], lanes->wide_clusters[lane],
+                      lanes->layer_weight[lane], lanes->anchors[lane]};
+}
+
+SG_INLINE void set_evidence(Lanes *lanes, size_t lane, Evidence evidence)
+{
     lanes->lengths[lane] = evidence.lengths;
     lanes->long_clusters[lane] = evidence.long_clusters;
     lanes->wide_clusters[lane] = evidence.wide_clusters;
@@ -46,13 +50,69 @@ SG_INLINE void gather(const ScoreTracks *self, Event event, size_t row, Lanes *l
     lanes->anchors[lane] = evidence.anchors;
 }
 
+/* One hit for each lane. A sensor is two records of four floats. */
+typedef struct {
+    int32_t length[SG_LANES], width[SG_LANES];
+    uint32_t record[SG_LANES];
+    float sensor[sizeof(Sensor) / sizeof(float)][SG_LANES];
+} Hits;
+
+/* Lanes without a hit number `k` keep their evidence. */
+SG_INLINE void add_hit(const ScoreTracks *self, const Hits *hits, uint32_t k, Lanes *lanes,
+                       size_t lane)
+{
+    const float(*s)[SG_LANES] = hits->sensor;
+    const Sensor sensor = {
+        {{s[0][lane], s[1][lane], s[2][lane]}, {s[3][lane], s[4][lane], s[5][lane]}},
+        {s[6][lane], s[7][lane]}};
+    const Course course = {lanes->x[lane], lanes->y[lane], lanes->z[lane], 0, 0};
+    const Evidence before = evidence_in(lanes, lane);
+    const Evidence after = with_hit(self, before, course, lanes->n_hits[lane], sensor,
+                                    hits->length[lane], hits->width[lane]);
+    const bool has_hit = k < lanes->n_hits[lane];
+    lanes->lengths[lane] = has_hit ? after.lengths : before.lengths;
+    lanes->long_clusters[lane] = has_hit ? after.long_clusters : before.long_clusters;
+    lanes->wide_clusters[lane] = has_hit ? after.wide_clusters : before.wide_clusters;
+    lanes->layer_weight[lane] = has_hit ? after.layer_weight : before.layer_weight;
+}
+
+/* For the `used` rows from `first` on. */
+SG_INLINE void gather_evidence(const ScoreTracks *restrict self, Event event, size_t first,
+                               size_t used, Lanes *restrict lanes)
+{
+    uint32_t longest = 0;
+    for (size_t lane = 0; lane < SG_LANES; lane++) {
+        set_evidence(lanes, lane,
+                     first_evidence(event, lanes->first_bin[lane], lanes->last_bin[lane]));
+        lanes->n_hits[lane] = lane < used ? self->candidates.n_hits[first + lane] : 0;
+        longest = sg_maxu(longest, lanes->n_hits[lane]);
+    }
+    for (uint32_t k = 0; k < longest; k++) {
+        uint32_t items[SG_LANES];
+        SG_FOR_LANES (lane) {
+            const uint32_t item = self->candidates.first_item[first + lane] + k;
+            items[lane] = k < lanes->n_hits[lane] ? item : 0;
+        }
+        Hits hits;
+        for (size_t lane = 0; lane < SG_LANES; lane++) {
+            const uint32_t hit = SG_OPAQUE(event.track_hits[items[lane]]);
+            hits.length[lane] = event.lengths[hit];
+            hits.width[lane] = event.widths[hit];
+            hits.record[lane] = 2 * event.modules[hit];
+        }
+        float(*s)[SG_LANES] = hits.sensor;
+        sg_lanes_records(self->sensors, hits.record, s[0], s[1], s[2], s[3]);
+        sg_lanes_records((const float *)self->sensors + 4, hits.record, s[4], s[5], s[6], s[7]);
+        SG_FOR_LANES (lane) {
+            add_hit(self, &hits, k, lanes, lane);
+        }
+    }
+}
+
 SG_INLINE Terms terms_in(const ScoreTracks *self, size_t row, const Lanes *lanes, size_t lane,
                          float occupancy)
 {
-    const Evidence evidence = {lanes->lengths[lane], lanes->long_clusters[lane],
-                               lanes->wide_clusters[lane], lanes->layer_weight[lane],
-                               lanes->anchors[lane]};
-    return terms_of(self, row, evidence, lanes->layers_crossed[lane], occupancy);
+    return terms_of(self, row, evidence_in(lanes, lane), lanes->layers_crossed[lane], occupancy);
 }
 
 SG_INLINE float weigh(const ScoreTracks *self, size_t row, const Lanes *lanes, size_t lane,
@@ -77,9 +137,7 @@ static void score_rows(const ScoreTracks *restrict self, Event event, float occu
                     sg_crosses_layer(&outline, self->candidates.zip[first + lane], lanes.z[lane]);
             }
         }
-        for (size_t lane = 0; lane < used; lane++) {
-            gather(self, event, first + lane, &lanes, lane);
-        }
+        gather_evidence(self, event, first, used, &lanes);
         SG_FOR_LANES (lane) {
             self->scores.score[first + lane] = weigh(self, first + lane, &lanes, lane, occupancy);
         }

@@ -59,7 +59,13 @@ static __global__ void __launch_bounds__(SCORING_THREADS)
             const SgLayerOutline outline = self.layers[layer];
             layers_crossed += sg_crosses_layer(&outline, self.candidates.zip[row], course.z);
         }
-        const Evidence evidence = evidence_of(&self, event, row, course);
+        Evidence evidence = first_evidence(event, course.first_bin, course.last_bin);
+        const uint32_t n_hits = self.candidates.n_hits[row];
+        const uint32_t *hits = event.track_hits + self.candidates.first_item[row];
+        for (const uint32_t *hit = hits; hit < hits + n_hits; hit++) {
+            evidence = with_hit(&self, evidence, course, n_hits, self.sensors[event.modules[*hit]],
+                                event.lengths[*hit], event.widths[*hit]);
+        }
         const Terms terms = terms_of(&self, row, evidence, layers_crossed,
                                      occupancy_term(sg_gpu_count(self.hits.rows)));
         self.scores.score[row] = score_of(&self, terms, evidence.layer_weight);

@@ -52,26 +52,26 @@ typedef struct {
     const uint32_t *anchors_below;
 } Event;
 
-SG_INLINE Evidence evidence_of(const ScoreTracks *self, Event event, size_t row, Course course)
+/* Before any hit. */
+SG_INLINE Evidence first_evidence(Event event, int32_t first_bin, int32_t last_bin)
 {
-    Evidence evidence = {0.0f, 0.0f, 0.0f, 0.0f,
-                         (int32_t)(event.anchors_below[course.last_bin + 1] -
-                                   event.anchors_below[course.first_bin])};
-    const uint32_t n_hits = self->candidates.n_hits[row];
-    const uint32_t *hits = event.track_hits + self->candidates.first_item[row];
-    for (uint32_t k = 0; k < n_hits; k++) {
-        const Sensor sensor = self->sensors[event.modules[hits[k]]];
-        const float expected =
-            sg_pixels_crossed(&sensor.axes, course.x, course.y, course.z) + self->length_offset;
-        const float excess =
-            sg_excess_length(event.lengths[hits[k]], expected, self->mismatch_limit);
-        evidence.lengths += excess * excess;
-        /* Not max(excess, 0), which would become a branch that cannot be predicted. */
-        evidence.long_clusters += 0.5f * (excess + fabsf(excess)) * excess;
-        evidence.wide_clusters += sg_excess_width(event.widths[hits[k]], self->length_limit);
-        evidence.layer_weight +=
-            n_hits > 3 ? sensor.layer_weights[LONGER] : sensor.layer_weights[TRIPLET];
-    }
+    const Evidence evidence = {
+        0.0f, 0.0f, 0.0f, 0.0f,
+        (int32_t)(event.anchors_below[last_bin + 1] - event.anchors_below[first_bin])};
+    return evidence;
+}
+
+SG_INLINE Evidence with_hit(const ScoreTracks *self, Evidence evidence, Course course,
+                            uint32_t n_hits, Sensor sensor, int32_t length, int32_t width)
+{
+    const float expected =
+        sg_pixels_crossed(&sensor.axes, course.x, course.y, course.z) + self->length_offset;
+    const float excess = sg_excess_length(length, expected, self->mismatch_limit);
+    evidence.lengths += excess * excess;
+    evidence.long_clusters += 0.5f * (excess + fabsf(excess)) * excess;
+    evidence.wide_clusters += sg_excess_width(width, self->length_limit);
+    evidence.layer_weight +=
+        n_hits > 3 ? sensor.layer_weights[LONGER] : sensor.layer_weights[TRIPLET];
     return evidence;
 }
 
