@@ -46,11 +46,25 @@ static inline bool sg_copy_tracks(SgCall *call, SgTracks *to, const SgTracksIn *
     if (!sg_resize(call, &to->rows, count) || !sg_resize(call, &to->items, n_items)) {
         return false;
     }
-    /* With local copies, the compiler need not reload the pointers after each byte stored. */
-    const SgTracks target = *to;
-    const SgTracksIn source = *from;
-    for (uint32_t k = 0, item = 0; k < count; item += source.n_hits[rows[k]], k++) {
-        sg_copy_track(&target, k, item, &source, rows[k]);
+    /* Column by column, so that memory is read and written in order. */
+#define SG_COPY_(View, Type, column, ...)                                                          \
+    if (SG_IS_PER_TRACK(column)) {                                                                 \
+        Type *target = to->column;                                                                 \
+        const Type *source = from->column;                                                         \
+        for (size_t k = 0; k < count; k++) {                                                       \
+            target[k] = source[rows[k]];                                                           \
+        }                                                                                          \
+    }
+    SG_TRACKS_COLUMNS(SG_COPY_, )
+#undef SG_COPY_
+    /* Columns are padded, so a short list can be copied without a branch on its length. */
+    enum { SHORT_LIST = 8 };
+    uint32_t *hits = to->hits;
+    for (uint32_t k = 0; n_items > 0 && k < count; hits += to->n_hits[k++]) {
+        memcpy(hits, sg_track_hits(from, rows[k]), SHORT_LIST * sizeof *hits);
+        if (to->n_hits[k] > SHORT_LIST) {
+            memcpy(hits, sg_track_hits(from, rows[k]), to->n_hits[k] * sizeof *hits);
+        }
     }
     return true;
 }

@@ -31,15 +31,12 @@ static uint32_t select_basic(SgCall *call, const Event *event, uint32_t *rows, u
 {
     const SgTracksIn *all = &event->candidates;
     const uint32_t n_passed = list_passing(*event, rows);
-    uint32_t n_doublets = 0;
-    for (uint32_t k = 0; k < n_passed; k++) {
-        n_doublets += all->n_hits[rows[k]] - 1;
-    }
-    const BestRanks best = {.slots = scratch_of_ones(call, slots_for(n_doublets), sizeof(uint32_t)),
+    const uint32_t n_slots = slots_for(all->items.count);
+    const BestRanks best = {.slots = scratch_of_ones(call, n_slots, sizeof(uint32_t)),
                             .doublet = SG_SCRATCH(call, uint32_t, all->items.count),
                             .on_doublet = scratch_of_ones(call, all->items.count, sizeof(uint64_t)),
                             .on_hit = scratch_of_ones(call, event->n_hits, sizeof(uint64_t)),
-                            .n_slots = slots_for(n_doublets)};
+                            .n_slots = n_slots};
     if (!best.slots || !best.doublet || !best.on_doublet || !best.on_hit) {
         return 0;
     }
