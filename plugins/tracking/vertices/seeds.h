@@ -62,8 +62,8 @@ SG_METHOD_INLINE void describe_tracks(const Vertices *self, EventTracks tracks, 
     const float variance_floor = self->error_floor * self->error_floor;
     const float long_background = self->background;
     const float triplet_background = self->triplet_background;
-    FOR_EACH (k, mixture->n_tracks) {
-        const uint32_t at = tracks.first + work->row[k];
+    FOR_EACH_IN_LANES (k, mixture->n_tracks) {
+        const size_t at = tracks.first + work->row[k];
         const float var_tip = sg_maxf(in->var_tip[at], least_variance) + variance_floor;
         const float tip_chi2 = sg_minf(vertexing_chi2(in->tip[at], var_tip, 0.0f), 1e4f);
         const float inflation = sg_maxf(tip_chi2 / self->tip_chi2_inflation, 1.0f);
@@ -99,7 +99,7 @@ SG_METHOD_INLINE void choose_seeds(const Vertices *self, Mixture *mixture)
     float *cell = mixture->inverse_density;
     const float least_sharpness =
         mixture_sharpness(self->seed_z_error_max * self->seed_z_error_max);
-    FOR_EACH (k, mixture->n_tracks) {
+    FOR_EACH_IN_LANES (k, mixture->n_tracks) {
         cell[k] = floorf(mixture->z[k] / self->seed_cell);
     }
     team_wait();

@@ -34,7 +34,7 @@ SG_METHOD_INLINE uint32_t sorting_bin(float z, uint32_t n_bins)
 {
     const float half_share = 0.5f - 2.5f / (fabsf(z) + 5.0f);
     const float share = 0.5f + copysignf(half_share, z);
-    return sg_minu((uint32_t)sg_clampf(share * (float)n_bins, 0.0f, 1e9f), n_bins - 1);
+    return sg_minu((uint32_t)(int32_t)sg_clampf(share * (float)n_bins, 0.0f, 1e9f), n_bins - 1);
 }
 
 /* For two tracks at the same z. */
@@ -50,16 +50,25 @@ SG_METHOD_INLINE bool wins_tie(const Vertices *self, EventTracks tracks, uint32_
     return pt[row] != pt[other] ? pt[row] < pt[other] : row < other;
 }
 
-SG_METHOD_INLINE void store_track(const Vertices *self, EventTracks tracks, uint32_t row,
-                                  const Work *work, uint32_t place)
+/* Fills in the selected tracks, whose rows are in order. */
+SG_METHOD_INLINE void read_tracks(const Vertices *self, EventTracks tracks, const Work *work)
 {
-    const float pt = vertexing_counted_pt(tracks.columns->pt[tracks.first + row],
-                                          tracks.columns->var_qpt[tracks.first + row],
-                                          self->counted_pt_max, self->unmeasured_pt);
-    work->z[place] = tracks.columns->zip[tracks.first + row];
-    work->variance[place] = variance_of(self, tracks, row);
-    work->pt2[place] = pt * pt;
-    work->row[place] = row;
+    const float *pts = tracks.columns->pt + tracks.first;
+    const float *var_qpt = tracks.columns->var_qpt + tracks.first;
+    const float *zip = tracks.columns->zip + tracks.first;
+    FOR_EACH (k, work->n.tracks) {
+        const uint32_t row = work->row[k];
+        work->z[k] = zip[row];
+        work->variance[k] = variance_of(self, tracks, row);
+        work->pt2[k] = pts[row];
+        work->values[1][k] = var_qpt[row];
+    }
+    const float pt_max = self->counted_pt_max, unmeasured_pt = self->unmeasured_pt;
+    FOR_EACH_IN_LANES (k, work->n.tracks) {
+        const float pt =
+            vertexing_counted_pt(work->pt2[k], work->values[1][k], pt_max, unmeasured_pt);
+        work->pt2[k] = pt * pt;
+    }
 }
 
 /* A counting sort into as many bins as tracks; then each track finds its place within its bin. */
@@ -70,10 +79,12 @@ SG_METHOD_INLINE void select_tracks(const Vertices *self, EventTracks tracks, Wo
     uint32_t *bin_cursor = work->indices[1];
     uint32_t *binned_rows = work->indices[2];
     float *binned_z = work->values[0];
-    FOR_EACH (row, tracks.count) {
+    FOR_EACH_IN_LANES (row, tracks.count) {
         bin_cursor[row] = 0;
-        const uint32_t bin = sorting_bin(zip[row], tracks.count);
-        bin_of[row] = is_selected(self, tracks, row) ? bin : SG_NONE;
+        bin_of[row] = sorting_bin(zip[row], tracks.count);
+    }
+    FOR_EACH (row, tracks.count) {
+        bin_of[row] |= 0u - !is_selected(self, tracks, row); /* SG_NONE */
     }
     team_wait();
     FOR_EACH (row, tracks.count) {
@@ -105,8 +116,10 @@ SG_METHOD_INLINE void select_tracks(const Vertices *self, EventTracks tracks, Wo
             place += binned_z[other] == binned_z[slot] &&
                      wins_tie(self, tracks, binned_rows[other], row);
         }
-        store_track(self, tracks, row, work, place);
+        work->row[place] = row;
     }
+    team_wait();
+    read_tracks(self, tracks, work);
     team_wait();
 }
 

@@ -17,6 +17,8 @@
 
 #define ADD_TERM(sum, index, term) ((sum).part += (term))
 
+#define FOR_EACH_IN_LANES FOR_EACH
+
 /* Every lane takes equally many rounds, so the index may pass the count. */
 #define FOR_EACH_IN_WARP(index, count)                                                             \
     for (uint32_t index = threadIdx.x % SG_WARP_SIZE;                                              \
@@ -83,6 +85,10 @@ SG_METHOD_INLINE uint32_t count_total(const Sum *sum)
 
 #define ADD_TERM(sum, index, term)                                                                 \
     ((sum).parts[(index##_base & 31) + ((index) - index##_base)] += only_if(IS_TERM(index), term))
+
+/* A FOR_EACH without branches, which becomes vector code. */
+#define FOR_EACH_IN_LANES(index, count)                                                            \
+    _Pragma("omp simd") for (size_t index = 0; index < (count); index++)
 /* clang-format on */
 
 #define FOR_EACH_IN_WARP(index, count) FOR_EACH (index, count)
