@@ -20,12 +20,12 @@ static const Pass passes[] = {
      "pt_min = 0.12; z_sigmas = 4.5; max_depth = 5; quadruplets = false;",
      "hits_min = 3; score_min = 6; score_slack = 6;"},
     {"4", "stiff tracks that skip a layer, have three hits, or begin far along the beam",
-     "pt_min = 0.5; z_sigmas = 12; max_depth = 5; quadruplets = false; max_holes = 1; tip_sigma = "
-     "0.02;",
+     "pt_min = 0.5; z_sigmas = 12; max_depth = 5; quadruplets = false; max_partners = 64;\n"
+     "    max_holes = 1; tip_sigma = 0.02;",
      "hits_min = 3; score_min = 4; score_slack = 1; tip_sigma = 0.02;"},
     {"5", "tracks from beside the beam, seeded in any layers",
-     "pt_min = 0.4; z_sigmas = 4.5; max_depth = 7; quadruplets = false; tip_sigma = 0.5; layers = "
-     "[ ];",
+     "pt_min = 0.4; z_sigmas = 4.5; max_depth = 7; quadruplets = false; max_partners = 64;\n"
+     "    layers = [ ]; tip_sigma = 0.5;",
      "hits_min = 5; score_min = 5; beam_constraint = false; seed_score_min = -4;"},
 };
 static const Pass *const passes_end = passes + G_N_ELEMENTS(passes);

@@ -46,6 +46,16 @@ static inline SearchMemory search_memory_new(const Building *self, SgCall *call,
     return memory;
 }
 
+/* The memory of the lanes from `first` on. */
+SG_METHOD_INLINE SearchMemory search_memory_from(const Building *self, SearchMemory all,
+                                                 size_t first)
+{
+    const size_t k = (size_t)self->candidates;
+    const SearchMemory memory = {all.parents + first * 2 * k, all.children + first * 2 * k,
+                                 all.nodes + first * k * self->tracker.n_layers};
+    return memory;
+}
+
 /* A lane's seed. */
 typedef struct {
     uint32_t track;

@@ -6,15 +6,16 @@
 #include "plugins/tracking/lib/hit_cells.cuh"
 
 enum {
-    THREADS = SEARCH_THREADS,
+    THREADS = 128,
     EVENT_THREADS = 1024,
-    BLOCKS_PER_SM = 3,
-    MAX_BLOCKS = 132 * BLOCKS_PER_SM, /* about as many as the largest devices run at once */
+    BLOCKS_PER_SM = 384 / SEARCH_THREADS, /* so that a lane fits in registers */
+    MAX_BLOCKS = 132 * BLOCKS_PER_SM,     /* about as many as the largest devices run at once */
     /* A round lasts as long as its slowest lane, so few tracks are spread over more warps. */
     MIN_LANES = 8,
     /* In a batch of several events, speed counts for more than delay. Lanes then get this many
      * tracks, so that few idle at the end, and other streams have room on the device. */
-    TRACKS_PER_LANE = 4,
+    TRACKS_PER_LANE = 2,
+    FEW_CANDIDATES = 3,
 };
 
 typedef struct {
@@ -136,7 +137,7 @@ typedef struct {
 SG_METHOD_INLINE Feeder feeder_new(SgGpuBatch batch, const Work *work)
 {
     const uint32_t count = work->followed.offsets[batch.n_events];
-    const uint32_t n_warps = gridDim.x * (THREADS / SG_WARP_SIZE);
+    const uint32_t n_warps = gridDim.x * (SEARCH_THREADS / SG_WARP_SIZE);
     const Feeder feeder = {count, min(max(count / n_warps + 1, MIN_LANES), SG_WARP_SIZE), 0, false,
                            true};
     return feeder;
@@ -163,39 +164,43 @@ SG_METHOD_INLINE uint32_t take_track(Feeder *feeder, uint32_t *n_taken, LaneSet 
     return wants && track < feeder->count ? track : SG_NONE;
 }
 
-BUILDING_KERNEL(search_all, THREADS, BLOCKS_PER_SM)
+BUILDING_KERNEL(search_all, SEARCH_THREADS, BLOCKS_PER_SM)
 {
     if (sg_gpu_stopped(batch)) {
         return;
     }
     Feeder feeder = feeder_new(batch, &work);
     Forward forward = {};
+    /* Each round reads the children several times, so with few candidates they are kept nearby. */
+    __shared__ SgChild near_children[SEARCH_THREADS * 2 * FEW_CANDIDATES];
+    SearchMemory memory =
+        search_memory_from(&self, work.search_memory, blockIdx.x * SEARCH_THREADS);
+    memory.children = self.candidates <= FEW_CANDIDATES ? near_children : memory.children;
     while (feeder.has_more || any_lane(feeder.has_track)) {
         if (is_time_to_feed(&feeder, forward.busy)) {
             if (feeder.has_track && !forward.busy) {
                 const Event event = event_of(&self, &work.cells, feeder.event);
-                finish_search(&event, &work.tracks, work.search_memory, &forward.searches[0]);
+                finish_search(&event, &work.tracks, memory, &forward.searches[0]);
             }
             const uint32_t track = take_track(&feeder, &work.n_taken[0], forward.busy);
             if (track != SG_NONE) {
                 feeder.event = work.tracks.rows[track].event;
-                start_search(&self, &work.tracks, &forward, 0, blockIdx.x * THREADS + threadIdx.x,
-                             track);
+                start_search(&self, &work.tracks, &forward, 0, threadIdx.x, track);
             }
             feeder.has_track = forward.busy;
         }
         const Event event = event_of(&self, &work.cells, feeder.event);
-        search_outwards(&event, &work.tracks, work.search_memory, &forward);
+        search_outwards(&event, &work.tracks, memory, &forward);
     }
 }
 
-BUILDING_KERNEL(refit_all, THREADS, BLOCKS_PER_SM)
+BUILDING_KERNEL(refit_all, SEARCH_THREADS, BLOCKS_PER_SM)
 {
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    uint32_t *lane_hits =
-        work.lane_hits + (size_t)(blockIdx.x * THREADS + threadIdx.x) * max_track_hits(&self);
+    uint32_t *lane_hits = work.lane_hits + (size_t)(blockIdx.x * SEARCH_THREADS + threadIdx.x) *
+                                               max_track_hits(&self);
     Feeder feeder = feeder_new(batch, &work);
     Backward backward = {};
     while (feeder.has_more || any_lane(feeder.has_track)) {
@@ -339,13 +344,14 @@ BUILDING_KERNEL(write_outputs, THREADS)
     }
 }
 
-/* For the two long steps. Lanes index their nodes with 32 bits. */
+/* For the two long steps. Many candidates or layers make do with fewer lanes, to bound their
+ * memory. */
 static uint32_t count_lane_blocks(const Building *self, SgRows followed, size_t n_events)
 {
     const uint32_t lane_nodes = (uint32_t)self->candidates * (self->tracker.n_layers + 2);
-    const uint32_t most = sg_minu(MAX_BLOCKS, (1u << 24) / THREADS / lane_nodes + 1);
+    const uint32_t most = sg_minu(MAX_BLOCKS, (1u << 24) / SEARCH_THREADS / lane_nodes + 1);
     const uint32_t per_block =
-        n_events < 4 ? THREADS / SG_WARP_SIZE * MIN_LANES : THREADS * TRACKS_PER_LANE;
+        n_events < 4 ? SEARCH_THREADS / SG_WARP_SIZE * MIN_LANES : SEARCH_THREADS * TRACKS_PER_LANE;
     return sg_minu(followed.capacity / per_block + 1, most);
 }
 
@@ -356,7 +362,7 @@ static Work work_for(const Building *self, SgCall *call)
     const size_t n_hits = self->hits.rows.capacity, n_seeds = self->seeds.rows.capacity;
     const SgRows followed = sg_gpu_scratch_rows(call);
     const SgRows track_hits = sg_gpu_scratch_rows(call);
-    const size_t n_lanes = (size_t)count_lane_blocks(self, followed, n_events) * THREADS;
+    const size_t n_lanes = (size_t)count_lane_blocks(self, followed, n_events) * SEARCH_THREADS;
     const HitCells cells =
         sort_batch_into_cells(call, &self->tracker, &self->hits, &self->mask, true);
     uint32_t *owners = SG_SCRATCH(call, uint32_t, 3 * n_hits);
@@ -402,8 +408,8 @@ SG_METHOD(building_gpu)
     SG_LAUNCH(list_seeds, seeds, THREADS, call, *self, work);
 
     SG_LAUNCH(start_tracks, tracks, THREADS, call, *self, work);
-    SG_LAUNCH(search_all, lanes, THREADS, call, *self, work);
-    SG_LAUNCH(refit_all, lanes, THREADS, call, *self, work);
+    SG_LAUNCH(search_all, lanes, SEARCH_THREADS, call, *self, work);
+    SG_LAUNCH(refit_all, lanes, SEARCH_THREADS, call, *self, work);
 
     SG_LAUNCH(find_perigees, tracks, THREADS, call, *self, work);
     SG_LAUNCH(claim_for_tracks, teams, THREADS, call, *self, work);

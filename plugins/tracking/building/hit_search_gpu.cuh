@@ -6,7 +6,7 @@
 
 #include "plugins/tracking/building/search_window.h"
 
-#define SEARCH_THREADS 128u /* in a block */
+#define SEARCH_THREADS 64u /* in a block, which leaves the device only when all have ended */
 #define POOL_SIZE 256u
 #define WARP_LANE (threadIdx.x % SG_WARP_SIZE)
 
@@ -74,7 +74,9 @@ SG_METHOD_INLINE uint32_t pool_hits(const HitCells *cells, HitSearch *search, Po
 }
 
 #define OF_OWNER(value) __shfl_sync(SG_WHOLE_WARP, value, owner)
-#define POINTER_OF_OWNER(Type, pointer) ((Type *)OF_OWNER((unsigned long long)(pointer)))
+/* The owner may have another event, which lies in the same array. */
+#define POINTER_OF_OWNER(Type, pointer)                                                            \
+    ((Type *)((char *)(pointer) + (OF_OWNER((long long)(pointer)) - (long long)(pointer))))
 
 /* All that sg_helix_approach() reads. */
 SG_METHOD_INLINE SgHelix helix_of_owner(const SgHelix *own, uint32_t owner)

@@ -17,8 +17,8 @@ SG_METHOD_INLINE void find_perigee(const Building *self, const Tracks *tracks, u
 }
 
 /* Chance alignments of hits are as often straight as curved, while particles of high pT are rare.
- * So a stiff track needs a higher score, and its pT must be measured. One above 30 GeV needs no
- * smaller error of q/pT than one at 30 GeV. */
+ * So a stiff track needs a higher score, and its pT must be measured. Above 30 GeV, the limit on
+ * the error of q/pT stays constant. */
 SG_METHOD_INLINE SgQuality quality_of(const Building *self, const SgPerigee *perigee, float chi2,
                                       float score)
 {

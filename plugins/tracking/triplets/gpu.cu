@@ -368,8 +368,8 @@ SG_METHOD_INLINE void list_tiles(const Triplets *self, const Work *work, bool wr
         const uint32_t hit = tile * ROW_TILE + threadIdx.x;
         const uint32_t count =
             hit < sg_gpu_count(self->hits.rows) ? list_seeds(self, found, hit, NULL, 0) : 0;
-        uint32_t total;
-        const uint32_t before = sg_block_scan(count, &total);
+        uint32_t total = 0; /* most tiles have no seeds */
+        const uint32_t before = __syncthreads_or(count > 0) ? sg_block_scan(count, &total) : 0;
         if (!writes && threadIdx.x == 0) {
             tiles_of_event(work)[tile] = total;
         }

@@ -86,7 +86,7 @@ static void mark_layers_of_ring(const Triplets *self, uint32_t ring, Interval *m
     for (uint32_t k = 0; k < N_SIDES * self->tracker.n_layers; k++) {
         marks[k] = empty;
     }
-    for (int end = 0; layer->is_used && end < 2; end++) {
+    for (int end = 0; end < 2; end++) {
         const SgVec3 at = layer->shape.is_barrel
                               ? sg_vec3(layer->shape.position, 0, end ? box.z.high : box.z.low)
                               : sg_vec3(end ? box.r.high : box.r.low, 0, layer->shape.position);
@@ -150,7 +150,7 @@ static int32_t half_width_between(const SgOrigin *origin, float inner, float out
     return half_width_of(turn + 3.0f * origin->tip_sigma * (1.0f / inner - 1.0f / outer));
 }
 
-/* Lists the reaches of a ring on one side, unless `list` is NULL, and returns their number. */
+/* Lists the reaches of a ring on one side, and returns their number: at most that of all rings. */
 static uint32_t list_reaches(const Triplets *self, uint32_t ring, Side side, const Interval *marks,
                              Reach *list)
 {
@@ -167,10 +167,7 @@ static uint32_t list_reaches(const Triplets *self, uint32_t ring, Side side, con
              other <= ring_at(layer, shape, span.high); other++, count++) {
             const Interval inner = side == INNER ? box_of(self, other).r : box.r;
             const Interval outer = side == INNER ? box.r : box_of(self, other).r;
-            if (list != NULL) {
-                list[count] =
-                    (Reach){other, half_width_between(&self->origin, inner.low, outer.high)};
-            }
+            list[count] = (Reach){other, half_width_between(&self->origin, inner.low, outer.high)};
         }
     }
     return count;
@@ -179,23 +176,29 @@ static uint32_t list_reaches(const Triplets *self, uint32_t ring, Side side, con
 SgStatus triplets_find_reaches(Triplets *self, SgCall *call)
 {
     const uint32_t n_rings = self->tracker.n_layers * LAYER_RINGS, n_lists = N_SIDES * n_rings;
-    const size_t ring_marks = (size_t)N_SIDES * self->tracker.n_layers;
-    Interval *marks = SG_SCRATCH(call, Interval, n_rings * ring_marks);
+    Interval *marks = SG_SCRATCH(call, Interval, (size_t)N_SIDES * self->tracker.n_layers);
     uint32_t *bounds = sg_table(call, (void *)&self->reach_bounds, n_lists + 1, sizeof *bounds);
-    if (call->status != SG_OK) {
-        return call->status;
+    size_t capacity = n_rings;
+    Reach *list = SG_SCRATCH(call, Reach, capacity);
+    for (uint32_t k = 0; k < n_lists && call->status == SG_OK; k++) {
+        const uint32_t ring = k / N_SIDES;
+        bounds[k + 1] = bounds[k];
+        if (!self->tracker.layers.layers[ring / LAYER_RINGS].is_used) {
+            continue;
+        }
+        if (k % N_SIDES == 0) {
+            mark_layers_of_ring(self, ring, marks);
+        }
+        bounds[k + 1] += list_reaches(self, ring, k % N_SIDES, marks, list + bounds[k]);
+        if ((size_t)bounds[k + 1] + n_rings > capacity) {
+            capacity = 2 * ((size_t)bounds[k + 1] + n_rings);
+            Reach *larger = SG_SCRATCH(call, Reach, capacity > UINT32_MAX ? SIZE_MAX : capacity);
+            list = larger ? memcpy(larger, list, bounds[k + 1] * sizeof *list) : NULL;
+        }
     }
-    for (uint32_t ring = 0; ring < n_rings; ring++) {
-        mark_layers_of_ring(self, ring, marks + ring * ring_marks);
-    }
-    for (uint32_t k = 0; k < n_lists; k++) {
-        bounds[k + 1] = bounds[k] + list_reaches(self, k / N_SIDES, k % N_SIDES,
-                                                 marks + k / N_SIDES * ring_marks, NULL);
-    }
-    Reach *reaches = sg_table(call, (void *)&self->reaches, bounds[n_lists], sizeof *reaches);
-    for (uint32_t k = 0; reaches != NULL && k < n_lists; k++) {
-        list_reaches(self, k / N_SIDES, k % N_SIDES, marks + k / N_SIDES * ring_marks,
-                     reaches + bounds[k]);
+    if (call->status == SG_OK &&
+        sg_table(call, (void *)&self->reaches, bounds[n_lists], sizeof *list)) {
+        memcpy((void *)self->reaches, list, bounds[n_lists] * sizeof *list);
     }
     return call->status;
 }
