@@ -6,6 +6,7 @@ typedef struct {
     const char *suffix; /* of its modules' labels */
     const char *purpose;
     const char *triplets, *building; /* settings, in chain syntax, over those of the first pass */
+    bool seeds_anywhere;             /* and not only in the inner layers */
 } Pass;
 
 /* The clearest tracks come first, so that few hits are left where the search must be wide. */
@@ -23,10 +24,10 @@ static const Pass passes[] = {
      "pt_min = 0.5; z_sigmas = 12; max_depth = 5; quadruplets = false; max_partners = 64;\n"
      "    max_holes = 1; tip_sigma = 0.02;",
      "hits_min = 3; score_min = 4; score_slack = 1; tip_sigma = 0.02;"},
-    {"5", "tracks from beside the beam, seeded in any layers",
+    {"5", "tracks from beside the beam, seeded in any layers but strips",
      "pt_min = 0.4; z_sigmas = 4.5; max_depth = 7; quadruplets = false; max_partners = 64;\n"
-     "    layers = [ ]; tip_sigma = 0.5;",
-     "hits_min = 5; score_min = 5; beam_constraint = false; seed_score_min = -4;"},
+     "    tip_sigma = 0.5;",
+     "hits_min = 5; score_min = 5; beam_constraint = false; seed_score_min = -4;", true},
 };
 static const Pass *const passes_end = passes + G_N_ELEMENTS(passes);
 
@@ -121,8 +122,9 @@ static void put_detector(Writer *writer, const AdaptSetup *setup)
     put(writer,
         "  # ---- The detector ----\n\n  input = {\n%s"
         "    events = 5;  # simulated, if there is no input\n"
-        "    # Resolutions of read and of simulated hits, along the modules' u and v axes.\n"
-        "    # 0 leaves each module the pitch / sqrt(12) of the table.\n",
+        "    # Resolutions of hits that have none of their own, along the modules' u and v axes.\n"
+        "    # 0 leaves each module the pitch / sqrt(12) of the table.\n"
+        "    # One as coarse as the module's length / sqrt(12) means strips.\n",
         setup->input);
     put_by_layer(writer, "sigma_u");
     put_by_layer(writer, "sigma_v");
@@ -200,6 +202,21 @@ static void put_first_pass(Writer *writer)
     put(writer, "  };\n");
 }
 
+/* A strip is no point in space, so it seeds nothing. An empty list means all layers. */
+static void put_layers_without_strips(Writer *writer)
+{
+    g_autoptr(GString) list = g_string_new(NULL);
+    uint32_t count = 0;
+    for (uint32_t layer = 0; layer < writer->n_layers; layer++) {
+        if (of_layer(writer, "has_strips", layer) == 0) {
+            g_string_append_printf(list, "%s%s%u", count ? "," : "",
+                                   count && count % 20 == 0 ? "\n      " : " ", layer);
+            count++;
+        }
+    }
+    put(writer, "    layers = [%s ];\n", count < writer->n_layers ? list->str : "");
+}
+
 static void put_pass(Writer *writer, const Pass *pass)
 {
     const char *suffix = pass->suffix;
@@ -210,8 +227,12 @@ static void put_pass(Writer *writer, const Pass *pass)
     }
     put(writer, "  mask%s = { plugin = \"mask_hits\"; tracks = [", suffix);
     put_passes(writer, pass);
-    put(writer, "  triplets%s = {\n    like = \"triplets\"; mask = \"mask%s\";\n    %s\n  };\n",
-        suffix, suffix, pass->triplets);
+    put(writer, "  triplets%s = {\n    like = \"triplets\"; mask = \"mask%s\";\n    %s\n", suffix,
+        suffix, pass->triplets);
+    if (pass->seeds_anywhere) {
+        put_layers_without_strips(writer);
+    }
+    put(writer, "  };\n");
     put(writer,
         "  building%s = {\n    like = \"building\"; seeds = \"triplets%s\"; mask = \"mask%s\";\n   "
         " %s\n  };\n",

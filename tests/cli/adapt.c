@@ -139,6 +139,7 @@ static void test_strips_do_not_seed(void)
     test_assert_mentions(
         text,
         "sigma_v = [*2.89, 2.89, 0.00300, 0.00300, 0.00300, 0.00300,*layers = [ 2, 3, 4, 5 ];");
+    g_assert_null(strstr(text, "layers = [ ]"));
 
     g_autofree char *few = write_strip_layout(2);
     g_auto(TestCommand) command =
