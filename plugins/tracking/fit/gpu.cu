@@ -98,23 +98,22 @@ static __device__ const uint32_t *hit_indices(const SgNtupletsIn *ntuplets, uint
 }
 
 /* Lists the ntuplets that are no duplicates, and if `after_fit`, whose fit did not fail. Called by
- * one whole block, in which each warp takes a stretch of rows. */
+ * one whole block, in which each thread takes a stretch of rows. */
 static __device__ __forceinline__ void list_candidates(SgGpuBatch batch, const Fit *self, Work work,
                                                        bool after_fit)
 {
     const SgNtupletsIn *ntuplets = &self->ntuplets;
     const uint32_t first = sg_gpu_first(ntuplets->rows);
     const uint32_t count = sg_gpu_count(ntuplets->rows);
-    const uint32_t lane = threadIdx.x % SG_WARP_SIZE;
-    const uint32_t stretch = (count / blockDim.x + 1) * SG_WARP_SIZE;
-    const uint32_t begin = min(threadIdx.x / SG_WARP_SIZE * stretch, count);
+    const uint32_t stretch = count / blockDim.x + 1;
+    const uint32_t begin = min(threadIdx.x * stretch, count);
     const uint32_t end = min(begin + stretch, count);
     const uint8_t *duplicate = ntuplets->duplicate + first;
     const uint32_t *lengths = ntuplets->n_hits + first;
     const volatile StoredTrack *fits = work.fits + first;
     uint32_t n_tracks = 0, n_triplets = 0, n_items = 0;
     bool is_too_short = false;
-    for (uint32_t k = begin + lane; k < end; k += SG_WARP_SIZE) {
+    for (uint32_t k = begin; k < end; k++) {
         const uint32_t n_hits = lengths[k];
         const bool is_listed = !duplicate[k] && (!after_fit || fits[k].track.charge != 0.0f);
         is_too_short |= is_listed & (n_hits < FIT_MIN_HITS);
@@ -125,27 +124,17 @@ static __device__ __forceinline__ void list_candidates(SgGpuBatch batch, const F
     if (is_too_short) {
         sg_gpu_fail(batch, work.too_short);
     }
-    /* How many come before the warp's next rows. */
-    uint32_t rows = __shfl_sync(SG_WHOLE_WARP, sg_block_scan(n_tracks, &n_tracks), 0);
-    uint32_t triplets = __shfl_sync(SG_WHOLE_WARP, sg_block_scan(n_triplets, &n_triplets), 0);
-    uint32_t items = __shfl_sync(SG_WHOLE_WARP, sg_block_scan(n_items, &n_items), 0);
-    for (uint32_t k = begin + lane; k - lane < end; k += SG_WARP_SIZE) {
-        const bool is_listed =
-            k < end && !duplicate[k] && (!after_fit || fits[k].track.charge != 0.0f);
-        const uint32_t n_hits = is_listed ? lengths[k] : 0;
-        const uint32_t listed = __ballot_sync(SG_WHOLE_WARP, is_listed);
-        const uint32_t short_ones = __ballot_sync(SG_WHOLE_WARP, n_hits == FIT_MIN_HITS);
-        const uint32_t item_end = items + sg_warp_scan(n_hits);
-        const uint32_t row = rows + __popc(listed & ((1u << lane) - 1));
-        const uint32_t triplet = triplets + __popc(short_ones & ((1u << lane) - 1));
-        if (is_listed) {
-            work.to_fit[first + (n_hits == FIT_MIN_HITS ? triplet : n_triplets + row - triplet)] =
-                k;
-            work.candidates[first + row] = {k, item_end - n_hits};
+    uint32_t row = sg_block_scan(n_tracks, &n_tracks);
+    uint32_t triplet = sg_block_scan(n_triplets, &n_triplets);
+    uint32_t item = sg_block_scan(n_items, &n_items);
+    for (uint32_t k = begin; k < end; k++) {
+        const uint32_t n_hits = __ldg(&lengths[k]);
+        if (!__ldg(&duplicate[k]) && (!after_fit || fits[k].track.charge != 0.0f)) {
+            const uint32_t place = n_hits == FIT_MIN_HITS ? triplet++ : n_triplets + row - triplet;
+            work.to_fit[first + place] = k;
+            work.candidates[first + row++] = {k, item};
+            item += n_hits;
         }
-        rows += __popc(listed);
-        triplets += __popc(short_ones);
-        items = __shfl_sync(SG_WHOLE_WARP, item_end, SG_WARP_SIZE - 1);
     }
     if (threadIdx.x == 0) {
         work.counts[sg_gpu_event()].tracks = n_tracks;

@@ -4,16 +4,13 @@
 #include "plugins/tracking/tracks/basic.h"
 #include "plugins/tracking/tracks/graded.h"
 
-enum { THREADS = 1024, STEP_THREADS = 128, STEP_ROWS = 512, LISTING_THREADS = 512 };
-/* In a step of the basic method a block takes STEP_ROWS rows, unless there are few in the batch. */
-enum { FEW_ROWS = 1 << 16 };
+enum { THREADS = 1024, STEP_THREADS = 128, LISTING_THREADS = 512 };
 
 /* The qualities and the list of the accepted tracks, for the whole batch. */
 typedef struct {
     uint8_t *qualities;
     SgTrackSubset subset;
     uint32_t scores_mismatch; /* an error code */
-    uint32_t rows_per_block;
 } Selection;
 
 /* False if the block has nothing to do. */
@@ -50,46 +47,32 @@ static __device__ BestRanks best_ranks_of(const Event *event, BestRanks all)
 
 typedef enum { APPLY_CUTS, SETTLE_DOUBLETS, SETTLE_HITS } BasicStep;
 
-/* Until the last step, a track that is still in the running is marked as loose. Most are not, so
- * the block first lists those that are, which then fill its warps. */
+/* Until the last step, a track that is still in the running is marked as loose. */
 static __device__ __forceinline__ void take_step(SgGpuBatch batch, const Tracks *self,
                                                  Selection selection, BestRanks all, BasicStep step)
 {
-    __shared__ uint32_t running[STEP_ROWS], n_running;
     Event event;
     if (!open_event(batch, self, selection.scores_mismatch, &event)) {
         return;
     }
     const BestRanks best = best_ranks_of(&event, all);
     uint8_t *qualities = selection.qualities + sg_gpu_first(self->candidates.rows);
-    const uint32_t count = event.candidates.rows.count, n_rows = selection.rows_per_block;
-    for (uint32_t first = blockIdx.x * n_rows; first < count; first += gridDim.x * n_rows) {
-        if (threadIdx.x == 0) {
-            n_running = 0;
-        }
-        __syncthreads();
-        for (uint32_t track = first + threadIdx.x; track < min(first + n_rows, count);
-             track += STEP_THREADS) {
-            if (step == APPLY_CUTS ? passes_score(&event, track)
-                                   : qualities[track] == SG_QUALITY_LOOSE) {
-                running[atomicAdd(&n_running, 1u)] = track;
-            }
-            qualities[track] = SG_QUALITY_BAD;
-        }
-        __syncthreads();
-        for (uint32_t k = threadIdx.x; k < n_running; k += STEP_THREADS) {
-            const uint32_t track = running[k];
-            if (step == APPLY_CUTS && passes_cuts(&event, track)) {
+    SG_GPU_FOR_ROWS (track, event.candidates.rows.count) {
+        uint8_t quality = SG_QUALITY_BAD;
+        if (step == APPLY_CUTS) {
+            if (passes_score(&event, track) & passes_cuts(&event, track)) {
                 claim_doublets(&event, &best, track);
-                qualities[track] = SG_QUALITY_LOOSE;
-            } else if (step == SETTLE_DOUBLETS && wins_doublets(&event, &best, track)) {
-                claim_hits(&event, &best, track);
-                qualities[track] = SG_QUALITY_LOOSE;
-            } else if (step == SETTLE_HITS && wins_hits(&event, &best, track)) {
-                qualities[track] = quality_of(&event, track);
+                quality = SG_QUALITY_LOOSE;
             }
+        } else if (step == SETTLE_DOUBLETS) {
+            if (qualities[track] == SG_QUALITY_LOOSE && wins_doublets(&event, &best, track)) {
+                claim_hits(&event, &best, track);
+                quality = SG_QUALITY_LOOSE;
+            }
+        } else if (qualities[track] == SG_QUALITY_LOOSE && wins_hits(&event, &best, track)) {
+            quality = quality_of(&event, track);
         }
-        __syncthreads();
+        qualities[track] = quality;
     }
 }
 
@@ -168,7 +151,7 @@ static void enqueue_basic(SgCall *call, const Tracks *self, Selection selection)
         return;
     }
     const BestRanks best = {(uint32_t *)words, doublet, words + n_items, words + 2 * n_items, 0};
-    const dim3 grid = sg_gpu_row_grid(call, self->candidates.rows, selection.rows_per_block);
+    const dim3 grid = sg_gpu_row_grid(call, self->candidates.rows, STEP_THREADS);
     sg_gpu_fill_bytes(call, words, 0xff, n_words * sizeof *words);
     SG_LAUNCH(apply_cuts, grid, STEP_THREADS, call, *self, selection, best);
     SG_LAUNCH(settle_doublets, grid, STEP_THREADS, call, *self, selection, best);
@@ -194,10 +177,9 @@ static void enqueue_graded(SgCall *call, const Tracks *self, Selection selection
 SG_METHOD(tracks_gpu)
 {
     const Tracks *self = (const Tracks *)module;
-    const Selection selection = {
-        SG_SCRATCH(call, uint8_t, self->candidates.rows.capacity),
-        sg_gpu_track_subset(call, self->candidates.rows), sg_gpu_error(call, SCORES_MISMATCH),
-        (uint32_t)(self->candidates.rows.capacity > FEW_ROWS ? STEP_ROWS : STEP_THREADS)};
+    const Selection selection = {SG_SCRATCH(call, uint8_t, self->candidates.rows.capacity),
+                                 sg_gpu_track_subset(call, self->candidates.rows),
+                                 sg_gpu_error(call, SCORES_MISMATCH)};
     if (self->method == METHOD_BASIC) {
         enqueue_basic(call, self, selection);
     } else {
