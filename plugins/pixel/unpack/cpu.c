@@ -1,116 +1,147 @@
-/* Words are decoded a vector at a time, and calibrated some vectors later: the gain table is larger
- * than the cache, and meanwhile its entries are being fetched. */
+/* A FED's words go through several short loops, a slice at a time. So no round of a loop waits for
+ * the one before, and the gains, whose table is larger than the cache, have time to arrive. */
 #include "plugins/lib/lanes.h"
 #include "plugins/pixel/unpack/unpack.h"
 
-enum { WAITING_GROUPS = 32, WORDS_AHEAD = 256 };
+enum { SLICE_WORDS = 512, SLICE_ROOM = SLICE_WORDS + SG_LANES };
 
-/* Up to a vector of valid words of one module. */
-typedef struct {
-    uint32_t rows[SG_LANES], columns[SG_LANES], blocks[SG_LANES];
+/* It starts as zeros and is used again and again, so `blocks` always lie within the table. */
+typedef struct __attribute__((aligned(64))) {
+    /* By word. The module is SG_NONE if the word is no valid pixel. */
+    uint32_t modules[SLICE_ROOM], rows[SLICE_ROOM], columns[SLICE_ROOM];
+    uint32_t blocks[SLICE_ROOM], codes[SLICE_ROOM]; /* of the gains */
+    /* By group, which is up to a vector of words with the same module. */
+    uint32_t ends[SLICE_ROOM];
     const uint32_t *words;
-    uint32_t count, module;
-} Group;
+    uint32_t n_words, n_groups;
+} Slice;
 
-/* Takes the leading words that are valid pixels of one module: nearly always a whole vector. */
-SG_INLINE void decode_group(const Unpack *self, const uint32_t *channels, const uint32_t *words,
-                            uint32_t remaining, Group *restrict group)
+SG_INLINE void decode_words(const Unpack *self, const uint32_t *channels, Slice *restrict slice)
 {
-    uint32_t indices[SG_LANES], chips[SG_LANES];
-    int32_t is_valid[SG_LANES];
-    SG_FOR_LANES (lane) {
-        indices[lane] = word_channel(words[lane]);
+    const uint32_t *last_word = self->raw.word + self->raw.rows.count - 1;
+    for (size_t first = 0; first < slice->n_words; first += SG_LANES) {
+        const uint32_t *words = slice->words + first;
+        uint32_t indices[SG_LANES], chips[SG_LANES];
+        __builtin_prefetch(words + sg_minu(SLICE_WORDS, (uint32_t)(last_word - words)));
+        SG_FOR_LANES (lane) {
+            indices[lane] = word_channel(words[lane]);
+        }
+        sg_lanes_gather(chips, channels, indices, sizeof *channels);
+        SG_FOR_LANES (lane) {
+            const WordPixel pixel = word_pixel(words[lane], chips[lane]);
+            const int32_t is_valid =
+                SG_VERDICT((chips[lane] & CHIP_IN_USE) != 0) & SG_VERDICT(pixel.exists);
+            slice->modules[first + lane] = chips[lane] >> CHIP_MODULE_SHIFT | ~(uint32_t)is_valid;
+            slice->rows[first + lane] = pixel.row;
+            slice->columns[first + lane] = pixel.column;
+        }
     }
-    sg_lanes_gather(chips, channels, indices, sizeof *channels);
-    const uint32_t module = chips[0] >> CHIP_MODULE_SHIFT;
-    const ModuleGains gains = self->modules[module];
-    SG_FOR_LANES (lane) {
-        const WordPixel pixel = word_pixel(words[lane], chips[lane]);
-        /* The flag is the bit below the module's. */
-        is_valid[lane] =
-            SG_VERDICT(chips[lane] / CHIP_IN_USE == 2 * module + 1) & SG_VERDICT(pixel.exists);
-        group->blocks[lane] = gain_block(&gains, pixel) & (uint32_t)is_valid[lane];
-        group->rows[lane] = pixel.row;
-        group->columns[lane] = pixel.column;
-    }
-    group->words = words;
-    group->module = module;
-    group->count = (uint32_t)__builtin_ctz(~(sg_lanes_mask(is_valid) & sg_lanes_within(remaining)));
 }
 
-SG_INLINE void fetch_gains(const Unpack *self, const Group *group)
+SG_INLINE void find_groups(Slice *slice)
 {
+    uint32_t n_groups = 0;
+    for (uint32_t first = 0; first < slice->n_words; first += SG_LANES) {
+        uint32_t after[SG_LANES];
+        SG_FOR_LANES (lane) {
+            after[lane] = first + (uint32_t)lane + 1;
+        }
+        const uint32_t count = sg_minu(slice->n_words - first, SG_LANES);
+        n_groups += sg_lanes_compress(slice->ends + n_groups, after,
+                                      sg_lanes_run_ends(slice->modules + first, count));
+    }
+    slice->n_groups = n_groups;
+}
+
+/* Finds the gain blocks of the group at word `first`, and starts to fetch them. */
+SG_INLINE void fetch_gains(const Unpack *self, Slice *restrict slice, size_t first)
+{
+    const uint32_t module = slice->modules[first];
+    const ModuleGains gains = self->modules[module];
+    uint32_t *blocks = slice->blocks + first;
+    SG_FOR_LANES (lane) {
+        const WordPixel pixel = {slice->rows[first + lane], slice->columns[first + lane]};
+        blocks[lane] = gain_block(&gains, pixel) &
+                       (uint32_t)SG_VERDICT(slice->modules[first + lane] == module);
+    }
     /* Reading the blocks back from memory is quicker than extracting them from a vector. */
     for (uint32_t lane = 0; lane < SG_LANES; lane++) {
-        __builtin_prefetch(&self->gain_codes[((const volatile uint32_t *)group->blocks)[lane]]);
+        __builtin_prefetch(&self->gain_codes[((const volatile uint32_t *)blocks)[lane]]);
     }
 }
 
-/* Stores the group's digis from row `first` on, and returns how many have a usable gain. */
-SG_INLINE uint32_t calibrate_group(const Unpack *self, const Group *group, size_t first)
+/* Stores the digis of the group at word `first` from `row` on, and returns how many of its `count`
+ * words have a usable gain. */
+SG_INLINE uint32_t calibrate_group(const Unpack *self, const Slice *slice, size_t first,
+                                   uint32_t count, size_t row)
 {
-    const ModuleGains gains = self->modules[group->module];
+    const uint32_t module = slice->modules[first], *words = slice->words + first;
+    const ModuleGains gains = self->modules[module];
     const SgDigis digis = self->digis;
-    const uint32_t *words = group->words;
-    const uint32_t module = group->module;
-    uint32_t codes[SG_LANES], charges[SG_LANES];
+    uint32_t charges[SG_LANES];
     int32_t is_usable[SG_LANES];
-    sg_lanes_gather(codes, self->gain_codes, group->blocks, sizeof *self->gain_codes);
+    const uint32_t *codes = slice->codes + first;
     SG_FOR_LANES (lane) {
         is_usable[lane] = SG_VERDICT(gain_is_usable(&gains, codes[lane]));
         charges[lane] = word_charge(words[lane], &gains, codes[lane]);
-        digis.module[first + lane] = module;
+        digis.module[row + lane] = module;
     }
-    sg_lanes_narrow(digis.row + first, group->rows);
-    sg_lanes_narrow(digis.column + first, group->columns);
-    sg_lanes_narrow(digis.charge + first, charges);
-    const uint32_t present = sg_lanes_within(group->count);
+    sg_lanes_narrow(digis.row + row, slice->rows + first);
+    sg_lanes_narrow(digis.column + row, slice->columns + first);
+    sg_lanes_narrow(digis.charge + row, charges);
+    const uint32_t present = sg_lanes_within(count);
     uint32_t usable = sg_lanes_mask(is_usable) & present;
     if (usable == present) {
-        return group->count;
+        return count;
     }
-    uint32_t count = 0;
-    for (; usable; usable &= usable - 1, count++) {
-        const size_t from = first + (size_t)__builtin_ctz(usable);
+    uint32_t n_kept = 0;
+    for (; usable; usable &= usable - 1, n_kept++) {
+        const size_t from = row + (size_t)__builtin_ctz(usable);
         const Digi digi = {module, digis.row[from], digis.column[from], digis.charge[from]};
-        store_digi(&digis, first + count, digi);
+        store_digi(&digis, row + n_kept, digi);
     }
-    return count;
+    return n_kept;
 }
 
 /* Returns the new number of digis. */
-static uint32_t unpack_words(const Unpack *self, Fed fed, uint32_t n_digis, uint32_t *counts)
+static uint32_t unpack_slice(const Unpack *self, const uint32_t *channels, Slice *restrict slice,
+                             uint32_t n_digis, uint32_t *counts)
 {
-    const uint32_t *words = fed.data.words, *end = words + fed.data.n_words;
-    const uint32_t *last_word = self->raw.word + self->raw.rows.count - 1;
-    if (words < end) {
-        SG_WARM(fed.channels, channel_of(FED_LINKS + 1, 1));
-    }
-    while (words < end) {
-        Group groups[WAITING_GROUPS];
-        Group *group = groups;
-        while (words < end && group < groups + WAITING_GROUPS) {
-            __builtin_prefetch(words + sg_minu(WORDS_AHEAD, (uint32_t)(last_word - words)));
-            decode_group(self, fed.channels, words, (uint32_t)(end - words), group);
-            fetch_gains(self, group);
-            /* As a branch, the usual answer lets the next vector start before this one is done. */
-            if (__builtin_expect_with_probability(group->count == SG_LANES, true, 0.99)) {
-                words += SG_LANES;
-                group++;
-            } else if (group->count > 0) {
-                words += group++->count;
-            } else {
-                const uint32_t word = *words++, chip = fed.channels[word_channel(word)];
-                counts[word_verdict(word, chip, self->modules, self->gain_codes)]++;
-            }
+    decode_words(self, channels, slice);
+    find_groups(slice);
+    for (uint32_t group = 0, first = 0; group < slice->n_groups; first = slice->ends[group++]) {
+        if (slice->modules[first] != SG_NONE) {
+            fetch_gains(self, slice, first);
+            continue;
         }
-        for (const Group *waiting = groups; waiting < group; waiting++) {
-            const uint32_t count = calibrate_group(self, waiting, n_digis);
-            counts[WORD_BAD_GAIN] += waiting->count - count;
-            n_digis += count;
+        for (uint32_t k = first; k < slice->ends[group]; k++) {
+            const uint32_t word = slice->words[k], chip = channels[word_channel(word)];
+            counts[word_verdict(word, chip, self->modules, self->gain_codes)]++;
+        }
+    }
+    /* Plain loads are quicker here than gather instructions. */
+#pragma GCC unroll 8
+    for (size_t k = 0; k < slice->n_words; k++) {
+        slice->codes[k] = SG_OPAQUE((uint32_t)self->gain_codes[slice->blocks[k]]);
+    }
+    for (uint32_t group = 0, first = 0; group < slice->n_groups; first = slice->ends[group++]) {
+        if (slice->modules[first] != SG_NONE) {
+            const uint32_t count = slice->ends[group] - first;
+            const uint32_t n_kept = calibrate_group(self, slice, first, count, n_digis);
+            counts[WORD_BAD_GAIN] += count - n_kept;
+            n_digis += n_kept;
         }
     }
     return n_digis;
+}
+
+/* Starts to fetch the cabling of the FED that comes next. */
+SG_INLINE void fetch_channels(const Unpack *self, uint32_t id)
+{
+    const uint32_t first = first_channel_of(self, id), line = 64 / sizeof *self->channels;
+    for (uint32_t k = 0; first != SG_NONE && k < channel_of(FED_LINKS + 1, 1); k += line) {
+        __builtin_prefetch(&self->channels[first + k]);
+    }
 }
 
 SG_VECTOR_METHOD(unpack_cpu)
@@ -123,6 +154,7 @@ SG_VECTOR_METHOD(unpack_cpu)
     }
     SG_WARM(self->modules, self->geometry.rows.count);
     uint32_t counts[WORD_PADDING + 1] = {0};
+    Slice slice = {0};
     uint32_t n_digis = 0;
     uint32_t at = n_words > 0;
     for (uint32_t n_feds = n_words > 0 ? record[0] : 0; n_feds > 0; n_feds--) {
@@ -133,7 +165,14 @@ SG_VECTOR_METHOD(unpack_cpu)
         const Fed fed = unpack_fed(self, entry);
         counts[fed.data.verdict] += fed.data.verdict == DATA_WORDS ? fed.data.n_words : 1;
         counts[FED_WRONG_ID] += fed.data.has_wrong_id;
-        n_digis = unpack_words(self, fed, n_digis, counts);
+        if (at < n_words) {
+            fetch_channels(self, record[at]);
+        }
+        for (uint32_t done = 0; done < fed.data.n_words; done += SLICE_WORDS) {
+            slice.words = fed.data.words + done;
+            slice.n_words = sg_minu(fed.data.n_words - done, SLICE_WORDS);
+            n_digis = unpack_slice(self, fed.channels, &slice, n_digis, counts);
+        }
     }
     if (at != n_words) {
         return sg_fail(call, MALFORMED_RECORD);

@@ -33,10 +33,15 @@ typedef struct {
     const uint32_t *channels;
 } Fed;
 
+SG_INLINE uint32_t first_channel_of(const Unpack *self, uint32_t fed_id)
+{
+    return fed_id <= SG_MAX_FED_ID ? self->first_channel[fed_id] : SG_NONE;
+}
+
 /* `entry` points at the FED's id in a record that is known to hold its payload. */
 SG_INLINE Fed unpack_fed(const Unpack *self, const uint32_t *entry)
 {
-    const uint32_t first = entry[0] <= SG_MAX_FED_ID ? self->first_channel[entry[0]] : SG_NONE;
+    const uint32_t first = first_channel_of(self, entry[0]);
     Fed fed = {{entry[1] ? FED_UNLISTED : DATA_WORDS, entry, 0, false}, self->channels};
     if (first != SG_NONE) {
         fed.data = fed_data(entry[0], entry + 2, entry[1] / 4);
