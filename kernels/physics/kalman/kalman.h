@@ -294,7 +294,25 @@ SG_INLINE float sg_kalman_measure(SgKalman *state, float shift[SG_K_PARAMETERS],
     return total;
 }
 
-/* Updates a state at its closest approach to a hit, and crosses the hit's module. */
+/* Whether a track may cross the hit's module so far from the hit that its bending in between
+ * matters. */
+SG_INLINE int sg_is_long_strip(const SgMeasurement *hit)
+{
+    return sg_maxf(hit->var_u, hit->var_v) > 0.25f; /* cm^2 */
+}
+
+/* The path to the plane of a hit's module, for a helix that is near it. */
+SG_INLINE float sg_helix_path_to_module(const SgHelix *helix, const SgMeasurement *hit)
+{
+    const SgVec3 normal = sg_vec3_cross(hit->u, hit->v);
+    const float facing = sg_helix_along(helix, normal) + helix->cot * normal.z;
+    const float least = 0.02f; /* keeps the path short for a track along the module */
+    return sg_vec3_dot(normal, sg_helix_offset(helix, hit->at)) * facing /
+           sg_maxf(facing * facing, least * least);
+}
+
+/* Updates a state with a hit, and crosses the hit's module. The track is taken as straight, so the
+ * state must be at its closest approach to the hit or, for a long strip, on the module. */
 SG_INLINE void sg_kalman_update(SgKalman *state, const SgMeasurement *hit, SgMaterial material)
 {
     SgHelix *helix = &state->helix;
@@ -344,10 +362,22 @@ SG_INLINE SgApproach sg_helix_approach(const SgHelix *helix, float curvature, Sg
 SG_INLINE SgMatch sg_kalman_match(const SgKalman *state, float curvature, const SgMeasurement *hit)
 {
     SgHelix helix = state->helix;
-    const SgApproach approach = sg_helix_approach(&helix, curvature, hit->at);
-    const float path = approach.path, turn = approach.turn, d = approach.d, z = approach.z;
-    helix.cos -= turn * state->helix.sin;
-    helix.sin += turn * state->helix.cos;
+    /* The helix is followed to where it crosses a long strip, which is `slide` from the hit. */
+    const int along_v = hit->var_v > hit->var_u;
+    const SgVec3 strip = {along_v ? hit->v.x : hit->u.x, along_v ? hit->v.y : hit->u.y,
+                          along_v ? hit->v.z : hit->u.z};
+    const int is_long = sg_is_long_strip(hit);
+    const float to_module = is_long ? sg_helix_path_to_module(&helix, hit) : 0.0f;
+    const SgVec3 beside = sg_vec3_step(sg_helix_offset(&helix, hit->at),
+                                       sg_vec3(helix.cos, helix.sin, helix.cot), -to_module);
+    const float slide = is_long ? sg_vec3_dot(strip, beside) : 0.0f;
+    const SgApproach approach =
+        sg_helix_approach(&helix, curvature, sg_vec3_step(hit->at, strip, -slide));
+    const float path = is_long ? to_module : approach.path;
+    helix.cos -= approach.turn * state->helix.sin;
+    helix.sin += approach.turn * state->helix.cos;
+    const float d = approach.d + slide * sg_helix_across(&helix, strip);
+    const float z = approach.z + slide * (strip.z - helix.cot * sg_helix_along(&helix, strip));
     const SgProjection p = sg_project(&helix, hit);
 
     const float d_phi = SG_COV(state, SG_K_D, SG_K_PHI) + path * SG_COV(state, SG_K_PHI, SG_K_PHI);

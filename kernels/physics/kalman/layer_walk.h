@@ -307,10 +307,11 @@ SG_INLINE SgWindow sg_window(const SgLayerShape *layer, const SgKalman *state, S
     const float var_hit_z =
         is_barrel ? 2.0f * (errors.along + slope * slope * errors.across)
                   : (1.0f + slope * slope) * errors.across + 2.0f * slope * slope * errors.along;
+    const float max_phi = 0.25f + n_sigmas * sqrtf(errors.across) * per_radius;
     const SgWindow window = {is_barrel ? helix->at.z : radius,
                              is_barrel ? slope * (reach + lateral * sideways) + u_error
                                        : along * radial + lateral * sideways,
-                             sg_minf((along * sideways + lateral) * per_radius, 0.25f), half_d,
+                             sg_minf((along * sideways + lateral) * per_radius, max_phi), half_d,
                              n_sigmas * sqrtf(var_z + var_hit_z)};
     return window;
 }

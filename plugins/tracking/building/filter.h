@@ -60,6 +60,20 @@ LANE_FUNCTION void move_lane(Filter *filter, LaneSet set, int lane, bool may_be_
     PUT_IF(set, filter->state, lane, state);
 }
 
+LANE_FUNCTION void flag_long_strip(Filter *filter, int lane)
+{
+    const SgMeasurement hit = GET(filter->hit, lane);
+    filter->flags[lane] = -sg_is_long_strip(&hit);
+}
+
+LANE_FUNCTION void move_onto_module(Filter *filter, LaneSet set, int lane)
+{
+    SgKalman state = GET(filter->state, lane);
+    const SgMeasurement hit = GET(filter->hit, lane);
+    sg_kalman_move(&state, sg_helix_path_to_module(&state.helix, &hit), state.helix.field);
+    PUT_IF(set, filter->state, lane, state);
+}
+
 LANE_FUNCTION void update_lane(Filter *filter, LaneSet set, int lane)
 {
     SgKalman state = GET(filter->state, lane);
@@ -73,6 +87,9 @@ SG_METHOD_INLINE void move_and_update(Filter *filter, LaneSet to_hit, LaneSet to
 {
     const LaneSet moving = to_hit | to_crossing;
     COMPUTE(lane, moving, move_lane(filter, moving, lane, true));
+    COMPUTE(lane, to_hit, flag_long_strip(filter, lane));
+    const LaneSet to_strip = lanes_with(to_hit, filter->flags);
+    COMPUTE(lane, to_strip, move_onto_module(filter, to_strip, lane));
     COMPUTE(lane, to_hit, update_lane(filter, to_hit, lane));
 }
 

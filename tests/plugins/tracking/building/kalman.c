@@ -172,7 +172,8 @@ static void test_match(void)
         SgMeasurement hit = strip;
         hit.at = sg_vec3((float)along, 0.25f, 1.0f);
         const SgMatch match = sg_kalman_match(&state, sg_helix_curvature(&state.helix), &hit);
-        add_hit(&state, &hit, state.helix.field, sg_material(0, 0));
+        sg_kalman_move(&state, sg_helix_path_to_module(&state.helix, &hit), state.helix.field);
+        sg_kalman_update(&state, &hit, sg_material(0, 0));
         assert_near(match.chi2 / state.chi2, 1, 0.03);
         assert_near(match.area2 / state.area2, 1, 0.03);
     }

@@ -356,6 +356,42 @@ static void check_barrel_pulls(SgDevice device, double qpt, double tilt)
     assert_pulls(&toy, &tracks);
 }
 
+/* The disks have strips of 14 cm, and a hit lies at its strip's middle. Particles do not scatter,
+ * and the coordinate across the strips is exact, so only the coarse one moves the pT, and by
+ * little. */
+static void test_long_strips(SgDevice device)
+{
+    enum { COUNT = 20 };
+    const double length = 14, qpt = 0.2;
+    g_auto(Toy) toy = toy_new(18);
+    toy.is_exact = true;
+    for (int k = 0; k < COUNT; k++) {
+        toy_seed(&toy,
+                 toy_shoot(&toy, particle_of(k % 2 ? qpt : -qpt, 0.314 * k, 2.6 + 0.1 * k, 0)));
+    }
+    g_autoptr(TestEvents) input = toy_events_new(0);
+    const SgHits hits = toy_record(&toy, input);
+    for (uint32_t row = 0; row < toy.hits->len; row++) {
+        const ToyModule module = toy_module(hits.module[row], 0);
+        const double *at = toy_hit(&toy, row)->at;
+        const double v =
+            (at[0] - module.centre[0]) * module.v[0] + (at[1] - module.centre[1]) * module.v[1];
+        const double shift = (floor(v / length) + 0.5) * length - v;
+        if (module.layer >= BARRELS) {
+            hits.x[row] = (float)(at[0] + shift * module.v[0]);
+            hits.y[row] = (float)(at[1] + shift * module.v[1]);
+            hits.var_y[row] = (float)(length * length / 12);
+        }
+    }
+    g_autoptr(TestEvents) events = test_run(CHAIN(""), input, device);
+    const SgTracksIn tracks = built(events);
+    g_assert_cmpuint(tracks.rows.count, ==, COUNT);
+    for (uint32_t row = 0; row < COUNT; row++) {
+        g_assert_cmpfloat_with_epsilon((double)tracks.pt[row] * qpt, 1, 5e-3);
+    }
+    g_assert_cmpuint(toy_count_perfect(&toy, &tracks), ==, COUNT);
+}
+
 static void test_10_tev(SgDevice device)
 {
     check_barrel_pulls(device, 1e-4, 0);
@@ -401,6 +437,7 @@ int main(int argc, char **argv)
     test_add_on_both_devices("/building/sizes", test_sizes);
     test_add_on_both_devices("/building/crowded", test_crowded);
     test_add_on_both_devices("/building/degenerate", test_degenerate);
+    test_add_on_both_devices("/building/long-strips", test_long_strips);
     test_add_on_both_devices("/building/10-tev", test_10_tev);
     test_add_on_both_devices("/building/tilted-modules", test_tilted_modules);
     test_add_on_both_devices("/building/refusals", test_refusals);
