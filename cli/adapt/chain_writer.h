@@ -1,0 +1,25 @@
+/* What the parts of an adapted chain are written with. */
+#ifndef CLI_ADAPT_CHAIN_WRITER_H
+#define CLI_ADAPT_CHAIN_WRITER_H
+
+#include "cli/adapt/adapt.h"
+
+typedef struct {
+    GString *text;
+    const SgReport *report;
+    uint32_t n_layers;
+} Writer;
+
+#define put(writer, ...) g_string_append_printf((writer)->text, __VA_ARGS__)
+
+/* A column of the survey's layers. */
+double of_layer(const Writer *writer, const char *column, uint32_t layer);
+
+/* The settings that describe the detector to the plugins `triplets` and `building`. */
+void put_seeding_detector(Writer *writer);
+void put_building_detector(Writer *writer);
+
+/* The modules of all passes, and the module `tracks`, which joins them. */
+void put_passes(Writer *writer);
+
+#endif
