@@ -31,15 +31,33 @@ static inline SgCheck sg_check_geometry_, sg_check_field_;
 SG_SCHEMA(SgGeometry, SG_GEOMETRY_COLUMNS, .name = "geometry", .kind = SG_CONDITION,
           .check = sg_check_geometry_, .description = "One row per flat module of the tracker");
 
+/* A tilted beam runs through the centre, and is at (slope_x * z, slope_y * z) from it. Positions
+ * and track parameters keep the detector's axes all the same. The slopes come together, or are 0.
+ */
 #define SG_BEAM_SPOT_COLUMNS(X, View)                                                              \
     X(View, float, x, .unit = "cm", .description = "Centre")                                       \
     X(View, float, y, .unit = "cm", .description = "Centre")                                       \
     X(View, float, z, .unit = "cm", .description = "Centre")                                       \
     X(View, float, sigma_x, .unit = "cm", .description = "Gaussian width")                         \
     X(View, float, sigma_y, .unit = "cm", .description = "Gaussian width")                         \
-    X(View, float, sigma_z, .unit = "cm", .description = "Gaussian length")
+    X(View, float, sigma_z, .unit = "cm", .description = "Gaussian length")                        \
+    X(View, float, slope_x, .optional = true, .description = "Tilt of the beam, dx/dz")            \
+    X(View, float, slope_y, .optional = true, .description = "Tilt of the beam, dy/dz")
 SG_SCHEMA(SgBeamSpot, SG_BEAM_SPOT_COLUMNS, .name = "beam_spot", .kind = SG_CONDITION,
           .description = "One row: where the collisions happen");
+
+#define SG_BEAM_SPOT_OPTIONAL SG_NAMES("slope_x", "slope_y")
+
+/* How far collisions lie from the line along z through the centre, as a Gaussian width in cm. */
+static inline float sg_beam_width(const SgBeamSpotIn *beam)
+{
+    const float width = beam->sigma_x[0] > beam->sigma_y[0] ? beam->sigma_x[0] : beam->sigma_y[0];
+    if (!beam->slope_x || !beam->slope_y) {
+        return width;
+    }
+    const float x = beam->slope_x[0] * beam->sigma_z[0], y = beam->slope_y[0] * beam->sigma_z[0];
+    return __builtin_sqrtf(width * width + (x * x + y * y));
+}
 
 #define SG_FIELD_COLUMNS(X, View)                                                                  \
     X(View, float, tesla, .unit = "T", .description = "Field along +z at the beam spot")

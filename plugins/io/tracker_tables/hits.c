@@ -199,6 +199,10 @@ static void read_row(TrackerTables *self, SgCall *call, EventHits *hits)
     } else {
         hit = read_point(self, module, point);
     }
+    const float across = error_scale(self->error_scale_u, module);
+    const float along = hit.is_strip ? 1.0f : error_scale(self->error_scale_v, module);
+    hit.var_across *= across * across;
+    hit.var_along *= along * along;
     const HitKey key = {table->id == CSV_ABSENT ? table->events.row
                                                 : csv_integer(csv, table->id, 0, INT64_MAX),
                         row_of_module(&self->table, module)};

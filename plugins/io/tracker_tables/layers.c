@@ -146,8 +146,11 @@ static void fill_module(TrackerTables *self, const Module *module, uint32_t row)
     sensors->volume_id[row] = module->volume_id;
     sensors->layer_id[row] = module->layer_id;
     sensors->module_id[row] = module->module_id;
-    sensors->sigma_u[row] = (float)module->sigma_u;
-    sensors->sigma_v[row] = (float)module->sigma_v;
+    const float across = error_scale(self->error_scale_u, module);
+    const float along = module->is_strip ? 1.0f : error_scale(self->error_scale_v, module);
+    const bool is_along_u = module->axis == SG_ALONG_U;
+    sensors->sigma_u[row] = (float)module->sigma_u * (is_along_u ? along : across);
+    sensors->sigma_v[row] = (float)module->sigma_v * (is_along_u ? across : along);
     sensors->half_u_low[row] = (float)module->half_u_low;
     sensors->half_u_high[row] = (float)module->half_u_high;
 }
@@ -227,6 +230,12 @@ SgStatus offer_geometry(TrackerTables *self, SgCall *call)
     if (!is_plain) {
         fill_shapes(self);
     }
-    const SgStatus status = check_length(self, call, "sigma_u", self->sigma_u, n_layers);
-    return status != SG_OK ? status : check_length(self, call, "sigma_v", self->sigma_v, n_layers);
+    const char *const *names = SG_NAMES("sigma_u", "sigma_v", "error_scale_u", "error_scale_v");
+    const SgFloats lists[] = {self->sigma_u, self->sigma_v, self->error_scale_u,
+                              self->error_scale_v};
+    SgStatus status = SG_OK;
+    for (size_t k = 0; k < G_N_ELEMENTS(lists) && status == SG_OK; k++) {
+        status = check_length(self, call, names[k], lists[k], n_layers);
+    }
+    return status;
 }

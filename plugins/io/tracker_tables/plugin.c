@@ -20,7 +20,9 @@ static int32_t recognise(const char *path)
 static SgStatus offer_beam_spot(TrackerTables *self, SgCall *call)
 {
     SgBeamSpot *spot = &self->beam_spot;
-    if (sg_offer(call, "beam_spot", &SgBeamSpot_schema, NULL, spot) != SG_OK ||
+    const bool is_tilted = self->beam_slope_x != 0.0f || self->beam_slope_y != 0.0f;
+    if (sg_offer(call, "beam_spot", &SgBeamSpot_schema, is_tilted ? SG_BEAM_SPOT_OPTIONAL : NULL,
+                 spot) != SG_OK ||
         !sg_resize(call, &spot->rows, 1)) {
         return call->status;
     }
@@ -29,6 +31,10 @@ static SgStatus offer_beam_spot(TrackerTables *self, SgCall *call)
     spot->z[0] = self->beam_z;
     spot->sigma_x[0] = spot->sigma_y[0] = self->beam_sigma_xy;
     spot->sigma_z[0] = self->beam_sigma_z;
+    if (is_tilted) {
+        spot->slope_x[0] = self->beam_slope_x;
+        spot->slope_y[0] = self->beam_slope_y;
+    }
     return SG_OK;
 }
 
@@ -224,6 +230,11 @@ static const SgParam params[] = {
              .help = "Resolution along u for each layer, unless a hit has its own; with none, or "
                      "0, it is pitch / sqrt(12)"),
     SG_PARAM(TrackerTables, sigma_v, .max = 100, .unit = "cm", .help = "Likewise along v"),
+    SG_PARAM(
+        TrackerTables, error_scale_u, .min = 0.01, .max = 1000,
+        .help = "For each layer, a factor on the errors along u or across strips, a hit's own too"),
+    SG_PARAM(TrackerTables, error_scale_v, .min = 0.01, .max = 1000,
+             .help = "Likewise along v, for hits that measure two coordinates"),
     RESOLUTION(pixel_sigma_u, 0.0015, "Resolution of pixels, if the table has no pitch"),
     RESOLUTION(pixel_sigma_v, 0.0015, "Resolution of pixels, if the table has no pitch"),
     RESOLUTION(strip_sigma_u, 0.0025, "Resolution across strips, if the table has no pitch"),
@@ -245,6 +256,10 @@ static const SgParam params[] = {
     BEAM_CENTRE(beam_x),
     BEAM_CENTRE(beam_y),
     BEAM_CENTRE(beam_z),
+    SG_PARAM(TrackerTables, beam_slope_x, .min = -0.1, .max = 0.1,
+             .help = "Tilt of the beam, dx/dz"),
+    SG_PARAM(TrackerTables, beam_slope_y, .min = -0.1, .max = 0.1,
+             .help = "Tilt of the beam, dy/dz"),
     SG_PARAM(TrackerTables, beam_sigma_xy, .value = 0.0015, .max = 100, .unit = "cm",
              .help = "Gaussian width of the beam spot"),
     SG_PARAM(TrackerTables, beam_sigma_z, .value = 5.5, .max = 100, .unit = "cm",

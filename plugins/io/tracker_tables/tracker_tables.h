@@ -80,11 +80,11 @@ typedef struct {
 typedef struct {
     const char *detector;
     int32_t events;
-    SgFloats sigma_u, sigma_v;
+    SgFloats sigma_u, sigma_v, error_scale_u, error_scale_v;
     float pixel_sigma_u, pixel_sigma_v, strip_sigma_u, strip_sigma_v, strip_area;
     float thickness, tolerance;
     bool skip_unknown_modules, true_hits, parallel_strips, measured_sigmas;
-    float beam_x, beam_y, beam_z, beam_sigma_xy, beam_sigma_z;
+    float beam_x, beam_y, beam_z, beam_slope_x, beam_slope_y, beam_sigma_xy, beam_sigma_z;
 
     union {
         SgGeometry geometry;
@@ -129,6 +129,12 @@ static inline SgSensor sensor_of(const TrackerTables *self, const Module *module
 {
     return sg_sensor(&self->modules, &self->shapes, &self->outlines,
                      row_of_module(&self->table, module));
+}
+
+/* An entry of `error_scale_u` or `error_scale_v`. */
+static inline float error_scale(SgFloats by_layer, const Module *module)
+{
+    return module->layer < by_layer.count ? by_layer.values[module->layer] : 1.0f;
 }
 
 static inline void point_on_module(const Module *module, double u, double v, double point[3])

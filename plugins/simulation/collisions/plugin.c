@@ -165,7 +165,8 @@ static const SgParam params[] = {
 };
 
 static const SgPort inputs[] = {
-    SG_INPUT(Collisions, beam_spot, SgBeamSpot, .help = "Where the collisions happen"),
+    SG_INPUT(Collisions, beam_spot, SgBeamSpot, .optional_columns = SG_BEAM_SPOT_OPTIONAL,
+             .help = "Where the collisions happen"),
     {0},
 };
 

@@ -34,6 +34,10 @@ static inline SgOrigin sg_place_collision(SgCollisions *collisions, uint32_t row
     collisions->x[row] = beam_spot->sigma_x[0] * sg_random_normal(random);
     collisions->y[row] = beam_spot->sigma_y[0] * sg_random_normal(random);
     collisions->z[row] = beam_spot->sigma_z[0] * sg_random_normal(random);
+    if (beam_spot->slope_x && beam_spot->slope_y) {
+        collisions->x[row] += beam_spot->slope_x[0] * collisions->z[row];
+        collisions->y[row] += beam_spot->slope_y[0] * collisions->z[row];
+    }
     return (SgOrigin){{collisions->x[row], collisions->y[row], collisions->z[row]}, row, true};
 }
 

@@ -64,7 +64,7 @@ static const SgParam params[] = {
 };
 
 static const SgPort inputs[] = {
-    SG_INPUT(ParticleGun, beam_spot, SgBeamSpot,
+    SG_INPUT(ParticleGun, beam_spot, SgBeamSpot, .optional_columns = SG_BEAM_SPOT_OPTIONAL,
              .help = "The region from which their origin is drawn"),
     {0},
 };
