@@ -53,7 +53,11 @@ SG_SCHEMA(SgCaloHits, SG_CALO_HITS_COLUMNS, .name = "calo_hits",
     X(View, int64_t, cells, .counted_by = "n_cells",                                               \
       .description = "Their ids: the seed, then the others in the order of the cells' rows")       \
     X(View, float, fractions, .counted_by = "n_cells",                                             \
-      .description = "The cluster's share of each one's energy, above 1e-7")
+      .description = "The cluster's share of each one's energy, above 1e-7")       \
+    X(View, float, pt, .optional = true, .unit = "GeV",                                            \
+      .description = "Energy times sin(theta), seen from the origin")                              \
+    X(View, float, eta, .optional = true, .description = "Pseudorapidity, seen from the origin")   \
+    X(View, float, phi, .optional = true, .unit = "rad", .description = "Azimuth")
 SG_SCHEMA(SgPfClusters, SG_PF_CLUSTERS_COLUMNS, .name = "pf_clusters",
           .description = "One row per seed, sorted by the lowest cell row of its topological "
                          "cluster, then by the seed's cell row");

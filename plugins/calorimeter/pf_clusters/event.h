@@ -158,6 +158,12 @@ SG_INLINE void pf_write_cluster(const PfClusters *self, uint32_t row, PfSpan spa
     out->y[row] = position.y;
     out->z[row] = position.z;
     out->topo[row] = span.first_seed;
+    /* A cluster on the beam line counts as 1 nm away from it. */
+    const float radius = sqrtf(sg_maxf(position.x * position.x + position.y * position.y, 1e-14f));
+    const float cot_theta = position.z / radius;
+    out->pt[row] = energy / sqrtf(1.0f + cot_theta * cot_theta);
+    out->eta[row] = sg_asinhf(cot_theta);
+    out->phi[row] = sg_atan2f(position.y, position.x);
 }
 
 #endif

@@ -128,7 +128,8 @@ static const SgPort inputs[] = {
 };
 
 static const SgPort outputs[] = {
-    SG_OUTPUT(PfClusters, pf_clusters, SgPfClusters, .help = "A cluster for each seed"),
+    SG_OUTPUT(PfClusters, pf_clusters, SgPfClusters, .columns = SG_NAMES("pt", "eta", "phi"),
+              .help = "A cluster for each seed"),
     {0},
 };
 

@@ -75,6 +75,20 @@ static void test_positions(SgDevice device)
                                    PITCH * (0.5 + w[1] / (w[0] + w[1])), 1e-5);
 }
 
+static void test_directions(SgDevice device)
+{
+    g_autoptr(TestEvents) result = run(HCAL, "10=4 1060=2 1999=30", device);
+    const SgPfClustersIn clusters = clusters_of(result, 0);
+    g_assert_cmpuint(clusters.rows.count, ==, 3);
+    for (uint32_t k = 0; k < clusters.rows.count; k++) {
+        const double x = clusters.x[k], y = clusters.y[k], energy = clusters.energy[k];
+        const double theta = atan2(hypot(x, y), clusters.z[k]);
+        g_assert_cmpfloat_with_epsilon((double)clusters.pt[k], energy * sin(theta), 1e-5);
+        g_assert_cmpfloat_with_epsilon((double)clusters.eta[k], -log(tan(theta / 2)), 1e-6);
+        g_assert_cmpfloat_with_epsilon((double)clusters.phi[k], atan2(y, x), 1e-6);
+    }
+}
+
 /* Hits at 15 cm steps along z. One seed claims a hit out to about 9.8 sigma from its centre. */
 static void test_far_hits(SgDevice device)
 {
@@ -176,6 +190,7 @@ int main(int argc, char **argv)
     test_add_on_both_devices("/calorimeter/ties", test_ties);
     test_add_on_both_devices("/calorimeter/emptiness", test_emptiness);
     test_add_on_both_devices("/calorimeter/positions", test_positions);
+    test_add_on_both_devices("/calorimeter/directions", test_directions);
     test_add_on_both_devices("/calorimeter/far-hits", test_far_hits);
     test_add_on_both_devices("/calorimeter/thresholds", test_thresholds);
     test_add_on_both_devices("/calorimeter/parameters", test_parameters);
