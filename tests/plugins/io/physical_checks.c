@@ -109,8 +109,8 @@ static void assert_outcome(const char *source, const char *producer, const char 
     SgJob *job = sg_job_open(chain, &options, &error);
     const SgBatch *batch;
     SgStatus status = job ? SG_OK : error.status;
-    while (status == SG_OK) {
-        status = sg_job_next(job, &batch, &error);
+    while (status == SG_OK && (status = sg_job_next(job, &batch, &error)) == SG_OK) {
+        sg_job_release(job, batch);
     }
     if (message) {
         test_assert_mentions(error.message, message);
