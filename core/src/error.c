@@ -51,6 +51,15 @@ static size_t edit_distance(const char *a, const char *b)
     return row[length];
 }
 
+bool is_typing_slip(const char *wrong, const GPtrArray *names)
+{
+    bool is_near = false;
+    for (guint i = 0; i < names->len; i++) {
+        is_near |= edit_distance(wrong, names->pdata[i]) <= MAX(2, strlen(wrong) / 3);
+    }
+    return is_near;
+}
+
 SgStatus error_suggest(SgError *error, const char *wrong, const GPtrArray *names)
 {
     const char *nearest = NULL;
@@ -65,7 +74,7 @@ SgStatus error_suggest(SgError *error, const char *wrong, const GPtrArray *names
     if (!nearest) {
         return error->status;
     }
-    if (least <= MAX(2, strlen(wrong) / 3)) {
+    if (is_typing_slip(wrong, names)) {
         return error_append(error, "; did you mean '%s'?", nearest);
     }
     error_append(error, "; the nearest is '%s', among", nearest);

@@ -15,6 +15,9 @@ G_GNUC_PRINTF(2, 3) SgStatus error_append(SgError *error, const char *format, ..
  * if it is not a likely typing slip. */
 SgStatus error_suggest(SgError *error, const char *wrong, const GPtrArray *names);
 
+/* Whether `wrong` is one of the `names` but for a likely typing slip. */
+bool is_typing_slip(const char *wrong, const GPtrArray *names);
+
 /* Whether a list ended by NULL, or a NULL list, has `name`. */
 bool names_contain(const char *const *names, const char *name);
 

@@ -38,6 +38,7 @@ static void describe_module(Report *report, const Module *module, bool prefers_g
         .plugin = module->plugin->table.name,
         .device = module->side == DEVICE ? SG_DEVICE_GPU : SG_DEVICE_CPU,
         .is_condition = module_makes_conditions(module),
+        .bits_may_vary = module->plugin->table.bits_may_vary,
     };
     out->lacks_gpu_method = prefers_gpu && !out->is_condition && !module->plugin->table.produce_gpu;
     GPtrArray *inputs = g_ptr_array_new();

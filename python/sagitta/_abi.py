@@ -98,6 +98,7 @@ class SgPort(Structure):
         *_each(c_char_p, "default_label help"),
         *_each(c_bool, "optional is_list"),
         ("rows_of", c_char_p),
+        ("any_schema", c_bool),
     )
 
 
@@ -113,7 +114,8 @@ class SgHost(Structure):
         *_each(c_void_p, "scratch table"),
         ("offer", CFUNCTYPE(c_int, c_void_p, c_char_p, POINTER(SgSchema), Names, c_void_p)),
         *_each(c_void_p, "scratch_rows gpu_error uses_file tell_provenance open_output"),
-        ("run_tasks", c_void_p),
+        *_each(c_void_p, "run_tasks input_schema read_column add_column inherit_columns"),
+        *_each(c_void_p, "gpu_copy gpu_wait"),
     )
 
 
@@ -134,6 +136,10 @@ class SgCall(Structure):
         ("bookmark", c_uint64),
         ("continues_batch", c_bool),
         ("events_wanted", c_uint64),
+        ("worker", c_void_p),
+        ("n_events", c_uint32),
+        *_each(c_void_p, "ids source_ids"),
+        ("gpu_number", c_uint32),
     )
 
 
@@ -155,7 +161,8 @@ class SgPlugin(Structure):
         ("probe_gpu", c_void_p),
         ("is_trusted", c_bool),
         ("source_checksum", c_char_p),
-        ("simulates", c_bool),
+        *_each(c_bool, "simulates bits_may_vary"),
+        *_each(c_void_p, "declare produce_batch start_worker stop_worker"),
     )
 
 
@@ -191,6 +198,7 @@ class SgModuleReport(Structure):
         ("seconds", c_double),
         ("rows", c_uint64),
         *_each(c_double, "last_start last_seconds"),
+        ("bits_may_vary", c_bool),
     )
 
 

@@ -18,7 +18,7 @@ typedef enum {
     cudaErrorLaunchFailure,
     cudaErrorNoKernelImageForDevice,
 } cudaError_t;
-enum { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaStreamNonBlocking };
+enum { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaMemcpyDefault, cudaStreamNonBlocking };
 enum { cudaEventRecordDefault, cudaEventRecordExternal, cudaStreamCaptureModeRelaxed };
 enum { cudaHostRegisterDefault };
 

@@ -81,6 +81,9 @@ typedef struct {
     bool optional; /* see sg_is_bound() */
     bool is_list;
     const char *rows_of; /* replaces that of the schema */
+    /* An input that takes a product of any type, if it has the columns that are read, with the same
+     * types and units. To choose columns as the job opens, see <sagitta/columns.h>. */
+    bool any_schema;
 } SgPort;
 
 /* ---- Calls from the core ---- */
@@ -124,6 +127,13 @@ typedef struct {
     void (*tell_provenance)(SgCall *call, const SgProvenance *provenance);
     FILE *(*open_output)(SgCall *call, const char *path);
     void (*run_tasks)(SgCall *call, uint32_t n_tasks, SgTask *task, void *data);
+    const SgSchema *(*input_schema)(SgCall *call, const void *view);
+    int32_t (*read_column)(SgCall *call, const void *view, const char *name, const char *param,
+                           int32_t element);
+    int32_t (*add_column)(SgCall *call, void *view, const SgColumn *column, size_t size);
+    SgStatus (*inherit_columns)(SgCall *call, void *output, const void *input);
+    void (*gpu_copy)(SgCall *call, void *to, const void *from, size_t size);
+    SgStatus (*gpu_wait)(SgCall *call);
 } SgHost;
 
 /* The context of one callback. It belongs to the core, and is valid only during that call. */
@@ -150,6 +160,11 @@ struct SgCall {
     bool continues_batch;
     /* In read(): how many events the batch is likely to take yet, this one included. */
     uint64_t events_wanted;
+    void *worker; /* start_worker() sets it, and that worker's methods get it back */
+    /* In produce_batch() and produce_gpu(): the batch's events, in host memory. */
+    uint32_t n_events;
+    const uint64_t *ids, *source_ids;
+    uint32_t gpu_number; /* with `stream`: the CUDA device that it belongs to */
 };
 
 /* The arguments of open_source(), valid during that call. */
@@ -253,6 +268,26 @@ typedef struct {
     /* Its outputs stand for what a detector recorded, or for the truth. So a later job may
      * reconstruct them with other conditions than they were made in. */
     bool simulates;
+
+    /* More for producers, all optional. */
+
+    /* The same input may give other bits on another device or in another batch, as when another
+     * library runs a network. The accounts of its products say so. */
+    bool bits_may_vary;
+    /* Called once before prepare(), with parameters filled but no input bound. Chooses the columns
+     * of the module's SgAny ports; see <sagitta/columns.h>. It may also call sg_table(). */
+    SgStatus (*declare)(void *module, SgCall *call);
+    /* Instead of produce_cpu: makes the outputs of a whole batch. Views show the batch as they do
+     * on the GPU, but in host memory, and `count` is the batch's total. Size each output with
+     * sg_resize(), and fill rows.offsets[1] to [n_events]. The core fills the rest of a list's
+     * offsets, and first_item. An event's result may not depend on the other events. */
+    SgStatus (*produce_batch)(void *module, SgCall *call);
+    /* For memory or a model that lasts from batch to batch, but cannot be shared. Called before a
+     * worker first runs the module, with `stream` set if that is on the GPU. It stores what it
+     * makes in call->worker. One thread at a time has that worker. A failure ends the job. */
+    SgStatus (*start_worker)(void *module, SgCall *call);
+    /* Releases what a successful start_worker() stored, once no batch uses it. */
+    void (*stop_worker)(void *worker);
 } SgPlugin;
 
 /* ---- Services ----
@@ -350,6 +385,19 @@ static inline FILE *sg_open_output(SgCall *call, const char *path)
 static inline void sg_run_tasks(SgCall *call, uint32_t n_tasks, SgTask *task, void *data)
 {
     call->host->run_tasks(call, n_tasks, task, data);
+}
+
+/* In produce_gpu(): enqueues a copy from and to host or device memory, in any combination. */
+static inline void sg_gpu_copy(SgCall *call, void *to, const void *from, size_t size)
+{
+    call->host->gpu_copy(call, to, from, size);
+}
+
+/* In produce_gpu(): waits for all that the stream holds. This is slow. It is for a method that must
+ * copy row counts to the host, to call another library. Such a plugin cannot be SG_TRUSTED. */
+static inline SgStatus sg_gpu_wait(SgCall *call)
+{
+    return call->host->gpu_wait(call);
 }
 
 /* ---- Declarations ---- */

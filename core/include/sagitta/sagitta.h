@@ -164,6 +164,7 @@ typedef struct {
     double seconds;                  /* summed over threads, or over streams, which overlap */
     uint64_t rows;                   /* of its first output */
     double last_start, last_seconds; /* for the latest batch; the start is on CLOCK_MONOTONIC */
+    bool bits_may_vary;              /* as its plugin declares */
 } SgModuleReport;
 
 /* The sum of a tally's column. */

@@ -216,6 +216,7 @@ void accounts_add(Accounts *accounts, const Module *maker, const Product *produc
     account_draft_set(draft, "plugin", plugin->name);
     account_draft_set(draft, "code", plugin->source_checksum);
     account_draft_set(draft, "simulated", plugin->simulates ? "true" : NULL);
+    account_draft_set(draft, "bits_may_vary", plugin->bits_may_vary ? "true" : NULL);
     account_draft_set(draft, "content", content);
     for (guint i = 0; i < maker->resolved->children->len; i++) {
         const Setting *setting = maker->resolved->children->pdata[i];

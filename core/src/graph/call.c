@@ -154,9 +154,64 @@ static void run_tasks(SgCall *call, uint32_t n_tasks, SgTask *task, void *data)
     helpers_run(((Call *)call)->helpers, n_tasks, task, data);
 }
 
+static const SgSchema *no_input_schema(SgCall *call, G_GNUC_UNUSED const void *view)
+{
+    sg_fail(call, "sg_input_schema() is for declare()");
+    return NULL;
+}
+
+static int32_t no_read_column(SgCall *call, G_GNUC_UNUSED const void *view,
+                              G_GNUC_UNUSED const char *name, G_GNUC_UNUSED const char *param,
+                              G_GNUC_UNUSED int32_t element)
+{
+    sg_fail(call, "sg_read_column() is for declare()");
+    return -1;
+}
+
+static int32_t no_add_column(SgCall *call, G_GNUC_UNUSED void *view,
+                             G_GNUC_UNUSED const SgColumn *column, G_GNUC_UNUSED size_t size)
+{
+    sg_fail(call, "sg_add_column() is for declare()");
+    return -1;
+}
+
+static SgStatus no_inherit_columns(SgCall *call, G_GNUC_UNUSED void *output,
+                                   G_GNUC_UNUSED const void *input)
+{
+    return sg_fail(call, "sg_inherit_columns() is for declare()");
+}
+
+static void no_gpu_copy(SgCall *call, G_GNUC_UNUSED void *to, G_GNUC_UNUSED const void *from,
+                        G_GNUC_UNUSED size_t size)
+{
+    sg_fail(call, "sg_gpu_copy() is for GPU methods");
+}
+
+static SgStatus no_gpu_wait(SgCall *call)
+{
+    return sg_fail(call, "sg_gpu_wait() is for GPU methods");
+}
+
 const SgHost call_services = {
-    sizeof(SgHost),  fail,         grow,    scratch,       table,     no_offer,
-    no_scratch_rows, no_gpu_error, no_file, no_provenance, no_output, run_tasks};
+    .size = sizeof(SgHost),
+    .fail = fail,
+    .grow = grow,
+    .scratch = scratch,
+    .table = table,
+    .offer = no_offer,
+    .scratch_rows = no_scratch_rows,
+    .gpu_error = no_gpu_error,
+    .uses_file = no_file,
+    .tell_provenance = no_provenance,
+    .open_output = no_output,
+    .run_tasks = run_tasks,
+    .input_schema = no_input_schema,
+    .read_column = no_read_column,
+    .add_column = no_add_column,
+    .inherit_columns = no_inherit_columns,
+    .gpu_copy = no_gpu_copy,
+    .gpu_wait = no_gpu_wait,
+};
 
 void call_init(Call *call, Module *module, Arena *scratch_arena, SgError *error)
 {
@@ -170,6 +225,31 @@ void call_init(Call *call, Module *module, Arena *scratch_arena, SgError *error)
     call->failure = SG_FAILED;
     call->allows_tables = call->names_place = false;
     call->error = error;
+}
+
+SgStatus call_find_worker(Call *call)
+{
+    Module *module = call->module;
+    if (!module->plugin->table.start_worker) {
+        return SG_OK;
+    }
+    g_mutex_lock(&module->workers_mutex);
+    const bool is_started =
+        g_hash_table_lookup_extended(module->workers, call->scratch, NULL, &call->public.worker);
+    g_mutex_unlock(&module->workers_mutex);
+    if (is_started) {
+        return SG_OK;
+    }
+    void *state = g_alloca(module->state_size + 1);
+    module_instantiate(module, state);
+    NOTE_CALLBACK(module);
+    if (call_finish(call, module->plugin->table.start_worker(state, &call->public))) {
+        return call->error->status = SG_INVALID; /* no event is to blame */
+    }
+    g_mutex_lock(&module->workers_mutex);
+    g_hash_table_insert(module->workers, call->scratch, call->public.worker);
+    g_mutex_unlock(&module->workers_mutex);
+    return SG_OK;
 }
 
 SgStatus call_finish(Call *call, SgStatus returned)

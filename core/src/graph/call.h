@@ -21,6 +21,9 @@ typedef struct {
 extern const SgHost call_services;
 
 void call_init(Call *call, Module *module, Arena *scratch, SgError *error);
+/* Sets the call's `worker`. The first time that the module runs with this scratch arena, which
+ * stands for one worker or stream, the plugin's start_worker() makes it. */
+SgStatus call_find_worker(Call *call);
 /* Makes what the callback returned agree with the error, which then names the module. */
 SgStatus call_finish(Call *call, SgStatus returned);
 /* Records that `arena` refused a request. */

@@ -110,6 +110,7 @@ static SgStatus adopt_schemas(SgCatalogue *catalogue, SgPort *ports, SgError *er
             schema->rows_of = port->rows_of;
         }
         port->schema = schema;
+        port->any_schema |= schema && schema_is_open(schema) && g_str_equal(schema->name, "any");
         if (!port->schema || schema_check_names(port->schema, port->columns, error) ||
             schema_check_names(port->schema, port->optional_columns, error)) {
             return error_prefix(error, "port %s: ", port->name);
@@ -121,7 +122,7 @@ static SgStatus adopt_schemas(SgCatalogue *catalogue, SgPort *ports, SgError *er
 static SgStatus check_role(Plugin *plugin, SgError *error)
 {
     const SgPlugin *table = &plugin->table;
-    const bool is_producer = table->produce_cpu && plugin->n_outputs > 0;
+    const bool is_producer = (table->produce_cpu || table->produce_batch) && plugin->n_outputs > 0;
     const bool is_source = table->open_source && table->read;
     const bool is_sink = table->open_sink && table->write;
     if (is_producer + is_source + is_sink != 1) {

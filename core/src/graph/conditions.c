@@ -53,7 +53,8 @@ static void attach_checks(const Graph *graph, const GArray *wires)
     const Setting *unchecked = setting_get(graph->settings, "unchecked");
     for (guint i = 0; i < wires->len; i++) {
         const Wire *wire = wire_at(wires, i);
-        bool is_wanted = wire->binding != NULL;
+        bool is_wanted = wire->binding &&
+                         g_str_equal(wire->port->schema->name, wire->binding->product->schema.name);
         for (guint k = 0; unchecked && k < unchecked->children->len; k++) {
             is_wanted &=
                 !g_str_equal(((Setting *)unchecked->children->pdata[k])->text, wire->label);

@@ -16,10 +16,27 @@ static Product *stored(const Selection *selection, const char *label)
     return graph_find_product(selection->offered, label);
 }
 
-/* Without an input, a plan assumes that products with their usual labels will be there. */
-static bool is_usual_label(const Wire *wire)
+static GPtrArray *made_labels(const Graph *graph)
+{
+    GPtrArray *labels = g_ptr_array_new();
+    for (guint m = 0; m < graph->producers->len; m++) {
+        const Module *module = graph->producers->pdata[m];
+        for (guint o = 0; o < module->outputs->len; o++) {
+            g_ptr_array_add(labels, wire_at(module->outputs, o)->label);
+        }
+    }
+    return labels;
+}
+
+/* Without an input, a plan assumes that products with their usual labels will be there. For a port
+ * that takes any product, that is every label which does not look like a misspelt one. */
+static bool is_usual_label(const Selection *selection, const Wire *wire)
 {
     const SgPort *port = wire->port;
+    g_autoptr(GPtrArray) made = port->any_schema ? made_labels(selection->graph) : NULL;
+    if (made && !is_typing_slip(wire->label, made)) {
+        return true;
+    }
     return !wire->is_named || g_str_equal(wire->label, port->schema->name) ||
            g_str_equal(wire->label, port->default_label ? port->default_label : port->name);
 }
@@ -41,7 +58,7 @@ static Module *running_maker(Selection *selection, const char *label)
 static bool is_available(Selection *selection, const Wire *wire)
 {
     return running_maker(selection, wire->label) || stored(selection, wire->label) ||
-           (!selection->offered && is_essential(wire) && is_usual_label(wire));
+           (!selection->offered && is_essential(wire) && is_usual_label(selection, wire));
 }
 
 static const Wire *missing_input(Selection *selection, const Module *module)
@@ -138,13 +155,7 @@ static void add_labels(GPtrArray *labels, const GPtrArray *products)
 
 static SgStatus refuse_unknown(const Selection *selection, const char *place, const char *label)
 {
-    g_autoptr(GPtrArray) labels = g_ptr_array_new();
-    for (guint m = 0; m < selection->graph->producers->len; m++) {
-        const Module *module = selection->graph->producers->pdata[m];
-        for (guint o = 0; o < module->outputs->len; o++) {
-            g_ptr_array_add(labels, wire_at(module->outputs, o)->label);
-        }
-    }
+    g_autoptr(GPtrArray) labels = made_labels(selection->graph);
     add_labels(labels, selection->offered);
     error_set(selection->error, SG_INVALID, "%s: no module makes '%s'%s", place, label,
               selection->offered ? ", and the input does not have it" : "");
@@ -182,7 +193,7 @@ static SgStatus check_labels(Selection *selection)
         for (guint i = 0; i < module->inputs->len; i++) {
             const Wire *wire = wire_at(module->inputs, i);
             if (!graph_find_maker(selection->graph, wire->label) &&
-                !stored(selection, wire->label) && !is_usual_label(wire)) {
+                !stored(selection, wire->label) && !is_usual_label(selection, wire)) {
                 return refuse_unknown(selection, wire->place, wire->label);
             }
         }
@@ -388,6 +399,7 @@ static void assume_inputs(Selection *selection, const Module *module)
         if (is_available(selection, wire) && !running_maker(selection, wire->label) &&
             !graph_find_product(selection->graph->products, wire->label)) {
             Product *product = product_new(wire->label, wire->port->schema, wire->port->columns);
+            product->is_unknown = wire->port->any_schema || schema_is_open(wire->port->schema);
             g_ptr_array_add(selection->graph->own_products, product);
             add_read(selection->graph, product);
         }

@@ -1,6 +1,8 @@
 /* Binding a module's ports to products, and checking types and indices. */
 #include "graph.h"
 
+#include "declare.h"
+
 static SgStatus bind_input(const Graph *graph, const Module *module, Wire *wire, SgError *error)
 {
     const SgPort *port = wire->port;
@@ -8,8 +10,8 @@ static SgStatus bind_input(const Graph *graph, const Module *module, Wire *wire,
     if (!product) {
         return SG_OK; /* optional, and not available */
     }
-    wire->binding =
-        binding_new(product, port->schema, port->columns, port->optional_columns, error);
+    wire->binding = (port->any_schema ? binding_new_of_any_type : binding_new)(
+        product, port->schema, port->columns, port->optional_columns, error);
     if (wire->binding && module_makes_conditions(module) && !product_is_condition(product)) {
         error_set(error, SG_INVALID, "a condition cannot be made from the events' '%s'",
                   wire->label);
@@ -87,7 +89,7 @@ static SgStatus check_input_roles(const Module *module, const Wire *wire, SgErro
             return error->status;
         }
     }
-    if (!wire->binding) {
+    if (!wire->binding || wire->port->any_schema) {
         return SG_OK;
     }
     /* If the product's own schema lacks these, take them from the schema of this port. */
@@ -117,18 +119,23 @@ static SgStatus resolve_role(const Module *module, Product *product, const char 
     return SG_OK;
 }
 
-static SgStatus resolve_roles(const Module *module, Product *product, SgError *error)
+static SgStatus resolve_roles(const Module *module, const Wire *wire, SgError *error)
 {
+    Product *product = wire->binding->product;
+    const Product *model = wire->inherits_from;
     for (uint32_t c = 0; c < product->schema.n_columns; c++) {
         const char **role = &product->columns[c].refers_to;
-        if (resolve_role(module, product, role, *role, error)) {
+        /* A column that is still the input's own has a label there already. */
+        const bool is_inherited = model && c < model->schema.n_columns &&
+                                  wire->port->schema->columns[c].name == model->columns[c].name;
+        if (!is_inherited && resolve_role(module, product, role, *role, error)) {
             return error->status;
         }
     }
     SgSchema *schema = &product->schema;
     const bool is_wrong =
         resolve_role(module, product, &schema->rows_of, NULL, error) ||
-        resolve_role(module, product, &schema->relative_to, schema->relative_to, error);
+        (!model && resolve_role(module, product, &schema->relative_to, schema->relative_to, error));
     return is_wrong ? error->status : SG_OK;
 }
 
@@ -136,6 +143,7 @@ static SgStatus add_output(Graph *graph, Module *module, Wire *wire, SgError *er
 {
     Product *product = product_new(wire->label, wire->port->schema, wire->port->columns);
     product->producer = module;
+    product->is_unknown = wire->inherits_from && wire->inherits_from->is_unknown;
     product->index = graph->products->len;
     g_ptr_array_add(graph->products, product);
     g_ptr_array_add(graph->own_products, product);
@@ -156,6 +164,9 @@ SgStatus graph_wire(Graph *graph, Module *module, GHashTable *needed, SgError *e
             return error->status;
         }
     }
+    if (module_declare(module, error)) {
+        return error->status;
+    }
     for (guint i = 0; i < module->inputs->len; i++) {
         if (check_input_roles(module, wire_at(module->inputs, i), error)) {
             return error->status;
@@ -169,8 +180,8 @@ SgStatus graph_wire(Graph *graph, Module *module, GHashTable *needed, SgError *e
         }
     }
     for (guint i = 0; i < module->outputs->len; i++) {
-        const Binding *binding = wire_at(module->outputs, i)->binding;
-        if (binding && resolve_roles(module, binding->product, error)) {
+        const Wire *wire = wire_at(module->outputs, i);
+        if (wire->binding && resolve_roles(module, wire, error)) {
             return error->status;
         }
     }

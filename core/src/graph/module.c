@@ -176,6 +176,8 @@ Module *module_new(const char *label, const Plugin *plugin, const Setting *setti
     module->state_size = aligned_module_size(plugin);
     module->memory = g_ptr_array_new_with_free_func(g_free);
     module->constants = g_array_new(FALSE, FALSE, sizeof(Constant));
+    module->workers = g_hash_table_new_full(NULL, NULL, NULL, plugin->table.stop_worker);
+    g_mutex_init(&module->workers_mutex);
     if (check_keys(module, error) || read_device(module, error) || read_ports(module, error) ||
         read_params(module, error)) {
         module_free(module);
@@ -189,6 +191,8 @@ void module_free(Module *module)
     if (!module) {
         return;
     }
+    g_hash_table_unref(module->workers);
+    g_mutex_clear(&module->workers_mutex);
     g_free(module->label);
     setting_free(module->settings);
     setting_free(module->resolved);
@@ -205,17 +209,17 @@ void module_free(Module *module)
 
 void module_link_lists(const Module *module, void *state)
 {
-    const SgPort *previous = NULL;
+    const char *previous = NULL; /* the name of the last wire's port */
     for (guint i = 0; i < module->inputs->len; i++) {
         const Wire *wire = wire_at(module->inputs, i);
         if (wire->port->is_list && wire->binding) {
             InputList *list = (InputList *)((char *)state + wire->port->offset);
-            if (wire->port != previous) {
+            if (wire->port->name != previous) {
                 *list = (InputList){wire_view(wire, state), 0};
             }
             list->count++;
         }
-        previous = wire->port;
+        previous = wire->port->name;
     }
 }
 

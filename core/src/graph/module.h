@@ -13,7 +13,9 @@ typedef struct {
     const char *place;
     bool is_named; /* by the chain, not by default */
     size_t view_offset;
-    Binding *binding; /* NULL for an optional port that is not used */
+    Binding *binding;             /* NULL for an optional port that is not used */
+    bool chooses_columns;         /* see declare.h */
+    const Product *inherits_from; /* for an output; may be NULL */
 } Wire;
 
 struct Module {
@@ -28,7 +30,9 @@ struct Module {
     char *state[N_SIDES];
     size_t state_size;
     GPtrArray *memory;
-    GArray *constants; /* Constant */
+    GArray *constants;   /* Constant */
+    GHashTable *workers; /* a worker's or stream's Arena -> what start_worker() made for it */
+    GMutex workers_mutex;
 
     /* Set by the graph. */
     Side side;

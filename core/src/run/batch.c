@@ -201,5 +201,6 @@ SgStatus batch_give_up_event(Batch *batch, bool may_skip, uint64_t memory_limit,
 SgStatus batch_give_up_job(const Batch *batch, SgError *error)
 {
     *error = *batch->error;
+    error->status = error->status == SG_INVALID ? SG_FAILED : error->status; /* events have run */
     return error->status == SG_CANCELLED ? error->status : name_events(batch, error);
 }

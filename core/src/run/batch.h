@@ -24,9 +24,9 @@ typedef enum {
 
 static inline BatchState batch_state_after(SgStatus failure)
 {
-    return failure == SG_OUT_OF_MEMORY ? BATCH_TOO_LARGE
-           : failure == SG_CANCELLED   ? BATCH_FATAL
-                                       : BATCH_FAILED;
+    return failure == SG_OUT_OF_MEMORY                        ? BATCH_TOO_LARGE
+           : failure == SG_CANCELLED || failure == SG_INVALID ? BATCH_FATAL
+                                                              : BATCH_FAILED;
 }
 
 typedef struct {

@@ -26,6 +26,8 @@ void stream_free(Stream *stream);
 void *stream_handle(const Stream *stream);
 void stream_upload(Stream *stream, void *to, const void *from, size_t size);
 void stream_download(Stream *stream, void *to, const void *from, size_t size);
+/* In whichever direction the addresses say. */
+void stream_copy(Stream *stream, void *to, const void *from, size_t size);
 SgStatus stream_wait(Stream *stream, SgError *error);
 /* Notes when the GPU gets this far; the times can be read after the next wait. */
 void stream_mark(Stream *stream, uint32_t mark);

@@ -164,6 +164,13 @@ void stream_download(Stream *stream, void *to, const void *from, size_t size)
     }
 }
 
+void stream_copy(Stream *stream, void *to, const void *from, size_t size)
+{
+    if (size > 0) {
+        note(stream, cudaMemcpyAsync(to, from, size, cudaMemcpyDefault, stream->handle));
+    }
+}
+
 SgStatus stream_wait(Stream *stream, SgError *error)
 {
     note(stream, cudaStreamSynchronize(stream->handle));

@@ -18,6 +18,7 @@ void stream_free(Stream *stream) {}
 void *stream_handle(const Stream *stream) { return NULL; }
 void stream_upload(Stream *stream, void *to, const void *from, size_t size) {}
 void stream_download(Stream *stream, void *to, const void *from, size_t size) {}
+void stream_copy(Stream *stream, void *to, const void *from, size_t size) {}
 SgStatus stream_wait(Stream *stream, SgError *error) { return device_open(0, NULL, NULL, error); }
 void stream_mark(Stream *stream, uint32_t mark) {}
 double stream_seconds_between(const Stream *stream, uint32_t first_mark, uint32_t second_mark) { return 0; }

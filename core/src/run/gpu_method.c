@@ -35,6 +35,19 @@ static uint32_t gpu_error(SgCall *public, const char *message)
     return STOP_FIRST_ERROR + call->batch->refusals->len - 1;
 }
 
+static void gpu_copy(SgCall *public, void *to, const void *from, size_t size)
+{
+    stream_copy(((GpuCall *)public)->batch->arena->stream, to, from, size);
+}
+
+static SgStatus gpu_wait(SgCall *public)
+{
+    SgError fault;
+    return stream_wait(((GpuCall *)public)->batch->arena->stream, &fault)
+               ? sg_fail(public, "%s", fault.message)
+               : public->status;
+}
+
 static void *guarded_scratch(SgCall *public, size_t count, size_t element_size)
 {
     char *memory = call_services.scratch(public, MAX(count, count + GUARD_ROWS), element_size);
@@ -92,7 +105,8 @@ static SgStatus bind_outputs(const GpuCall *call, void *state, SgError *error)
     return SG_OK;
 }
 
-SgStatus gpu_method_enqueue(Module *module, DeviceBatch *batch, SgError *error)
+SgStatus gpu_method_enqueue(Module *module, DeviceBatch *batch, const EventSlice *slice,
+                            SgError *error)
 {
     void *state = g_alloca(module->state_size + 1);
     module_instantiate(module, state);
@@ -104,10 +118,19 @@ SgStatus gpu_method_enqueue(Module *module, DeviceBatch *batch, SgError *error)
     SgHost services = call_services;
     services.scratch_rows = scratch_rows;
     services.gpu_error = gpu_error;
+    services.gpu_copy = gpu_copy;
+    services.gpu_wait = gpu_wait;
     services.scratch = guards ? guarded_scratch : services.scratch;
     public->host = &services;
     public->stream = stream_handle(batch->arena->stream);
     public->gpu = gpu_counts_batch(&batch->counts);
+    public->gpu_number = batch->arena->budget->driver.gpu;
+    public->n_events = slice->count;
+    public->ids = slice->events->ids + slice->first;
+    public->source_ids = slice->events->source_ids + slice->first;
+    if (call_find_worker(&call.call)) {
+        return error->status;
+    }
     bind_inputs(batch, module, state);
     if (bind_outputs(&call, state, error)) {
         return module_blame(module, error);

@@ -3,6 +3,7 @@
 #define CORE_RUN_GPU_METHOD_H
 
 #include "gpu_counts.h"
+#include "io/input.h"
 
 /* A reason that a kernel may give for refusing an event. */
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
 } DeviceBatch;
 
 /* Adds the module's outputs to the tables, in which its inputs must be. */
-SgStatus gpu_method_enqueue(Module *module, DeviceBatch *batch, SgError *error);
+SgStatus gpu_method_enqueue(Module *module, DeviceBatch *batch, const EventSlice *slice,
+                            SgError *error);
 
 #endif

@@ -168,7 +168,7 @@ static SgStatus enqueue_modules(GpuPass *pass, uint32_t end, SgError *error)
         }
         NOTE_CALLBACK(module, .ids = slice->events->ids + slice->first, .n_events = slice->count);
         pass->n_enqueued = position + 1;
-        if (gpu_method_enqueue(module, &pass->device, error)) {
+        if (gpu_method_enqueue(module, &pass->device, slice, error)) {
             pass->has_method_failed = error->status != SG_OUT_OF_MEMORY;
             return error->status;
         }

@@ -2,6 +2,8 @@
 
 #include "sized.h"
 
+#include <sagitta/columns.h>
+
 const char *sg_type_name(SgType type)
 {
     static const char *const names[] = {"unknown", "uint8",  "int8",  "uint16",  "int16",  "uint32",
@@ -79,7 +81,12 @@ SgSchema *schema_adopt(const SgSchema *theirs, SgError *error)
     return check_schema(own, error) ? NULL : g_steal_pointer(&own);
 }
 
-static SgStatus refuse_column(const SgSchema *schema, const char *owner, const char *name,
+bool schema_is_open(const SgSchema *schema)
+{
+    return schema->n_columns == 0 && schema->view_size == sizeof(SgAny);
+}
+
+SgStatus schema_refuse_column(const SgSchema *schema, const char *owner, const char *name,
                               SgError *error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
@@ -94,7 +101,7 @@ SgStatus schema_check_names(const SgSchema *schema, const char *const *names, Sg
 {
     for (; names && *names; names++) {
         if (sg_schema_find(schema, *names) < 0) {
-            return refuse_column(schema, schema->name, *names, error);
+            return schema_refuse_column(schema, schema->name, *names, error);
         }
     }
     return SG_OK;
@@ -177,11 +184,25 @@ static void add_member(Binding *binding, uint32_t array, size_t offset)
 Binding *binding_new(Product *product, const SgSchema *schema, const char *const *columns,
                      const char *const *optional_columns, SgError *error)
 {
-    if (!g_str_equal(product->schema.name, schema->name) || product->schema.kind != schema->kind) {
+    if (!product->is_unknown && (!g_str_equal(product->schema.name, schema->name) ||
+                                 product->schema.kind != schema->kind)) {
         error_set(error, SG_INVALID, "it takes a product of type %s, but '%s' is of %s type %s",
                   schema->name, product->label,
                   product->schema.kind == schema->kind ? "the" : "another kind, of",
                   product->schema.name);
+        return NULL;
+    }
+    return binding_new_of_any_type(product, schema, columns, optional_columns, error);
+}
+
+Binding *binding_new_of_any_type(Product *product, const SgSchema *schema,
+                                 const char *const *columns, const char *const *optional_columns,
+                                 SgError *error)
+{
+    if (product_is_condition(product) != (schema->kind == SG_CONDITION)) {
+        error_set(error, SG_INVALID, "it takes %s, but '%s' is %s",
+                  product_is_condition(product) ? "a product of each event" : "a condition",
+                  product->label, product_is_condition(product) ? "a condition" : "not one");
         return NULL;
     }
     g_autofree Binding *binding =
@@ -194,8 +215,8 @@ Binding *binding_new(Product *product, const SgSchema *schema, const char *const
         const bool is_needed =
             !is_wished && (columns ? names_contain(columns, wanted.name) : !wanted.optional);
         const int32_t index = product_find_column(product, wanted.name);
-        if (is_needed && index < 0) {
-            refuse_column(&product->schema, product->label, wanted.name, error);
+        if (is_needed && index < 0 && !product->is_unknown) {
+            schema_refuse_column(&product->schema, product->label, wanted.name, error);
             return NULL;
         }
         if (index < 0 || !(is_needed || is_wished)) {

@@ -32,6 +32,7 @@ typedef struct {
     GArray *check_views;
 
     /* Set by the graph. */
+    bool is_unknown; /* a plan without input cannot tell its type, so it fits every port */
     uint32_t index;
     Module *producer; /* NULL if it comes from the input */
     Side side;        /* where it is made */
@@ -53,6 +54,11 @@ typedef struct {
 /* A plugin's schema, checked and in this release's layout, which all other functions here expect.
  * It is one block for g_free(), and shares the texts of the original. */
 SgSchema *schema_adopt(const SgSchema *theirs, SgError *error);
+/* Fails, since `owner` lacks this column, and suggests another. */
+SgStatus schema_refuse_column(const SgSchema *schema, const char *owner, const char *name,
+                              SgError *error);
+/* Whether this is the schema of an SgAny view, whose columns the module has yet to choose. */
+bool schema_is_open(const SgSchema *schema);
 /* Fails if one of `names`, a list that may be NULL, is not a column. */
 SgStatus schema_check_names(const SgSchema *schema, const char *const *names, SgError *error);
 
@@ -72,6 +78,10 @@ static inline bool product_is_condition(const Product *product)
 /* Binds a view of `schema` by name and type, as SgPort says for an input. To be freed. */
 Binding *binding_new(Product *product, const SgSchema *schema, const char *const *columns,
                      const char *const *optional_columns, SgError *error);
+/* The same for a product whose type may have another name. */
+Binding *binding_new_of_any_type(Product *product, const SgSchema *schema,
+                                 const char *const *columns, const char *const *optional_columns,
+                                 SgError *error);
 
 /* A column that names no unit agrees with any. */
 static inline bool column_units_differ(const SgColumn *a, const SgColumn *b)

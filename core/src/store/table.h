@@ -70,6 +70,8 @@ void table_end_event(Table *table, uint32_t n_rows, uint32_t n_items);
 /* Marks a view as bound, with no rows. */
 void view_bind_empty(SgView *view);
 void table_bind_event(const Table *table, const Binding *binding, uint32_t event, SgView *view);
+/* Shows all events of a host table, as produce_batch() sees them. */
+void table_bind_batch(const Table *table, const Binding *binding, SgView *view);
 void table_bind_device(const Table *table, const Binding *binding, SgView *view);
 SgProduct table_describe(const Table *table);
 /* Whether two host tables hold the same columns and bits. */
@@ -80,5 +82,9 @@ void cursor_begin(Cursor *cursor);
 bool cursor_grow(Cursor *cursor, Extent extent, uint64_t count);
 /* Ends the event. Fails if a list's counts do not add up to its items. */
 SgStatus cursor_end(Cursor *cursor, SgError *error);
+/* The same two for all events of an empty table at once. The view's rows.offsets are the table's.
+ */
+void cursor_begin_batch(Cursor *cursor, uint32_t n_events);
+SgStatus cursor_end_batch(Cursor *cursor, uint32_t n_events, SgError *error);
 
 #endif

@@ -38,6 +38,15 @@ void table_bind_event(const Table *table, const Binding *binding, uint32_t event
     bind_members(table, binding, event, view);
 }
 
+void table_bind_batch(const Table *table, const Binding *binding, SgView *view)
+{
+    for (Extent extent = ROWS; extent < N_EXTENTS; extent++) {
+        const uint32_t count = table_rows(table, extent);
+        *rows_of(view, extent) = (SgRows){count, count, table->offsets[extent], (void *)&no_cursor};
+    }
+    bind_members(table, binding, 0, view);
+}
+
 void table_bind_device(const Table *table, const Binding *binding, SgView *view)
 {
     for (Extent extent = ROWS; extent < N_EXTENTS; extent++) {
@@ -82,32 +91,85 @@ bool cursor_grow(Cursor *cursor, Extent extent, uint64_t count)
     return has_room;
 }
 
-SgStatus cursor_end(Cursor *cursor, SgError *error)
+static SgStatus check_room(const Cursor *cursor, SgError *error)
 {
-    Table *table = cursor->table;
-    const Product *product = table->product;
+    const Table *table = cursor->table;
     const SgView *view = cursor->view;
     if (view->rows.count > table->capacity[ROWS] - table_rows(table, ROWS) ||
         view->items.count > table->capacity[ITEMS] - table_rows(table, ITEMS)) {
         return error_set(error, SG_FAILED,
                          "'%s' has more rows than there is room for; size it with sg_resize()",
-                         product->label);
+                         table->product->label);
     }
+    return SG_OK;
+}
+
+/* Fills first_item for the table's next event, and returns the sum of its counts. */
+static uint64_t place_items(Table *table, uint32_t n_rows)
+{
+    const Product *product = table->product;
     uint64_t n_items = 0;
     if (product->n_extents > 1) {
         const uint32_t *counts = table_event_array(table, product->count_column, table->n_events);
         uint32_t *first_item = table_event_array(table, product->n_arrays - 1, table->n_events);
-        for (uint32_t row = 0; row < view->rows.count; row++) {
+        for (uint32_t row = 0; row < n_rows; row++) {
             first_item[row] = (uint32_t)n_items;
             n_items += counts[row];
         }
     }
-    if (n_items != view->items.count) {
-        return error_set(
-            error, SG_FAILED,
-            "the list of '%s' has %u items, but its counts add up to %" G_GUINT64_FORMAT,
-            product->label, view->items.count, n_items);
+    return n_items;
+}
+
+static SgStatus check_items(const Cursor *cursor, uint64_t counted, SgError *error)
+{
+    if (counted == cursor->view->items.count) {
+        return SG_OK;
     }
-    table_end_event(table, view->rows.count, view->items.count);
+    return error_set(error, SG_FAILED,
+                     "the list of '%s' has %u items, but its counts add up to %" G_GUINT64_FORMAT,
+                     cursor->table->product->label, cursor->view->items.count, counted);
+}
+
+SgStatus cursor_end(Cursor *cursor, SgError *error)
+{
+    const SgView *view = cursor->view;
+    if (check_room(cursor, error) ||
+        check_items(cursor, place_items(cursor->table, view->rows.count), error)) {
+        return error->status;
+    }
+    table_end_event(cursor->table, view->rows.count, view->items.count);
     return SG_OK;
+}
+
+void cursor_begin_batch(Cursor *cursor, uint32_t n_events)
+{
+    cursor_begin(cursor);
+    cursor->view->rows.offsets =
+        memset(cursor->table->offsets[ROWS], 0, ((size_t)n_events + 1) * sizeof(uint32_t));
+}
+
+SgStatus cursor_end_batch(Cursor *cursor, uint32_t n_events, SgError *error)
+{
+    Table *table = cursor->table;
+    const uint32_t *offsets = table->offsets[ROWS];
+    bool are_sound = offsets[0] == 0 && offsets[n_events] == cursor->view->rows.count;
+    for (uint32_t event = 0; event < n_events; event++) {
+        are_sound &= offsets[event] <= offsets[event + 1];
+    }
+    if (!are_sound) {
+        return error_set(error, SG_FAILED,
+                         "the offsets of '%s' must start at 0, never fall, and end at its %u rows",
+                         table->product->label, cursor->view->rows.count);
+    }
+    if (check_room(cursor, error)) {
+        return error->status;
+    }
+    uint64_t counted = 0;
+    for (uint32_t event = 0; event < n_events; event++) {
+        const uint32_t n_rows = offsets[event + 1] - offsets[event];
+        const uint64_t n_items = place_items(table, n_rows);
+        table_end_event(table, n_rows, (uint32_t)n_items);
+        counted += n_items;
+    }
+    return check_items(cursor, counted, error);
 }
