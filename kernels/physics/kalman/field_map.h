@@ -2,7 +2,7 @@
 #ifndef KERNELS_PHYSICS_KALMAN_FIELD_MAP_H
 #define KERNELS_PHYSICS_KALMAN_FIELD_MAP_H
 
-#include "kernels/maths.h"
+#include "kernels/physics/vec3.h"
 
 typedef struct {
     float x, y, z; /* T */
@@ -67,6 +67,23 @@ SG_INLINE SgFieldVector sg_field_at(const SgFieldGrid *grid, float x, float y, f
         sg_field_in_plane_(at + grid->stride_z, grid->stride_y, i.share, j.share), k.share);
     const SgFieldVector field = {mixed.tesla[0], mixed.tesla[1], mixed.tesla[2]};
     return field;
+}
+
+/* A map or a uniform field. Made by sg_magnet_prepare(). */
+typedef struct {
+    SgFieldGrid grid;
+    int32_t is_uniform; /* the grid need then not be read */
+    SgVec3 centre;      /* T, at the beam spot */
+    float max_step;     /* cm: the longest that may be integrated at once */
+} SgMagnet;
+
+SG_INLINE SgVec3 sg_magnet_at(const SgMagnet *magnet, SgVec3 at)
+{
+    if (magnet->is_uniform) {
+        return magnet->centre;
+    }
+    const SgFieldVector field = sg_field_at(&magnet->grid, at.x, at.y, at.z);
+    return sg_vec3(field.x, field.y, field.z);
 }
 
 #endif

@@ -54,6 +54,7 @@ typedef struct {
 } SgMaterial;
 
 #define SG_PION_MASS 0.13957f
+#define SG_STRAGGLING 0.3f /* the spread of the energy loss, as a share of its mean */
 
 /* Highland's formula, with the logarithm taken at normal incidence. The loss is in GeV per X0. */
 SG_INLINE SgMaterial sg_material(float radiation_lengths, float energy_loss)
@@ -231,12 +232,11 @@ SG_INLINE void sg_kalman_cross(SgKalman *state, SgMaterial material, float facin
     const float loss = sg_clampf(material.energy_loss * thicknesses * inverse_beta2 *
                                      sqrtf(inverse_beta2 * inverse_p2),
                                  -0.3f, 0.3f);
-    const float straggling = 0.3f; /* of the mean loss */
     SG_COV(state, SG_K_PHI, SG_K_PHI) += var_phi;
     SG_COV(state, SG_K_COT, SG_K_COT) += var_phi * secant2;
     SG_COV(state, SG_K_QPT, SG_K_COT) += var_phi * qpt * cot;
     SG_COV(state, SG_K_QPT, SG_K_QPT) +=
-        var_phi * inverse_p2 * cot * cot + sg_square(straggling * loss * qpt);
+        var_phi * inverse_p2 * cot * cot + sg_square(SG_STRAGGLING * loss * qpt);
     state->helix.qpt = qpt + qpt * loss;
 }
 

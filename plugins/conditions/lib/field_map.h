@@ -71,6 +71,36 @@ static inline SgStatus sg_field_grid_prepare_uniform(SgFieldGrid *grid, SgCall *
     return SG_OK;
 }
 
+/* Likewise, from the map if that is bound, and else from the uniform field. */
+static inline SgStatus sg_magnet_prepare(SgMagnet *magnet, SgCall *call, const SgFieldMapIn *map,
+                                         const SgFieldIn *field, const SgBeamSpotIn *beam_spot)
+{
+    const bool has_field = sg_is_bound(field->rows) && field->rows.count == 1;
+    magnet->is_uniform = !sg_is_bound(map->rows);
+    if (magnet->is_uniform && !has_field) {
+        return sg_fail(call, "there is neither a `field_map` nor a `field` with one row");
+    }
+    const SgStatus status =
+        magnet->is_uniform ? sg_field_grid_prepare_uniform(&magnet->grid, call, field->tesla[0])
+                           : sg_field_grid_prepare(&magnet->grid, call, map, beam_spot);
+    if (status != SG_OK) {
+        return status;
+    }
+    const SgFieldVector centre = sg_field_at(&magnet->grid, 0.0f, 0.0f, 0.0f);
+    magnet->centre = sg_vec3(centre.x, centre.y, centre.z);
+    /* A map's step is taken to be well below the scale on which its field changes. */
+    magnet->max_step =
+        magnet->is_uniform ? 1e4f : sg_clampf(8.0f / magnet->grid.z.per_cm, 2.0f, 40.0f);
+    /* Seeds are found in `field`, which may be a round value. */
+    if (has_field && fabsf(field->tesla[0] - centre.z) > 0.2f * fabsf(centre.z)) {
+        return sg_fail(call,
+                       "the `field` is %g T, but the `field_map` has %g T at the beam spot; make "
+                       "them agree, or set this module's field_map to \"\" to do without the map",
+                       (double)field->tesla[0], (double)centre.z);
+    }
+    return SG_OK;
+}
+
 /* ---- Making ---- */
 
 /* The box around every module, in cm. */
