@@ -9,16 +9,21 @@
 #include <string.h>
 
 enum { MAX_EXTENDS = 32 };
-/* The names that a chain file may use as keys. */
-#define NAME_PATTERN "(?!(?i:true|false)(\\.|$))[A-Za-z][A-Za-z0-9_-]{0,127}"
 
-/* The files that a chain extends, directly or not, and their total size so far. */
 typedef struct {
+    dev_t device;
+    ino_t inode;
+    bool is_merged; /* or else what it extends is still being read */
+} ChainFile;
+
+/* A chain, while its files are merged into it one by one. */
+typedef struct {
+    Setting *root; /* NULL until the first */
+    GArray *files; /* ChainFile */
+    GPtrArray *paths;
     int depth;
-    GStatBuf files[MAX_EXTENDS];
     size_t file_bytes;
     ChainSize size;
-    GPtrArray *paths;
 } Lineage;
 
 /* A bare name is an installed chain if there is one, so a stray file cannot stand in for it. */
@@ -44,55 +49,49 @@ static char *locate(const char *name, const char *folder, SgError *error)
     return g_steal_pointer(&path);
 }
 
-static Setting *read_chain_file(const char *path, Lineage *lineage, SgError *error);
+static SgStatus add_file(Lineage *lineage, const char *path, const char *place, SgError *error);
 
-static SgStatus add_to_lineage(Lineage *lineage, const char *path, const char *place,
-                               SgError *error)
+static SgStatus add_base(Lineage *lineage, const Setting *name, SgError *error)
 {
-    GStatBuf file = {0};
-    (void)g_stat(path, &file);
-    for (int i = 0; i < lineage->depth; i++) {
-        if (lineage->files[i].st_dev == file.st_dev && lineage->files[i].st_ino == file.st_ino) {
-            return error_set(error, SG_INVALID, "%s: the chains extend each other in a cycle",
-                             place);
-        }
+    if (setting_expect(name, SETTING_TEXT, "a chain's name or path, in quotes", error)) {
+        return error->status;
     }
     if (lineage->depth == MAX_EXTENDS) {
         return error_set(error, SG_INVALID,
                          "%s: chains extend each other more than %d deep, which is the limit",
-                         place, MAX_EXTENDS);
+                         name->place, MAX_EXTENDS);
     }
-    lineage->files[lineage->depth++] = file;
-    return SG_OK;
+    g_autofree char *path = locate(name->text, name->folder, error);
+    if (!path) {
+        return error_prefix(error, "%s: ", name->place);
+    }
+    lineage->depth++;
+    const SgStatus status = add_file(lineage, path, name->place, error);
+    lineage->depth--;
+    return status;
 }
 
-/* Takes `own`, and returns it merged onto what it extends. */
-static Setting *extend(Setting *own, Lineage *lineage, SgError *error)
+/* Takes `own`, which is NULL after an error, and merges it after the chains that it extends. */
+static SgStatus add_settings(Lineage *lineage, Setting *own, SgError *error)
 {
     g_autoptr(Setting) changes = own;
     if (!changes || setting_add_size(changes, &lineage->size, error)) {
-        return NULL;
+        return error->status;
     }
     Setting *extends = setting_get(changes, "extends");
-    if (!extends) {
-        return g_steal_pointer(&changes);
+    const bool is_list = extends && extends->type == SETTING_LIST;
+    for (guint i = 0; extends && i < (is_list ? extends->children->len : 1); i++) {
+        if (add_base(lineage, is_list ? extends->children->pdata[i] : extends, error)) {
+            return error->status;
+        }
     }
-    if (setting_expect(extends, SETTING_TEXT, "a chain's name or path, in quotes", error)) {
-        return NULL;
+    g_ptr_array_remove(changes->children, extends);
+    if (lineage->root) {
+        setting_merge(lineage->root, changes);
+    } else {
+        lineage->root = g_steal_pointer(&changes);
     }
-    g_autofree char *path = locate(extends->text, extends->folder, error);
-    if (!path) {
-        error_prefix(error, "%s: ", extends->place);
-        return NULL;
-    }
-    Setting *base = add_to_lineage(lineage, path, extends->place, error)
-                        ? NULL
-                        : read_chain_file(path, lineage, error);
-    if (base) {
-        g_ptr_array_remove(changes->children, extends);
-        setting_merge(base, changes);
-    }
-    return base;
+    return SG_OK;
 }
 
 /* A pipe does not tell its size, so the limit is checked while reading. */
@@ -123,95 +122,65 @@ static SettingOrigin origin_of(const char *folder)
     return is_installed ? FROM_INSTALLED_CHAIN : FROM_OWN_CHAIN;
 }
 
-static Setting *read_chain_file(const char *path, Lineage *lineage, SgError *error)
+/* A file is merged only once, so that two chains with a common base do not undo each other. */
+static SgStatus add_file(Lineage *lineage, const char *path, const char *place, SgError *error)
 {
+    GStatBuf status = {0};
+    (void)g_stat(path, &status);
+    const guint index = lineage->files->len;
+    for (guint i = 0; i < index; i++) {
+        const ChainFile *file = &g_array_index(lineage->files, ChainFile, i);
+        if (file->device == status.st_dev && file->inode == status.st_ino) {
+            return file->is_merged
+                       ? SG_OK
+                       : error_set(error, SG_INVALID, "%s: the chains extend each other in a cycle",
+                                   place);
+        }
+    }
+    g_array_append_vals(lineage->files, &(ChainFile){status.st_dev, status.st_ino}, 1);
+    g_ptr_array_add(lineage->paths, g_strdup(path));
     g_autoptr(GString) text = g_string_new(NULL);
     if (read_text(path, text, &lineage->file_bytes, error)) {
-        return NULL;
+        return error->status;
     }
-    g_ptr_array_add(lineage->paths, g_strdup(path));
     g_autofree char *folder = g_path_get_dirname(path);
     Setting *own = chain_text_parse(text->str, text->len, path, folder, error);
-    return extend(setting_mark(own, origin_of(folder)), lineage, error);
+    const SgStatus result = add_settings(lineage, setting_mark(own, origin_of(folder)), error);
+    g_array_index(lineage->files, ChainFile, index).is_merged = true;
+    return result;
 }
 
-static SgChain *chain_new(Setting *root, GPtrArray *files)
+static Lineage lineage_new(void)
 {
-    if (!root) {
-        return NULL;
-    }
+    return (Lineage){NULL, g_array_new(FALSE, FALSE, sizeof(ChainFile)),
+                     g_ptr_array_new_with_free_func(g_free)};
+}
+
+/* Takes the lineage. Returns NULL unless `status` is SG_OK. */
+static SgChain *chain_new(Lineage *lineage, SgStatus status)
+{
+    g_array_unref(lineage->files);
     SgChain *chain = g_new(SgChain, 1);
     *chain =
-        (SgChain){root, g_array_new(FALSE, FALSE, sizeof(ProgramPlugin)), g_ptr_array_ref(files)};
+        (SgChain){lineage->root, g_array_new(FALSE, FALSE, sizeof(ProgramPlugin)), lineage->paths};
+    if (status != SG_OK) {
+        g_clear_pointer(&chain, sg_chain_close);
+    }
     return chain;
 }
 
 SgChain *sg_chain_open(const char *name_or_path, SgError *error)
 {
     g_autofree char *path = locate(name_or_path, NULL, error);
-    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
-    Lineage lineage = {.paths = files};
-    return path ? chain_new(read_chain_file(path, &lineage, error), files) : NULL;
+    Lineage lineage = lineage_new();
+    return chain_new(&lineage, path ? add_file(&lineage, path, path, error) : error->status);
 }
 
 SgChain *sg_chain_parse(const char *text, const char *name, SgError *error)
 {
-    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
-    Lineage lineage = {.paths = files};
     Setting *own = chain_text_parse(text, strlen(text), name, NULL, error);
-    return chain_new(extend(setting_mark(own, FROM_OWN_CHAIN), &lineage, error), files);
-}
-
-/* On the command line, text needs no quotes. What begins like a list or a string must be one. */
-static Setting *parse_override(const char *key, const char *text, const char *place, SgError *error)
-{
-    Setting *value = chain_text_parse_value(key, text, place, error);
-    if (!value) {
-        return *text && strchr("([{\"", *text) ? NULL : setting_new_text(key, place, text);
-    }
-    if (value->type < SETTING_TEXT) {
-        value->text = g_strdup(text);
-    }
-    return value;
-}
-
-/* A change of plugin drops the settings that a module inherits, but keeps those of --set. */
-static void repeat_overrides(Setting *changes, const Setting *module)
-{
-    for (guint i = 0; module && module->type == SETTING_GROUP && i < module->children->len; i++) {
-        const Setting *earlier = module->children->pdata[i];
-        if (earlier->origin == FROM_COMMAND && !setting_get(changes, earlier->name)) {
-            setting_put(changes, setting_copy(earlier));
-        }
-    }
-}
-
-SgStatus sg_chain_set(SgChain *chain, const char *assignment, SgError *error)
-{
-    g_autofree char *place =
-        g_strdup_printf("--set %.200s%s", assignment, strlen(assignment) > 200 ? "..." : "");
-    g_auto(GStrv) sides = g_strsplit(assignment, "=", 2);
-    if (g_strv_length(sides) != 2 ||
-        !g_regex_match_simple("^(" NAME_PATTERN "\\.)?" NAME_PATTERN "$", g_strstrip(sides[0]),
-                              G_REGEX_RAW, 0)) {
-        return error_set(error, SG_INVALID, "%s: expected MODULE.KEY=VALUE", place);
-    }
-    g_auto(GStrv) names = g_strsplit(sides[0], ".", 2);
-    Setting *value =
-        parse_override(names[1] ? names[1] : names[0], g_strstrip(sides[1]), place, error);
-    if (!value) {
-        return error->status;
-    }
-    if (names[1]) {
-        Setting *module = setting_wrap(value, names[0], place);
-        if (g_str_equal(names[1], "plugin")) {
-            repeat_overrides(module, setting_get(setting_get(chain->root, "modules"), names[0]));
-        }
-        value = setting_wrap(module, "modules", place);
-    }
-    g_autoptr(Setting) changes = setting_wrap(value, NULL, place);
-    setting_merge(chain->root, setting_mark(changes, FROM_COMMAND));
-    return SG_OK;
+    Lineage lineage = lineage_new();
+    return chain_new(&lineage, add_settings(&lineage, setting_mark(own, FROM_OWN_CHAIN), error));
 }
 
 void sg_chain_add_plugin(SgChain *chain, const SgPlugin *plugin, void *user_data)

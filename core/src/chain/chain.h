@@ -15,6 +15,8 @@ struct SgChain {
     GPtrArray *files; /* the paths of those that it was read from */
 };
 
+/* Whether this is a key at the top of a chain. */
+bool chain_has_key(const char *name);
 /* A checked copy of the settings: `modules` is a group of groups without `like`, and
  * `keep` and `filter`, if present, hold labels. */
 Setting *chain_resolve(const SgChain *chain, SgError *error);

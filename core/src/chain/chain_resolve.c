@@ -1,6 +1,18 @@
 /* Checking a chain's top-level keys, and expanding the modules that use `like`. */
 #include "chain.h"
 
+static const char *const keys[] = {"modules", "keep",    "keep_with", "reuse",
+                                   "filter",  "extends", "unchecked"};
+
+bool chain_has_key(const char *name)
+{
+    bool is_key = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        is_key |= g_str_equal(keys[i], name);
+    }
+    return is_key;
+}
+
 static GPtrArray *labels_of(const Setting *modules)
 {
     GPtrArray *labels = g_ptr_array_new();
@@ -85,8 +97,6 @@ static SgStatus check_keep_with(const Setting *group, const Setting *modules, Sg
 
 static SgStatus check_outline(const Setting *root, SgError *error)
 {
-    static const char *const keys[] = {"modules", "keep",    "keep_with", "reuse",
-                                       "filter",  "extends", "unchecked"};
     g_autoptr(GPtrArray) known = g_ptr_array_new();
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
         g_ptr_array_add(known, (void *)keys[i]);

@@ -1,6 +1,7 @@
 #include "params.h"
 
 #include "chain_text.h"
+#include "override.h"
 
 #include <math.h>
 
@@ -219,6 +220,38 @@ SgStatus params_fill(const SgParam *params, const Setting *given, void *target, 
         if ((!set && !fallback) ||
             read_value(&filling, set ? set : fallback, (char *)target + param->offset)) {
             return SG_INVALID;
+        }
+    }
+    return SG_OK;
+}
+
+SgStatus params_apply_overrides(const SgParam *params, Setting *given, SgError *error)
+{
+    for (guint i = 0; i < given->children->len;) {
+        if (!override_is_waiting(given->children->pdata[i])) {
+            i++;
+            continue;
+        }
+        g_autoptr(Setting) override = g_ptr_array_steal_index(given->children, i);
+        g_autofree char *key = g_strndup(override->name, strcspn(override->name, ".["));
+        const SgParam *param = params;
+        while (param->name && !g_str_equal(param->name, key)) {
+            param++;
+        }
+        if (!setting_get(given, key)) {
+            /* A key that is no parameter is left for the check of all keys. */
+            Setting *list = param->name ? default_of(param, override->place, error)
+                                        : setting_new(SETTING_LIST, key, override->place);
+            if (!list) {
+                return error->status;
+            }
+            setting_put(given, list);
+            if (!param->name) {
+                continue;
+            }
+        }
+        if (override_apply(given, override, error)) {
+            return error->status;
         }
     }
     return SG_OK;

@@ -99,13 +99,18 @@ static bool changes_plugin(const Setting *module, const Setting *changes)
     return before && after && g_strcmp0(before->text, after->text) != 0;
 }
 
+static bool merges(const Setting *old, const Setting *change)
+{
+    return old && old->type == SETTING_GROUP && change->type == SETTING_GROUP &&
+           !changes_plugin(old, change);
+}
+
 void setting_merge(Setting *group, const Setting *changes)
 {
     for (guint i = 0; i < changes->children->len; i++) {
         const Setting *change = changes->children->pdata[i];
         Setting *old = setting_get(group, change->name);
-        if (old && old->type == SETTING_GROUP && change->type == SETTING_GROUP &&
-            !changes_plugin(old, change)) {
+        if (merges(old, change)) {
             setting_merge(old, change);
         } else if (group->origin == FROM_INSTALLED_CHAIN && change->origin == FROM_OWN_CHAIN) {
             setting_put(group, setting_mark(setting_copy(change), FROM_OWN_CHANGE));
@@ -113,6 +118,19 @@ void setting_merge(Setting *group, const Setting *changes)
             setting_put(group, setting_copy(change));
         }
     }
+}
+
+void setting_replace(Setting **setting, const Setting *change)
+{
+    if (merges(*setting, change)) {
+        setting_merge(*setting, change);
+        return;
+    }
+    Setting *copy = setting_copy(change);
+    g_free(copy->name);
+    copy->name = g_steal_pointer(&(*setting)->name);
+    setting_free(*setting);
+    *setting = copy;
 }
 
 SgStatus setting_add_size(const Setting *setting, ChainSize *size, SgError *error)

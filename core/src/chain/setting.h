@@ -60,6 +60,8 @@ void setting_put(Setting *parent, Setting *child);
 Setting *setting_mark(Setting *setting, SettingOrigin origin);
 /* Groups merge by key; anything else replaces. A group whose `plugin` changes starts afresh. */
 void setting_merge(Setting *group, const Setting *changes);
+/* The same for one setting of any type, which keeps its name. */
+void setting_replace(Setting **setting, const Setting *change);
 
 typedef struct {
     size_t values, bytes;

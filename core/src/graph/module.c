@@ -178,7 +178,8 @@ Module *module_new(const char *label, const Plugin *plugin, const Setting *setti
     module->constants = g_array_new(FALSE, FALSE, sizeof(Constant));
     module->workers = g_hash_table_new_full(NULL, NULL, NULL, plugin->table.stop_worker);
     g_mutex_init(&module->workers_mutex);
-    if (check_keys(module, error) || read_device(module, error) || read_ports(module, error) ||
+    if (params_apply_overrides(plugin->table.params, module->settings, error) ||
+        check_keys(module, error) || read_device(module, error) || read_ports(module, error) ||
         read_params(module, error)) {
         module_free(module);
         return NULL;

@@ -1,7 +1,7 @@
 #include "input.h"
 
+#include "graph/file_paths.h"
 #include "graph/stored_accounts.h"
-#include "paths.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>

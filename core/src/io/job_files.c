@@ -1,6 +1,6 @@
 #include "job_files.h"
 
-#include "paths.h"
+#include "graph/file_paths.h"
 
 #include <dlfcn.h>
 

@@ -1,6 +1,6 @@
 #include "sinks.h"
 
-#include "paths.h"
+#include "graph/file_paths.h"
 
 SgStatus sinks_init(Sinks *sinks, Outputs *outputs, const Input *input, const SgOptions *options,
                     SgError *error)

@@ -95,6 +95,58 @@ static void test_extends(void)
     test_assert_mentions(command.err, "loop.cfg:1: the chains extend each other in a cycle");
 }
 
+/* Both extend one base, which must not undo what the first of them sets. */
+static void test_extends_several(void)
+{
+    g_free(write_chain("common.cfg", WIDE("start = 5; step = [3];")));
+    g_autofree char *first = write_chain(
+        "first.cfg", "extends = \"common.cfg\"; modules = { wide = { start = 7; step = 4; }; };");
+    g_autofree char *second =
+        write_chain("second.cfg", "extends = \"common.cfg\"; modules = { wide = { step = 1; }; };");
+    g_autofree char *both = g_strdup_printf("extends = [ \"%s\", \"%s\" ];", first, second);
+    g_autoptr(TestEvents) input = events_of("2");
+    g_autoptr(TestEvents) result = test_run(both, input, SG_DEVICE_CPU);
+    assert_numbers(result, "wide", "7 8");
+}
+
+/* The chain as a job resolves it after one --set, or else the error. */
+static char *resolve_with(const char *text, const char *assignment)
+{
+    SgError error;
+    SgChain *chain = sg_chain_parse(text, "test.cfg", &error);
+    SgOptions options = SG_OPTIONS_INIT;
+    options.mode = SG_MODE_PLAN;
+    options.device = SG_DEVICE_CPU;
+    SgJob *job =
+        sg_chain_set(chain, assignment, &error) ? NULL : sg_job_open(chain, &options, &error);
+    char *result = g_strdup(job ? sg_job_report(job)->chain : error.message);
+    sg_job_close(job);
+    sg_chain_close(chain);
+    return result;
+}
+
+static void test_overrides_in_lists(void)
+{
+    static const char *const cases[][3] = {
+        {"extends = \"pixel\";", "doublets.pairs[1].dphi_max=0.125",
+         "outer = 1; dphi_max = 0.05;*inner = 1; outer = 2; dphi_max = 0.125; z_min = -22.0;"},
+        {"extends = \"pixel\";", "ntuplets.tip_max[1]=0.5", "tip_max = ( 0.15, 0.5 );"},
+        {"extends = \"pixel\"; modules = { more = { like = \"ntuplets\"; }; };",
+         "more.tip_max[0]=0.5", "tip_max = ( 0.15, 0.25 );*tip_max = ( 0.5, 0.25 );"},
+        {WIDE(""), "wide.step[0]=9", "step = ( 9 );"},
+        {"extends = \"pixel\";", "keep[0]=digis", "keep = ( \"digis\", \"tracks\""},
+        {WIDE(""), "wide.step[1]=9", "--set wide.step[1]=9: step has 1 element, counted from 0"},
+        {WIDE(""), "wide.start[0]=9", "--set wide.start[0]=9: start is not a list"},
+        {WIDE(""), "wide.stepp[0]=9", "no key 'stepp'; did you mean 'step'?"},
+        {"extends = \"pixel\";", "doublets.pairs[0].dphi=1",
+         "--set doublets.pairs[0].dphi=1: an element of pairs has no key 'dphi'"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *result = resolve_with(cases[i][0], cases[i][1]);
+        test_assert_mentions(result, cases[i][2]);
+    }
+}
+
 static void test_overrides(void)
 {
     g_autofree char *path = write_chain("set.cfg", WIDE(""));
@@ -135,6 +187,8 @@ int main(int argc, char **argv)
     g_test_add_func("/chains/refusals", test_refusals);
     g_test_add_func("/chains/as-people-write-them", test_as_people_write_them);
     g_test_add_func("/chains/extends", test_extends);
+    g_test_add_func("/chains/extends-several", test_extends_several);
+    g_test_add_func("/chains/overrides-in-lists", test_overrides_in_lists);
     g_test_add_func("/chains/overrides", test_overrides);
     g_test_add_func("/chains/override-before-plugin", test_override_before_change_of_plugin);
     g_test_add_func("/chains/fixed-point", test_resolved_chain_is_a_fixed_point);

@@ -1,8 +1,8 @@
 /* The paths among a job's options and parameters. */
-#ifndef CORE_IO_PATHS_H
-#define CORE_IO_PATHS_H
+#ifndef CORE_GRAPH_FILE_PATHS_H
+#define CORE_GRAPH_FILE_PATHS_H
 
-#include "graph/module.h"
+#include "module.h"
 
 /* A copy of the path that starts from `folder`, if that is not NULL and the path is relative. */
 char *path_from(const char *folder, const char *path);
