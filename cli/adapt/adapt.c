@@ -7,7 +7,8 @@
 
 typedef struct {
     char *input, *field, *field_unit, *output;
-    double beam_length;
+    double beam_length; /* NAN unless it is given */
+    uint32_t events;
     bool force;
 } Request;
 
@@ -22,7 +23,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
 
 static int parse(Request *request, char **arguments)
 {
-    *request = (Request){.beam_length = 5.5};
+    *request = (Request){.beam_length = NAN, .events = 1000};
     const Option options[] = {
         {"input", "PATH", &option_text, &request->input,
          "A detector table of TrackML or ACTS, or its folder"},
@@ -31,14 +32,17 @@ static int parse(Request *request, char **arguments)
         {"field-unit", "mm|cm|m", &option_text, &request->field_unit,
          "The unit of that table's lengths (default: mm)"},
         {"beam-length", "CM", &option_real_number, &request->beam_length,
-         "Gaussian length of the beam spot (default: 5.5)"},
+         "Gaussian length of the beam spot (default: from the hits, else 5.5)"},
+        {"events", "N", &option_from_0, &request->events,
+         "Calibrate on at most N events; 0 for none (default: 1000)"},
         {"output", "CHAIN.cfg", &option_text, &request->output, "The chain to write"},
         {"force", NULL, NULL, &request->force, "Replace an existing output"},
         {0},
     };
     const char *summary =
-        "Writes a tracking chain for a detector, from its table of modules and "
-        "its field. It reads no events, except for the variances of ACTS's measurements.";
+        "Writes a tracking chain for a detector, from its table of modules and its field. If the "
+        "folder has hits, it fits the beam, the resolutions, the material and the field's shape to "
+        "them.";
     g_auto(GStrv) none =
         parse_command_line(arguments, &(CommandLine){NULL, summary, 0, 0, options});
     if (!none) {
@@ -76,7 +80,7 @@ static int check(const Request *request)
         return complain(EXIT_USAGE, "--field-unit takes mm, cm or m, not '%s'",
                         request->field_unit);
     }
-    if (!(request->beam_length >= 0 && request->beam_length <= 100)) {
+    if (request->beam_length < 0 || request->beam_length > 100) {
         return complain(EXIT_USAGE, "--beam-length takes 0 to 100 cm, not %g",
                         request->beam_length);
     }
@@ -105,41 +109,36 @@ static char *quote_path(const char *path, const char *folder)
 /* `folder` is that of the chain, or NULL for absolute paths. */
 static AdaptSetup setup_new(const Request *request, const char *folder)
 {
-    g_autofree char *detector = quote_path(request->input, folder);
-    AdaptSetup setup = {.name = request->output};
-    setup.input = g_strdup_printf("    plugin = \"tracker_tables\";\n"
-                                  "    detector = %s;\n"
-                                  "    beam_sigma_z = %g;\n",
-                                  detector, request->beam_length);
-    double tesla;
-    if (read_tesla(request->field, &tesla)) {
-        setup.fields =
-            g_strdup_printf("  field = { plugin = \"uniform_field\"; tesla = %.8g; };\n", tesla);
-        return setup;
+    AdaptSetup setup = {
+        .detector = quote_path(request->input, folder),
+        .map_unit = request->field_unit ? request->field_unit : "mm",
+        .beam_length = isnan(request->beam_length) ? 5.5 : request->beam_length,
+        .has_beam_length = !isnan(request->beam_length),
+        .name = request->output,
+        .events = request->input,
+        .max_events = request->events,
+    };
+    if (!read_tesla(request->field, &setup.tesla)) {
+        setup.map = quote_path(request->field, folder);
     }
-    g_autofree char *map = quote_path(request->field, folder);
-    setup.fields =
-        g_strdup_printf("  field_map = { plugin = \"field_table\"; path = %s; unit = \"%s\"; };\n"
-                        "  field = { plugin = \"central_field\"; };\n",
-                        map, request->field_unit ? request->field_unit : "mm");
     return setup;
 }
 
 static void setup_clear(AdaptSetup *setup)
 {
-    g_free(setup->input);
-    g_free(setup->fields);
+    g_free(setup->detector);
+    g_free(setup->map);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(AdaptSetup, setup_clear)
 
 /* The survey makes conditions, so it is done once the job is open. */
-static SgJob *survey(const Request *request, SgError *error)
+static SgJob *survey(const Request *request, const AdaptSetup *setup, SgError *error)
 {
-    g_auto(AdaptSetup) setup = setup_new(request, NULL);
-    g_autofree char *text = g_strdup_printf("modules = {\ninput = {\n%smeasured_sigmas = true; "
-                                            "};\n%ssurvey = { plugin = \"survey\"; pt_min = "
-                                            "0.6; };\n};\nkeep = [ \"survey\" ];\n",
-                                            setup.input, setup.fields);
+    g_autofree char *input = adapt_format_input(setup), *field = adapt_format_field(setup);
+    g_autofree char *text = g_strdup_printf(
+        "modules = {\ninput = {\n%sbeam_sigma_z = %g; measured_sigmas = true; };\n%s"
+        "survey = { plugin = \"survey\"; pt_min = 0.6; };\n};\nkeep = [ \"survey\" ];\n",
+        input, setup->beam_length, field);
     g_autoptr(SgChain) chain = sg_chain_parse(text, "adapt", error);
     SgOptions options = SG_OPTIONS_INIT;
     options.device = SG_DEVICE_CPU;
@@ -158,23 +157,38 @@ int command_adapt(char **arguments)
         return status;
     }
     SgError error;
-    g_autoptr(SgJob) job = survey(&request, &error);
+    g_auto(AdaptSetup) setup = setup_new(&request, NULL);
+    g_autoptr(SgJob) job = survey(&request, &setup, &error);
     if (!job) {
         return complain_of(&error);
     }
     const SgReport *report = sg_job_report(job);
+    printf("Found %u layers. A particle crosses %.1f of them, up to |eta| = %.1f.\n",
+           surveyed_rows(report, "survey.layers"),
+           surveyed(report, "survey.limits", "layers_per_particle", 0),
+           surveyed(report, "survey.limits", "eta_max", 0));
+
+    g_auto(Calibration) calibration;
+    calibration_init(&calibration, &setup, report);
+    calibrate(&calibration, &setup, report);
+    if (calibration.first_fault) {
+        say("an event is left out of the calibration: %s", calibration.first_fault);
+    }
+    g_autofree char *findings = calibration_describe(&calibration), *verdict = NULL;
+    printf("%s\n", findings);
+    if (!try_chain(&setup, report, &calibration, &verdict)) {
+        return complain(EXIT_FAILED, "%s", verdict);
+    }
+
     g_autofree char *output = g_canonicalize_filename(request.output, NULL);
     g_autofree char *folder = g_path_get_dirname(output);
-    g_auto(AdaptSetup) setup = setup_new(&request, folder);
-    g_autofree char *text = adapt_format_chain(&setup, report);
+    g_auto(AdaptSetup) movable = setup_new(&request, folder);
+    g_autofree char *text = adapt_format_chain(&movable, report, &calibration);
     (void)fputs(text, sg_job_side_output(job, 0));
     if (sg_job_publish_side_outputs(job, &error)) {
         return complain_of(&error);
     }
-    printf("Found %u layers. A particle crosses %.1f of them, up to |eta| = %.1f.\n"
-           "Wrote %s. Simulate with `sagitta run %s`, or add --input to reconstruct hits.\n",
-           surveyed_rows(report, "survey.layers"),
-           surveyed(report, "survey.limits", "layers_per_particle", 0),
-           surveyed(report, "survey.limits", "eta_max", 0), request.output, request.output);
+    printf("%sWrote %s. Simulate with `sagitta run %s`, or add --input to reconstruct hits.\n",
+           verdict, request.output, request.output);
     return EXIT_DONE;
 }

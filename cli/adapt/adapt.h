@@ -1,21 +1,55 @@
-/* `sagitta adapt`: the plugin `survey` measures a detector, and this writes the chain down. */
+/* `sagitta adapt`: the plugin `survey` measures a detector, its hits calibrate it, and this writes
+ * the chain down. */
 #ifndef CLI_ADAPT_H
 #define CLI_ADAPT_H
 
-#include "cli/cli.h"
+#include "cli/adapt/calibration.h"
 
-/* The detector and its field, as pieces of chain text. */
+/* What the user has said of the detector. */
 typedef struct {
-    char *input;      /* settings of the module `input` */
-    char *fields;     /* whole modules */
-    const char *name; /* of the chain file, for its examples */
+    char *detector, *map; /* paths in chain syntax; no map for a uniform field */
+    const char *map_unit;
+    double tesla;       /* of a uniform field */
+    double beam_length; /* cm */
+    bool has_beam_length;
+    const char *name;   /* of the chain file, for its examples */
+    const char *events; /* the path at which to look for hits, or NULL */
+    uint32_t max_events;
 } AdaptSetup;
+
+/* ---- adapt_chain.c. Texts are the caller's to free. ---- */
 
 /* A number in an output of the module `survey`, such as "survey.layers". */
 double surveyed(const SgReport *report, const char *label, const char *column, uint32_t row);
 uint32_t surveyed_rows(const SgReport *report, const char *label);
 
-/* The text of the chain, to be freed. */
-char *adapt_format_chain(const AdaptSetup *setup, const SgReport *report);
+/* The first settings of the module `input`. */
+char *adapt_format_input(const AdaptSetup *setup);
+/* The modules of the field, as the user states it. */
+char *adapt_format_field(const AdaptSetup *setup);
+char *adapt_format_chain(const AdaptSetup *setup, const SgReport *survey,
+                         const Calibration *calibration);
+
+/* ---- calibrate.c and findings.c ---- */
+
+/* Fills in the first guesses. */
+void calibration_init(Calibration *calibration, const AdaptSetup *setup, const SgReport *survey);
+/* Replaces them by what the hits say, or else names the obstacle. */
+void calibrate(Calibration *calibration, const AdaptSetup *setup, const SgReport *survey);
+char *calibration_describe(const Calibration *calibration);
+void calibration_clear(Calibration *calibration);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Calibration, calibration_clear)
+
+/* ---- trial.c ---- */
+
+#define TRIAL_MEMORY (UINT64_C(4) << 30) /* bytes for one event */
+
+/* A job of the chain as it would be written now, with `settings` as for --set. */
+SgJob *adapt_open_chain(const AdaptSetup *setup, const SgReport *survey,
+                        const Calibration *calibration, const char *const *settings,
+                        const char *const *keep, uint32_t max_events, SgError *error);
+/* Says how well the chain does; or returns false, and says why it cannot be used. */
+bool try_chain(const AdaptSetup *setup, const SgReport *survey, const Calibration *calibration,
+               char **verdict);
 
 #endif

@@ -1,5 +1,6 @@
 /* The text of an adapted chain. */
 #include "cli/adapt/chain_writer.h"
+#include "cli/adapt/linear_track.h"
 
 static const SgProduct *find_survey(const SgReport *report, const char *label)
 {
@@ -33,6 +34,16 @@ double of_layer(const Writer *writer, const char *column, uint32_t layer)
     return surveyed(writer->report, "survey.layers", column, layer);
 }
 
+/* A list's value for a layer: calibrated, or else a column of the survey. */
+static double setting_of(const Writer *writer, const char *key, uint32_t layer)
+{
+    const Calibration *calibration = writer->calibration;
+    return g_str_equal(key, "material")        ? chain_material(calibration, layer)
+           : g_str_equal(key, "error_scale_u") ? error_scale(calibration, layer, ACROSS)
+           : g_str_equal(key, "error_scale_v") ? error_scale(calibration, layer, ALONG)
+                                               : of_layer(writer, key, layer);
+}
+
 /* A line for each volume, or for eight of its layers. Every value has a decimal point, since an
  * array has one type. */
 static void put_by_layer(Writer *writer, const char *column)
@@ -40,7 +51,7 @@ static void put_by_layer(Writer *writer, const char *column)
     put(writer, "    %s = [\n", column);
     for (uint32_t first = 0, layer = 0; layer < writer->n_layers; layer++) {
         const bool is_last = layer + 1 == writer->n_layers;
-        put(writer, "%s%#.3g%s", layer == first ? "      " : " ", of_layer(writer, column, layer),
+        put(writer, "%s%#.3g%s", layer == first ? "      " : " ", setting_of(writer, column, layer),
             is_last ? "" : ",");
         if (is_last || layer == first + 7 ||
             of_layer(writer, "volume_id", layer + 1) != of_layer(writer, "volume_id", layer)) {
@@ -79,18 +90,83 @@ static void put_introduction(Writer *writer, const char *chain)
     }
 }
 
+char *adapt_format_input(const AdaptSetup *setup)
+{
+    return g_strdup_printf("    plugin = \"tracker_tables\";\n    detector = %s;\n",
+                           setup->detector);
+}
+
+char *adapt_format_field(const AdaptSetup *setup)
+{
+    if (!setup->map) {
+        return g_strdup_printf("  field = { plugin = \"uniform_field\"; tesla = %.8g; };\n",
+                               setup->tesla);
+    }
+    return g_strdup_printf(
+        "  field_map = { plugin = \"field_table\"; path = %s; unit = \"%s\"; };\n"
+        "  field = { plugin = \"central_field\"; };\n",
+        setup->map, setup->map_unit);
+}
+
+static void put_fitted_field(Writer *writer, double stated_tesla)
+{
+    const Calibration *c = writer->calibration;
+    const double tesla = stated_tesla * coil_strength(c);
+    put(writer,
+        "  # The shape is fitted to the hits. At the origin the field is %.8g T, as stated.\n"
+        "  field_map = {\n    plugin = \"solenoid_field\"; length_unit = %g; step = %.3g;\n"
+        "    x = %.3g; y = %.3g; z = %.3g;\n"
+        "    coefficients = [ %.5f, 0.0, %.5f, 0.0, %.5f, 0.0, %.5f ];\n  };\n"
+        "  field = { plugin = \"central_field\"; };\n",
+        stated_tesla, c->half_length, c->half_length / 30, value_of(c, COIL_X), value_of(c, COIL_Y),
+        value_of(c, COIL_Z), tesla, tesla * value_of(c, FIELD_Z2), tesla * value_of(c, FIELD_Z4),
+        tesla * value_of(c, FIELD_Z6));
+}
+
+static void put_beam(Writer *writer)
+{
+    const Calibration *c = writer->calibration;
+    put(writer,
+        "    beam_x = %.5f; beam_y = %.5f; beam_z = %.3f; beam_slope_x = %.6f; beam_slope_y = "
+        "%.6f;\n"
+        "    beam_sigma_xy = %.2g; beam_sigma_z = %.3g;\n",
+        value_of(c, BEAM_X), value_of(c, BEAM_Y), c->beam_z, value_of(c, BEAM_SLOPE_X),
+        value_of(c, BEAM_SLOPE_Y), chain_beam_width(c), c->beam_length);
+}
+
+static void put_error_scales(Writer *writer)
+{
+    bool is_needed = false;
+    for (uint32_t layer = 0; layer < writer->n_layers; layer++) {
+        is_needed |= error_scale(writer->calibration, layer, ACROSS) != 1 ||
+                     error_scale(writer->calibration, layer, ALONG) != 1;
+    }
+    if (is_needed) {
+        put(writer, "    # Factors on those, and on a hit's own errors, as the hits ask for.\n");
+        put_by_layer(writer, "error_scale_u");
+        put_by_layer(writer, "error_scale_v");
+    }
+}
+
 static void put_detector(Writer *writer, const AdaptSetup *setup)
 {
+    g_autofree char *input = adapt_format_input(setup), *field = adapt_format_field(setup);
+    put(writer, "  # ---- The detector ----\n\n  input = {\n%s", input);
+    put_beam(writer);
     put(writer,
-        "  # ---- The detector ----\n\n  input = {\n%s"
         "    events = 5;  # simulated, if there is no input\n"
         "    # Resolutions of hits that have none of their own, along the modules' u and v axes.\n"
         "    # 0 leaves each module the pitch / sqrt(12) of the table.\n"
-        "    # One as coarse as the module's length / sqrt(12) means strips.\n",
-        setup->input);
+        "    # One as coarse as the module's length / sqrt(12) means strips.\n");
     put_by_layer(writer, "sigma_u");
     put_by_layer(writer, "sigma_v");
-    put(writer, "  };\n%s", setup->fields);
+    put_error_scales(writer);
+    put(writer, "  };\n");
+    if (has_fitted_field(writer->calibration)) {
+        put_fitted_field(writer, setup->tesla);
+    } else {
+        put(writer, "%s", field);
+    }
 }
 
 /* The generator does not depend on the detector, so that layouts see the same collisions. */
@@ -103,9 +179,10 @@ static void put_simulation(Writer *writer)
         "    plugin = \"simulate_hits\";\n"
         "    efficiency = 1.0;\n"
         "    noise = 0;\n"
-        "    # Radiation lengths per module. A table gives no supports, so this is a guess from "
-        "the\n"
-        "    # sensors' thickness. `building` and `triplets` have copies, which they assume.\n");
+        "    # Radiation lengths per module, with its supports: %s.\n"
+        "    # The modules that reconstruct have copies, which they assume.\n",
+        writer->calibration->obstacle ? "a guess from the sensors' thickness"
+                                      : "fitted to the hits");
     put_by_layer(writer, "material");
     put(writer, "  };\n  validation = { plugin = \"validate\"; hit_truth = \"hits.truth\"; "
                 "seen = \"hits.seen\"; };\n");
@@ -116,30 +193,45 @@ void put_seeding_detector(Writer *writer)
     put_by_layer(writer, "material");
 }
 
-void put_building_detector(Writer *writer)
+void put_material(Writer *writer)
 {
-    const double usual_pipe = 2.4; /* cm */
-    double pipe = usual_pipe;
-    for (uint32_t layer = 0; layer < writer->n_layers; layer++) {
-        if (of_layer(writer, "in_barrel", layer) != 0) {
-            pipe = MIN(pipe, 0.8 * of_layer(writer, "position", layer));
-        }
-    }
-    put(writer,
-        "    beam_pipe_radius = %.3g;\n"
-        "    uniform_field_error = 0.15;  # without a map; 0 if the field is truly uniform\n",
-        pipe);
+    const Calibration *c = writer->calibration;
+    put(writer, "    beam_pipe_radius = %.3g; beam_pipe_material = %.2g; energy_loss = %.3f;\n",
+        c->pipe_radius, pipe_material(c), value_of(c, ENERGY_LOSS));
     put_by_layer(writer, "material");
 }
 
-char *adapt_format_chain(const AdaptSetup *setup, const SgReport *report)
+void put_building_detector(Writer *writer)
 {
-    Writer writer = {g_string_new(NULL), report, surveyed_rows(report, "survey.layers")};
+    const Calibration *c = writer->calibration;
+    if (!c->has_field_map && !has_fitted_field(c)) {
+        put(writer, knows_field_shape(c) ? "    uniform_field_error = 0;\n"
+                                         : "    uniform_field_error = 0.15;  # the search allows "
+                                           "for a field that falls off\n");
+    }
+    put_material(writer);
+}
+
+static void put_final_fit(Writer *writer)
+{
+    put(writer, "  tracks = {\n    plugin = \"refit\"; tracks = \"found\";\n");
+    put_material(writer);
+    put(writer,
+        "  };\n"
+        "  # For the plots of each layer, add it to `keep`.\n"
+        "  residuals = { like = \"tracks\"; plugin = \"residuals\"; tracks = \"tracks\"; };\n");
+}
+
+char *adapt_format_chain(const AdaptSetup *setup, const SgReport *survey,
+                         const Calibration *calibration)
+{
+    Writer writer = {g_string_new(NULL), survey, calibration->n_layers, calibration};
     put_introduction(&writer, setup->name);
     put(&writer, "\nmodules = {\n");
     put_detector(&writer, setup);
     put_simulation(&writer);
     put_passes(&writer);
+    put_final_fit(&writer);
     put(&writer,
         "  vertices = { plugin = \"vertices\"; method = \"mixture\"; };\n};\n\n"
         "# Taken from the input where it has them, and else simulated.\n"

@@ -116,6 +116,6 @@ void put_passes(Writer *writer)
     for (const Pass *pass = passes; pass < passes_end; pass++) {
         put_pass(writer, pass);
     }
-    put(writer, "\n  # ---- The result ----\n\n  tracks = { plugin = \"merge_tracks\"; passes = [");
+    put(writer, "\n  # ---- The result ----\n\n  found = { plugin = \"merge_tracks\"; passes = [");
     put_labels(writer, passes_end);
 }

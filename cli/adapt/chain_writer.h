@@ -8,6 +8,7 @@ typedef struct {
     GString *text;
     const SgReport *report;
     uint32_t n_layers;
+    const Calibration *calibration;
 } Writer;
 
 #define put(writer, ...) g_string_append_printf((writer)->text, __VA_ARGS__)
@@ -18,8 +19,10 @@ double of_layer(const Writer *writer, const char *column, uint32_t layer);
 /* The settings that describe the detector to the plugins `triplets` and `building`. */
 void put_seeding_detector(Writer *writer);
 void put_building_detector(Writer *writer);
+/* Those of them that describe the material to any fit. */
+void put_material(Writer *writer);
 
-/* The modules of all passes, and the module `tracks`, which joins them. */
+/* The modules of all passes, and the module `found`, which joins them. */
 void put_passes(Writer *writer);
 
 #endif

@@ -37,7 +37,6 @@ static void assert_tracks_well(const char *chain, const char *options)
 static void test_invented_layout(void)
 {
     g_autofree char *folder = write_layout(1);
-    write_file(folder, "event1-hits.csv", "adapt reads no events");
     g_autofree char *chain = adapt(folder, "2");
     assert_tracks_well(chain, "--set hits.efficiency=0.97 --set hits.noise=500");
 

@@ -1,0 +1,18 @@
+/* Fits a calibration to a sample of tracks. */
+#ifndef CLI_ADAPT_DETECTOR_FIT_H
+#define CLI_ADAPT_DETECTOR_FIT_H
+
+#include "cli/adapt/linear_track.h"
+
+enum { MIN_TRACKS = 50 };
+
+/* What is assumed until hits say otherwise. */
+static inline double first_guess(uint32_t parameter)
+{
+    return parameter == ENERGY_LOSS ? USUAL_ENERGY_LOSS : 0;
+}
+
+/* Starts from the calibration as it is. False if fewer than MIN_TRACKS can be fitted. */
+bool fit_detector(Calibration *calibration, const TrackSample *sample, const StatedField *field);
+
+#endif
