@@ -77,6 +77,11 @@ typedef struct {
     float max_step;     /* cm: the longest that may be integrated at once */
 } SgMagnet;
 
+SG_INLINE bool sg_magnet_is_off(const SgMagnet *magnet)
+{
+    return magnet->is_uniform && magnet->centre.z == 0.0f;
+}
+
 SG_INLINE SgVec3 sg_magnet_at(const SgMagnet *magnet, SgVec3 at)
 {
     if (magnet->is_uniform) {

@@ -233,6 +233,31 @@ SG_INLINE void sg_square_product(SgSquare product, SgSquare a, SgSquare b)
     }
 }
 
+/* Takes a deviation to the end of a flight. */
+SG_INLINE void sg_deviation_transfer(SgDeviation *best, const SgTransfer *transfer)
+{
+    SgSquare of, half;
+    double before[SG_T_PARAMETERS];
+    SG_FOR_PARAMETERS(i)
+    {
+        before[i] = best->value[i];
+        SG_FOR_PARAMETERS(k)
+        {
+            of[i][k] = i < SG_T_QOP ? (double)transfer->of[i % SG_T_QOP][k] : (k == i);
+        }
+    }
+    sg_square_product(half, of, best->cov);
+    sg_square_product(best->cov, half, of);
+    SG_FOR_PARAMETERS(i)
+    {
+        best->value[i] = 0.0;
+        SG_FOR_PARAMETERS(k)
+        {
+            best->value[i] += of[i][k] * before[k];
+        }
+    }
+}
+
 /* The covariance of the noise, times a vector. */
 SG_INLINE void sg_noise_times(SgNoise noise, const double in[SG_T_PARAMETERS],
                               double out[SG_T_PARAMETERS])
@@ -262,7 +287,7 @@ SG_INLINE SgEstimate sg_free_step_(const double force[SG_T_PARAMETERS], SgSquare
 /* Takes the best deviation from the start of a node's leg to its hit. */
 SG_INLINE SgKicks sg_deviation_advance(SgDeviation *best, const SgLinearNode *node)
 {
-    SgSquare weight, half, spread, rows, transfer;
+    SgSquare weight, half, spread, rows;
     double force[SG_T_PARAMETERS], kick[SG_T_PARAMETERS], column[SG_T_PARAMETERS];
     SG_FOR_PARAMETERS(i)
     {
@@ -271,7 +296,6 @@ SG_INLINE SgKicks sg_deviation_advance(SgDeviation *best, const SgLinearNode *no
         {
             weight[i][k] = SG_WEIGHT(&node->ahead, i, k);
             force[i] -= weight[i][k] * best->value[k];
-            transfer[i][k] = i < SG_T_QOP ? (double)node->transfer.of[i % SG_T_QOP][k] : (k == i);
         }
     }
     sg_square_product(half, weight, best->cov);
@@ -294,7 +318,7 @@ SG_INLINE SgKicks sg_deviation_advance(SgDeviation *best, const SgLinearNode *no
     SG_FOR_PARAMETERS(i)
     {
         kicks.likeliest[i] = (float)kick[i];
-        kick[i] += best->value[i] - (double)node->kick[i];
+        best->value[i] += kick[i] - (double)node->kick[i];
         sg_noise_times(node->noise, spread[i], rows[i]);
     }
     SG_FOR_PARAMETERS(k)
@@ -312,16 +336,7 @@ SG_INLINE SgKicks sg_deviation_advance(SgDeviation *best, const SgLinearNode *no
         }
     }
 
-    sg_square_product(half, transfer, best->cov);
-    sg_square_product(best->cov, half, transfer);
-    SG_FOR_PARAMETERS(i)
-    {
-        best->value[i] = 0.0;
-        SG_FOR_PARAMETERS(k)
-        {
-            best->value[i] += transfer[i][k] * kick[k];
-        }
-    }
+    sg_deviation_transfer(best, &node->transfer);
     best->value[SG_T_LEFT] -= (double)node->snap[0];
     best->value[SG_T_UP] -= (double)node->snap[1];
     return kicks;

@@ -18,12 +18,10 @@ typedef struct {
     float mass;         /* GeV */
     float momentum;     /* GeV, for the scattering in a beam of known energy; else 0 */
     float energy_loss;  /* GeV per X0, at beta = 1 */
-    float field_error;  /* as in sg_kalman_add_field_error() */
     float outlier_chi2; /* 0 to widen nothing */
 } SgFitModel;
 
-/* Radiation lengths along a leg, and their sums with the distance from its start, and its square.
- */
+/* The radiation lengths along a leg, and their moments about its start. */
 typedef struct {
     float thickness, first_moment, second_moment;
 } SgScatterers;
@@ -65,7 +63,27 @@ SG_INLINE int sg_node_measures(const SgFitNode *node, int k)
     return !node->is_strip || (k == 0) == (node->hit.var_v >= node->hit.var_u);
 }
 
-/* Slows the reference in the material of a leg, and gives it the leg's kicks. */
+/* Slows a track in the material of a leg, and returns the noise there. The material acts as on a
+ * momentum of 1 / `inverse_p`, unless the model knows the beam's. */
+SG_INLINE SgNoise sg_fit_matter(const SgFitModel *model, SgTrajectory *track, SgScatterers material,
+                                float inverse_p)
+{
+    inverse_p = model->momentum > 0.0f ? 1.0f / model->momentum : inverse_p;
+    const float inverse_beta2 = 1.0f + sg_square(model->mass * inverse_p);
+    const SgMaterial effect = sg_material(material.thickness * inverse_beta2, model->energy_loss);
+    const float loss = sg_minf(effect.energy_loss * sqrtf(inverse_beta2) * inverse_p, 0.3f);
+    const float var_angle = effect.scattering * inverse_p * inverse_p;
+    const float per_thickness = 1.0f / sg_maxf(material.thickness, 1e-12f);
+    const float lever = material.first_moment * per_thickness;
+    const SgNoise noise = {
+        var_angle, lever,
+        var_angle * sg_maxf(material.second_moment * per_thickness - lever * lever, 0.0f),
+        sg_square(SG_STRAGGLING * loss * track->qop)};
+    track->qop += track->qop * loss;
+    return noise;
+}
+
+/* Gives the reference the kicks of a node's leg, and takes it through the leg's material. */
 SG_INLINE SgNoise sg_fit_cross_(const SgFitModel *model, SgTrajectory *track, SgScatterers material,
                                 const SgFitNode *node)
 {
@@ -77,21 +95,9 @@ SG_INLINE SgNoise sg_fit_cross_(const SgFitModel *model, SgTrajectory *track, Sg
             track->left);
     }
     track->qop += kick[SG_T_QOP];
-    const float inverse_p = model->momentum > 0.0f ? 1.0f / model->momentum : fabsf(track->qop);
-    const float inverse_beta2 = 1.0f + sg_square(model->mass * inverse_p);
-    const SgMaterial effect = sg_material(material.thickness * inverse_beta2, model->energy_loss);
-    const float loss = sg_minf(effect.energy_loss * sqrtf(inverse_beta2) * inverse_p, 0.3f);
-    const float var_angle = effect.scattering * inverse_p * inverse_p;
-    const float per_thickness = 1.0f / sg_maxf(material.thickness, 1e-12f);
-    const float lever = material.first_moment * per_thickness;
-    const float field_change =
-        1e-4f * model->field_error * (sg_square(node->hit.at.z) - sg_square(track->at.z));
-    const SgNoise noise = {
-        var_angle + node->wider_angle, lever,
-        var_angle * sg_maxf(material.second_moment * per_thickness - lever * lever, 0.0f),
-        (sg_square(SG_STRAGGLING * loss) + sg_square(field_change)) * sg_square(track->qop) +
-            node->wider_qop};
-    track->qop += track->qop * loss;
+    SgNoise noise = sg_fit_matter(model, track, material, fabsf(track->qop));
+    noise.var_angle += node->wider_angle;
+    noise.var_qop += node->wider_qop;
     return noise;
 }
 
@@ -255,7 +261,7 @@ SG_INLINE bool sg_fit_track(const SgFitModel *model, SgTrackFit *fit, SgFitNode 
 {
     const uint32_t max_rounds = 10, max_widened = 4;
     fit->n_outliers = fit->n_kinks = fit->n_losses = 0;
-    fit->ndf = model->magnet.is_uniform && model->magnet.centre.z == 0.0f ? -4 : -5;
+    fit->ndf = sg_magnet_is_off(&model->magnet) ? -4 : -5;
     for (SgFitNode *node = nodes; node < nodes + count; node++) {
         fit->ndf += node->is_strip ? 1 : 2;
         node->wider_hit[0] = node->wider_hit[1] = node->wider_angle = node->wider_qop = 0.0f;
@@ -332,25 +338,23 @@ SG_INLINE SgKalman sg_fit_state(const SgFitModel *model, const SgTrackFit *fit)
     return state;
 }
 
-/* The fitted track at the beam line. In a map it goes there in steps that follow the field. */
-SG_INLINE SgPerigee sg_fit_perigee(const SgFitModel *model, const SgTrackFit *fit)
+/* The fitted track at the beam line. Through a map it first flies back to the beam spot, or to the
+ * line through it along `line` if that is not 0. Returns false if it does not get there. */
+SG_INLINE bool sg_fit_perigee(const SgFitModel *model, SgTrackFit fit, SgVec3 line,
+                              SgPerigee *perigee)
 {
     const SgBeamPipe no_pipe = {0.0f, 0.0f}; /* it is among the first node's scatterers */
-    const SgVec3 beam = {0.0f, 0.0f, 0.0f};
-    SgKalman state = sg_fit_state(model, fit);
-    const SgHelix *helix = &state.helix;
-    const float longest = 0.5f * model->magnet.max_step / sqrtf(1.0f + helix->cot * helix->cot);
-    for (int step = 0; !model->magnet.is_uniform && step < 64; step++) {
-        const float whole = sg_helix_path_to(helix, beam),
-                    path = sg_clampf(whole, -longest, longest);
-        const SgVec3 end =
-            sg_vec3_step(helix->at, sg_vec3(helix->cos, helix->sin, helix->cot), path);
-        sg_kalman_move(&state, path, sg_magnet_at(&model->magnet, end));
-        if (path == whole) {
-            break;
+    if (!model->magnet.is_uniform) {
+        SgTransfer transfer;
+        if (!sg_trajectory_fly(&fit.start, &model->magnet, sg_vec3(0, 0, 0), line, &transfer)) {
+            return false;
         }
+        sg_deviation_transfer(&fit.deviation, &transfer);
     }
-    return sg_kalman_perigee(&state, helix->field, no_pipe);
+    SgKalman state = sg_fit_state(model, &fit);
+    state.helix.field.x = state.helix.field.y = 0.0f;
+    *perigee = sg_kalman_perigee(&state, state.helix.field, no_pipe);
+    return true;
 }
 
 #endif

@@ -2,6 +2,14 @@
 
 #include "plugins/conditions/lib/field_map.h"
 
+const SgParam tube_fields[] = {
+    SG_PARAM(Tube, radius, .required = true, .min = 0, .max = 1e4, .unit = "cm",
+             .help = "From the beam line"),
+    SG_PARAM(Tube, material, .required = true, .min = 0, .max = 10, .unit = "X0",
+             .help = "Thickness at normal incidence"),
+    {0},
+};
+
 SgStatus track_fitter_prepare(void *module, SgCall *call)
 {
     TrackFitter *self = module;
@@ -16,7 +24,6 @@ SgStatus track_fitter_prepare(void *module, SgCall *call)
     model->mass = self->mass;
     model->momentum = self->momentum;
     model->energy_loss = self->energy_loss;
-    model->field_error = model->magnet.is_uniform ? self->uniform_field_error : 0.0f;
     model->outlier_chi2 = self->outlier_chi2;
     return status;
 }

@@ -1,4 +1,4 @@
-#include "plugins/tracking/lib/track_fitter.cuh"
+#include "plugins/tracking/lib/collider_fit.cuh"
 #include "plugins/tracking/lib/track_subset.cuh"
 #include "plugins/tracking/refit/refit.h"
 

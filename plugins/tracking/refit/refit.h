@@ -2,7 +2,7 @@
 #ifndef PLUGINS_TRACKING_REFIT_REFIT_H
 #define PLUGINS_TRACKING_REFIT_REFIT_H
 
-#include "plugins/tracking/lib/track_fitter.h"
+#include "plugins/tracking/lib/collider_fit.h"
 #include "plugins/tracking/lib/track_subset.h"
 
 #define REFIT_COUNTS_COLUMNS(X, View)                                                              \
@@ -34,19 +34,19 @@ SG_METHOD_INLINE void refit_track(const Refit *self, uint32_t event, uint32_t ro
     const TrackFitter *fitter = &self->fitter;
     const uint32_t tally = event_start(self->counts.rows, event);
     SgTrackFit fit;
-    if (fit_again(fitter, &self->tracks, row, hits_of(fitter, &self->tracks, event, row), nodes,
-                  false, &fit)) {
-        const SgPerigee perigee = sg_fit_perigee(&fitter->model, &fit);
-        if (sg_perigee_is_valid(&perigee)) {
-            store_perigee(&self->fitted, row, &perigee);
-            self->fitted.chi2[row] = fit.chi2 / sg_maxf((float)fit.ndf, 1.0f);
-            count_up(&self->counts.outliers[tally], fit.n_outliers);
-            count_up(&self->counts.kinks[tally], fit.n_kinks);
-            count_up(&self->counts.losses[tally], fit.n_losses);
-            return;
-        }
+    SgPerigee perigee;
+    if (!fit_again(fitter, &self->tracks, row, hits_of(fitter, &self->tracks, event, row), nodes,
+                   false, &fit) ||
+        !sg_fit_perigee(&fitter->model, fit, sg_vec3(0, 0, 1), &perigee) ||
+        !sg_perigee_is_valid(&perigee)) {
+        count_up(&self->counts.failed[tally], 1);
+        return;
     }
-    count_up(&self->counts.failed[tally], 1);
+    store_perigee(&self->fitted, row, &perigee);
+    self->fitted.chi2[row] = fit.chi2 / sg_maxf((float)fit.ndf, 1.0f);
+    count_up(&self->counts.outliers[tally], fit.n_outliers);
+    count_up(&self->counts.kinks[tally], fit.n_kinks);
+    count_up(&self->counts.losses[tally], fit.n_losses);
 }
 
 SG_METHOD(refit_cpu);

@@ -1,4 +1,4 @@
-#include "plugins/tracking/lib/track_fitter.cuh"
+#include "plugins/tracking/lib/collider_fit.cuh"
 #include "plugins/tracking/residuals/residuals.h"
 
 static __global__ void size_output(SgGpuBatch batch, SgRows residuals, SgRows track_hits)

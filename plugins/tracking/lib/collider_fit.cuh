@@ -1,8 +1,8 @@
 /* Shares the tracks of a batch among a bounded number of threads, each with room for its nodes. */
-#ifndef PLUGINS_TRACKING_LIB_TRACK_FITTER_CUH
-#define PLUGINS_TRACKING_LIB_TRACK_FITTER_CUH
+#ifndef PLUGINS_TRACKING_LIB_COLLIDER_FIT_CUH
+#define PLUGINS_TRACKING_LIB_COLLIDER_FIT_CUH
 
-#include "plugins/tracking/lib/track_fitter.h"
+#include "plugins/tracking/lib/collider_fit.h"
 
 enum { FIT_THREADS = 64, FIT_MAX_BLOCKS = 264, OWN_NODES = 24 };
 
