@@ -86,6 +86,8 @@ class SgBatch(Structure):
         ("skip_reason", c_char_p),
         ("n_products", c_uint32),
         ("products", _list_of(SgProduct)),
+        ("n_streams", c_uint32),
+        ("streams", POINTER(c_void_p)),
     )
 
 
@@ -115,7 +117,7 @@ class SgHost(Structure):
         ("offer", CFUNCTYPE(c_int, c_void_p, c_char_p, POINTER(SgSchema), Names, c_void_p)),
         *_each(c_void_p, "scratch_rows gpu_error uses_file tell_provenance open_output"),
         *_each(c_void_p, "run_tasks input_schema read_column add_column inherit_columns"),
-        *_each(c_void_p, "gpu_copy gpu_wait"),
+        *_each(c_void_p, "gpu_copy gpu_wait set_bins"),
     )
 
 

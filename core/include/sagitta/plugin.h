@@ -134,6 +134,8 @@ typedef struct {
     SgStatus (*inherit_columns)(SgCall *call, void *output, const void *input);
     void (*gpu_copy)(SgCall *call, void *to, const void *from, size_t size);
     SgStatus (*gpu_wait)(SgCall *call);
+    SgStatus (*set_bins)(SgCall *call, const double *edges, uint32_t n_edges, const char *quantity,
+                         const char *unit);
 } SgHost;
 
 /* The context of one callback. It belongs to the core, and is valid only during that call. */
@@ -161,7 +163,8 @@ struct SgCall {
     /* In read(): how many events the batch is likely to take yet, this one included. */
     uint64_t events_wanted;
     void *worker; /* start_worker() sets it, and that worker's methods get it back */
-    /* In produce_batch() and produce_gpu(): the batch's events, in host memory. */
+    /* In produce_batch() and produce_gpu(): the batch's events, in host memory. The GPU chooses its
+     * own events, so there the two lists are NULL until sg_gpu_wait(). */
     uint32_t n_events;
     const uint64_t *ids, *source_ids;
     uint32_t gpu_number; /* with `stream`: the CUDA device that it belongs to */
@@ -188,6 +191,9 @@ typedef struct {
     uint32_t n_products, n_conditions;
     const SgProduct *const *products; /* as every batch will list them, without data */
     const SgProduct *const *conditions;
+    /* Tables of `low`, `high` and `count`, which are up to date for checkpoint() and close(). */
+    uint32_t n_histograms;
+    const SgProduct *const *histograms;
 } SgSinkRequest;
 
 /* The callbacks that a plugin sets make it a producer, a source or a sink. A callback that does
@@ -398,6 +404,15 @@ static inline void sg_gpu_copy(SgCall *call, void *to, const void *from, size_t 
 static inline SgStatus sg_gpu_wait(SgCall *call)
 {
     return call->host->gpu_wait(call);
+}
+
+/* In declare(), for a module whose product is of kind SG_HISTOGRAM: gives the rising edges of up to
+ * 10,000 bins. Bin 0 is the underflow, bin 1 begins at the first edge, and from `n_edges` on it is
+ * the overflow. `unit` may be NULL. */
+static inline SgStatus sg_set_bins(SgCall *call, const double *edges, uint32_t n_edges,
+                                   const char *quantity, const char *unit)
+{
+    return call->host->set_bins(call, edges, n_edges, quantity, unit);
 }
 
 /* ---- Declarations ---- */

@@ -74,6 +74,9 @@ typedef enum {
     SG_PER_EVENT = 0,
     SG_CONDITION, /* one table that lasts for the job */
     SG_TALLY,     /* per event, all uint32_t; the job sums each column for its summary */
+    /* Per event, with the uint32_t columns `bin` and `count`; the job sums the counts of each bin.
+     * It is a module's first output; see sg_set_bins(). */
+    SG_HISTOGRAM,
 } SgSchemaKind;
 
 /* Tells whether one event of a product, or a condition, makes physical sense, and if not writes a
@@ -167,7 +170,7 @@ typedef enum {
 } SgEventStatus;
 
 /* Finished events, in input order, with the kept products. Those of a skipped event are empty. */
-typedef struct {
+typedef struct SgBatch {
     uint32_t size;
     uint32_t n_events;
     const uint64_t *ids;        /* position in the whole input, from 0 */
@@ -176,6 +179,9 @@ typedef struct {
     const char *skip_reason;    /* set if the batch is a skipped event, which always comes alone */
     uint32_t n_products;
     const SgProduct *const *products;
+    /* What each of the chain's streams takes of these events, in the order of the job's report. */
+    uint32_t n_streams;
+    const struct SgBatch *const *streams;
 } SgBatch;
 
 /* Defines a product once, from a list of its columns:
