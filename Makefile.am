@@ -1,7 +1,8 @@
 ACLOCAL_AMFLAGS = -I m4
 AM_MAKEFLAGS = --no-print-directory
 
-OWN_CPPFLAGS = -I$(top_srcdir) -I$(top_srcdir)/core/include -I$(top_builddir)/include
+OWN_CPPFLAGS = -I$(top_srcdir) -I$(top_srcdir)/core/include -I$(top_builddir)/include \
+	-DSG_WARN_IN_HEADERS
 AM_CPPFLAGS = $(OWN_CPPFLAGS) $(GPU_CPPFLAGS) -D_GNU_SOURCE \
 	$(patsubst -I%,-isystem %,$(GIO_CFLAGS) $(HDF5_CFLAGS) $(LIBCONFIG_CFLAGS) $(XXHASH_CFLAGS) \
 		$(ICU_CFLAGS))
@@ -20,6 +21,8 @@ schema_HEADERS = $(wildcard $(srcdir)/schemas/*.h)
 # The primitives are installed; the physics is private.
 kerneldir = $(pkgincludedir)/kernels
 kernel_HEADERS = $(wildcard $(srcdir)/kernels/*.h $(srcdir)/kernels/*.cuh)
+teamdir = $(kerneldir)/team
+team_HEADERS = $(wildcard $(srcdir)/kernels/team/*.h $(srcdir)/kernels/team/*.cuh)
 
 include rules.am
 include core/core.am

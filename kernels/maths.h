@@ -137,6 +137,22 @@ SG_INLINE float sg_expf(float value)
     return value < -87.0f ? 0.0f : result;
 }
 
+/* For |value| up to 87. Turns eta into cot(theta). */
+SG_INLINE float sg_sinhf(float value)
+{
+    const float e = sg_expf(fabsf(value)), s = value * value;
+    const float series =
+        s * (1.0f / 6 + s * (1.0f / 120 + s * (1.0f / 5040 + s * (1.0f / 362880))));
+    const float large = (e - 1.0f / e) / 2;
+    return s < 1.0f ? value + value * series : value < 0.0f ? -large : large;
+}
+
+SG_INLINE float sg_coshf(float value)
+{
+    const float e = sg_expf(fabsf(value));
+    return (e + 1.0f / e) / 2;
+}
+
 typedef struct {
     float sin, cos;
 } SgSinCos;

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-PUBLIC = ["core/include", "schemas", "kernels"]
+PUBLIC = ["core/include", "schemas", "kernels", "kernels/team.h"]
 
 
 def in_order(top: str, parts: str, base: list[str]) -> dict[str, list[str]]:
@@ -26,7 +26,7 @@ CORE = in_order(
 )
 PHYSICS = in_order(
     "kernels/physics",
-    "vec3.h pixel fit kalman seeding vertex calorimeter simulation",
+    "pixel fit kalman seeding vertex calorimeter simulation",
     ["kernels"],
 )
 SHARED = in_order(
@@ -35,6 +35,8 @@ SHARED = in_order(
 # What each part may include, besides its own files. The first match counts.
 MAY_USE = {
     **PHYSICS,
+    "kernels/team": ["core/include", "kernels"],
+    "kernels/team.h": ["kernels/team"],
     "kernels": [],
     "core/include": ["kernels"],
     **CORE,

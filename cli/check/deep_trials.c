@@ -51,6 +51,14 @@ static const Trial module_trials[] = {
      {.threads = 4}},
     {"256-bit vectors", "code that depends on call->vector_bits", IN_ORDER, {.vector_bits = 256}},
     {"512-bit vectors", "code that depends on call->vector_bits", IN_ORDER, {.vector_bits = 512}},
+    {"a team of 13, in shuffled orders",
+     "a missing sg_wait(), a race between rounds, or a sum that does not use SG_SUM",
+     IN_ORDER "_",
+     {.team_size = 13, POISON(0)}},
+    {"a team of 5, whose members see each other's writes only when they wait",
+     "rounds that change the same element without sg_add_to(), or a missing sg_wait()",
+     IN_ORDER,
+     {.team_size = 5, .isolates_team = true, POISON(0)}},
     {"without its optional outputs", "writing to an output without asking sg_is_bound()", IN_ORDER,
      .leaves_optional_outputs = true},
     {"the GPU",
@@ -90,6 +98,12 @@ static const Trial chain_trials[] = {
      IN_ORDER,
      {ON_GPU, .batch = ALL_EVENTS, .threads = 2, .starve = true, POISON(0xFF)}},
 };
+
+static const SgPlugin *plugin_of(const DeepCheck *check, const SgModuleReport *module)
+{
+    SgError error;
+    return sg_catalogue_plugin(check->catalogue, module->plugin, &error);
+}
 
 static void name_subject(const DeepCheck *check, int32_t position)
 {
@@ -239,9 +253,7 @@ static GPtrArray *output_labels(const DeepCheck *check, int32_t first, int32_t l
     GPtrArray *labels = g_ptr_array_new_with_free_func(g_free);
     for (int32_t position = first; position <= last; position++) {
         const SgModuleReport *module = check->plan->modules[position];
-        SgError error;
-        const SgPort *ports =
-            sg_catalogue_plugin(check->catalogue, module->plugin, &error)->outputs;
+        const SgPort *ports = plugin_of(check, module)->outputs;
         g_ptr_array_add(labels, g_strdup(module->label));
         for (const SgPort *port = ports + 1; port->name; port++) {
             if (with_optional || !port->optional) {
@@ -274,9 +286,14 @@ static int read_back(DeepCheck *check, int32_t position)
     return run_trial(check, &reading_back, position + 1, position, keep);
 }
 
-static bool applies(const Trial *trial, const SgReport *plan, const SgModuleReport *module)
+static bool applies(const DeepCheck *check, const Trial *trial, const SgModuleReport *module)
 {
+    const SgReport *plan = check->plan;
     const SgOptions *options = &trial->options;
+    if (options->team_size > 0) {
+        const SgPlugin *plugin = plugin_of(check, module);
+        return !module->is_condition && plugin && plugin->rehearse;
+    }
     if (options->device == SG_DEVICE_GPU) {
         return module->device == SG_DEVICE_GPU;
     }
@@ -311,7 +328,7 @@ int deep_try_module(DeepCheck *check, uint32_t module_position)
     for (size_t i = 0; i < G_N_ELEMENTS(module_trials) && !status; i++) {
         const Trial *trial = &module_trials[i];
         const bool is_partial = trial->leaves_optional_outputs;
-        if (applies(trial, check->plan, module) && (!is_partial || required->len < all->len)) {
+        if (applies(check, trial, module) && (!is_partial || required->len < all->len)) {
             status = run_trial(check, trial, position, position, is_partial ? required : all);
             n_trials++;
         }

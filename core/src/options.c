@@ -2,6 +2,8 @@
 
 #include "sized.h"
 
+#include <sagitta/team_host.h>
+
 #include <string.h>
 
 /* An event is a row of a kernel's grid, which CUDA limits. */
@@ -22,6 +24,10 @@ static SgStatus check_options(const SgOptions *options, SgError *error)
     if (options->shard >= MAX(options->n_shards, 1)) {
         return error_set(error, SG_INVALID, "there is no shard %u of %u: they count from 0",
                          options->shard, options->n_shards);
+    }
+    if (options->team_size > SG_REHEARSAL_MEMBERS_) {
+        return error_set(error, SG_INVALID, "a team has at most %d members in a rehearsal",
+                         SG_REHEARSAL_MEMBERS_);
     }
     const uint32_t bits = options->vector_bits;
     if (bits != 0 && bits != 128 && bits != 256 && bits != 512) {

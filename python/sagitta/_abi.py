@@ -117,7 +117,7 @@ class SgHost(Structure):
         ("offer", CFUNCTYPE(c_int, c_void_p, c_char_p, POINTER(SgSchema), Names, c_void_p)),
         *_each(c_void_p, "scratch_rows gpu_error uses_file tell_provenance open_output"),
         *_each(c_void_p, "run_tasks input_schema read_column add_column inherit_columns"),
-        *_each(c_void_p, "gpu_copy gpu_wait set_bins"),
+        *_each(c_void_p, "gpu_copy gpu_wait gpu_layout set_bins"),
     )
 
 
@@ -164,7 +164,7 @@ class SgPlugin(Structure):
         ("is_trusted", c_bool),
         ("source_checksum", c_char_p),
         *_each(c_bool, "simulates bits_may_vary"),
-        *_each(c_void_p, "declare produce_batch start_worker stop_worker"),
+        *_each(c_void_p, "declare produce_batch start_worker stop_worker rehearse"),
     )
 
 
@@ -187,6 +187,8 @@ class SgOptions(Structure):
         ("side_outputs", c_void_p),
         ("keeps_relative_paths", c_bool),
         ("mended", Names),
+        ("team_size", c_uint32),
+        ("isolates_team", c_bool),
     )
 
 

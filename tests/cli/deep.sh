@@ -28,6 +28,26 @@ sound_modules_pass() {
     mentions out '^Not tried: the GPU; --device cpu'
 }
 
+# races FLAW TRIAL SYMPTOM: likewise, for a producer that is written once.
+races() {
+    expect 1 check --deep racy.cfg --set racy.flaw="$1" --device cpu
+    mentions out "^Module 'racy' \(plugin toy_racy\) fails the trial \"a team of $2"
+    mentions out "^  ($3)"
+}
+
+teams_without_a_gpu() {
+    echo 'modules = { input = { plugin = "numbered_events"; }; racy = { plugin = "toy_racy"; }; };
+          keep = [ "racy" ];' >racy.cfg
+    expect 0 check --deep racy.cfg
+    races increment '5, whose' 'in event 0, racy/count\[0\] is'
+    races last_writer 13 'in event [0-2], racy/last\[0\] is'
+    races early_read 13 'in event 0, racy/next\['
+    races late_read 13 'in event 0, racy/next\['
+    races shared_sum 13 'in event [0-2], racy/sum\[1\] is'
+    races own_sum 13 'in event 0, racy/sum\[0\] is'
+    races early_return 13 'event 0: .* wait for others that have returned'
+}
+
 unwritten_memory() {
     finds unwritten_output '.*backwards|memory filled.*' 'in event [0-2], suspect/weight\[7\] is'
     finds unwritten_scratch 'memory filled with 0xFF' \
@@ -122,4 +142,4 @@ needs_an_event() {
 run_tests sound_modules_pass unwritten_memory impure_modules stale_pointer vector_width \
     invalid_values failures_and_crashes gpu_faults own_device_does_not_spare_a_module demo_passes \
     chain_without_input_borrows_the_demo stored_input_with_filter_and_reuse \
-    sinks_are_not_opened needs_an_event
+    sinks_are_not_opened needs_an_event teams_without_a_gpu

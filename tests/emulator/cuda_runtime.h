@@ -7,6 +7,9 @@
 
 #include <math.h>
 
+#define SG_CUDA
+#define SG_END_THREAD_() emulator_end_thread()
+
 #define __global__ __attribute__((unused))
 #define __device__
 #define __host__

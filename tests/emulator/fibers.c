@@ -54,6 +54,11 @@ static void fiber_main(void)
     suspend(FINISHED, 0, 0);
 }
 
+void emulator_end_thread(void)
+{
+    suspend(FINISHED, 0, 0);
+}
+
 void emulator_trap(void)
 {
     block->has_trapped = true;

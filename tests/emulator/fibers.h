@@ -34,6 +34,7 @@ typedef enum {
 /* Blocks are one-dimensional. */
 EmulatedLaunch emulator_launch(EmulatedIndex grid, unsigned threads, void (*kernel)(void *),
                                void *arguments);
+void emulator_end_thread(void);
 /* Ends this thread, and the launch with its block. */
 void emulator_trap(void);
 /* Waits for the block's live threads, and returns how many of them gave true. */

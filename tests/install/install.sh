@@ -38,11 +38,13 @@ install_and_move() {
 headers_stand_alone() {
     local header headers flags
     read -ra flags < <(pkg-config --cflags sagitta)
+    flags+=(-Wall -Werror -DSG_WARN_IN_HEADERS -fsyntax-only)
     mapfile -t headers < <(find "$(pkg-config --variable=includedir sagitta)/sagitta" -name '*.h')
     ((${#headers[@]} > 0))
     for header in "${headers[@]}"; do
-        $cc -std=c11 -Wall -Werror "${flags[@]}" -fsyntax-only -include "$header" -xc /dev/null
+        $cc -std=c11 "${flags[@]}" -include "$header" -xc /dev/null
     done
+    $cc -std=c++17 "${flags[@]}" "${headers[@]/#/-include}" -xc++ /dev/null
     test -f "$(pkg-config --variable=plugindir sagitta)/fit.so"
 }
 

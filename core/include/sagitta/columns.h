@@ -35,12 +35,10 @@ typedef struct {
     uint32_t count;
 } SgAnyList;
 
-#ifndef __cplusplus
-__attribute__((unused)) static const SgSchema SgAny_schema = {.size = sizeof(SgSchema),
-                                                              .column_size = sizeof(SgColumn),
-                                                              .view_size = sizeof(SgAny),
-                                                              .name = "any",
-                                                              .description = "Any product"};
+#ifndef SG_CUDA
+__attribute__((unused)) static const SgSchema SgAny_schema =
+    SG_FIELDS_(SgSchema, .size = sizeof(SgSchema), .column_size = sizeof(SgColumn),
+               .view_size = sizeof(SgAny), .name = "any", .description = "Any product");
 #endif
 
 /* ---- In declare(). After a failure, call->status is set and the job does not open. ---- */

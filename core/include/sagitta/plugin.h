@@ -10,6 +10,10 @@
 #ifndef SAGITTA_PLUGIN_H
 #define SAGITTA_PLUGIN_H
 
+#ifndef SG_WARN_IN_HEADERS
+#pragma GCC system_header
+#endif
+
 #include <sagitta/schema.h>
 
 #include <stdarg.h>
@@ -46,6 +50,7 @@ typedef enum {
     SG_PARAM_INTS,
     SG_PARAM_FLOATS,
     SG_PARAM_RECORDS,
+    SG_PARAM_DOUBLE, /* double */
 } SgParamType;
 
 /* Lists reach a GPU method in device memory, except those inside records. */
@@ -111,6 +116,10 @@ typedef struct {
 /* One of the tasks of sg_run_tasks(), numbered from 0. */
 typedef void SgTask(void *data, uint32_t index);
 
+/* In <sagitta/team_host.h>. */
+struct SgLayout_;
+struct SgMember_;
+
 /* The core's services. Use them through the functions below. */
 typedef struct {
     uint32_t size;
@@ -134,6 +143,7 @@ typedef struct {
     SgStatus (*inherit_columns)(SgCall *call, void *output, const void *input);
     void (*gpu_copy)(SgCall *call, void *to, const void *from, size_t size);
     SgStatus (*gpu_wait)(SgCall *call);
+    SgStatus (*gpu_layout)(SgCall *call, struct SgLayout_ *layout);
     SgStatus (*set_bins)(SgCall *call, const double *edges, uint32_t n_edges, const char *quantity,
                          const char *unit);
 } SgHost;
@@ -294,6 +304,8 @@ typedef struct {
     SgStatus (*start_worker)(void *module, SgCall *call);
     /* Releases what a successful start_worker() stored, once no batch uses it. */
     void (*stop_worker)(void *worker);
+    /* SG_PRODUCER sets it: one member's share of produce_cpu; see SgOptions.team_size. */
+    void (*rehearse)(const void *module, SgCall *call, const struct SgMember_ *member);
 } SgPlugin;
 
 /* ---- Services ----
@@ -418,26 +430,29 @@ static inline SgStatus sg_set_bins(SgCall *call, const double *edges, uint32_t n
 /* ---- Declarations ---- */
 
 /* clang-format off */
-#define SG_NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define SG_NAMES(...) SG_ARRAY_OF_(const char *, __VA_ARGS__, NULL)
 
 /* The parameter `member` of struct `Module`, typed by the member. The rest are SgParam fields. */
 #define SG_PARAM(Module, member, ...)                                                              \
-    {.name = #member, .offset = offsetof(Module, member),                                          \
-     .type = _Generic(((Module *)0)->member, bool: SG_PARAM_BOOL, int32_t: SG_PARAM_INT,           \
-                      float: SG_PARAM_FLOAT, const char *: SG_PARAM_STRING,                        \
-                      SgInts: SG_PARAM_INTS, SgFloats: SG_PARAM_FLOATS,                            \
-                      SgRecords: SG_PARAM_RECORDS),                                                \
-     __VA_ARGS__}
+    SG_ENTRY_(SgParam, .name = #member, .offset = offsetof(Module, member),                        \
+              .type = SG_PARAM_TYPE_(((Module *)0)->member), __VA_ARGS__)
 
 /* The input `member`, of type ViewIn or ViewList. The rest are SgPort fields. */
 #define SG_INPUT(Module, member, View, ...)                                                        \
-    {.name = #member, .schema = &View##_schema, .offset = offsetof(Module, member),                \
-     .is_list = _Generic(((Module *)0)->member, View##In: false, View##List: true), __VA_ARGS__}
+    SG_ENTRY_(SgPort, .name = #member, .schema = &View##_schema,                                   \
+              .offset = offsetof(Module, member),                                                  \
+              .is_list = SG_IS_LIST_(((Module *)0)->member, View##In, View##List), __VA_ARGS__)
 
 /* The output `member`, of type View. The first output takes the module's label. */
 #define SG_OUTPUT(Module, member, View, ...)                                                       \
-    {.name = #member, .schema = &View##_schema,                                                    \
-     .offset = _Generic(((Module *)0)->member, View: offsetof(Module, member)), __VA_ARGS__}
+    SG_ENTRY_(SgPort, .name = #member, .schema = &View##_schema,                                   \
+              .offset = SG_OFFSET_OF_(Module, member, View), __VA_ARGS__)
+
+#ifdef SG_CUDA
+#define SG_ENTRY_(...) {}
+#else
+#define SG_ENTRY_ SG_FIELDS_
+#endif
 
 #ifndef SG_SOURCE_CHECKSUM
 #define SG_SOURCE_CHECKSUM NULL
@@ -454,10 +469,13 @@ __attribute__((weak, visibility("hidden"))) int sg_probe_gpu_(void);
 
 /* Initialises an SgPlugin. The rest are its fields. */
 #define SG_PLUGIN_TABLE(Module, ...)                                                               \
-    {.size = sizeof(SgPlugin), .param_size = sizeof(SgParam), .port_size = sizeof(SgPort),         \
-     .interface_major = SG_INTERFACE_MAJOR, .interface_minor = SG_INTERFACE_MINOR,                 \
-     .module_size = sizeof(Module), .probe_gpu = sg_probe_gpu_, .is_trusted = SG_TRUSTED,          \
-     .source_checksum = SG_SOURCE_CHECKSUM, __VA_ARGS__}
+    SG_FIELDS_(SgPlugin, .size = sizeof(SgPlugin), .param_size = sizeof(SgParam),                  \
+               .port_size = sizeof(SgPort), .interface_major = SG_INTERFACE_MAJOR,                 \
+               .interface_minor = SG_INTERFACE_MINOR, .module_size = sizeof(Module),               \
+               .probe_gpu = sg_probe_gpu_, .is_trusted = SG_TRUSTED,                               \
+               .source_checksum = SG_SOURCE_CHECKSUM, __VA_ARGS__)
+
+#ifndef __cplusplus
 
 /* Defines the one symbol that a plugin exports. */
 #define SG_PLUGIN(Module, ...)                                                                     \
@@ -465,6 +483,44 @@ __attribute__((weak, visibility("hidden"))) int sg_probe_gpu_(void);
     __attribute__((visibility("default"))) const SgPlugin *sg_plugin(void);                        \
     const SgPlugin *sg_plugin(void) { return &sg_plugin_table_; }                                  \
     static const SgPlugin sg_plugin_table_ = SG_PLUGIN_TABLE(Module, __VA_ARGS__)
+
+#define SG_PARAM_TYPE_(member)                                                                     \
+    _Generic(member, bool: SG_PARAM_BOOL, int32_t: SG_PARAM_INT, float: SG_PARAM_FLOAT,            \
+             const char *: SG_PARAM_STRING, SgInts: SG_PARAM_INTS, SgFloats: SG_PARAM_FLOATS,      \
+             SgRecords: SG_PARAM_RECORDS, double: SG_PARAM_DOUBLE)
+#define SG_IS_LIST_(member, In, List) _Generic(member, In: false, List: true)
+#define SG_OFFSET_OF_(Module, member, View)                                                        \
+    _Generic(((Module *)0)->member, View: offsetof(Module, member))
+
+#else
+
+#define SG_PLUGIN(Module, ...)                                                                     \
+    static const SgPlugin sg_plugin_table_ = SG_PLUGIN_TABLE(Module, __VA_ARGS__);                 \
+    extern "C" __attribute__((visibility("default"))) const SgPlugin *sg_plugin(void)              \
+    { return &sg_plugin_table_; }                                                                  \
+    static_assert(__is_trivially_copyable(Module) && __is_standard_layout(Module),                 \
+                  "the core copies the module byte for byte, so it must be a plain struct")
+
+#define SG_PARAM_TYPE_(member) sg_param_type_((decltype(member) *)NULL)
+#define SG_IS_LIST_(member, In, List) (SgInputView_<In, List>::is_list((decltype(member) *)NULL))
+#define SG_OFFSET_OF_(Module, member, View)                                                        \
+    ((void)static_cast<View *>((decltype(Module::member) *)NULL), offsetof(Module, member))
+extern "C++" {
+static inline SgParamType sg_param_type_(bool *) { return SG_PARAM_BOOL; }
+static inline SgParamType sg_param_type_(int32_t *) { return SG_PARAM_INT; }
+static inline SgParamType sg_param_type_(float *) { return SG_PARAM_FLOAT; }
+static inline SgParamType sg_param_type_(double *) { return SG_PARAM_DOUBLE; }
+static inline SgParamType sg_param_type_(const char **) { return SG_PARAM_STRING; }
+static inline SgParamType sg_param_type_(SgInts *) { return SG_PARAM_INTS; }
+static inline SgParamType sg_param_type_(SgFloats *) { return SG_PARAM_FLOATS; }
+static inline SgParamType sg_param_type_(SgRecords *) { return SG_PARAM_RECORDS; }
+template <class In, class List> struct SgInputView_ {
+    static bool is_list(In *) { return false; }
+    static bool is_list(List *) { return true; }
+};
+}
+
+#endif
 /* clang-format on */
 
 /* Declares a method that C and CUDA files share: `SG_METHOD(jets_gpu);`. */

@@ -47,6 +47,8 @@ SgCatalogue *sg_catalogue_open(void);
 void sg_catalogue_close(SgCatalogue *catalogue);
 const char *const *sg_catalogue_plugins(SgCatalogue *catalogue);
 const char *const *sg_catalogue_chains(SgCatalogue *catalogue);
+/* Whether the plugin is in SAGITTA_PLUGIN_PATH. It then hides an installed one of the same name. */
+bool sg_catalogue_is_users(SgCatalogue *catalogue, const char *name);
 /* Loads a plugin. None of its tables is NULL. Step through them with the two functions below, since
  * a later library has longer entries. */
 const SgPlugin *sg_catalogue_plugin(SgCatalogue *catalogue, const char *name, SgError *error);
@@ -139,6 +141,10 @@ typedef struct {
     /* Plugins whose source may differ from that which made the events so far, in a job that
      * resumes, or between the parts of a merge. The output's accounts record it. */
     const char *const *mended;
+    /* From 2 to 32: on the CPU, producers that are written once are rehearsed by a team of so many
+     * members, who take turns in shuffled orders. This is slow, and shows races. */
+    uint32_t team_size;
+    bool isolates_team; /* a member then sees the others' writes only after a barrier */
 } SgOptions;
 
 /* clang-format off */

@@ -10,6 +10,11 @@
 #ifndef SAGITTA_SCHEMA_H
 #define SAGITTA_SCHEMA_H
 
+/* The compiler then reports an error within a macro at the line that uses it. */
+#ifndef SG_WARN_IN_HEADERS
+#pragma GCC system_header
+#endif
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -19,6 +24,11 @@
 #define SG_HOST_DEVICE_ __host__ __device__
 #else
 #define SG_HOST_DEVICE_
+#endif
+
+/* SG_CUDA is defined while a file is compiled for the GPU. It then needs none of the tables. */
+#if defined(__CUDACC__) && !defined(SG_CUDA)
+#define SG_CUDA
 #endif
 
 /* Every status after SG_END is a failure. */
@@ -105,7 +115,7 @@ typedef struct SgSchema {
     const char *relative_to; /* the condition that positions are measured from */
 } SgSchema;
 
-#define SG_SCHEMAS(...) ((const SgSchema *const[]){__VA_ARGS__, NULL})
+#define SG_SCHEMAS(...) SG_ARRAY_OF_(const SgSchema *, __VA_ARGS__, NULL)
 
 static inline const SgColumn *sg_schema_column(const SgSchema *schema, uint32_t index)
 {
@@ -190,8 +200,8 @@ typedef struct SgBatch {
  *       X(View, float, pt, .unit = "GeV", .description = "Transverse momentum")
  *   SG_SCHEMA(Jets, JET_COLUMNS, .name = "jets", .description = "One row per jet");
  *
- * gives the views `Jets` (writable), `JetsIn` (read-only) and `JetsList` (several inputs), and in
- * C the table `Jets_schema`. */
+ * gives the views `Jets` (writable), `JetsIn` (read-only) and `JetsList` (several inputs), and the
+ * table `Jets_schema`. */
 #define SG_SCHEMA(View, COLUMNS, ...)                                                              \
     typedef struct {                                                                               \
         SgRows rows, items;                                                                        \
@@ -212,21 +222,64 @@ typedef struct SgBatch {
 /* clang-format off */
 #define SG_WRITABLE_MEMBER_(View, ctype, column, ...) ctype *column;
 #define SG_READABLE_MEMBER_(View, ctype, column, ...) const ctype *column;
-#define SG_TYPE_OF_(ctype)                                                                         \
-    _Generic((ctype)0, uint8_t: SG_UINT8, int8_t: SG_INT8, uint16_t: SG_UINT16,                    \
-             int16_t: SG_INT16, uint32_t: SG_UINT32, int32_t: SG_INT32, uint64_t: SG_UINT64,       \
-             int64_t: SG_INT64, float: SG_FLOAT32, double: SG_FLOAT64)
 #define SG_COLUMN_ENTRY_(View, ctype, column, ...)                                                 \
-    {.name = #column, .type = SG_TYPE_OF_(ctype), .offset = offsetof(View, column), __VA_ARGS__},
-#ifdef __cplusplus
+    SG_FIELDS_(SgColumn, .name = #column, .type = SG_TYPE_OF_(ctype),                              \
+               .offset = offsetof(View, column), __VA_ARGS__),
+#ifdef SG_CUDA
 #define SG_SCHEMA_TABLE_(View, COLUMNS, ...)
 #else
 #define SG_SCHEMA_TABLE_(View, COLUMNS, ...)                                                       \
     static const SgColumn View##_columns[] = {COLUMNS(SG_COLUMN_ENTRY_, View)};                    \
-    __attribute__((unused)) static const SgSchema View##_schema = {                                \
-        .size = sizeof(SgSchema), .column_size = sizeof(SgColumn), .view_size = sizeof(View),      \
-        .n_columns = sizeof View##_columns / sizeof(SgColumn), .columns = View##_columns,          \
-        __VA_ARGS__};
+    __attribute__((unused)) static const SgSchema View##_schema = SG_FIELDS_(                      \
+        SgSchema, .size = sizeof(SgSchema), .column_size = sizeof(SgColumn),                       \
+        .view_size = sizeof(View), .n_columns = sizeof View##_columns / sizeof(SgColumn),          \
+        .columns = View##_columns, __VA_ARGS__);
+#endif
+
+/* SG_FIELDS_ initialises a struct from named fields, and SG_ARRAY_OF_ is a constant array. */
+#ifndef __cplusplus
+
+#define SG_FIELDS_(Struct, ...) {__VA_ARGS__}
+#define SG_ARRAY_OF_(Type, ...) ((Type const[]){__VA_ARGS__})
+#define SG_TYPE_OF_(ctype)                                                                         \
+    _Generic((ctype)0, uint8_t: SG_UINT8, int8_t: SG_INT8, uint16_t: SG_UINT16,                    \
+             int16_t: SG_INT16, uint32_t: SG_UINT32, int32_t: SG_INT32, uint64_t: SG_UINT64,       \
+             int64_t: SG_INT64, float: SG_FLOAT32, double: SG_FLOAT64)
+
+#else
+
+/* C++ wants named fields in their order, so here each becomes an assignment. */
+#define SG_FIELDS_(Struct, ...)                                                                    \
+    ([]() -> Struct {                                                                              \
+        Struct fields = Struct();                                                                  \
+        SG_ASSIGN_32_(__VA_ARGS__, , , , , , , , , , , , , , , , , , , , , , , , , , , , , , , , ) \
+        return fields;                                                                             \
+    }())
+#define SG_ASSIGN_8_(a, b, c, d, e, f, g, h)                                                       \
+    (void)(fields a); (void)(fields b); (void)(fields c); (void)(fields d);                        \
+    (void)(fields e); (void)(fields f); (void)(fields g); (void)(fields h);
+#define SG_ASSIGN_32_(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p,                              \
+                      A, B, C, D, E, F, G, H, I, J, K, L, M, N, O, P, rest, ...)                   \
+    static_assert(sizeof #rest == 1, "too many fields");                                           \
+    SG_ASSIGN_8_(a, b, c, d, e, f, g, h) SG_ASSIGN_8_(i, j, k, l, m, n, o, p)                      \
+    SG_ASSIGN_8_(A, B, C, D, E, F, G, H) SG_ASSIGN_8_(I, J, K, L, M, N, O, P)
+#define SG_ARRAY_OF_(Type, ...)                                                                    \
+    ([]() -> Type const * { static Type const elements[] = {__VA_ARGS__}; return elements; }())
+
+#define SG_TYPE_OF_(ctype) sg_column_type_((ctype *)NULL)
+extern "C++" {
+static inline SgType sg_column_type_(uint8_t *) { return SG_UINT8; }
+static inline SgType sg_column_type_(int8_t *) { return SG_INT8; }
+static inline SgType sg_column_type_(uint16_t *) { return SG_UINT16; }
+static inline SgType sg_column_type_(int16_t *) { return SG_INT16; }
+static inline SgType sg_column_type_(uint32_t *) { return SG_UINT32; }
+static inline SgType sg_column_type_(int32_t *) { return SG_INT32; }
+static inline SgType sg_column_type_(uint64_t *) { return SG_UINT64; }
+static inline SgType sg_column_type_(int64_t *) { return SG_INT64; }
+static inline SgType sg_column_type_(float *) { return SG_FLOAT32; }
+static inline SgType sg_column_type_(double *) { return SG_FLOAT64; }
+}
+
 #endif
 /* clang-format on */
 

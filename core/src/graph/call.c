@@ -192,6 +192,11 @@ static SgStatus no_gpu_wait(SgCall *call)
     return sg_fail(call, "sg_gpu_wait() is for GPU methods");
 }
 
+static SgStatus no_gpu_layout(SgCall *call, G_GNUC_UNUSED struct SgLayout_ *layout)
+{
+    return sg_fail(call, "only a GPU method has a layout");
+}
+
 const SgHost call_services = {
     .size = sizeof(SgHost),
     .fail = fail,
@@ -211,6 +216,7 @@ const SgHost call_services = {
     .inherit_columns = no_inherit_columns,
     .gpu_copy = no_gpu_copy,
     .gpu_wait = no_gpu_wait,
+    .gpu_layout = no_gpu_layout,
 };
 
 void call_init(Call *call, Module *module, Arena *scratch_arena, SgError *error)

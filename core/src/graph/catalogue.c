@@ -73,6 +73,14 @@ const char *const *sg_catalogue_chains(SgCatalogue *catalogue)
     return (const char *const *)catalogue->chain_names->pdata;
 }
 
+bool sg_catalogue_is_users(SgCatalogue *catalogue, const char *name)
+{
+    const char *path = g_hash_table_lookup(catalogue->files, name);
+    g_autofree char *folder = path ? g_path_get_dirname(path) : NULL;
+    g_autofree char *installed = installed_folder("plugins");
+    return path && !g_str_equal(folder, installed);
+}
+
 /* Copies a table whose entries begin with a name, which is NULL in the last, to entries of this
  * release's size. */
 static void *widen(SgCatalogue *catalogue, const void *table, size_t their_size, size_t our_size,

@@ -79,7 +79,10 @@ SgStatus cpu_method_run(const CpuMethod *method, uint32_t n_events, Table *const
             cursor_begin(&cursors[i]);
         }
         call.public.source_id = method->source_ids[event];
-        if (call_finish(&call, module->plugin->table.produce_cpu(state, &call.public))) {
+        const SgStatus status = method->team.size > 1 && module->plugin->table.rehearse
+                                    ? rehearse(method->team, state, &call, cursors, n_cursors)
+                                    : module->plugin->table.produce_cpu(state, &call.public);
+        if (call_finish(&call, status)) {
             return error->status;
         }
         for (guint i = 0; i < n_cursors; i++) {

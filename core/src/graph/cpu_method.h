@@ -2,7 +2,7 @@
 #ifndef CORE_GRAPH_CPU_METHOD_H
 #define CORE_GRAPH_CPU_METHOD_H
 
-#include "call.h"
+#include "rehearsal.h"
 
 typedef struct {
     Module *module;
@@ -11,6 +11,7 @@ typedef struct {
     uint32_t vector_bits;
     const atomic_bool *is_cancelled; /* looked at before each event; may be NULL */
     const uint64_t *ids;             /* for the report of a crash; NULL for a condition */
+    TeamOptions team;
 } CpuMethod;
 
 /* Appends the events' results to `outputs`, which is indexed by product. */

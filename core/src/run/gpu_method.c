@@ -12,6 +12,7 @@ typedef struct {
     DeviceBatch *batch;
     uint32_t n_scratch_extents;
     GArray *guards; /* Guard; NULL unless the job is audited */
+    GArray *parts;  /* SgPart_, if the method has asked for its layout */
 } GpuCall;
 
 static SgRows scratch_rows(SgCall *public)
@@ -33,6 +34,23 @@ static uint32_t gpu_error(SgCall *public, const char *message)
     const Refusal refusal = {call->call.module, message};
     g_array_append_val(call->batch->refusals, refusal);
     return STOP_FIRST_ERROR + call->batch->refusals->len - 1;
+}
+
+static SgStatus gpu_layout(SgCall *public, SgLayout_ *layout)
+{
+    GpuCall *call = (GpuCall *)public;
+    DeviceBatch *batch = call->batch;
+    const Module *module = call->call.module;
+    /* Unlike scratch memory, it outlasts the later modules. */
+    SgRefusal_ *text = arena_allocate(batch->arena, sizeof *text, false);
+    if (!text) {
+        return public->status = out_of_memory(batch->arena, call->call.error);
+    }
+    call->parts = call->parts ? call->parts : gpu_layout_parts(module);
+    *layout = (SgLayout_){(const SgPart_ *)call->parts->data, call->parts->len,
+                          (uint32_t)module->state_size, gpu_error(public, NULL), text};
+    g_array_index(batch->refusals, Refusal, batch->refusals->len - 1).on_device = text;
+    return SG_OK;
 }
 
 static void gpu_copy(SgCall *public, void *to, const void *from, size_t size)
@@ -118,6 +136,7 @@ SgStatus gpu_method_enqueue(Module *module, DeviceBatch *batch, const EventSlice
     SgHost services = call_services;
     services.scratch_rows = scratch_rows;
     services.gpu_error = gpu_error;
+    services.gpu_layout = gpu_layout;
     services.gpu_copy = gpu_copy;
     services.gpu_wait = gpu_wait;
     services.scratch = guards ? guarded_scratch : services.scratch;
@@ -138,6 +157,7 @@ SgStatus gpu_method_enqueue(Module *module, DeviceBatch *batch, const EventSlice
     device_begin_range(module->label);
     SgStatus status = module->plugin->table.produce_gpu(state, public);
     device_end_range();
+    g_clear_pointer(&call.parts, g_array_unref);
     if (guards && !status && !public->status) {
         status = public->status = audit_guards(guards, batch->arena, error);
     }

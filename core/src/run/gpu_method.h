@@ -3,12 +3,14 @@
 #define CORE_RUN_GPU_METHOD_H
 
 #include "gpu_counts.h"
+#include "gpu_layout.h"
 #include "io/input.h"
 
 /* A reason that a kernel may give for refusing an event. */
 typedef struct {
     const Module *module;
     const char *message;
+    const SgRefusal_ *on_device; /* instead of a message, for one that a team writes */
 } Refusal;
 
 /* A batch as it lies on the GPU. */

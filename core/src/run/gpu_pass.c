@@ -212,7 +212,11 @@ static SgStatus prepare_repeat(GpuPass *pass, uint32_t stop, SgError *error)
     DeviceBatch *device = &pass->device;
     if (stop >= STOP_FIRST_ERROR && stop - STOP_FIRST_ERROR < device->refusals->len) {
         const Refusal *refusal = &g_array_index(device->refusals, Refusal, stop - STOP_FIRST_ERROR);
-        error_set(error, SG_FAILED, "%s", refusal->message);
+        if (refusal->on_device) {
+            gpu_layout_refusal(refusal->on_device, pass->stream, error);
+        } else {
+            error_set(error, SG_FAILED, "%s", refusal->message);
+        }
         return module_blame(refusal->module, error);
     }
     if (gpu_counts_make_room(&device->counts, error)) {

@@ -201,6 +201,7 @@ SgStatus resources_plan(Resources *resources, Graph *graph, const SgOptions *opt
     resources->first_batch = resources->is_batch_fixed ? resources->batch
                              : load.has_cpu_module     ? 1
                                                        : FIRST_GPU_BATCH;
+    resources->team = (TeamOptions){options->team_size, options->isolates_team};
     resources->vector_bits = report->vector_bits =
         MIN(options->vector_bits ? options->vector_bits : 512, widest_vector_bits());
     if (options->mode == SG_MODE_PLAN) {

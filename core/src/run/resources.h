@@ -4,6 +4,7 @@
 
 #include "device.h"
 #include "gpu_pass.h"
+#include "graph/rehearsal.h"
 
 /* Shared by all workers. */
 typedef struct {
@@ -23,6 +24,7 @@ typedef struct {
     GpuStreams *streams;
 
     uint32_t n_threads, n_workers, n_streams, vector_bits;
+    TeamOptions team;
     bool threads_take_turns; /* on the workers, which leave their batches on the GPU meanwhile */
     Helpers *read_helpers;
     uint32_t batch;       /* the most events in one */

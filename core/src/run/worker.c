@@ -58,7 +58,8 @@ static BatchState run_on_cpu(Worker *worker, Batch *batch, Module *module, SgErr
                               slice->events->source_ids + slice->first,
                               worker->shared->vector_bits,
                               &worker->shared->is_cancelled,
-                              slice->events->ids + slice->first};
+                              slice->events->ids + slice->first,
+                              worker->shared->team};
     if (cpu_method_run(&method, slice->count, batch->tables, worker->arena, error)) {
         return batch_state_after(error->status);
     }

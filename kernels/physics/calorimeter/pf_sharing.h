@@ -8,7 +8,7 @@
 #ifndef KERNELS_PHYSICS_CALORIMETER_PF_SHARING_H
 #define KERNELS_PHYSICS_CALORIMETER_PF_SHARING_H
 
-#include "kernels/physics/vec3.h"
+#include "kernels/vec3.h"
 
 /* Distances are in units in which the Gaussian is 2^-(distance^2). This is a sigma in them. */
 #define SG_PF_SIGMA 0.849321800f

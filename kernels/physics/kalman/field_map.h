@@ -2,7 +2,7 @@
 #ifndef KERNELS_PHYSICS_KALMAN_FIELD_MAP_H
 #define KERNELS_PHYSICS_KALMAN_FIELD_MAP_H
 
-#include "kernels/physics/vec3.h"
+#include "kernels/vec3.h"
 
 typedef struct {
     float x, y, z; /* T */

@@ -7,7 +7,7 @@
 #ifndef KERNELS_PHYSICS_KALMAN_KALMAN_H
 #define KERNELS_PHYSICS_KALMAN_KALMAN_H
 
-#include "kernels/physics/vec3.h"
+#include "kernels/vec3.h"
 
 #ifdef __CUDACC__
 #define SG_KALMAN_UNROLL _Pragma("unroll")

@@ -2,7 +2,7 @@
 #ifndef KERNELS_PHYSICS_SIMULATION_FLIGHT_H
 #define KERNELS_PHYSICS_SIMULATION_FLIGHT_H
 
-#include "kernels/physics/vec3.h"
+#include "kernels/vec3.h"
 
 /* The angle, in rad, that a helix may turn in one step. The series below are exact in float32 up to
  * here, and the distance to a plane has at most one extremum worth finding. */

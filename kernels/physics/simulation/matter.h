@@ -3,8 +3,8 @@
 #ifndef KERNELS_PHYSICS_SIMULATION_MATTER_H
 #define KERNELS_PHYSICS_SIMULATION_MATTER_H
 
-#include "kernels/physics/vec3.h"
 #include "kernels/random.h"
+#include "kernels/vec3.h"
 
 /* In GeV, with the charge in units of e. */
 typedef struct {

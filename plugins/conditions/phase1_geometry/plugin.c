@@ -1,5 +1,5 @@
 /* A pixel detector like that of CMS in Phase 1, from its nominal dimensions, in cm. */
-#include "kernels/physics/vec3.h"
+#include "kernels/vec3.h"
 
 #include <sagitta/plugin.h>
 #include <sagitta/schemas/geometry.h>

@@ -2,7 +2,7 @@
 #ifndef PLUGINS_SIMULATION_LIB_GENERATOR_H
 #define PLUGINS_SIMULATION_LIB_GENERATOR_H
 
-#include "kernels/physics/vec3.h"
+#include "kernels/vec3.h"
 
 #include <sagitta/kernels/random.h>
 #include <sagitta/plugin.h>

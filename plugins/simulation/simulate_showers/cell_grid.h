@@ -2,7 +2,7 @@
 #ifndef PLUGINS_SIMULATION_SIMULATE_SHOWERS_CELL_GRID_H
 #define PLUGINS_SIMULATION_SIMULATE_SHOWERS_CELL_GRID_H
 
-#include "kernels/physics/vec3.h"
+#include "kernels/vec3.h"
 
 #include <sagitta/plugin.h>
 #include <sagitta/schemas/calorimeter.h>

@@ -1,8 +1,8 @@
 /* Points and directions in three dimensions. */
-#ifndef KERNELS_PHYSICS_VEC3_H
-#define KERNELS_PHYSICS_VEC3_H
+#ifndef SAGITTA_KERNELS_VEC3_H
+#define SAGITTA_KERNELS_VEC3_H
 
-#include "kernels/maths.h"
+#include <sagitta/kernels/maths.h>
 
 typedef struct {
     float x, y, z;
