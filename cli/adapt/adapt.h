@@ -30,8 +30,10 @@ char *adapt_format_field(const AdaptSetup *setup);
 char *adapt_format_chain(const AdaptSetup *setup, const SgReport *survey,
                          const Calibration *calibration);
 
-/* ---- calibrate.c and findings.c ---- */
+/* ---- layout.c, calibrate.c and findings.c ---- */
 
+/* Fills in what the table of modules says. */
+void measure_layout(Calibration *calibration, const SgReport *survey);
 /* Fills in the first guesses. */
 void calibration_init(Calibration *calibration, const AdaptSetup *setup, const SgReport *survey);
 /* Replaces them by what the hits say, or else names the obstacle. */

@@ -37,10 +37,12 @@ double of_layer(const Writer *writer, const char *column, uint32_t layer)
 /* A list's value for a layer: calibrated, or else a column of the survey. */
 static double setting_of(const Writer *writer, const char *key, uint32_t layer)
 {
-    const Calibration *calibration = writer->calibration;
-    return g_str_equal(key, "material")        ? chain_material(calibration, layer)
-           : g_str_equal(key, "error_scale_u") ? error_scale(calibration, layer, ACROSS)
-           : g_str_equal(key, "error_scale_v") ? error_scale(calibration, layer, ALONG)
+    const Calibration *c = writer->calibration;
+    if (g_str_equal(key, "material")) {
+        return writer->lists_tubes ? chain_material(c, layer) : material_with_tubes(c, layer);
+    }
+    return g_str_equal(key, "error_scale_u")   ? error_scale(c, layer, ACROSS)
+           : g_str_equal(key, "error_scale_v") ? error_scale(c, layer, ALONG)
                                                : of_layer(writer, key, layer);
 }
 
@@ -193,7 +195,7 @@ void put_seeding_detector(Writer *writer)
     put_by_layer(writer, "material");
 }
 
-void put_material(Writer *writer)
+static void put_material(Writer *writer)
 {
     const Calibration *c = writer->calibration;
     put(writer, "    beam_pipe_radius = %.3g; beam_pipe_material = %.2g; energy_loss = %.3f;\n",
@@ -215,7 +217,19 @@ void put_building_detector(Writer *writer)
 static void put_final_fit(Writer *writer)
 {
     put(writer, "  tracks = {\n    plugin = \"refit\"; tracks = \"found\";\n");
+    const Calibration *c = writer->calibration;
+    put(writer, "    support_share = %.2f;\n", support_share(c));
+    for (uint32_t tube = 0; tube < c->n_tubes; tube++) {
+        if (tube_material(c, tube) > 0) {
+            put(writer, "%s{ radius = %.1f; material = %.4f; }",
+                writer->lists_tubes ? ", " : "    tubes = ( ", c->tube_radii[tube],
+                tube_material(c, tube));
+            writer->lists_tubes = true;
+        }
+    }
+    put(writer, "%s", writer->lists_tubes ? " );\n" : "");
     put_material(writer);
+    writer->lists_tubes = false;
     put(writer,
         "  };\n"
         "  # For the plots of each layer, add it to `keep`.\n"

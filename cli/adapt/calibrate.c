@@ -18,41 +18,12 @@ typedef struct {
 
 /* ---- First guesses ---- */
 
-static bool are_twins(const SgReport *survey, uint32_t a, uint32_t b)
-{
-    const double z = surveyed(survey, "survey.layers", "position", a);
-    return surveyed(survey, "survey.layers", "in_barrel", a) == 0 &&
-           surveyed(survey, "survey.layers", "in_barrel", b) == 0 &&
-           fabs(z + surveyed(survey, "survey.layers", "position", b)) < 0.02 * fabs(z);
-}
-
-/* Layers are numbered by volume, so a layer's kin with lower numbers are complete. */
-static void find_kin(Calibration *calibration, const SgReport *survey)
-{
-    LayerFacts *layers = calibration->layers;
-    for (uint32_t layer = 0; layer < calibration->n_layers; layer++) {
-        const bool continues =
-            layer > 0 && surveyed(survey, "survey.layers", "volume_id", layer) ==
-                             surveyed(survey, "survey.layers", "volume_id", layer - 1);
-        uint32_t twin = 0;
-        while (twin < layer && !(layers[twin].mirror == twin && are_twins(survey, twin, layer) &&
-                                 surveyed(survey, "survey.layers", "n_modules", twin) ==
-                                     surveyed(survey, "survey.layers", "n_modules", layer))) {
-            twin++;
-        }
-        layers[layer].mirror = twin;
-        layers[layer].family = continues      ? layers[layer - 1].family
-                               : twin < layer ? layers[twin].family
-                                              : layer;
-    }
-}
-
 static void forget_fit(Calibration *calibration, const AdaptSetup *setup)
 {
     for (uint32_t k = 0; k < calibration->n_parameters; k++) {
         calibration->parameters[k] = (Parameter){first_guess(k), INFINITY, false};
     }
-    calibration->beam_z = 0;
+    calibration->beam_z = calibration->hole_rate = 0;
     calibration->beam_length = setup->beam_length;
     calibration->field_change_error = INFINITY;
     calibration->hits_are_unsmeared = calibration->map_is_doubtful = false;
@@ -66,26 +37,11 @@ void calibration_init(Calibration *calibration, const AdaptSetup *setup, const S
         .n_parameters = parameter_of(n_layers, 0),
         .parameters = g_new(Parameter, parameter_of(n_layers, 0)),
         .layers = g_new0(LayerFacts, n_layers),
-        .pipe_radius = 2.4, /* cm, as is usual */
         .has_beam_length = setup->has_beam_length,
         .has_field_map = setup->map != NULL,
     };
     forget_fit(calibration, setup);
-    for (uint32_t layer = 0; layer < n_layers; layer++) {
-        calibration->layers[layer].material = surveyed(survey, "survey.layers", "material", layer);
-        if (surveyed(survey, "survey.layers", "in_barrel", layer) != 0) {
-            calibration->pipe_radius =
-                MIN(calibration->pipe_radius,
-                    0.8 * surveyed(survey, "survey.layers", "position", layer));
-        }
-    }
-    SgGeometryIn geometry;
-    view_condition(survey, "geometry", &SgGeometry_schema, &geometry);
-    for (uint32_t m = 0; m < geometry.rows.count; m++) {
-        const double reach = fabsf(geometry.z[m]) + fabsf(geometry.u_z[m]) * geometry.half_u[m] +
-                             fabsf(geometry.v_z[m]) * geometry.half_v[m];
-        calibration->half_length = MAX(calibration->half_length, ceil(reach));
-    }
+    measure_layout(calibration, survey);
 }
 
 void calibration_clear(Calibration *calibration)
@@ -150,7 +106,7 @@ static bool find_tracks(const Rounds *rounds, TrackSample *sample, SampleLimits 
         calibration->obstacle = g_strdup(job ? "the input has no hits" : error.message);
         return false;
     }
-    track_sample_gather(sample, job, calibration, limits);
+    track_sample_gather(sample, job, calibration, rounds->field.tesla, limits);
     if (!calibration->first_fault) {
         calibration->first_fault = g_steal_pointer(&sample->first_fault);
     }
@@ -227,7 +183,6 @@ void calibrate(Calibration *calibration, const AdaptSetup *setup, const SgReport
                                    : g_strdup_printf("the detector has over %d layers", MAX_LAYERS);
         return;
     }
-    find_kin(calibration, survey);
     Rounds rounds = {setup, survey, calibration};
     g_autofree SgFieldNode *nodes = read_stated_field(&rounds.field, survey);
     if (fit_roughly(&rounds) && fit_finely(&rounds)) {

@@ -7,6 +7,8 @@
 
 #include <math.h>
 
+enum { MAX_TUBES = 3 };
+
 /* Everything that is fitted has a place in one list. */
 enum {
     /* These move the hits that a track is expected to leave. */
@@ -27,7 +29,9 @@ enum {
     /* The others spread the hits. Each is the logarithm of a variance over its first guess. */
     BEAM_WIDTH = N_SHIFTS,
     PIPE_MATERIAL,
-    FIRST_OF_LAYERS,
+    OVERLAP_MATERIAL, /* of a module that another of its layer follows, over that of one alone */
+    FIRST_TUBE,
+    FIRST_OF_LAYERS = FIRST_TUBE + MAX_TUBES,
 };
 
 /* What each layer has. Across is u, or the one coordinate of a strip. */
@@ -44,11 +48,16 @@ typedef struct {
 } Parameter;
 
 typedef struct {
+    bool is_barrel;
+    double position, low,
+        high;           /* cm: a barrel's radius and range in z, or the reverse for a disk */
     double material;    /* the first guess for a module, X0 */
     uint32_t mirror;    /* the lower of this layer and its twin at the other end */
     uint32_t family;    /* the lowest layer of its volume, or of its twin's volume */
     uint32_t n_rows[2]; /* measured coordinates on the fitted tracks: ACROSS and ALONG */
     double variance[2]; /* their mean stated variance, cm^2 */
+    /* The mean path through each tube on the way to the next hit, over that through a module. */
+    double tube_paths[MAX_TUBES];
 } LayerFacts;
 
 typedef struct {
@@ -56,8 +65,11 @@ typedef struct {
     Parameter *parameters;
     LayerFacts *layers;
     double half_length, pipe_radius; /* cm */
-    double beam_z, beam_length;      /* cm */
-    bool has_beam_length;            /* from the user, so it is not fitted */
+    uint32_t n_tubes;
+    double tube_radii[MAX_TUBES]; /* cm: where passive material may lie */
+    double hole_rate; /* the share of the crossings between a track's hits that leave none */
+    double beam_z, beam_length; /* cm */
+    bool has_beam_length;       /* from the user, so it is not fitted */
     bool has_field_map;
 
     /* What the result rests on. */
@@ -75,6 +87,7 @@ typedef struct {
 
 #define USUAL_BEAM_WIDTH 0.0015    /* cm */
 #define USUAL_PIPE_MATERIAL 0.0025 /* X0 */
+#define USUAL_TUBE_MATERIAL 0.004  /* X0 */
 #define USUAL_ENERGY_LOSS 0.03     /* GeV per X0 */
 
 enum { MIN_COLLISIONS_FOR_TILT = 3, MIN_COLLISIONS_FOR_SIZE = 10 };
@@ -102,6 +115,19 @@ static inline double pipe_material(const Calibration *calibration)
     return USUAL_PIPE_MATERIAL * exp(value_of(calibration, PIPE_MATERIAL));
 }
 
+/* A tube is there only if the hits show it. */
+static inline double tube_material(const Calibration *calibration, uint32_t tube)
+{
+    const Parameter *parameter = &calibration->parameters[FIRST_TUBE + tube];
+    return parameter->is_free ? USUAL_TUBE_MATERIAL * exp(parameter->value) : 0;
+}
+
+/* The share of a layer's material that a track crosses only once, where modules overlap. */
+static inline double support_share(const Calibration *calibration)
+{
+    return 1 - exp(value_of(calibration, OVERLAP_MATERIAL));
+}
+
 static inline double layer_material(const Calibration *calibration, uint32_t layer)
 {
     return calibration->layers[layer].material *
@@ -114,6 +140,16 @@ static inline double layer_material(const Calibration *calibration, uint32_t lay
 static inline double chain_material(const Calibration *calibration, uint32_t layer)
 {
     return CLAMP(layer_material(calibration, layer), calibration->layers[layer].material / 5, 1);
+}
+
+/* For modules that know no tubes, each layer also stands for those that follow it. */
+static inline double material_with_tubes(const Calibration *calibration, uint32_t layer)
+{
+    double sum = chain_material(calibration, layer);
+    for (uint32_t tube = 0; tube < calibration->n_tubes; tube++) {
+        sum += tube_material(calibration, tube) * calibration->layers[layer].tube_paths[tube];
+    }
+    return MIN(sum, 1);
 }
 
 /* The factor that the chain puts on a layer's stated errors. */

@@ -9,6 +9,8 @@ typedef struct {
     const SgReport *report;
     uint32_t n_layers;
     const Calibration *calibration;
+    bool lists_tubes; /* in the module that is being written, so its layers need not stand for them
+                       */
 } Writer;
 
 #define put(writer, ...) g_string_append_printf((writer)->text, __VA_ARGS__)
@@ -19,8 +21,6 @@ double of_layer(const Writer *writer, const char *column, uint32_t layer);
 /* The settings that describe the detector to the plugins `triplets` and `building`. */
 void put_seeding_detector(Writer *writer);
 void put_building_detector(Writer *writer);
-/* Those of them that describe the material to any fit. */
-void put_material(Writer *writer);
 
 /* The modules of all passes, and the module `found`, which joins them. */
 void put_passes(Writer *writer);

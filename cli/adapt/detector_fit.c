@@ -19,30 +19,22 @@ typedef struct {
     double *prior, *covariance; /* among those; the prior is an inverse covariance */
 } Fit;
 
-static int compare_doubles(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double quantile(double *values, uint32_t count, double share)
-{
-    qsort(values, count, sizeof *values, compare_doubles);
-    return values[(uint32_t)(share * (count - 1))];
-}
-
 /* ---- The prior ---- */
 
 static double prior_covariance(const Calibration *calibration, uint32_t a, uint32_t b)
 {
-    static const double widths[FIRST_OF_LAYERS] = {
-        [BEAM_X] = 1,         [BEAM_Y] = 1,     [BEAM_SLOPE_X] = 0.03, [BEAM_SLOPE_Y] = 0.03,
-        [ENERGY_LOSS] = 0.01, [FIELD_Z2] = 0.3, [FIELD_Z4] = 0.15,     [FIELD_Z6] = 0.08,
-        [COIL_X] = 10,        [COIL_Y] = 10,    [COIL_Z] = 20,         [BEAM_WIDTH] = 2.5,
-        [PIPE_MATERIAL] = 0.4};
+    static const double widths[FIRST_TUBE] = {[BEAM_X] = 1,          [BEAM_Y] = 1,
+                                              [BEAM_SLOPE_X] = 0.03, [BEAM_SLOPE_Y] = 0.03,
+                                              [ENERGY_LOSS] = 0.01,  [FIELD_Z2] = 0.3,
+                                              [FIELD_Z4] = 0.15,     [FIELD_Z6] = 0.08,
+                                              [COIL_X] = 10,         [COIL_Y] = 10,
+                                              [COIL_Z] = 20,         [BEAM_WIDTH] = 2.5,
+                                              [PIPE_MATERIAL] = 0.1, [OVERLAP_MATERIAL] = 0.5};
+    const double of_tubes = 1.5;
     /* What all layers share; a family; a layer and its twin; and a layer alone. */
     static const double of_errors[] = {0.7, 1.0, 0.3, 0.1}, of_material[] = {1.0, 0.5, 0.6, 0.15};
     if (a < FIRST_OF_LAYERS || b < FIRST_OF_LAYERS) {
-        return a == b ? widths[a] * widths[a] : 0;
+        return a != b ? 0 : a < FIRST_TUBE ? widths[a] * widths[a] : of_tubes * of_tubes;
     }
     a -= FIRST_OF_LAYERS;
     b -= FIRST_OF_LAYERS;
@@ -101,8 +93,10 @@ static void move_parameter(Calibration *calibration, uint32_t k, double step)
                         : step > 0   ? log1p(MIN(step, 9))
                                      : MAX(step - step * step / 2, -2);
     if (k >= N_SHIFTS) {
-        parameter->value =
-            CLAMP(parameter->value, 2 * log(LEAST_ERROR_SCALE), k == BEAM_WIDTH ? 12 : 6);
+        parameter->value = CLAMP(parameter->value, 2 * log(LEAST_ERROR_SCALE),
+                                 k == BEAM_WIDTH         ? 12
+                                 : k == OVERLAP_MATERIAL ? 0
+                                                         : 6);
     } else if (k == ENERGY_LOSS) {
         parameter->value = MAX(parameter->value, 0);
     }
@@ -209,6 +203,13 @@ static void judge_field(const Fit *fit)
     }
 }
 
+static void judge_tubes(Calibration *calibration)
+{
+    for (uint32_t k = FIRST_TUBE; k < FIRST_OF_LAYERS; k++) {
+        set_free(calibration, k, k, calibration->parameters[k].error < 0.4);
+    }
+}
+
 /* Whether the stated errors of each family are contradicted by `n_sigmas`, or any are. */
 static bool find_wrong_errors(const Calibration *calibration, double n_sigmas, bool *is_wrong)
 {
@@ -247,94 +248,13 @@ static void judge_errors(Calibration *calibration)
     calibration->hits_are_unsmeared = n_tiny > n_rows / 2;
 }
 
-/* ---- The sample ---- */
-
-static double z_of(const Track *track)
-{
-    return track->origin.z + track->perigee[ZIP];
-}
-
-typedef struct {
-    uint32_t event;
-    double z;
-} Start;
-
-static int compare_starts(const void *a, const void *b)
-{
-    const Start *first = a, *second = b;
-    return first->event != second->event ? (first->event > second->event ? 1 : -1)
-                                         : compare_doubles(&first->z, &second->z);
-}
-
-/* Tracks that start within a millimetre of each other are taken to share a collision. */
-static void measure_beam_length(Fit *fit)
-{
-    Calibration *calibration = fit->calibration;
-    g_autofree Start *starts = g_new(Start, fit->n_tracks);
-    double sum = 0, squares = 0, pairs = 0;
-    for (uint32_t k = 0; k < fit->n_tracks; k++) {
-        starts[k] = (Start){fit->tracks[k].event, z_of(&fit->tracks[k])};
-        sum += starts[k].z;
-        squares += starts[k].z * starts[k].z;
-    }
-    qsort(starts, fit->n_tracks, sizeof *starts, compare_starts);
-    for (uint32_t k = 0, first = 0; k < fit->n_tracks; k++) {
-        while (starts[first].event != starts[k].event || starts[k].z - starts[first].z > 0.1) {
-            first++;
-        }
-        pairs += 2 * (k - first) + 1;
-    }
-    const double count = fit->n_tracks, mean = sum / count;
-    const double length = sqrt(MAX(squares / count - mean * mean, 0));
-    const double n = calibration->n_collisions = count * count / pairs;
-    if (n < MIN_COLLISIONS_FOR_SIZE) {
-        return;
-    }
-    if (!calibration->has_beam_length &&
-        fabs(length - calibration->beam_length) > 3 * length / sqrt(2 * n)) {
-        calibration->beam_length = length;
-    }
-    const double move = mean - calibration->beam_z;
-    if (fabs(move) > 4 * length / sqrt(n)) {
-        calibration->beam_z = mean;
-        calibration->parameters[BEAM_X].value += move * value_of(calibration, BEAM_SLOPE_X);
-        calibration->parameters[BEAM_Y].value += move * value_of(calibration, BEAM_SLOPE_Y);
-    }
-}
-
-static void describe_sample(Fit *fit)
-{
-    Calibration *calibration = fit->calibration;
-    for (LayerFacts *layer = calibration->layers;
-         layer < calibration->layers + calibration->n_layers; layer++) {
-        memset(layer->n_rows, 0, sizeof layer->n_rows);
-        memset(layer->variance, 0, sizeof layer->variance);
-    }
-    g_autofree double *ends = g_new(double, fit->n_tracks), *pts = g_new(double, fit->n_tracks);
-    for (uint32_t k = 0; k < fit->n_tracks; k++) {
-        const Track *track = &fit->tracks[k];
-        ends[k] = fabs(track->sites[track->n_sites - 1].at.z);
-        pts[k] = 1 / MAX(fabs(track->perigee[QPT]), 1e-4);
-        for (const Site *site = track->sites; site < track->sites + track->n_sites; site++) {
-            LayerFacts *layer = &calibration->layers[site->layer];
-            for (int axis = 0; axis < site->n_measured; axis++) {
-                layer->variance[axis] +=
-                    (site->variance[axis] - layer->variance[axis]) / ++layer->n_rows[axis];
-            }
-        }
-    }
-    calibration->field_reach = quantile(ends, fit->n_tracks, 0.9);
-    calibration->lowest_pt = quantile(pts, fit->n_tracks, 0.1);
-    measure_beam_length(fit);
-}
+/* ---- The whole fit ---- */
 
 static bool run_fit(Fit *fit)
 {
     Calibration *calibration = fit->calibration;
-    describe_sample(fit);
-    for (uint32_t k = 0; k < calibration->n_parameters; k++) {
-        calibration->parameters[k].is_free = false;
-    }
+    describe_sample(calibration, fit->tracks, fit->n_tracks);
+    set_free(calibration, 0, N_SHIFTS - 1, false);
     fit_tracks(fit, 1, NULL); /* finds their kinks, which the derivatives need */
     for (uint32_t k = 0; k < calibration->n_parameters; k++) {
         calibration->parameters[k].is_free = true;
@@ -346,6 +266,7 @@ static bool run_fit(Fit *fit)
     }
     judge_beam(calibration);
     judge_field(fit);
+    judge_tubes(calibration);
     judge_errors(calibration);
     const Parameter position[] = {calibration->parameters[BEAM_X], calibration->parameters[BEAM_Y],
                                   calibration->parameters[BEAM_SLOPE_X],

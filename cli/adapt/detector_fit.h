@@ -15,4 +15,11 @@ static inline double first_guess(uint32_t parameter)
 /* Starts from the calibration as it is. False if fewer than MIN_TRACKS can be fitted. */
 bool fit_detector(Calibration *calibration, const TrackSample *sample, const StatedField *field);
 
+/* ---- sample_facts.c ---- */
+
+/* Sorts the values. */
+double quantile(double *values, uint32_t count, double share);
+/* Fills in the beam's length, the holes, and what the tracks reach. */
+void describe_sample(Calibration *calibration, const Track *tracks, uint32_t n_tracks);
+
 #endif

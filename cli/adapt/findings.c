@@ -57,6 +57,25 @@ static void put_field(GString *text, const Calibration *c)
     put("             Its scale cannot be told from hits, and is taken as stated.\n");
 }
 
+static void put_material(GString *text, const Calibration *c)
+{
+    put("  Material   particles lose %.0f +- %.0f MeV per X0\n", 1e3 * value_of(c, ENERGY_LOSS),
+        1e3 * error_of(c, ENERGY_LOSS));
+    put("             %.0f %% of a layer's is crossed only once where modules overlap\n",
+        100 * support_share(c));
+    for (uint32_t tube = 0; tube < c->n_tubes; tube++) {
+        const double percent = 100 * tube_material(c, tube);
+        if (percent > 0) {
+            put("             %.2f +- %.2f %% of X0 lie between the volumes, near r = %.0f cm\n",
+                percent, percent * error_of(c, FIRST_TUBE + tube), c->tube_radii[tube]);
+        }
+    }
+    put("             The beam pipe's cannot be told from the first layer's, and is taken as %.2f "
+        "%%.\n",
+        100 * pipe_material(c));
+    put("  Holes      %.1f %% of the layers that tracks cross have no hit\n", 100 * c->hole_rate);
+}
+
 static void put_resolution(GString *text, const Calibration *c, uint32_t layer, int direction)
 {
     const LayerFacts *facts = &c->layers[layer];
@@ -117,8 +136,7 @@ char *calibration_describe(const Calibration *c)
         c->n_tracks, c->n_events, c->n_events == 1 ? "" : "s", c->lowest_pt, c->chi2_per_ndf);
     put_beam(text, c);
     put_field(text, c);
-    put("  Material   %.2f %% of X0 in the beam pipe; particles lose %.0f +- %.0f MeV per X0\n",
-        100 * pipe_material(c), 1e3 * value_of(c, ENERGY_LOSS), 1e3 * error_of(c, ENERGY_LOSS));
+    put_material(text, c);
     put_layers(text, c);
     return g_string_free(text, FALSE);
 }

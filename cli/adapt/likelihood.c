@@ -71,6 +71,17 @@ static void add_information(Likelihood *likelihood, uint32_t a, uint32_t b, doub
     likelihood->information[MAX(a, b) * (size_t)likelihood->n_parameters + MIN(a, b)] += amount;
 }
 
+/* Adds `amount` for a and b, and for b and a. */
+static void add_pair(Likelihood *likelihood, const Source *a, const Source *b, double amount)
+{
+    for (uint32_t i = 0; i < a->n_parameters; i++) {
+        for (uint32_t j = 0; j < b->n_parameters; j++) {
+            add_information(likelihood, a->parameters[i], b->parameters[j],
+                            a->parameters[i] == b->parameters[j] ? 2 * amount : amount);
+        }
+    }
+}
+
 /* `fitted` has each source's value in standard deviations, and `seen` the share of its variance
  * that the track can tell. */
 static void add_sources(Likelihood *likelihood, const LinearTrack *linear, const double *fitted,
@@ -79,12 +90,14 @@ static void add_sources(Likelihood *likelihood, const LinearTrack *linear, const
     for (uint32_t i = 0; i < linear->n_sources; i++) {
         const Source *source = &linear->sources[i];
         const double capped = MIN(fitted[i] * fitted[i], CAP * CAP * seen[i]);
-        likelihood->gradient[source->parameter] += 0.5 * (capped / CAPPED_VARIANCE - seen[i]);
-        add_information(likelihood, source->parameter, source->parameter, 0.5 * seen[i] * seen[i]);
+        for (uint32_t k = 0; k < source->n_parameters; k++) {
+            likelihood->gradient[source->parameters[k]] +=
+                0.5 * (capped / CAPPED_VARIANCE - seen[i]);
+        }
+        add_pair(likelihood, source, source, 0.25 * seen[i] * seen[i]);
         for (const Source *other = linear->sources; other < source; other++) {
-            const double overlap = dot_n(source->effect.at, other->effect.at, linear->n_rows);
-            add_information(likelihood, source->parameter, other->parameter,
-                            (other->parameter == source->parameter ? 1 : 0.5) * overlap * overlap);
+            const double shared = dot_n(source->effect.at, other->effect.at, linear->n_rows);
+            add_pair(likelihood, source, other, 0.5 * shared * shared);
         }
     }
 }

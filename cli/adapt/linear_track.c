@@ -61,13 +61,6 @@ static Vector field_change(const Flight *flight, Vector point)
     return add((Vector){0}, flight->strength, change);
 }
 
-double field_change_at(const Calibration *calibration, Vector point)
-{
-    Flight flight;
-    take_shifts(&flight, calibration);
-    return field_change(&flight, point).z;
-}
-
 double coil_strength(const Calibration *calibration)
 {
     Flight flight;
@@ -139,16 +132,31 @@ static void find_kink_axes(Vector direction, Vector axes[2])
     axes[1] = cross(direction, axes[0]);
 }
 
+static double thickness_of(const Calibration *calibration, const Site *site)
+{
+    if (site->layer != SG_NONE) {
+        return layer_material(calibration, site->layer) *
+               (site->is_overlap ? 1 - support_share(calibration) : 1);
+    }
+    return site->material == PIPE_MATERIAL
+               ? pipe_material(calibration)
+               : tube_material(calibration, site->material - FIRST_TUBE);
+}
+
+double secant_at(const Site *site, Vector direction)
+{
+    return 1 / MAX(fabs(dot(normal_of(site), direction)), 0.02);
+}
+
 /* Asks the track fit's own formulae, so that a fitted material means the same there. */
 static void measure_matter(Flight *flight, uint32_t index, const Ray *ray)
 {
     const Site *site = &flight->track->sites[index];
-    const double thickness = index == 0 ? pipe_material(flight->calibration)
-                                        : layer_material(flight->calibration, site->layer);
+    const double thickness = thickness_of(flight->calibration, site);
     const double sine = hypot(ray->direction.x, ray->direction.y);
     const float qpt = (float)(ray->qop / sine);
     SgKalman state = {.helix = {.cos = 1, .cot = (float)(ray->direction.z / sine), .qpt = qpt}};
-    const double crossed = thickness / MAX(fabs(dot(normal_of(site), ray->direction)), 0.02);
+    const double crossed = thickness * secant_at(site, ray->direction);
     sg_kalman_cross(&state, sg_material((float)crossed, (float)USUAL_ENERGY_LOSS),
                     (float)(1 / sine));
     flight->scattering[index] = (double)SG_COV(&state, SG_K_PHI, SG_K_PHI) * sine * sine;
@@ -271,7 +279,8 @@ static void find_equivalents(const Site *site, const Ray *ray, const Ray *const 
 static void add_error(LinearTrack *linear, uint32_t row, uint32_t parameter, double sigma)
 {
     Source *source = &linear->sources[linear->n_sources++];
-    *source = (Source){.first_row = row, .parameter = parameter, .sigma = sigma};
+    *source =
+        (Source){.first_row = row, .parameters = {parameter}, .n_parameters = 1, .sigma = sigma};
     source->effect.at[row] = sigma;
 }
 
@@ -348,13 +357,13 @@ bool linearise(LinearTrack *linear, Track *track, const Calibration *calibration
         double changes[2][N_TRACK_PARAMETERS];
         find_equivalents(site, &arrivals[k], moved, steps, changes);
         for (int axis = 0; axis < 2 && row < linear->n_rows; axis++) {
-            add_kink(
-                linear,
-                (Source){.first_row = row,
-                         .parameter = k == 0 ? PIPE_MATERIAL : parameter_of(site->layer, MATERIAL),
-                         .sigma = sqrt(flight.scattering[k]),
-                         .kink = &site->kink[axis]},
-                changes[axis]);
+            add_kink(linear,
+                     (Source){.first_row = row,
+                              .parameters = {site->material, OVERLAP_MATERIAL},
+                              .n_parameters = site->is_overlap ? 2 : 1,
+                              .sigma = sqrt(flight.scattering[k]),
+                              .kink = &site->kink[axis]},
+                     changes[axis]);
         }
     }
     return differentiate_by_shifts(linear, &flight, arrivals, &misses);

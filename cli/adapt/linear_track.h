@@ -20,9 +20,9 @@ typedef struct {
 
 /* One random number of mean 0: a kink, a hit's error, or the collision's place in the beam. */
 typedef struct {
-    Column effect;      /* of one standard deviation */
-    uint32_t first_row; /* it has no effect before that */
-    uint32_t parameter; /* which sets its variance */
+    Column effect;                        /* of one standard deviation */
+    uint32_t first_row;                   /* it has no effect before that */
+    uint32_t parameters[2], n_parameters; /* each is the logarithm of a factor on its variance */
     double sigma;
     double *kink; /* in the track, or NULL if it is no kink */
 } Source;
@@ -38,8 +38,8 @@ typedef struct {
 bool linearise(LinearTrack *linear, Track *track, const Calibration *calibration,
                const StatedField *field);
 
-/* The fitted change of Bz at a point, as a share of the field at the origin. */
-double field_change_at(const Calibration *calibration, Vector point);
+/* The path through a site, over its thickness. */
+double secant_at(const Site *site, Vector direction);
 /* Bz at the centre of the fitted solenoid, over that at the origin. */
 double coil_strength(const Calibration *calibration);
 

@@ -1,6 +1,7 @@
 #include "cli/adapt/track_sample.h"
 
 #include "cli/adapt/products.h"
+#include "kernels/physics/vec3.h"
 
 #include <sagitta/schemas/hits.h>
 #include <sagitta/schemas/sensors.h>
@@ -8,6 +9,7 @@
 
 typedef struct {
     const Calibration *calibration;
+    double tesla;
     SgGeometryIn geometry;
     Vector beam;
     SgHitsIn hits;
@@ -37,26 +39,121 @@ static Site site_of_hit(const Event *event, uint32_t hit)
                      (double)errors->var_along[hit] /
                          pow(error_scale(event->calibration, layer, ALONG), 2)},
         .layer = layer,
+        .material = parameter_of(layer, MATERIAL),
         .n_measured = errors->is_strip[hit] ? 1 : 2,
     };
 }
 
+/* ---- Passive material. A helix from the beam line tells well enough where it is crossed. ---- */
+
+static double curvature_of(const Event *event, const Track *track)
+{
+    const double curvature = -(double)SG_GEV_PER_TESLA_CM * event->tesla * track->perigee[QPT];
+    return copysign(MAX(fabs(curvature), 1e-9), curvature);
+}
+
+/* Across z, to a cylinder or a disk; infinite if the track does not get there. */
+static double path_to(const Event *event, const Track *track, bool is_barrel, double position)
+{
+    const double half = curvature_of(event, track) / 2;
+    const double path =
+        is_barrel ? asin(half * position) / half
+                  : (position - track->origin.z - track->perigee[ZIP]) / track->perigee[COT];
+    return path > 0 && fabs(half * path) < G_PI_2 ? path : (double)INFINITY;
+}
+
+static double path_to_hit(const Event *event, const Track *track, const Site *hit)
+{
+    const bool is_barrel = event->calibration->layers[hit->layer].is_barrel;
+    return path_to(event, track, is_barrel, is_barrel ? hypot(hit->at.x, hit->at.y) : hit->at.z);
+}
+
+typedef struct {
+    double path;
+    Site site;
+} Passage;
+
+static Passage passage_through(const Event *event, const Track *track, bool is_barrel,
+                               double position, uint32_t material)
+{
+    const double path = path_to(event, track, is_barrel, position);
+    const double half = curvature_of(event, track) / 2, phi = track->perigee[PHI] + half * path;
+    const Vector out = {cos(phi), sin(phi), 0}, ahead = {0, 0, 1};
+    Site site = {.at = add(track->origin, sin(half * path) / half, out),
+                 .axes = {cross(ahead, out), is_barrel ? ahead : out},
+                 .layer = SG_NONE,
+                 .material = material};
+    site.at.z += track->perigee[ZIP] + path * track->perigee[COT];
+    return (Passage){path, site};
+}
+
+/* Near a layer's edge, a track without a hit has most likely passed beside it. */
+static bool is_well_inside(const LayerFacts *layer, Vector at)
+{
+    const double along = layer->is_barrel ? at.z : hypot(at.x, at.y);
+    const double margin = 0.03 * (layer->high - layer->low);
+    return along > layer->low + margin && along < layer->high - margin;
+}
+
+static int nearer_first(const void *a, const void *b)
+{
+    const double first = ((const Passage *)a)->path, second = ((const Passage *)b)->path;
+    return (first > second) - (first < second);
+}
+
+static GArray *list_passages(const Event *event, const Track *track, const uint32_t *hits,
+                             uint32_t n_hits)
+{
+    const Calibration *c = event->calibration;
+    GArray *list = g_array_new(FALSE, FALSE, sizeof(Passage));
+    Passage passage = passage_through(event, track, true, c->pipe_radius, PIPE_MATERIAL);
+    g_array_append_val(list, passage);
+    for (uint32_t tube = 0; tube < c->n_tubes; tube++) {
+        passage = passage_through(event, track, true, c->tube_radii[tube], FIRST_TUBE + tube);
+        g_array_append_val(list, passage);
+    }
+    for (uint32_t layer = 0; layer < c->n_layers; layer++) {
+        const LayerFacts *facts = &c->layers[layer];
+        passage = passage_through(event, track, facts->is_barrel, facts->position,
+                                  parameter_of(layer, MATERIAL));
+        passage.site.layer = layer;
+        bool is_hole = is_well_inside(facts, passage.site.at);
+        for (uint32_t k = 0; is_hole && k < n_hits; k++) {
+            is_hole = event->geometry.layer[event->hits.module[hits[k]]] != layer;
+        }
+        if (is_hole) {
+            g_array_append_val(list, passage);
+        }
+    }
+    g_array_sort(list, nearer_first);
+    return list;
+}
+
+/* ---- Tracks ---- */
+
 static Track make_track(const Event *event, uint32_t row, const uint32_t *hits)
 {
     const SgTracksIn *in = &event->tracks;
-    const double phi = in->phi[row];
     Track track = {
         .origin = event->beam,
-        .perigee = {in->tip[row], in->zip[row], phi, sinh((double)in->eta[row]),
+        .perigee = {in->tip[row], in->zip[row], in->phi[row], sinh((double)in->eta[row]),
                     in->charge[row] / (double)in->pt[row]},
-        .n_sites = MIN(in->n_hits[row] + 1, MAX_SITES),
     };
-    const Vector out = {cos(phi), sin(phi), track.perigee[COT]};
-    track.sites[0] = (Site){.at = add(event->beam, event->calibration->pipe_radius, out),
-                            .axes = {{-out.y, out.x, 0}, {0, 0, 1}}};
-    track.sites[0].at.z += track.perigee[ZIP];
-    for (uint32_t k = 1; k < track.n_sites; k++) {
-        track.sites[k] = site_of_hit(event, hits[k - 1]);
+    g_autoptr(GArray) passages = list_passages(event, &track, hits, in->n_hits[row]);
+    for (uint32_t k = 0, next = 0; k < in->n_hits[row] && track.n_sites < MAX_SITES;) {
+        const Site hit = site_of_hit(event, hits[k]);
+        const Passage *passage = &g_array_index(passages, Passage, next);
+        if (next < passages->len && passage->path < path_to_hit(event, &track, &hit)) {
+            track.sites[track.n_sites++] = passage->site;
+            next++;
+            continue;
+        }
+        if (track.n_sites > 0) {
+            Site *last = &track.sites[track.n_sites - 1];
+            last->is_overlap = last->layer == hit.layer;
+        }
+        track.sites[track.n_sites++] = hit;
+        k++;
     }
     return track;
 }
@@ -84,10 +181,10 @@ static int stiffer_first(const void *a, const void *b)
 }
 
 void track_sample_gather(TrackSample *sample, SgJob *job, const Calibration *calibration,
-                         SampleLimits limits)
+                         double tesla, SampleLimits limits)
 {
     *sample = (TrackSample){g_array_new(FALSE, FALSE, sizeof(Track))};
-    Event event = {calibration};
+    Event event = {calibration, tesla};
     SgBeamSpotIn beam;
     view_condition(sg_job_report(job), "geometry", &SgGeometry_schema, &event.geometry);
     view_condition(sg_job_report(job), "beam_spot", &SgBeamSpot_schema, &beam);

@@ -29,17 +29,20 @@ static inline Vector unit(Vector a)
     return add((Vector){0}, 1 / sqrt(dot(a, a)), a);
 }
 
-/* A plane in which a track scatters: first the beam pipe, then the module of each hit. */
+/* A plane in which a track scatters: the module of a hit, or else a piece of the beam pipe, of a
+ * tube, or of a layer that has no hit on the track. */
 typedef struct {
     Vector at, axes[2]; /* ACROSS and ALONG */
     double variance[2]; /* as the input states them */
-    uint32_t layer;
-    int n_measured; /* 0 for the pipe, 1 for a strip, else 2 */
-    double kink[2]; /* as fitted so far, rad: sideways, and towards the beam's direction */
+    uint32_t layer;     /* SG_NONE for the pipe or a tube */
+    uint32_t material;  /* the parameter that sets it */
+    bool is_overlap;    /* the next hit is in the same layer */
+    int n_measured;     /* 2 for a pixel, 1 for a strip, else 0 */
+    double kink[2];     /* as fitted so far, rad: sideways, and towards the beam's direction */
 } Site;
 
 enum { TIP, ZIP, PHI, COT, QPT, N_TRACK_PARAMETERS };
-enum { MAX_SITES = 25 }; /* a longer track is used up to there */
+enum { MAX_SITES = 30 }; /* a longer track is used up to there */
 
 typedef struct {
     Vector origin; /* of tip and zip */
@@ -62,7 +65,7 @@ typedef struct {
 /* Takes the stiffest tracks that a job finds. It keeps hits, hits.errors and building,
  * and its chain was written from `calibration`. */
 void track_sample_gather(TrackSample *sample, SgJob *job, const Calibration *calibration,
-                         SampleLimits limits);
+                         double tesla, SampleLimits limits);
 void track_sample_clear(TrackSample *sample);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TrackSample, track_sample_clear)
 
