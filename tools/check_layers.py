@@ -41,7 +41,7 @@ MAY_USE = {
     "core/include": ["kernels"],
     **CORE,
     "schemas": ["core/include"],
-    "cli/adapt": [*PUBLIC, "cli", "kernels/physics/vec3.h", "kernels/physics/kalman"],
+    "cli/adapt": [*PUBLIC, "cli", "kernels/physics/kalman"],
     "cli": ["core/include", "schemas"],
     "examples/*": PUBLIC,
     **SHARED,

@@ -1,8 +1,8 @@
 #include "cli/adapt/track_sample.h"
 
 #include "cli/adapt/products.h"
-#include "kernels/physics/vec3.h"
 
+#include <sagitta/kernels/vec3.h>
 #include <sagitta/schemas/hits.h>
 #include <sagitta/schemas/sensors.h>
 #include <sagitta/schemas/tracks.h>
