@@ -63,6 +63,7 @@ char *param_default(const SgParam *param)
         return g_strdup(param->value != 0 ? "true" : "false");
     case SG_PARAM_INT:
     case SG_PARAM_FLOAT:
+    case SG_PARAM_DOUBLE:
         return g_strdup_printf("%.10g", param->value);
     case SG_PARAM_STRING:
         return g_strdup_printf("\"%s\"", or_empty(param->text));
@@ -74,8 +75,9 @@ char *param_default(const SgParam *param)
 char *param_values(const SgParam *param)
 {
     static const char *const types[] = {
-        "",     "true or false",         "whole number",    "number",
-        "text", "list of whole numbers", "list of numbers", "list of groups"};
+        "",      "true or false",         "whole number",    "number",
+        "text",  "list of whole numbers", "list of numbers", "list of groups",
+        "number"};
     g_autofree char *choices = param->choices ? g_strjoinv(" | ", (char **)param->choices) : NULL;
     GString *text = g_string_new(choices ? choices : types[param->type]);
     if (param->min != 0 || param->max != 0) {

@@ -26,6 +26,7 @@ static void resolve_number(const Filling *filling, const Setting *value, Setting
 {
     Setting *number = setting_new(type, value->name, value->place);
     number->number = type == SETTING_INTEGER ? (int32_t)value->number : value->number;
+    number->is_double = filling->param->type == SG_PARAM_DOUBLE;
     setting_put(filling->resolved, number);
 }
 
@@ -46,14 +47,20 @@ static SgStatus check_range(const Filling *filling, const Setting *value, double
                      value->number);
 }
 
-static SgStatus read_float(const Filling *filling, const Setting *value, float *target)
+static SgStatus read_real(const Filling *filling, const Setting *value, void *target)
 {
+    const bool is_double = filling->param->type == SG_PARAM_DOUBLE;
+    const double largest = is_double ? G_MAXDOUBLE : LARGEST_FLOAT;
     if ((value->type != SETTING_INTEGER &&
          setting_expect(value, SETTING_REAL, "a number", filling->error)) ||
-        check_range(filling, value, -LARGEST_FLOAT, LARGEST_FLOAT)) {
+        check_range(filling, value, -largest, largest)) {
         return SG_INVALID;
     }
-    *target = (float)value->number;
+    if (is_double) {
+        *(double *)target = value->number;
+    } else {
+        *(float *)target = (float)value->number;
+    }
     resolve_number(filling, value, SETTING_REAL);
     return SG_OK;
 }
@@ -165,7 +172,7 @@ static SgStatus read_list(const Filling *filling, const Setting *value, SgRecord
         const Setting *element = list->children->pdata[i];
         void *at = values + i * element_size(param);
         if (param->type == SG_PARAM_RECORDS  ? read_record(&elements, element, at)
-            : param->type == SG_PARAM_FLOATS ? read_float(&elements, element, at)
+            : param->type == SG_PARAM_FLOATS ? read_real(&elements, element, at)
                                              : read_int(&elements, element, at)) {
             return SG_INVALID;
         }
@@ -181,7 +188,8 @@ static SgStatus read_value(const Filling *filling, const Setting *value, void *t
     case SG_PARAM_INT:
         return read_int(filling, value, target);
     case SG_PARAM_FLOAT:
-        return read_float(filling, value, target);
+    case SG_PARAM_DOUBLE:
+        return read_real(filling, value, target);
     case SG_PARAM_STRING:
         return read_string(filling, value, target);
     default:

@@ -33,6 +33,7 @@ Setting *setting_copy(const Setting *setting)
     copy->folder = setting->folder ? g_ref_string_acquire(setting->folder) : NULL;
     copy->origin = setting->origin;
     copy->number = setting->number;
+    copy->is_double = setting->is_double;
     copy->text = g_strdup(setting->text);
     for (guint i = 0; i < setting->children->len; i++) {
         g_ptr_array_add(copy->children, setting_copy(setting->children->pdata[i]));
@@ -186,14 +187,15 @@ SgStatus setting_check_keys(const Setting *group, const GPtrArray *known, const 
     return SG_OK;
 }
 
-/* The fewest digits that give the same float. */
-static void format_real(GString *out, double number)
+/* The fewest digits that give the same float, or double. */
+static void format_real(GString *out, double number, bool is_double)
 {
-    static const char *const formats[] = {"%.6g", "%.7g", "%.8g", "%.9g"};
+    static const char *const formats[] = {"%.6g", "%.7g", "%.8g", "%.9g", "%.15g", "%.17g"};
     char digits[G_ASCII_DTOSTR_BUF_SIZE];
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
         g_ascii_formatd(digits, sizeof digits, formats[i], number);
-        if ((float)g_ascii_strtod(digits, NULL) == (float)number) {
+        const double read = g_ascii_strtod(digits, NULL);
+        if (is_double ? read == number : (float)read == (float)number) {
             break;
         }
     }
@@ -251,7 +253,7 @@ static void format_value(GString *out, const Setting *setting, int depth)
         g_string_append_printf(out, "%.0f", setting->number);
         break;
     case SETTING_REAL:
-        format_real(out, setting->number);
+        format_real(out, setting->number, setting->is_double);
         break;
     case SETTING_TEXT:
         format_text(out, setting->text);

@@ -40,7 +40,8 @@ typedef struct {
     char *place;  /* "file:line", or the option that set it */
     char *folder; /* against which a path is resolved; NULL for the working directory */
     double number;
-    char *text; /* also for any scalar from the command line, where strings need no quotes */
+    bool is_double; /* a real that is written with all its digits, and not as a float */
+    char *text;     /* also for any scalar from the command line, where strings need no quotes */
     GPtrArray *children;
 } Setting;
 
