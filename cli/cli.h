@@ -24,9 +24,12 @@ int command_inspect(char **arguments);
 int command_compare(char **arguments);
 int command_merge(char **arguments);
 int command_adapt(char **arguments);
-int command_python(char **arguments); /* those of the Python package */
 int command_new_plugin(char **arguments);
 int command_flags(char **arguments); /* --cflags, --nvccflags and --libs */
+
+/* The whole program, for the Python package to call. `command_line[0]` is the program's path. */
+__attribute__((visibility("default"))) int run_in_python(char **command_line,
+                                                         SgPythonLoader *loader);
 
 /* A line on standard error. */
 G_GNUC_PRINTF(1, 2) void say(const char *format, ...);

@@ -1,9 +1,16 @@
 #include "cli/cli.h"
 #include "cli/lib/crash_report.h"
+#include "cli/lib/installation.h"
+#include "cli/lib/python.h"
 
 #include <fcntl.h>
 #include <time.h>
 #include <unistd.h>
+
+static int command_python(char **arguments)
+{
+    return python_hand_over(arguments[0], arguments);
+}
 
 static const struct {
     const char *name, *arguments, *help;
@@ -123,10 +130,9 @@ static void occupy_closed_streams(void)
     }
 }
 
-int main(G_GNUC_UNUSED int argc, char **argv)
+static int run_command(char **argv, SgPythonLoader *loader)
 {
-    occupy_closed_streams();
-    report_crashes(sg_describe_activity);
+    python_set_up(argv, loader);
     g_set_print_handler(print_unconverted);
     const int status = dispatch(argv + 1);
     /* An earlier flush may have failed, and left nothing for this one. */
@@ -134,4 +140,17 @@ int main(G_GNUC_UNUSED int argc, char **argv)
         return complain(EXIT_FAILED, "cannot write the results to standard output");
     }
     return status;
+}
+
+int run_in_python(char **command_line, SgPythonLoader *loader)
+{
+    installation_set_program(command_line[0]);
+    return run_command(command_line, loader);
+}
+
+int main(G_GNUC_UNUSED int argc, char **argv)
+{
+    occupy_closed_streams();
+    report_crashes(sg_describe_activity);
+    return run_command(argv, NULL);
 }

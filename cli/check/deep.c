@@ -32,6 +32,13 @@ static void print_omissions(const DeepCheck *check)
         printf("Not tried: vectors of more than %u bits, which this CPU lacks.\n",
                plan->vector_bits);
     }
+    for (uint32_t i = 0; i < plan->n_modules; i++) {
+        if (plan->modules[i]->bits_may_vary) {
+            printf("Except for '%s', whose bits may vary: its floats agreed to %g of the largest, "
+                   "and\nthe modules that read it were compared only one by one.\n",
+                   plan->modules[i]->label, DEEP_TOLERANCE);
+        }
+    }
     const SgReport *full = check->full_plan ? sg_job_report(check->full_plan) : NULL;
     for (uint32_t i = 0; full && i < full->n_modules; i++) {
         if (!plan_has_module(plan, full->modules[i]->label)) {

@@ -14,6 +14,9 @@ typedef struct {
     bool has_finished;
 } Progress;
 
+/* For the floats of a module whose bits may vary, as a share of the largest in their column. */
+#define DEEP_TOLERANCE 1e-4
+
 typedef struct {
     const Options *options;
     Progress *progress;

@@ -1,6 +1,8 @@
 /* The events and the plan of a deep check. */
 #include "cli/check/deep.h"
 
+#include "cli/lib/python.h"
+
 enum { DEFAULT_EVENTS = 3 };
 
 static SgStatus ignore_request(G_GNUC_UNUSED void *module, G_GNUC_UNUSED SgCall *call,
@@ -99,6 +101,7 @@ static SgStatus open_replaying_chain(DeepCheck *check, SgError *error)
             return error->status;
         }
     }
+    python_join_chain(check->chain, options->chain_name);
     mute_sinks(check, check->chain);
     return recording_connect(&check->recording, check->chain, error);
 }

@@ -99,6 +99,7 @@ static const Trial chain_trials[] = {
      {ON_GPU, .batch = ALL_EVENTS, .threads = 2, .starve = true, POISON(0xFF)}},
 };
 
+/* NULL for a module in Python, which has one output. */
 static const SgPlugin *plugin_of(const DeepCheck *check, const SgModuleReport *module)
 {
     SgError error;
@@ -165,6 +166,23 @@ static SgJob *open_trial(DeepCheck *check, const Trial *trial, int32_t first, co
     return sg_job_open(check->chain, &options, error);
 }
 
+/* Whether, in this trial, a module whose bits may vary runs before the one at `position`, and
+ * feeds it. */
+static bool has_varying_input(const DeepCheck *check, int32_t position)
+{
+    const SgModuleReport *module = check->plan->modules[position];
+    for (int32_t earlier = MAX(check->recording.first_module, 0); earlier < position; earlier++) {
+        const SgModuleReport *source = check->plan->modules[earlier];
+        for (uint32_t i = 0; i < module->n_inputs; i++) {
+            if (g_strcmp0(module->inputs[i]->from, source->label) == 0 &&
+                (source->bits_may_vary || has_varying_input(check, earlier))) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 /* Records one event of a module's output if it is new, and else compares it with the record. */
 static int take_result(DeepCheck *check, const SgProduct *product, uint32_t event_in_batch,
                        uint32_t event, int32_t last_module)
@@ -178,9 +196,11 @@ static int take_result(DeepCheck *check, const SgProduct *product, uint32_t even
         recorded_append(recorded, product, event_in_batch);
         return EXIT_DONE;
     }
-    g_autofree char *difference =
-        first_difference(product, event_in_batch, &recorded->product, event);
-    if (!difference) {
+    const int32_t maker = recorded->maker;
+    const bool may_vary = maker != FROM_INPUT && check->plan->modules[maker]->bits_may_vary;
+    g_autofree char *difference = first_large_difference(
+        product, event_in_batch, &recorded->product, event, may_vary ? DEEP_TOLERANCE : 0);
+    if (!difference || (maker != FROM_INPUT && has_varying_input(check, maker))) {
         return EXIT_DONE;
     }
     g_autofree char *place = product->schema->kind == SG_CONDITION ? g_strdup("the conditions")
@@ -253,9 +273,9 @@ static GPtrArray *output_labels(const DeepCheck *check, int32_t first, int32_t l
     GPtrArray *labels = g_ptr_array_new_with_free_func(g_free);
     for (int32_t position = first; position <= last; position++) {
         const SgModuleReport *module = check->plan->modules[position];
-        const SgPort *ports = plugin_of(check, module)->outputs;
+        const SgPlugin *plugin = plugin_of(check, module);
         g_ptr_array_add(labels, g_strdup(module->label));
-        for (const SgPort *port = ports + 1; port->name; port++) {
+        for (const SgPort *port = plugin ? plugin->outputs + 1 : NULL; port && port->name; port++) {
             if (with_optional || !port->optional) {
                 g_ptr_array_add(labels, g_strconcat(module->label, ".", port->name, NULL));
             }

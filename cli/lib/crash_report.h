@@ -1,4 +1,4 @@
-/* Saying where a plugin crashed. The Python package loads this as libsagitta-crash.so. */
+/* Saying where a plugin crashed. The Python package calls this in libsagitta-program.so. */
 #ifndef CLI_LIB_CRASH_REPORT_H
 #define CLI_LIB_CRASH_REPORT_H
 

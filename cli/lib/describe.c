@@ -1,5 +1,7 @@
 #include "cli/lib/describe.h"
 
+#include "cli/lib/python.h"
+
 #include <string.h>
 
 static void add_schemas(GTree *schemas, const SgPort *ports)
@@ -29,6 +31,10 @@ SgJob *open_chain_plan(const char *name, SgError *error)
     options.mode = SG_MODE_PLAN;
     options.device = SG_DEVICE_CPU;
     g_autoptr(SgChain) chain = sg_chain_open(name, error);
+    if (chain && python_join_chain(chain, name) != EXIT_DONE) {
+        *error = (SgError){SG_FAILED, "the chain cannot be opened"};
+        return NULL;
+    }
     return chain ? sg_job_open(chain, &options, error) : NULL;
 }
 

@@ -2,6 +2,7 @@
 
 #include "cli/lib/stored.h"
 
+#include <math.h>
 #include <string.h>
 
 static char *format_value(SgType type, const void *at)
@@ -27,8 +28,39 @@ static char *format_value(SgType type, const void *at)
     }
 }
 
+static double real_at(SgType type, const char *values, size_t row)
+{
+    return type == SG_FLOAT32 ? (double)((const float *)values)[row]
+                              : ((const double *)values)[row];
+}
+
+/* Returns `count` if no row differs. */
+static size_t first_differing_row(SgType type, const char *ours, const char *theirs, size_t count,
+                                  double tolerance)
+{
+    const size_t size = sg_type_size(type);
+    const bool is_exact = tolerance == 0 || type < SG_FLOAT32;
+    double largest = 0;
+    for (size_t row = 0; !is_exact && row < count; row++) {
+        largest = MAX(largest, fabs(real_at(type, theirs, row)));
+    }
+    size_t row = 0;
+    while (row < count && (is_exact ? memcmp(ours + row * size, theirs + row * size, size) == 0
+                                    : fabs(real_at(type, ours, row) - real_at(type, theirs, row)) <=
+                                          tolerance * largest)) {
+        row++;
+    }
+    return row;
+}
+
 char *first_difference(const SgProduct *a, uint32_t event_of_a, const SgProduct *b,
                        uint32_t event_of_b)
+{
+    return first_large_difference(a, event_of_a, b, event_of_b, 0);
+}
+
+char *first_large_difference(const SgProduct *a, uint32_t event_of_a, const SgProduct *b,
+                             uint32_t event_of_b, double tolerance)
 {
     for (uint32_t c = 0; c < a->schema->n_columns; c++) {
         const SgColumn *column = sg_schema_column(a->schema, c);
@@ -41,12 +73,11 @@ char *first_difference(const SgProduct *a, uint32_t event_of_a, const SgProduct 
             return g_strdup_printf("%s/%s has %u elements against %u", a->label, column->name,
                                    count, other_count);
         }
-        if (memcmp(ours, theirs, count * size) == 0) {
+        const size_t row = memcmp(ours, theirs, count * size) == 0
+                               ? count
+                               : first_differing_row(column->type, ours, theirs, count, tolerance);
+        if (row == count) {
             continue;
-        }
-        size_t row = 0;
-        while (memcmp(ours + row * size, theirs + row * size, size) == 0) {
-            row++;
         }
         g_autofree char *first = format_value(column->type, ours + row * size);
         g_autofree char *second = format_value(column->type, theirs + row * size);

@@ -1,4 +1,4 @@
-/* Comparing products bit for bit. */
+/* Comparing products. */
 #ifndef CLI_DIFFERENCE_H
 #define CLI_DIFFERENCE_H
 
@@ -8,5 +8,8 @@
  * all the columns of `a`. The text is to be freed, and NULL if they are the same. */
 char *first_difference(const SgProduct *a, uint32_t event_of_a, const SgProduct *b,
                        uint32_t event_of_b);
+/* The same, but floats may differ by this share of the largest in their column. */
+char *first_large_difference(const SgProduct *a, uint32_t event_of_a, const SgProduct *b,
+                             uint32_t event_of_b, double tolerance);
 
 #endif

@@ -5,7 +5,7 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
-static char *library_folder(void)
+char *library_folder(void)
 {
     /* The version string lies in the library, while a function's address may lie in the program. */
     Dl_info library;
@@ -14,8 +14,18 @@ static char *library_folder(void)
     return g_path_get_dirname(path ? path : G_DIR_SEPARATOR_S);
 }
 
+static const char *program_path;
+
+void installation_set_program(const char *path)
+{
+    program_path = path;
+}
+
 char *installed_program(void)
 {
+    if (program_path) {
+        return g_strdup(program_path);
+    }
     g_autofree char *path = g_file_read_link("/proc/self/exe", NULL);
     if (!path) {
         return g_strdup("sagitta");

@@ -11,7 +11,11 @@ typedef struct {
 } Configuration;
 extern const Configuration configuration;
 
+/* For a process that is Python's, and so cannot tell where the program is. */
+void installation_set_program(const char *path);
+
 /* What these return is to be freed. */
+char *library_folder(void);
 char *installed_program(void);
 /* The folder `name` among the plugins and chains. */
 char *installed_folder(const char *name);

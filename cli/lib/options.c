@@ -1,6 +1,7 @@
 #include "cli/lib/options.h"
 
 #include "cli/lib/auto_shard.h"
+#include "cli/lib/python.h"
 
 #include <string.h>
 
@@ -224,7 +225,8 @@ int options_parse(Options *options, char **arguments, OptionUse use, const Optio
             return complain_of(&error);
         }
     }
-    return options->is_shard_auto ? choose_auto_shard(options) : EXIT_DONE;
+    const int status = python_join_chain(options->chain, options->chain_name);
+    return status == EXIT_DONE && options->is_shard_auto ? choose_auto_shard(options) : status;
 }
 
 void options_clear(Options *options)

@@ -1,5 +1,6 @@
 #include "cli/submit/submit.h"
 
+#include "cli/lib/installation.h"
 #include "cli/lib/paths.h"
 #include "cli/run/summary.h"
 
@@ -140,10 +141,7 @@ static int locate(Submission *self)
     if (!real_parent || access(real_parent, W_OK) != 0) {
         return complain(EXIT_USAGE, "cannot write %s: %s", output, g_strerror(errno));
     }
-    self->program = realpath("/proc/self/exe", NULL);
-    if (!self->program) {
-        return complain(EXIT_FAILED, "cannot find this program's file: %s", g_strerror(errno));
-    }
+    self->program = installed_program();
     self->directory = g_get_current_dir();
     self->output = g_build_filename(real_parent, name, NULL);
     self->folder = g_strconcat(self->output, ".parts", NULL);

@@ -26,6 +26,7 @@ struct SgJob {
 static SgStatus load_chain(SgJob *job, const SgChain *chain, SgError *error)
 {
     job->catalogue = sg_catalogue_open();
+    catalogue_set_python_loader(job->catalogue, chain->python_loader);
     for (guint i = 0; i < chain->plugins->len; i++) {
         const ProgramPlugin *own = &g_array_index(chain->plugins, ProgramPlugin, i);
         if (catalogue_add(job->catalogue, own->plugin, own->user_data, error)) {

@@ -1,4 +1,5 @@
-"""The commands that the `sagitta` program hands over to Python. None needs the C library."""
+"""What the `sagitta` program hands over to Python: three commands, which need no C library, and
+any other command whose chain has Python modules."""
 
 import importlib
 import signal
@@ -6,6 +7,7 @@ import sys
 from types import FrameType
 
 from ._errors import Error, UsageError
+from ._program import run_program
 from ._version import VERSION
 
 COMMANDS = ("export", "plot", "display")
@@ -18,6 +20,11 @@ def _leave(number: int, _frame: FrameType | None) -> None:
 
 
 def _dispatch(arguments: list[str]) -> int:
+    if arguments[:1] == ["--host"] and len(arguments) > 2:
+        return run_program(arguments[1], arguments[2:])
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:  # under nohup, SIGHUP stays ignored
+            signal.signal(number, _leave)
     if arguments in (["--help"], ["-h"]):
         print(USAGE)
         return 0
@@ -30,9 +37,6 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def main() -> int:
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) == signal.SIG_DFL:  # nohup's choice stands
-            signal.signal(number, _leave)
     try:
         return _dispatch(sys.argv[1:])
     except KeyboardInterrupt:

@@ -3,12 +3,14 @@
 from ctypes import (
     CFUNCTYPE,
     POINTER,
+    PYFUNCTYPE,
     Structure,
     c_bool,
     c_char,
     c_char_p,
     c_double,
     c_int,
+    c_size_t,
     c_uint8,
     c_uint16,
     c_uint32,
@@ -20,6 +22,8 @@ from typing import Any
 SG_INTERFACE_MAJOR, SG_INTERFACE_MINOR = 1, 1
 SG_OK, SG_END, SG_FAILED, SG_INVALID, SG_OUT_OF_MEMORY, SG_CANCELLED = range(6)
 SG_PER_EVENT, SG_CONDITION, SG_TALLY = range(3)
+SG_PARAM_STRING = 4
+SG_MAX_COLUMNS = 128
 SG_MODE_RUN, SG_MODE_PLAN = range(2)
 DEVICES = ("auto", "cpu", "gpu")  # by SgDevice
 TYPES = (None, "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8")  # by SgType
@@ -69,6 +73,15 @@ class SgView(Structure):
     _fields_ = (*_each(SgRows, "rows items"), ("first_item", c_void_p))
 
 
+class SgAny(Structure):
+    _fields_ = (
+        *SgView._fields_,
+        ("columns", c_void_p * SG_MAX_COLUMNS),
+        ("n_columns", c_uint32),
+        *_each(c_uint8 * SG_MAX_COLUMNS, "types in_list"),
+    )
+
+
 class SgProduct(Structure):
     _fields_ = (
         ("size", c_uint32),
@@ -88,6 +101,20 @@ class SgBatch(Structure):
         ("products", _list_of(SgProduct)),
         ("n_streams", c_uint32),
         ("streams", POINTER(c_void_p)),
+    )
+
+
+class SgParam(Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("type", c_int),
+        ("offset", c_uint32),
+        ("value", c_double),
+        ("text", c_char_p),
+        *_each(c_double, "min max"),
+        *_each(c_void_p, "unit help choices fields"),
+        ("record_size", c_uint32),
+        *_each(c_bool, "required is_path"),
     )
 
 
@@ -112,12 +139,17 @@ class SgHost(Structure):
     _fields_ = (
         ("size", c_uint32),
         ("fail", CFUNCTYPE(c_int, c_void_p, c_char_p, c_int, c_char_p, c_void_p)),
-        ("grow", CFUNCTYPE(c_bool, c_void_p, POINTER(SgRows), c_uint64)),
+        ("grow", PYFUNCTYPE(c_bool, c_void_p, c_void_p, c_uint64)),  # too quick to release the GIL
         *_each(c_void_p, "scratch table"),
         ("offer", CFUNCTYPE(c_int, c_void_p, c_char_p, POINTER(SgSchema), Names, c_void_p)),
         *_each(c_void_p, "scratch_rows gpu_error uses_file tell_provenance open_output"),
-        *_each(c_void_p, "run_tasks input_schema read_column add_column inherit_columns"),
-        *_each(c_void_p, "gpu_copy gpu_wait gpu_layout set_bins"),
+        ("run_tasks", c_void_p),
+        ("input_schema", CFUNCTYPE(POINTER(SgSchema), c_void_p, c_void_p)),
+        ("read_column", CFUNCTYPE(c_int, c_void_p, c_void_p, c_char_p, c_char_p, c_int)),
+        *_each(c_void_p, "add_column inherit_columns"),
+        ("gpu_copy", CFUNCTYPE(None, c_void_p, c_void_p, c_void_p, c_size_t)),
+        ("gpu_wait", CFUNCTYPE(c_int, c_void_p)),
+        *_each(c_void_p, "gpu_layout set_bins"),
     )
 
 
@@ -147,6 +179,8 @@ class SgCall(Structure):
 
 OpenSource = CFUNCTYPE(c_int, c_void_p, POINTER(SgCall), c_void_p)
 Read = CFUNCTYPE(c_int, c_void_p, POINTER(SgCall))
+Method = CFUNCTYPE(c_int, c_void_p, c_void_p)  # the same, with the call as a plain address
+SgPythonLoader = CFUNCTYPE(c_void_p, c_char_p, POINTER(SgError))
 
 
 class SgPlugin(Structure):
@@ -247,6 +281,10 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "sg_chain_set": (c_int, c_void_p, c_char_p, _error),
     "sg_chain_add_plugin": (None, c_void_p, POINTER(SgPlugin), c_void_p),
     "sg_chain_close": (None, c_void_p),
+    "sg_chain_set_python_loader": (None, c_void_p, SgPythonLoader),
+    "sg_hold_memory": (None, c_void_p),
+    "sg_release_memory": (None, c_void_p),
+    "sg_wait_for_all_streams": (c_int, _error),
     "sg_job_open": (c_void_p, c_void_p, POINTER(SgOptions), _error),
     "sg_job_next": (c_int, c_void_p, _list_of(SgBatch), _error),
     "sg_job_release": (None, c_void_p, POINTER(SgBatch)),

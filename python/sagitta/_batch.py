@@ -27,7 +27,7 @@ class _Memory:
         }
 
 
-def _array(owner: object, address: int, count: int, dtype: DTypeLike) -> NDArray[Any]:
+def view_of(owner: object, address: int, count: int, dtype: DTypeLike) -> NDArray[Any]:
     """A view that keeps `owner` alive, or without one a copy."""
     array = np.asarray(_Memory(owner, address, count, dtype)) if count else np.empty(0, dtype)
     if owner is None:
@@ -48,14 +48,14 @@ class Product(Mapping[str, NDArray[Any]]):
 
     def __init__(self, source: _abi.SgProduct, schema: Schema, n_events: int, owner: object):
         self._schema = schema
-        self.offsets: NDArray[np.uint32] = _array(owner, source.offsets, n_events + 1, np.uint32)
+        self.offsets: NDArray[np.uint32] = view_of(owner, source.offsets, n_events + 1, np.uint32)
         self.item_offsets: NDArray[np.uint32] | None = None
         n_rows, n_items = int(self.offsets[-1]), 0
         if source.item_offsets:
-            self.item_offsets = _array(owner, source.item_offsets, n_events + 1, np.uint32)
+            self.item_offsets = view_of(owner, source.item_offsets, n_events + 1, np.uint32)
             n_items = int(self.item_offsets[-1])
         self._columns = {
-            name: _array(owner, source.columns[i], n_items if c.counted_by else n_rows, c.dtype)
+            name: view_of(owner, source.columns[i], n_items if c.counted_by else n_rows, c.dtype)
             for i, (name, c) in enumerate(schema.columns.items())
         }
 
@@ -77,7 +77,7 @@ class Product(Mapping[str, NDArray[Any]]):
         """Events of rows, with the lists nested in their rows. The columns are not copied."""
         from ._awkward import nested
 
-        return nested(self._schema.columns, self._columns, self.offsets)
+        return nested(self._schema.columns, self, self.offsets)
 
 
 def copy_conditions(report: _abi.SgReport) -> dict[str, Product]:
@@ -97,9 +97,9 @@ class Batch(Mapping[str, Product]):
 
     def __init__(self, source: _abi.SgBatch, schemas: dict[str, Schema], owner: object):
         n = source.n_events
-        self.ids: NDArray[np.uint64] = _array(owner, source.ids, n, np.uint64)
-        self.source_ids: NDArray[np.uint64] = _array(owner, source.source_ids, n, np.uint64)
-        self.statuses: NDArray[np.uint8] = _array(owner, source.statuses, n, np.uint8)
+        self.ids: NDArray[np.uint64] = view_of(owner, source.ids, n, np.uint64)
+        self.source_ids: NDArray[np.uint64] = view_of(owner, source.source_ids, n, np.uint64)
+        self.statuses: NDArray[np.uint8] = view_of(owner, source.statuses, n, np.uint8)
         self.skip_reason: str | None = text(source.skip_reason) or None
         self._products = {
             label: Product(source.products[i].contents, schema, n, owner)

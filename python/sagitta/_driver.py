@@ -32,7 +32,7 @@ def _when_collected(owner: object, action: Callable[..., None], *arguments: Any)
     weakref.finalize(owner, action, *arguments).atexit = False
 
 
-def _close(job: int, _source: Source | None, process: int) -> None:
+def _close(job: int, _plugins: object, process: int) -> None:
     if os.getpid() == process:  # a forked child has the job's memory, but not its threads
         library().sg_job_close(job)
 
@@ -43,9 +43,11 @@ def _release(handle: "_Handle", batch: Any) -> None:
 
 
 class _Handle:
-    def __init__(self, job: int, source: Source | None) -> None:
+    """`plugins` has the Python objects that the library's job points to."""
+
+    def __init__(self, job: int, plugins: object) -> None:
         self.job, self.process = job, os.getpid()
-        _when_collected(self, _close, job, source, self.process)
+        _when_collected(self, _close, job, plugins, self.process)
 
 
 class _Lease:
@@ -103,7 +105,8 @@ def _describe(report: _abi.SgReport, seconds: float) -> dict[str, Any]:
 
 
 class Driver:
-    """Its messages are the conditions once the job is open, a Batch for each request, and Ended."""
+    """Its messages are the conditions once the job is open, a Batch for each request, and Ended.
+    `open_job` must refer to the job's Python plugins, and is kept until the job is closed."""
 
     def __init__(self, open_job: Callable[[], int], source: Source | None) -> None:
         self._open_job, self._source = open_job, source
@@ -177,7 +180,7 @@ class Driver:
         error = None
         try:
             if not self._is_stopped:
-                self._handle = _Handle(self._open_job(), self._source)
+                self._handle = _Handle(self._open_job(), self._open_job)
                 self._deliver(self._handle)
         except Exception as failure:  # noqa: BLE001 - it is raised on the user's thread
             error = failure.with_traceback(None)

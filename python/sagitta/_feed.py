@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from . import _abi
 from ._batch import Batch, Product
+from ._conversion import converted
 from ._errors import UsageError
 from ._library import c_text
 from ._plan import ChainPlan
@@ -40,26 +41,6 @@ def _names(value: Any, place: str, expected: str) -> list[str]:
     return list(names)
 
 
-def _converted(values: Any, dtype: np.dtype[Any], place: str) -> NDArray[Any]:
-    if np.ma.is_masked(values):
-        raise UsageError(f"{place} has masked values")
-    try:
-        array = np.asarray(values)
-    except ValueError as error:
-        raise UsageError(f"{place} must be a flat array of numbers") from error
-    if array.ndim != 1:
-        raise UsageError(f"{place} must have one dimension, not {array.ndim}")
-    if array.size and array.dtype != dtype:
-        if array.dtype.kind not in ("biuf" if dtype.kind == "f" else "biu"):
-            raise UsageError(f"{place} takes {dtype}, not {array.dtype}")
-        if dtype.kind != "f":
-            for value in (int(array.min()), int(array.max())):
-                if not np.iinfo(dtype).min <= value <= np.iinfo(dtype).max:
-                    raise UsageError(f"{place} takes {dtype}, which cannot hold {value}")
-    with np.errstate(over="ignore"):  # the library refuses the infinity, and names its event
-        return np.ascontiguousarray(array, dtype)
-
-
 def _given_part(schema: Schema, names: list[str], place: str) -> Schema:
     for name in names:
         if name not in schema.columns:
@@ -70,7 +51,7 @@ def _given_part(schema: Schema, names: list[str], place: str) -> Schema:
 
 
 def _offsets(values: Any, n_rows: int, place: str) -> NDArray[np.int64]:
-    offsets = _converted(values, np.dtype(np.int64), f"{place}/offsets")
+    offsets = converted(values, np.dtype(np.int64), f"{place}/offsets")
     if not len(offsets) or offsets[0] or offsets[-1] != n_rows or any(offsets[1:] < offsets[:-1]):
         raise UsageError(f"{place}/offsets must rise from 0 to the number of rows, {n_rows}")
     return offsets
@@ -80,7 +61,7 @@ def _checked(schema: Schema, given: Mapping[str, Any], place: str) -> Table:
     count_column = schema.count_column
     if count_column and count_column not in given:
         raise UsageError(f"{place} has a list, but not its count column {count_column!r}")
-    data = {n: _converted(given[n], c.dtype, f"{place}/{n}") for n, c in schema.columns.items()}
+    data = {n: converted(given[n], c.dtype, f"{place}/{n}") for n, c in schema.columns.items()}
     first = next(name for name, column in schema.columns.items() if not column.counted_by)
     n_rows = len(data[first])
     items = np.zeros(1, np.int64)
@@ -135,7 +116,7 @@ def _item(plan: ChainPlan, given: Any, place: str) -> FeedItem:
             skipped = int(given.statuses[0]), c_text(given.skip_reason or "")
     elif "source_id" in names:
         numbers = np.atleast_1d(np.asarray(given["source_id"]))
-        source_ids = _converted(numbers, np.dtype(np.uint64), f"{place}: source_id").tolist()
+        source_ids = converted(numbers, np.dtype(np.uint64), f"{place}: source_id").tolist()
         lengths["source_id"] = len(source_ids)
     if len(set(lengths.values())) > 1:
         found = ", ".join(f"{count} of {label}" for label, count in lengths.items())

@@ -12,7 +12,9 @@ from ._driver import Driver, Ended
 from ._errors import Error, UsageError
 from ._feed import Feed, condition_tables
 from ._library import c_text, c_texts, exception, library
+from ._loader import Loader
 from ._plan import ChainPlan
+from ._producer import Producer
 from ._settings import PathName, number
 from ._source import BROKEN_OFF, PLUGIN_NAME, FeedState, Source
 
@@ -21,10 +23,14 @@ _REPLACE_READER = ("modules={input = 0;}", f'modules={{input = {{plugin = "{PLUG
 
 
 def _open(
-    name: PathName, changes: list[str], options: _abi.SgOptions, source: Source | None
+    name: PathName,
+    changes: list[str],
+    options: _abi.SgOptions,
+    source: Source | None,
+    loader: Loader,
 ) -> int:
     error = _abi.SgError()
-    with _settings.open_chain(name, changes) as chain:
+    with _settings.open_chain(name, changes, loader) as chain:
         if source:
             library().sg_chain_add_plugin(chain, source.plugin, None)
         job: int | None = library().sg_job_open(chain, options, error)
@@ -37,8 +43,9 @@ class Job(Iterator[Batch]):
     """A run of a chain in this process: an iterator over its batches, and a context manager.
 
     `chain` is an installed chain or a file. `set` maps "MODULE.KEY" to a value. The other keywords
-    are the options of `sagitta run`, but for two:
+    are the options of `sagitta run`, except these:
 
+    - `modules` adds modules to the chain, by label: each is a Producer, or a dict of settings.
     - `feed` replaces `input` by arrays: a dict of products, or an iterable of such dicts. A product
       is a dict of columns, for one event or with "offsets" for several, or an Awkward array.
     - `conditions` gives a feed its detector: a path as for `input`, or a dict of tables.
@@ -52,6 +59,7 @@ class Job(Iterator[Batch]):
         self,
         chain: PathName,
         *,
+        modules: Mapping[str, Producer | Mapping[str, Any]] | None = None,
         input: PathName | Iterable[PathName] | None = None,
         feed: Mapping[str, Any] | Iterable[Any] | None = None,
         conditions: PathName | Mapping[str, Any] | None = None,
@@ -97,7 +105,8 @@ class Job(Iterator[Batch]):
             options.max_events = number("events", events, 0, 2**63)
         if shard is not None:
             options.shard, options.n_shards = _settings.shard(shard)
-        changes = _settings.assignments(set)
+        self._loader = Loader()
+        changes = _settings.module_assignments(modules, self._loader) + _settings.assignments(set)
 
         self._source: Source | None = None
         self._feed_error: Exception | None = None
@@ -106,7 +115,8 @@ class Job(Iterator[Batch]):
             changes += [*_REPLACE_READER, *_settings.assignments({"reuse": fed})]
             if conditions is not None and not isinstance(conditions, Mapping):
                 options.side_inputs = c_texts(_settings.with_neighbours(conditions))
-        self._start(Driver(partial(_open, chain, changes, options, self._source), self._source))
+        open_job = partial(_open, chain, changes, options, self._source, self._loader)
+        self._start(Driver(open_job, self._source))
         if unfinished := self.report["unfinished_input"]:
             warnings.warn(f"{unfinished} is unfinished: it may lack events", stacklevel=2)
 
@@ -119,7 +129,7 @@ class Job(Iterator[Batch]):
     ) -> list[str]:
         """Returns the labels that are given as arrays. They replace the modules that make them."""
         given, path = (conditions, None) if isinstance(conditions, Mapping) else ({}, conditions)
-        plan = ChainPlan(chain, changes, path)
+        plan = ChainPlan(chain, changes, path, self._loader)
         tables = condition_tables(plan, {**plan.conditions(), **given})
         self._feed = Feed(plan, feed)
         first = next(self._feed, None)

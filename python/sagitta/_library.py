@@ -15,6 +15,7 @@ from ._errors import Error, UsageError
 from ._version import VERSION
 
 SONAME = "libsagitta.so.1"
+PROGRAM_LIBRARY = "libsagitta-program.so"
 _ADVICE = (
     "install Sagitta with `./bootstrap install PREFIX`, and put PREFIX/bin on the PATH, or set "
     f"SAGITTA_LIBRARY to the path of {SONAME}"
@@ -60,7 +61,7 @@ def library() -> ctypes.CDLL:
 
 def _report_crashes(loaded: ctypes.CDLL, folder: str) -> None:
     """Has a crash name the module and event. Python code cannot run in that signal's handler."""
-    reporter = ctypes.CDLL(os.path.join(folder, "libsagitta-crash.so"))
+    reporter = ctypes.CDLL(os.path.join(folder, PROGRAM_LIBRARY))
     reporter.report_crashes(loaded.sg_describe_activity)
 
 

@@ -7,21 +7,19 @@ from functools import cached_property
 
 from . import _abi
 from ._batch import Product, copy_conditions
+from ._catalogue import installed_schemas
 from ._errors import UsageError
-from ._library import c_text, c_texts, exception, library, text, texts
+from ._library import c_texts, exception, library, text
+from ._loader import Loader
 from ._schema import Schema, from_c
 from ._settings import PathName, new_options, open_chain
 
 
-def _port_schemas(plugin: _abi.SgPlugin) -> Iterator[_abi.SgSchema]:
-    for address in (plugin.inputs, plugin.outputs):
-        while address and (port := _abi.SgPort.from_address(address)).name:
-            yield port.schema.contents
-            address += plugin.port_size
-
-
 class ChainPlan:
-    def __init__(self, chain: PathName, changes: list[str], detector: PathName | None) -> None:
+    def __init__(
+        self, chain: PathName, changes: list[str], detector: PathName | None, loader: Loader
+    ) -> None:
+        self._loader = loader
         self._chain, self._changes, self._detector = chain, [*changes, 'filter=""'], detector
         self._found: dict[str, Schema] = {}
 
@@ -34,7 +32,7 @@ class ChainPlan:
             device=_abi.DEVICES.index("cpu"),
         )
         error = _abi.SgError()
-        with open_chain(self._chain, self._changes) as chain:
+        with open_chain(self._chain, self._changes, self._loader) as chain:
             job = library().sg_job_open(chain, options, error)
         if not job:
             raise exception(error)
@@ -50,19 +48,7 @@ class ChainPlan:
 
     @cached_property
     def _installed(self) -> dict[str, Schema]:
-        """The schemas of all plugins, with their optional columns."""
-        schemas: dict[str, Schema] = {}
-        catalogue = library().sg_catalogue_open()
-        try:
-            for name in texts(library().sg_catalogue_plugins(catalogue)):
-                plugin = library().sg_catalogue_plugin(catalogue, c_text(name), _abi.SgError())
-                for schema in _port_schemas(plugin.contents) if plugin else ():
-                    known = schemas.get(text(schema.name))
-                    if not known or len(known.columns) < schema.n_columns:
-                        schemas[text(schema.name)] = from_c(schema)
-        finally:
-            library().sg_catalogue_close(catalogue)
-        return schemas
+        return installed_schemas()
 
     def _made(self, label: str) -> Schema | None:
         """As the chain would make it. Its indices then name labels, and not ports."""

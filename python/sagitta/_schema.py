@@ -32,6 +32,7 @@ class Schema:
     description: str
     kind: int
     columns: dict[str, Column]
+    relative_to: str = ""  # the condition that positions are measured from
 
     @property
     def count_column(self) -> str:
@@ -46,7 +47,8 @@ def from_c(schema: _abi.SgSchema) -> Schema:
         texts = (text(getattr(entry, field)) for field in COLUMN_TEXTS)
         name = text(entry.name)
         columns[name] = Column(name, np.dtype(_abi.TYPES[entry.type]), *texts)
-    return Schema(text(schema.name), text(schema.description), schema.kind, columns)
+    name, description = text(schema.name), text(schema.description)
+    return Schema(name, description, schema.kind, columns, text(schema.relative_to))
 
 
 def to_c(schema: Schema) -> _abi.SgSchema:

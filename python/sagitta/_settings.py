@@ -11,6 +11,8 @@ from typing import Any
 from . import _abi
 from ._errors import UsageError
 from ._library import c_text, exception, library
+from ._loader import Loader
+from ._producer import Producer
 
 PathName = str | os.PathLike[str]
 ALL_EVENTS = 2**64 - 1
@@ -43,8 +45,28 @@ def assignments(overrides: Mapping[str, Any] | None) -> list[str]:
     ]
 
 
+def module_assignments(modules: Mapping[str, Any] | None, loader: Loader) -> list[str]:
+    """Adds modules to the chain. Each is a Producer, or a dict of settings."""
+    if not isinstance(modules, Mapping | None):
+        raise UsageError(f"modules takes a dict of labels and producers, not {modules!r}")
+    changes = []
+    for label, module in (modules or {}).items():
+        if not isinstance(label, str) or not re.fullmatch("[A-Za-z][A-Za-z0-9_-]*", label):
+            raise UsageError(f"modules: a label is made of letters, digits, _ and -, not {label!r}")
+        if isinstance(module, Producer):
+            changes += assignments({f"{label}.python": _literal(loader.add_object(label, module))})
+        elif isinstance(module, Mapping):
+            changes += assignments({"modules": {label: module}})
+        else:
+            raise UsageError(
+                f"modules: {label} must be an object of a subclass of sagitta.Producer, or a dict "
+                f"of settings, not {module!r}"
+            )
+    return changes
+
+
 @contextmanager
-def open_chain(name: PathName, changes: Iterable[str]) -> Iterator[int]:
+def open_chain(name: PathName, changes: Iterable[str], loader: Loader) -> Iterator[int]:
     error = _abi.SgError()
     # Path("./demo") loses its dot, and would then name the installed chain.
     chain = library().sg_chain_open(
@@ -53,6 +75,7 @@ def open_chain(name: PathName, changes: Iterable[str]) -> Iterator[int]:
     if not chain:
         raise exception(error)
     try:
+        library().sg_chain_set_python_loader(chain, loader.callback)
         for change in changes:
             if library().sg_chain_set(chain, c_text(change), error):
                 raise exception(error)

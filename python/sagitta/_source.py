@@ -11,6 +11,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from . import _abi
+from ._call import fail, resize
 from ._library import c_text
 from ._schema import Schema, to_c
 
@@ -44,13 +45,6 @@ class FeedState(Enum):
     FAILED = auto()
 
 
-def _resize(call: Any, rows: _abi.SgRows, count: int) -> bool:
-    if count > rows.capacity and not call[0].host[0].grow(call, rows, count):
-        return False
-    rows.count = count
-    return True
-
-
 class _View:
     def __init__(self, schema: Schema) -> None:
         self._schema = to_c(schema)
@@ -66,9 +60,9 @@ class _View:
         if not self._head.rows.handle:  # the job does not need it
             return True
         rows, items = table.offsets[event : event + 2], table.item_offsets[event : event + 2]
-        if not _resize(call, self._head.rows, rows[1] - rows[0]):
+        if not resize(call[0], self._head.rows, rows[1] - rows[0]):
             return False
-        if items and not _resize(call, self._head.items, items[1] - items[0]):
+        if items and not resize(call[0], self._head.items, items[1] - items[0]):
             return False
         for pointer, column in zip(self._pointers, table.schema.columns.values(), strict=True):
             first, end = items if column.counted_by else rows
@@ -78,12 +72,6 @@ class _View:
         return True
 
 
-def _fail(call: Any, reason: str) -> int:
-    no_arguments = ctypes.create_string_buffer(64)  # for a va_list that is copied but never read
-    pattern = c_text(reason.replace("%", "%%"))
-    return int(call[0].host[0].fail(call, None, -1, pattern, no_arguments))
-
-
 def _guarded(callback: Callable[[Any], int]) -> Callable[..., int]:
     """ctypes would print an exception, and return an arbitrary status."""
 
@@ -91,7 +79,7 @@ def _guarded(callback: Callable[[Any], int]) -> Callable[..., int]:
         try:
             return callback(call)
         except Exception as error:  # noqa: BLE001
-            return _fail(call, repr(error))
+            return fail(call[0], repr(error))
 
     return guarded
 
@@ -135,7 +123,7 @@ class Source:
             self._item, self._event = self.answers.get(), 0
         item, event = self._item, self._event
         if not isinstance(item, FeedItem):
-            return _abi.SG_END if item is FeedState.END else _fail(call, BROKEN_OFF)
+            return _abi.SG_END if item is FeedState.END else fail(call[0], BROKEN_OFF)
         if all(self._views[label].fill(call, t, event) for label, t in item.tables.items()):
             self._event += 1
             if item.source_ids:

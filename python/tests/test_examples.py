@@ -4,6 +4,7 @@ import csv
 import gzip
 import re
 import runpy
+import shutil
 from pathlib import Path
 
 import h5py
@@ -81,6 +82,25 @@ def test_a_hepmc_file_in_any_units(tmp_path, monkeypatch, capsys):
         signed_pt = np.sort(tracks["charge"][muons] * tracks["pt"][muons])
         assert signed_pt == pytest.approx([-5, -5, 2, 2], rel=0.15)
         assert tracks["zip"][muons] == pytest.approx(2, abs=0.03)
+
+
+def test_the_network_tells_fakes_from_real_tracks(tmp_path, monkeypatch):
+    for name in ("track_network.py", "track_network.cfg"):
+        shutil.copy(TOP / "examples/python" / name, tmp_path)
+    run_example(tmp_path / "track_network.py", monkeypatch, "--events", 4, "--device", "cpu")
+    batch = next(Job(tmp_path / "track_network.cfg", events=3, batch=3))
+    scores, is_real = batch["network"]["score"], batch["validation.owners"]["particle"] >= 0
+    assert np.mean(scores[is_real][:, None] > scores[~is_real]) > 0.75
+
+
+def test_the_manual_of_producers(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    page = (TOP / "doc/python-producers.md").read_text()
+    for code in re.findall(r"^```python[^\n]*\n(.*?)^```", page, re.DOTALL | re.MULTILINE):
+        exec(code, names)  # noqa: S102
+    tracks, momenta = names["batch"].values()
+    assert momenta["p"] == pytest.approx(tracks["pt"] * np.cosh(tracks["eta"]))
 
 
 def test_the_manual(tmp_path, monkeypatch):

@@ -31,7 +31,8 @@ def test_the_structs_and_constants_are_those_of_the_headers(tmp_path):
                 f"_Generic({member}, double: 1, default: 0) == {kind is ctypes.c_double:d}"
             )
     facts += [f"sizeof(&{function})" for function in _abi.FUNCTIONS]
-    lines = ["#include <sagitta/sagitta.h>", *(f'_Static_assert({f}, "{f}");' for f in facts)]
+    lines = [f"#include <sagitta/{header}.h>" for header in ("columns", "sagitta")]
+    lines += [f'_Static_assert({f}, "{f}");' for f in facts]
     (tmp_path / "facts.c").write_text("\n".join(lines))
     command = ["cc", "-std=c11", "-fsyntax-only", f"-I{TOP}/core/include", tmp_path / "facts.c"]
     subprocess.run(command, check=True)

@@ -199,6 +199,7 @@ static inline cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graph)
     EMULATED(*(stream) = (cudaStream_t)calloc(1, sizeof **(stream)))
 #define cudaStreamDestroy cudaFreeHost
 #define cudaStreamSynchronize(stream) EMULATED(stream)
+#define cudaDeviceSynchronize emulated_fault
 #define cudaEventCreate(event) EMULATED(*(event) = (cudaEvent_t)calloc(1, sizeof(struct timespec)))
 #define cudaEventDestroy cudaFreeHost
 #define cudaMemcpyAsync(to, from, size, kind, stream) EMULATED(memcpy(to, from, size))

@@ -79,6 +79,24 @@ SgStatus sg_chain_set(SgChain *chain, const char *assignment, SgError *error);
 void sg_chain_add_plugin(SgChain *chain, const SgPlugin *plugin, void *user_data);
 void sg_chain_close(SgChain *chain);
 
+/* ---- For the Python package ---- */
+
+/* Makes the plugin for a module that has the key `python`, or fills `error` and returns NULL. The
+ * module's settings come as JSON: each is [name, place, folder, value], and a group's value is
+ * {"keys": [settings]}. The loader checks the keys. The plugin must outlast the chain's jobs. */
+typedef const SgPlugin *SgPythonLoader(const char *settings, SgError *error);
+
+/* Whether a module has the key `python`, so that its jobs need a loader. */
+bool sg_chain_needs_python(const SgChain *chain);
+void sg_chain_set_python_loader(SgChain *chain, SgPythonLoader *loader);
+/* In a producer's method: keeps the column or scratch array that begins at `address`, unchanged,
+ * until it is released on any thread. That may be after the job is closed. It keeps the memory
+ * around it too, outside the job's limit, so it is not for every batch. */
+void sg_hold_memory(const void *address);
+void sg_release_memory(const void *address);
+/* In produce_gpu(): waits for every stream of the GPU, also those of other libraries. */
+SgStatus sg_wait_for_all_streams(SgError *error);
+
 /* ---- Jobs ---- */
 
 typedef enum { SG_DEVICE_AUTO = 0, SG_DEVICE_CPU, SG_DEVICE_GPU } SgDevice;

@@ -189,6 +189,21 @@ void sg_chain_add_plugin(SgChain *chain, const SgPlugin *plugin, void *user_data
     g_array_append_val(chain->plugins, entry);
 }
 
+bool sg_chain_needs_python(const SgChain *chain)
+{
+    const Setting *modules = setting_get(chain->root, "modules");
+    bool needs = false;
+    for (guint i = 0; modules && i < modules->children->len; i++) {
+        needs |= setting_python(modules->children->pdata[i]) != NULL;
+    }
+    return needs;
+}
+
+void sg_chain_set_python_loader(SgChain *chain, SgPythonLoader *loader)
+{
+    chain->python_loader = loader;
+}
+
 void sg_chain_close(SgChain *chain)
 {
     if (chain) {

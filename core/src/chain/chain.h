@@ -13,6 +13,7 @@ struct SgChain {
     Setting *root;
     GArray *plugins;  /* ProgramPlugin */
     GPtrArray *files; /* the paths of those that it was read from */
+    SgPythonLoader *python_loader;
 };
 
 /* Whether this is a key at the top of a chain. */

@@ -120,6 +120,16 @@ static SgStatus check_outline(const Setting *root, SgError *error)
     return is_wrong ? error->status : SG_OK;
 }
 
+/* A module with the key `python` need not say that its plugin is "python". */
+static void name_python_plugin(Setting *module)
+{
+    const Setting *python = setting_python(module);
+    if (python) {
+        Setting *plugin = setting_new_text("plugin", python->place, "python");
+        setting_put(module, setting_mark(plugin, python->origin));
+    }
+}
+
 Setting *chain_resolve(const SgChain *chain, SgError *error)
 {
     ChainSize size = {0};
@@ -138,6 +148,7 @@ Setting *chain_resolve(const SgChain *chain, SgError *error)
         if (apply_like(modules, ((Setting *)modules->children->pdata[i])->name, 0, &size, error)) {
             return NULL;
         }
+        name_python_plugin(modules->children->pdata[i]);
     }
     return g_steal_pointer(&root);
 }

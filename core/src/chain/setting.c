@@ -71,6 +71,12 @@ Setting *setting_get(const Setting *group, const char *name)
     return child ? *child : NULL;
 }
 
+Setting *setting_python(const Setting *module)
+{
+    const Setting *plugin = setting_get(module, "plugin");
+    return !plugin || g_strcmp0(plugin->text, "python") == 0 ? setting_get(module, "python") : NULL;
+}
+
 void setting_put(Setting *parent, Setting *child)
 {
     Setting **old = find(parent, child->name);
@@ -93,10 +99,17 @@ Setting *setting_mark(Setting *setting, SettingOrigin origin)
     return setting;
 }
 
+/* The key that says which code a module runs. */
+static const Setting *code_of(const Setting *module)
+{
+    const Setting *python = setting_python(module);
+    return python ? python : setting_get(module, "plugin");
+}
+
 static bool changes_plugin(const Setting *module, const Setting *changes)
 {
-    const Setting *before = setting_get(module, "plugin");
-    const Setting *after = setting_get(changes, "plugin");
+    const Setting *before = code_of(module);
+    const Setting *after = code_of(changes);
     return before && after && g_strcmp0(before->text, after->text) != 0;
 }
 

@@ -55,6 +55,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Setting, setting_free)
 
 /* NULL if the group, which may be NULL, has no such key. */
 Setting *setting_get(const Setting *group, const char *name);
+/* The module's key `python` if it is written in Python, and else NULL. */
+Setting *setting_python(const Setting *module);
 /* Takes `child`, and replaces one of the same name. */
 void setting_put(Setting *parent, Setting *child);
 /* Sets the origin of the setting, which may be NULL, and of all within it. Returns the setting. */

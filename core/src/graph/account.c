@@ -1,6 +1,7 @@
 #include "account.h"
 
 #include "installation.h"
+#include "python_module.h"
 #include "store/checksum.h"
 
 #include <inttypes.h>
@@ -61,6 +62,9 @@ char *account_get_setting(Accounts *accounts, const char *id, const char *name)
 
 char *account_setting_text(const Module *module, const Setting *setting)
 {
+    if (setting == setting_python(module->resolved)) {
+        return g_strdup_printf("\"%s\"", python_module_name(setting));
+    }
     const uint64_t file =
         plugin_takes_path(module->plugin, setting->name) ? checksum_file(setting->text) : 0;
     return file ? g_strdup_printf("file %016" PRIx64, file) : setting_format_value(setting);

@@ -19,6 +19,7 @@ struct SgCatalogue {
     GHashTable *plugins; /* name -> Plugin, once loaded */
     GPtrArray *plugin_names, *chain_names;
     GPtrArray *memory;
+    SgPythonLoader *python_loader;
 };
 
 static void *free_later(SgCatalogue *catalogue, void *memory)
@@ -142,8 +143,8 @@ static SgStatus check_role(Plugin *plugin, SgError *error)
     return SG_OK;
 }
 
-SgStatus catalogue_add(SgCatalogue *catalogue, const SgPlugin *table, void *user_data,
-                       SgError *error)
+static SgStatus copy_plugin(SgCatalogue *catalogue, Plugin *plugin, const SgPlugin *table,
+                            SgError *error)
 {
     if (table->interface_major != SG_INTERFACE_MAJOR ||
         table->interface_minor > SG_INTERFACE_MINOR) {
@@ -152,7 +153,6 @@ SgStatus catalogue_add(SgCatalogue *catalogue, const SgPlugin *table, void *user
                          table->interface_major, table->interface_minor, sg_version(),
                          SG_INTERFACE_MAJOR, SG_INTERFACE_MINOR);
     }
-    Plugin *plugin = free_later(catalogue, g_new0(Plugin, 1));
     SgPlugin *own = &plugin->table;
     sized_copy(own, sizeof *own, table, table->size, 1);
     if (sized_check("SgPlugin", table->size, sizeof *own, error) ||
@@ -171,7 +171,6 @@ SgStatus catalogue_add(SgCatalogue *catalogue, const SgPlugin *table, void *user
     own->size = sizeof(SgPlugin);
     own->param_size = sizeof(SgParam);
     own->port_size = sizeof(SgPort);
-    plugin->user_data = user_data;
     if (!own->name) {
         return error_set(error, SG_INVALID, "it has no name");
     }
@@ -179,8 +178,36 @@ SgStatus catalogue_add(SgCatalogue *catalogue, const SgPlugin *table, void *user
         adopt_schemas(catalogue, outputs, error)) {
         return error->status;
     }
-    g_hash_table_insert(catalogue->plugins, (void *)own->name, plugin);
     return SG_OK;
+}
+
+Plugin *catalogue_adopt(SgCatalogue *catalogue, const SgPlugin *table, void *user_data,
+                        SgError *error)
+{
+    Plugin *plugin = free_later(catalogue, g_new0(Plugin, 1));
+    plugin->user_data = user_data;
+    return copy_plugin(catalogue, plugin, table, error) ? NULL : plugin;
+}
+
+SgStatus catalogue_add(SgCatalogue *catalogue, const SgPlugin *table, void *user_data,
+                       SgError *error)
+{
+    Plugin *plugin = catalogue_adopt(catalogue, table, user_data, error);
+    if (!plugin) {
+        return error->status;
+    }
+    g_hash_table_insert(catalogue->plugins, (void *)plugin->table.name, plugin);
+    return SG_OK;
+}
+
+void catalogue_set_python_loader(SgCatalogue *catalogue, SgPythonLoader *loader)
+{
+    catalogue->python_loader = loader;
+}
+
+SgPythonLoader *catalogue_python_loader(const SgCatalogue *catalogue)
+{
+    return catalogue->python_loader;
 }
 
 /* The dynamic loader would die of SIGBUS on a library that a copy or a full disk has cut short. */

@@ -1,6 +1,7 @@
 #include "module.h"
 
 #include "chain/params.h"
+#include "python_module.h"
 
 #include <string.h>
 
@@ -12,6 +13,9 @@ typedef struct {
 
 const Plugin *module_find_plugin(const Setting *settings, SgCatalogue *catalogue, SgError *error)
 {
+    if (setting_python(settings)) {
+        return python_module_load(settings, catalogue, error);
+    }
     const Setting *name = setting_get(settings, "plugin");
     if (!name) {
         error_set(error, SG_INVALID, "%s: module '%s' names no plugin", settings->place,
@@ -30,6 +34,9 @@ const Plugin *module_find_plugin(const Setting *settings, SgCatalogue *catalogue
 
 static SgStatus check_keys(const Module *module, SgError *error)
 {
+    if (setting_python(module->settings)) {
+        return SG_OK; /* its loader has checked them */
+    }
     const SgPlugin *table = &module->plugin->table;
     g_autoptr(GPtrArray) known = g_ptr_array_new();
     params_add_names(table->params, known);
@@ -183,6 +190,9 @@ Module *module_new(const char *label, const Plugin *plugin, const Setting *setti
         read_params(module, error)) {
         module_free(module);
         return NULL;
+    }
+    if (setting_python(module->settings)) {
+        python_module_resolve(module);
     }
     return module;
 }

@@ -1,6 +1,7 @@
 #include "job_files.h"
 
 #include "graph/file_paths.h"
+#include "graph/python_module.h"
 
 #include <dlfcn.h>
 
@@ -10,6 +11,10 @@ static void protect_module(Outputs *outputs, Module *module, const char *working
     Dl_info library;
     if (dladdr(module->plugin->table.name, &library)) {
         outputs_protect(outputs, library.dli_fname);
+    }
+    g_autofree char *script = python_module_file(module);
+    if (script) {
+        outputs_protect(outputs, script);
     }
     module_start_paths_from(module, working_folder);
     g_autoptr(GPtrArray) paths = module_paths(module);

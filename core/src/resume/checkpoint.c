@@ -1,5 +1,6 @@
 #include "checkpoint.h"
 
+#include "graph/python_module.h"
 #include "store/checksum.h"
 
 #include <inttypes.h>
@@ -13,6 +14,10 @@
 /* A file that the chain names counts by its content, so that it may move. */
 static void replace_paths(GString *chain, const Module *module)
 {
+    const Setting *python = setting_python(module->resolved);
+    if (python) {
+        g_string_replace(chain, python->text, python_module_name(python), 0);
+    }
     for (const SgParam *param = module->plugin->table.params; param->name; param++) {
         const char *path = param->is_path ? setting_get(module->resolved, param->name)->text : "";
         const uint64_t content = checksum_file(path);

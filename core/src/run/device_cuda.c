@@ -62,6 +62,13 @@ uint32_t sg_count_gpus(void)
     return cudaGetDeviceCount(&count) == cudaSuccess ? (uint32_t)count : 0;
 }
 
+SgStatus sg_wait_for_all_streams(SgError *error)
+{
+    const cudaError_t result = cudaDeviceSynchronize();
+    return result ? error_set(error, SG_FAILED, "CUDA error: %s", cudaGetErrorString(result))
+                  : SG_OK;
+}
+
 void device_use(uint32_t gpu)
 {
     (void)cudaSetDevice((int)gpu);

@@ -10,6 +10,7 @@ SgStatus device_open(uint32_t gpu, const GPtrArray *plugins, DeviceInfo *info, S
 
 /* clang-format off */
 uint32_t sg_count_gpus(void) { return 0; }
+SgStatus sg_wait_for_all_streams(SgError *error) { return device_open(0, NULL, NULL, error); }
 void device_use(uint32_t gpu) {}
 bool device_launches_block(void) { return false; }
 GpuDriver device_driver(uint32_t gpu) { return (GpuDriver){0}; }

@@ -1,6 +1,7 @@
 #include "arena.h"
 
-#include <stdlib.h>
+#include "holds.h"
+
 #include <string.h>
 
 enum { ALIGNMENT = HOST_ALIGNMENT, SMALLEST_CHUNK = 1 << 16 };
@@ -120,13 +121,8 @@ static void remove_chunk(Arena *arena, guint index)
     if (chunk->is_pinned) {
         budget->driver.unpin(budget->driver.gpu, chunk->memory);
     }
-    if (chunk->is_mapped) {
-        host_unmap(chunk->memory, chunk->size);
-    } else if (budget->kind == MEMORY_HOST) {
-        free(chunk->memory);
-    } else {
-        budget->driver.free(budget->driver.gpu, chunk->memory);
-    }
+    free_unless_held((Allocation){chunk->memory, chunk->size, chunk->is_mapped,
+                                  budget->kind == MEMORY_DEVICE, budget->driver});
     atomic_fetch_sub(&budget->used, chunk->size);
     g_array_unref(chunk->blocks);
     g_array_remove_index(arena->chunks, index);
@@ -231,7 +227,8 @@ static void free_blocks(Arena *arena, const char *memory)
         Chunk *chunk = chunk_at(arena, c);
         for (guint b = chunk->blocks->len; b-- > 0;) {
             const Block *block = &g_array_index(chunk->blocks, Block, b);
-            if (memory ? chunk->memory + block->offset == memory : block->is_scratch) {
+            const char *start = chunk->memory + block->offset;
+            if ((memory ? start == memory : block->is_scratch) && !is_held(start, block->size)) {
                 arena->live -= block->size;
                 g_array_remove_index(chunk->blocks, b);
             }
@@ -262,7 +259,9 @@ void arena_trim(Arena *arena)
 
 void arena_reset(Arena *arena)
 {
-    if (has_chunk_per_block(arena)) {
+    if (has_chunk_per_block(arena) ||
+        (arena->chunks->len == 1 &&
+         is_held(chunk_at(arena, 0)->memory, chunk_at(arena, 0)->size))) {
         arena_trim(arena);
     } else if (arena->chunks->len > 1) {
         /* It outgrew its chunk: next time take a single one, with some room to spare. */

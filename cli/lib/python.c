@@ -1,8 +1,10 @@
-/* The commands that live in the Python package. */
+#include "cli/lib/python.h"
+
 #include "cli/lib/installation.h"
 #include "cli/lib/paths.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define PACKAGE_PROGRAM "sagitta-python"
@@ -62,7 +64,7 @@ static int explain_installation(const char *command)
 }
 
 /* Replaces this process by the package's, so that signals reach it. Returns only if that fails. */
-static int replace_process(const char *const *start, char **arguments)
+static void replace_process(const char *const *start, char **arguments)
 {
     g_autoptr(GPtrArray) words = g_ptr_array_new();
     for (const char *const *word = start; *word; word++) {
@@ -75,19 +77,52 @@ static int replace_process(const char *const *start, char **arguments)
     execv(start[0], (char **)words->pdata);
     complain(EXIT_FAILED, "cannot start %s: %s", start[0],
              errno == ENOENT ? "its Python was moved or removed" : g_strerror(errno));
-    return explain_installation(arguments[0]);
 }
 
-int command_python(char **arguments)
+int python_hand_over(const char *need, char **arguments)
 {
     g_autofree char *program = find_package_program();
     if (program) {
-        return replace_process(SG_NAMES(program), arguments);
+        replace_process(SG_NAMES(program), arguments);
+        return explain_installation(need);
     }
     g_autofree char *python = find_program("python3", g_getenv("PATH"));
     if (python && has_package(python)) {
         const char *script = SAFE_PYTHON "from sagitta.__main__ import main; sys.exit(main())";
-        return replace_process(SG_NAMES(python, "-c", script), arguments);
+        replace_process(SG_NAMES(python, "-c", script), arguments);
     }
-    return explain_installation(arguments[0]);
+    return explain_installation(need);
+}
+
+static char **own_command_line;
+static SgPythonLoader *own_loader;
+
+void python_set_up(char **command_line, SgPythonLoader *loader)
+{
+    own_command_line = command_line;
+    own_loader = loader;
+}
+
+int python_join_chain(SgChain *chain, const char *name)
+{
+    sg_chain_set_python_loader(chain, own_loader);
+    if (own_loader || !sg_chain_needs_python(chain)) {
+        return EXIT_DONE;
+    }
+    struct stat status;
+    if (stat(name, &status) == 0 && S_ISFIFO(status.st_mode)) {
+        return complain(EXIT_USAGE, "%s is a pipe, but a chain with Python modules must be a file",
+                        name);
+    }
+    g_autofree char *program = installed_program();
+    g_autofree char *libraries = library_folder();
+    g_autoptr(GPtrArray) words = g_ptr_array_new();
+    g_ptr_array_add(words, "--host");
+    g_ptr_array_add(words, libraries);
+    g_ptr_array_add(words, program);
+    for (char **word = own_command_line + 1; *word; word++) {
+        g_ptr_array_add(words, *word);
+    }
+    g_ptr_array_add(words, NULL);
+    return python_hand_over("a chain with Python modules", (char **)words->pdata);
 }
