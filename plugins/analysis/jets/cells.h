@@ -3,10 +3,7 @@
 #ifndef PLUGINS_ANALYSIS_JETS_CELLS_H
 #define PLUGINS_ANALYSIS_JETS_CELLS_H
 
-#include <sagitta/kernels/team.h>
-
-/* A search covers the cells up to `reach` steps away, which span the jet radius. */
-enum { MAX_REACH = 5, MAX_SEARCHED = (2 * MAX_REACH + 1) * (2 * MAX_REACH + 1) };
+#include "queue.h"
 
 typedef struct __attribute__((aligned(16))) {
     float rapidity, phi, weight;
@@ -21,10 +18,10 @@ typedef struct {
 typedef struct {
     Point *points;
     Cell *cells; /* by strip of rapidity, and then by sector of azimuth */
-    int32_t n_strips, n_sectors, reach;
+    int32_t n_strips, n_sectors;
     float lowest, width, angle; /* the first strip's edge, and the two sides of a cell */
     float per_width, per_angle;
-    float radius2;
+    float radius;
 } Cells;
 
 /* Empty cells for `n` points. The outer strips also take all that lies beyond them. */
@@ -36,8 +33,7 @@ SG_INLINE Cells new_cells(SgTeam *team, Point *points, uint32_t n, float radius)
         sg_clampf(SG_MAX(team, i, n, points[i].rapidity).value, lowest, far) - lowest;
     const float spacing = sqrtf(2 * SG_PI * sg_maxf(span, radius) / (float)(n + 1));
     /* Smaller cells hold fewer points, but a search must look at more of them. */
-    const int32_t reach = (int32_t)sg_clampf(0.5f + 0.75f * sqrtf(radius / spacing), 1, MAX_REACH);
-    const float width = sg_maxf(1.01f * radius / (float)reach, spacing);
+    const float width = sg_maxf(1.7f * sqrtf(radius * spacing), spacing);
     const int32_t n_strips = (int32_t)(span / width) + 1;
     const int32_t n_sectors = (int32_t)sg_maxf(2 * SG_PI / width, 1);
     const float angle = 2 * SG_PI / (float)n_sectors;
@@ -48,33 +44,27 @@ SG_INLINE Cells new_cells(SgTeam *team, Point *points, uint32_t n, float radius)
         empty[cell].least_weight = INFINITY;
     }
     sg_wait(team);
-    const Cells cells = {points, empty, n_strips,  n_sectors, reach,          lowest,
-                         width,  angle, 1 / width, 1 / angle, radius * radius};
+    const Cells cells = {points, empty, n_strips,  n_sectors, lowest,
+                         width,  angle, 1 / width, 1 / angle, radius};
     return cells;
 }
 
-/* A point's cell, and how far it lies from that cell's lower edges. */
-typedef struct {
-    int32_t strip, sector;
-    float along, around;
-} Place;
-
-SG_INLINE Place place_of(const Cells *cells, Point point)
+SG_INLINE int32_t strip_of(const Cells *cells, float rapidity)
 {
-    const float along = point.rapidity - cells->lowest, around = point.phi + SG_PI;
-    const int32_t strip =
-        (int32_t)sg_clampf(along * cells->per_width, 0, (float)(cells->n_strips - 1));
-    const int32_t sector =
-        (int32_t)sg_clampf(around * cells->per_angle, 0, (float)(cells->n_sectors - 1));
-    const Place place = {strip, sector, along - (float)strip * cells->width,
-                         around - (float)sector * cells->angle};
-    return place;
+    const float strip = (rapidity - cells->lowest) * cells->per_width;
+    return (int32_t)sg_clampf(strip, 0, (float)(cells->n_strips - 1));
+}
+
+SG_INLINE int32_t sector_of(const Cells *cells, float phi)
+{
+    return (int32_t)sg_clampf((phi + SG_PI) * cells->per_angle, 0, (float)(cells->n_sectors - 1));
 }
 
 SG_INLINE Cell *cell_of(const Cells *cells, uint32_t point)
 {
-    const Place place = place_of(cells, cells->points[point]);
-    return &cells->cells[place.strip * cells->n_sectors + place.sector];
+    const Point at = cells->points[point];
+    return &cells
+                ->cells[strip_of(cells, at.rapidity) * cells->n_sectors + sector_of(cells, at.phi)];
 }
 
 /* These two are for one member. */
@@ -105,86 +95,72 @@ SG_INLINE void remove_point(const Cells *cells, uint32_t point)
     cell->least_weight = least_weight;
 }
 
-/* 0, 1, -1, 2, -2 and so on: near cells come first, and then rule out most of the far ones. */
-SG_INLINE int32_t nth_step(uint32_t n)
-{
-    return n % 2 ? (int32_t)(n + 1) / 2 : -(int32_t)(n / 2);
-}
-
-/* From a point that lies `inside` its cell to the cell `step` further. It errs on the short side,
- * so that rounding cannot hide a partner. */
-SG_INLINE float gap_to(int32_t step, float inside, float side)
-{
-    const float gap = step > 0 ? (float)step * side - inside : inside - (float)(step + 1) * side;
-    return step == 0 ? 0 : sg_maxf(gap - 1e-4f, 0);
-}
-
 typedef struct {
     uint32_t own;
     Point point;
-    Place place;
-    float bound; /* only a distance below this is of interest; it falls as the search goes on */
+    float floor; /* another point's weight counts as at least this */
+    SgBest best;
 } Search;
 
-/* Returns the least distance below the bound, or infinity, and stores that point in `found`. */
-SG_INLINE float search_cell(const Cells *cells, Search *search, int32_t strip_step,
-                            int32_t sector_step, uint32_t *found)
+SG_INLINE void search_cell(const Cells *cells, const Cell *cell, Search *search)
 {
-    const int32_t strip = search->place.strip + strip_step;
-    int32_t sector = search->place.sector + sector_step;
-    sector += sector < 0 ? cells->n_sectors : sector >= cells->n_sectors ? -cells->n_sectors : 0;
-    if (strip < 0 || strip >= cells->n_strips) {
-        return INFINITY;
-    }
-    const Cell cell = cells->cells[strip * cells->n_sectors + sector];
     const Point point = search->point;
-    const float along = gap_to(strip_step, search->place.along, cells->width);
-    /* With few sectors, the way round the other side may be shorter. */
-    const float around = 2 * cells->reach < cells->n_sectors - 1
-                             ? gap_to(sector_step, search->place.around, cells->angle)
-                             : 0;
-    const float bound = search->bound;
-    if (sg_minf(cell.least_weight, point.weight) * (along * along + around * around) >= bound) {
-        return INFINITY;
-    }
-    float least = bound;
-    uint32_t nearest = SG_NONE;
-    for (uint32_t at = cell.first; at != SG_NONE;) {
+    uint64_t least = entry_of(search->best.value, search->best.index);
+    for (uint32_t at = cell->first; at != SG_NONE;) {
         const Point other = cells->points[at];
         const float d_rapidity = other.rapidity - point.rapidity;
         const float turn = fabsf(other.phi - point.phi), d_phi = sg_minf(turn, 2 * SG_PI - turn);
-        const float distance2 = d_rapidity * d_rapidity + d_phi * d_phi;
-        const float distance = sg_minf(other.weight, point.weight) * distance2;
-        const bool is_nearer =
-            (distance < least) & (distance2 < cells->radius2) & (at != search->own);
-        nearest = is_nearer ? at : nearest;
-        least = is_nearer ? distance : least;
+        const float weight = sg_clampf(other.weight, search->floor, point.weight);
+        const float distance = weight * (d_rapidity * d_rapidity + d_phi * d_phi);
+        least = lesser(least, entry_of(distance, at) | (at == search->own ? NO_ENTRY : 0));
         at = other.next;
     }
-    *found = nearest;
-    search->bound = least;
-    return nearest == SG_NONE ? INFINITY : least;
+    search->best.value = sg_bits_float((uint32_t)(least >> 32));
+    search->best.index = (uint32_t)least;
 }
 
-/* The partner within the radius, and its distance. If none is nearer than the beam, which lies at
- * weight * radius^2, it gives that distance and SG_NONE. The team shares `found`, of MAX_SEARCHED.
- */
-SG_INLINE SgBest find_partner(SgTeam *team, const Cells *cells, uint32_t own, uint32_t *found)
+/* From a position to the cell that spans `low` to low + side. It errs on the short side, so that
+ * rounding cannot hide a partner. */
+SG_INLINE float gap_to(float position, float low, float side)
+{
+    return sg_maxf(sg_maxf(low - position, position - (low + side)) - 1e-4f, 0);
+}
+
+/* The partner and its distance, or SG_NONE and weight * radius^2, which is the distance of the
+ * beam. With `by_own_weight`, the weights of the others do not count. */
+SG_INLINE SgBest find_partner(const Cells *cells, uint32_t own, bool by_own_weight)
 {
     const Point point = cells->points[own];
-    const SgBest beam = {point.weight * cells->radius2, SG_NONE};
-    Search search = {own, point, place_of(cells, point), beam.value};
-    const uint32_t side = 2 * (uint32_t)cells->reach + 1;
-    const uint32_t n_around = sg_minu(side, (uint32_t)cells->n_sectors);
-    /* Each member has a bound of its own. It spares work, and cannot change which cell wins. */
-    const SgBest best = SG_MIN(
-        team, k, side * n_around,
-        search_cell(cells, &search, nth_step(k / n_around), nth_step(k % n_around), &found[k]));
-    if (best.index == SG_NONE) {
-        return beam;
+    const float beam = point.weight * cells->radius * cells->radius;
+    Search search = {own, point, by_own_weight ? point.weight : 0, {beam, SG_NONE}};
+    const Cell *home = cell_of(cells, own);
+    search_cell(cells, home, &search);
+
+    /* Beyond the radius, one of the two would become a jet first. */
+    const float reach =
+        1e-4f + (by_own_weight ? sqrtf(search.best.value / point.weight) : cells->radius);
+    const int32_t own_strip = strip_of(cells, point.rapidity);
+    const int32_t last_strip = strip_of(cells, point.rapidity + reach);
+    const int32_t n_sectors = cells->n_sectors;
+    const float around = point.phi + SG_PI, turn = sg_minf(reach, SG_PI);
+    const int32_t first_sector =
+        (int32_t)((around - turn) * cells->per_angle + (float)n_sectors) - n_sectors;
+    const int32_t last_sector = (int32_t)((around + turn) * cells->per_angle);
+    for (int32_t strip = strip_of(cells, point.rapidity - reach); strip <= last_strip; strip++) {
+        const float low = cells->lowest + (float)strip * cells->width;
+        const float along = strip == own_strip ? 0 : gap_to(point.rapidity, low, cells->width);
+        for (int32_t sector = first_sector; sector <= last_sector; sector++) {
+            const float across = gap_to(around, (float)sector * cells->angle, cells->angle);
+            const int32_t wrap = sector < 0 ? n_sectors : sector >= n_sectors ? -n_sectors : 0;
+            const Cell *cell = &cells->cells[strip * n_sectors + sector + wrap];
+            const float weight = sg_clampf(cell->least_weight, search.floor, point.weight);
+            const bool is_near = weight * (along * along + across * across) < search.best.value;
+            if (is_near & (cell != home) & (cell->first != SG_NONE)) {
+                search_cell(cells, cell, &search);
+            }
+        }
     }
-    const SgBest partner = {best.value, found[best.index]};
-    return partner;
+    return search.best;
 }
 
 #endif

@@ -2,6 +2,7 @@
  * cluster that is nearer to the beam.
  *
  * A cluster looks for its partner when it is made, so every pair is known to its younger member.
+ * Two single particles are of one age, and the one of less weight answers for both.
  * If the partner then changes, the queued distance is too small at worst. So the cluster looks
  * again only when that distance comes up as the least of all, as in D. Muellner's general method
  * of hierarchical clustering. The order of the merges is exactly that of the definition. */
@@ -9,7 +10,6 @@
 #define PLUGINS_ANALYSIS_JETS_CLUSTER_H
 
 #include "cells.h"
-#include "queue.h"
 
 #include <sagitta/kernels/four_vector.h>
 
@@ -40,36 +40,25 @@ SG_INLINE Point point_of(SgP4 p4, int32_t algorithm)
     return point;
 }
 
-/* These three are for one member. */
+/* The rest is for one member. */
 
-SG_INLINE void note_partner(Cluster *clusters, uint32_t own, uint32_t partner)
-{
-    clusters[own].partner = partner;
-    clusters[own].partner_size = partner == SG_NONE ? 0 : clusters[partner].size;
-}
-
-SG_INLINE void take_out(const Clustering *state, uint32_t cluster)
-{
-    remove_point(&state->cells, cluster);
-    set_entry(state->queue, cluster, NO_ENTRY);
-}
-
-/* Acts on the least distance, that of `own`, unless its partner has changed since. */
-SG_INLINE void take_step(const Clustering *state, uint32_t own)
+/* Returns the cluster's entry for the queue. */
+SG_INLINE uint64_t look_around(const Clustering *state, uint32_t own)
 {
     Cluster *cluster = &state->clusters[own];
-    const uint32_t other = cluster->partner;
-    if (other == SG_NONE) {
-        cluster->is_jet = true;
-        take_out(state, own);
-        return;
-    }
-    Cluster *partner = &state->clusters[other];
-    if (partner->is_jet || partner->size != cluster->partner_size) {
-        return;
-    }
-    take_out(state, other);
+    const bool by_own_weight = cluster->size == 1 || state->algorithm == CAMBRIDGE;
+    const SgBest partner = find_partner(&state->cells, own, by_own_weight);
+    cluster->partner = partner.index;
+    cluster->partner_size = partner.index == SG_NONE ? 0 : state->clusters[partner.index].size;
+    return entry_of(partner.value, own);
+}
+
+SG_INLINE void merge(const Clustering *state, uint32_t own, uint32_t other)
+{
+    Cluster *cluster = &state->clusters[own], *partner = &state->clusters[other];
     remove_point(&state->cells, own);
+    remove_point(&state->cells, other);
+    set_entry(state->queue, other, NO_ENTRY);
     cluster->p4 = sg_p4_add(cluster->p4, partner->p4);
     cluster->size += partner->size;
     partner->size = 0;
@@ -79,8 +68,26 @@ SG_INLINE void take_step(const Clustering *state, uint32_t own)
     enter_point(&state->cells, own);
 }
 
-SG_INLINE Clustering begin_clustering(SgTeam *team, Cluster *clusters, uint32_t n,
-                                      int32_t algorithm, float radius)
+/* Acts on the least distance of all, which is that of `own`, and returns its new entry. */
+SG_INLINE uint64_t take_step(const Clustering *state, uint32_t own)
+{
+    Cluster *cluster = &state->clusters[own];
+    if (cluster->partner == SG_NONE) {
+        cluster->is_jet = true;
+        remove_point(&state->cells, own);
+        return NO_ENTRY;
+    }
+    const Cluster *partner = &state->clusters[cluster->partner];
+    if (!partner->is_jet && partner->size == cluster->partner_size) {
+        merge(state, own, cluster->partner);
+    }
+    return look_around(state, own);
+}
+
+/* For the team. Each cluster starts with one particle or none. Afterwards the jets among them are
+ * marked. */
+SG_INLINE void make_jets(SgTeam *team, Cluster *clusters, uint32_t n, int32_t algorithm,
+                         float radius)
 {
     Point *const points = SG_ARRAY(team, Point, n);
     SG_FOR_EACH (team, i, n) {
@@ -88,6 +95,7 @@ SG_INLINE Clustering begin_clustering(SgTeam *team, Cluster *clusters, uint32_t 
     }
     const Cells cells = new_cells(team, points, n, radius);
     const Queue queue = new_queue(team, n);
+    const Clustering state = {clusters, cells, queue, algorithm};
     SG_ONCE (team) {
         for (uint32_t i = 0; i < n; i++) {
             if (clusters[i].size > 0) {
@@ -98,50 +106,19 @@ SG_INLINE Clustering begin_clustering(SgTeam *team, Cluster *clusters, uint32_t 
     sg_wait(team);
     SG_FOR_EACH (team, i, n) {
         if (clusters[i].size > 0) {
-            uint32_t found[MAX_SEARCHED];
-            const SgBest partner = find_partner(team, &cells, i, found);
-            note_partner(clusters, i, partner.index);
-            queue.nodes[queue.first_leaf + i] = entry_of(partner.value, i);
+            queue.nodes[queue.first_leaf + i] = look_around(&state, i);
         }
     }
     sg_wait(team);
+    /* Each merge depends on the one before, so a GPU gains by taking many events at once. */
     SG_ONCE (team) {
         order_queue(queue);
-    }
-    const Clustering state = {clusters, cells, queue, algorithm};
-    return state;
-}
-
-/* Each cluster starts with one particle or none. Afterwards the jets among them are marked. */
-SG_INLINE void make_jets(SgTeam *team, Cluster *clusters, uint32_t n, int32_t algorithm,
-                         float radius)
-{
-    uint32_t *const found = SG_ARRAY(team, uint32_t, MAX_SEARCHED);
-    uint32_t *const changed = SG_ARRAY(team, uint32_t, 1);
-    const Clustering state = begin_clustering(team, clusters, n, algorithm, radius);
-    for (;;) {
-        sg_wait(team);
-        SG_ONCE (team) {
-            uint32_t own = (uint32_t)state.queue.nodes[0];
-            for (; own != SG_NONE; own = (uint32_t)state.queue.nodes[0]) {
-                take_step(&state, own);
-                if (!clusters[own].is_jet) {
-                    break;
-                }
-            }
-            *changed = own;
-        }
-        sg_wait(team);
-        const uint32_t own = *changed;
-        if (own == SG_NONE) {
-            return;
-        }
-        const SgBest partner = find_partner(team, &state.cells, own, found);
-        SG_ONCE (team) {
-            note_partner(clusters, own, partner.index);
-            set_entry(state.queue, own, entry_of(partner.value, own));
+        while (queue.nodes[0] != NO_ENTRY) {
+            const uint32_t own = (uint32_t)queue.nodes[0];
+            set_entry(queue, own, take_step(&state, own));
         }
     }
+    sg_wait(team);
 }
 
 #endif

@@ -1,8 +1,8 @@
 /* Jets by the anti-kT, kT or Cambridge/Aachen algorithm, in the E scheme. */
 
-/* Merges follow one another, so a small team, which waits cheaply, is the fastest. */
-#define SG_TEAM_SIZE 32
-#define SG_TEAM_FAST_BYTES 6144
+/* One member does most of the work, so small teams let a GPU hold more events. */
+#define SG_TEAM_SIZE 64
+#define SG_TEAM_FAST_BYTES 1024
 
 #include "cluster.h"
 

@@ -34,14 +34,16 @@ SG_INLINE Queue new_queue(SgTeam *team, uint32_t n_leaves)
     return queue;
 }
 
+SG_INLINE uint64_t lesser(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
 SG_INLINE uint64_t least_child(Queue queue, uint32_t node)
 {
-    const uint64_t *children = queue.nodes + (size_t)CHILDREN * node + 1;
-    uint64_t least = children[0];
-    for (uint32_t k = 1; k < CHILDREN; k++) {
-        least = children[k] < least ? children[k] : least;
-    }
-    return least;
+    const uint64_t *child = queue.nodes + (size_t)CHILDREN * node + 1;
+    return lesser(lesser(lesser(child[0], child[1]), lesser(child[2], child[3])),
+                  lesser(lesser(child[4], child[5]), lesser(child[6], child[7])));
 }
 
 /* The rest is for one member. */
