@@ -45,6 +45,9 @@ MAY_USE = {
     "cli": ["core/include", "schemas"],
     "examples/*": PUBLIC,
     **SHARED,
+    # These show that the installed headers are enough for a real producer.
+    "plugins/analysis/lib": PUBLIC,
+    "plugins/analysis/*": [*PUBLIC, "plugins/analysis/lib"],
     "plugins/*/*": [*PUBLIC, *PHYSICS, *SHARED],
 }
 # Libraries that only some folders may see.
