@@ -3,6 +3,7 @@
 #ifndef PLUGINS_SIMULATION_LIB_TRUTH_LINKS_H
 #define PLUGINS_SIMULATION_LIB_TRUTH_LINKS_H
 
+#include <sagitta/kernels/maths.h>
 #include <sagitta/schemas/truth.h>
 
 /* The items of the row being filled. */
@@ -11,7 +12,7 @@ typedef struct {
     uint32_t first, end;
 } SgLinkWriter;
 
-static inline void sg_links_add(SgLinkWriter *writer, uint32_t particle, uint32_t charge)
+SG_INLINE void sg_links_add(SgLinkWriter *writer, uint32_t particle, uint32_t charge)
 {
     SgTruthLinks *links = writer->links;
     for (uint32_t i = writer->end; i-- > writer->first;) {
@@ -26,7 +27,7 @@ static inline void sg_links_add(SgLinkWriter *writer, uint32_t particle, uint32_
 }
 
 /* Puts the particles added since the last row in order, and makes them those of `row`. */
-static inline void sg_links_end_row(SgLinkWriter *writer, uint32_t row)
+SG_INLINE void sg_links_end_row(SgLinkWriter *writer, uint32_t row)
 {
     uint32_t *particles = writer->links->particles;
     uint32_t *charges = writer->links->charges;

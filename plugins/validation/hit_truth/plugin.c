@@ -1,9 +1,7 @@
 /* Hands the truth of digis on to the hits that they form. */
-#include "plugins/simulation/lib/particle_hits.h"
 #include "plugins/simulation/lib/truth_links.h"
 
-#include <sagitta/kernels/maths.h>
-#include <sagitta/plugin.h>
+#include <sagitta/kernels/team.h>
 #include <sagitta/schemas/clusters.h>
 #include <sagitta/schemas/geometry.h>
 
@@ -17,81 +15,93 @@ typedef struct {
     SgParticleHits seen;
 } HitTruth;
 
-/* Lists of rows, threaded through `next` and ended by SG_NONE. */
-typedef struct {
-    uint32_t *first, *next;
-} Lists;
-
-static bool make_lists(SgCall *call, Lists *lists, uint32_t n_lists, uint32_t n_rows)
+/* Copies the digis' links into `pool`, hit by hit, and returns where each hit's links start, and
+ * the last one's end. Within a hit their order is arbitrary. */
+SG_INLINE const uint32_t *gather_links(const HitTruth *self, SgTeam *team, SgTruthLinks *pool)
 {
-    lists->first = SG_SCRATCH(call, uint32_t, n_lists);
-    lists->next = SG_SCRATCH(call, uint32_t, n_rows);
-    if (!lists->first || !lists->next) {
-        return false;
-    }
-    memset(lists->first, 0xff, n_lists * sizeof *lists->first);
-    return true;
-}
-
-static void push(Lists lists, uint32_t list, uint32_t row)
-{
-    lists.next[row] = lists.first[list];
-    lists.first[list] = row;
-}
-
-static bool link_hits(HitTruth *self, SgCall *call)
-{
-    const SgTruthLinksIn *digi_truth = &self->digi_truth;
+    const SgTruthLinksIn *digis = &self->digi_truth;
+    const int32_t *hit_of = self->members.cluster;
     const uint32_t n_hits = self->clusters.rows.count;
-    Lists digis;
-    if (!make_lists(call, &digis, n_hits, self->members.rows.count) ||
-        !sg_resize(call, &self->truth.rows, n_hits) ||
-        !sg_resize(call, &self->truth.items, digi_truth->items.count)) {
-        return false;
+    uint32_t *starts = SG_ARRAY(team, uint32_t, n_hits + 1), *ends = starts + 1;
+    SG_FOR_EACH (team, k, n_hits + 1) {
+        starts[k] = 0;
     }
-    for (uint32_t digi = 0; digi < self->members.rows.count; digi++) {
-        if (self->members.cluster[digi] >= 0) {
-            push(digis, (uint32_t)self->members.cluster[digi], digi);
+    sg_wait(team);
+    SG_FOR_EACH (team, digi, digis->rows.count) {
+        if (hit_of[digi] >= 0) {
+            sg_add_to(team, &ends[hit_of[digi]], digis->n_particles[digi]);
         }
     }
-    SgLinkWriter links = {.links = &self->truth};
-    for (uint32_t hit = 0; hit < n_hits; hit++) {
-        for (uint32_t digi = digis.first[hit]; digi != SG_NONE; digi = digis.next[digi]) {
-            const uint32_t first = digi_truth->first_item[digi];
-            for (uint32_t i = first; i < first + digi_truth->n_particles[digi]; i++) {
-                sg_links_add(&links, digi_truth->particles[i], digi_truth->charges[i]);
-            }
+    const uint32_t n_links = sg_scan(team, ends, n_hits);
+    pool->particles = SG_ARRAY(team, uint32_t, n_links);
+    pool->charges = SG_ARRAY(team, uint32_t, n_links);
+    SG_FOR_EACH (team, digi, digis->rows.count) {
+        for (uint32_t k = 0; hit_of[digi] >= 0 && k < digis->n_particles[digi]; k++) {
+            const uint32_t link = sg_add_to(team, &ends[hit_of[digi]], 1);
+            pool->particles[link] = digis->particles[digis->first_item[digi] + k];
+            pool->charges[link] = digis->charges[digis->first_item[digi] + k];
         }
-        sg_links_end_row(&links, hit);
     }
-    return sg_resize(call, &self->truth.items, links.end);
+    sg_wait(team);
+    return starts;
 }
 
-static SgStatus count_hits(HitTruth *self, SgCall *call)
+/* Returns the particle and the layer of each link, as a key that sorts by them. */
+SG_INLINE const uint64_t *link_hits(const HitTruth *self, SgTeam *team)
 {
     const SgTruthLinks *truth = &self->truth;
-    uint64_t *crossed = SG_SCRATCH(call, uint64_t, truth->items.count);
-    if (!crossed) {
-        return call->status;
+    const uint32_t n_hits = self->clusters.rows.count;
+    sg_add_rows(team, &truth->rows, n_hits);
+    SgTruthLinks pool = *truth;
+    const uint32_t *starts = gather_links(self, team, &pool);
+    uint32_t *firsts = SG_ARRAY(team, uint32_t, n_hits);
+    SG_FOR_EACH (team, hit, n_hits) {
+        /* In place, each particle's links become one, and are put in order. */
+        SgLinkWriter links = {&pool, starts[hit], starts[hit]};
+        for (uint32_t link = starts[hit]; link < starts[hit + 1]; link++) {
+            sg_links_add(&links, pool.particles[link], pool.charges[link]);
+        }
+        sg_links_end_row(&links, hit);
+        firsts[hit] = truth->n_particles[hit];
     }
-    for (uint32_t hit = 0, link = 0; hit < truth->rows.count; hit++) {
+    sg_add_rows(team, &truth->items, sg_scan(team, firsts, n_hits));
+    uint64_t *crossed = SG_ARRAY(team, uint64_t, truth->items.count);
+    SG_FOR_EACH (team, hit, n_hits) {
         const uint32_t layer = self->geometry.layer[self->clusters.module[hit]];
-        for (const uint32_t end = link + truth->n_particles[hit]; link < end; link++) {
-            crossed[link] = sg_particle_and_layer(truth->particles[link], layer);
+        for (uint32_t k = 0; k < truth->n_particles[hit]; k++) {
+            const uint32_t link = firsts[hit] + k;
+            truth->particles[link] = pool.particles[starts[hit] + k];
+            truth->charges[link] = pool.charges[starts[hit] + k];
+            crossed[link] = (uint64_t)truth->particles[link] << 32 | layer;
         }
     }
-    return sg_count_particle_hits(call, &self->seen, self->particles.rows.count, crossed,
-                                  truth->items.count);
+    return crossed;
 }
 
-static SgStatus produce(void *module, SgCall *call)
+SG_INLINE void count_hits(const HitTruth *self, SgTeam *team, const uint64_t *crossed)
 {
-    HitTruth *self = module;
-    if (self->members.rows.count != self->digi_truth.rows.count) {
-        return sg_fail(call, "the clusters were made from %u digis, but the truth is of %u",
-                       self->members.rows.count, self->digi_truth.rows.count);
+    const SgParticleHits *seen = &self->seen;
+    const uint32_t n_links = self->truth.items.count;
+    sg_add_rows(team, &seen->rows, self->particles.rows.count);
+    SG_FOR_EACH (team, particle, seen->rows.count) {
+        seen->n_hits[particle] = seen->n_layers[particle] = 0;
     }
-    return link_hits(self, call) ? count_hits(self, call) : call->status;
+    const uint32_t *order = SG_SORT(team, link, n_links, crossed[link]);
+    SG_FOR_EACH (team, k, n_links) {
+        const uint32_t particle = self->truth.particles[order[k]];
+        const bool is_new_layer = k == 0 || crossed[order[k]] != crossed[order[k - 1]];
+        sg_add_to(team, &seen->n_hits[particle], 1);
+        sg_add_to(team, &seen->n_layers[particle], is_new_layer);
+    }
+}
+
+SG_INLINE void produce(const HitTruth *self, SgTeam *team)
+{
+    if (self->members.rows.count != self->digi_truth.rows.count) {
+        SG_REFUSE(team, "the clusters were made from %u digis, but the truth is of %u",
+                  self->members.rows.count, self->digi_truth.rows.count);
+    }
+    count_hits(self, team, link_hits(self, team));
 }
 
 static const SgPort inputs[] = {
@@ -113,5 +123,6 @@ static const SgPort outputs[] = {
     {0},
 };
 
-SG_PLUGIN(HitTruth, .name = "hit_truth", .help = "Finds the simulated particles behind each hit",
-          .inputs = inputs, .outputs = outputs, .produce_cpu = produce);
+SG_PRODUCER(HitTruth, produce, .name = "hit_truth",
+            .help = "Finds the simulated particles behind each hit", .inputs = inputs,
+            .outputs = outputs);

@@ -1,6 +1,5 @@
 /* Counts tracks and vertices against the truth. */
-#include <sagitta/kernels/maths.h>
-#include <sagitta/plugin.h>
+#include <sagitta/kernels/team.h>
 #include <sagitta/schemas/tracks.h>
 #include <sagitta/schemas/truth.h>
 #include <sagitta/schemas/vertices.h>
@@ -23,7 +22,7 @@ typedef struct {
     SgTrackTruth owners;
 } Validate;
 
-static uint32_t count_votes(const Validate *self, uint32_t track, uint32_t particle)
+SG_INLINE uint32_t count_votes(const Validate *self, uint32_t track, uint32_t particle)
 {
     const SgTruthLinksIn *truth = &self->hit_truth;
     const uint32_t *hits = &self->tracks.hits[self->tracks.first_item[track]];
@@ -36,7 +35,7 @@ static uint32_t count_votes(const Validate *self, uint32_t track, uint32_t parti
     return votes;
 }
 
-static uint32_t count_known_hits(const Validate *self, uint32_t track)
+SG_INLINE uint32_t count_known_hits(const Validate *self, uint32_t track)
 {
     const uint32_t *hits = &self->tracks.hits[self->tracks.first_item[track]];
     uint32_t known = self->tracks.n_hits[track];
@@ -48,7 +47,7 @@ static uint32_t count_known_hits(const Validate *self, uint32_t track)
 
 /* The particle behind most of the track's hits, or -1 if even that is behind too few. Of equals,
  * the one that the hits name first. */
-static int32_t find_owner(const Validate *self, uint32_t track, uint32_t n_known)
+SG_INLINE int32_t find_owner(const Validate *self, uint32_t track, uint32_t n_known)
 {
     const SgTruthLinksIn *truth = &self->hit_truth;
     const uint32_t *hits = &self->tracks.hits[self->tracks.first_item[track]];
@@ -68,29 +67,45 @@ static int32_t find_owner(const Validate *self, uint32_t track, uint32_t n_known
     return (float)most > self->purity * (float)n_known ? owner : -1;
 }
 
-static void count_tracks(Validate *self, bool *found)
+SG_INLINE bool *cleared_flags(SgTeam *team, uint32_t count)
 {
-    SgValidation *counts = &self->counts;
-    for (uint32_t track = 0; track < self->tracks.rows.count; track++) {
+    bool *flags = SG_ARRAY(team, bool, count);
+    SG_FOR_EACH (team, k, count) {
+        flags[k] = false;
+    }
+    sg_wait(team);
+    return flags;
+}
+
+/* Returns which particles have a track. */
+SG_INLINE const bool *count_tracks(const Validate *self, SgTeam *team)
+{
+    const SgValidation *counts = &self->counts;
+    bool *found = cleared_flags(team, self->particles.rows.count);
+    SG_FOR_EACH (team, track, self->tracks.rows.count) {
         /* A track with fewer than two hits of known truth cannot be judged. */
         const uint32_t n_known = count_known_hits(self, track);
         const bool is_judged = n_known >= 2;
         const int32_t owner = is_judged ? find_owner(self, track, n_known) : -1;
         self->owners.particle[track] = owner;
-        counts->tracks[0] += is_judged;
+        sg_add_to(team, counts->tracks, is_judged);
         if (owner < 0) {
-            counts->fake_tracks[0] += is_judged;
+            sg_add_to(team, counts->fake_tracks, is_judged);
         } else {
-            counts->duplicate_tracks[0] += found[owner];
             found[owner] = true;
         }
     }
+    const uint32_t n_found = SG_COUNT(team, p, self->particles.rows.count, found[p]);
+    SG_ONCE (team) {
+        counts->duplicate_tracks[0] = counts->tracks[0] - counts->fake_tracks[0] - n_found;
+    }
+    return found;
 }
 
-static void count_particle(Validate *self, uint32_t p, bool found)
+SG_INLINE void count_particle(const Validate *self, SgTeam *team, uint32_t p, bool found)
 {
     const SgParticlesIn *particles = &self->particles;
-    SgValidation *counts = &self->counts;
+    const SgValidation *counts = &self->counts;
     const float px = particles->px[p], py = particles->py[p];
     const float vx = particles->vx[p], vy = particles->vy[p];
     const float pt = sqrtf(px * px + py * py);
@@ -102,20 +117,20 @@ static void count_particle(Validate *self, uint32_t p, bool found)
     const float tip = fabsf(vx * py - vy * px) / pt;
     const bool prompt = particles->is_primary[p] && radius < self->prompt_radius;
     if (prompt && pt > self->high_pt) {
-        counts->high_pt[0]++;
-        counts->found_high_pt[0] += found;
+        sg_add_to(team, counts->high_pt, 1);
+        sg_add_to(team, counts->found_high_pt, found);
     } else if (prompt) {
-        counts->low_pt[0]++;
-        counts->found_low_pt[0] += found;
+        sg_add_to(team, counts->low_pt, 1);
+        sg_add_to(team, counts->found_low_pt, found);
     } else if (pt > self->high_pt && radius < self->displaced_radius && tip > self->prompt_radius &&
                tip < self->displaced_tip) {
-        counts->displaced[0]++;
-        counts->found_displaced[0] += found;
+        sg_add_to(team, counts->displaced, 1);
+        sg_add_to(team, counts->found_displaced, found);
     }
 }
 
 /* The nearest collision that is near enough, or SG_NONE. */
-static uint32_t find_collision(const Validate *self, float z)
+SG_INLINE uint32_t find_collision(const Validate *self, float z)
 {
     uint32_t nearest = SG_NONE;
     float least = self->vertex_distance;
@@ -129,81 +144,69 @@ static uint32_t find_collision(const Validate *self, float z)
     return nearest;
 }
 
-static void count_vertices(Validate *self, bool *found)
+SG_INLINE void count_vertices(const Validate *self, SgTeam *team)
 {
-    SgValidation *counts = &self->counts;
-    counts->collisions[0] = self->collisions.rows.count;
-    counts->vertices[0] = self->vertices.rows.count;
-    for (uint32_t v = 0; v < self->vertices.rows.count; v++) {
+    const SgValidation *counts = &self->counts;
+    const uint32_t n_collisions = self->collisions.rows.count;
+    const uint32_t n_vertices = self->vertices.rows.count;
+    bool *found = cleared_flags(team, n_collisions);
+    SG_FOR_EACH (team, v, n_vertices) {
         const uint32_t collision = find_collision(self, self->vertices.z[v]);
-        if (collision != SG_NONE && !found[collision]) {
+        if (collision != SG_NONE) {
             found[collision] = true;
-            counts->found_collisions[0]++;
         }
     }
-    counts->fake_vertices[0] = counts->vertices[0] - counts->found_collisions[0];
-    counts->hard_collisions[0] = counts->collisions[0] > 0;
-    counts->found_first[0] =
-        counts->collisions[0] > 0 && counts->vertices[0] > 0 &&
-        fabsf(self->vertices.z[0] - self->collisions.z[0]) < self->vertex_distance;
+    const uint32_t n_found = SG_COUNT(team, c, n_collisions, found[c]);
+    SG_ONCE (team) {
+        counts->collisions[0] = n_collisions;
+        counts->vertices[0] = n_vertices;
+        counts->found_collisions[0] = n_found;
+        counts->fake_vertices[0] = n_vertices - n_found;
+        counts->hard_collisions[0] = n_collisions > 0;
+        counts->found_first[0] =
+            n_collisions > 0 && n_vertices > 0 &&
+            fabsf(self->vertices.z[0] - self->collisions.z[0]) < self->vertex_distance;
+    }
 }
 
 /* The truth follows hits and particles row for row, which the wiring of the chain cannot show. */
-static SgStatus check_rows(const Validate *self, SgCall *call)
+SG_INLINE void check_rows(const Validate *self, SgTeam *team)
 {
     if (self->seen.rows.count != self->particles.rows.count) {
-        return sg_fail(call, "there are %u particles, but hits were counted for %u",
-                       self->particles.rows.count, self->seen.rows.count);
+        SG_REFUSE(team, "there are %u particles, but hits were counted for %u",
+                  self->particles.rows.count, self->seen.rows.count);
     }
-    for (uint32_t i = 0; i < self->tracks.items.count; i++) {
-        if (self->tracks.hits[i] >= self->hit_truth.rows.count) {
-            return sg_fail(call, "a track has hit %u, but the truth is of %u hits",
-                           self->tracks.hits[i], self->hit_truth.rows.count);
-        }
+    const uint32_t *hits = self->tracks.hits, n_hits = self->hit_truth.rows.count;
+    const SgBest beyond =
+        SG_MIN(team, i, self->tracks.items.count, hits[i] < n_hits ? INFINITY : 0);
+    if (beyond.index != SG_NONE) {
+        SG_REFUSE(team, "a track has hit %u, but the truth is of %u hits", hits[beyond.index],
+                  n_hits);
     }
-    return SG_OK;
 }
 
-static void clear_counts(SgValidation *counts)
+SG_INLINE void produce(const Validate *self, SgTeam *team)
 {
-#define CLEAR(View, type, column, ...) counts->column[0] = 0;
-    SG_VALIDATION_COLUMNS(CLEAR, SgValidation)
+    check_rows(self, team);
+    sg_add_rows(team, &self->owners.rows, self->tracks.rows.count);
+    sg_add_row(team, &self->counts.rows);
+    SG_ONCE (team) {
+#define CLEAR(View, type, column, ...) self->counts.column[0] = 0;
+        SG_VALIDATION_COLUMNS(CLEAR, SgValidation)
 #undef CLEAR
-}
-
-static bool *cleared_flags(SgCall *call, uint32_t count)
-{
-    bool *flags = SG_SCRATCH(call, bool, count);
-    return flags ? memset(flags, 0, count * sizeof *flags) : NULL;
-}
-
-static SgStatus produce(void *module, SgCall *call)
-{
-    Validate *self = module;
-    const SgStatus status = check_rows(self, call);
-    if (status != SG_OK) {
-        return status;
     }
-    bool *found_particles = cleared_flags(call, self->particles.rows.count);
-    bool *found_collisions = cleared_flags(call, self->collisions.rows.count);
-    if (!found_particles || !found_collisions || !sg_resize(call, &self->counts.rows, 1) ||
-        !sg_resize(call, &self->owners.rows, self->tracks.rows.count)) {
-        return call->status;
-    }
-    clear_counts(&self->counts);
-    count_tracks(self, found_particles);
-    for (uint32_t p = 0; p < self->particles.rows.count; p++) {
-        count_particle(self, p, found_particles[p]);
+    const bool *found = count_tracks(self, team);
+    SG_FOR_EACH (team, p, self->particles.rows.count) {
+        count_particle(self, team, p, found[p]);
     }
     if (sg_is_bound(self->vertices.rows) && sg_is_bound(self->collisions.rows)) {
-        count_vertices(self, found_collisions);
+        count_vertices(self, team);
     }
-    return SG_OK;
 }
 
 static SgStatus prepare(void *module, SgCall *call)
 {
-    const Validate *self = module;
+    const Validate *self = (const Validate *)module;
     if (self->high_pt < self->low_pt) {
         return sg_fail_param(call, "high_pt", -1, "%g is below low_pt, %g", (double)self->high_pt,
                              (double)self->low_pt);
@@ -258,6 +261,6 @@ static const SgPort outputs[] = {
     {0},
 };
 
-SG_PLUGIN(Validate, .name = "validate",
-          .help = "Measures efficiency, fakes and duplicates against the truth", .params = params,
-          .inputs = inputs, .outputs = outputs, .prepare = prepare, .produce_cpu = produce);
+SG_PRODUCER(Validate, produce, .name = "validate",
+            .help = "Measures efficiency, fakes and duplicates against the truth", .params = params,
+            .inputs = inputs, .outputs = outputs, .prepare = prepare);

@@ -37,11 +37,11 @@ static TestEvents *new_clustered_event(uint32_t n_members)
     return input;
 }
 
-static void test_hit_truth(void)
+static void test_hit_truth(SgDevice device)
 {
     g_autoptr(TestEvents) input = new_clustered_event(6);
     test_events_next(input);
-    g_autoptr(TestEvents) events = test_run(HIT_TRUTH_CHAIN, input, SG_DEVICE_CPU);
+    g_autoptr(TestEvents) events = test_run(HIT_TRUTH_CHAIN, input, device);
     VIEW(SgTruthLinks, truth, events, "hit_truth", 0);
     assert_column(truth.n_particles, truth.rows.count, 2, 1, 2, 0);
     assert_column(truth.particles, truth.items.count, 1, 0, 0, 1, 2);
@@ -52,10 +52,10 @@ static void test_hit_truth(void)
     g_assert_cmpuint(test_events_rows(events, "hit_truth", 1), ==, 0);
 }
 
-static void test_truth_of_other_digis(void)
+static void test_truth_of_other_digis(SgDevice device)
 {
     g_autoptr(TestEvents) input = new_clustered_event(7);
-    test_assert_refused(HIT_TRUTH_CHAIN, input, SG_DEVICE_CPU, SG_FAILED,
+    test_assert_refused(HIT_TRUTH_CHAIN, input, device, SG_FAILED,
                         "*made from 7 digis, but the truth is of 6*");
 }
 
@@ -95,10 +95,10 @@ static TestEvents *new_judged_event(uint32_t last_hit, uint32_t n_known)
     return input;
 }
 
-static void test_tracks(void)
+static void test_tracks(SgDevice device)
 {
     g_autoptr(TestEvents) input = new_judged_event(18, 20);
-    g_autoptr(TestEvents) events = test_run(VALIDATE_CHAIN, input, SG_DEVICE_CPU);
+    g_autoptr(TestEvents) events = test_run(VALIDATE_CHAIN, input, device);
     VIEW(SgTrackTruth, owners, events, "validation.owners", 0);
     assert_column(owners.particle, owners.rows.count, 0, 0, -1, 2, 3);
     VIEW(SgValidation, n, events, "validation", 0);
@@ -109,10 +109,10 @@ static void test_tracks(void)
 }
 
 /* The last track has one known hit, so it is neither real nor fake. */
-static void test_partial_truth(void)
+static void test_partial_truth(SgDevice device)
 {
     g_autoptr(TestEvents) input = new_judged_event(18, 15);
-    g_autoptr(TestEvents) events = test_run(VALIDATE_CHAIN, input, SG_DEVICE_CPU);
+    g_autoptr(TestEvents) events = test_run(VALIDATE_CHAIN, input, device);
     VIEW(SgTrackTruth, owners, events, "validation.owners", 0);
     assert_column(owners.particle, owners.rows.count, 0, 0, -1, 2, -1);
     VIEW(SgValidation, n, events, "validation", 0);
@@ -120,10 +120,10 @@ static void test_partial_truth(void)
     g_assert_cmpuint(*n.fake_tracks, ==, 1);
 }
 
-static void test_track_of_other_hits(void)
+static void test_track_of_other_hits(SgDevice device)
 {
     g_autoptr(TestEvents) input = new_judged_event(20, 20);
-    test_assert_refused(VALIDATE_CHAIN, input, SG_DEVICE_CPU, SG_FAILED, "*hit 20*");
+    test_assert_refused(VALIDATE_CHAIN, input, device, SG_FAILED, "*hit 20*");
 }
 
 static void add_vertices(TestEvents *input, float first_z)
@@ -137,14 +137,14 @@ static void add_vertices(TestEvents *input, float first_z)
 }
 
 /* Two vertices are nearest to the same collision, and one is too far from any. */
-static void test_vertices(void)
+static void test_vertices(SgDevice device)
 {
     g_autoptr(TestEvents) input = new_judged_event(18, 20);
     add_vertices(input, 1.019f);
     test_events_next(input);
     add_vertices(input, 2.0f);
     test_events_next(input);
-    g_autoptr(TestEvents) events = test_run(VALIDATE_CHAIN, input, SG_DEVICE_CPU);
+    g_autoptr(TestEvents) events = test_run(VALIDATE_CHAIN, input, device);
     const uint32_t expected[][6] = {{4, 2, 4, 2, 1, 1}, {4, 2, 4, 2, 1, 0}, {0}};
     for (uint32_t event = 0; event < G_N_ELEMENTS(expected); event++) {
         VIEW(SgValidation, n, events, "validation", event);
@@ -157,11 +157,11 @@ static void test_vertices(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    g_test_add_func("/truth/hits", test_hit_truth);
-    g_test_add_func("/truth/other-digis", test_truth_of_other_digis);
-    g_test_add_func("/truth/tracks", test_tracks);
-    g_test_add_func("/truth/partial-truth", test_partial_truth);
-    g_test_add_func("/truth/other-hits", test_track_of_other_hits);
-    g_test_add_func("/truth/vertices", test_vertices);
+    test_add_on_both_devices("/truth/hits", test_hit_truth);
+    test_add_on_both_devices("/truth/other-digis", test_truth_of_other_digis);
+    test_add_on_both_devices("/truth/tracks", test_tracks);
+    test_add_on_both_devices("/truth/partial-truth", test_partial_truth);
+    test_add_on_both_devices("/truth/other-hits", test_track_of_other_hits);
+    test_add_on_both_devices("/truth/vertices", test_vertices);
     return g_test_run();
 }
