@@ -18,7 +18,7 @@
 #define SG_TEAM_FAST_BYTES 16384 /* shared memory for the first arrays that fit; up to 45,000 */
 #endif
 
-#define SG_NOT_INLINE_ static inline __device__ __noinline__
+#define SG_NOT_INLINE_ static __device__ __noinline__ __attribute__((unused))
 
 /* SG_INLINE functions are also parsed for the host, where they are never called. */
 #if defined(__CUDACC__) && !defined(__CUDA_ARCH__)
