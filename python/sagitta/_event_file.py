@@ -82,6 +82,7 @@ class StoredProduct:
         self.schema = _attribute(group, "schema")
         self.kind = _attribute(group, "kind")
         self.description = _attribute(group, "description")
+        self.rows_of = _attribute(group, "rows_of")
         self._offsets = _numbers(group["offsets"], "iu")
         named = [(_text(name), _numbers(group[name])) for name in group if name != "offsets"]
         self._data = dict(sorted(named, key=lambda pair: int(pair[1].attrs.get("position", 0))))

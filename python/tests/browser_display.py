@@ -305,6 +305,27 @@ def test_text_stays_text_and_ids_exact(display, tmp_path):
     assert page.page.locator("img, b").count() == 0 and page.page.evaluate("window.ran") is None
 
 
+def test_jets_and_a_product_of_the_user(display, jets_file):
+    page = display(jets_file)
+    with h5py.File(jets_file) as file:
+        jet = {name: file["jets"][name][0] for name in ("eta", "phi", "n_constituents")}
+        tracks = file["jets/constituents"][: jet["n_constituents"]].tolist()
+        weight = file["tags/weight"][tracks[0]]
+    for label, view in (("jets", "xy"), ("jets", "rz"), ("jets", "eta-phi"), ("sums", "xy")):
+        before = page.picture(view)
+        page.press(f"#layers label:has-text('{label}') input")
+        assert page.picture(view) != before, label
+        page.press(f"#layers label:has-text('{label}') input")
+    page.click("eta-phi", jet["eta"], jet["phi"])
+    assert page.highlighted("jets") == [0] and page.highlighted("tracks") == tracks
+    page.press("aside td.items .link")
+    assert page.text("aside h2").startswith(f"Track {tracks[0]}") and page.highlighted("jets") == [
+        0
+    ]
+    assert np.float32(page.columns()["weight"][0]) == weight
+    assert page.page.locator("b").count() == 0
+
+
 @pytest.mark.parametrize(
     "absent",
     [

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import sagitta
 
 
 def finish(arguments, status, **options):
@@ -52,6 +53,26 @@ def demo_file(sagitta_program, tmp_path_factory):
     path = tmp_path_factory.mktemp("demo") / "demo.h5"
     options = ["--device", "cpu", "--events", "5", "--set", "particles.pileup=5"]
     sagitta_program("run", "demo", *options, "--output", path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def jets_file(demo_file, program_on_path, tmp_path_factory):
+    """The demo's tracks, with jets, sums, and a product that the package has never heard of."""
+
+    class Tags(sagitta.Producer):
+        inputs = {"tracks": "tracks"}
+        columns = {"weight": sagitta.Column("float32", unit="<b>$\\x{$"), "is_hard": "uint8"}
+        rows_of = "tracks"
+
+        def produce(self, tracks):
+            return {"weight": 3 * tracks["pt"], "is_hard": tracks["pt"] > 2}
+
+    path = tmp_path_factory.mktemp("jets") / "jets.h5"
+    modules = {name: {"plugin": name, "particles": "tracks"} for name in ("jets", "sums")}
+    options = {"keep": "tracks,jets,sums,tags", "reuse": "tracks", "device": "cpu"}
+    modules["tags"] = Tags()
+    sagitta.Job("pixel", input=demo_file, modules=modules, output=path, **options).finish()
     return path
 
 

@@ -129,6 +129,17 @@ def test_what_cannot_be_drawn_is_named(tmp_path, capsys):
     assert "Not drawn: flat." in capsys.readouterr().out
 
 
+def test_other_products_are_drawn_by_their_columns(jets_file, tmp_path):
+    page = Page(jets_file, tmp_path)
+    products = {product["label"]: product for product in page.data["products"]}
+    jets, sums, tags = (products[label]["shape"] for label in ("jets", "sums", "tags"))
+    assert jets["hasPt"] and jets["hasDirection"] and not jets["hasPosition"]
+    assert sums["vectors"] == ["met"] and not tags["hasDirection"]
+    assert products["tags"]["rowsOf"] == "tracks" and products["tracks"]["shape"] is None
+    columns = page.columns(0)
+    assert columns["tags", "weight"].tolist() == (3 * columns["tracks", "pt"]).tolist()
+
+
 def test_exit_statuses(demo_file, tmp_path, sagitta_python):
     page = tmp_path / "page.html"
     assert "All 5 events" in sagitta_python("display", demo_file, "--output", page).stdout

@@ -240,3 +240,14 @@ def test_the_s_of_a_particle_is_no_plural():
     names = {"k0s": "K0s", "good_k0s": "GoodK0s", "ks": "Ks", "ds": "Ds", "psi2s": "Psi2s"}
     names |= {"v0s": "V0", "pi0s": "Pi0", "tracks": "Track", "seeds": "Seed", "lambdas": "Lambda"}
     assert {label: _root._camel_singular(label) for label in names} == names
+
+
+def test_jets_and_a_product_of_the_user(jets_file, tmp_path):
+    for name in ("out.root", "out.parquet"):
+        assert export.main([str(jets_file), "--output", str(tmp_path / name)]) == 0
+    table = ak.from_parquet(tmp_path / "out.parquet")
+    with h5py.File(jets_file) as file, uproot.open(tmp_path / "out.root") as root:
+        for branch, label, column in (("Jet_pt", "jets", "pt"), ("Tag_weight", "tags", "weight")):
+            expected = file[label][column][:].tolist()
+            assert ak.flatten(root["Events"][branch].array()).tolist() == expected != []
+            assert ak.flatten(table[label][column]).tolist() == expected

@@ -5,6 +5,7 @@ import os
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
+import h5py
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
@@ -13,6 +14,7 @@ from sagitta.plot import _page, main
 from sagitta.plot._draw import Sample, draw, style
 from sagitta.plot._matching import Cuts
 from sagitta.plot._measure import measure
+from sagitta.plot._products import ROWS, _choose_bins, measure_products
 from tiny_events import DEFAULTS, clean_event, write_events
 
 
@@ -48,11 +50,36 @@ def few_plots(monkeypatch):
 
 
 def test_the_demo(plot, few_plots, demo_file, capsys):
-    page = plot(demo_file, "--pt-min", "0.7", "--label", "Low pileup")
+    page = plot(demo_file, "--products", "", "--pt-min", "0.7", "--label", "Low pileup")
     assert list(page.pictures) == ["efficiency-true_pt", "tracks-eta"]
     assert "pT above 0.7 GeV" in page.text and "Reconstructable" in page.text
     table, messages = capsys.readouterr()
     assert table.split()[:4] == ["Low", "pileup", "Events", "5"] and messages == ""
+
+
+def test_any_product_has_spectra(plot, few_plots, jets_file):
+    measured = measure_products([jets_file], None)
+    assert list(measured) == ["jets", "sums", "tags"]
+    jets = {spectra.column: spectra.spectra[0].histogram for spectra in measured["jets"]}
+    assert list(jets) == [ROWS, "pt", "eta", "phi", "mass", "n_constituents"]
+    with h5py.File(jets_file) as file:
+        for name, values in (("eta", file["jets/eta"]), (ROWS, np.diff(file["jets/offsets"]))):
+            expected, _ = np.histogram(np.float64(values), jets[name].axes[0].edges)
+            assert jets[name].values().tolist() == expected.tolist() and expected.sum() > 4
+    page = plot(jets_file, "--products", "tags")
+    assert list(page.pictures)[1:] == [f"product.tags.{name}" for name in ("", "weight", "is_hard")]
+    assert "b" not in page.tags
+    with pytest.raises(UsageError, match="no file has 'jest'; they keep .*jets"):
+        measure_products([jets_file], ["jest"])
+
+
+@pytest.mark.parametrize(
+    "values", [[0], [0.5], [-1e-30], [1e38], [2.0**63], [1e-3, 0.01, 1e3], [-3, 99]]
+)
+def test_any_values_get_bins(values):
+    edges = _choose_bins(np.array(values, float))[0].edges
+    assert np.all(np.diff(edges) > 0) and len(edges) <= 41
+    assert edges[0] <= min(values) * (1 + 1e-9) and max(values) * (1 - 1e-9) <= edges[-1]
 
 
 def test_the_points_are_the_measured_ones(tmp_path):

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._event_file import UNFINISHED, EventFile, StoredProduct
+from .._results import result_products
 
 # By schema, the columns that drawing needs. The others are only listed in the details.
 _PER_EVENT = {
@@ -67,7 +68,25 @@ def _pack(products: list[StoredProduct], row: int) -> Block:
     return Block(sizes, base64.b64encode(zlib.compress(b"".join(planes), 3)).decode())
 
 
-def describe(product: StoredProduct) -> dict[str, Any]:
+def _shape(product: StoredProduct, number: int) -> dict[str, Any]:
+    """How objects.js can draw a product of any schema, to judge by its columns and their units."""
+
+    def has(names: str, unit: str) -> bool:
+        columns = [product.columns.get(name) for name in names.split()]
+        return all(
+            c and c.dtype.kind == "f" and not c.counted_by and c.unit in ("", unit) for c in columns
+        )
+
+    return {
+        "number": number,
+        "hasPt": has("pt", "GeV"),
+        "hasDirection": has("eta", "") and has("phi", "rad"),
+        "hasPosition": has("x y z", "cm"),
+        "vectors": [n for n in product.columns if has(n, "GeV") and has(f"{n}_phi", "rad")],
+    }
+
+
+def describe(product: StoredProduct, general: list[StoredProduct]) -> dict[str, Any]:
     columns = [
         {
             "name": column.name,
@@ -84,6 +103,8 @@ def describe(product: StoredProduct) -> dict[str, Any]:
         "schema": product.schema,
         "description": product.description,
         "columns": columns,
+        "rowsOf": product.rows_of,
+        "shape": _shape(product, general.index(product)) if product in general else None,
     }
 
 
@@ -101,6 +122,9 @@ class Content:
         ]
         for product in (*self.conditions, *self.products):
             product.check_units((_PER_EVENT | _CONDITIONS)[product.schema].split())
+        # These have no code of their own in the page.
+        self.general = [p for p in result_products(file) if p.schema not in _PER_EVENT]
+        self.products += self.general
         self.condition_block = _pack(self.conditions, 0)
         self.events = file.events()
         self.notes = self._notes(known)
@@ -109,7 +133,7 @@ class Content:
         schemas = {product.schema for product in self.products}
         notes = [f"The file {UNFINISHED}."] if self.file.is_unfinished else []
         if not schemas:
-            notes.append("The file has no hits, tracks, vertices or calorimeter products.")
+            notes.append("The file has no product that the page can show.")
         if others := [name for name, p in self.file.products.items() if p not in self.products]:
             notes.append(f"Not drawn: {', '.join(others)}.")
         if "tracks" in schemas and not {"field", "field_map"} & conditions:

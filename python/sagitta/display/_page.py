@@ -36,9 +36,9 @@ def render(content: Content, choice: Choice) -> bytes:
         "chain": file.chain,
         "eventsNote": choice.note,
         "notes": content.notes,
-        "conditions": [describe(product) for product in content.conditions],
+        "conditions": [describe(product, []) for product in content.conditions],
         "conditionBlock": vars(content.condition_block),
-        "products": [describe(product) for product in content.products],
+        "products": [describe(product, content.general) for product in content.products],
         "events": choice.events,
     }
     folder = files(__package__)

@@ -22,10 +22,15 @@ function projectionsFor(products, detector) {
   const has = (...schemas) => products.some((product) => schemas.includes(product.schema));
   const hasCalorimeter =
     has("calo_hits", "pf_clusters") || (!products.length && detector.grids.size > 0);
-  const hasTracker = has("hits", "tracks", "vertices") || !hasCalorimeter;
+  const shapes = products.map((product) => product.shape ?? {});
+  const hasEtaPhi = hasCalorimeter || shapes.some((shape) => shape.hasDirection);
+  const hasTracker =
+    has("hits", "tracks", "vertices") ||
+    shapes.some((shape) => shape.hasPosition) ||
+    !hasCalorimeter;
   return [
     ...(hasTracker ? [XY, RZ].map((plane) => new TrackerProjection(plane, detector)) : []),
-    ...(hasCalorimeter ? [new CalorimeterProjection(detector)] : []),
+    ...(hasEtaPhi ? [new CalorimeterProjection(detector)] : []),
   ];
 }
 

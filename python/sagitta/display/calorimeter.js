@@ -4,6 +4,7 @@ import { isWithin } from "camera";
 import { COLOURS, ENERGY_RAMP } from "colours";
 import { clusterEt, etaPhi, transverse } from "detector";
 import { cross, ring } from "markers";
+import { etaPhiMarks, hasMarks, ObjectLayer } from "objects";
 
 const CELLS_PER_STEP = 1024;
 const PICK_RADIUS = 4; // pixels around a cluster's centre, at least
@@ -68,6 +69,7 @@ export class CalorimeterProjection {
   id = "eta-phi";
   title = "η–φ";
   axes = ["η", "φ [rad]"];
+  objects = new ObjectLayer((_scene, ...place) => etaPhiMarks(...place));
 
   constructor(detector) {
     this.grids = detector.grids;
@@ -87,11 +89,12 @@ export class CalorimeterProjection {
   }
 
   legend(scene) {
+    if (!hasEnergies(scene) && !scene.all("pf_clusters").length) return null;
     return { name: hasEnergies(scene) ? "Cell ET" : "Cluster ET", ramp: ENERGY_RAMP };
   }
 
   draws(table) {
-    return ["calo_cells", "pf_clusters"].includes(table.schema);
+    return ["calo_cells", "pf_clusters"].includes(table.schema) || hasMarks(table);
   }
 
   #rectangle({ table, row }, camera) {
@@ -112,6 +115,7 @@ export class CalorimeterProjection {
     for (const clusters of scene.shown("pf_clusters")) {
       yield* this.#paintClusters(context, clusters, camera, !hasEnergies(scene));
     }
+    yield* this.objects.paint(context, scene, camera);
   }
 
   /** They are `filled` with the colour of their ET where the cells have none. */
@@ -155,11 +159,15 @@ export class CalorimeterProjection {
         cross(context, camera.x(table.data.eta[row]), camera.y(table.data.phi[row]), 3.5);
       }
     }
+    this.objects.highlight(context, scene, camera);
   }
 
   /** The objects at a pixel, each with its `distance`: clusters, then cells by falling ET. */
   pick(scene, camera, x, y) {
-    const near = [];
+    // Here a distance is a share of the object's size, and a cluster wins over a jet around it.
+    const near = this.objects
+      .pick(scene, camera, x, y)
+      .map((object) => ({ ...object, distance: 1.2 + object.distance / 10 }));
     for (const table of scene.shown("pf_clusters")) {
       for (const row of table.allRows()) {
         const [atX, atY] = centreOf(table, row, camera);

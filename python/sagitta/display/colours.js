@@ -15,6 +15,11 @@ export const COLOURS = {
   related: "#ffd75e",
 };
 
+const PRODUCT_COLOURS = ["#e06bff", "#ff5252", "#a4ff4f", "#b9a7ff", "#ffc2a8", "#f5f5f5"];
+
+/** For the products that have no colour of their own, which are numbered from 0. */
+export const productColour = (number) => PRODUCT_COLOURS[number % PRODUCT_COLOURS.length];
+
 const SHADES = 48;
 
 /** Colours for values from `low` to `high`, evenly spaced in the logarithm. */

@@ -1,6 +1,6 @@
 // The bar above the views: stepping through events, the products' switches and the pT cut.
 
-import { COLOURS, ENERGY_RAMP, PT_RAMP } from "colours";
+import { COLOURS, ENERGY_RAMP, PT_RAMP, productColour } from "colours";
 import { count, element } from "dom";
 
 const SWATCHES = {
@@ -15,6 +15,7 @@ const ptOfSlider = (position) =>
   position > 0 ? Number((0.1 * 10 ** (position / 50)).toPrecision(2)) : 0;
 const sliderOfPt = (pt) => (pt > 0.1 ? 50 * Math.log10(pt / 0.1) : 0);
 
+const obeysCut = (product) => product.schema === "tracks" || product.shape?.hasPt;
 const byId = (id) => document.getElementById(id);
 
 export class Controls {
@@ -25,7 +26,7 @@ export class Controls {
     this.#wireEvents(file.events, onEvent);
     this.#wireLayers(file.products, settings, onSettings);
     this.#wireCut(settings, onSettings);
-    byId("cut").hidden = !file.products.some((product) => product.schema === "tracks");
+    byId("cut").hidden = !file.products.some(obeysCut);
     byId("events-note").textContent = file.eventsNote;
   }
 
@@ -55,9 +56,9 @@ export class Controls {
   }
 
   #wireLayers(products, { hidden }, onSettings) {
-    for (const { label, schema, description } of products) {
+    for (const { label, schema, description, shape } of products) {
       const box = element("input", { type: "checkbox", checked: !hidden.has(label) });
-      box.style.setProperty("--colour", SWATCHES[schema]);
+      box.style.setProperty("--colour", shape ? productColour(shape.number) : SWATCHES[schema]);
       box.addEventListener("change", () => {
         if (box.checked) hidden.delete(label);
         else hidden.add(label);
@@ -88,7 +89,7 @@ export class Controls {
 
   showCounts(scene) {
     for (const table of scene.tables) {
-      const passing = table.schema === "tracks" ? scene.passing(table).length : table.rows;
+      const passing = obeysCut(table) ? scene.passing(table).length : table.rows;
       const part = passing < table.rows ? `${count(passing)} of ` : "";
       this.#counts.get(table.label).textContent = part + count(table.rows);
     }

@@ -13,6 +13,7 @@ const NOUNS = {
   geometry: "Module",
 };
 const LEADERS = 5;
+const SUMMARY_COLUMNS = 3;
 
 /** Integers keep every digit, and a float32 the fewest that tell it from its neighbours. */
 function exact(value, type) {
@@ -27,7 +28,7 @@ function exact(value, type) {
 
 const fixed = (value, decimals) => value.toFixed(decimals).replace("-", "−");
 const note = (text) => element("p", { className: "note" }, text);
-const nameOf = ({ table, row }) => `${NOUNS[table.schema] ?? "Row"} ${row}`;
+const nameOf = ({ table, row }) => `${(!table.shape && NOUNS[table.schema]) || "Row"} ${row}`;
 
 /** For each schema: a row's rank, the headings, and a row's cells. */
 const RANKINGS = {
@@ -54,6 +55,22 @@ const RANKINGS = {
     ],
   ],
 };
+
+/** For any other product: its rows by falling pT, or else in order, with their first columns. */
+function generalRanking(table) {
+  const plain = table.columns.filter((column) => !column.countedBy);
+  const isKinematic = ({ name }) => ["pt", "eta", "phi"].includes(name);
+  const shown = plain.sort((a, b) => isKinematic(b) - isKinematic(a)).slice(0, SUMMARY_COLUMNS);
+  const short = (value, type) =>
+    String(type.startsWith("float") ? Number(value.toPrecision(3)) : value).replace(/^-/, "−");
+  return [
+    ({ data, shape }, row) => (shape.hasPt ? data.pt[row] : -row),
+    shown.map(({ name, unit }) => (unit ? `${name} [${unit}]` : name)),
+    ({ data }, row) => shown.map(({ name, type }) => short(data[name][row], type)),
+  ];
+}
+
+const rankingOf = (table) => (table.shape ? generalRanking(table) : RANKINGS[table.schema]);
 
 export class Details {
   constructor(panel, file, onSelect) {
@@ -119,37 +136,44 @@ export class Details {
     }
     parts.push(this.#columns(object));
     for (const owner of this.scene.owners(object)) {
-      const isHit = owner.table.schema === "calo_hits";
-      parts.push(element("h3", {}, isHit ? owner.table.label : `In ${owner.table.label}`));
-      parts.push(isHit ? this.#columns(owner) : this.#summary(owner.table, [owner.row]));
+      // Such a row only says more about the selected one.
+      const isPart = owner.table.schema === "calo_hits" || owner.table.rowsOf === table.label;
+      parts.push(element("h3", {}, isPart ? owner.table.label : `In ${owner.table.label}`));
+      parts.push(isPart ? this.#columns(owner) : this.#summary(owner.table, [owner.row]));
     }
     return parts;
   }
 
   #summary(table, rows) {
-    const [, headings, cellsOf] = RANKINGS[table.schema];
+    const [, headings, cellsOf] = rankingOf(table);
     const line = (tag, cells) =>
       element("tr", {}, ...cells.map((cell) => element(tag, {}, ...[cell].flat())));
     const lines = rows.map((row) =>
       line("td", [this.#link({ table, row }, String(row)), ...cellsOf(table, row)]),
     );
-    return element("table", {}, line("th", ["row", ...headings.map(subscripted)]), ...lines);
+    return element(
+      "table",
+      {},
+      line("th", ["row", ...(table.shape ? headings : headings.map(subscripted))]),
+      ...lines,
+    );
   }
 
   #leaders() {
-    return Object.entries(RANKINGS).flatMap(([schema, [rankOf]]) =>
-      this.scene
-        .shown(schema)
-        .filter((table) => table.rows)
-        .flatMap((table) => {
-          const values = table.allRows().map((row) => rankOf(table, row));
-          const rows = table
-            .allRows()
-            .sort((a, b) => values[b] - values[a])
-            .slice(0, LEADERS);
-          return [element("h3", {}, `Leading ${table.label}`), this.#summary(table, rows)];
-        }),
-    );
+    const known = Object.keys(RANKINGS).flatMap((schema) => this.scene.shown(schema));
+    return [...this.scene.shownGeneral(), ...known]
+      .filter((table) => table.rows)
+      .flatMap((table) => {
+        const [rankOf] = rankingOf(table);
+        const values = table.allRows().map((row) => rankOf(table, row));
+        const rows = table
+          .allRows()
+          .sort((a, b) => values[b] - values[a])
+          .slice(0, LEADERS);
+        const isRanked = !table.shape || table.shape.hasPt;
+        const lead = isRanked ? "Leading " : table.rows > LEADERS ? "First rows of " : "";
+        return [element("h3", {}, lead + table.label), this.#summary(table, rows)];
+      });
   }
 
   #overview(event) {

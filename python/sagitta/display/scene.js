@@ -43,13 +43,18 @@ export class Scene {
     return this.all(schema).filter((table) => !this.settings.hidden.has(table.label));
   }
 
+  /** Those that objects.js draws, if it can. */
+  shownGeneral() {
+    return this.tables.filter((table) => table.shape && !this.settings.hidden.has(table.label));
+  }
+
   /** The table whose rows a column counts, if the page has it. */
   target(table, column) {
     const label = table.refersTo(column);
     return [...this.tables, ...this.detector.tables].find((other) => other.label === label);
   }
 
-  /** The rows of tracks that pass the cut, by rising pT. */
+  /** The rows that pass the pT cut, by rising pT. */
   passing(tracks) {
     const { pt } = tracks.data;
     const least = Math.fround(this.settings.ptMin);
@@ -83,8 +88,23 @@ export class Scene {
     return target?.schema === list && list ? [target, table.items(list, row)] : [undefined, []];
   }
 
+  /** The rows that a row's index columns name, and the one that it matches row for row. */
+  #linked(table, row) {
+    const matched = this.tables.find((other) => other.label === table.rowsOf);
+    const objects = [{ table: matched, row }];
+    for (const { name, countedBy, refersTo } of table.columns) {
+      const target = refersTo && this.target(table, name);
+      if (!target) continue;
+      for (const index of countedBy ? table.items(name, row) : [table.data[name][row]]) {
+        objects.push({ table: target, row: Number(index) });
+      }
+    }
+    return objects.filter((object) => object.table?.has(object.row));
+  }
+
   /** An object is a `table` and a `row`. These are a track's hits, a vertex's tracks, and so on. */
   members({ table, row }) {
+    if (table.shape) return this.#linked(table, row);
     const [target, rows] = this.memberRows(table, row);
     const objects = [];
     for (const member of rows) {
@@ -97,7 +117,13 @@ export class Scene {
   owners({ table, row }) {
     const owners = [];
     for (const other of this.tables) {
-      if (other.schema === "calo_hits" && this.target(other, "cell") === table) {
+      if (other.shape) {
+        const links = [other.rowsOf, ...other.columns.map((column) => column.refersTo)];
+        for (const owner of links.includes(table.label) ? other.allRows() : []) {
+          if (this.#linked(other, owner).some((to) => to.table === table && to.row === row))
+            owners.push({ table: other, row: owner });
+        }
+      } else if (other.schema === "calo_hits" && this.target(other, "cell") === table) {
         const hit = other.data.cell.indexOf(row);
         if (hit >= 0) owners.push({ table: other, row: hit });
       } else if (other.rows && this.memberRows(other, 0)[0] === table) {

@@ -3,6 +3,7 @@
 import { isWithin } from "camera";
 import { COLOURS, PT_RAMP } from "colours";
 import { diamond, ring } from "markers";
+import { hasMarks, ObjectLayer, trackerMarks } from "objects";
 import { distanceToPieces, flattener, strokePieces } from "polyline";
 import { hitPoint } from "scene";
 
@@ -22,6 +23,7 @@ const vertexRadius = (vertices, row) =>
 export class TrackerProjection {
   constructor(plane, detector) {
     Object.assign(this, { plane, id: plane.id, title: plane.title, axes: plane.axes });
+    this.objects = new ObjectLayer((...place) => trackerMarks(plane, ...place));
     // Most modules hide behind others of their ladder or ring.
     const distinct = new Map();
     detector.modules.forEach((corners, row) => {
@@ -46,7 +48,7 @@ export class TrackerProjection {
   }
 
   draws(table) {
-    return ["geometry", "hits", "tracks", "vertices"].includes(table.schema);
+    return ["geometry", "hits", "tracks", "vertices"].includes(table.schema) || hasMarks(table);
   }
 
   #pixel(camera, point) {
@@ -85,7 +87,7 @@ export class TrackerProjection {
     yield* this.#paintTracks(context, scene, camera, tracks);
     for (const [, used] of hits)
       yield* this.#paintHits(context, used, COLOURS.hitOnTrack, crowding);
-    context.globalAlpha = 1;
+    yield* this.objects.paint(context, scene, camera);
     for (const vertices of scene.shown("vertices")) {
       // In x-y they all coincide.
       const rows = vertices.allRows().slice(0, this.plane.separatesVertices ? undefined : 1);
@@ -195,6 +197,7 @@ export class TrackerProjection {
     for (const vertex of objects("vertices")) {
       this.#drawVertex(context, camera, vertex.table, vertex.row, colourOf(vertex), 2);
     }
+    this.objects.highlight(context, scene, camera);
   }
 
   /** The objects near a pixel, each with its `distance`. */
@@ -206,7 +209,7 @@ export class TrackerProjection {
       bottom: y + PICK_RADIUS,
     };
     const flatten = flattener(this.plane, camera, area);
-    const near = [];
+    const near = this.objects.pick(scene, camera, x, y);
     const offer = (table, row, distance, headStart) => {
       if (distance <= PICK_RADIUS) near.push({ table, row, distance: distance - headStart });
     };

@@ -31,7 +31,7 @@ def _parse(argv: list[str]) -> Namespace:
     parser = Parser(
         "plot",
         "Compares event files with their truth. Prints the headline figures, and writes a page of "
-        "acceptance, efficiency, fakes, resolutions, pulls and vertices.",
+        "acceptance, efficiency, fakes, resolutions, pulls and vertices, with spectra of jets and other products.",
         "PAGE.html",
     )
     parser.add_argument(
@@ -39,6 +39,12 @@ def _parse(argv: list[str]) -> Namespace:
     )
     parser.add_argument(
         "--label", action="append", metavar="TEXT", help="for the legend; give one for each file"
+    )
+    parser.add_argument(
+        "--products",
+        type=lambda text: [label.strip() for label in text.split(",") if label.strip()],
+        metavar="A,B",
+        help="plot each column of these (default: all but hits, the truth and such)",
     )
     size = _number(float, 0, math.inf, "a number from 0")
     count = _number(int, 0, 1 << 31, "a whole number from 0")
@@ -77,8 +83,10 @@ def main(argv: list[str]) -> int:
         from ._draw import Sample
         from ._measure import measure
         from ._page import printable, render
+        from ._products import measure_products
         from ._table import as_text, headline_rows
 
+        products = measure_products(options.files, options.products)
         labels = [printable(label) for label in options.label or _name(options.files)]
         samples = [
             Sample(number, labels[number], printable(str(path)), measure(path, cuts))
@@ -88,7 +96,7 @@ def main(argv: list[str]) -> int:
             for note in sample.results.notes:
                 print(f"sagitta: {sample.path} {printable(note)}", file=sys.stderr)
         rows = headline_rows([sample.results for sample in samples])
-        output.write_text(render(samples, rows, cuts), encoding="utf-8")
+        output.write_text(render(samples, rows, cuts, products), encoding="utf-8")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every locale has Greek letters
     print(as_text(labels, rows))

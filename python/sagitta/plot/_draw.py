@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -19,6 +19,7 @@ from ._contents import QUANTITIES
 from ._histograms import Measure, Points, Rate, Spectrum, Width
 from ._matching import Array, Cuts
 from ._measure import Results
+from ._products import ROWS, ColumnSpectra
 
 # Colour-blind readers can tell these apart. With the markers, they give 42 styles.
 COLOURS = ("#3f90da", "#bd1f01", "#ffa90e", "#832db6", "#717581", "#a96b59")
@@ -205,6 +206,14 @@ def _handle(sample: Sample, is_spectrum: bool) -> Line2D:
     return Line2D([], [], color=sample.colour, marker=marker, markersize=7, markerfacecolor=face)
 
 
+def _name_axes(ax: Axes, x: str, y: str, parse_math: bool = True) -> None:
+    ax.set_xlabel(x, parse_math=parse_math)
+    ax.set_ylabel(y, parse_math=parse_math)
+    ax.xaxis.set_label_coords(1, -0.085)
+    ax.yaxis.set_label_coords(-0.11, 1)
+    ax.set_title("Sagitta", loc="left", fontweight="bold", fontsize=21)
+
+
 def _add_labels(ax: Axes, name: str, axis: str, is_spectrum: bool, cuts: Cuts) -> None:
     quantity, x = QUANTITIES[name], AXES[axis].label
     y = quantity.label or quantity.words
@@ -212,10 +221,7 @@ def _add_labels(ax: Axes, name: str, axis: str, is_spectrum: bool, cuts: Cuts) -
         x, y = f"{y} {x}", "Probability density"
     elif is_spectrum:
         y += " per event and bin"
-    ax.set(xlabel=x, ylabel=f"{y} [{quantity.unit}]" if quantity.unit else y)
-    ax.xaxis.set_label_coords(1, -0.085)
-    ax.yaxis.set_label_coords(-0.11, 1)
-    ax.set_title("Sagitta", loc="left", fontweight="bold", fontsize=21)
+    _name_axes(ax, x, f"{y} [{quantity.unit}]" if quantity.unit else y)
     if quantity.is_of_primaries:
         selection = ["All particles" if axis == "radius" else "Primaries"]
         selection += [rf"$p_\mathrm{{T}}$ > {cuts.pt_min:g} GeV"] * (axis != "true_pt")
@@ -252,13 +258,46 @@ def draw(ax: Axes, samples: list[Sample], name: str, axis: str, cuts: Cuts) -> b
     return True
 
 
-def draw_svg(samples: list[Sample], name: str, axis: str, cuts: Cuts) -> bytes | None:
-    if not any((name, axis) in sample.results.measures for sample in samples):
-        return None
+def draw_column(ax: Axes, samples: list[Sample], x_label: str, column: ColumnSpectra) -> bool:
+    """False if there is nothing to draw. The label is the user's text."""
+    curves = []
+    for number, spectrum in column.spectra.items():
+        sample, points = samples[number], spectrum.points()
+        if n_entries := points.entries.sum():
+            scale = n_entries / max(sample.results.n_events, 1)
+            value, low, high = (scale * part for part in (points.value, points.low, points.high))
+            curves.append((sample, replace(points, value=value, low=low, high=high)))
+            _draw_curve(ax, *curves[-1], True)
+    if not curves:
+        return False
+    edges = curves[0][1].edges
+    if column.is_log:
+        _use_log(ax, "x", edges[0], edges[-1])
+    else:
+        is_whole = bool(np.all(edges % 1 == 0.5))
+        ax.xaxis.set_major_locator(
+            MaxNLocator(7, steps=[1, 2, 5, 10], integer=is_whole, min_n_ticks=1)
+        )
+    ax.set_xlim(edges[0], edges[-1])
+    room = _add_legend(ax, [(_handle(s, True), _legend_text(s, "", "")) for s, _ in curves])
+    _frame_y(ax, curves, spectrum, column.is_log, room)
+    y_label = "Share of events" if column.column == ROWS else "Rows per event and bin"
+    _name_axes(ax, x_label, y_label, parse_math=False)
+    return True
+
+
+def as_svg(draw_on: Callable[[Axes], bool]) -> bytes | None:
+    """None if `draw_on` says that there was nothing to draw."""
     with style():
         figure = Figure()
-        if not draw(figure.add_axes((0.145, 0.135, 0.825, 0.79)), samples, name, axis, cuts):
+        if not draw_on(figure.add_axes((0.145, 0.135, 0.825, 0.79))):
             return None
         picture = io.BytesIO()
         figure.savefig(picture, format="svg", metadata={"Date": None})
     return picture.getvalue()
+
+
+def draw_svg(samples: list[Sample], name: str, axis: str, cuts: Cuts) -> bytes | None:
+    if not any((name, axis) in sample.results.measures for sample in samples):
+        return None
+    return as_svg(lambda ax: draw(ax, samples, name, axis, cuts))

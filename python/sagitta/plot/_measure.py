@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from .._event_file import UNFINISHED, EventFile, StoredProduct
+from .._results import result_products
 from ._axes import AXES
 from ._events import PULLED, Events, Rows, find_products, read_events
 from ._histograms import Mean, Measure, Rate, Spectrum, Width
@@ -217,6 +218,8 @@ def _describe_products(file: EventFile, products: dict[str, StoredProduct]) -> l
     if file.n_events == 0:
         return ["has no events"]
     if "tracks" not in products:
+        if any(product.schema != "tracks" for product in result_products(file)):
+            return []  # they have plots of their own
         return [f"has no product 'tracks' to plot; it keeps {', '.join(file.products) or 'none'}"]
     notes = []
     if products["tracks"].n_rows == 0:

@@ -1,14 +1,17 @@
 """The web page. It has no script, and loads nothing."""
 
 from base64 import b64encode
+from functools import partial
 from html import escape
 from importlib.resources import files
+from urllib.parse import quote
 
 from .._version import VERSION
 from ._axes import AXES
 from ._contents import QUANTITIES, SECTIONS, definitions
-from ._draw import Sample, draw_svg
+from ._draw import Sample, as_svg, draw_column, draw_svg
 from ._matching import Cuts
+from ._products import ROWS, ColumnSpectra
 from ._table import Cell
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -38,36 +41,67 @@ def _table(samples: list[Sample], rows: dict[str, list[Cell]]) -> str:
     return f"<table><thead><tr><td></td>{heads}</tr></thead>\n<tbody>{body}</tbody></table>"
 
 
-def _picture(samples: list[Sample], name: str, axis: str, cuts: Cuts) -> str:
-    svg = draw_svg(samples, name, axis, cuts)
+def _anchor(text: str) -> str:
+    return quote(printable(text), safe="")
+
+
+def _image(svg: bytes | None, name: str, words: str) -> str:
     if svg is None:
         return ""
-    words = QUANTITIES[name].words + ("" if axis == "pull" else f" against {AXES[axis].words}")
     source = f"data:image/svg+xml;base64,{b64encode(svg).decode()}"
-    return f'<img id="{name}-{axis}" alt="{words}" src="{source}">\n'
+    return f'<img id="{_anchor(name)}" alt="{escape(words)}" src="{source}">\n'
 
 
-def _sections(samples: list[Sample], cuts: Cuts) -> dict[str, str]:
-    sections = {}
-    for title, plots in SECTIONS.items():
-        if pictures := "".join(_picture(samples, name, axis, cuts) for name, axis in plots):
-            sections[title] = f'<div class="plots">\n{pictures}</div>'
+def _picture(samples: list[Sample], name: str, axis: str, cuts: Cuts) -> str:
+    words = QUANTITIES[name].words + ("" if axis == "pull" else f" against {AXES[axis].words}")
+    return _image(draw_svg(samples, name, axis, cuts), f"{name}-{axis}", words)
+
+
+def _column_picture(samples: list[Sample], label: str, column: ColumnSpectra) -> str:
+    words = f"Rows of {label}" if column.column == ROWS else f"{label}/{column.column}"
+    words = printable(f"{words} [{column.unit}]" if column.unit else words)
+    svg = as_svg(partial(draw_column, samples=samples, x_label=words, column=column))
+    return _image(svg, f"product.{label}.{column.column}", words)
+
+
+def _sections(
+    samples: list[Sample], cuts: Cuts, products: dict[str, list[ColumnSpectra]]
+) -> list[tuple[str, str, str]]:
+    """Each has an anchor, a title and a body."""
+    groups = [
+        (title.lower(), title, [_picture(samples, name, axis, cuts) for name, axis in plots])
+        for title, plots in SECTIONS.items()
+    ]
+    groups += [
+        (f"product.{label}", label, [_column_picture(samples, label, c) for c in columns])
+        for label, columns in products.items()
+    ]
+    sections = [
+        (anchor, title, f'<div class="plots">\n{"".join(pictures)}</div>')
+        for anchor, title, pictures in groups
+        if any(pictures)
+    ]
     terms = (f"<dt>{term}</dt><dd>{text}</dd>\n" for term, text in definitions(cuts).items())
-    return sections | {"Definitions": f"<dl>\n{''.join(terms)}</dl>"}
+    sections.append(("definitions", "Definitions", f"<dl>\n{''.join(terms)}</dl>"))
+    return [(_anchor(anchor), escape(printable(title)), body) for anchor, title, body in sections]
 
 
-def render(samples: list[Sample], rows: dict[str, list[Cell]], cuts: Cuts) -> str:
+def render(
+    samples: list[Sample],
+    rows: dict[str, list[Cell]],
+    cuts: Cuts,
+    products: dict[str, list[ColumnSpectra]],
+) -> str:
     title = escape(", ".join(sample.label for sample in samples))
     notes = "".join(
         f'<p class="note">{escape(sample.path)} {escape(printable(note))}</p>\n'
         for sample in samples
         for note in sample.results.notes
     )
-    sections = _sections(samples, cuts)
-    links = " ".join(f'<a href="#{name.lower()}">{name}</a>' for name in sections)
-    body = "\n".join(
-        f'<h2 id="{name.lower()}">{name}</h2>\n{text}' for name, text in sections.items()
-    )
+    sections = _sections(samples, cuts, products)
+    links = " ".join(f'<a href="#{anchor}">{name}</a>' for anchor, name, _ in sections)
+    body = "\n".join(f'<h2 id="{anchor}">{name}</h2>\n{text}' for anchor, name, text in sections)
+    has_tracks = any(sample.results.measures for sample in samples)
     return f"""<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -79,7 +113,7 @@ def render(samples: list[Sample], rows: dict[str, list[Cell]], cuts: Cuts) -> st
 {files("sagitta.plot").joinpath("page.css").read_text()}</style>
 </head>
 <body>
-<h1>Tracking performance</h1>
+<h1>{"Tracking performance" if has_tracks else "Results"}</h1>
 <nav>{links}</nav>
 {notes}<div class="figures">{_table(samples, rows)}</div>
 <p class="small">Figures of primaries are for pT &gt; {cuts.pt_min:g} GeV and |η| &lt;
