@@ -13,7 +13,9 @@ class Foreign:
     """Stands for another library's array on GPU 0."""
 
     def __init__(self, array, gpu=0):
-        self.array, self.gpu, self.stream = np.asarray(array), gpu, None
+        self.gpu, self.stream = gpu, None
+        # NumPy takes our columns as read-only, and would not export them again.
+        self.array = array if array.flags.writeable else array.copy()
 
     def __dlpack_device__(self):
         return _dlpack.CUDA, self.gpu
