@@ -40,6 +40,12 @@ static void mute_sinks(const DeepCheck *check, SgChain *chain)
     }
 }
 
+static SgStatus remove_menu(SgChain *chain, SgError *error)
+{
+    return sg_chain_set(chain, "filter=\"\"", error) ? error->status
+                                                     : sg_chain_set(chain, "paths=\"\"", error);
+}
+
 /* Records the `labels` of the chain's first events, and its conditions, as the input. */
 static SgStatus record_input(DeepCheck *check, SgChain *chain, const char *const *labels,
                              SgError *error)
@@ -54,8 +60,7 @@ static SgStatus record_input(DeepCheck *check, SgChain *chain, const char *const
     options.threads = options.batch = 1;
     options.overwrite = true; /* the sinks are muted, so their files may exist */
     mute_sinks(check, chain);
-    g_autoptr(SgJob) job =
-        sg_chain_set(chain, "filter=\"\"", error) ? NULL : sg_job_open(chain, &options, error);
+    g_autoptr(SgJob) job = remove_menu(chain, error) ? NULL : sg_job_open(chain, &options, error);
     if (!job) {
         return error->status;
     }
@@ -135,7 +140,7 @@ static SgStatus open_plan(DeepCheck *check, SgError *error)
         return error->status;
     }
     check->plan = sg_job_report(check->job);
-    return sg_chain_set(check->chain, "filter=\"\"", error);
+    return remove_menu(check->chain, error);
 }
 
 int deep_prepare(DeepCheck *check)

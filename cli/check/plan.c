@@ -1,6 +1,8 @@
 /* The commands that build a chain's graph without running it. */
 #include "cli/check/deep.h"
 
+#define DECISION_STYLE "color=darkorange3, fontcolor=darkorange3"
+
 /* NULL after complaining, with the exit status in `status`. */
 static SgJob *open_plan(Options *options, int *status)
 {
@@ -38,6 +40,20 @@ int command_check(char **arguments)
     for (uint32_t i = 0; i < report->n_kept; i++) {
         printf("%s %s", i ? "," : "", report->kept[i]->label);
     }
+    for (uint32_t i = 0; i < report->n_paths; i++) {
+        printf("%s %s",
+               i                             ? ","
+               : report->paths[i]->is_filter ? "\n  filter:"
+                                             : "\n  paths:",
+               report->paths[i]->name);
+    }
+    for (uint32_t s = 0; s < report->n_event_streams; s++) {
+        const SgStreamReport *stream = report->event_streams[s];
+        printf("\n  stream %s keeps:", stream->name);
+        for (uint32_t i = 0; i < stream->n_kept; i++) {
+            printf("%s %s", i ? "," : "", stream->kept[i]->label);
+        }
+    }
     printf("\n");
     if (!report->reader) {
         say("With --input, the settings are also checked against its detector.");
@@ -54,6 +70,60 @@ static void print_edge(const SgEdge *edge, const char *to, SgDevice device)
            is_copy              ? ", color=red, penwidth=2"
            : edge->is_condition ? ", style=dashed, color=gray50, fontcolor=gray50"
                                 : "");
+}
+
+/* The nodes of paths and streams have a space in their names, which no module has. */
+static void print_path(const SgPathReport *path, bool feeds_output)
+{
+    g_autofree char *name = g_strescape(path->name, NULL);
+    printf("  \"path %s\" [shape=hexagon, style=filled, fillcolor=gold, label=\"%s", name,
+           path->is_filter ? "filter" : name);
+    if (path->prescale > 1) {
+        printf("\\nprescale %u", path->prescale);
+    }
+    printf("\"];\n");
+    for (uint32_t i = 0; i < path->n_requirements; i++) {
+        g_autofree char *requirement = g_strescape(path->requirements[i], NULL);
+        printf("  \"%s\" -> \"path %s\" [label=\"%u: %s\", " DECISION_STYLE "];\n",
+               path->tested[i]->from ? path->tested[i]->from : "input", name, i + 1, requirement);
+    }
+    for (const char *const *label = path->summed; *label; label++) {
+        printf("  \"path %s\" -> \"%s\" [" DECISION_STYLE "];\n", name, *label);
+    }
+    if (feeds_output) {
+        printf("  \"path %s\" -> output [" DECISION_STYLE "];\n", name);
+    }
+}
+
+/* The decisions are drawn as the paths themselves. */
+static void print_kept(const SgReport *report, const SgEdge *const *kept, const char *to)
+{
+    const bool has_decisions = report->n_paths > 0 && !report->paths[0]->is_filter;
+    for (; *kept; kept++) {
+        if (!has_decisions || !g_str_equal((*kept)->label, "paths")) {
+            print_edge(*kept, to, SG_DEVICE_CPU);
+        }
+    }
+}
+
+static void print_outputs(const SgReport *report)
+{
+    for (uint32_t i = 0; i < report->n_paths; i++) {
+        print_path(report->paths[i], report->n_event_streams == 0);
+    }
+    for (uint32_t s = 0; s < report->n_event_streams; s++) {
+        const SgStreamReport *stream = report->event_streams[s];
+        g_autofree char *node = g_strconcat("stream ", stream->name, NULL);
+        printf("  \"%s\" [shape=cylinder, label=\"%s\"];\n", node, stream->name);
+        for (const char *const *path = stream->paths; *path; path++) {
+            printf("  \"path %s\" -> \"%s\" [" DECISION_STYLE "];\n", *path, node);
+        }
+        print_kept(report, stream->kept, node);
+    }
+    print_kept(report, report->kept, "output");
+    for (uint32_t i = 0; i < report->n_histograms; i++) {
+        printf("  \"%s\" -> output [style=dotted];\n", report->histograms[i]->label);
+    }
 }
 
 int command_graph(char **arguments)
@@ -79,9 +149,7 @@ int command_graph(char **arguments)
             print_edge(module->inputs[i], module->label, module->device);
         }
     }
-    for (uint32_t i = 0; i < report->n_kept; i++) {
-        print_edge(report->kept[i], "output", SG_DEVICE_CPU);
-    }
+    print_outputs(report);
     printf("}\n");
     return EXIT_DONE;
 }

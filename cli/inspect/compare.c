@@ -98,6 +98,19 @@ static bool conditions_differ(const SgReport *a, const SgReport *b)
     return false;
 }
 
+static bool histograms_differ(const SgReport *own, const SgReport *other, const char *path)
+{
+    g_auto(GStrv) ours = recorded_lines(own, "histogram");
+    g_auto(GStrv) theirs = recorded_lines(other, "histogram");
+    for (char **line = ours; *line; line++) {
+        if (!g_strv_contains((const char *const *)theirs, *line)) {
+            return differ("only %s has the histogram %.*s with these bins and counts", path,
+                          (int)strcspn(*line, " "), *line);
+        }
+    }
+    return false;
+}
+
 static bool events_differ(const SgBatch *const batches[2], const SgReport *second, char **paths)
 {
     const SgBatch *a = batches[0];
@@ -156,11 +169,11 @@ static int compare_jobs(SgJob *const jobs[2], char **paths)
 
 int command_compare(char **arguments)
 {
-    g_auto(GStrv) paths =
-        parse_operands(arguments, "A.h5 B.h5",
-                       "Compares events, products, conditions and units bit for bit, and prints "
-                       "the first\ndifference. Exits with 0 if there is none, and else with 1.",
-                       2, 2);
+    g_auto(GStrv) paths = parse_operands(
+        arguments, "A.h5 B.h5",
+        "Compares events, products, conditions, histograms and units bit for bit, and "
+        "prints\nthe first difference. Exits with 0 if there is none, and else with 1.",
+        2, 2);
     if (!paths) {
         return EXIT_USAGE;
     }
@@ -172,7 +185,12 @@ int command_compare(char **arguments)
     }
     say_if_unfinished(sg_job_report(first));
     say_if_unfinished(sg_job_report(second));
-    const int status = compare_jobs((SgJob *const[]){first, second}, paths);
+    int status = compare_jobs((SgJob *const[]){first, second}, paths);
+    if (status == EXIT_DONE &&
+        (histograms_differ(sg_job_report(first), sg_job_report(second), paths[0]) ||
+         histograms_differ(sg_job_report(second), sg_job_report(first), paths[1]))) {
+        status = EXIT_FAILED;
+    }
     if (status == EXIT_DONE) {
         printf("The files are identical: %" PRIu64 " events\n", sg_job_report(first)->events);
     }

@@ -56,7 +56,8 @@ static void print_plugin(const SgPlugin *plugin)
 
 static gboolean print_schema(void *name, void *value, G_GNUC_UNUSED void *unused)
 {
-    static const char *const kinds[] = {"", " It is a condition.", " It is a tally."};
+    static const char *const kinds[] = {"", " It is a condition.", " It is a tally.",
+                                        " It fills a histogram."};
     const SgSchema *schema = value;
     printf("\n### Product %s\n\n%s.%s\n\n| Column | Type | Unit | Meaning |\n|---|---|---|---|\n",
            (const char *)name, or_empty(schema->description), kinds[schema->kind]);

@@ -64,6 +64,19 @@ static void describe_conditions(const SgReport *report)
     }
 }
 
+static void describe_sums(const SgReport *report)
+{
+    g_auto(GStrv) histograms = recorded_lines(report, "histogram");
+    for (char **line = histograms; *line; line++) {
+        printf("%s  %.*s\n", line == histograms ? "\nHistograms\n" : "", (int)strcspn(*line, " "),
+               *line);
+    }
+    g_auto(GStrv) streams = recorded_lines(report, "streams");
+    if (*streams) {
+        printf("\nStreams, in files of their own: %s\n", *streams);
+    }
+}
+
 static int describe_file(const char *path)
 {
     SgError error;
@@ -93,6 +106,7 @@ static int describe_file(const char *path)
         describe_origin(report, product->label);
         describe_columns(product->schema);
     }
+    describe_sums(report);
     describe_conditions(report);
     return error.status == SG_END ? EXIT_DONE : complain_of(&error);
 }

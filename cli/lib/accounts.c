@@ -42,6 +42,8 @@ void print_account(const char *text, const char *label)
                mended ? " was mended" : "");
     } else if (plugin) {
         printf("%s %s", module ? "made by plugin" : "from the reader", plugin);
+    } else if (g_key_file_has_key(accounts, id, "menu", NULL)) {
+        printf("decided by the chain's paths");
     } else {
         printf("of unknown origin");
     }

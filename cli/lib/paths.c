@@ -26,6 +26,12 @@ char *part_path(const char *path, const char *shard, uint32_t n_shards)
                                              n_shards, path + length);
 }
 
+char *stream_path(const char *path, const char *name)
+{
+    const size_t length = stem_length(path);
+    return g_strdup_printf("%.*s.%s%s", (int)length, path, name, path + length);
+}
+
 char *shell_word(const char *text)
 {
     const size_t plain = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+,-./:=@_");

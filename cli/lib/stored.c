@@ -20,6 +20,19 @@ void say_if_unfinished(const SgReport *report)
     }
 }
 
+GStrv recorded_lines(const SgReport *report, const char *key)
+{
+    g_auto(GStrv) lines = g_strsplit(report->provenance ? report->provenance->record : "", "\n", 0);
+    g_autofree char *start = g_strconcat(key, " ", NULL);
+    g_autoptr(GStrvBuilder) found = g_strv_builder_new();
+    for (char **line = lines; *line; line++) {
+        if (g_str_has_prefix(*line, start)) {
+            g_strv_builder_add(found, *line + strlen(start));
+        }
+    }
+    return g_strv_builder_end(found);
+}
+
 const void *event_column(const SgProduct *product, uint32_t column, uint32_t event, uint32_t *count)
 {
     const SgColumn *layout = sg_schema_column(product->schema, column);

@@ -28,6 +28,15 @@ static uint64_t checksum(const SgBatch *batch, uint32_t event)
             sum = XXH3_64bits_withSeed(bytes, size, sum);
         }
     }
+    for (uint32_t s = 0; s < batch->n_streams; s++) {
+        const SgBatch *stream = batch->streams[s];
+        for (uint32_t own = 0; own < stream->n_events; own++) {
+            if (stream->ids[own] == batch->ids[event]) {
+                sum = 3 * sum + checksum(stream, own);
+                break;
+            }
+        }
+    }
     return sum | 1;
 }
 
@@ -126,7 +135,8 @@ static bool is_truth(const SgSchema *schema)
                            schema->name);
 }
 
-/* Like a trigger, a benchmark keeps neither hits nor truth. Returns an exit status. */
+/* Like a trigger, a benchmark keeps neither hits nor truth, unless a stream does. Returns an exit
+ * status. */
 static int keep_final_results(Options *options)
 {
     SgError error;
@@ -136,7 +146,7 @@ static int keep_final_results(Options *options)
         return complain_of(&error);
     }
     const SgReport *report = sg_job_report(plan);
-    for (uint32_t i = 0; i < report->n_kept; i++) {
+    for (uint32_t i = 0; report->n_event_streams == 0 && i < report->n_kept; i++) {
         if (!g_str_equal(report->kept[i]->label, "hits") &&
             !is_truth(report->products[i]->schema)) {
             g_ptr_array_insert(options->keep, (int)options->keep->len - 1,

@@ -104,6 +104,7 @@ static void add_modules(GString *out, const Measurement *measurement)
             add_text(out, "label", module->label);
             add_text(out, "plugin", module->plugin);
             add_text(out, "device", device_name(module->device));
+            add_number(out, "events", (double)module->events);
             add_number(out, "seconds", module->seconds);
             add_number(out, "rows", (double)module->rows);
             close_with(out, "}");
@@ -123,6 +124,54 @@ static void add_tallies(GString *out, const SgReport *report)
             g_autofree char *ratio = g_strconcat(tally->label, "/", tally->column->ratio, NULL);
             add_number(out, ratio, tally->ratio);
         }
+    }
+    close_with(out, "}");
+}
+
+static void open_object(GString *out, const char *key)
+{
+    append_string(out, key);
+    g_string_append(out, ": {");
+}
+
+static void add_menu(GString *out, const SgReport *report, const Measurement *measurement)
+{
+    open_object(out, "paths");
+    for (guint i = 0; i < measurement->paths->len; i++) {
+        const SgPathReport *path = &g_array_index(measurement->paths, SgPathReport, i);
+        open_object(out, path->name);
+        add_number(out, "tried", (double)path->tried);
+        add_number(out, "accepted", (double)path->accepted);
+        close_with(out, "}");
+    }
+    close_with(out, "}");
+    open_object(out, "stream_events");
+    for (uint32_t i = 0; !report->events_cycled && i < report->n_event_streams; i++) {
+        add_number(out, report->event_streams[i]->name, (double)report->event_streams[i]->events);
+    }
+    close_with(out, "}");
+}
+
+/* JSON has no infinity, so the edges are those between the counts. */
+static void add_histograms(GString *out, const SgReport *report)
+{
+    open_object(out, "histograms");
+    for (uint32_t i = 0; i < report->n_histograms; i++) {
+        const SgProduct *histogram = report->histograms[i];
+        const double *low = histogram_column(histogram, "low");
+        const uint64_t *counts = histogram_column(histogram, "count");
+        open_object(out, histogram->label);
+        g_string_append(out, "\"edges\": [");
+        for (uint32_t row = 1; row < histogram->offsets[1]; row++) {
+            g_string_append_printf(out, "%.17g, ", low[row]);
+        }
+        close_with(out, "]");
+        g_string_append(out, "\"counts\": [");
+        for (uint32_t row = 0; row < histogram->offsets[1]; row++) {
+            g_string_append_printf(out, "%" PRIu64 ", ", counts[row]);
+        }
+        close_with(out, "]");
+        close_with(out, "}");
     }
     close_with(out, "}");
 }
@@ -155,6 +204,8 @@ void json_write_report(FILE *file, const Options *options, const SgReport *repor
     add_machine(out, report);
     add_modules(out, measurement);
     add_tallies(out, report);
+    add_menu(out, report, measurement);
+    add_histograms(out, report);
     close_with(out, "}");
     (void)fprintf(file, "%.*s\n", (int)out->len - 2, out->str);
 }

@@ -47,8 +47,12 @@ static void *watch(G_GNUC_UNUSED void *unused)
 
 void signals_catch(int (*give_up)(void *data), void *data)
 {
+    const bool is_first = !last_resort.run;
     last_resort.run = give_up;
     last_resort.data = data;
+    if (!is_first) {
+        return;
+    }
     sem_init(&signal_came, 0, 0);
     g_mutex_lock(&main_is_active);
     /* A GThread would take 72 MiB of address space for its stack and heap, which may be capped. */

@@ -4,8 +4,8 @@
 
 #include "cli/cli.h"
 
-/* Called once. If the calling thread still waits for the library a second after a signal, another
- * thread calls give_up(data) in its place, and ends the program with the status that it returns. */
+/* If the calling thread still waits for the library a second after a signal, another thread calls
+ * the latest give_up(data) in its place, and ends the program with the status that it returns. */
 void signals_catch(int (*give_up)(void *data), void *data);
 /* These enclose each such wait. */
 void signals_begin_wait(void);

@@ -5,9 +5,13 @@
 void measurement_start(Measurement *measurement, const SgReport *report)
 {
     *measurement = (Measurement){report->events, now_seconds(),
-                                 g_array_new(FALSE, FALSE, sizeof(SgModuleReport))};
+                                 g_array_new(FALSE, FALSE, sizeof(SgModuleReport)),
+                                 g_array_new(FALSE, FALSE, sizeof(SgPathReport))};
     for (uint32_t i = 0; i < report->n_modules; i++) {
         g_array_append_vals(measurement->modules, report->modules[i], 1);
+    }
+    for (uint32_t i = 0; i < report->n_paths; i++) {
+        g_array_append_vals(measurement->paths, report->paths[i], 1);
     }
 }
 
@@ -19,12 +23,20 @@ void measurement_stop(Measurement *measurement, const SgReport *report)
         SgModuleReport *module = &g_array_index(measurement->modules, SgModuleReport, i);
         module->seconds = report->modules[i]->seconds - module->seconds;
         module->rows = report->modules[i]->rows - module->rows;
+        module->events = report->modules[i]->events - module->events;
+    }
+    const bool is_benchmark = report->events_cycled > 0;
+    for (uint32_t i = 0; i < report->n_paths; i++) {
+        SgPathReport *path = &g_array_index(measurement->paths, SgPathReport, i);
+        path->tried = report->paths[i]->tried - (is_benchmark ? path->tried : 0);
+        path->accepted = report->paths[i]->accepted - (is_benchmark ? path->accepted : 0);
     }
 }
 
 void measurement_clear(Measurement *measurement)
 {
     g_clear_pointer(&measurement->modules, g_array_unref);
+    g_clear_pointer(&measurement->paths, g_array_unref);
 }
 
 static const char *plural(uint64_t count)
@@ -68,15 +80,19 @@ static void print_modules(const SgReport *report, const Measurement *measurement
     for (guint i = 0; i < measurement->modules->len; i++) {
         total += g_array_index(measurement->modules, SgModuleReport, i).seconds;
     }
-    printf("%-16s %-16s %-6s %11s %6s %13s %12s\n", "module", "plugin", "device", "us/event",
-           "share", "rows", "rows/event");
+    printf("%-16s %-16s %-6s %11s %6s %13s %12s%s\n", "module", "plugin", "device", "us/event",
+           "share", "rows", "rows/event", report->n_paths ? "        events" : "");
     for (guint i = 0; i < measurement->modules->len; i++) {
         const SgModuleReport *module = &g_array_index(measurement->modules, SgModuleReport, i);
         if (!module->is_condition) {
-            printf("%-16s %-16s %-6s %11.2f %5.1f%% %13" PRIu64 " %12.1f\n", module->label,
+            printf("%-16s %-16s %-6s %11.2f %5.1f%% %13" PRIu64 " %12.1f", module->label,
                    module->plugin, device_name(module->device), 1e6 * module->seconds / events,
                    total > 0 ? 100 * module->seconds / total : 0, module->rows,
-                   (double)module->rows / events);
+                   (double)module->rows / (double)MAX(module->events, 1));
+            if (report->n_paths) {
+                printf(" %13" PRIu64, module->events);
+            }
+            printf("\n");
         }
     }
     if (report->streams > 1) {
@@ -107,10 +123,52 @@ static void print_tallies(const SgReport *report)
     }
 }
 
+static void print_menu(const SgReport *report, const Measurement *measurement)
+{
+    const double events =
+        (double)MAX(report->events_cycled ? measurement->events : report->events, 1);
+    printf("\n%-24s %13s %13s %14s\n", "path", "tried", "accepted", "of all events");
+    for (guint i = 0; i < measurement->paths->len; i++) {
+        const SgPathReport *path = &g_array_index(measurement->paths, SgPathReport, i);
+        printf("%-24s %13" PRIu64 " %13" PRIu64 " %13.3f%%\n", path->name, path->tried,
+               path->accepted, 100 * (double)path->accepted / events);
+    }
+    for (uint32_t i = 0; !report->events_cycled && i < report->n_event_streams; i++) {
+        const SgStreamReport *stream = report->event_streams[i];
+        if (i == 0) {
+            printf("\n%-24s %13s %13s %14s\n", "stream", "", "events", "of all events");
+        }
+        printf("%-24s %13s %13" PRIu64 " %13.3f%%\n", stream->name, "", stream->events,
+               100 * (double)stream->events / events);
+    }
+}
+
+static void print_histograms(const SgReport *report)
+{
+    if (report->n_histograms > 0) {
+        printf("\n%-24s %13s %13s %14s\n", "histogram", "entries", "underflow", "overflow");
+    }
+    for (uint32_t i = 0; i < report->n_histograms; i++) {
+        const SgProduct *histogram = report->histograms[i];
+        const uint64_t *counts = histogram_column(histogram, "count");
+        uint64_t entries = 0;
+        for (uint32_t row = 0; row < histogram->offsets[1]; row++) {
+            entries += counts[row];
+        }
+        printf("%-24s %13" PRIu64 " %13" PRIu64 " %14" PRIu64 "\n", histogram->label, entries,
+               counts[0], counts[histogram->offsets[1] - 1]);
+    }
+}
+
 void print_summary(const SgReport *report, const Measurement *measurement)
 {
     print_modules(report, measurement);
     print_tallies(report);
+    const bool is_filtered = report->n_paths > 0 && report->paths[0]->is_filter;
+    if (report->n_paths > 0 && !is_filtered) {
+        print_menu(report, measurement);
+    }
+    print_histograms(report);
     printf("\n%" PRIu64 " event%s in %.3f s: %.1f events/s\n", measurement->events,
            plural(measurement->events), measurement->seconds,
            (double)measurement->events / measurement->seconds);
@@ -119,7 +177,8 @@ void print_summary(const SgReport *report, const Measurement *measurement)
                report->events_resumed, report->events);
     }
     if (report->events_kept != report->events && !report->events_cycled) {
-        printf("%" PRIu64 " passed the filter\n", report->events_kept - report->events_skipped);
+        printf("%" PRIu64 " %s\n", report->events_kept - report->events_skipped,
+               is_filtered ? "passed the filter" : "accepted by any path");
     }
     if (report->events_skipped > 0) {
         printf("%" PRIu64 " skipped\n", report->events_skipped);

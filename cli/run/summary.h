@@ -9,6 +9,7 @@ typedef struct {
     uint64_t events;
     double seconds;
     GArray *modules;                    /* SgModuleReport, with the totals of that part */
+    GArray *paths;                      /* SgPathReport; in a benchmark, likewise */
     double latency_median, latency_p99; /* of a batch, in seconds; 0 if not measured */
 } Measurement;
 
@@ -16,6 +17,11 @@ void measurement_start(Measurement *measurement, const SgReport *report);
 void measurement_stop(Measurement *measurement, const SgReport *report);
 void measurement_clear(Measurement *measurement);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Measurement, measurement_clear)
+
+static inline const void *histogram_column(const SgProduct *histogram, const char *name)
+{
+    return histogram->columns[sg_schema_find(histogram->schema, name)];
+}
 
 /* What is read, and where the modules run. */
 void say_plan(const Options *options, const SgReport *report);

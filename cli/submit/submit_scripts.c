@@ -135,15 +135,16 @@ char *merge_script(const Submission *submission)
         g_autofree char *word = shell_word(*plugin);
         g_string_append_printf(options, " --mended=%s", word);
     }
-    g_string_append_printf(script,
-                           "shards=%u\nretries=%u\n%s"
-                           "set -- %s\n"
-                           "touch " MERGING_MARK "\n"
-                           "\"$sagitta\" merge%s --output \"$output\" \"$@\" || [ $? = 3 ] ||\n"
-                           "    give_up 'the merge failed'\n"
-                           "rm -f -- \"$@\" status-* " MERGING_MARK "\n"
-                           "printf 'Finished %%s\\n' \"$output\"\n",
-                           submission->n_jobs, submission->retries, review_shards, parts,
-                           options->str);
+    g_string_append_printf(
+        script,
+        "shards=%u\nretries=%u\n%s"
+        "set -- %s\n"
+        "touch " MERGING_MARK "\n"
+        "\"$sagitta\" merge%s --output \"$output\" \"$@\" || [ $? = 3 ] ||\n"
+        "    give_up 'the merge failed'\n"
+        "for part; do rm -f -- \"${part%%.*}\".*.\"${part##*.}\"; done # streams\n"
+        "rm -f -- \"$@\" status-* " MERGING_MARK "\n"
+        "printf 'Finished %%s\\n' \"$output\"\n",
+        submission->n_jobs, submission->retries, review_shards, parts, options->str);
     return g_string_free(script, FALSE);
 }

@@ -75,15 +75,17 @@ static SgStatus set_up(SgJob *job, const SgChain *chain, const SgOptions *option
         return error->status;
     }
     const GPtrArray *offered = job->input.first ? job->input.first->products : NULL;
+    /* A merge that was stopped between the files of its streams can be repeated. */
+    const bool may_exist = options->resume || job->checkpoint.record.stream;
     if (graph_select(job->graph, offered, options, error) || input_connect(&job->input, error) ||
-        sinks_init(&job->sinks, &job->outputs, &job->input, options, error) ||
+        sinks_init(&job->sinks, &job->outputs, &job->input, options->output, may_exist, error) ||
         job_files_claim(&job->outputs, chain->files, &job->input, &job->sinks, options, error) ||
         conditions_prepare(job->graph, job->resources.constants[HOST], error) ||
         graph_audit(job->graph, error) ||
         resources_plan(&job->resources, job->graph, options, &job->report.public, error)) {
         return error->status;
     }
-    report_init(&job->report, job->graph, job->input.first, job->sinks.writer,
+    report_init(&job->report, job->graph, job->input.first, sinks_writer(&job->sinks),
                 job->resources.prefers_gpu);
     job->report.public.unfinished_input = job->input.unfinished;
     if (options->mode == SG_MODE_PLAN) {

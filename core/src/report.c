@@ -25,8 +25,10 @@ static void *finish_list(Report *report, GPtrArray *list, uint32_t *count)
 
 static SgEdge *describe_edge(Report *report, const Product *product, Side to)
 {
-    const SgEdge edge = {product->label, product->producer ? product->producer->label : NULL,
-                         product_is_condition(product), product->side != to};
+    const char *from = product->producer                           ? product->producer->label
+                       : product == report->graph->menu->decisions ? PATHS_LABEL
+                                                                   : NULL;
+    const SgEdge edge = {product->label, from, product_is_condition(product), product->side != to};
     return free_later(report, g_memdup2(&edge, sizeof edge));
 }
 
@@ -72,18 +74,106 @@ static SgProduct *describe_table(Report *report, const Table *table)
     return free_later(report, g_memdup2(&product, sizeof product));
 }
 
-static void describe_kept(Report *report)
+/* The texts of a list in the chain, which may be NULL. */
+static const char *const *list_texts(Report *report, const Setting *list, uint32_t *count)
+{
+    GPtrArray *texts = g_ptr_array_new();
+    for (guint i = 0; list && i < list->children->len; i++) {
+        g_ptr_array_add(texts, ((const Setting *)list->children->pdata[i])->text);
+    }
+    return finish_list(report, texts, count);
+}
+
+static void describe_stream(Report *report, const EventStream *stream, SgStreamReport *out)
 {
     GPtrArray *edges = g_ptr_array_new();
     GPtrArray *products = g_ptr_array_new();
-    for (guint i = 0; i < report->graph->kept->len; i++) {
-        const Product *product = report->graph->kept->pdata[i];
+    for (guint i = 0; i < stream->kept->len; i++) {
+        const Product *product = stream->kept->pdata[i];
         g_ptr_array_add(edges, describe_edge(report, product, HOST));
         g_ptr_array_add(products,
                         describe_table(report, free_later(report, table_new(product, NULL, 0))));
     }
-    report->public.kept = finish_list(report, edges, &report->public.n_kept);
-    report->public.products = finish_list(report, products, NULL);
+    *out = (SgStreamReport){stream->name, list_texts(report, stream->paths, NULL)};
+    out->kept = finish_list(report, edges, &out->n_kept);
+    out->products = finish_list(report, products, NULL);
+}
+
+static void describe_streams(Report *report)
+{
+    const Menu *menu = report->graph->menu;
+    SgStreamReport *streams = report->streams =
+        free_later(report, g_new(SgStreamReport, menu->streams->len));
+    GPtrArray *list = g_ptr_array_new();
+    for (guint s = 0; s < menu->streams->len; s++) {
+        describe_stream(report, menu_stream(menu, s), &streams[s]);
+        if (s > 0) {
+            g_ptr_array_add(list, &streams[s]);
+            g_ptr_array_add(report->totals, &streams[s].events);
+        }
+    }
+    report->public.event_streams = finish_list(report, list, &report->public.n_event_streams);
+    report->public.n_kept = streams[0].n_kept;
+    report->public.kept = streams[0].kept;
+    report->public.products = streams[0].products;
+}
+
+static void describe_path(Report *report, const Path *path, SgPathReport *out)
+{
+    const Menu *menu = report->graph->menu;
+    *out = (SgPathReport){path->name, menu->is_filter, path->prescale.every, path->prescale.offset};
+    GPtrArray *tested = g_ptr_array_new();
+    for (uint32_t s = path->accepted; s != path->tried; s = menu_step(menu, s)->previous) {
+        const Product *product = menu_step(menu, s)->product;
+        g_ptr_array_insert(tested, 0, describe_edge(report, product, product->side));
+    }
+    out->tested = finish_list(report, tested, &out->n_requirements);
+    out->requirements = menu->is_filter ? &out->name : list_texts(report, path->requirements, NULL);
+    GPtrArray *summed = g_ptr_array_new();
+    for (guint m = 0; m < report->graph->event_modules->len; m++) {
+        const Module *module = report->graph->event_modules->pdata[m];
+        if (module->path && g_str_equal(module->path->text, path->name)) {
+            g_ptr_array_add(summed, module->label);
+        }
+    }
+    out->summed = finish_list(report, summed, NULL);
+}
+
+static void describe_paths(Report *report)
+{
+    const Menu *menu = report->graph->menu;
+    report->paths = free_later(report, g_new(SgPathReport, menu->paths->len + 1));
+    GPtrArray *list = g_ptr_array_new();
+    for (guint i = 0; i < menu->paths->len; i++) {
+        describe_path(report, menu_path(menu, i), &report->paths[i]);
+        g_ptr_array_add(list, &report->paths[i]);
+        g_ptr_array_add(report->totals, &report->paths[i].tried);
+        g_ptr_array_add(report->totals, &report->paths[i].accepted);
+    }
+    report->public.paths = finish_list(report, list, &report->public.n_paths);
+}
+
+void report_take_histograms(Report *report, GPtrArray *histograms)
+{
+    g_clear_pointer(&report->histograms, g_ptr_array_unref);
+    report->histograms = g_ptr_array_ref(histograms);
+    GPtrArray *list = g_ptr_array_new();
+    for (guint i = 0; i < histograms->len; i++) {
+        g_ptr_array_add(list, &((Histogram *)histograms->pdata[i])->public);
+    }
+    report->public.histograms = finish_list(report, list, &report->public.n_histograms);
+}
+
+static void describe_histograms(Report *report)
+{
+    g_autoptr(GPtrArray) histograms = g_ptr_array_new();
+    for (guint m = 0; m < report->graph->event_modules->len; m++) {
+        const Module *module = report->graph->event_modules->pdata[m];
+        if (module->histogram) {
+            g_ptr_array_add(histograms, module->histogram);
+        }
+    }
+    report_take_histograms(report, histograms);
 }
 
 /* Those of the input that no module replaced, used or not, and then the modules'. */
@@ -129,6 +219,7 @@ static void describe_tallies(Report *report)
     GPtrArray *list = g_ptr_array_new();
     for (guint i = 0; i < report->tallies->len; i++) {
         g_ptr_array_add(list, tally_at(report, i));
+        g_ptr_array_add(report->totals, &tally_at(report, i)->public.sum);
     }
     report->public.tallies = finish_list(report, list, &report->public.n_tallies);
 }
@@ -139,6 +230,7 @@ void report_init(Report *report, const Graph *graph, const Source *source, const
     report->graph = graph;
     report->memory = g_ptr_array_new_with_free_func(g_free);
     report->tallies = g_array_new(FALSE, FALSE, sizeof(Tally));
+    report->totals = g_ptr_array_new();
     report->public.chain =
         free_later(report, graph_format(graph, source ? source->module : NULL, writer));
     report->public.accounts = free_later(report, accounts_format(graph->accounts));
@@ -151,9 +243,11 @@ void report_init(Report *report, const Graph *graph, const Source *source, const
     }
     report->public.read = finish_list(report, read, NULL);
     describe_modules(report, prefers_gpu);
-    describe_kept(report);
     describe_conditions(report, source);
     describe_tallies(report);
+    describe_paths(report);
+    describe_streams(report);
+    describe_histograms(report);
 }
 
 static void update_ratios(Report *report)
@@ -166,37 +260,77 @@ static void update_ratios(Report *report)
 }
 
 void report_resume(Report *report, uint64_t events, uint64_t kept, uint64_t skipped,
-                   const uint64_t *sums)
+                   const GArray *totals, const GPtrArray *histograms)
 {
     report->public.events = report->public.events_resumed = events;
     report->public.events_kept = kept;
     report->public.events_skipped = skipped;
-    for (guint i = 0; i < report->tallies->len; i++) {
-        tally_at(report, i)->public.sum = sums[i];
+    for (guint i = 0; i < MIN(report->totals->len, totals->len); i++) {
+        *(uint64_t *)report->totals->pdata[i] = g_array_index(totals, uint64_t, i);
+    }
+    for (guint i = 0; i < MIN(report->histograms->len, histograms->len); i++) {
+        histogram_add(report->histograms->pdata[i], histograms->pdata[i]);
     }
     update_ratios(report);
 }
 
-static void add_tallies(Report *report, const Batch *batch)
+/* The events that a module's sums cover, or NULL for all. */
+static const uint8_t *counted_events(Batch *batch, const Module *module)
+{
+    return decisions_at_gate(&batch->decisions,
+                             batch->graph->menu->counted->pdata[module->position]);
+}
+
+static void add_sums(Report *report, Batch *batch)
 {
     for (guint i = 0; i < report->tallies->len; i++) {
         Tally *tally = tally_at(report, i);
         const Table *table = batch->tables[tally->product->index];
         const uint32_t *values = table->arrays[tally->column];
-        const uint32_t count = table_rows(table, tally->product->arrays[tally->column].extent);
-        for (uint32_t row = 0; row < count; row++) {
-            tally->public.sum += values[row];
+        const uint32_t *offsets = table->offsets[tally->product->arrays[tally->column].extent];
+        const uint8_t *flags = counted_events(batch, tally->product->producer);
+        uint64_t sum = 0;
+        for (uint32_t event = 0, row = 0; event < table->n_events; event++) {
+            for (const bool counts = !flags || flags[event]; row < offsets[event + 1]; row++) {
+                sum += counts ? values[row] : 0;
+            }
         }
+        tally->public.sum += sum;
     }
     update_ratios(report);
+    for (guint m = 0; m < report->graph->event_modules->len; m++) {
+        const Module *module = report->graph->event_modules->pdata[m];
+        if (module->histogram) {
+            const Product *entries = module->made->pdata[0];
+            histogram_fill(module->histogram, batch->tables[entries->index],
+                           counted_events(batch, module));
+        }
+    }
 }
 
-void report_add_batch(Report *report, const Batch *batch)
+static void add_decisions(Report *report, Batch *batch, bool is_skipped)
+{
+    const Menu *menu = report->graph->menu;
+    Decisions *decisions = &batch->decisions;
+    const uint32_t n_events = batch->slice.count;
+    for (guint i = 0; !is_skipped && i < menu->paths->len; i++) {
+        const Path *path = menu_path(menu, i);
+        report->paths[i].tried += count_flags(decisions_at_step(decisions, path->tried), n_events);
+        report->paths[i].accepted +=
+            count_flags(decisions_at_step(decisions, path->accepted), n_events);
+    }
+    for (guint s = 0; s < menu->streams->len; s++) {
+        const Gate *gate = is_skipped ? NULL : menu_stream(menu, s)->gate;
+        *(s == 0 ? &report->public.events_kept : &report->streams[s].events) +=
+            count_flags(decisions_at_gate(decisions, gate), n_events);
+    }
+}
+
+void report_add_batch(Report *report, Batch *batch)
 {
     SgReport *totals = &report->public;
     const bool is_skipped = batch->public.skip_reason != NULL;
     totals->events += batch->slice.count;
-    totals->events_kept += batch->public.n_events;
     totals->events_skipped += is_skipped;
     totals->repeats += batch->repeats;
     totals->progress = batch->slice.events->progress;
@@ -206,11 +340,13 @@ void report_add_batch(Report *report, const Batch *batch)
         SgModuleReport *module = &report->event_modules[i];
         module->seconds += run.seconds;
         module->rows += run.rows;
+        module->events += run.events;
         module->last_start = run.start;
         module->last_seconds = run.seconds;
     }
+    add_decisions(report, batch, is_skipped);
     if (!is_skipped) {
-        add_tallies(report, batch);
+        add_sums(report, batch);
     }
 }
 
@@ -218,4 +354,6 @@ void report_clear(Report *report)
 {
     g_clear_pointer(&report->memory, g_ptr_array_unref);
     g_clear_pointer(&report->tallies, g_array_unref);
+    g_clear_pointer(&report->totals, g_ptr_array_unref);
+    g_clear_pointer(&report->histograms, g_ptr_array_unref);
 }

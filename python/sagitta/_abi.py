@@ -21,7 +21,7 @@ from typing import Any
 
 SG_INTERFACE_MAJOR, SG_INTERFACE_MINOR = 1, 1
 SG_OK, SG_END, SG_FAILED, SG_INVALID, SG_OUT_OF_MEMORY, SG_CANCELLED = range(6)
-SG_PER_EVENT, SG_CONDITION, SG_TALLY = range(3)
+SG_PER_EVENT, SG_CONDITION, SG_TALLY, SG_HISTOGRAM = range(4)
 SG_PARAM_STRING = 4
 SG_MAX_COLUMNS = 128
 SG_MODE_RUN, SG_MODE_PLAN = range(2)
@@ -237,6 +237,7 @@ class SgModuleReport(Structure):
         ("rows", c_uint64),
         *_each(c_double, "last_start last_seconds"),
         ("bits_may_vary", c_bool),
+        ("events", c_uint64),
     )
 
 
@@ -246,6 +247,27 @@ class SgTally(Structure):
         ("column", POINTER(SgColumn)),
         ("sum", c_uint64),
         ("ratio", c_double),
+    )
+
+
+class SgPathReport(Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("is_filter", c_bool),
+        *_each(c_uint32, "prescale offset n_requirements"),
+        *_each(c_void_p, "requirements tested summed"),
+        *_each(c_uint64, "tried accepted"),
+    )
+
+
+class SgStreamReport(Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("paths", Names),
+        ("n_kept", c_uint32),
+        ("kept", c_void_p),
+        ("products", _list_of(SgProduct)),
+        ("events", c_uint64),
     )
 
 
@@ -267,6 +289,10 @@ class SgReport(Structure):
         ("events_resumed", c_uint64),
         ("provenance", c_void_p),
         *_each(c_char_p, "unfinished_input accounts"),
+        *_each(c_uint32, "n_paths n_event_streams n_histograms"),
+        ("paths", _list_of(SgPathReport)),
+        ("event_streams", _list_of(SgStreamReport)),
+        ("histograms", _list_of(SgProduct)),
     )
 
 

@@ -224,6 +224,7 @@ class EventFile:
             )
         self.chain = _attribute(file, "chain")
         self.record = _attribute(file, "record")
+        self.accounts = _attribute(file, "accounts")
         self.is_unfinished = (
             ("record" in file.attrs and "complete 1" not in self.record.splitlines())
             or "checkpoint" in file.attrs
@@ -233,7 +234,11 @@ class EventFile:
         for name in ("source_id", "status"):
             if len(_numbers(file["events"][name], "u")) != self.n_events:
                 raise ValueError(f"events/{name} does not have {self.n_events} entries")
-        self.products = self._products(file, self.n_events, ("events", "conditions"))
+        # A product may have that label too.
+        has_histograms = "histograms" in file and "schema" not in file["histograms"].attrs
+        reserved = ("events", "conditions", *["histograms"] * has_histograms)
+        self.products = self._products(file, self.n_events, reserved)
+        self.histograms = self._products(file["histograms"] if has_histograms else {}, 1, ())
         self.conditions = self._products(file.get("conditions", {}), 1, ())
 
     def _products(

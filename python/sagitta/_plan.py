@@ -20,7 +20,8 @@ class ChainPlan:
         self, chain: PathName, changes: list[str], detector: PathName | None, loader: Loader
     ) -> None:
         self._loader = loader
-        self._chain, self._changes, self._detector = chain, [*changes, 'filter=""'], detector
+        self._chain, self._detector = chain, detector
+        self._changes = [*changes, 'filter=""', 'paths=""']
         self._found: dict[str, Schema] = {}
 
     @contextmanager

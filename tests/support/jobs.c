@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-static SgJob *open_job(const char *text, const TestEvents *input, const SgOptions *options,
-                       SgError *error)
+SgJob *test_open_job(const char *text, const TestEvents *input, const SgOptions *options,
+                     SgError *error)
 {
     SgChain *chain = sg_chain_parse(text, "test.cfg", error);
     if (chain && input) {
@@ -33,7 +33,7 @@ static TestEvents *run(const char *chain, const TestEvents *input, const SgOptio
                        bool forbids_nan, SgError *error)
 {
     SgError own;
-    SgJob *job = open_job(chain, input, options, &own);
+    SgJob *job = test_open_job(chain, input, options, &own);
     TestEvents *result = job ? test_events_for_job(sg_job_report(job)) : NULL;
     for (const SgBatch *batch; job && sg_job_next(job, &batch, &own) == SG_OK;) {
         for (uint32_t i = 0; forbids_nan && i < batch->n_products; i++) {

@@ -189,6 +189,7 @@ typedef struct {
     uint64_t rows;                   /* of its first output */
     double last_start, last_seconds; /* for the latest batch; the start is on CLOCK_MONOTONIC */
     bool bits_may_vary;              /* as its plugin declares */
+    uint64_t events;                 /* that it ran on */
 } SgModuleReport;
 
 /* The sum of a tally's column. */
@@ -198,6 +199,27 @@ typedef struct {
     uint64_t sum;
     double ratio; /* if the column has one; 0 if the denominator is 0 */
 } SgTally;
+
+typedef struct {
+    const char *name;
+    bool is_filter;            /* it stands for the chain's `filter` */
+    uint32_t prescale, offset; /* before any change */
+    uint32_t n_requirements;
+    const char *const *requirements; /* as the chain has them */
+    const SgEdge *const *tested;     /* the product of each */
+    const char *const *summed;       /* the modules whose `path` it is, ended by NULL */
+    uint64_t tried, accepted;        /* events */
+} SgPathReport;
+
+/* One of the chain's `streams`. */
+typedef struct {
+    const char *name;
+    const char *const *paths; /* ended by NULL */
+    uint32_t n_kept;
+    const SgEdge *const *kept;
+    const SgProduct *const *products; /* as its batches list them, without data */
+    uint64_t events;                  /* that it took, including skipped ones */
+} SgStreamReport;
 
 /* The job's plan, and its totals over the batches delivered so far. The job owns all of it. */
 typedef struct {
@@ -214,7 +236,7 @@ typedef struct {
     const SgProduct *const *products; /* the n_kept products as batches list them, without data */
     const SgProduct *const *conditions;
     const SgTally *const *tallies;
-    uint64_t events;      /* processed, including those that the filter rejected */
+    uint64_t events;      /* processed, including those that no path accepted */
     uint64_t events_kept; /* delivered */
     uint64_t events_skipped;
     uint64_t events_cycled; /* the length of the input, in SG_MODE_CYCLE */
@@ -227,6 +249,11 @@ typedef struct {
     const SgProvenance *provenance; /* of the first input, if that is an event file; else NULL */
     const char *unfinished_input;   /* the first input that may lack events, or NULL */
     const char *accounts; /* what makes each product of this job, as an output stores it */
+    /* Their counts include the events before a resume. */
+    uint32_t n_paths, n_event_streams, n_histograms;
+    const SgPathReport *const *paths;
+    const SgStreamReport *const *event_streams;
+    const SgProduct *const *histograms; /* tables of `low`, `high` and `count` */
 } SgReport;
 
 typedef struct SgJob SgJob;
@@ -236,7 +263,7 @@ typedef struct SgJob SgJob;
 SgJob *sg_job_open(const SgChain *chain, const SgOptions *options, SgError *error);
 /* Gives the next batch in event order, after the sinks have written it. The calling thread does
  * work while it waits. Anything but SG_OK is final, and the sinks are closed by then. SG_END means
- * that all went well. A filter may leave a batch without events. The batch belongs to the job, and
+ * that all went well. A menu may leave a batch without events. The batch belongs to the job, and
  * lasts until it is released; the caller may hold several. */
 SgStatus sg_job_next(SgJob *job, const SgBatch **batch, SgError *error);
 /* Gives a batch back, from any thread, before the job is closed. */

@@ -1,8 +1,8 @@
 /* Checking a chain's top-level keys, and expanding the modules that use `like`. */
 #include "chain.h"
 
-static const char *const keys[] = {"modules", "keep",    "keep_with", "reuse",
-                                   "filter",  "extends", "unchecked"};
+static const char *const keys[] = {"modules", "keep",      "keep_with", "reuse",  "filter",
+                                   "extends", "unchecked", "paths",     "streams"};
 
 bool chain_has_key(const char *name)
 {

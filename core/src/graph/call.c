@@ -197,6 +197,13 @@ static SgStatus no_gpu_layout(SgCall *call, G_GNUC_UNUSED struct SgLayout_ *layo
     return sg_fail(call, "only a GPU method has a layout");
 }
 
+static SgStatus no_set_bins(SgCall *call, G_GNUC_UNUSED const double *edges,
+                            G_GNUC_UNUSED uint32_t n_edges, G_GNUC_UNUSED const char *quantity,
+                            G_GNUC_UNUSED const char *unit)
+{
+    return sg_fail(call, "sg_set_bins() is for declare(), in a module that makes a histogram");
+}
+
 const SgHost call_services = {
     .size = sizeof(SgHost),
     .fail = fail,
@@ -217,6 +224,7 @@ const SgHost call_services = {
     .gpu_copy = no_gpu_copy,
     .gpu_wait = no_gpu_wait,
     .gpu_layout = no_gpu_layout,
+    .set_bins = no_set_bins,
 };
 
 void call_init(Call *call, Module *module, Arena *scratch_arena, SgError *error)

@@ -152,6 +152,19 @@ static SgStatus inherit_columns(SgCall *public, void *output, const void *input)
     return public->status;
 }
 
+static SgStatus set_bins(SgCall *public, const double *edges, uint32_t n_edges,
+                         const char *quantity, const char *unit)
+{
+    Module *module = ((Call *)public)->module;
+    histogram_free(module->histogram);
+    module->histogram = histogram_new(module->label, quantity, unit, edges, n_edges);
+    return module->histogram
+               ? public->status
+               : sg_fail(public,
+                         "a histogram has from 1 to %d bins, whose edges are finite and rise",
+                         MAX_BINS);
+}
+
 static SgStatus bind_chosen(Module *module, SgError *error)
 {
     for (guint i = 0; i < module->inputs->len; i++) {
@@ -185,6 +198,7 @@ SgStatus module_declare(Module *module, SgError *error)
     services.read_column = read_column;
     services.add_column = add_column;
     services.inherit_columns = inherit_columns;
+    services.set_bins = module_kind(module) == SG_HISTOGRAM ? set_bins : services.set_bins;
     Call call;
     call_init(&call, module, NULL, error);
     call.public.host = &services;

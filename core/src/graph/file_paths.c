@@ -2,6 +2,15 @@
 
 #include <string.h>
 
+char *path_of_stream(const char *output, const char *name)
+{
+    const char *slash = strrchr(output, '/');
+    const char *file = slash ? slash + 1 : output;
+    const char *dot = strrchr(file, '.');
+    const char *end = dot && dot > file ? dot : file + strlen(file);
+    return g_strdup_printf("%.*s.%s%s", (int)(end - output), output, name, end);
+}
+
 char *path_from(const char *folder, const char *path)
 {
     /* A user's own reader or writer may take a URL. */

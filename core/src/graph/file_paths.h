@@ -6,6 +6,8 @@
 
 /* A copy of the path that starts from `folder`, if that is not NULL and the path is relative. */
 char *path_from(const char *folder, const char *path);
+/* FILE.NAME.h5 for FILE.h5, to be freed. */
+char *path_of_stream(const char *output, const char *name);
 /* The path parameters that are set, also inside records, as the addresses of their members in the
  * module's struct. The caller frees the array. */
 GPtrArray *module_paths(const Module *module);

@@ -124,7 +124,8 @@ static SgStatus declare_all(Graph *graph, SgCatalogue *catalogue, SgError *error
             return error->status;
         }
     }
-    return SG_OK;
+    graph->menu = menu_new(graph->settings, graph->producers, error);
+    return graph->menu ? SG_OK : error->status;
 }
 
 Graph *graph_new(Setting *settings, SgCatalogue *catalogue, SgError *error)
@@ -141,7 +142,6 @@ Graph *graph_new(Setting *settings, SgCatalogue *catalogue, SgError *error)
         .products = g_ptr_array_new(),
         .own_products = g_ptr_array_new_with_free_func((GDestroyNotify)product_free),
         .read = g_ptr_array_new(),
-        .kept = g_ptr_array_new(),
     };
     if (declare_all(graph, catalogue, error)) {
         graph_free(graph);
@@ -157,10 +157,11 @@ void graph_free(Graph *graph)
     }
     GPtrArray *arrays[] = {graph->producers, graph->sinks,        graph->condition_modules,
                            graph->products,  graph->own_products, graph->event_modules,
-                           graph->read,      graph->kept};
+                           graph->read};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++) {
         g_ptr_array_unref(arrays[i]);
     }
+    menu_free(graph->menu);
     g_key_file_unref(graph->accounts);
     g_hash_table_unref(graph->reused);
     setting_free(graph->settings);
@@ -179,18 +180,27 @@ static void plan_use(const Binding *binding, const Module *module)
     }
 }
 
-static void plan_delivery(Product *product, bool needs_columns)
+/* Only its numbers of rows are needed on that side. */
+static void plan_test(Product *product, Side side, const Module *module)
+{
+    product->is_copied |= product->side != side;
+    if (module && side == DEVICE && product->side == HOST) {
+        product->last_use[DEVICE] = module->position;
+    }
+}
+
+static void plan_delivery(Product *product)
 {
     product->is_delivered = true;
     if (product->side == DEVICE) {
         product->is_copied = true;
-        for (uint32_t a = 0; needs_columns && a < product->n_arrays; a++) {
+        for (uint32_t a = 0; a < product->n_arrays; a++) {
             product->arrays[a].is_copied = true;
         }
     }
 }
 
-static void place_module(Module *module, bool prefer_gpu)
+static void place_module(Module *module, const Gate *gate, bool prefer_gpu)
 {
     const bool wants_gpu =
         module->device == SG_DEVICE_AUTO ? prefer_gpu : module->device == SG_DEVICE_GPU;
@@ -200,12 +210,15 @@ static void place_module(Module *module, bool prefer_gpu)
             plan_use(wire_at(module->inputs, i)->binding, module);
         }
     }
+    for (guint i = 0; gate && i < gate->tested->len; i++) {
+        plan_test(gate->tested->pdata[i], module->side, module);
+    }
     for (guint i = 0; i < module->made->len; i++) {
         Product *product = module->made->pdata[i];
         product->side = module->side;
         product->last_use[module->side] = module->position;
-        if (product->schema.kind == SG_TALLY) {
-            plan_delivery(product, true);
+        if (product->schema.kind >= SG_TALLY) {
+            plan_delivery(product);
         }
     }
 }
@@ -216,7 +229,7 @@ static void plan_freeing(const Graph *graph)
     for (guint i = 0; i < graph->products->len; i++) {
         Product *product = graph->products->pdata[i];
         if (product->producer && product->side == HOST && !product_is_condition(product) &&
-            !product->is_delivered && !product->is_copied) {
+            !product->is_delivered && !product_has_copied_arrays(product)) {
             const Module *last = graph->event_modules->pdata[product->last_use[HOST]];
             g_ptr_array_add(last->finished, product);
         }
@@ -228,15 +241,19 @@ bool graph_place(Graph *graph, bool prefer_gpu)
     bool uses_gpu = false;
     for (guint i = 0; i < graph->event_modules->len; i++) {
         Module *module = graph->event_modules->pdata[i];
-        module->position = i;
-        place_module(module, prefer_gpu);
+        place_module(module, menu_gate(graph->menu, module), prefer_gpu);
         uses_gpu |= module->side == DEVICE;
     }
-    for (guint i = 0; i < graph->kept->len; i++) {
-        plan_delivery(graph->kept->pdata[i], true);
+    for (guint s = 0; s < graph->menu->streams->len; s++) {
+        const GPtrArray *kept = menu_stream(graph->menu, s)->kept;
+        for (guint i = 0; i < kept->len; i++) {
+            plan_delivery(kept->pdata[i]);
+        }
     }
-    if (graph->filter) {
-        plan_delivery(graph->filter, false);
+    for (guint s = 0; s < graph->menu->steps->len; s++) {
+        if (menu_step(graph->menu, s)->product) {
+            plan_test(menu_step(graph->menu, s)->product, HOST, NULL);
+        }
     }
     plan_freeing(graph);
     return uses_gpu;
@@ -264,11 +281,7 @@ char *graph_format(const Graph *graph, const Module *input, const Module *output
     }
     add_resolved(modules, output);
 
-    Setting *keep = setting_new(SETTING_LIST, "keep", NULL);
-    setting_put(root, keep);
-    for (guint i = 0; i < graph->kept->len; i++) {
-        setting_put(keep, setting_new_text(NULL, NULL, ((Product *)graph->kept->pdata[i])->label));
-    }
+    menu_format(graph->menu, root);
     const Setting *reused = setting_get(graph->settings, "reuse");
     if (reused) {
         Setting *list = setting_new(SETTING_LIST, "reuse", NULL);
@@ -282,9 +295,6 @@ char *graph_format(const Graph *graph, const Module *input, const Module *output
     }
     if (setting_get(graph->settings, "unchecked")) {
         setting_put(root, setting_copy(setting_get(graph->settings, "unchecked")));
-    }
-    if (graph->filter) {
-        setting_put(root, setting_new_text("filter", NULL, graph->filter->label));
     }
     return setting_format(root);
 }

@@ -3,6 +3,7 @@
 #define CORE_GRAPH_GRAPH_H
 
 #include "account.h"
+#include "menu.h"
 
 /* Why a stored product is read, from the weakest reason to the strongest. */
 typedef enum {
@@ -16,7 +17,8 @@ typedef struct {
     Setting *settings;
     GPtrArray *producers; /* every Module that the chain declares, running or not */
     GPtrArray *sinks;     /* Module; those that the chain declares, apart from `output` */
-    Accounts *accounts;   /* of the input's products; after graph_audit(), of the job's */
+    Menu *menu;
+    Accounts *accounts; /* of the input's products; after graph_audit(), of the job's */
 
     /* Set by graph_select(). */
     const GPtrArray *offered;     /* all of the input's products, read or not */
@@ -26,8 +28,6 @@ typedef struct {
     GPtrArray *products;          /* all that exist in the job, by their index */
     GPtrArray *own_products;      /* those that are not the input's */
     GPtrArray *read;              /* taken from the input, conditions included */
-    GPtrArray *kept;
-    Product *filter;
 } Graph;
 
 /* Takes the chain's resolved settings. Checks every module, and that the graph has no cycle. */
@@ -38,8 +38,8 @@ void graph_free(Graph *graph);
 Module *graph_find_maker(const Graph *graph, const char *label);
 Product *graph_find_product(const GPtrArray *products, const char *label);
 
-/* Chooses the modules that feed a kept product or the filter, and wires them. `offered` holds the
- * input's products. If it is NULL, the input is assumed to have what no module makes. */
+/* Chooses the modules that feed a kept product, a path or a histogram, and wires them. `offered`
+ * holds the input's products. If it is NULL, the input is assumed to have what no module makes. */
 SgStatus graph_select(Graph *graph, const GPtrArray *offered, const SgOptions *options,
                       SgError *error);
 /* Creates the running modules' products, and binds their ports. graph_select() calls it. */

@@ -279,6 +279,26 @@ static void add_made(Graph *graph, const Product *product)
     }
 }
 
+/* The menu stands in the place of a plugin, and its paths in that of settings. */
+static void add_decisions(Graph *graph)
+{
+    const Menu *menu = graph->menu;
+    g_autoptr(GKeyFile) draft = account_draft(PATHS_LABEL);
+    account_draft_set(draft, "menu", "true");
+    for (guint i = 0; i < menu->paths->len; i++) {
+        g_autofree char *text = menu_describe_path(menu, menu_path(menu, i));
+        account_draft_set_setting(draft, menu_path(menu, i)->name, text);
+    }
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (guint s = 0; s < menu->steps->len; s++) {
+        Product *tested = menu_step(menu, s)->product;
+        if (tested && g_hash_table_add(seen, tested)) {
+            account_draft_add_input(draft, graph->accounts, tested->label);
+        }
+    }
+    accounts_commit(graph->accounts, draft, "made");
+}
+
 SgStatus graph_audit(Graph *graph, SgError *error)
 {
     const GPtrArray *offered = graph->offered;
@@ -306,6 +326,9 @@ SgStatus graph_audit(Graph *graph, SgError *error)
             return error->status;
         }
         add_made(graph, product);
+    }
+    if (graph->menu->decisions) {
+        add_decisions(graph);
     }
     return SG_OK;
 }

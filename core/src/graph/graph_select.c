@@ -2,6 +2,8 @@
  * supplies the rest. */
 #include "graph.h"
 
+#include <string.h>
+
 typedef struct {
     Graph *graph;
     const GPtrArray *offered; /* NULL if the input is unknown */
@@ -338,12 +340,30 @@ static bool runs(const Selection *selection, const char *label)
     return module && g_ptr_array_find(selection->order, module, NULL);
 }
 
+/* The menu makes its decisions itself. */
+static bool is_decisions(const Menu *menu, const char *label)
+{
+    return menu_writes_paths(menu) && g_str_equal(label, PATHS_LABEL);
+}
+
+static void add_wanted(const Menu *menu, Setting *wanted, const Setting *keep)
+{
+    for (guint i = 0; i < keep->children->len; i++) {
+        const Setting *label = keep->children->pdata[i];
+        if (!is_decisions(menu, label->text)) {
+            setting_put(wanted, setting_copy(label));
+        }
+    }
+}
+
 /* Adds what the chain keeps only when a certain module runs for the sake of `keep`. Labels under
  * `input` are kept if the input has them. */
 static SgStatus add_keep_with(Selection *selection, Setting *keep)
 {
     const Setting *group = setting_get(selection->graph->settings, "keep_with");
-    if (group && (check_labels(selection) || mark_needed(selection, keep))) {
+    g_autoptr(Setting) wanted = setting_new(SETTING_LIST, NULL, NULL);
+    add_wanted(selection->graph->menu, wanted, keep);
+    if (group && (check_labels(selection) || mark_needed(selection, wanted))) {
         return SG_INVALID;
     }
     for (guint i = 0; group && i < group->children->len; i++) {
@@ -359,17 +379,52 @@ static SgStatus add_keep_with(Selection *selection, Setting *keep)
     return SG_OK;
 }
 
-/* The labels to keep, each with its place. */
-static Setting *read_keep(Selection *selection, const char *const *labels)
+static bool has_sums(const Graph *graph)
+{
+    bool is_any = false;
+    for (guint m = 0; m < graph->producers->len; m++) {
+        is_any |= menu_sums(graph->menu, graph->producers->pdata[m]);
+    }
+    return is_any;
+}
+
+/* Whether two settings stand in the same file. */
+static bool share_file(const Setting *a, const Setting *b)
+{
+    const char *colon = strrchr(a->place, ':');
+    return colon && strncmp(a->place, b->place, (size_t)(colon + 1 - a->place)) == 0;
+}
+
+/* With streams, the job's own output has only the decisions. */
+static Setting *keep_nothing(const Selection *selection, const char *const *labels)
 {
     const Setting *own = setting_get(selection->graph->settings, "keep");
-    if (!labels && !own) {
+    const Setting *streams = setting_get(selection->graph->settings, "streams");
+    if (labels || (own && (own->origin > streams->origin || share_file(own, streams)))) {
+        error_set(selection->error, SG_INVALID,
+                  "%s: the chain has streams (%s), and each has its own `keep`; change one of "
+                  "those, or remove the streams with streams = \"\"",
+                  labels ? "--keep" : own->place, streams->place);
+        return NULL;
+    }
+    return setting_new(SETTING_LIST, NULL, NULL);
+}
+
+/* The labels that the job's own output keeps, each with its place. */
+static Setting *read_keep(Selection *selection, const char *const *labels)
+{
+    const Menu *menu = selection->graph->menu;
+    if (menu->streams->len > 1) {
+        return keep_nothing(selection, labels);
+    }
+    const Setting *own = setting_get(selection->graph->settings, "keep");
+    if (!labels && !own && !menu_writes_paths(menu) && !has_sums(selection->graph)) {
         error_set(selection->error, SG_INVALID,
                   "%s: the chain keeps nothing; add keep = [ \"LABEL\" ];",
                   selection->graph->settings->place);
         return NULL;
     }
-    Setting *keep = labels ? setting_new(SETTING_LIST, NULL, NULL) : setting_copy(own);
+    Setting *keep = labels || !own ? setting_new(SETTING_LIST, NULL, NULL) : setting_copy(own);
     for (; labels && *labels; labels++) {
         if (!g_str_equal(*labels, "*")) {
             setting_put(keep, setting_new_text(NULL, "--keep", *labels));
@@ -429,29 +484,94 @@ static SgStatus wire_needed(Selection *selection)
     return SG_OK;
 }
 
-/* `wanted` ends with the filter, if there is one. */
-static SgStatus collect_wanted(Selection *selection, const Setting *wanted, bool has_filter)
+/* The labels that outputs keep, that paths test, and that are summed. */
+static Setting *list_wanted(const Graph *graph, const Setting *keep)
 {
-    Graph *graph = selection->graph;
-    for (guint i = 0; i < wanted->children->len; i++) {
-        const Setting *label = wanted->children->pdata[i];
-        const bool is_filter = has_filter && i + 1 == wanted->children->len;
+    const Menu *menu = graph->menu;
+    Setting *wanted = setting_new(SETTING_LIST, NULL, NULL);
+    for (guint s = 0; s < menu->streams->len; s++) {
+        add_wanted(menu, wanted, s == 0 ? keep : menu_stream(menu, s)->keep);
+    }
+    for (guint s = 0; s < menu->steps->len; s++) {
+        const PathStep *step = menu_step(menu, s);
+        if (step->label) {
+            setting_put(wanted, setting_new_text(NULL, step->place, step->label));
+        }
+    }
+    for (guint m = 0; m < graph->producers->len; m++) {
+        const Module *module = graph->producers->pdata[m];
+        if (menu_sums(menu, module)) {
+            setting_put(wanted, setting_new_text(NULL, module->settings->place, module->label));
+        }
+    }
+    return wanted;
+}
+
+static void keep_once(GPtrArray *kept, Product *product)
+{
+    if (product && !product_is_condition(product) && !g_ptr_array_find(kept, product, NULL)) {
+        g_ptr_array_add(kept, product);
+    }
+}
+
+static SgStatus find_kept(const Selection *selection, const Setting *keep, GPtrArray *kept)
+{
+    const Graph *graph = selection->graph;
+    for (guint i = 0; i < keep->children->len; i++) {
+        const Setting *label = keep->children->pdata[i];
         Product *product = graph_find_product(graph->products, label->text);
         if (!product) {
             return refuse_unknown(selection, label->place, label->text);
         }
-        if (product_is_condition(product) && is_filter) {
-            return error_set(selection->error, SG_INVALID,
-                             "%s: '%s' is a condition, so it cannot select events", label->place,
-                             label->text);
-        }
-        if (is_filter) {
-            graph->filter = product;
-        } else if (!product_is_condition(product) &&
-                   !g_ptr_array_find(graph->kept, product, NULL)) {
-            g_ptr_array_add(graph->kept, product);
+        keep_once(kept, product);
+    }
+    return SG_OK;
+}
+
+static SgStatus find_tested(const Selection *selection, PathStep *step)
+{
+    step->product = graph_find_product(selection->graph->products, step->label);
+    if (!step->product) {
+        return refuse_unknown(selection, step->place, step->label);
+    }
+    const SgSchemaKind kind = step->product->schema.kind;
+    return kind == SG_CONDITION || kind == SG_HISTOGRAM
+               ? error_set(selection->error, SG_INVALID,
+                           "%s: '%s' is a %s, so it cannot select events", step->place, step->label,
+                           kind == SG_CONDITION ? "condition" : "histogram")
+               : SG_OK;
+}
+
+/* Gives the menu its products. */
+static SgStatus connect_menu(const Selection *selection, const Setting *keep)
+{
+    Graph *graph = selection->graph;
+    Menu *menu = graph->menu;
+    for (guint s = 0; s < menu->steps->len; s++) {
+        if (menu_step(menu, s)->label && find_tested(selection, menu_step(menu, s))) {
+            return SG_INVALID;
         }
     }
+    if (menu_writes_paths(menu)) {
+        if (graph_find_product(graph->products, PATHS_LABEL)) {
+            return error_set(selection->error, SG_INVALID,
+                             "%s: a chain with paths makes its own '" PATHS_LABEL
+                             "', so it cannot use the input's",
+                             setting_get(graph->settings, "paths")->place);
+        }
+        menu->decisions = menu_new_decisions(menu);
+        menu->decisions->index = graph->products->len;
+        g_ptr_array_add(graph->products, menu->decisions);
+        g_ptr_array_add(graph->own_products, menu->decisions);
+    }
+    for (guint s = 0; s < menu->streams->len; s++) {
+        const EventStream *stream = menu_stream(menu, s);
+        if (find_kept(selection, s == 0 ? keep : stream->keep, stream->kept)) {
+            return SG_INVALID;
+        }
+    }
+    keep_once(menu_stream(menu, 0)->kept, menu->decisions);
+    menu_plan(menu, graph->event_modules);
     return SG_OK;
 }
 
@@ -467,16 +587,13 @@ SgStatus graph_select(Graph *graph, const GPtrArray *offered, const SgOptions *o
     if (read_reuse(&selection, options->reuse) || read_chain_reuse(&selection)) {
         return error->status;
     }
-    g_autoptr(Setting) wanted = read_keep(&selection, options->keep);
-    if (!wanted || (!options->keep && add_keep_with(&selection, wanted))) {
+    g_autoptr(Setting) keep = read_keep(&selection, options->keep);
+    const bool is_chains = !options->keep && graph->menu->streams->len == 1;
+    if (!keep || (is_chains && add_keep_with(&selection, keep))) {
         return error->status;
     }
-    const Setting *filter = setting_get(graph->settings, "filter");
-    const bool has_filter = filter && *filter->text;
-    if (has_filter) {
-        setting_put(wanted, setting_new_text(NULL, filter->place, filter->text));
-    }
+    g_autoptr(Setting) wanted = list_wanted(graph, keep);
     const bool is_wrong = check_labels(&selection) || mark_needed(&selection, wanted) ||
-                          wire_needed(&selection) || collect_wanted(&selection, wanted, has_filter);
+                          wire_needed(&selection) || connect_menu(&selection, keep);
     return is_wrong ? error->status : SG_OK;
 }

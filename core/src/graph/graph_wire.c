@@ -152,6 +152,14 @@ static SgStatus add_output(Graph *graph, Module *module, Wire *wire, SgError *er
         error_set(error, SG_INVALID, "its outputs mix conditions with the events' products");
         return module_blame(module, error);
     }
+    if (product->schema.kind == SG_HISTOGRAM &&
+        (!module->histogram || module->made->len > 1 || product->n_extents > 1 ||
+         product_find_column(product, "bin") < 0 || product_find_column(product, "count") < 0)) {
+        error_set(error, SG_INVALID,
+                  "a histogram must be its first output, have the columns bin "
+                  "and count, and get its edges from sg_set_bins()");
+        return module_blame(module, error);
+    }
     wire->binding = binding_new(product, &product->schema, NULL, NULL, error);
     return SG_OK;
 }

@@ -32,7 +32,26 @@ const Plugin *module_find_plugin(const Setting *settings, SgCatalogue *catalogue
     return plugin;
 }
 
-static SgStatus check_keys(const Module *module, SgError *error)
+/* A plugin's own key of that name comes first. */
+static SgStatus read_path(Module *module, GPtrArray *known_keys, SgError *error)
+{
+    if (module->plugin->role != PLUGIN_PRODUCER || module_kind(module) < SG_TALLY ||
+        g_ptr_array_find_with_equal_func(known_keys, "path", g_str_equal, NULL)) {
+        return SG_OK;
+    }
+    g_ptr_array_add(known_keys, "path");
+    const Setting *path = setting_get(module->settings, "path");
+    if (path && setting_expect(path, SETTING_TEXT, "a path's name, in quotes", error)) {
+        return error->status;
+    }
+    if (path && *path->text) {
+        module->path = path;
+        setting_put(module->resolved, setting_copy(path));
+    }
+    return SG_OK;
+}
+
+static SgStatus check_keys(Module *module, SgError *error)
 {
     if (setting_python(module->settings)) {
         return SG_OK; /* its loader has checked them */
@@ -47,7 +66,9 @@ static SgStatus check_keys(const Module *module, SgError *error)
     g_ptr_array_add(known, "plugin");
     g_ptr_array_add(known, "like");
     g_autofree char *owner = g_strdup_printf("module '%s' (plugin %s)", module->label, table->name);
-    return setting_check_keys(module->settings, known, owner, error);
+    return read_path(module, known, error)
+               ? error->status
+               : setting_check_keys(module->settings, known, owner, error);
 }
 
 static SgStatus read_device(Module *module, SgError *error)
@@ -205,6 +226,7 @@ void module_free(Module *module)
     g_hash_table_unref(module->workers);
     g_mutex_clear(&module->workers_mutex);
     g_free(module->label);
+    histogram_free(module->histogram);
     setting_free(module->settings);
     setting_free(module->resolved);
     g_array_unref(module->inputs);

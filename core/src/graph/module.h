@@ -4,7 +4,7 @@
 
 #include "catalogue.h"
 #include "chain/setting.h"
-#include "store/table.h"
+#include "store/histogram.h"
 
 /* A port's connection to one product. */
 typedef struct {
@@ -24,6 +24,8 @@ struct Module {
     Setting *settings;
     Setting *resolved;        /* with defaults, and without the device */
     SgDevice device;          /* as its `device` key asks */
+    const Setting *path;      /* of a tally or a histogram that sees only one path's events */
+    Histogram *histogram;     /* from sg_set_bins(); the report fills it */
     GArray *inputs, *outputs; /* Wire */
     /* The plugin's struct, followed by the views of its lists of inputs. The device's is a host
      * copy that points into device memory. */
@@ -63,9 +65,15 @@ static inline SgView *wire_view(const Wire *wire, void *state)
     return (SgView *)((char *)state + wire->view_offset);
 }
 
+/* That of its first output. */
+static inline SgSchemaKind module_kind(const Module *module)
+{
+    return module->plugin->table.outputs[0].schema->kind;
+}
+
 static inline bool module_makes_conditions(const Module *module)
 {
-    return module->plugin->table.outputs[0].schema->kind == SG_CONDITION;
+    return module_kind(module) == SG_CONDITION;
 }
 
 /* Whether any of its settings, apart from the device, is not an installed chain's. */

@@ -63,13 +63,19 @@ static SgStatus claim_parameters(Outputs *outputs, Module *sink, const char *wor
     return SG_OK;
 }
 
-static SgStatus claim_writer(Outputs *outputs, const Sinks *sinks, bool resume, SgError *error)
+static SgStatus claim_writers(Outputs *outputs, const Sinks *sinks, SgError *error)
 {
-    const OutputKind kind = resume                    ? OUTPUT_RESUMED
+    const OutputKind kind = sinks->may_exist          ? OUTPUT_RESUMED
                             : sinks_can_resume(sinks) ? OUTPUT_RESUMABLE
                                                       : OUTPUT_OF_SINK;
-    return outputs_claim_for_sink(outputs, sinks->path, kind, sinks->writer, error) ? SG_OK
-                                                                                    : error->status;
+    for (guint i = sinks->first_writer; i < sinks->count; i++) {
+        const Sink *writer = &sinks->all[i];
+        protect_module(outputs, writer->module, sinks->working_folder);
+        if (!outputs_claim_for_sink(outputs, writer->path, kind, writer->module, error)) {
+            return error->status;
+        }
+    }
+    return SG_OK;
 }
 
 SgStatus job_files_claim(Outputs *outputs, const GPtrArray *chain_files, const Input *input,
@@ -82,11 +88,8 @@ SgStatus job_files_claim(Outputs *outputs, const GPtrArray *chain_files, const I
     for (guint i = 0; i < graph->producers->len; i++) {
         protect_module(outputs, graph->producers->pdata[i], input->working_folder);
     }
-    if (sinks->writer) {
-        protect_module(outputs, sinks->writer, input->working_folder);
-        if (claim_writer(outputs, sinks, options->resume, error)) {
-            return error->status;
-        }
+    if (claim_writers(outputs, sinks, error)) {
+        return error->status;
     }
     for (guint i = 0; options->mode == SG_MODE_RUN && i < graph->sinks->len; i++) {
         if (claim_parameters(outputs, graph->sinks->pdata[i], input->working_folder, error)) {

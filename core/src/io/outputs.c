@@ -288,8 +288,10 @@ SgStatus outputs_close(Outputs *outputs, bool of_program, bool complete, SgError
     for (guint i = 0; i < outputs->claimed->len; i++) {
         Output *output = outputs->claimed->pdata[i];
         if (output->file.stream && output_is_of_program(output) == of_program) {
+            /* A sink's later file stays unfinished too, since it vouches for the earlier ones. */
             SgError later;
-            if (complete && publish(outputs, output, status == SG_OK ? error : &later)) {
+            if (complete && (of_program || status == SG_OK) &&
+                publish(outputs, output, status == SG_OK ? error : &later)) {
                 status = error->status;
             }
             partial_file_close(&output->file, of_program);

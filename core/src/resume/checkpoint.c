@@ -30,6 +30,15 @@ static void replace_paths(GString *chain, const Module *module)
     }
 }
 
+static char *stream_names(const SgReport *report)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (uint32_t i = 0; i < report->n_event_streams; i++) {
+        g_string_append_printf(names, "%s%s", i ? " " : "", report->event_streams[i]->name);
+    }
+    return names->len ? g_strdup(names->str) : NULL;
+}
+
 static SgStatus describe_job(Checkpoint *checkpoint, const SgOptions *options, SgError *error)
 {
     const SgReport *report = &checkpoint->report->public;
@@ -51,8 +60,10 @@ static SgStatus describe_job(Checkpoint *checkpoint, const SgOptions *options, S
                        .max_events = options->max_events,
                        .shard = options->shard,
                        .n_shards = MAX(options->n_shards, 1),
-                       .tallies = g_array_new(FALSE, TRUE, sizeof(uint64_t))};
-    g_array_set_size(record->tallies, report->n_tallies);
+                       .tallies = g_array_new(FALSE, TRUE, sizeof(uint64_t)),
+                       .histograms = g_ptr_array_ref(checkpoint->report->histograms),
+                       .streams = stream_names(report)};
+    g_array_set_size(record->tallies, checkpoint->report->totals->len);
     for (const char *const *label = report->read; *label; label++) {
         record->settings = checksum_text(record->settings, *label);
     }
@@ -78,6 +89,21 @@ static SgStatus read_whole_input(Checkpoint *checkpoint, const Record *earlier, 
     }
     record->whole_input = fingerprint.content;
     return SG_OK;
+}
+
+static FileState *file_of(const Checkpoint *checkpoint, const Sink *sink)
+{
+    return &checkpoint->files[sink - checkpoint->sinks->all];
+}
+
+/* The job's record as the sink's file has it. It borrows all that it points to. */
+static Record record_for(const Checkpoint *checkpoint, const Sink *sink)
+{
+    Record record = checkpoint->record;
+    if (sink->stream) {
+        record.stream = (char *)menu_stream(checkpoint->input->graph->menu, sink->stream)->name;
+    }
+    return record;
 }
 
 /* ---- Earlier jobs ---- */
@@ -126,19 +152,20 @@ static SgStatus continue_accounts(Checkpoint *checkpoint, const SgProvenance *pr
             plugin, plugin);
     }
     accounts_join(own, earlier, mended);
+    g_free(checkpoint->accounts_text);
     checkpoint->provenance.accounts = checkpoint->accounts_text = accounts_format(own);
     return SG_OK;
 }
 
 /* Fails with SG_INVALID unless the earlier job did what this one does. */
-static SgStatus check_same_job(Checkpoint *checkpoint, const Record *earlier,
+static SgStatus check_same_job(Checkpoint *checkpoint, const Sink *writer, const Record *earlier,
                                const SgProvenance *provenance, const SgOptions *options,
                                SgError *error)
 {
-    const Record *own = &checkpoint->record;
     if (read_whole_input(checkpoint, earlier, error)) {
         return error->status;
     }
+    const Record record = record_for(checkpoint, writer), *own = &record;
     g_autofree char *difference =
         record_difference(own, &checkpoint->provenance, earlier, provenance);
     if (difference) {
@@ -155,41 +182,45 @@ static SgStatus check_same_job(Checkpoint *checkpoint, const Record *earlier,
     return continue_accounts(checkpoint, provenance, options->mended, error);
 }
 
-static void adopt_record(Checkpoint *checkpoint, Record *earlier)
+static void continue_file(FileState *file, Record *earlier, const SgProvenance *provenance)
 {
-    earlier->stamp = checkpoint->record.stamp;
-    g_array_set_size(earlier->tallies, checkpoint->record.tallies->len);
-    record_clear(&checkpoint->record);
-    checkpoint->record = *earlier;
-    earlier->tallies = NULL;
-    const Record *record = &checkpoint->record;
-    report_resume(checkpoint->report, record->events, record->events_kept, record->events_skipped,
-                  (const uint64_t *)record->tallies->data);
+    file->earlier = *earlier;
+    *earlier = (Record){0};
+    file->record_text = g_strdup(provenance->record);
 }
 
-static SgStatus accept_complete(Checkpoint *checkpoint, const SgOptions *options, SgError *error)
+static SgStatus accept_complete(Checkpoint *checkpoint, Sink *writer, const SgOptions *options,
+                                SgError *error)
 {
     g_autofree SgProvenance *provenance = NULL;
     g_auto(Record) earlier = {0};
-    if (sinks_recall(checkpoint->sinks, true, &provenance, error)) {
+    if (sink_recall(checkpoint->sinks, writer, true, &provenance, error)) {
         return error->status;
     }
     if (!provenance || !record_parse(&earlier, provenance->record) || !earlier.is_complete) {
         return error_set(error, SG_INVALID, "it is not the output of a complete run");
     }
-    if (check_same_job(checkpoint, &earlier, provenance, options, error)) {
+    if (checkpoint->is_merge) {
+        g_autofree char *own = record_format(&checkpoint->record);
+        if (!g_str_equal(own, provenance->record) ||
+            !g_str_equal(checkpoint->provenance.accounts, provenance->accounts)) {
+            return error_set(error, SG_INVALID, "it is not the merge of these parts");
+        }
+    } else if (check_same_job(checkpoint, writer, &earlier, provenance, options, error)) {
         return error->status;
     }
-    adopt_record(checkpoint, &earlier);
-    checkpoint->has_nothing_to_do = true;
+    continue_file(file_of(checkpoint, writer), &earlier, provenance);
+    file_of(checkpoint, writer)->is_published = true;
+    sink_forget(checkpoint->sinks, writer);
     return SG_OK;
 }
 
-static SgStatus resume_unfinished(Checkpoint *checkpoint, const SgOptions *options, SgError *error)
+static SgStatus resume_unfinished(Checkpoint *checkpoint, Sink *writer, const SgOptions *options,
+                                  SgError *error)
 {
     g_autofree SgProvenance *provenance = NULL;
     g_auto(Record) earlier = {0};
-    if (sinks_recall(checkpoint->sinks, false, &provenance, error)) {
+    if (sink_recall(checkpoint->sinks, writer, false, &provenance, error)) {
         return error->status;
     }
     if (!provenance || !record_parse(&earlier, provenance->record) || earlier.events == 0) {
@@ -201,33 +232,82 @@ static SgStatus resume_unfinished(Checkpoint *checkpoint, const SgOptions *optio
                          "and --force starts afresh",
                          earlier.events, earlier.events == 1 ? "" : "s");
     }
-    if (check_same_job(checkpoint, &earlier, provenance, options, error)) {
+    if (check_same_job(checkpoint, writer, &earlier, provenance, options, error)) {
         return error->status == SG_INVALID ? error_append(error, "; --force starts afresh")
                                            : error->status;
     }
-    adopt_record(checkpoint, &earlier);
-    checkpoint->is_resumed = true;
-    checkpoint->provenance.record = checkpoint->record_text = g_strdup(provenance->record);
+    continue_file(file_of(checkpoint, writer), &earlier, provenance);
     return SG_OK;
 }
 
-/* With `overwrite`, an output that cannot be continued is replaced. */
-static SgStatus use_earlier_output(Checkpoint *checkpoint, const SgOptions *options, SgError *error)
+static bool is_continued(const FileState *file)
 {
-    const char *path = checkpoint->sinks->path;
+    return file->earlier.tallies != NULL;
+}
+
+/* With `overwrite`, an output that cannot be continued is replaced. */
+static SgStatus use_earlier_output(Checkpoint *checkpoint, Sink *writer, const SgOptions *options,
+                                   SgError *error)
+{
+    const char *path = writer->path;
     const bool exists = g_file_test(path, G_FILE_TEST_EXISTS);
     if (options->overwrite && !options->resume) {
         return SG_OK;
     }
-    if ((!exists || options->overwrite) && resume_unfinished(checkpoint, options, error) &&
+    if ((!exists || options->overwrite) && resume_unfinished(checkpoint, writer, options, error) &&
         !options->overwrite) {
         return error_prefix(error, "cannot %s %s: ", options->resume ? "resume" : "write", path);
     }
-    if (exists && options->resume && !checkpoint->is_resumed &&
-        accept_complete(checkpoint, options, error) && !options->overwrite) {
+    if (exists && checkpoint->sinks->may_exist && !is_continued(file_of(checkpoint, writer)) &&
+        accept_complete(checkpoint, writer, options, error) && !options->overwrite) {
         error->status = SG_INVALID;
         error_prefix(error, "%s already exists, and ", path);
         return error_append(error, "; --force replaces it");
+    }
+    return SG_OK;
+}
+
+/* The position in the input before which a file has all its events. */
+static uint64_t reach_of(const FileState *file)
+{
+    return file->earlier.is_complete ? UINT64_MAX : file->earlier.place.position;
+}
+
+static void adopt_record(Checkpoint *checkpoint, const Record *earlier)
+{
+    const Record own = checkpoint->record;
+    Record *record = &checkpoint->record;
+    *record = *earlier;
+    record->stamp = own.stamp;
+    record->tallies = own.tallies;
+    record->histograms = own.histograms;
+    record->stream = own.stream;
+    record->streams = own.streams;
+    report_resume(checkpoint->report, record->events, record->events_kept, record->events_skipped,
+                  earlier->tallies, earlier->histograms);
+}
+
+/* Adopts the record of the least advanced file. Of equal ones that is the last, which has the
+ * histograms even when it is complete. */
+static SgStatus use_earlier_outputs(Checkpoint *checkpoint, const SgOptions *options,
+                                    SgError *error)
+{
+    Sinks *sinks = checkpoint->sinks;
+    const FileState *least = &checkpoint->files[sinks->first_writer];
+    bool are_published = true;
+    for (Sink *writer = sinks->all + sinks->first_writer; writer < sinks->all + sinks->count;
+         writer++) {
+        if (use_earlier_output(checkpoint, writer, options, error)) {
+            return error->status;
+        }
+        const FileState *file = file_of(checkpoint, writer);
+        menu_stream(checkpoint->input->graph->menu, writer->stream)->resumed_at = reach_of(file);
+        least = reach_of(file) <= reach_of(least) ? file : least;
+        are_published &= file->is_published;
+    }
+    checkpoint->has_nothing_to_do = are_published;
+    if (is_continued(least)) {
+        adopt_record(checkpoint, &least->earlier);
     }
     return SG_OK;
 }
@@ -238,7 +318,7 @@ static SgStatus go_to_first_event(Checkpoint *checkpoint, const SgOptions *optio
 {
     Input *input = checkpoint->input;
     const Record *record = &checkpoint->record;
-    if (!checkpoint->is_resumed) {
+    if (checkpoint->is_merge || record->events == 0) {
         return options->n_shards > 1
                    ? input_choose_shard(input, options->shard, options->n_shards, error)
                    : input_seek(input, (InputPlace){0}, error);
@@ -252,31 +332,64 @@ static SgStatus go_to_first_event(Checkpoint *checkpoint, const SgOptions *optio
     return input_seek(input, record->place, error);
 }
 
-/* An unfinished merge has no record, since nothing can be resumed from it. */
-static void write_record(Checkpoint *checkpoint, bool complete)
+static void update_record(Checkpoint *checkpoint, bool complete)
 {
-    const SgReport *report = &checkpoint->report->public;
+    const Report *report = checkpoint->report;
     Record *record = &checkpoint->record;
     if (record->tallies && !checkpoint->is_merge) {
         record->is_complete |= complete;
-        record->events = report->events;
-        record->events_kept = report->events_kept;
-        record->events_skipped = report->events_skipped;
+        record->events = report->public.events;
+        record->events_kept = report->public.events_kept;
+        record->events_skipped = report->public.events_skipped;
         record->stop = checkpoint->input->stop;
         for (guint i = 0; i < record->tallies->len; i++) {
-            g_array_index(record->tallies, uint64_t, i) = report->tallies[i]->sum;
+            g_array_index(record->tallies, uint64_t, i) =
+                *(const uint64_t *)report->totals->pdata[i];
         }
     }
-    g_free(checkpoint->record_text);
-    checkpoint->provenance.record = checkpoint->record_text =
-        record->tallies && (complete || !checkpoint->is_merge) ? record_format(record)
-                                                               : g_strdup("");
+}
+
+/* Gives a file the job's record, unless it is further than the job. An unfinished merge has no
+ * record, since nothing can be resumed from it. Returns whether the file has the job's. */
+static bool pass_record(Checkpoint *checkpoint, Sink *sink, bool complete)
+{
+    FileState *file = file_of(checkpoint, sink);
+    const Record record = record_for(checkpoint, sink);
+    const bool is_further = !record.is_complete && reach_of(file) > record.place.position;
+    if (!is_further) {
+        g_free(file->record_text);
+        file->provenance.record = file->record_text =
+            record.tallies && (complete || !checkpoint->is_merge) ? record_format(&record)
+                                                                  : g_strdup("");
+    }
+    sink->request.n_histograms =
+        is_further || sink->stream ? 0 : checkpoint->report->public.n_histograms;
+    return !is_further;
+}
+
+static SgStatus open_sinks(Checkpoint *checkpoint, SgError *error)
+{
+    Sinks *sinks = checkpoint->sinks;
+    update_record(checkpoint, false);
+    for (Sink *sink = sinks->all; sink < sinks->all + sinks->count; sink++) {
+        FileState *file = file_of(checkpoint, sink);
+        file->provenance = checkpoint->provenance;
+        file->provenance.record = file->record_text;
+        if (!is_continued(file)) {
+            pass_record(checkpoint, sink, false);
+        }
+        if (!file->is_published && sink_open(sinks, sink, &checkpoint->report->public,
+                                             &file->provenance, is_continued(file), error)) {
+            return error->status;
+        }
+    }
+    return SG_OK;
 }
 
 static SgStatus check_resumable(const Checkpoint *checkpoint, SgError *error)
 {
     const GPtrArray *others = checkpoint->input->graph->sinks;
-    const Module *writer = checkpoint->sinks->writer;
+    const Module *writer = sinks_writer(checkpoint->sinks);
     if (!writer || checkpoint->is_merge) {
         return error_set(error, SG_INVALID, "--resume needs a run with an --output");
     }
@@ -293,6 +406,7 @@ SgStatus checkpoint_open(Checkpoint *checkpoint, Input *input, Sinks *sinks, Rep
     checkpoint->input = input;
     checkpoint->sinks = sinks;
     checkpoint->report = report;
+    checkpoint->files = g_new0(FileState, sinks->count + 1);
     checkpoint->is_merge = options->mode == SG_MODE_MERGE;
     checkpoint->provenance =
         checkpoint->is_merge
@@ -301,10 +415,13 @@ SgStatus checkpoint_open(Checkpoint *checkpoint, Input *input, Sinks *sinks, Rep
     checkpoint->provenance.is_unfinished = input->unfinished != NULL;
     checkpoint->provenance.accounts =
         checkpoint->is_merge ? checkpoint->accounts_text : report->public.accounts;
+    if (checkpoint->is_merge) {
+        report_take_histograms(report, checkpoint->record.histograms);
+    }
     const bool is_recorded = sinks_can_resume(sinks);
     if ((options->resume && check_resumable(checkpoint, error)) ||
         (is_recorded && !checkpoint->is_merge && describe_job(checkpoint, options, error)) ||
-        (is_recorded && use_earlier_output(checkpoint, options, error))) {
+        (is_recorded && use_earlier_outputs(checkpoint, options, error))) {
         return error->status;
     }
     if (checkpoint->has_nothing_to_do) {
@@ -318,11 +435,7 @@ SgStatus checkpoint_open(Checkpoint *checkpoint, Input *input, Sinks *sinks, Rep
     checkpoint->interval = is_default ? FIRST_CHECKPOINT_SECONDS : options->checkpoint_seconds;
     checkpoint->longest_interval = is_default ? USUAL_CHECKPOINT_SECONDS : checkpoint->interval;
     checkpoint->next_checkpoint = monotonic_seconds() + checkpoint->interval;
-    if (!checkpoint->is_resumed) {
-        write_record(checkpoint, false);
-    }
-    return sinks_open(sinks, input->graph, &report->public, &checkpoint->provenance,
-                      checkpoint->is_resumed, error);
+    return open_sinks(checkpoint, error);
 }
 
 void checkpoint_add_batch(Checkpoint *checkpoint, const Batch *batch)
@@ -340,8 +453,14 @@ SgStatus checkpoint_store_if_due(Checkpoint *checkpoint, SgError *error)
         monotonic_seconds() < checkpoint->next_checkpoint) {
         return SG_OK;
     }
-    write_record(checkpoint, false);
-    const SgStatus status = sinks_checkpoint(checkpoint->sinks, error);
+    update_record(checkpoint, false);
+    Sinks *sinks = checkpoint->sinks;
+    SgStatus status = SG_OK;
+    for (guint i = sinks->first_writer; status == SG_OK && i < sinks->count; i++) {
+        if (sinks->all[i].is_open && pass_record(checkpoint, &sinks->all[i], false)) {
+            status = sink_checkpoint(&sinks->all[i], error);
+        }
+    }
     checkpoint->interval = MIN(2 * checkpoint->interval, checkpoint->longest_interval);
     checkpoint->next_checkpoint = monotonic_seconds() + checkpoint->interval;
     return status;
@@ -349,10 +468,13 @@ SgStatus checkpoint_store_if_due(Checkpoint *checkpoint, SgError *error)
 
 static SgStatus close_sinks(Checkpoint *checkpoint, bool complete, SgError *error)
 {
-    if (!checkpoint->sinks || checkpoint->sinks->open->len == 0) {
+    if (!checkpoint->sinks || !sinks_are_open(checkpoint->sinks)) {
         return SG_OK;
     }
-    write_record(checkpoint, complete);
+    update_record(checkpoint, complete);
+    for (guint i = 0; i < checkpoint->sinks->count; i++) {
+        pass_record(checkpoint, &checkpoint->sinks->all[i], complete);
+    }
     return sinks_close(checkpoint->sinks, complete, error);
 }
 
@@ -400,6 +522,10 @@ void checkpoint_clear(Checkpoint *checkpoint)
     SgError unused;
     checkpoint_close(checkpoint, false, &unused);
     record_clear(&checkpoint->record);
-    g_free(checkpoint->record_text);
+    for (guint i = 0; checkpoint->files && i < checkpoint->sinks->count; i++) {
+        record_clear(&checkpoint->files[i].earlier);
+        g_free(checkpoint->files[i].record_text);
+    }
+    g_free(checkpoint->files);
     g_free(checkpoint->accounts_text);
 }

@@ -6,6 +6,16 @@
 #include "record.h"
 #include "report.h"
 
+/* What a sink's file says of itself. The files of a job are stored one after the other, so a kill
+ * can leave some further than others. The job then resumes where the least advanced one stopped,
+ * and the others take no events until it has caught up with them. */
+typedef struct {
+    SgProvenance provenance;
+    char *record_text;
+    Record earlier;    /* of the job that it continues, if any */
+    bool is_published; /* it is complete and has its name, so it is not opened */
+} FileState;
+
 typedef struct {
     Input *input;
     Sinks *sinks;
@@ -13,10 +23,10 @@ typedef struct {
     Record record;        /* in a merge, parts_check() fills this and the accounts */
     uint64_t input_times; /* a checksum, from when the record was made */
     bool is_merge;
-    bool is_resumed;
-    bool has_nothing_to_do; /* the output is there and complete */
+    bool has_nothing_to_do; /* the outputs are there and complete */
     SgProvenance provenance;
-    char *record_text, *accounts_text;
+    char *accounts_text;
+    FileState *files;                 /* by sink */
     double interval, next_checkpoint; /* in seconds; the latter is on the monotonic clock */
     double longest_interval;
 } Checkpoint;

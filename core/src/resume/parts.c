@@ -97,6 +97,9 @@ static void add_totals(Record *whole, const Record *part)
     for (guint i = 0; i < MIN(whole->tallies->len, part->tallies->len); i++) {
         g_array_index(whole->tallies, uint64_t, i) += g_array_index(part->tallies, uint64_t, i);
     }
+    for (guint i = 0; i < MIN(whole->histograms->len, part->histograms->len); i++) {
+        histogram_add(whole->histograms->pdata[i], part->histograms->pdata[i]);
+    }
 }
 
 /* Leaves the accounts of the whole in the first part. */
@@ -138,7 +141,7 @@ SgStatus parts_check(Input *input, const char *const *mended, Record *whole, cha
     }
     *accounts = accounts_format(part_at(parts, 0)->accounts);
     *whole = part_at(parts, 0)->record;
-    whole->tallies = g_array_copy(whole->tallies);
+    part_at(parts, 0)->record = (Record){0};
     whole->n_shards = 1;
     whole->whole_input = 0;
     for (guint i = 0; i < parts->len; i++) {

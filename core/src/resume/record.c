@@ -31,6 +31,9 @@ static const struct {
 void record_clear(Record *record)
 {
     g_clear_pointer(&record->tallies, g_array_unref);
+    g_clear_pointer(&record->histograms, g_ptr_array_unref);
+    g_clear_pointer(&record->stream, g_free);
+    g_clear_pointer(&record->streams, g_free);
 }
 
 char *record_format(const Record *record)
@@ -46,17 +49,41 @@ char *record_format(const Record *record)
         g_string_append_printf(text, "tally %" PRIu64 "\n",
                                g_array_index(record->tallies, uint64_t, i));
     }
+    if (record->stream || record->streams) {
+        g_string_append_printf(text, "stream%s %s\n", record->stream ? "" : "s",
+                               record->stream ? record->stream : record->streams);
+    }
+    /* A stream has the histograms only so that the job can be resumed from its file. */
+    for (guint i = 0; !(record->stream && record->is_complete) && i < record->histograms->len;
+         i++) {
+        histogram_format(record->histograms->pdata[i], g_string_append(text, "histogram "));
+        g_string_append_c(text, '\n');
+    }
     return g_string_free(text, FALSE);
 }
 
 static bool parse_line(Record *record, char *line)
 {
     char *space = strchr(line, ' ');
-    uint64_t value;
-    if (!space || !g_ascii_string_to_unsigned(space + 1, 10, 0, UINT64_MAX, &value, NULL)) {
+    if (!space) {
         return !*line;
     }
     *space = '\0';
+    if (g_str_equal(line, "histogram")) {
+        Histogram *histogram = histogram_parse(space + 1);
+        g_ptr_array_add(record->histograms, histogram);
+        return histogram != NULL;
+    }
+    if (g_str_equal(line, "stream") || g_str_equal(line, "streams")) {
+        char **names = g_str_equal(line, "stream") ? &record->stream : &record->streams;
+        g_free(*names);
+        *names = g_strdup(space + 1);
+        return true;
+    }
+    uint64_t value;
+    if (!g_ascii_string_to_unsigned(space + 1, 10, 0, UINT64_MAX, &value, NULL)) {
+        return false;
+    }
     if (g_str_equal(line, "tally")) {
         g_array_append_val(record->tallies, value);
     }
@@ -70,7 +97,9 @@ static bool parse_line(Record *record, char *line)
 
 bool record_parse(Record *record, const char *text)
 {
-    *record = (Record){.tallies = g_array_new(FALSE, TRUE, sizeof(uint64_t))};
+    *record =
+        (Record){.tallies = g_array_new(FALSE, TRUE, sizeof(uint64_t)),
+                 .histograms = g_ptr_array_new_with_free_func((GDestroyNotify)histogram_free)};
     g_auto(GStrv) lines = g_strsplit(text, "\n", 0);
     bool is_sound = true;
     for (char **line = lines; *line && is_sound; line++) {
@@ -78,7 +107,8 @@ bool record_parse(Record *record, const char *text)
     }
     if (!is_sound || record->shard >= record->n_shards || record->n_shards > UINT32_MAX ||
         record->place.event > record->place.position) {
-        *record = (Record){.tallies = record->tallies};
+        record_clear(record);
+        *record = (Record){0};
         return false;
     }
     return true;
@@ -124,6 +154,12 @@ char *record_difference(const Record *own, const SgProvenance *own_provenance, c
     }
     if (own->settings != other->settings) {
         return chain_difference(own_provenance->chain, other_provenance->chain);
+    }
+    if (g_strcmp0(own->stream, other->stream) != 0) {
+        return other->stream
+                   ? g_strdup_printf("for the stream '%.200s'", other->stream)
+                   : g_strdup_printf("as its job's own output, not for the stream '%.200s'",
+                                     own->stream);
     }
     return own->conditions != other->conditions ? g_strdup("from an input with other conditions")
                                                 : NULL;

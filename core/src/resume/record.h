@@ -3,6 +3,7 @@
 #define CORE_RESUME_RECORD_H
 
 #include "io/input.h"
+#include "store/histogram.h"
 
 typedef struct {
     /* Checksums. */
@@ -13,7 +14,10 @@ typedef struct {
 
     uint64_t max_events, shard, n_shards;
     uint64_t is_complete, events, events_kept, events_skipped;
-    GArray *tallies; /* uint64_t, in the report's order */
+    GArray *tallies;       /* uint64_t, as Report.totals lists them */
+    GPtrArray *histograms; /* Histogram */
+    char *stream;          /* whose file this is; NULL for the job's own output */
+    char *streams;         /* the names of all, with spaces between; or NULL */
 
     /* While it is incomplete. */
     InputPlace place;

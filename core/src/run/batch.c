@@ -12,14 +12,27 @@ double monotonic_seconds(void)
 
 Batch *batch_new(const Graph *graph)
 {
-    const guint n_tables = graph->products->len + graph->kept->len;
-    Batch *batch = g_malloc0(sizeof(Batch) + n_tables * sizeof(Table *) +
-                             graph->event_modules->len * sizeof(ModuleRun));
+    const guint n_streams = graph->menu->streams->len;
+    Batch *batch = g_malloc0(sizeof(Batch) + graph->products->len * sizeof(Table *) +
+                             graph->event_modules->len * sizeof(ModuleRun) +
+                             n_streams * (sizeof(Portion) + sizeof(SgBatch *)));
     batch->graph = graph;
     batch->tables = (Table **)(batch + 1);
-    batch->selected = batch->tables + graph->products->len;
-    batch->runs = (ModuleRun *)(batch->tables + n_tables);
+    batch->runs = (ModuleRun *)(batch->tables + graph->products->len);
+    batch->portions = (Portion *)(batch->runs + graph->event_modules->len);
     return batch;
+}
+
+void batch_begin(Batch *batch)
+{
+    const EventSlice *slice = &batch->slice;
+    for (uint32_t i = 0; i < slice->events->n_tables; i++) {
+        if (slice->events->tables[i]) {
+            batch->tables[i] = table_slice(slice->events->tables[i], slice->first, slice->count);
+        }
+    }
+    batch->decisions = (Decisions){batch->graph->menu, batch->tables,
+                                   slice->events->ids + slice->first, slice->count, 0};
 }
 
 void batch_drop_results(Batch *batch)
@@ -27,11 +40,15 @@ void batch_drop_results(Batch *batch)
     for (guint i = 0; i < batch->graph->products->len; i++) {
         g_clear_pointer(&batch->tables[i], table_free);
     }
-    for (guint i = 0; i < batch->graph->kept->len; i++) {
-        g_clear_pointer(&batch->selected[i], table_free);
+    for (guint s = 0; s < batch->graph->menu->streams->len; s++) {
+        Portion *portion = &batch->portions[s];
+        for (uint32_t i = 0; portion->tables && i < portion->public.n_products; i++) {
+            table_free(portion->tables[i]);
+        }
+        g_clear_pointer(&portion->tables, g_free);
     }
+    decisions_clear(&batch->decisions);
     g_clear_pointer(&batch->arena, arena_give_back);
-    g_clear_pointer(&batch->description, g_free);
 }
 
 void batch_free(Batch *batch)
@@ -56,91 +73,105 @@ void batch_sum_input(Batch *batch)
         batch->slice.events->needs_checksums ? checksum_events(&batch->slice) : 0;
 }
 
-static bool is_selected(const Batch *batch, uint32_t event)
-{
-    const Product *filter = batch->graph->filter;
-    return !filter || table_event_rows(batch->tables[filter->index], ROWS, event) > 0;
-}
+/* ---- Publishing ---- */
 
-/* The selected events of a table; NULL if there is no room. */
-static Table *select_events(const Batch *batch, const Table *all)
+/* Lists the events that the stream takes: those that are flagged, or all if `flags` is NULL, unless
+ * its file has them already. Returns their flags, which last as long as the portion. */
+static const uint8_t *list_events(Batch *batch, guint stream, const uint8_t *flags,
+                                  SgEventStatus status)
 {
-    Table *table = table_new(all->product, batch->arena, batch->slice.count);
-    for (uint32_t event = 0; event < batch->slice.count; event++) {
-        if (is_selected(batch, event) && !table_append(table, all, event, 1)) {
-            table_free(table);
-            return NULL;
-        }
-    }
-    return table;
-}
-
-/* Points `public` at new memory for its lists, and returns that of the statuses. */
-static uint8_t *describe_events(Batch *batch, bool keep_all)
-{
-    const guint n_kept = batch->graph->kept->len;
-    const EventSlice *slice = &batch->slice;
-    SgProduct *products = batch->description =
-        g_malloc(n_kept * (sizeof(SgProduct) + sizeof(SgProduct *)) +
-                 slice->count * (2 * sizeof(uint64_t) + 1));
-    const SgProduct **pointers = (const SgProduct **)(products + n_kept);
-    uint64_t *ids = (uint64_t *)(pointers + n_kept);
-    uint64_t *source_ids = ids + slice->count;
-    uint8_t *statuses = (uint8_t *)(source_ids + slice->count);
+    const EventStream *wishes = menu_stream(batch->graph->menu, stream);
+    const guint n_kept = wishes->kept->len;
+    const Events *events = batch->slice.events;
+    const uint32_t n_events = batch->slice.count;
+    Portion *portion = &batch->portions[stream];
+    portion->tables = g_malloc0(n_kept * (2 * sizeof(void *) + sizeof(SgProduct)) +
+                                n_events * (2 * sizeof(uint64_t) + 2));
+    const SgProduct **pointers = (const SgProduct **)(portion->tables + n_kept);
+    SgProduct *products = (SgProduct *)(pointers + n_kept);
+    uint64_t *ids = (uint64_t *)(products + n_kept);
+    uint64_t *source_ids = ids + n_events;
+    uint8_t *statuses = (uint8_t *)(source_ids + n_events);
+    uint8_t *is_taken = statuses + n_events;
     for (guint i = 0; i < n_kept; i++) {
         pointers[i] = &products[i];
     }
     uint32_t count = 0;
-    for (uint32_t event = 0; event < slice->count; event++) {
-        if (keep_all || is_selected(batch, event)) {
-            ids[count] = slice->events->ids[slice->first + event];
-            source_ids[count] = slice->events->source_ids[slice->first + event];
-            statuses[count++] = SG_EVENT_OK;
+    for (uint32_t event = 0, at = batch->slice.first; event < n_events; event++, at++) {
+        is_taken[event] = (!flags || flags[event]) &&
+                          (!wishes->resumed_at || events->ends[at].position > wishes->resumed_at);
+        if (is_taken[event]) {
+            ids[count] = events->ids[at];
+            source_ids[count] = events->source_ids[at];
+            statuses[count++] = (uint8_t)status;
         }
     }
-    batch->public =
+    portion->public =
         (SgBatch){sizeof(SgBatch), count, ids, source_ids, statuses, NULL, n_kept, pointers};
-    return statuses;
+    return is_taken;
 }
 
-static void describe_products(Batch *batch)
+static void describe_portions(Batch *batch, const char *skip_reason)
 {
-    for (guint i = 0; i < batch->graph->kept->len; i++) {
-        ((SgProduct *)batch->description)[i] = table_describe(batch->selected[i]);
+    const guint n_streams = batch->graph->menu->streams->len;
+    const SgBatch **streams = (const SgBatch **)(batch->portions + n_streams);
+    for (guint s = 0; s < n_streams; s++) {
+        Portion *portion = &batch->portions[s];
+        for (uint32_t i = 0; i < portion->public.n_products; i++) {
+            *(SgProduct *)portion->public.products[i] = table_describe(portion->tables[i]);
+        }
+        portion->public.skip_reason = skip_reason;
+        streams[s] = &portion->public;
     }
+    batch->public = batch->portions[0].public;
+    batch->public.n_streams = n_streams - 1;
+    batch->public.streams = streams + 1;
 }
 
 bool batch_publish(Batch *batch)
 {
-    const GPtrArray *kept = batch->graph->kept;
-    describe_events(batch, false);
-    const bool is_whole = batch->public.n_events == batch->slice.count;
-    for (guint i = 0; i < kept->len; i++) {
-        const Table *all = batch->tables[((const Product *)kept->pdata[i])->index];
-        batch->selected[i] =
-            is_whole ? table_slice(all, 0, all->n_events) : select_events(batch, all);
-        if (!batch->selected[i]) {
-            return false;
+    const Menu *menu = batch->graph->menu;
+    if (menu->decisions && !(batch->tables[menu->decisions->index] =
+                                 decisions_table(&batch->decisions, batch->arena))) {
+        return false;
+    }
+    for (guint s = 0; s < menu->streams->len; s++) {
+        const EventStream *stream = menu_stream(menu, s);
+        const uint8_t *flags =
+            list_events(batch, s, decisions_at_gate(&batch->decisions, stream->gate), SG_EVENT_OK);
+        Portion *portion = &batch->portions[s];
+        for (guint i = 0; i < stream->kept->len; i++) {
+            const Table *all = batch->tables[((const Product *)stream->kept->pdata[i])->index];
+            portion->tables[i] = portion->public.n_events == all->n_events
+                                     ? table_slice(all, 0, all->n_events)
+                                     : table_select(all, flags, batch->arena);
+            if (!portion->tables[i]) {
+                return false;
+            }
         }
     }
-    describe_products(batch);
+    describe_portions(batch, NULL);
     return true;
 }
 
-/* Publishes its one event as skipped, whatever the filter. The reason must outlast the batch. */
+/* Publishes its one event as skipped, in every stream, since any might have taken it. The reason
+ * must outlast the batch. */
 static void publish_skipped(Batch *batch, SgEventStatus status, const char *reason)
 {
     batch_sum_input(batch);
-    const GPtrArray *kept = batch->graph->kept;
-    describe_events(batch, true)[0] = (uint8_t)status;
-    batch->public.skip_reason = reason;
-    for (guint i = 0; i < kept->len; i++) {
-        batch->selected[i] = table_new(kept->pdata[i], NULL, 1);
-        table_end_event(batch->selected[i], 0, 0);
+    for (guint s = 0; s < batch->graph->menu->streams->len; s++) {
+        const GPtrArray *kept = menu_stream(batch->graph->menu, s)->kept;
+        list_events(batch, s, NULL, status);
+        for (guint i = 0; i < kept->len; i++) {
+            batch->portions[s].tables[i] = table_new(kept->pdata[i], NULL, 1);
+            table_end_event(batch->portions[s].tables[i], 0, 0);
+        }
     }
-    describe_products(batch);
+    describe_portions(batch, reason);
     batch->state = BATCH_DONE;
 }
+
+/* ---- Events that fail ---- */
 
 Batch *batch_take_skipped(const Graph *graph, EventSlice *slice)
 {

@@ -2,13 +2,21 @@
 #ifndef CORE_RUN_BATCH_H
 #define CORE_RUN_BATCH_H
 
+#include "decisions.h"
 #include "io/input.h"
 
 typedef struct {
     double start; /* on the monotonic clock, in seconds */
     double seconds;
     uint64_t rows;
+    uint32_t events;
 } ModuleRun;
+
+/* What one stream takes of a batch. */
+typedef struct {
+    SgBatch public;
+    Table **tables; /* its kept ones; the lists of `public` follow them in the same memory */
+} Portion;
 
 typedef enum {
     BATCH_RUNNING,
@@ -30,13 +38,14 @@ static inline BatchState batch_state_after(SgStatus failure)
 }
 
 typedef struct {
-    SgBatch public;
+    SgBatch public; /* that of the first portion, and the others as its streams */
     const Graph *graph;
     BatchState state;
     EventSlice slice;
-    Arena *arena;     /* of the delivered tables */
-    Table **tables;   /* on the host, by product index */
-    Table **selected; /* the kept ones, after the filter */
+    Arena *arena;      /* of the delivered tables */
+    Table **tables;    /* on the host, by product index */
+    Portion *portions; /* by stream */
+    Decisions decisions;
     ModuleRun *runs;
     uint64_t input_checksum; /* if its events need one */
     uint32_t worker, repeats;
@@ -46,7 +55,6 @@ typedef struct {
     bool had_all_memory;
     const uint64_t *bad_event; /* the id, in its Events, of one whose results failed a check */
     SgError *error;            /* after a failure */
-    void *description;         /* memory behind `public` */
 } Batch;
 
 Batch *batch_new(const Graph *graph);
@@ -55,7 +63,16 @@ void batch_free(Batch *batch);
 void batch_drop_results(Batch *batch);
 void batch_record_failure(Batch *batch, const SgError *error);
 void batch_sum_input(Batch *batch);
-/* Applies the filter, and fills `public`. Returns false if the batch's arena has no room. */
+/* Gives it the tables of its input, and no decisions. */
+void batch_begin(Batch *batch);
+/* The events that a module runs on, or NULL for all. `module` is NULL for the input. */
+static inline const uint8_t *batch_runs_on(Batch *batch, const Module *module)
+{
+    return decisions_at_gate(&batch->decisions, menu_gate(batch->graph->menu, module));
+}
+
+/* Once its decisions are finished: fills `public`. Returns false if the batch's arena has no room.
+ */
 bool batch_publish(Batch *batch);
 /* If a slice as it was read ends in a skipped event: moves that to a finished batch, so that no
  * module sees it. A slice with nothing left has no `events`. */

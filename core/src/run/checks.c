@@ -29,8 +29,8 @@ static void plan_check(const Graph *graph, Product *product, GPtrArray *checks)
         const char *label = product->columns[c].refers_to;
         const Product *target = label ? graph_find_product(graph->products, label) : NULL;
         const uint32_t later = target && target->producer ? target->producer->position : 0;
-        if (later > own &&
-            (product->is_delivered || product->is_copied || product->last_use[HOST] >= later)) {
+        if (later > own && (product->is_delivered || product_has_copied_arrays(product) ||
+                            product->last_use[HOST] >= later)) {
             g_ptr_array_add(checks->pdata[later], product);
         }
     }
@@ -59,13 +59,26 @@ GPtrArray *checks_plan(const Graph *graph, bool trusts_none)
     return checks;
 }
 
+typedef struct {
+    Batch *batch;
+    uint32_t event;
+} CheckedEvent;
+
+static bool was_made(const CheckedEvent *at, const Table *table)
+{
+    const uint8_t *flags = batch_runs_on(at->batch, table->product->producer);
+    return !flags || flags[at->event];
+}
+
 static const Table *find_target(const void *context, const char *label)
 {
-    const Batch *batch = context;
-    const Product *product = graph_find_product(batch->graph->products, label);
-    return !product                        ? NULL
-           : product_is_condition(product) ? product->condition[HOST]
-                                           : batch->tables[product->index];
+    const CheckedEvent *at = context;
+    const Product *product = graph_find_product(at->batch->graph->products, label);
+    if (!product || product_is_condition(product)) {
+        return product ? product->condition[HOST] : NULL;
+    }
+    const Table *table = at->batch->tables[product->index];
+    return table && was_made(at, table) ? table : NULL;
 }
 
 SgStatus checks_run(const GPtrArray *products, Batch *batch, SgError *error)
@@ -73,10 +86,11 @@ SgStatus checks_run(const GPtrArray *products, Batch *batch, SgError *error)
     for (guint i = 0; i < products->len; i++) {
         const Product *product = products->pdata[i];
         const Table *table = batch->tables[product->index];
-        for (uint32_t event = 0; table && event < table->n_events; event++) {
-            if ((product->side == DEVICE && table_check_list(table, event, error)) ||
-                table_check_event(table, event, find_target, batch, error)) {
-                batch->bad_event = &batch->slice.events->ids[batch->slice.first + event];
+        for (CheckedEvent at = {batch}; table && at.event < table->n_events; at.event++) {
+            if (was_made(&at, table) &&
+                ((product->side == DEVICE && table_check_list(table, at.event, error)) ||
+                 table_check_event(table, at.event, find_target, &at, error))) {
+                batch->bad_event = &batch->slice.events->ids[batch->slice.first + at.event];
                 return product->producer ? module_blame(product->producer, error)
                                          : error_prefix(error, "in the input, ");
             }

@@ -1,5 +1,6 @@
 /* A build without CUDA. No GPU opens, so the functions for streams are never reached. */
 #include "device.h"
+#include "gate_kernels.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
@@ -28,4 +29,6 @@ bool stream_end_recording(Stream *stream) { return false; }
 void stream_replay(Stream *stream) {}
 void device_begin_range(const char *name) {}
 void device_end_range(void) {}
+const char *launch_gate(const SgCall *call, const GateLaunch *launch) { return NULL; }
+const char *launch_packing(const SgCall *call, const PackLaunch *launch) { return NULL; }
 /* clang-format on */

@@ -110,7 +110,7 @@ static SgStatus upload(const Batch *batch, DeviceBatch *device, const Product *p
                (host->n_events + 1) * sizeof(uint32_t));
         if (is_new) {
             counts->slots[slot].least_capacity = table_rows(host, extent);
-            const SgRows rows = gpu_counts_use(counts, slot, NULL, device->arena);
+            const SgRows rows = gpu_counts_use(counts, slot, NULL, 0, device->arena);
             table->device_offsets[extent] = rows.offsets;
             if (!table_allocate(table, extent, rows.capacity, true)) {
                 return out_of_memory(device->arena, error);
@@ -122,11 +122,15 @@ static SgStatus upload(const Batch *batch, DeviceBatch *device, const Product *p
     return SG_OK;
 }
 
-/* The position of the first GPU module that reads a product. */
+/* The position of the first GPU module that reads a product, or whose gate tests it. */
 static uint32_t first_gpu_reader(const Graph *graph, const Product *product)
 {
     for (uint32_t position = 0; position < product->last_use[DEVICE]; position++) {
         const Module *module = graph->event_modules->pdata[position];
+        const Gate *gate = module->side == DEVICE ? menu_gate(graph->menu, module) : NULL;
+        if (gate && g_ptr_array_find(gate->tested, product, NULL)) {
+            return position;
+        }
         for (guint i = 0; module->side == DEVICE && i < module->inputs->len; i++) {
             const Binding *binding = wire_at(module->inputs, i)->binding;
             if (binding && binding->product == product) {
@@ -208,18 +212,24 @@ void drop_downloads(Batch *batch)
     }
 }
 
-/* Returns false unless they rise from 0 and stay within the capacity. */
+/* Spreads them over the batch if they are behind a gate. Returns false unless they rise from 0 and
+ * stay within the capacity. */
 static bool take_offsets(Table *host, const DeviceBatch *device)
 {
     const Product *product = host->product;
     const uint32_t n_events = host->n_events = device->counts.n_events;
     const size_t size = (n_events + 1) * sizeof(uint32_t);
+    const uint32_t gate = gate_slot(device->graph, gate_on_gpu(device->graph, product));
+    const uint32_t *places = gpu_counts_offsets(&device->counts, HOST, gate);
     bool are_sound = true;
     memset(host->offsets[ITEMS], 0, size);
     for (Extent extent = ROWS; extent < product->n_extents; extent++) {
         const uint32_t slot = product_slot(product, extent);
-        const uint32_t *offsets =
-            memcpy(host->offsets[extent], gpu_counts_offsets(&device->counts, HOST, slot), size);
+        const uint32_t *packed = gpu_counts_offsets(&device->counts, HOST, slot);
+        uint32_t *offsets = memcpy(host->offsets[extent], packed, size);
+        for (uint32_t event = 0; gate && event <= n_events; event++) {
+            offsets[event] = packed[MIN(places[event], n_events)];
+        }
         are_sound &= offsets[0] == 0 && offsets[n_events] <= device->counts.slots[slot].capacity;
         for (uint32_t event = 0; event < n_events; event++) {
             are_sound &= offsets[event] <= offsets[event + 1];
@@ -243,7 +253,7 @@ SgStatus download_rows(Batch *batch, const DeviceBatch *device, SgError *error)
                 product->label);
             return module_blame(product->producer, error);
         }
-        if (!product->is_copied || lies_in_blocks(host)) {
+        if (!product_has_copied_arrays(product) || lies_in_blocks(host)) {
             continue;
         }
         for (Extent extent = ROWS; extent < product->n_extents; extent++) {

@@ -13,6 +13,9 @@ typedef struct {
     uint32_t n_scratch_extents;
     GArray *guards; /* Guard; NULL unless the job is audited */
     GArray *parts;  /* SgPart_, if the method has asked for its layout */
+    const EventSlice *slice;
+    const Gate *gate;
+    uint64_t *ids; /* and then the source ids, of the gate's places, once they are known */
 } GpuCall;
 
 static SgRows scratch_rows(SgCall *public)
@@ -25,7 +28,8 @@ static SgRows scratch_rows(SgCall *public)
         return (SgRows){0};
     }
     const uint32_t slot = scratch_slot(batch->graph, module->position, call->n_scratch_extents++);
-    return gpu_counts_use(&batch->counts, slot, module, batch->arena);
+    return gpu_counts_use(&batch->counts, slot, module, gate_slot(batch->graph, call->gate),
+                          batch->arena);
 }
 
 static uint32_t gpu_error(SgCall *public, const char *message)
@@ -58,12 +62,33 @@ static void gpu_copy(SgCall *public, void *to, const void *from, size_t size)
     stream_copy(((GpuCall *)public)->batch->arena->stream, to, from, size);
 }
 
+/* Also tells the method which events it has. A spare place has the ids of the batch's first. */
 static SgStatus gpu_wait(SgCall *public)
 {
+    GpuCall *call = (GpuCall *)public;
+    Stream *stream = call->batch->arena->stream;
+    const uint32_t n_places = public->n_events;
+    g_autofree uint32_t *events = g_new0(uint32_t, n_places);
+    if (call->gate) {
+        stream_download(stream, events, gpu_gates_events(call->batch->gates, call->gate),
+                        n_places * sizeof *events);
+    }
     SgError fault;
-    return stream_wait(((GpuCall *)public)->batch->arena->stream, &fault)
-               ? sg_fail(public, "%s", fault.message)
-               : public->status;
+    if (stream_wait(stream, &fault)) {
+        return sg_fail(public, "%s", fault.message);
+    }
+    const EventSlice *slice = call->slice;
+    call->ids = call->ids ? call->ids : g_new(uint64_t, 2 * (size_t)n_places);
+    for (uint32_t place = 0; place < n_places; place++) {
+        const uint32_t event = !call->gate                    ? place
+                               : events[place] < slice->count ? events[place]
+                                                              : 0;
+        call->ids[place] = slice->events->ids[slice->first + event];
+        call->ids[n_places + place] = slice->events->source_ids[slice->first + event];
+    }
+    public->ids = call->ids;
+    public->source_ids = call->ids + n_places;
+    return public->status;
 }
 
 static void *guarded_scratch(SgCall *public, size_t count, size_t element_size)
@@ -82,8 +107,9 @@ static void bind_inputs(const DeviceBatch *batch, const Module *module, void *st
     for (guint i = 0; i < module->inputs->len; i++) {
         const Wire *wire = wire_at(module->inputs, i);
         if (wire->binding && !product_is_condition(wire->binding->product)) {
-            table_bind_device(batch->tables[wire->binding->product->index], wire->binding,
-                              wire_view(wire, state));
+            table_bind_device(
+                gpu_gates_input(batch->gates, module, wire->binding->product, batch->tables),
+                wire->binding, wire_view(wire, state));
         }
     }
 }
@@ -93,7 +119,7 @@ static bool allocate_output(const GpuCall *call, Table *table, Extent extent, ui
     if (call->guards) {
         return audit_allocate(table, extent, capacity, call->guards);
     }
-    return table->product->is_copied && !table->arena->budget->poison &&
+    return product_has_copied_arrays(table->product) && !table->arena->budget->poison &&
                    table_block_size(table, extent, capacity) <= SMALL_OUTPUT_BYTES
                ? table_allocate_block(table, extent, capacity)
                : table_allocate(table, extent, capacity, false);
@@ -112,7 +138,8 @@ static SgStatus bind_outputs(const GpuCall *call, void *state, SgError *error)
         Table *table = batch->tables[product->index] = table_new(product, batch->arena, 0);
         for (Extent extent = ROWS; extent < product->n_extents; extent++) {
             const SgRows rows =
-                gpu_counts_use(&batch->counts, product_slot(product, extent), module, batch->arena);
+                gpu_counts_use(&batch->counts, product_slot(product, extent), module,
+                               gate_slot(batch->graph, call->gate), batch->arena);
             table->device_offsets[extent] = rows.offsets;
             if (!allocate_output(call, table, extent, rows.capacity)) {
                 return out_of_memory(batch->arena, error);
@@ -130,7 +157,10 @@ SgStatus gpu_method_enqueue(Module *module, DeviceBatch *batch, const EventSlice
     module_instantiate(module, state);
     g_autoptr(GArray) guards =
         is_audited(batch->arena) ? g_array_new(FALSE, FALSE, sizeof(Guard)) : NULL;
-    GpuCall call = {.batch = batch, .guards = guards};
+    GpuCall call = {.batch = batch,
+                    .guards = guards,
+                    .slice = slice,
+                    .gate = menu_gate(batch->graph->menu, module)};
     SgCall *public = &call.call.public;
     call_init(&call.call, module, batch->arena, error);
     SgHost services = call_services;
@@ -144,20 +174,24 @@ SgStatus gpu_method_enqueue(Module *module, DeviceBatch *batch, const EventSlice
     public->stream = stream_handle(batch->arena->stream);
     public->gpu = gpu_counts_batch(&batch->counts);
     public->gpu_number = batch->arena->budget->driver.gpu;
-    public->n_events = slice->count;
-    public->ids = slice->events->ids + slice->first;
-    public->source_ids = slice->events->source_ids + slice->first;
     if (call_find_worker(&call.call)) {
         return error->status;
     }
-    bind_inputs(batch, module, state);
-    if (bind_outputs(&call, state, error)) {
+    if (gpu_gates_enter(batch->gates, module, batch->tables, &batch->counts, batch->arena, public,
+                        error) ||
+        bind_outputs(&call, state, error)) {
         return module_blame(module, error);
     }
+    public->n_events = public->gpu.n_events;
+    if (public->n_events == 0) {
+        return SG_OK; /* its outputs' offsets are zero already */
+    }
+    bind_inputs(batch, module, state);
     device_begin_range(module->label);
     SgStatus status = module->plugin->table.produce_gpu(state, public);
     device_end_range();
     g_clear_pointer(&call.parts, g_array_unref);
+    g_free(call.ids);
     if (guards && !status && !public->status) {
         status = public->status = audit_guards(guards, batch->arena, error);
     }

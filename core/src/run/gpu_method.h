@@ -2,7 +2,7 @@
 #ifndef CORE_RUN_GPU_METHOD_H
 #define CORE_RUN_GPU_METHOD_H
 
-#include "gpu_counts.h"
+#include "gpu_gates.h"
 #include "gpu_layout.h"
 #include "io/input.h"
 
@@ -20,6 +20,7 @@ typedef struct {
     Table **tables; /* by product index */
     GpuCounts counts;
     GArray *refusals; /* by the value of the stop flag, from STOP_FIRST_ERROR */
+    GpuGates *gates;
 } DeviceBatch;
 
 /* Adds the module's outputs to the tables, in which its inputs must be. */

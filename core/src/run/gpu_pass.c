@@ -33,7 +33,9 @@ struct GpuPass {
 GpuStreams *gpu_streams_new(const Graph *graph, Budget *device_budget, uint32_t n_streams,
                             bool may_record)
 {
-    const uint32_t n_slots = scratch_slot(graph, graph->event_modules->len, 0);
+    GpuGates *plan = gpu_gates_new(graph);
+    const uint32_t n_slots = gpu_gates_count_slots(plan);
+    gpu_gates_free(plan);
     GpuStreams *streams = g_new(GpuStreams, 1);
     *streams =
         (GpuStreams){g_async_queue_new(), g_malloc0_n(n_slots, sizeof(_Atomic float)), n_slots};
@@ -46,8 +48,9 @@ GpuStreams *gpu_streams_new(const Graph *graph, Budget *device_budget, uint32_t 
                           {graph,
                            arena_take(device_budget),
                            g_new0(Table *, graph->products->len),
-                           {n_slots, 0, g_new0(Slot, n_slots), streams->usual_rows},
-                           g_array_new(FALSE, FALSE, sizeof(Refusal))},
+                           {n_slots, 0, 0, g_new0(Slot, n_slots), streams->usual_rows},
+                           g_array_new(FALSE, FALSE, sizeof(Refusal)),
+                           gpu_gates_new(graph)},
                           may_record};
         pass->device.arena->stream = pass->stream;
         g_async_queue_push(streams->idle, pass);
@@ -61,6 +64,7 @@ static void clear_device(GpuPass *pass)
     for (guint i = 0; i < device->graph->products->len; i++) {
         g_clear_pointer(&device->tables[i], table_free);
     }
+    gpu_gates_free_finished(device->gates, UINT32_MAX);
     for (uint32_t s = 0; s < device->counts.n_slots; s++) {
         device->counts.slots[s].is_used = false;
     }
@@ -79,6 +83,7 @@ void gpu_streams_free(GpuStreams *streams)
         g_free(pass->device.tables);
         g_free(pass->device.counts.slots);
         g_array_unref(pass->device.refusals);
+        gpu_gates_free(pass->device.gates);
         g_free(pass);
     }
     g_async_queue_unref(streams->idle);
@@ -116,9 +121,11 @@ GpuPass *gpu_pass_begin(GpuStreams *streams, Batch *batch, Arena *host_arena)
     }
     pass->device.arena->exact = host_arena->exact;
     counts->n_events = batch->slice.count;
+    counts->menu_words = gpu_gates_menu_words(pass->device.gates, counts->n_events);
     counts->block[HOST] = NULL;
     for (uint32_t s = 0; s < counts->n_slots; s++) {
         counts->slots[s].least_capacity = 0;
+        counts->slots[s].is_tight = false;
     }
     return pass;
 }
@@ -139,6 +146,7 @@ static SgStatus zero_counts(GpuPass *pass, SgError *error)
     }
     arena_pin(pass->host_arena);
     gpu_counts_zero(counts, pass->batch->slice.events->source_ids + pass->batch->slice.first);
+    gpu_gates_write_menu(pass->device.gates, counts, &pass->batch->decisions);
     return SG_OK;
 }
 
@@ -149,12 +157,14 @@ static void free_finished(GpuPass *pass)
     const GPtrArray *products = pass->device.graph->products;
     for (guint i = 0; i < products->len; i++) {
         const Product *product = products->pdata[i];
-        const bool is_awaited =
-            product->is_copied && (pass->has_recording || !pass->batch->tables[i]);
-        if (pass->device.tables[i] && product->last_use[DEVICE] < pass->n_enqueued && !is_awaited) {
-            table_free_rows(pass->device.tables[i]);
+        Table *table = pass->device.tables[i];
+        if (table && product->last_use[DEVICE] < pass->n_enqueued &&
+            !(product->is_copied && (pass->has_recording || !pass->batch->tables[i]) &&
+              product_has_copied_arrays(product))) {
+            table_free_rows(table);
         }
     }
+    gpu_gates_free_finished(pass->device.gates, pass->n_enqueued);
 }
 
 static SgStatus enqueue_modules(GpuPass *pass, uint32_t end, SgError *error)
@@ -206,20 +216,22 @@ static SgStatus enqueue(GpuPass *pass, uint32_t end, SgError *error)
     return SG_OK;
 }
 
-/* A kernel stopped the batch. Fails unless more room will help. */
+/* A kernel stopped the batch. Fails unless more room, or fewer spare places, may help. */
 static SgStatus prepare_repeat(GpuPass *pass, uint32_t stop, SgError *error)
 {
     DeviceBatch *device = &pass->device;
     if (stop >= STOP_FIRST_ERROR && stop - STOP_FIRST_ERROR < device->refusals->len) {
         const Refusal *refusal = &g_array_index(device->refusals, Refusal, stop - STOP_FIRST_ERROR);
-        if (refusal->on_device) {
-            gpu_layout_refusal(refusal->on_device, pass->stream, error);
-        } else {
-            error_set(error, SG_FAILED, "%s", refusal->message);
+        const Gate *gate = menu_gate(device->graph->menu, refusal->module);
+        if (!gpu_counts_tighten(&device->counts, gate_slot(device->graph, gate))) {
+            if (refusal->on_device) {
+                gpu_layout_refusal(refusal->on_device, pass->stream, error);
+            } else {
+                error_set(error, SG_FAILED, "%s", refusal->message);
+            }
+            return module_blame(refusal->module, error);
         }
-        return module_blame(refusal->module, error);
-    }
-    if (gpu_counts_make_room(&device->counts, error)) {
+    } else if (gpu_counts_make_room(&device->counts, error)) {
         return error->status;
     }
     drop_downloads(pass->batch);
@@ -236,9 +248,13 @@ static void note_times(GpuPass *pass)
         const Module *module = pass->device.graph->event_modules->pdata[position];
         if (module->side == DEVICE) {
             const double seconds = stream_seconds_between(pass->stream, mark, position + 1);
-            const uint32_t slot = product_slot(module->made->pdata[0], ROWS);
+            const Graph *graph = pass->device.graph;
+            const Table *made =
+                pass->batch->tables[((const Product *)module->made->pdata[0])->index];
+            const uint32_t gate = gate_slot(graph, menu_gate(graph->menu, module));
             pass->batch->runs[position] =
-                (ModuleRun){start, seconds, gpu_counts_rows(&pass->device.counts, slot)};
+                (ModuleRun){start, seconds, table_rows(made, ROWS),
+                            gpu_counts_events(&pass->device.counts, gate)};
             start += seconds;
             mark = position + 1;
         }
@@ -256,8 +272,8 @@ static SgStatus wait_until_it_fits(GpuPass *pass, SgError *error)
             gpu_counts_learn(&device->counts);
         }
         if (stop == 0) {
-            note_times(pass);
             const SgStatus status = download_rows(pass->batch, device, error);
+            note_times(pass);
             pass->has_method_failed = status == SG_FAILED;
             return status;
         }

@@ -106,17 +106,25 @@ static SgStatus choose_device(Resources *resources, const SgOptions *options, Sg
     return SG_OK;
 }
 
-/* Whether a CPU module reads a product that a GPU module at `first` or later makes. */
-static bool reads_from_gpu(const Module *module, uint32_t first)
+static bool comes_from_gpu(const Product *product, uint32_t first)
 {
+    return product->side == DEVICE && product->producer->position >= first;
+}
+
+/* Whether a CPU module, or its gate, needs a product that a GPU module at `first` or later makes.
+ */
+static bool reads_from_gpu(const Menu *menu, const Module *module, uint32_t first)
+{
+    bool reads = false;
     for (guint i = 0; i < module->inputs->len; i++) {
         const Binding *binding = wire_at(module->inputs, i)->binding;
-        if (binding && binding->product->side == DEVICE &&
-            binding->product->producer->position >= first) {
-            return true;
-        }
+        reads |= binding && comes_from_gpu(binding->product, first);
     }
-    return false;
+    const Gate *gate = menu_gate(menu, module);
+    for (guint i = 0; gate && i < gate->tested->len; i++) {
+        reads |= comes_from_gpu(gate->tested->pdata[i], first);
+    }
+    return reads;
 }
 
 /* What a placed graph asks of the workers. */
@@ -142,7 +150,7 @@ static Workload plan_waits(Resources *resources)
         }
         if (gpu_end > n_done &&
             (!module || ((const GPtrArray *)resources->output_checks->pdata[i])->len > 0 ||
-             (module->side == HOST && reads_from_gpu(module, n_done)))) {
+             (module->side == HOST && reads_from_gpu(resources->graph->menu, module, n_done)))) {
             waits[gpu_end - 1] = true;
             n_done = gpu_end;
             load.n_waits++;

@@ -34,13 +34,38 @@ static BatchState take_input(Worker *worker, Batch *batch, bool exact, SgError *
     arena_expect(batch->arena, batch->likely_bytes[HOST]);
     worker->position = 0;
     worker->has_checksum = false;
-    const EventSlice *slice = &batch->slice;
-    for (uint32_t i = 0; i < slice->events->n_tables; i++) {
-        if (slice->events->tables[i]) {
-            batch->tables[i] = table_slice(slice->events->tables[i], slice->first, slice->count);
+    batch_begin(batch);
+    return checks_run(batch->graph->read, batch, error) ? BATCH_FAILED : BATCH_RUNNING;
+}
+
+/* Gives the module the flagged events as a batch of their own. */
+static SgStatus run_on_some(CpuMethod method, Batch *batch, const uint8_t *flags, Arena *arena,
+                            SgError *error)
+{
+    const GArray *wires = method.module->inputs;
+    const uint32_t n_events = batch->slice.count;
+    g_autofree uint64_t *ids = g_new(uint64_t, 2 * (size_t)n_events);
+    uint64_t *source_ids = ids + n_events;
+    uint32_t count = 0;
+    for (uint32_t event = 0; event < n_events; count += flags[event++]) {
+        ids[count] = method.ids[event];
+        source_ids[count] = method.source_ids[event];
+    }
+    g_autoptr(GPtrArray) inputs = g_ptr_array_new_with_free_func((GDestroyNotify)table_free);
+    g_ptr_array_set_size(inputs, (int)batch->graph->products->len);
+    for (guint i = 0; i < wires->len; i++) {
+        const Binding *binding = wire_at(wires, i)->binding;
+        const Table *all = binding ? batch->tables[binding->product->index] : NULL;
+        if (all && !inputs->pdata[all->product->index] &&
+            !(inputs->pdata[all->product->index] = table_select(all, flags, arena))) {
+            out_of_memory(arena, error);
+            return module_blame(method.module, error);
         }
     }
-    return checks_run(batch->graph->read, batch, error) ? BATCH_FAILED : BATCH_RUNNING;
+    method.inputs = (Table *const *)inputs->pdata;
+    method.ids = ids;
+    method.source_ids = source_ids;
+    return cpu_method_run(&method, count, batch->tables, arena, error);
 }
 
 static BatchState run_on_cpu(Worker *worker, Batch *batch, Module *module, SgError *error)
@@ -60,14 +85,22 @@ static BatchState run_on_cpu(Worker *worker, Batch *batch, Module *module, SgErr
                               &worker->shared->is_cancelled,
                               slice->events->ids + slice->first,
                               worker->shared->team};
-    if (cpu_method_run(&method, slice->count, batch->tables, worker->arena, error)) {
+    const uint8_t *flags = batch_runs_on(batch, module);
+    const uint32_t count = count_flags(flags, slice->count);
+    if (count == slice->count
+            ? cpu_method_run(&method, count, batch->tables, worker->arena, error)
+            : count > 0 && run_on_some(method, batch, flags, worker->arena, error)) {
         return batch_state_after(error->status);
+    }
+    for (guint i = 0; count < slice->count && i < module->made->len; i++) {
+        table_spread(batch->tables[((const Product *)module->made->pdata[i])->index], flags,
+                     slice->count);
     }
     const Table *first_output = batch->tables[((const Product *)module->made->pdata[0])->index];
     const double start = worker->clock;
     worker->clock = monotonic_seconds();
     batch->runs[module->position] =
-        (ModuleRun){start, worker->clock - start, table_rows(first_output, ROWS)};
+        (ModuleRun){start, worker->clock - start, table_rows(first_output, ROWS), count};
     batch->cpu_seconds += worker->clock - start;
     return BATCH_RUNNING;
 }
@@ -117,6 +150,7 @@ static BatchState run_modules(Worker *worker, Batch *batch, RunKind kind, SgErro
             table_free_rows(batch->tables[((const Product *)module->finished->pdata[i])->index]);
         }
     }
+    decisions_finish(&batch->decisions);
     return BATCH_RUNNING;
 }
 

@@ -23,8 +23,8 @@ static const char *column_problem(const SgSchema *schema, uint32_t index, const 
     if (column.refers_to && column.type != SG_UINT32 && column.type != SG_INT32) {
         return "is an index, so it must be uint32 or int32";
     }
-    if (schema->kind == SG_TALLY && column.type != SG_UINT32) {
-        return "is in a tally, so it must be uint32";
+    if (schema->kind >= SG_TALLY && column.type != SG_UINT32) {
+        return "is in a tally or a histogram, so it must be uint32";
     }
     if (column.ratio && (!column.ratio_of || sg_schema_find(schema, column.ratio_of) < 0)) {
         return "has a ratio_of that is not a column";
@@ -42,7 +42,7 @@ static const char *column_problem(const SgSchema *schema, uint32_t index, const 
 
 static SgStatus check_schema(const SgSchema *schema, SgError *error)
 {
-    if (!schema->name || schema->kind > SG_TALLY) {
+    if (!schema->name || schema->kind > SG_HISTOGRAM) {
         return error_set(error, SG_INVALID, "a schema needs a name and a known kind");
     }
     for (uint32_t i = 0; i < schema->n_columns; i++) {

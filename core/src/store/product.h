@@ -37,7 +37,7 @@ typedef struct {
     Module *producer; /* NULL if it comes from the input */
     Side side;        /* where it is made */
     bool is_copied;
-    bool is_delivered;          /* kept, the filter, or a tally: it outlives the modules */
+    bool is_delivered;          /* kept or summed: it outlives the modules */
     uint32_t last_use[N_SIDES]; /* position of the last module that needs it there */
     Table *condition[N_SIDES];  /* NULL in a plan that has no input */
 } Product;
@@ -73,6 +73,16 @@ int32_t product_find_column(const Product *product, const char *name);
 static inline bool product_is_condition(const Product *product)
 {
     return product->schema.kind == SG_CONDITION;
+}
+
+/* Whether the other side needs more of it than its numbers of rows. */
+static inline bool product_has_copied_arrays(const Product *product)
+{
+    bool is_any = false;
+    for (uint32_t a = 0; a < product->n_arrays; a++) {
+        is_any |= product->arrays[a].is_copied;
+    }
+    return is_any;
 }
 
 /* Binds a view of `schema` by name and type, as SgPort says for an input. To be freed. */

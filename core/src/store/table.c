@@ -226,6 +226,54 @@ bool table_append(Table *table, const Table *from, uint32_t first_event, uint32_
     return true;
 }
 
+static void copy_flagged(void *to, const Table *from, uint32_t array, const uint8_t *flags)
+{
+    const Array *layout = &from->product->arrays[array];
+    const uint32_t *offsets = from->offsets[layout->extent];
+    for (uint32_t first = 0, end = 0; first < from->n_events; first = ++end) {
+        while (end < from->n_events && flags[end]) {
+            end++;
+        }
+        to = mempcpy(to, table_event_array(from, array, first),
+                     (size_t)(offsets[end] - offsets[first]) * layout->element_size);
+    }
+}
+
+Table *table_select(const Table *table, const uint8_t *flags, Arena *arena)
+{
+    const Product *product = table->product;
+    Table *chosen = table_new(product, arena, table->n_events);
+    for (uint32_t event = 0; event < table->n_events; event++) {
+        append_offsets(chosen, table, event, flags[event]);
+    }
+    for (Extent extent = ROWS; extent < product->n_extents; extent++) {
+        if (table_rows(chosen, extent) > 0 &&
+            !table_allocate_block(chosen, extent, table_rows(chosen, extent))) {
+            table_free(chosen);
+            return NULL;
+        }
+    }
+    for (uint32_t a = 0; a < product->n_arrays; a++) {
+        /* Some columns of a GPU's product may have stayed there. */
+        if (table->arrays[a] != no_rows && chosen->arrays[a] != no_rows) {
+            copy_flagged(chosen->arrays[a], table, a, flags);
+        }
+    }
+    return chosen;
+}
+
+void table_spread(Table *table, const uint8_t *flags, uint32_t n_events)
+{
+    for (Extent extent = ROWS; extent < N_EXTENTS; extent++) {
+        uint32_t *offsets = table->offsets[extent];
+        for (uint32_t event = n_events, place = table->n_events; event > 0;
+             place -= flags[--event]) {
+            offsets[event] = offsets[place];
+        }
+    }
+    table->n_events = n_events;
+}
+
 void table_end_event(Table *table, uint32_t n_rows, uint32_t n_items)
 {
     table->offsets[ROWS][table->n_events + 1] = table_rows(table, ROWS) + n_rows;

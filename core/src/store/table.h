@@ -38,6 +38,11 @@ void table_free_rows(Table *table);
 /* Borrows some events of a host table. */
 Table *table_slice(const Table *table, uint32_t first_event, uint32_t n_events);
 
+/* A copy of the flagged events of a host table, or NULL if the arena has no room. */
+Table *table_select(const Table *table, const uint8_t *flags, Arena *arena);
+/* Makes its events the flagged ones of `n_events`, and the others empty. */
+void table_spread(Table *table, const uint8_t *flags, uint32_t n_events);
+
 static inline uint32_t table_rows(const Table *table, Extent extent)
 {
     return table->offsets[extent][table->n_events];

@@ -293,7 +293,9 @@ SgStatus product_readers_offer(GPtrArray *readers, SgCall *call, hid_t parent, c
     g_autoptr(GPtrArray) labels = list_members(call, parent, place, MAX_PRODUCTS);
     for (uint32_t k = 0; k < labels->len && call->status == SG_OK; k++) {
         const char *label = labels->pdata[k];
-        if (strcmp(label, EVENTS_GROUP) == 0 || strcmp(label, CONDITIONS_GROUP) == 0) {
+        if (strcmp(label, EVENTS_GROUP) == 0 || strcmp(label, CONDITIONS_GROUP) == 0 ||
+            (strcmp(label, HISTOGRAMS_GROUP) == 0 &&
+             H5Aexists_by_name(parent, label, "schema", H5P_DEFAULT) == 0)) {
             continue;
         }
         ProductReader *self = g_new0(ProductReader, 1);

@@ -1,4 +1,5 @@
 #include "plugins/io/event_file_writer/events_writer.h"
+#include "plugins/io/event_file_writer/histograms_writer.h"
 #include "plugins/io/event_file_writer/output_file.h"
 #include "plugins/io/event_file_writer/product_writer.h"
 #include "plugins/io/event_file_writer/stored_record.h"
@@ -28,13 +29,15 @@ static bool is_link_name(const char *name)
     return *name && !strchr(name, '/') && strcmp(name, ".") != 0;
 }
 
-static SgStatus check_names(SgCall *call, const SgProduct *const *products, uint32_t count)
+static SgStatus check_names(SgCall *call, const SgProduct *const *products, uint32_t count,
+                            bool has_histograms)
 {
     for (uint32_t k = 0; k < count; k++) {
         const char *label = products[k]->label;
         const SgSchema *schema = products[k]->schema;
         if (!is_link_name(label) || strcmp(label, EVENTS_GROUP) == 0 ||
-            strcmp(label, CONDITIONS_GROUP) == 0) {
+            strcmp(label, CONDITIONS_GROUP) == 0 ||
+            (has_histograms && strcmp(label, HISTOGRAMS_GROUP) == 0)) {
             return sg_fail(call, "an event file reserves the label '%s'; rename the module", label);
         }
         for (uint32_t column = 0; column < schema->n_columns; column++) {
@@ -101,7 +104,7 @@ static SgStatus write_accounts(EventFileWriter *self, SgCall *call, const char *
 /* Reserves the room to take the batch and then commit. */
 static SgStatus reserve(EventFileWriter *self, SgCall *call, const SgBatch *batch)
 {
-    uint64_t demand = events_writer_demand(&self->events, batch);
+    uint64_t demand = events_writer_demand(&self->events, batch) + histograms_demand(self->request);
     for (uint32_t k = 0; k < self->request->n_products; k++) {
         demand += product_writer_demand(&self->products[k], batch->products[k], batch->n_events);
     }
@@ -138,6 +141,7 @@ static SgStatus commit(EventFileWriter *self, SgCall *call, Occasion occasion)
 {
     self->is_whole = false;
     const bool is_stored = close_groups(self, occasion == AT_END) &&
+                           histograms_write(self->output.file, self->request) &&
                            stored_record_write(self->output.file, self->request->provenance->record,
                                                occasion != AT_CHECKPOINT);
     return output_file_check(&self->output, call, is_stored) == SG_OK
@@ -193,8 +197,9 @@ static SgStatus open_sink(void *module, SgCall *call, const SgSinkRequest *reque
     g_auto(Hdf5Guard) guard = hdf5_guard();
     self->request = request;
     self->products = g_new0(ProductWriter, request->n_products);
-    if (check_names(call, request->products, request->n_products) != SG_OK ||
-        check_names(call, request->conditions, request->n_conditions) != SG_OK ||
+    if (check_names(call, request->products, request->n_products, request->n_histograms > 0) !=
+            SG_OK ||
+        check_names(call, request->conditions, request->n_conditions, false) != SG_OK ||
         output_file_open(&self->output, call, request->path) != SG_OK ||
         output_file_begin(&self->output, call) != SG_OK ||
         (!request->resume && write_preamble(self, call, request) != SG_OK)) {

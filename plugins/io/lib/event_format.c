@@ -1,7 +1,9 @@
 #include "plugins/io/lib/event_format.h"
 
-static const char *const kind_names[] = {
-    [SG_PER_EVENT] = "per_event", [SG_CONDITION] = "condition", [SG_TALLY] = "tally"};
+static const char *const kind_names[] = {[SG_PER_EVENT] = "per_event",
+                                         [SG_CONDITION] = "condition",
+                                         [SG_TALLY] = "tally",
+                                         [SG_HISTOGRAM] = "histogram"};
 
 static const struct {
     const char *name;

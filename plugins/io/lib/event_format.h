@@ -8,6 +8,7 @@
 
 #define EVENTS_GROUP "events"
 #define CONDITIONS_GROUP "conditions"
+#define HISTOGRAMS_GROUP "histograms" /* unless it has a schema, and so is a product */
 #define OFFSETS_DATASET "offsets"
 #define REASONS_DATASET "skip_reason"
 #define ACCOUNTS_ATTRIBUTE "accounts"

@@ -55,11 +55,37 @@ static void evaluate(const ToyGraph *graph, Node *node, uint32_t event)
     }
 }
 
+int toy_graph_parents(const Node *node, int parents[MAX_PARENTS])
+{
+    int count = node->n_picks;
+    memcpy(parents, node->picks, sizeof node->picks);
+    if (node->kind != INPUT) {
+        parents[count++] = node->numbers;
+    }
+    if (node->kind != INPUT && node->offset != NONE) {
+        parents[count++] = node->offset;
+    }
+    return count;
+}
+
+/* A pick has a tally, and so runs whatever the filter says. */
+static bool fails_for_tally(const ToyGraph *graph, const Node *node, uint32_t event)
+{
+    int parents[MAX_PARENTS];
+    bool fails = node->kind == PICK && node->fails[event];
+    for (int k = toy_graph_parents(node, parents); k-- > 0;) {
+        fails = fails || fails_for_tally(graph, &graph->nodes[parents[k]], event);
+    }
+    return fails;
+}
+
 bool toy_graph_fails(const ToyGraph *graph, uint32_t event)
 {
+    const bool passes = graph->filter == NONE || graph->nodes[graph->filter].values[event]->len;
     for (int n = 0; n < graph->n_nodes; n++) {
         const Node *node = &graph->nodes[n];
-        if ((node->is_kept || node->are_counts_kept || n == graph->filter) && node->fails[event]) {
+        if ((node->is_kept || node->are_counts_kept || n == graph->filter) && node->fails[event] &&
+            (passes || n == graph->filter || fails_for_tally(graph, node, event))) {
             return true;
         }
     }
@@ -273,7 +299,7 @@ static void write_keep(GString *text, const ToyGraph *graph)
                            graph->filter == NONE ? "" : graph->nodes[graph->filter].label);
 }
 
-char *toy_graph_chain(const ToyGraph *graph, int edited, const char *more, uint32_t *line)
+GString *toy_graph_modules(const ToyGraph *graph, int edited, const char *more, uint32_t *line)
 {
     const uint32_t n_modules = (uint32_t)graph->n_nodes - 1;
     g_autofree uint32_t *order = random_order(n_modules);
@@ -288,6 +314,12 @@ char *toy_graph_chain(const ToyGraph *graph, int edited, const char *more, uint3
         }
     }
     g_string_append(text, "};\n");
+    return text;
+}
+
+char *toy_graph_chain(const ToyGraph *graph, int edited, const char *more, uint32_t *line)
+{
+    GString *text = toy_graph_modules(graph, edited, more, line);
     write_keep(text, graph);
     return g_string_free(text, FALSE);
 }

@@ -4,7 +4,7 @@
 
 #include "tests/support/property.h"
 
-enum { MAX_NODES = 16, MAX_EVENTS = 24, MAX_PICKS = 4, NONE = -1 };
+enum { MAX_NODES = 16, MAX_EVENTS = 24, MAX_PICKS = 4, MAX_PARENTS = MAX_PICKS + 2, NONE = -1 };
 
 typedef enum { INPUT, EXPAND, PICK, GATHER } NodeKind;
 
@@ -37,6 +37,10 @@ TestEvents *toy_graph_input(const ToyGraph *graph);
 /* The chain, to be freed, with a line for each module, in a random order. `more` is added to the
  * settings of node `edited`, if that is not NONE, and `line` receives its line. */
 char *toy_graph_chain(const ToyGraph *graph, int edited, const char *more, uint32_t *line);
+/* The same without `keep` and `filter`. */
+GString *toy_graph_modules(const ToyGraph *graph, int edited, const char *more, uint32_t *line);
+/* Lists the nodes that one reads, and returns how many. */
+int toy_graph_parents(const Node *node, int parents[MAX_PARENTS]);
 /* The events that a job which skips failures gives, of those before `end`. */
 TestEvents *toy_graph_result(const ToyGraph *graph, uint32_t end);
 /* Whether a module that runs refuses this event. */
