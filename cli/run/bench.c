@@ -13,7 +13,8 @@ typedef struct {
     Execution execution;
     uint64_t *checksums; /* by event id; 0 until it is sampled */
     uint64_t n_batches, n_compared;
-    GArray *latencies; /* double; kept only while there is one batch in flight */
+    const char *varying; /* a module whose bits may vary, so that passes cannot be compared */
+    GArray *latencies;   /* double; kept only while there is one batch in flight */
 } Bench;
 
 static uint64_t checksum(const SgBatch *batch, uint32_t event)
@@ -53,7 +54,7 @@ static bool take_batch(Bench *bench)
         const double latency = now_seconds() - start;
         g_array_append_val(bench->latencies, latency);
     }
-    if (batch->n_events > 0) {
+    if (batch->n_events > 0 && !bench->varying) {
         const uint32_t event = (uint32_t)(bench->n_batches % batch->n_events);
         const uint64_t sum = checksum(batch, event);
         uint64_t *earlier = &bench->checksums[batch->ids[event]];
@@ -157,6 +158,16 @@ static int keep_final_results(Options *options)
     return EXIT_DONE;
 }
 
+static const char *find_varying_module(const SgReport *report)
+{
+    for (uint32_t i = 0; i < report->n_modules; i++) {
+        if (report->modules[i]->bits_may_vary) {
+            return report->modules[i]->label;
+        }
+    }
+    return NULL;
+}
+
 int command_bench(char **arguments)
 {
     g_auto(Options) options;
@@ -171,10 +182,15 @@ int command_bench(char **arguments)
     status = execution_open(&bench.execution, &options);
     if (status == EXIT_DONE) {
         bench.checksums = g_new0(uint64_t, bench.execution.report->events_cycled);
+        bench.varying = find_varying_module(bench.execution.report);
         measure(&bench, options.seconds);
         status = execution_finish(&bench.execution);
     }
-    if (status == EXIT_DONE) {
+    if (status == EXIT_DONE && bench.varying) {
+        say("Cycled through %" PRIu64
+            " events, without comparing passes: the bits of '%s' may vary",
+            bench.execution.report->events_cycled, bench.varying);
+    } else if (status == EXIT_DONE) {
         say("Cycled through %" PRIu64 " events; %" PRIu64 " samples agreed with an earlier pass",
             bench.execution.report->events_cycled, bench.n_compared);
     }

@@ -301,7 +301,7 @@ def test_the_program_runs_a_chain_file(command, tmp_path):
     command("run", "--output", "out.h5", "--report", "report.json")
     assert scale_in(tmp_path / "out.h5") == [2]
     assert json.loads((tmp_path / "report.json").read_text())["modules"][0]["plugin"] == "python"
-    assert "events/s" in command("bench", "--seconds", "0.01")
+    assert "the bits of 'momenta' may vary" in command("bench", "--seconds", "0.01")
     assert "passes" in command("check", "--deep")
     failure = command("run", "--set", "momenta.scale=-1", status=1)
     assert "event 0: module 'momenta'" in failure and 'momenta.py", line 14, in produce' in failure

@@ -170,3 +170,25 @@ def test_kept_device_arrays_stay_valid_and_are_few(run, library, monkeypatch):
     monkeypatch.setattr("sagitta._gpu_method._MOST_KEPT_BATCHES", 2)
     with pytest.raises(Error, match="keeps arrays of more than 2 batches"):
         run(mine, batch=1)
+
+
+@pytest.mark.parametrize("device", ["cpu", "gpu"])
+def test_a_producer_sees_only_the_events_of_its_path(demo_file, tmp_path, request, device):
+    class Numbers(Producer):
+        inputs = {"tracks": "tracks"}
+        columns = {"number": "uint64"}
+
+        def produce(self, tracks, source_ids):
+            return {"offsets": range(len(tracks.offsets)), "number": source_ids}
+
+        produce_gpu = produce
+
+    if device == "gpu":
+        request.getfixturevalue("library")
+    (tmp_path / "menu.cfg").write_text(
+        'paths = { odd = { require = [ "tracks", "mine" ]; prescale = 2; offset = 1; }; };'
+        'keep = [ "mine" ];'
+    )
+    options = {"input": demo_file, "device": device, "batch": 5}
+    batch = next(Job(tmp_path / "menu.cfg", modules={"mine": Numbers()}, **options))
+    assert batch.to_awkward().mine.number.tolist() == [[1], [3]]
