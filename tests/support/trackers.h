@@ -54,7 +54,7 @@ static inline void assert_fails(const char *chain, const char *input, const char
     test_assert_mentions(error.message, pattern);
 }
 
-#define assert_near(found, expected, tolerance)                                                    \
-    g_assert_cmpfloat_with_epsilon((double)(found), (double)(expected), tolerance)
+#define assert_near(value, expected, tolerance)                                                    \
+    g_assert_cmpfloat_with_epsilon((double)(value), (double)(expected), (double)(tolerance))
 
 #endif

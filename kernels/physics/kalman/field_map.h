@@ -69,6 +69,12 @@ SG_INLINE SgFieldVector sg_field_at(const SgFieldGrid *grid, float x, float y, f
     return field;
 }
 
+/* In cm. A magnet's edge may be this sharp. */
+SG_INLINE float sg_field_finest_step(const SgFieldGrid *grid)
+{
+    return 1.0f / sg_maxf(grid->x.per_cm, sg_maxf(grid->y.per_cm, grid->z.per_cm));
+}
+
 /* A map or a uniform field. Made by sg_magnet_prepare(). */
 typedef struct {
     SgFieldGrid grid;

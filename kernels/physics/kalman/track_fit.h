@@ -34,9 +34,10 @@ SG_INLINE void sg_scatterers_add(SgScatterers *sum, float thickness, float dista
 }
 
 typedef struct {
-    /* The caller sets these four. */
+    /* The caller sets these five. */
     SgMeasurement hit;
     int32_t is_strip;     /* the coordinate with the larger variance is not measured */
+    float taper;          /* 1/cm: the share by which a fanning strip widens along its axis */
     float thickness;      /* X0 of the hit's module, at normal incidence */
     SgScatterers passive; /* since the last hit; for the first, before it, at negative distances */
 
@@ -45,6 +46,7 @@ typedef struct {
     SgLinearNode linear;
 
     /* The results of the pass outwards. */
+    float own_var[2]; /* of the hit's u and v, where the track crosses it */
     SgKicks kicks;
     SgUnbiased residual;
 } SgFitNode;
@@ -120,8 +122,11 @@ SG_INLINE float sg_fit_meet_(SgTrajectory *track, SgVec3 line, SgFitNode *node)
     const float area = u_left * v_up - u_up * v_left, facing = sg_maxf(fabsf(area), 1e-3f);
     const float scale = (area < 0.0f ? -1.0f : 1.0f) / facing;
     const float of[2][2] = {{scale * v_up, -scale * v_left}, {-scale * u_up, scale * u_left}};
+    const float width = sg_clampf(1.0f - node->taper * sg_vec3_dot(rest, line), 0.25f, 2.0f);
     for (int k = 0; k < 2; k++) {
-        const float var = (k == 0 ? hit->var_u : hit->var_v) + node->wider_hit[k];
+        node->own_var[k] =
+            (k == 0 ? hit->var_u : hit->var_v) * (sg_node_measures(node, k) ? width * width : 1.0f);
+        const float var = node->own_var[k] + node->wider_hit[k];
         const SgCoordinate measured = {of[k][0], of[k][1], of[k][0] * left + of[k][1] * up,
                                        sg_node_measures(node, k) ? var : SG_UNKNOWN_VARIANCE};
         linear->coordinates[k] = measured;

@@ -9,6 +9,13 @@
 #include "kernels/physics/kalman/field_map.h"
 #include "kernels/physics/kalman/kalman.h"
 
+/* In place of SG_INLINE, for a long function that is called from several places. */
+#ifdef __CUDACC__
+#define SG_OUT_OF_LINE static inline __host__ __device__ __noinline__
+#else
+#define SG_OUT_OF_LINE static __attribute__((noinline, unused))
+#endif
+
 enum { SG_T_LEFT_ANGLE, SG_T_UP_ANGLE, SG_T_LEFT, SG_T_UP, SG_T_QOP, SG_T_PARAMETERS };
 
 typedef struct {

@@ -16,14 +16,10 @@ static SgStatus prepare(void *module, SgCall *call)
 static SgStatus produce(void *module, SgCall *call)
 {
     CentralField *self = module;
-    const float tesla = sg_field_at(&self->grid, 0, 0, 0).z;
-    if (tesla == 0.0f) {
-        return sg_fail(call, "the map has Bz = 0 at the beam spot; tracking needs a field along z");
-    }
     if (!sg_resize(call, &self->field.rows, 1)) {
         return call->status;
     }
-    self->field.tesla[0] = tesla;
+    self->field.tesla[0] = sg_field_at(&self->grid, 0, 0, 0).z;
     return SG_OK;
 }
 

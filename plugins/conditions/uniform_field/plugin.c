@@ -9,9 +9,6 @@ typedef struct {
 static SgStatus produce(void *module, SgCall *call)
 {
     UniformField *self = module;
-    if (self->tesla == 0.0f) {
-        return sg_fail_param(call, "tesla", -1, "without a field, tracks have no momentum");
-    }
     if (!sg_resize(call, &self->field.rows, 1)) {
         return call->status;
     }

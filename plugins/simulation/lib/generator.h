@@ -20,6 +20,24 @@ typedef struct {
 #define SG_KAON ((SgSpecies){321, 0.493677f})
 #define SG_PROTON ((SgSpecies){2212, 0.938272f})
 
+/* For a plugin that shoots particles of one kind. */
+#define SG_GUN_PARAMS(Module)                                                                      \
+    SG_PARAM(Module, seed, .value = 1, .help = "Another seed gives other events"),                 \
+        SG_PARAM(Module, count, .value = 10, .min = 0, .max = INT32_MAX,                           \
+                 .help = "Particles per event"),                                                   \
+        SG_PARAM(Module, species,                                                                  \
+                 .choices = SG_NAMES("muon", "electron", "pion", "kaon", "proton"),                \
+                 .help = "The kind of particle"),                                                  \
+        SG_PARAM(Module, charge, .min = -1, .max = 1, .unit = "e",                                 \
+                 .help = "The particles' charge, or 0 for either sign at random")
+
+/* For that parameter `species`. */
+static inline SgSpecies sg_species(int32_t choice)
+{
+    const SgSpecies species[] = {SG_MUON, SG_ELECTRON, SG_PION, SG_KAON, SG_PROTON};
+    return species[choice];
+}
+
 /* Where particles are born, relative to the beam spot. */
 typedef struct {
     SgVec3 position;

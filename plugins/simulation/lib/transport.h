@@ -146,8 +146,9 @@ static inline void sg_transport_step_in_map_(const SgTransport *transport, SgFli
     const SgFieldVector here = sg_transport_field_ahead_(transport, flight, 0.0f);
     const float strength = sg_vec3_length(sg_vec3(here.x, here.y, here.z));
     const float per_tesla = sg_turn_rate(projectile.charge, projectile.momentum, 1.0f);
-    const float step =
-        0.25f * sg_minf(SG_MAX_STEP_TURN / fabsf(per_tesla * strength), transport->max_step);
+    const float step = sg_minf(
+        0.25f * sg_minf(SG_MAX_STEP_TURN / fabsf(per_tesla * strength), transport->max_step),
+        sg_maxf(sg_field_finest_step(&transport->field_map), 1.0f));
     const SgArc trial = sg_arc(flight->ray, per_tesla * here.z, step);
     float expected, path;
     sg_module_tree_first(&transport->tree, &trial, &expected);

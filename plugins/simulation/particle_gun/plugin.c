@@ -26,7 +26,6 @@ static SgStatus prepare(void *module, SgCall *call)
 static SgStatus produce(void *module, SgCall *call)
 {
     ParticleGun *self = module;
-    const SgSpecies species[] = {SG_MUON, SG_ELECTRON, SG_PION, SG_KAON, SG_PROTON};
     SgRandom random = sg_random_for_event("particle_gun", (uint64_t)self->seed, call->source_id);
     if (!sg_resize(call, &self->collisions.rows, 1)) {
         return call->status;
@@ -37,21 +36,14 @@ static SgStatus produce(void *module, SgCall *call)
         const float pt = self->pt_min * sg_expf(log_range * sg_random_uniform(&random));
         const SgVec3 momentum = sg_random_momentum(&random, pt, self->eta_min, self->eta_max);
         const int32_t sign = sg_random_sign(&random);
-        sg_add_particle(call, &self->particles, origin, species[self->species],
+        sg_add_particle(call, &self->particles, origin, sg_species(self->species),
                         self->charge ? self->charge : sign, momentum);
     }
     return call->status;
 }
 
 static const SgParam params[] = {
-    SG_PARAM(ParticleGun, seed, .value = 1, .help = "Another seed gives other events"),
-    SG_PARAM(ParticleGun, count, .value = 10, .min = 0, .max = INT32_MAX,
-             .help = "Particles per event"),
-    SG_PARAM(ParticleGun, species,
-             .choices = SG_NAMES("muon", "electron", "pion", "kaon", "proton"),
-             .help = "The kind of particle"),
-    SG_PARAM(ParticleGun, charge, .min = -1, .max = 1, .unit = "e",
-             .help = "The particles' charge, or 0 for either sign at random"),
+    SG_GUN_PARAMS(ParticleGun),
     SG_PARAM(ParticleGun, pt_min, .value = 1, .min = 1e-3, .max = 1e5, .unit = "GeV",
              .help = "Lowest pT; the spectrum is flat in log(pT)"),
     SG_PARAM(ParticleGun, pt_max, .value = 100, .min = 1e-3, .max = 1e5, .unit = "GeV",

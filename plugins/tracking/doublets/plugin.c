@@ -1,6 +1,6 @@
 #include "plugins/lib/layer_params.h"
-#include "plugins/lib/row_count.h"
 #include "plugins/tracking/doublets/doublets.h"
+#include "plugins/tracking/lib/bending_field.h"
 
 typedef struct {
     int32_t inner, outer;
@@ -70,7 +70,7 @@ static SgStatus prepare(void *module, SgCall *call)
     self->n_layers = count_layers(call, &self->geometry);
     LayerPair *pairs = sg_table(call, &self->layer_pairs, self->pairs.count, sizeof *pairs);
     uint32_t *first = sg_table(call, &self->first_pair, self->n_layers + 1, sizeof *first);
-    if (call->status != SG_OK || check_row_count(call, "field", self->field.rows, 1)) {
+    if (call->status != SG_OK || check_bending_field(call, &self->field)) {
         return call->status;
     }
     for (uint32_t i = 0; i < self->pairs.count; i++) {

@@ -85,9 +85,12 @@ SG_METHOD_INLINE void load_nodes(const TrackFitter *self, HitList hits, SgVec3 b
 {
     const Tube pipe = {self->beam_pipe_radius, self->beam_pipe_material};
     Station from = station_at(&self->tracker.layers, birth);
+    /* In a loop of their own, the hits come from memory side by side. */
+    for (uint32_t k = 0; k < hits.count; k++) {
+        load_node(self, hits.first + hits.rows[k], &nodes[k]);
+    }
     for (uint32_t k = 0; k < hits.count; k++) {
         SgFitNode *node = &nodes[k];
-        load_node(self, hits.first + hits.rows[k], node);
         const Station to = station_at(&self->tracker.layers, node->hit.at);
         const float origin = k == 0 ? 1.0f : 0.0f;
         if (k > 0 && layer_of_hit(self, hits.first + hits.rows[k - 1]) ==

@@ -17,19 +17,28 @@ typedef struct {
     float radius, material;
 } Tube;
 
+/* Where a module's strips meet, relative to the beam spot. */
+typedef struct {
+    SgVec3 at;
+    int32_t exists;
+} Focus;
+
 /* The first member of such a plugin's struct. */
 typedef struct {
     SgFloats material;
+    SgInts layers;
     float support_share, energy_loss, mass, momentum, outlier_chi2;
     float beam_pipe_radius, beam_pipe_material;
     SgRecords tubes; /* of Tube */
 
     SgTracker tracker;
     SgFitModel model;
+    const Focus *foci; /* for each module; NULL if no strips fan out */
 
     SgHitsIn hits;
     SgHitErrorsIn errors;
     SgGeometryIn geometry;
+    SgSensorsIn sensors;
     SgBeamSpotIn beam_spot;
     SgFieldMapIn field_map;
     SgFieldIn field;
@@ -38,8 +47,6 @@ typedef struct {
 #define TRACK_FITTER_PARAMS                                                                        \
     SG_PARAM(TrackFitter, material, .text = "[0.02]", .min = 0, .max = 10, .unit = "X0",           \
              .help = "Thickness of a module, for each layer; further layers use the last value"),  \
-        SG_PARAM(TrackFitter, support_share, .min = 0, .max = 1,                                   \
-                 .help = "The share of that which is crossed only once where modules overlap"),    \
         SG_PARAM(TrackFitter, energy_loss, .value = 0.03, .min = 0, .max = 10, .unit = "GeV/X0",   \
                  .help = "Mean energy loss of a fast particle"),                                   \
         SG_PARAM(TrackFitter, mass, .value = 0.13957, .min = 0, .max = 1000, .unit = "GeV",        \
@@ -51,8 +58,10 @@ extern const SgParam tube_fields[];
 
 /* For tracks from a collision. */
 #define TRACK_FITTER_COLLIDER_PARAMS                                                               \
-    SG_PARAM(TrackFitter, beam_pipe_radius, .value = 2.4, .min = 0, .max = 1000, .unit = "cm",     \
-             .help = "Where tracks scatter before the first layer"),                               \
+    SG_PARAM(TrackFitter, support_share, .min = 0, .max = 1,                                       \
+             .help = "The share of that which is crossed only once where modules overlap"),        \
+        SG_PARAM(TrackFitter, beam_pipe_radius, .value = 2.4, .min = 0, .max = 1000, .unit = "cm", \
+                 .help = "Where tracks scatter before the first layer"),                           \
         SG_PARAM(TrackFitter, beam_pipe_material, .value = 0.0025, .min = 0, .max = 10,            \
                  .unit = "X0", .help = "Thickness of the beam pipe"),                              \
         SG_PARAM(TrackFitter, tubes, .fields = tube_fields, .record_size = sizeof(Tube),           \
@@ -66,6 +75,9 @@ extern const SgParam tube_fields[];
                  .help = "Which hits are strips, and their directions; else all measure u and v"), \
         SG_INPUT(TrackFitter, geometry, SgGeometry, .columns = SG_TRACKER_COLUMNS,                 \
                  .help = "Gives the modules' axes, and the layers"),                               \
+        SG_INPUT(TrackFitter, sensors, SgSensors, .optional = true, .default_label = "sensors",    \
+                 .optional_columns = SG_SENSORS_OPTIONAL,                                          \
+                 .help = "Which strips fan out, and so widen"),                                    \
         SG_INPUT(TrackFitter, beam_spot, SgBeamSpot, .help = "The origin of the hits' positions"), \
         SG_INPUT(TrackFitter, field_map, SgFieldMap, .optional = true,                             \
                  .default_label = "field_map", .help = "The field"),                               \
@@ -121,6 +133,12 @@ SG_INLINE void load_node(const TrackFitter *self, uint32_t row, SgFitNode *node)
     const SgScatterers none = {0.0f, 0.0f, 0.0f};
     node->hit = load_hit(self, row);
     node->is_strip = is_strip(self, row);
+    node->taper = 0.0f;
+    if (node->is_strip && self->foci != NULL && self->foci[self->hits.module[row]].exists) {
+        const SgVec3 out = sg_vec3_step(node->hit.at, self->foci[self->hits.module[row]].at, -1.0f);
+        node->taper = sg_vec3_dot(out, sg_node_measures(node, 0) ? node->hit.v : node->hit.u) /
+                      sg_maxf(sg_vec3_dot(out, out), 1e-6f);
+    }
     node->thickness = thickness_of_layer(self, layer_of_hit(self, row));
     node->passive = none;
 }
@@ -156,8 +174,8 @@ SG_INLINE void store_residual(const SgResiduals *out, uint32_t row, const SgFitN
         is_known ? (uint8_t)(sg_node_measures(node, 0) | sg_node_measures(node, 1) << 1) : 0;
     out->residual_u[row] = is_known ? r->value[0] : 0.0f;
     out->residual_v[row] = is_known ? r->value[1] : 0.0f;
-    out->var_u[row] = is_known ? sg_maxf(r->var[0], 0.0f) + node->hit.var_u : SG_UNKNOWN_VARIANCE;
-    out->var_v[row] = is_known ? sg_maxf(r->var[1], 0.0f) + node->hit.var_v : SG_UNKNOWN_VARIANCE;
+    out->var_u[row] = is_known ? sg_maxf(r->var[0], 0.0f) + node->own_var[0] : SG_UNKNOWN_VARIANCE;
+    out->var_v[row] = is_known ? sg_maxf(r->var[1], 0.0f) + node->own_var[1] : SG_UNKNOWN_VARIANCE;
 }
 
 #endif

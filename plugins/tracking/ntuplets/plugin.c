@@ -1,5 +1,5 @@
 #include "plugins/lib/layer_params.h"
-#include "plugins/lib/row_count.h"
+#include "plugins/tracking/lib/bending_field.h"
 #include "plugins/tracking/ntuplets/ntuplets.h"
 
 typedef struct {
@@ -99,7 +99,7 @@ static SgStatus prepare(void *module, SgCall *call)
 {
     Ntuplets *self = module;
     self->n_layers = count_layers(call, &self->geometry);
-    if (call->status != SG_OK || check_row_count(call, "field", self->field.rows, 1) ||
+    if (call->status != SG_OK || check_bending_field(call, &self->field) ||
         check_per_layer(call, "alignment", self->alignment, self->n_layers) ||
         check_per_layer(call, "tip_max", self->tip_max, self->n_layers) ||
         prepare_cuts(self, call) || (self->hole_test && prepare_ladders(self, call))) {
