@@ -11,7 +11,8 @@ typedef struct {
     const char *map_unit;
     double tesla;       /* of a uniform field */
     double beam_length; /* cm */
-    bool has_beam_length;
+    double momentum;    /* GeV, where there is no field */
+    bool has_beam_length, has_momentum;
     const char *name;   /* of the chain file, for its examples */
     const char *events; /* the path at which to look for hits, or NULL */
     uint32_t max_events;
@@ -34,6 +35,8 @@ char *adapt_format_chain(const AdaptSetup *setup, const SgReport *survey,
 
 /* Fills in what the table of modules says. */
 void measure_layout(Calibration *calibration, const SgReport *survey);
+/* NULL if a chain can be tried for that layout. */
+const char *why_not_served(const Calibration *calibration);
 /* Fills in the first guesses. */
 void calibration_init(Calibration *calibration, const AdaptSetup *setup, const SgReport *survey);
 /* Replaces them by what the hits say, or else names the obstacle. */
@@ -50,8 +53,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Calibration, calibration_clear)
 SgJob *adapt_open_chain(const AdaptSetup *setup, const SgReport *survey,
                         const Calibration *calibration, const char *const *settings,
                         const char *const *keep, uint32_t max_events, SgError *error);
-/* Says how well the chain does; or returns false, and says why it cannot be used. */
-bool try_chain(const AdaptSetup *setup, const SgReport *survey, const Calibration *calibration,
-               char **verdict);
+bool reads_hits(const SgJob *job);
+/* Prints how well the chain does, or why it cannot be used. Returns the exit status. */
+int try_chain(const AdaptSetup *setup, const SgReport *survey, const Calibration *calibration);
 
 #endif

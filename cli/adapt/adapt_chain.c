@@ -48,7 +48,7 @@ static double setting_of(const Writer *writer, const char *key, uint32_t layer)
 
 /* A line for each volume, or for eight of its layers. Every value has a decimal point, since an
  * array has one type. */
-static void put_by_layer(Writer *writer, const char *column)
+void put_by_layer(Writer *writer, const char *column)
 {
     put(writer, "    %s = [\n", column);
     for (uint32_t first = 0, layer = 0; layer < writer->n_layers; layer++) {
@@ -64,31 +64,40 @@ static void put_by_layer(Writer *writer, const char *column)
     put(writer, "    ];\n");
 }
 
+static void put_layer(Writer *writer, uint32_t layer)
+{
+    put(writer, "#   %5u  %9.0f  %8.0f  %7.0f", layer, of_layer(writer, "volume_id", layer),
+        of_layer(writer, "layer_id", layer), of_layer(writer, "n_modules", layer));
+    if (!writer->calibration->is_telescope) {
+        put(writer, "  %s %7.1f  %8.1f %%",
+            of_layer(writer, "in_barrel", layer) != 0 ? "barrel r =" : "disk   z =",
+            of_layer(writer, "position", layer), 100 * of_layer(writer, "share", layer));
+    }
+    put(writer, "\n");
+}
+
 static void put_introduction(Writer *writer, const char *chain)
 {
     g_autofree char *base = g_path_get_basename(chain);
     g_autofree char *name = g_strdelimit(g_utf8_make_valid(base, -1), "\n\r", '?');
+    const bool is_telescope = writer->calibration->is_telescope;
     put(writer,
         "# Tracking in one detector, written by `sagitta adapt` and meant to be edited.\n#\n"
-        "#   sagitta run %s                          simulates collisions, and reconstructs them\n"
+        "#   sagitta run %s                          simulates events, and reconstructs them\n"
         "#   sagitta run %s --input particles.csv    likewise, from your px,py,pz,q\n"
         "#   sagitta run %s --input FOLDER           reconstructs the hits there\n#\n"
         "# Lengths are in cm. `sagitta inspect PLUGIN` explains every setting.\n#\n"
-        "# The layers, in the order in which particles reach them. Settings name them by the "
-        "first\n"
-        "# column, so adapt again when the table gains or loses a layer.\n#\n"
-        "#   layer  volume_id  layer_id  modules  place               crossed by\n",
-        name, name, name);
+        "# The layers%s.\n"
+        "# Settings name them by the first column, so adapt again if layers come or go.\n#\n"
+        "#   layer  volume_id  layer_id  modules%s\n",
+        name, name, name, is_telescope ? "" : ", in the order in which particles reach them",
+        is_telescope ? "" : "  place               crossed by");
     for (uint32_t rank = 0; rank < writer->n_layers; rank++) {
         uint32_t layer = 0;
         while (of_layer(writer, "order", layer) != rank) {
             layer++;
         }
-        put(writer, "#   %5u  %9.0f  %8.0f  %7.0f  %s %7.1f  %8.1f %%\n", layer,
-            of_layer(writer, "volume_id", layer), of_layer(writer, "layer_id", layer),
-            of_layer(writer, "n_modules", layer),
-            of_layer(writer, "in_barrel", layer) != 0 ? "barrel r =" : "disk   z =",
-            of_layer(writer, "position", layer), 100 * of_layer(writer, "share", layer));
+        put_layer(writer, layer);
     }
 }
 
@@ -171,12 +180,14 @@ static void put_detector(Writer *writer, const AdaptSetup *setup)
     }
 }
 
-/* The generator does not depend on the detector, so that layouts see the same collisions. */
-static void put_simulation(Writer *writer)
+void put_simulation_heading(Writer *writer)
+{
+    put(writer, "\n  # ---- The simulation, which runs if the input has no hits ----\n\n");
+}
+
+void put_response(Writer *writer, const char *judging)
 {
     put(writer,
-        "\n  # ---- The simulation, which runs if the input has no hits ----\n\n"
-        "  particles = { plugin = \"collisions\"; pileup = 30; eta_max = 4; seed = 1; };\n"
         "  hits = {\n"
         "    plugin = \"simulate_hits\";\n"
         "    efficiency = 1.0;\n"
@@ -186,8 +197,10 @@ static void put_simulation(Writer *writer)
         writer->calibration->obstacle ? "a guess from the sensors' thickness"
                                       : "fitted to the hits");
     put_by_layer(writer, "material");
-    put(writer, "  };\n  validation = { plugin = \"validate\"; hit_truth = \"hits.truth\"; "
-                "seen = \"hits.seen\"; };\n");
+    put(writer,
+        "  };\n  validation = { plugin = \"validate\"; hit_truth = \"hits.truth\"; "
+        "seen = \"hits.seen\";%s };\n",
+        judging);
 }
 
 void put_seeding_detector(Writer *writer)
@@ -214,9 +227,10 @@ void put_building_detector(Writer *writer)
     put_material(writer);
 }
 
-static void put_final_fit(Writer *writer)
+/* A module that fits whole tracks. */
+static void put_fit(Writer *writer, const char *label, const char *plugin, const char *tracks)
 {
-    put(writer, "  tracks = {\n    plugin = \"refit\"; tracks = \"found\";\n");
+    put(writer, "  %s = {\n    plugin = \"%s\"; tracks = \"%s\";\n", label, plugin, tracks);
     const Calibration *c = writer->calibration;
     put(writer, "    support_share = %.2f;\n", support_share(c));
     for (uint32_t tube = 0; tube < c->n_tubes; tube++) {
@@ -230,10 +244,37 @@ static void put_final_fit(Writer *writer)
     put(writer, "%s", writer->lists_tubes ? " );\n" : "");
     put_material(writer);
     writer->lists_tubes = false;
+    put(writer, "  };\n");
+}
+
+/* The generator does not depend on the detector, so that layouts see the same collisions. */
+static void put_collider(Writer *writer)
+{
+    put_simulation_heading(writer);
     put(writer,
-        "  };\n"
-        "  # For the plots of each layer, add it to `keep`.\n"
-        "  residuals = { like = \"tracks\"; plugin = \"residuals\"; tracks = \"tracks\"; };\n");
+        "  particles = { plugin = \"collisions\"; pileup = 30; eta_max = 4; seed = 1; };\n");
+    put_response(writer, "");
+    put_passes(writer);
+    put_fit(writer, "tracks", "refit", "found");
+    put(writer, "  # This runs only if it is kept. It needs the same settings as `tracks`.\n");
+    put_fit(writer, "residuals", "residuals", "tracks");
+    put(writer, "  vertices = { plugin = \"vertices\"; method = \"mixture\"; };\n");
+}
+
+static void put_products(Writer *writer)
+{
+    const bool is_telescope = writer->calibration->is_telescope;
+    put(writer,
+        "# Taken from the input where it has them, and else simulated.\n"
+        "reuse = [ \"particles\", \"hits\" ];\n"
+        "keep = [ \"hits\", \"tracks\", %s ];\n"
+        "# The truth is kept for `sagitta plot`. No module of the reconstruction reads it.\n"
+        "keep_with = {\n"
+        "  input = [ \"hits.truth\", \"hits.seen\", \"particles\", \"particles.collisions\" ];\n%s"
+        "  hits = [ \"particles\", \"hits.truth\", \"hits.seen\", \"validation\", "
+        "\"validation.owners\" ];\n};\n",
+        is_telescope ? "\"tracks.states\", \"tracks.residuals\"" : "\"vertices\"",
+        is_telescope ? "" : "  particles = [ \"particles.collisions\" ];\n");
 }
 
 char *adapt_format_chain(const AdaptSetup *setup, const SgReport *survey,
@@ -243,19 +284,12 @@ char *adapt_format_chain(const AdaptSetup *setup, const SgReport *survey,
     put_introduction(&writer, setup->name);
     put(&writer, "\nmodules = {\n");
     put_detector(&writer, setup);
-    put_simulation(&writer);
-    put_passes(&writer);
-    put_final_fit(&writer);
-    put(&writer,
-        "  vertices = { plugin = \"vertices\"; method = \"mixture\"; };\n};\n\n"
-        "# Taken from the input where it has them, and else simulated.\n"
-        "reuse = [ \"particles\", \"hits\" ];\n"
-        "keep = [ \"hits\", \"tracks\", \"vertices\" ];\n"
-        "# The truth is kept for `sagitta plot`. No module of the reconstruction reads it.\n"
-        "keep_with = {\n"
-        "  input = [ \"hits.truth\", \"hits.seen\", \"particles\", \"particles.collisions\" ];\n"
-        "  particles = [ \"particles.collisions\" ];\n"
-        "  hits = [ \"particles\", \"hits.truth\", \"hits.seen\", \"validation\", "
-        "\"validation.owners\" ];\n};\n");
+    if (calibration->is_telescope) {
+        put_telescope(&writer, setup->momentum);
+    } else {
+        put_collider(&writer);
+    }
+    put(&writer, "};\n\n");
+    put_products(&writer);
     return g_string_free(writer.text, FALSE);
 }

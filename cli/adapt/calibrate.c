@@ -79,11 +79,6 @@ static SgFieldNode *read_stated_field(StatedField *stated, const SgReport *surve
 
 /* ---- Rounds ---- */
 
-static bool reads_hits(const SgJob *job)
-{
-    return g_strv_contains(sg_job_report(job)->read, "hits");
-}
-
 /* Runs the chain's first pass alone, with cuts that ask for long tracks and assume little else.
  * False, with an obstacle, if there are no hits to run on. */
 static bool find_tracks(const Rounds *rounds, TrackSample *sample, SampleLimits limits,
@@ -177,10 +172,13 @@ static bool fit_finely(Rounds *rounds)
 
 void calibrate(Calibration *calibration, const AdaptSetup *setup, const SgReport *survey)
 {
-    if (setup->max_events == 0 || calibration->n_layers > MAX_LAYERS) {
-        calibration->obstacle =
-            setup->max_events == 0 ? g_strdup("--events is 0")
-                                   : g_strdup_printf("the detector has over %d layers", MAX_LAYERS);
+    calibration->obstacle = calibration->is_telescope
+                                ? g_strdup("the calibration needs tracks from a beam line")
+                            : setup->max_events == 0 ? g_strdup("--events is 0")
+                            : calibration->n_layers > MAX_LAYERS
+                                ? g_strdup_printf("the detector has over %d layers", MAX_LAYERS)
+                                : NULL;
+    if (calibration->obstacle) {
         return;
     }
     Rounds rounds = {setup, survey, calibration};

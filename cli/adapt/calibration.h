@@ -60,7 +60,12 @@ typedef struct {
     double tube_paths[MAX_TUBES];
 } LayerFacts;
 
+typedef enum { NO_FIELD, ALONG_Z, ACROSS_Z } FieldKind;
+
 typedef struct {
+    FieldKind field;
+    bool is_row_of_planes; /* all layers are flat, and face much the same way */
+    bool is_telescope;     /* tracks are not sought from the beam line outwards */
     uint32_t n_layers, n_parameters;
     Parameter *parameters;
     LayerFacts *layers;

@@ -18,6 +18,16 @@ typedef struct {
 /* A column of the survey's layers. */
 double of_layer(const Writer *writer, const char *column, uint32_t layer);
 
+/* A list of such a column, or of calibrated values. */
+void put_by_layer(Writer *writer, const char *column);
+
+/* The simulation before and after its module `particles`. `judging` has settings of `validate`. */
+void put_simulation_heading(Writer *writer);
+void put_response(Writer *writer, const char *judging);
+
+/* The simulation and the reconstruction for a row of planes. */
+void put_telescope(Writer *writer, double momentum);
+
 /* The settings that describe the detector to the plugins `triplets` and `building`. */
 void put_seeding_detector(Writer *writer);
 void put_building_detector(Writer *writer);

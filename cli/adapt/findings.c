@@ -126,9 +126,10 @@ char *calibration_describe(const Calibration *c)
 {
     GString *text = g_string_new(NULL);
     if (c->obstacle) {
-        put("Not calibrated: %s.\nThe beam is taken to be on the z axis, resolutions and field as "
-            "stated, and the material is a guess.\n",
-            c->obstacle);
+        put("Not calibrated: %s.\n%s and field are taken as stated, and the material is a guess.\n",
+            c->obstacle,
+            c->is_telescope ? "Positions, resolutions"
+                            : "The beam is put on the z axis. Resolutions");
         return g_string_free(text, FALSE);
     }
     put("Calibrated on %u tracks of %u event%s, most above %.2g GeV. Their median chi2/ndf is "

@@ -2,7 +2,7 @@
 #include "cli/adapt/adapt.h"
 #include "cli/adapt/products.h"
 
-#include <sagitta/schemas/geometry.h>
+#include <sagitta/schemas/field_map.h>
 
 typedef struct {
     double r_min, r_max, z_min, z_max;
@@ -82,6 +82,65 @@ static void place_tubes(Calibration *calibration, GArray *volumes)
     }
 }
 
+/* ---- The kind of detector ---- */
+
+/* A solenoid has its largest component along z, wherever its map ends. */
+static FieldKind kind_of_field(const SgReport *survey)
+{
+    SgFieldIn field;
+    SgFieldMapIn map;
+    view_condition(survey, "field", &SgField_schema, &field);
+    view_condition(survey, "field_map", &SgFieldMap_schema, &map);
+    float largest = fabsf(field.tesla[0]);
+    for (uint32_t k = 0; k < map.items.count; k++) {
+        largest = MAX(largest, fabsf(map.tesla[k]));
+    }
+    return largest == 0 ? NO_FIELD : fabsf(field.tesla[0]) > 0.25f * largest ? ALONG_Z : ACROSS_Z;
+}
+
+/* A layer's modules are adjacent rows. */
+static bool is_row_of_planes(const SgGeometryIn *g)
+{
+    bool is_row = true;
+    for (uint32_t m = 0, first = 0; m < g->rows.count; m++) {
+        first = g->layer[m] == g->layer[first] ? first : m;
+        is_row &= fabsf(sg_vec3_dot(normal_of_module(g, m), normal_of_module(g, first))) > 0.98f &&
+                  fabsf(sg_vec3_dot(normal_of_module(g, m), normal_of_module(g, 0))) > 0.15f;
+    }
+    return is_row;
+}
+
+/* Disks that leave room for the beam, and reach below |eta| = 4, are searched as with barrels. */
+static bool has_only_disks_around_beam(const Calibration *calibration)
+{
+    bool reaches_out = false;
+    for (uint32_t layer = 0; layer < calibration->n_layers; layer++) {
+        const LayerFacts *facts = &calibration->layers[layer];
+        if (facts->is_barrel || facts->low < 0.01) {
+            return false;
+        }
+        reaches_out |= facts->high * sinh(4) > fabs(facts->position);
+    }
+    return reaches_out;
+}
+
+const char *why_not_served(const Calibration *calibration)
+{
+    if (calibration->n_layers < 3) {
+        return "a track needs 3 layers, and the detector has fewer. A layer is the modules that "
+               "share their volume_id and layer_id";
+    }
+    if (calibration->is_telescope || calibration->field == ALONG_Z) {
+        return NULL;
+    }
+    return calibration->field == NO_FIELD
+               ? "without a field, tracks can be found only in a row of flat layers, and this "
+                 "detector has others, such as barrels"
+               : "barrels need a field that is along z at the beam spot, and this map has its "
+                 "strength elsewhere or in another direction. Only a row of flat layers may have "
+                 "any field";
+}
+
 void measure_layout(Calibration *calibration, const SgReport *survey)
 {
     SgGeometryIn geometry;
@@ -117,4 +176,9 @@ void measure_layout(Calibration *calibration, const SgReport *survey)
         *volume = joined(*volume, extent);
     }
     place_tubes(calibration, volumes);
+    calibration->field = kind_of_field(survey);
+    calibration->is_row_of_planes = is_row_of_planes(&geometry);
+    calibration->is_telescope =
+        calibration->is_row_of_planes &&
+        !(calibration->field == ALONG_Z && has_only_disks_around_beam(calibration));
 }

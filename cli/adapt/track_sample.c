@@ -2,7 +2,6 @@
 
 #include "cli/adapt/products.h"
 
-#include <sagitta/kernels/vec3.h>
 #include <sagitta/schemas/hits.h>
 #include <sagitta/schemas/sensors.h>
 #include <sagitta/schemas/tracks.h>

@@ -1,6 +1,7 @@
-/* Runs the chain that is about to be written: on the input's first events, or on a simulated one.
+/* Runs the chain that is about to be written: on the input's first events, and on a simulated one.
  */
 #include "cli/adapt/adapt.h"
+#include "cli/adapt/detector_fit.h"
 #include "cli/adapt/products.h"
 
 #include <sagitta/schemas/hits.h>
@@ -30,8 +31,14 @@ SgJob *adapt_open_chain(const AdaptSetup *setup, const SgReport *survey,
     return chain ? sg_job_open(chain, &options, error) : NULL;
 }
 
+bool reads_hits(const SgJob *job)
+{
+    return g_strv_contains(sg_job_report(job)->read, "hits");
+}
+
 typedef struct {
-    double events, hits, tracks, hits_on_tracks;
+    double events, hits, hits_on_tracks;
+    GArray *chi2s; /* double, for each track */
 } Totals;
 
 static void add_event(Totals *totals, const SgBatch *batch)
@@ -42,71 +49,100 @@ static void add_event(Totals *totals, const SgBatch *batch)
     view_kept(batch, "tracks", &SgTracks_schema, &tracks);
     totals->events++;
     totals->hits += hits.rows.count;
-    totals->tracks += tracks.rows.count;
     totals->hits_on_tracks += tracks.items.count;
+    for (uint32_t row = 0; row < tracks.rows.count; row++) {
+        const double chi2 = tracks.chi2[row];
+        g_array_append_val(totals->chi2s, chi2);
+    }
 }
 
-/* Returns why an event did not fit in memory, or else NULL. */
-static char *run(SgJob *job, Totals *totals)
+/* An event that cannot be read is no fault of the chain's. */
+static int run(SgJob *job, Totals *totals)
 {
     const SgBatch *batch;
     SgError error;
-    char *overflow = NULL;
-    while (!overflow && totals->hits < 20000 && sg_job_next(job, &batch, &error) == SG_OK) {
+    int status = EXIT_DONE;
+    while (!status && totals->hits < 50000 && sg_job_next(job, &batch, &error) == SG_OK) {
         if (!batch->skip_reason) {
             add_event(totals, batch);
         } else if (batch->statuses[0] == SG_EVENT_TOO_LARGE) {
-            overflow = g_strdup(batch->skip_reason);
+            status = complain(EXIT_FAILED,
+                              "no chain is written, since the hits of %s event allow too many "
+                              "tracks: %s. The layers that seed are too coarse, too thick or too "
+                              "crowded",
+                              reads_hits(job) ? "an" : "a simulated", batch->skip_reason);
+        } else if (!reads_hits(job) || totals->events == 0) {
+            say("an event of the trial failed: %s", batch->skip_reason);
         }
         sg_job_release(job, batch);
     }
-    return overflow;
+    return status;
 }
 
-static double ratio_named(const SgReport *report, const char *name)
+static int try_on_hits(const AdaptSetup *setup, const SgReport *survey,
+                       const Calibration *calibration)
+{
+    SgError error;
+    g_autoptr(SgJob) job =
+        adapt_open_chain(setup, survey, calibration, NULL, SG_NAMES("hits", "tracks"),
+                         MIN(setup->max_events, 10), &error);
+    if (!job) {
+        return complain_of(&error);
+    }
+    g_autoptr(GArray) chi2s = g_array_new(FALSE, FALSE, sizeof(double));
+    Totals totals = {.chi2s = chi2s};
+    const int status = reads_hits(job) ? run(job, &totals) : EXIT_DONE;
+    if (status || totals.events == 0) {
+        return status;
+    }
+    printf("In %.0f event%s the chain finds %u tracks", totals.events,
+           totals.events == 1 ? "" : "s", chi2s->len);
+    if (chi2s->len > 0) {
+        printf(" of %.1f hits on average. They use %.0f %% of the hits,\nand their median chi2/ndf "
+               "is %.2f",
+               totals.hits_on_tracks / chi2s->len, 100 * totals.hits_on_tracks / totals.hits,
+               quantile((double *)(void *)chi2s->data, chi2s->len, 0.5));
+    }
+    printf(".\n");
+    return EXIT_DONE;
+}
+
+static double tally_named(const SgReport *report, const char *name)
 {
     for (uint32_t k = 0; k < report->n_tallies; k++) {
-        if (g_strcmp0(report->tallies[k]->column->ratio, name) == 0) {
-            return report->tallies[k]->ratio;
+        if (g_str_equal(report->tallies[k]->column->name, name)) {
+            return (double)report->tallies[k]->sum;
         }
     }
     return NAN;
 }
 
-bool try_chain(const AdaptSetup *setup, const SgReport *survey, const Calibration *calibration,
-               char **verdict)
+static int try_on_simulation(AdaptSetup setup, const SgReport *survey,
+                             const Calibration *calibration)
 {
-    const bool is_simulated = calibration->n_events == 0;
-    AdaptSetup trial = *setup;
-    trial.events = is_simulated ? NULL : setup->events;
+    setup.events = NULL;
     SgError error;
-    g_autoptr(SgJob) job = adapt_open_chain(&trial, survey, calibration, NULL,
-                                            is_simulated ? SG_NAMES("hits", "tracks", "validation")
-                                                         : SG_NAMES("hits", "tracks"),
-                                            is_simulated ? 1 : MIN(setup->max_events, 10), &error);
+    g_autoptr(SgJob) job = adapt_open_chain(&setup, survey, calibration, NULL,
+                                            SG_NAMES("hits", "tracks", "validation"), 1, &error);
     if (!job) {
-        *verdict = g_strdup(error.message);
-        return false;
+        return complain_of(&error);
     }
-    Totals totals = {0};
-    g_autofree char *overflow = run(job, &totals);
-    if (overflow) {
-        *verdict = g_strdup_printf(
-            "the hits of %s allow too many tracks for a chain to search: %s. The layers that "
-            "seed are too coarse, too thick or too crowded",
-            is_simulated ? "a simulated event" : "an event", overflow);
-    } else if (is_simulated) {
+    g_autoptr(GArray) chi2s = g_array_new(FALSE, FALSE, sizeof(double));
+    Totals totals = {.chi2s = chi2s};
+    const int status = run(job, &totals);
+    if (!status && totals.events > 0) {
         const SgReport *report = sg_job_report(job);
-        *verdict = g_strdup_printf("In one simulated event the chain finds %.0f tracks: efficiency "
-                                   "%.3f at high pT, fake rate %.3f.\n",
-                                   totals.tracks, ratio_named(report, "efficiency_high_pt"),
-                                   ratio_named(report, "fake_rate"));
-    } else {
-        *verdict = g_strdup_printf("In %.0f event%s the chain finds %.0f tracks of %.1f hits on "
-                                   "average, which use %.0f %% of the hits.\n",
-                                   totals.events, totals.events == 1 ? "" : "s", totals.tracks,
-                                   totals.hits_on_tracks / MAX(totals.tracks, 1),
-                                   100 * totals.hits_on_tracks / MAX(totals.hits, 1));
+        printf("In a simulated event, without noise or nuclear interactions, the chain finds %.0f "
+               "of %.0f "
+               "fast particles;\n%.0f of its %u tracks are fakes.\n",
+               tally_named(report, "found_high_pt"), tally_named(report, "high_pt"),
+               tally_named(report, "fake_tracks"), chi2s->len);
     }
-    return !overflow;
+    return status;
+}
+
+int try_chain(const AdaptSetup *setup, const SgReport *survey, const Calibration *calibration)
+{
+    const int status = setup->max_events > 0 ? try_on_hits(setup, survey, calibration) : EXIT_DONE;
+    return status ? status : try_on_simulation(*setup, survey, calibration);
 }

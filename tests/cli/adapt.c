@@ -50,6 +50,16 @@ static void test_invented_layout(void)
     test_assert_mentions(again.err, "already exists; --force replaces it");
 }
 
+static void test_chain_of_first_release(void)
+{
+    g_autofree char *folder = write_layout(1), *text = NULL;
+    const char *stored = g_test_get_filename(G_TEST_DIST, "compatibility/1.0/adapted.cfg", NULL);
+    g_assert_true(g_file_get_contents(stored, &text, NULL, NULL));
+    write_file(folder, "adapted.cfg", text);
+    g_autofree char *chain = g_build_filename(folder, "adapted.cfg", NULL);
+    assert_tracks_well(chain, "");
+}
+
 static void test_small_layout_in_a_map(void)
 {
     g_autofree char *folder = write_layout(0.5);
@@ -97,11 +107,12 @@ static void test_refusals(void)
 {
     static const char *const cases[][2] = {
         {"", "--field is missing"},
-        {"--field 0", "--field takes a file, or *not '0'"},
+        {"--field 1e-9", "--field takes a file, 0, or *not '1e-9'"},
+        {"--field 0 --momentum 0", "--momentum takes"},
         {"--field nan", "--field takes a file"},
         {"--field absent.csv", "--field takes a file"},
         {"--field 2 --field-unit inch", "takes mm, cm or m"},
-        {"--field 2T", "cross 3 of the detector's 2 layers"},
+        {"--field 2T", "a track needs 3 layers, and the detector has fewer"},
     };
     g_autofree char *folder = new_folder();
     g_autofree char *chain = g_build_filename(folder, "out.cfg", NULL);
@@ -112,6 +123,73 @@ static void test_refusals(void)
         g_assert_cmpint(command.exit_status, !=, 0);
         test_assert_mentions(command.err, cases[i][1]);
         g_assert_false(g_file_test(chain, G_FILE_TEST_EXISTS));
+    }
+}
+
+static void assert_refused(const char *folder, const char *field, const char *cause)
+{
+    g_autofree char *chain = g_build_filename(folder, "out.cfg", NULL);
+    g_auto(TestCommand) command =
+        test_sagitta("adapt --input '%s' --field '%s' --output '%s'", folder, field, chain);
+    g_assert_cmpint(command.exit_status, ==, 1);
+    test_assert_mentions(command.err, cause);
+    g_assert_false(g_file_test(chain, G_FILE_TEST_EXISTS));
+}
+
+/* 0.5 T along y, within 2 m of the origin. Returns the table's path. */
+static char *write_dipole(const char *folder)
+{
+    g_autoptr(GString) table = g_string_new("x,y,z,bx,by,bz\n");
+    for (int corner = 0; corner < 8; corner++) {
+        g_string_append_printf(table, "%d,%d,%d,0,0.5,0\n", corner & 1 ? 2000 : -2000,
+                               corner & 2 ? 2000 : -2000, corner & 4 ? 2000 : -2000);
+    }
+    write_file(folder, "dipole.csv", table->str);
+    return g_build_filename(folder, "dipole.csv", NULL);
+}
+
+static void test_barrels_that_cannot_be_served(void)
+{
+    g_autofree char *folder = write_layout(1), *dipole = write_dipole(folder);
+    assert_refused(folder, "0", "without a field, tracks can be found only in a row of flat");
+    assert_refused(folder, dipole, "barrels need a field that is along z");
+
+    g_autoptr(GString) table = g_string_new(ACTS_HEADER);
+    Layout layout = {table, 1, 0};
+    add_barrel(&layout, 1, 0, 40, 100);
+    add_disk(&layout, 2, 0, 4000, 10, 30);
+    add_disk(&layout, 2, 1, 4100, 10, 30);
+    write_file(folder, "detectors.csv", table->str);
+    assert_refused(folder, "2", "|eta| below 4.5, only 0 cross 3 of the detector's 3 layers");
+}
+
+/* Six planes of 30 by 16 mm, 25 mm apart from `first` on, across z or across x. */
+static char *write_planes(int first, bool across_x)
+{
+    g_autoptr(GString) table = g_string_new(ACTS_HEADER);
+    for (int k = 1; k <= 6; k++) {
+        const int place = first + 25 * (k - 1);
+        g_string_append_printf(table, "%d,1,0,%d,1,%d,0,%d,%s,6,-15,-8,15,8\n", k, k,
+                               across_x ? place : 0, across_x ? 0 : place,
+                               across_x ? "0,0,1,1,0,0,0,1,0" : "1,0,0,0,1,0,0,0,1");
+    }
+    char *folder = new_folder();
+    write_file(folder, "detectors.csv", table->str);
+    return folder;
+}
+
+static void test_telescopes(void)
+{
+    static const struct {
+        int first;
+        bool across_x;
+        const char *field;
+    } cases[] = {{0, false, "0"}, {-50, true, "1"}, {1000, false, "1"}, {-300, false, NULL}};
+    for (size_t k = 0; k < G_N_ELEMENTS(cases); k++) {
+        g_autofree char *folder = write_planes(cases[k].first, cases[k].across_x);
+        g_autofree char *dipole = write_dipole(folder);
+        g_autofree char *chain = adapt(folder, cases[k].field ? cases[k].field : dipole);
+        assert_tracks_well(chain, "--set particles.count=40");
     }
 }
 
@@ -141,10 +219,7 @@ static void test_strips_do_not_seed(void)
     g_assert_null(strstr(text, "layers = [ ]"));
 
     g_autofree char *few = write_strip_layout(2);
-    g_auto(TestCommand) command =
-        test_sagitta("adapt --input '%s' --field 2 --output '%s/out.cfg'", few, few);
-    g_assert_cmpint(command.exit_status, !=, 0);
-    test_assert_mentions(command.err, "strips, which measure one coordinate and cannot seed");
+    assert_refused(few, "2", "strips, which measure one coordinate and cannot seed");
 }
 
 static void test_sample(const void *name)
@@ -162,10 +237,13 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/adapt/invented-layout", test_invented_layout);
+    g_test_add_func("/adapt/chain-of-first-release", test_chain_of_first_release);
     g_test_add_func("/adapt/small-layout-in-a-map", test_small_layout_in_a_map);
     g_test_add_func("/adapt/windows", test_windows);
     g_test_add_func("/adapt/strips-do-not-seed", test_strips_do_not_seed);
     g_test_add_func("/adapt/refusals", test_refusals);
+    g_test_add_func("/adapt/barrels-that-cannot-be-served", test_barrels_that_cannot_be_served);
+    g_test_add_func("/adapt/telescopes", test_telescopes);
     g_test_add_data_func("/adapt/sample/acts-odd", "acts-odd", test_sample);
     g_test_add_data_func("/adapt/sample/trackml-small", "trackml-small", test_sample);
     return g_test_run();

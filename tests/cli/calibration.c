@@ -87,7 +87,6 @@ static void test_beam_and_layers(void)
         record("beam_x = 0.1; beam_y = -0.05; beam_slope_x = 0.004; beam_sigma_z = 2;\n"
                "pixel_sigma_u = 0.006; pixel_sigma_v = 0.0045; strip_sigma_u = 0.01;",
                UNIFORM_FIELD, "material = [ 0.006 ]; efficiency = 0.92;", 40);
-    write_file(folder, "event1-particles.csv", "This truth cannot be read, and must not be.\n");
     g_auto(Adapted) adapted = adapt(folder, "2");
     assert_near(number_after(adapted.chain, "beam_x = "), 0.1, 0.003);
     assert_near(number_after(adapted.chain, "beam_y = "), -0.05, 0.003);
@@ -127,6 +126,8 @@ static void test_field_shape(void)
 static void test_too_few_tracks(void)
 {
     g_autofree char *folder = record("beam_x = 0.02;", UNIFORM_FIELD, "", 1);
+    write_file(folder, "event1-particles.csv", "This truth cannot be read, and must not be.\n");
+    write_file(folder, "event1-truth.csv", "This truth cannot be read, and must not be.\n");
     g_auto(Adapted) adapted = adapt(folder, "2");
     test_assert_mentions(adapted.said, "Not calibrated: * in 1 event, and 50 are needed");
     assert_near(number_after(adapted.chain, "beam_x = "), 0, 1e-9);

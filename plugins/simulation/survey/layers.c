@@ -79,7 +79,8 @@ SgStatus survey_layers(Survey *self, SgCall *call, const Sample *sample)
         layers->in_barrel[layer] = self->geometry.in_barrel[summary.any_module];
         layers->position[layer] = (float)summary.position;
         layers->order[layer] = rank_by_path(sample, self->n_layers, layer);
-        layers->share[layer] = (float)sample->crossings[layer].count / (float)sample->n_shots;
+        layers->share[layer] =
+            (float)sample->crossings[layer].count / (float)sg_maxu(sample->n_shots, 1);
         layers->sigma_u[layer] = summary.sigma_u;
         layers->sigma_v[layer] = summary.sigma_v;
         layers->has_strips[layer] = summary.has_strips;

@@ -9,35 +9,52 @@ static SgStatus prepare(void *module, SgCall *call)
     const SgSensorViews tracker = {&self->geometry,  &self->sensors, &self->corners,
                                    &self->beam_spot, &self->field,   &self->field_map};
     if (call->status != SG_OK || sg_check_sensors(call, tracker) != SG_OK ||
-        survey_estimate_material(self, call) != SG_OK) {
+        survey_estimate_material(self, call) != SG_OK || self->shots == 0) {
         return call->status;
     }
     return sg_sensor_transport_prepare(&self->transport, call, tracker);
 }
 
-static SgStatus produce(void *module, SgCall *call)
+enum { MIN_SHOTS = 100 };
+
+/* Tables in cm or um make a detector that is smaller or larger than any. */
+static const char *hint_at_unit(const SgGeometryIn *geometry)
 {
-    enum { MIN_SHOTS = 100 };
-    Survey *self = module;
-    Sample sample;
-    if (survey_shoot(self, call, &sample) != SG_OK) {
-        return call->status;
+    float size = 0.0f;
+    for (uint32_t m = 0; m < geometry->rows.count; m++) {
+        size =
+            sg_maxf(size, sg_vec3_length(sg_vec3(geometry->x[m], geometry->y[m], geometry->z[m])));
     }
-    if (sample.n_shots < MIN_SHOTS && sample.n_with_strips >= MIN_SHOTS) {
+    return size < 2.0f || size > 5000.0f ? ". Is its table in mm?" : "";
+}
+
+static SgStatus check_sample(const Survey *self, SgCall *call, const Sample *sample)
+{
+    if (sample->n_shots >= MIN_SHOTS) {
+        return SG_OK;
+    }
+    if (sample->n_with_strips >= MIN_SHOTS) {
         return sg_fail(call,
                        "a seed needs %d layers that measure two coordinates, and only %u of %d "
                        "particles cross so many; the others cross strips, which measure one "
                        "coordinate and cannot seed a track",
-                       MIN_SEED_HITS, sample.n_shots, self->shots);
+                       MIN_SEED_HITS, sample->n_shots, self->shots);
     }
-    if (sample.n_shots < MIN_SHOTS) {
-        return sg_fail(call,
-                       "only %u of %d particles from the beam spot cross %d of the detector's %u "
-                       "layers, too few to derive seeds from; is its table in mm, with the beam "
-                       "along z, and the field in tesla?",
-                       sample.n_shots, self->shots, MIN_SEED_HITS, self->n_layers);
-    }
-    if (survey_layers(self, call, &sample) == SG_OK && survey_pairs(self, call, &sample) == SG_OK) {
+    return sg_fail(call,
+                   "of %d particles from the beam spot, with pT above %g GeV and |eta| below %g, "
+                   "only %u cross %d of the detector's %u layers on their way out, which a seed "
+                   "needs%s",
+                   self->shots, (double)self->pt_min, (double)self->eta_max, sample->n_shots,
+                   MIN_SEED_HITS, self->n_layers, hint_at_unit(&self->geometry));
+}
+
+static SgStatus produce(void *module, SgCall *call)
+{
+    Survey *self = module;
+    Sample sample;
+    if (survey_shoot(self, call, &sample) == SG_OK && survey_layers(self, call, &sample) == SG_OK &&
+        self->shots > 0 && check_sample(self, call, &sample) == SG_OK &&
+        survey_pairs(self, call, &sample) == SG_OK) {
         survey_cuts(self, call, &sample);
     }
     return call->status;
@@ -45,7 +62,8 @@ static SgStatus produce(void *module, SgCall *call)
 
 static const SgParam params[] = {
     SG_PARAM(Survey, seed, .value = 1, .help = "Another seed gives other particles"),
-    SG_PARAM(Survey, shots, .value = 40000, .min = 1, .max = 1e7, .help = "Particles to send"),
+    SG_PARAM(Survey, shots, .value = 40000, .min = 0, .max = 1e7,
+             .help = "Particles to send; with 0, only the layers are listed"),
     SG_PARAM(Survey, pt_min, .value = 0.5, .min = 0.01, .max = 1e3, .unit = "GeV",
              .help = "Their lowest pT; the spectrum is flat in 1 / pT"),
     SG_PARAM(Survey, eta_max, .value = 4.5, .min = 0.1, .max = 8,
