@@ -36,7 +36,9 @@ static void migrate_module(Migration *migration, GKeyFile *draft, const Setting 
 {
     const Setting *name = setting_get(module, "plugin");
     SgError unused;
-    const Plugin *plugin = module_find_plugin(module, migration->catalogue, &unused);
+    /* Loading a module in Python would run code that an input file names. */
+    const Plugin *plugin =
+        setting_python(module) ? NULL : module_find_plugin(module, migration->catalogue, &unused);
     account_draft_set(draft, "module", module->name);
     account_draft_set(draft, "plugin", name ? name->text : NULL);
     account_draft_set(draft, "simulated", plugin && plugin->table.simulates ? "true" : NULL);
