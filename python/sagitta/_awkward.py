@@ -1,4 +1,4 @@
-"""Between flat columns and Awkward arrays. It is imported late, since Awkward is slow to load."""
+"""Converts between flat columns and Awkward arrays. Import it late: Awkward is slow to load."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -46,8 +46,8 @@ def _flat(array: ak.Array, place: str) -> NDArray[Any]:
 
 
 def flattened(table: ak.Array, columns: Mapping[str, Column], place: str) -> dict[str, Any]:
-    """The inverse of nested(), with the offsets as a column. A list brings its count column.
-    Rows that are not within events are one event."""
+    """The inverse of nested(). The result also has "offsets", and the count column of a list.
+    An array of rows that are not grouped into events is taken as one event."""
     flat: dict[str, Any] = {}
     if isinstance(table, ak.Record):
         raise UsageError(f"{place} must be an array of rows, not a single one")

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class _Memory:
-    """The base of a read-only array. It holds on to the owner of the bytes."""
+    """Shows NumPy some of the library's memory, and keeps its owner alive for the array."""
 
     def __init__(self, owner: object, address: int, count: int, dtype: DTypeLike) -> None:
         self._owner = owner
@@ -28,7 +28,7 @@ class _Memory:
 
 
 def view_of(owner: object, address: int, count: int, dtype: DTypeLike) -> NDArray[Any]:
-    """A view that keeps `owner` alive, or without one a copy."""
+    """A read-only view that keeps `owner` alive. If `owner` is None, it is a copy."""
     array = np.asarray(_Memory(owner, address, count, dtype)) if count else np.empty(0, dtype)
     if owner is None:
         array = array.copy()

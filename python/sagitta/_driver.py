@@ -22,13 +22,14 @@ from ._library import exception, library, text, texts
 from ._schema import from_c
 from ._source import Source
 
-# A signal that reaches another thread does not wake this one.
+# Ctrl-C may be delivered to one of the job's threads, which does not wake the user's.
 _SECONDS_BETWEEN_SIGNAL_CHECKS = 0.05
 _SECONDS_FOR_MODULES_TO_FINISH = 1
 
 
 def _when_collected(owner: object, action: Callable[..., None], *arguments: Any) -> None:
-    """Unlike __del__, this keeps its order in a cycle. Arrays stay valid while Python exits."""
+    """Calls `action` once `owner` is freed. With __del__, a reference cycle could close a job
+    before its batches are released. Nothing is called at exit, when arrays may be in use."""
     weakref.finalize(owner, action, *arguments).atexit = False
 
 
@@ -105,7 +106,9 @@ def _describe(report: _abi.SgReport, seconds: float) -> dict[str, Any]:
 
 
 class Driver:
-    """Its messages are the conditions once the job is open, a Batch for each request, and Ended.
+    """It sends these messages: the conditions once the job is open, a Batch for each request, and
+    finally Ended.
+
     `open_job` must refer to the job's Python plugins, and is kept until the job is closed."""
 
     def __init__(self, open_job: Callable[[], int], source: Source | None) -> None:
@@ -169,7 +172,8 @@ class Driver:
             self.closing_error = exception(error)
 
     def abandon(self) -> None:
-        """For the collector, which may run on one of the job's own threads. Those cannot wait."""
+        """Stops a job that nothing refers to any more. The garbage collector may call this on one
+        of the job's own threads, which must not wait for the job to end."""
         if threading.get_native_id() == self._home:
             self.stop()
         else:

@@ -67,7 +67,7 @@ class Table:
     """A product's rows in a range of events. Both kinds of offsets start at 0."""
 
     offsets: NDArray[np.int64]  # event e of the range has rows offsets[e] to offsets[e + 1] - 1
-    item_offsets: NDArray[np.int64] | None  # the same from rows to items, if a list was read
+    item_offsets: NDArray[np.int64] | None  # splits the list's items by row, if a list was read
     columns: dict[str, NDArray[Any]]
 
     def __getitem__(self, name: str) -> NDArray[Any]:
@@ -99,7 +99,7 @@ class StoredProduct:
         self.count_column = lists[0].counted_by if lists else ""
         self.n_items = len(self._data[lists[0].name]) if lists else 0
         self._check_columns()
-        self._cursor = (0, 0)  # a row and its first item, so that reading in order is linear
+        self._cursor = (0, 0)  # where the last read ended: a row, and its first item
 
     def _check_columns(self) -> None:
         for name, column in self.columns.items():
@@ -114,7 +114,7 @@ class StoredProduct:
                 raise ValueError(f"its list lacks the count column {self.count_column}")
 
     def check_units(self, names: Iterable[str]) -> None:
-        """For a command that computes with these columns. One without a unit is taken on trust."""
+        """Refuses these columns if they are not in the usual units. One without a unit passes."""
         for name in names:
             unit, expected = self.columns[name].unit, _UNIT_OF_COLUMN.get(name)
             if unit and expected and unit != expected:
@@ -134,14 +134,14 @@ class StoredProduct:
         return item
 
     def offsets(self, first: int = 0, end: int | None = None) -> NDArray[np.int64]:
-        """Where events `first` to `end`, the latter included, begin among all the file's rows."""
+        """The row at which each event begins, from event `first` up to and including `end`."""
         end = self._n_events if end is None else end
         if not 0 <= first <= end <= self._n_events:
             raise IndexError(f"events {first} to {end} are not among {self._n_events}")
         with _reading(self._path, f"{self.label}/offsets"):
             offsets: NDArray[np.int64] = self._offsets[first : end + 1].astype(np.int64)
             if offsets[0] < 0 or offsets[-1] > self.n_rows or np.any(offsets[1:] < offsets[:-1]):
-                raise ValueError("they do not rise")
+                raise ValueError("the offsets fall, or lie outside the rows")
         return offsets
 
     def _items(self, first_row: int, end_row: int) -> NDArray[np.int64]:
@@ -262,7 +262,7 @@ class EventFile:
 
     @cached_property
     def skip_reasons(self) -> dict[int, str]:
-        """By event, for those whose status is not 0."""
+        """Why each skipped event was skipped, by its row in the file."""
         with _reading(self.path, "events/skip_reason"):
             skipped = np.flatnonzero(self._file["events/status"][:]).tolist()
             reasons = self._file["events/skip_reason"][: len(skipped)] if skipped else []

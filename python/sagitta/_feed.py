@@ -98,7 +98,7 @@ def condition_tables(plan: ChainPlan, conditions: Mapping[str, Any]) -> dict[str
     for label, given in conditions.items():
         table = tables[label] = _table(plan, label, given, f"conditions: {label}")
         if table.schema.kind != _abi.SG_CONDITION or len(table.offsets) != 2:
-            raise UsageError(f"conditions: {label} is not one table for all events; feed it")
+            raise UsageError(f"conditions: {label} differs by event, so it belongs in feed")
     return tables
 
 

@@ -18,7 +18,7 @@ from ._producer import Producer
 from ._settings import PathName, number
 from ._source import BROKEN_OFF, PLUGIN_NAME, FeedState, Source
 
-# Groups merge, so the first step drops the settings of the chain's own reader.
+# Setting a group would merge it with the chain's own reader, so the first step clears that.
 _REPLACE_READER = ("modules={input = 0;}", f'modules={{input = {{plugin = "{PLUGIN_NAME}";}};}}')
 
 

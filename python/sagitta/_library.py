@@ -1,4 +1,4 @@
-"""Finds and loads libsagitta, and converts texts and errors at its border."""
+"""Finds and loads libsagitta, and converts texts and errors between C and Python."""
 
 import ctypes
 import os
@@ -38,7 +38,8 @@ def _serves(version: str) -> bool:
 
 @cache
 def library() -> ctypes.CDLL:
-    """Its functions release the GIL. Its symbols stay local, so its HDF5 and h5py's never meet."""
+    """The library's functions release the GIL. Its symbols stay local, since h5py may bring another
+    version of HDF5."""
     named = os.environ.get("SAGITTA_LIBRARY")
     path = os.path.abspath(named) if named else str(next(_installed_libraries(), SONAME))
     try:
@@ -60,7 +61,7 @@ def library() -> ctypes.CDLL:
 
 
 def _report_crashes(loaded: ctypes.CDLL, folder: str) -> None:
-    """Has a crash name the module and event. Python code cannot run in that signal's handler."""
+    """Makes a crash print its module and event. A signal handler must be in C for that."""
     reporter = ctypes.CDLL(os.path.join(folder, PROGRAM_LIBRARY))
     reporter.report_crashes(loaded.sg_describe_activity)
 
@@ -70,7 +71,7 @@ def text(value: bytes | None) -> str:
 
 
 def texts(names: Any) -> list[str]:
-    """From a list that is ended by NULL."""
+    """The strings of a C array that ends with NULL."""
     return [text(name) for name in takewhile(bool, (names[i] for i in count()))]
 
 

@@ -4,7 +4,7 @@ import ctypes
 import struct
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sized
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,7 @@ class Method(ABC):
         self._function = getattr(producer, self.NAME)
         self._name = f"{type(producer).__name__}.{self.NAME}()"
         self._columns = list(ports.output.columns.values())
+        self._first_list = next((i for i, c in enumerate(self._columns) if c.counted_by), None)
         self._keys = {"offsets", *ports.output.columns}
         self._state = ctypes.c_char * ports.end
         self._addresses = struct.Struct(f"{len(self._columns)}P")
@@ -86,17 +87,15 @@ class Method(ABC):
                 f"{n_events + 1}: one more than the batch has events"
             )
         n_rows = offsets.item(n_events)
-        first_list: Sized | None = None
+        n_items = 0 if self._first_list is None else len(arrays[self._first_list])
         for column, array in zip(self._columns, arrays, strict=True):
-            if column.counted_by and first_list is None:
-                first_list = array
-            if len(array) != (len(first_list) if column.counted_by else n_rows):  # type: ignore[arg-type]
-                why = "is not the length of the other lists"
-                why = why if column.counted_by else f"is not where the offsets end, at {n_rows}"
+            if len(array) != (n_items if column.counted_by else n_rows):
+                other = f"another list has {n_items}"
+                other = other if column.counted_by else f"the offsets end at {n_rows}"
                 raise UsageError(
-                    f"{self._place(column.name)} has {len(array)} entries, which {why}"
+                    f"{self._place(column.name)} has {len(array)} entries, but {other}"
                 )
-        return n_rows, 0 if first_list is None else len(first_list)
+        return n_rows, n_items
 
     def _output_addresses(self, state: Any) -> tuple[int, ...]:
         start = self._ports.output_offset + ctypes.sizeof(_abi.SgView)

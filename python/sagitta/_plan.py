@@ -1,4 +1,4 @@
-"""What a feed needs to know of its chain, from jobs that are only planned."""
+"""Finds the schemas and conditions that a feed needs, by opening its chain without running it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -43,7 +43,7 @@ class ChainPlan:
             library().sg_job_close(job)
 
     def conditions(self) -> dict[str, Product]:
-        """Those that the chain's reader finds at the detector's path, or by its own settings."""
+        """The conditions that the chain's reader finds at the detector's path, or without one."""
         with self._open([], self._detector) as report:
             return copy_conditions(report)
 
@@ -52,7 +52,7 @@ class ChainPlan:
         return installed_schemas()
 
     def _made(self, label: str) -> Schema | None:
-        """As the chain would make it. Its indices then name labels, and not ports."""
+        """The schema of `label` if the chain makes it. Its indices name labels, not ports."""
         with suppress(UsageError), self._open([label], None) as report:
             for product in (
                 *report.products[: report.n_kept],
@@ -63,7 +63,7 @@ class ChainPlan:
         return None
 
     def schema(self, label: str) -> Schema:
-        """That of the chain's product `label`, or else the installed one of that name."""
+        """The schema of the chain's product `label`, or else the installed schema of that name."""
         if label not in self._found:
             made = self._made(label)
             whole = self._installed.get(made.name if made else label, made)

@@ -12,7 +12,7 @@ class Column:
     """A column of a producer's output, for when its type alone does not say enough.
 
     `counted_by` makes it a list, and names the uint32 column that has each row's length.
-    `refers_to` makes it an index of rows in the same event, and names the input that it points into.
+    `refers_to` makes it an index of rows in the same event, and names the port that has them.
     """
 
     __module__ = "sagitta"
@@ -45,7 +45,7 @@ class Producer:
     """The output's columns."""
 
     schema: str = ""
-    """The output's schema, if other plugins are to read it as one of theirs, such as "candidates"."""
+    """The output's schema, such as "candidates", if plugins are to read the output."""
 
     rows_of: str = ""
     """The port whose rows the output matches one for one. The result then needs no "offsets"."""

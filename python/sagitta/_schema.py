@@ -14,7 +14,7 @@ COLUMN_TEXTS = ("unit", "description", "counted_by", "refers_to", "ratio", "rati
 
 @dataclass(frozen=True)
 class Column:
-    """What a column lacks is an empty text."""
+    """A text that does not apply, such as the unit of a count, is empty."""
 
     name: str
     dtype: np.dtype[Any]
@@ -36,7 +36,7 @@ class Schema:
 
     @property
     def count_column(self) -> str:
-        """That of the product's list, or an empty text."""
+        """The column that has the length of each row's list, or "" if there is no list."""
         return next((c.counted_by for c in self.columns.values() if c.counted_by), "")
 
 
@@ -52,7 +52,7 @@ def from_c(schema: _abi.SgSchema) -> Schema:
 
 
 def to_c(schema: Schema) -> _abi.SgSchema:
-    """For a view that is an SgView, followed by a pointer for each column."""
+    """The schema in C. Its view is an SgView, followed by a pointer for each column."""
     start, step = ctypes.sizeof(_abi.SgView), ctypes.sizeof(ctypes.c_void_p)
     entries = (_abi.SgColumn * len(schema.columns))()
     for index, column in enumerate(schema.columns.values()):

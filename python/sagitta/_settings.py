@@ -19,7 +19,7 @@ ALL_EVENTS = 2**64 - 1
 
 
 def _literal(value: Any) -> str:
-    """In the syntax of chain files."""
+    """The value as a chain file would write it."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, bool):
@@ -36,7 +36,7 @@ def _literal(value: Any) -> str:
 
 
 def assignments(overrides: Mapping[str, Any] | None) -> list[str]:
-    """A text means what it does after --set."""
+    """Arguments for sg_chain_set(). A str is passed on unchanged, as if typed after --set."""
     if not isinstance(overrides, Mapping | None):
         raise UsageError(f"set takes a dict such as {{'fit.method': 'riemann'}}, not {overrides!r}")
     return [
@@ -111,7 +111,7 @@ def with_neighbours(path: PathName) -> list[PathName]:
 
 
 def number(name: str, value: Any, least: int, limit: int = 2**32) -> int:
-    """ctypes would wrap what is out of range."""
+    """Checks a whole number's range, since ctypes would silently wrap it around."""
     if not hasattr(value, "__index__") or not least <= operator.index(value) < limit:
         raise UsageError(f"{name} takes a whole number from {least} to {limit - 1}, not {value!r}")
     return operator.index(value)

@@ -182,7 +182,7 @@ def replaced(name, values):
         (lambda file: file.attrs.pop("format_version"), UsageError, "not an event file"),
         (lambda file: file.pop("events/status"), Error, "damaged"),
         (lambda file: file.pop("my-jet/n"), Error, "at my-jet: .* count column n"),
-        (replaced("my_jets/offsets", [0, 9, 5]), Error, "my_jets/offsets: they do not rise"),
+        (replaced("my_jets/offsets", [0, 9, 5]), Error, "my_jets/offsets: the offsets fall"),
         (replaced("my_jets/offsets", [0, 2, 6]), Error, "has 5 entries, not 6"),
         (replaced("my-jet/n", 0), Error, "counts do not add up"),
         (replaced("events/status", 1), Error, "has no skip_reason"),

@@ -2,6 +2,7 @@
 
 import gc
 import json
+import shutil
 import subprocess
 import threading
 import time
@@ -213,7 +214,7 @@ def test_a_long_traceback_keeps_its_end(run):
         (lambda r: None, "must return a dict of columns, not None"),
         (lambda r: {"p": r["p"]}, "did not return 'offsets'"),
         (lambda r: r | {"q": 1}, "returned 'q', which is not in `columns`"),
-        (lambda r: r | {"p": r["p"][1:]}, "'p' from Mine.produce.* not where the offsets end"),
+        (lambda r: r | {"p": r["p"][1:]}, "'p' from Mine.produce.* but the offsets end at"),
         (lambda r: r | {"p": r["p"][:, None]}, "one dimension, not 2"),
         (lambda r: r | {"p": r["p"] * np.nan}, "mine/p.* not a finite number"),
         (lambda r: r | {"offsets": [0]}, "has 1 entries, but must have 2"),
@@ -351,6 +352,17 @@ def test_a_fault_in_a_chain_or_its_file_is_located(chain, demo_file, old, new, m
             break
     with pytest.raises(UsageError, match=message):
         Job(chain, input=demo_file)
+
+
+def test_an_input_file_cannot_have_its_python_run(run, demo_file, chain, tmp_path):
+    """A file without accounts gets them from the chain that it stores."""
+    script = chain.with_name("momenta.py")
+    script.write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
+    with h5py.File(shutil.copy(demo_file, tmp_path / "old.h5"), "r+") as file:
+        del file.attrs["accounts"]
+        file.attrs["chain"] = f'modules = {{ tracks = {{ python = "{script}:Momenta"; }}; }};'
+    Job(tmp_path / "empty.cfg", input=tmp_path / "old.h5", device="cpu").finish()
+    assert not (tmp_path / "ran").exists()
 
 
 def test_a_deep_check_finds_a_result_that_depends_on_the_batch(command, chain):

@@ -145,7 +145,7 @@ def test_rows_and_lists_that_outgrow_their_room(run, library):
             lambda p, o: {"offsets": o, "p": p.astype("float64")},
             "is float64; convert it to float32",
         ),
-        (lambda p, o: {"offsets": o, "p": p[1:]}, "not where the offsets end"),
+        (lambda p, o: {"offsets": o, "p": p[1:]}, "but the offsets end at"),
         (lambda p, o: {"offsets": o + 1, "p": p.take([0, *range(len(p))])}, "must start at 0"),
         (lambda p, o: 1 / 0, "events 0 to 4: module 'mine' .*: ZeroDivisionError"),
     ],

@@ -58,7 +58,7 @@ def _rows_with_ids(content: Content, ranges: list[IdRange]) -> list[int]:
 
 
 def _events_that_fit(content: Content, rows: list[int], room: int) -> list[dict[str, Any]]:
-    """The first is taken whatever its size."""
+    """The first of these events that fit in `room` bytes, but at least one."""
     events: list[dict[str, Any]] = []
     room -= len(content.condition_block.text)
     for row in rows:

@@ -53,7 +53,7 @@ def _page_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 
 def _byte_planes(values: NDArray[Any]) -> bytes:
-    """All first bytes, then all second bytes and so on, which deflate better than whole numbers."""
+    """The first byte of every value, then the second, and so on. That order compresses better."""
     little = np.ascontiguousarray(values, _page_type(values.dtype))
     return little.view(np.uint8).reshape(-1, little.itemsize).T.tobytes()
 

@@ -22,7 +22,7 @@ def main(argv: list[str]) -> int:
         EventFile(arguments.file) as file,
         new_output(arguments.output, arguments.force, [arguments.file]) as path,
     ):
-        # Each library is slow to load.
+        # Import only the library that is needed, since each is slow to load.
         if arguments.output.suffix.lower() == ".root":
             from ._root import write
         else:

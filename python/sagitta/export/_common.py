@@ -18,7 +18,7 @@ def _bytes_per_row(product: StoredProduct) -> float:
 
 
 def event_ranges(file: EventFile) -> Iterator[tuple[int, int]]:
-    """Each has at least one event, except the only range of an empty file."""
+    """Ranges of events to convert at once. An empty file gives one empty range."""
     if file.n_events == 0:
         yield 0, 0
     sizes = {label: _bytes_per_row(product) for label, product in file.products.items()}
@@ -31,7 +31,7 @@ def provenance(file: EventFile) -> dict[str, str]:
 
 
 def claim(name: str, taken: set[str]) -> str:
-    """The name, with a number behind it if it is taken."""
+    """Adds a free name to `taken`, and returns it: `name`, with a number appended if need be."""
     free = next(n for n in chain([name], (f"{name}{i}" for i in count(2))) if n not in taken)
     taken.add(free)
     return free

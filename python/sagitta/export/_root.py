@@ -19,7 +19,7 @@ from ._common import EVENT_COLUMNS, claim, event_ranges, provenance
 
 _MAX_BASKET_BYTES = 1 << 30  # ROOT's limit for any one object
 _ENDINGS = (("(?<=vert|.ind)ices$", "ex"), ("ies$", "y"), ("(?<=[^isu])s$", ""))
-# Particles whose name ends in an s that is no plural's: K0s, Ks, Ds, Bs, B0s, and Psi2s and its kin.
+# Particles whose final s is not a plural: K0s, Ks, Ds, Bs, B0s, and states such as Psi2s.
 _PARTICLE_WITH_S = re.compile("((?<![A-Za-z])[kdb]|[KDB]|[kKbB]0|[1-9])_?s$")
 
 

@@ -31,7 +31,8 @@ def _parse(argv: list[str]) -> Namespace:
     parser = Parser(
         "plot",
         "Compares event files with their truth. Prints the headline figures, and writes a page of "
-        "acceptance, efficiency, fakes, resolutions, pulls and vertices, with spectra of jets and other products.",
+        "acceptance, efficiency, fakes, resolutions, pulls and vertices, with spectra of jets and "
+        "other products.",
         "PAGE.html",
     )
     parser.add_argument(

@@ -80,7 +80,7 @@ def _choose_merge(measures: list[Measure], merges: tuple[int, ...]) -> int:
 
 
 def _curves(samples: list[Sample], name: str, axis: str) -> Curves:
-    """In the unit of the plot, for the samples that have a bin to draw."""
+    """The points of each sample that has any, in the unit of the plot."""
     filled = [
         (sample, measure)
         for sample in samples
@@ -123,7 +123,7 @@ def _draw_curve(ax: Axes, sample: Sample, points: Points, is_spectrum: bool) -> 
 
 
 def _use_log(ax: Axes, name: str, low: float, high: float) -> None:
-    """With plain numbers, and more of them on a short axis."""
+    """Makes an axis logarithmic, with plain numbers as labels, and more of them if it is short."""
     ax.set(**{f"{name}scale": "log"})
     axis = ax.xaxis if name == "x" else ax.yaxis
     axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))

@@ -48,7 +48,7 @@ class Rows:
 
 @dataclass
 class Events:
-    """Products by schema. Indices that lead to the truth count through all these events."""
+    """Products by schema. Indices into the truth count from the first of these events."""
 
     is_done: Array
     products: dict[str, Rows]
@@ -71,7 +71,7 @@ def _choose(
 
 
 def _find_links(file: EventFile, hits: str) -> StoredProduct | None:
-    """Digis have truth links too. Without the hits, only the label tells which is which."""
+    """The truth of the hits. That of digis has the same schema, so go by size, or else by label."""
     usual = (f"{hits}.truth", "hit_truth")
     kept = file.products.get(hits)
     links = _choose(file, "truth_links", *usual, n_rows=kept.n_rows if kept else None)
@@ -113,7 +113,7 @@ def _read(product: StoredProduct, first: int, end: int) -> Rows:
 
 
 def _resolve(place: str, indices: Array, event: Array, target: Rows) -> Array:
-    """From rows within an event to rows within all the events."""
+    """Turns indices that count within their event into indices that count from the first event."""
     rows: Array = indices.astype(np.int64)
     if np.any((rows < 0) | (rows >= np.diff(target.offsets)[event])):
         raise Error(f"{place}: an index points beyond its event")

@@ -1,4 +1,4 @@
-"""Matches tracks and vertices to the truth. Indices count through all the events at hand."""
+"""Matches tracks and vertices to the truth. Indices count from the first event that was read."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -30,16 +30,16 @@ def row_of_items(counts: Array) -> Array:
 
 
 def items_of_rows(offsets: Array, rows: Array) -> tuple[Array, Array]:
-    """The items of the given rows, and for each the place of its row in `rows`."""
+    """The list items of the given rows, and for each item the position of its row in `rows`."""
     counts = offsets[rows + 1] - offsets[rows]
     place = row_of_items(counts)
     return np.arange(place.size) + (offsets[rows] - (np.cumsum(counts) - counts))[place], place
 
 
 def elect(track: Array, particle: Array, n_hits: Array, purity: float) -> tuple[Array, Array]:
-    """Each hit of a `track` votes for each `particle` behind it. Gives every track's particle, or
-    NOBODY if none has more than `purity` of its `n_hits`, and the votes of the best. Of equals,
-    the one that is named first wins."""
+    """Returns each track's particle, and how many hits they share. `track` and `particle` have an
+    entry for each particle behind each hit of a track. The particle is NOBODY if none has more than
+    the share `purity` of the track's `n_hits`. In a tie, the particle that is listed first wins."""
     base = int(particle.max(initial=0)) + 1
     pairs, first, votes = np.unique(track * base + particle, return_index=True, return_counts=True)
     order = np.lexsort((first, -votes, pairs // base))

@@ -169,7 +169,7 @@ def _judge_vertices(results: Results, events: Events, particles: _Particles | No
 
 
 def _is_hard_first(vertices: Rows, collisions: Rows) -> Array:
-    """For each event that has a collision."""
+    """For each event that has a collision: whether the first vertex is at the hard one."""
     first_vertices, hard = (
         select(rows.columns, rows.offsets[:-1][np.diff(rows.offsets) > 0])
         for rows in (vertices, collisions)
