@@ -132,7 +132,9 @@ int command_inspect(char **arguments)
         return list_everything(catalogue, schemas);
     }
     g_autofree char *lower = g_ascii_strdown(name, -1);
-    if (g_strv_contains(sg_catalogue_chains(catalogue), name) || g_str_has_suffix(lower, ".cfg")) {
+    const bool is_chain = g_strv_contains(sg_catalogue_chains(catalogue), name) &&
+                          !sg_catalogue_is_users(catalogue, name);
+    if (is_chain || g_str_has_suffix(lower, ".cfg")) {
         return describe_chain(name);
     }
     /* A plugin and the schema that it makes often share their name. */

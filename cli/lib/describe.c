@@ -14,12 +14,17 @@ static void add_schemas(GTree *schemas, const SgPort *ports)
 GTree *find_schemas(SgCatalogue *catalogue)
 {
     GTree *schemas = g_tree_new((GCompareFunc)strcmp);
-    for (const char *const *name = sg_catalogue_plugins(catalogue); *name; name++) {
-        SgError error;
-        const SgPlugin *plugin = sg_catalogue_plugin(catalogue, *name, &error);
-        if (plugin) {
-            add_schemas(schemas, plugin->inputs);
-            add_schemas(schemas, plugin->outputs);
+    /* The user's come last, and so replace installed ones of the same name. */
+    for (int is_users = 0; is_users <= 1; is_users++) {
+        for (const char *const *name = sg_catalogue_plugins(catalogue); *name; name++) {
+            SgError error;
+            const SgPlugin *plugin = sg_catalogue_is_users(catalogue, *name) == is_users
+                                         ? sg_catalogue_plugin(catalogue, *name, &error)
+                                         : NULL;
+            if (plugin) {
+                add_schemas(schemas, plugin->inputs);
+                add_schemas(schemas, plugin->outputs);
+            }
         }
     }
     return schemas;

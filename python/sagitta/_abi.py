@@ -302,6 +302,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "sg_catalogue_open": (c_void_p,),
     "sg_catalogue_close": (None, c_void_p),
     "sg_catalogue_plugins": (Names, c_void_p),
+    "sg_catalogue_is_users": (c_bool, c_void_p, c_char_p),
     "sg_catalogue_plugin": (POINTER(SgPlugin), c_void_p, c_char_p, _error),
     "sg_chain_open": (c_void_p, c_char_p, _error),
     "sg_chain_set": (c_int, c_void_p, c_char_p, _error),

@@ -15,16 +15,19 @@ def _port_schemas(plugin: _abi.SgPlugin) -> Iterator[_abi.SgSchema]:
 
 
 def installed_schemas() -> dict[str, Schema]:
-    """By name, with their optional columns."""
+    """By name, with their optional columns. A user's own outranks an installed one of its name."""
     schemas: dict[str, Schema] = {}
     catalogue = library().sg_catalogue_open()
     try:
-        for name in texts(library().sg_catalogue_plugins(catalogue)):
-            plugin = library().sg_catalogue_plugin(catalogue, c_text(name), _abi.SgError())
+        names = [c_text(name) for name in texts(library().sg_catalogue_plugins(catalogue))]
+        names.sort(key=lambda name: not library().sg_catalogue_is_users(catalogue, name))
+        for name in names:
+            plugin = library().sg_catalogue_plugin(catalogue, name, _abi.SgError())
             for schema in _port_schemas(plugin.contents) if plugin else ():
                 known = schemas.get(text(schema.name))
                 if schema.n_columns > (len(known.columns) if known else 0):
-                    schemas[text(schema.name)] = from_c(schema)
+                    wider = from_c(schema)
+                    schemas[wider.name] = wider if not known or wider.includes(known) else known
     finally:
         library().sg_catalogue_close(catalogue)
     return schemas

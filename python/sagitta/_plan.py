@@ -72,6 +72,7 @@ class ChainPlan:
                     f"{label!r} is neither a product of the chain nor the name of a schema; "
                     "`sagitta inspect` lists those"
                 )
+            whole = whole if not made or whole.includes(made) else made
             columns = whole.columns | made.columns if made else whole.columns
             self._found[label] = replace(whole, columns=columns)
         return self._found[label]

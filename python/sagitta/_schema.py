@@ -39,6 +39,13 @@ class Schema:
         """The column that has the length of each row's list, or "" if there is no list."""
         return next((c.counted_by for c in self.columns.values() if c.counted_by), "")
 
+    def includes(self, other: "Schema") -> bool:
+        """Whether it has all of the other's columns. If not, the two only share a name."""
+        own, theirs = (
+            {(c.name, c.dtype, c.unit) for c in s.columns.values()} for s in (self, other)
+        )
+        return self.kind == other.kind and own >= theirs
+
 
 def from_c(schema: _abi.SgSchema) -> Schema:
     columns = {}
