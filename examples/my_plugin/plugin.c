@@ -1,20 +1,31 @@
-/* The CPU method, which sees one event, and the tables that describe the plugin. */
-#include "plugin.h"
+/* Lists the hard tracks of an event, with their momenta. One text makes the CPU's and the GPU's
+ * method; <sagitta/kernels/team.h> has its rules and its tools. */
+#include <sagitta/kernels/team.h>
+#include <sagitta/schemas/tracks.h>
 
-static SgStatus produce_cpu(void *module, SgCall *call)
+#define MOMENTA_COLUMNS(X, View)                                                                   \
+    X(View, uint32_t, track, .refers_to = "tracks", .description = "The track")                    \
+    X(View, float, p, .unit = "GeV", .description = "Its momentum")
+SG_SCHEMA(Momenta, MOMENTA_COLUMNS, .name = "my_plugin", .description = "One row per hard track");
+
+typedef struct {
+    float pt_min;
+    SgTracksIn tracks;
+    Momenta momenta;
+} Module;
+
+/* A team of threads runs this for each event, and shares the rounds of the loop. */
+SG_INLINE void produce(const Module *self, SgTeam *team)
 {
-    Module *self = module;
-    for (uint32_t track = 0; track < self->tracks.rows.count; track++) {
-        if (self->tracks.pt[track] >= self->pt_min) {
-            const uint32_t row = self->momenta.rows.count;
-            if (!sg_resize(call, &self->momenta.rows, row + 1)) {
-                return call->status;
-            }
+    const SgTracksIn *tracks = &self->tracks;
+    SG_FOR_EACH (team, track, tracks->rows.count) {
+        if (tracks->pt[track] >= self->pt_min) {
+            const uint32_t row = sg_add_row(team, &self->momenta.rows);
             self->momenta.track[row] = track;
-            self->momenta.p[row] = momentum(&self->tracks, track);
+            /* Unlike libm's coshf, sg_coshf gives the same bits on every device. */
+            self->momenta.p[row] = tracks->pt[track] * sg_coshf(tracks->eta[track]);
         }
     }
-    return SG_OK;
 }
 
 static const SgParam params[] = {
@@ -22,6 +33,5 @@ static const SgParam params[] = {
 static const SgPort inputs[] = {SG_INPUT(Module, tracks, SgTracks, .help = "All tracks"), {0}};
 static const SgPort outputs[] = {SG_OUTPUT(Module, momenta, Momenta, .help = "Hard tracks"), {0}};
 
-SG_PLUGIN(Module, .name = "my_plugin", .help = "Lists the hard tracks, with their momenta",
-          .params = params, .inputs = inputs, .outputs = outputs, .produce_cpu = produce_cpu,
-          .produce_gpu = SG_IF_GPU(produce_gpu));
+SG_PRODUCER(Module, produce, .name = "my_plugin", .help = "Lists the momenta of hard tracks",
+            .params = params, .inputs = inputs, .outputs = outputs);

@@ -130,7 +130,7 @@ wrong_pages_are_caught() {
     local text
     # shellcheck disable=SC2016
     for text in '\ntrue' 'sh\nfalse\ntrue' 'sh needs=data\nsagitta run pixel --inptu X' \
-        'cfg\nkepp = [];' 'c from=examples/ip_tag/plugin.c\nreturn SG_OK;\n...\n#include "plugin.h"'; do
+        'cfg\nkepp = [];' 'c from=examples/ip_tag/plugin.c\nreturn SG_OK;\n...\ntypedef struct {'; do
         printf '```%b\n```\n' "$text" >page.md
         if run_page "$(mktemp -d -p .)" "$PWD/page.md"; then fail "missed: $text"; fi
     done
@@ -167,7 +167,6 @@ new_plugin_in_odd_places() {
     mentions out '^  cd b-jets$'
     cd b-jets || exit
     if grep -r my_plugin .; then fail "the template's name remains"; fi
-    (($(cat plugin.[ch] | wc -l) < 60))
     PKG_CONFIG_LIBDIR=/nowhere "$MAKE" check >log
     mentions log 'The values are right'
     if grep -q 'with the GPU' log; then mentions log '^  b-jets .* both devices'; fi

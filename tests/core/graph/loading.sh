@@ -92,7 +92,9 @@ bad_names() {
     for name in '' 2jets 'b tag' a/b .. é $'a\n' "$(printf 'a%.0s' {1..65})"; do
         refused "$name" 'cannot name a plugin'
     done
-    refused fit 'already the name of a plugin'
+    refused fit 'already the name of a plugin in the demo'
+    refused event_file 'already the name of a reader or writer'
+    refused sound 'already a plugin in SAGITTA_PLUGIN_PATH'
     refused hits 'already the name of a product type'
     refused demo 'already the name of a chain'
     refused scores 'already a label in the demo chain'
@@ -101,6 +103,8 @@ bad_names() {
     mkdir taken
     refused taken 'taken already exists'
     expect 2 new-plugin
+    expect 2 new-plugin mine --language fortran
+    mentions err 'takes c, c\+\+ or python'
 }
 
 run_tests sound_plugin_loads other_interface missing_symbols missing_library wrong_name \

@@ -1,0 +1,2 @@
+/* nvcc makes the GPU method of the same text. Remove this file to build for the CPU alone. */
+#include "plugin.cpp" // NOLINT(bugprone-suspicious-include)
