@@ -27,6 +27,7 @@ GRID: dict[str, list[float]] = {
     "error_floor": [0.002, 0, 0.001, 0.003, 0.004],
     "error_scale": [1.0, 0.9, 1.1, 1.2, 1.3, 1.4],
     "support_min": [2, 1, 2.5, 3, 4],
+    "stray_share": [0, 0.02, 0.04, 0.08],
     "background": [1, 0.25, 0.5, 2],
     "triplet_background": [20, 5, 10, 30, 100],
     "triplet_pt_max": [5, 2, 10, 30],

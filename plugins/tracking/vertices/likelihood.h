@@ -91,14 +91,20 @@ SG_METHOD_INLINE void move_vertices(const Mixture *mixture)
     team_wait();
 }
 
+/* After vertices have come, gone or moved. */
+SG_METHOD_INLINE void step_mixture(const Mixture *mixture, int32_t steps)
+{
+    for (int32_t step = 0; step < steps; step++) {
+        explain_tracks(mixture);
+        move_vertices(mixture);
+    }
+}
+
+/* The same, and leaves the densities up to date. */
 SG_METHOD_INLINE void refit_mixture(const Mixture *mixture, int32_t steps)
 {
-    for (int32_t step = 0; step <= steps; step++) {
-        if (step > 0) {
-            move_vertices(mixture);
-        }
-        explain_tracks(mixture);
-    }
+    step_mixture(mixture, steps);
+    explain_tracks(mixture);
 }
 
 /* How far the log-likelihood rises if a vertex is added, or with a negative size, taken away. */

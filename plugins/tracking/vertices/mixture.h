@@ -9,6 +9,7 @@
 
 #include "plugins/tracking/vertices/fit.h"
 #include "plugins/tracking/vertices/revise.h"
+#include "plugins/tracking/vertices/sections.h"
 
 /* A seed's gain only falls as vertices are added, so one that failed is not tried again. */
 SG_METHOD_INLINE void score_seeds(const Vertices *self, const Mixture *mixture)
@@ -101,29 +102,85 @@ SG_METHOD_INLINE void report_vertices(const Vertices *self, const Mixture *mixtu
     team_wait();
 }
 
-/* False if there is no room for the seeds. */
-SG_METHOD_INLINE bool fit_mixture(const Vertices *self, EventTracks tracks, Work *work)
+/* Returns the mixture of the whole line. Unless there is room for its seeds, it lacks them. */
+SG_METHOD_INLINE Mixture seed_mixture(const Vertices *self, EventTracks tracks, Work *work)
 {
-    Mixture mixture = lay_out_mixture(work);
+    Mixture mixture = lay_out_mixture(work, 0, work->n.tracks, 0, 0);
     describe_tracks(self, tracks, work, &mixture);
     choose_seeds(self, &mixture);
-    if (mixture.n_seeds == 0 || mixture.n_seeds > work->seed_stride) {
-        return mixture.n_seeds == 0;
+    work->n.seeds = mixture.n_seeds;
+    if (mixture.n_seeds <= work->seed_stride) {
+        place_seeds(&mixture);
+        cut_line(self, work, &mixture);
     }
-    place_seeds(self, &mixture);
-    for (int32_t round = 0; round < self->rounds && start_vertices(self, &mixture); round++) {
-        refit_mixture(&mixture, self->steps);
+    return mixture;
+}
+
+SG_METHOD_INLINE void fit_section(const Vertices *self, Mixture *mixture)
+{
+    find_reaches(self, mixture);
+    for (int32_t round = 0; round < self->rounds && start_vertices(self, mixture); round++) {
+        refit_mixture(mixture, self->steps);
     }
     for (bool is_final = false;; is_final = true) {
-        const bool has_close_pair = drop_weak_vertices(self, &mixture);
-        refit_mixture(&mixture, 1);
-        if (is_final || !(split_broad_vertices(self, &mixture) || has_close_pair)) {
+        const bool has_close_pair = drop_weak_vertices(self, mixture);
+        step_mixture(mixture, 1);
+        if (is_final) {
+            break;
+        }
+        explain_tracks(mixture);
+        if (!(split_broad_vertices(self, mixture) || has_close_pair)) {
             break;
         }
         /* Vertices that share most of their tracks converge slowly. */
-        refit_mixture(&mixture, 3 * self->steps);
+        refit_mixture(mixture, 3 * self->steps);
+    }
+}
+
+SG_METHOD_INLINE void fit_sections(const Vertices *self, const Work *work)
+{
+    const uint32_t n_sections = sections_of(self, work);
+    FOR_SECTIONS (section, n_sections) {
+        Mixture mixture = section_of(work, section, n_sections);
+        if (mixture.n_seeds > 0) {
+            fit_section(self, &mixture);
+        }
+    }
+}
+
+/* Lets tracks and halos reach across the cuts, revises the vertices once more, and reports them. */
+SG_METHOD_INLINE void join_sections(const Vertices *self, Work *work)
+{
+    if (work->n.seeds == 0) {
+        return;
+    }
+    Mixture mixture = lay_out_mixture(work, 0, work->n.tracks, 0, work->n.seeds);
+    if (sections_of(self, work) == 1) {
+        mixture.n_active = mixture.active_before[mixture.n_seeds];
+    } else {
+        find_reaches(self, &mixture);
+        list_active(&mixture);
+        explain_tracks(&mixture);
+        drop_weak_vertices(self, &mixture);
+        step_mixture(&mixture, 1);
     }
     report_vertices(self, &mixture, work);
+}
+
+/* False if there is no room for the seeds. */
+SG_METHOD_INLINE bool fit_mixture(const Vertices *self, EventTracks tracks, Work *work)
+{
+    Mixture mixture = seed_mixture(self, tracks, work);
+    if (mixture.n_seeds == 0 || mixture.n_seeds > work->seed_stride) {
+        return mixture.n_seeds == 0;
+    }
+    if (sections_of(self, work) == 1) {
+        fit_section(self, &mixture);
+        report_vertices(self, &mixture, work);
+    } else {
+        fit_sections(self, work);
+        join_sections(self, work);
+    }
     return true;
 }
 

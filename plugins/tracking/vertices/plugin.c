@@ -1,10 +1,40 @@
+#include "plugins/lib/row_count.h"
 #include "plugins/tracking/vertices/vertices.h"
+
+static SgStatus prepare(void *module, SgCall *call)
+{
+    Vertices *self = module;
+    const SgBeamSpotIn *beam = &self->beam_spot;
+    if (self->section_tracks > 0 && self->section_tracks < 16) {
+        return sg_fail_param(call, "section_tracks", -1, "a section needs at least 16 tracks");
+    }
+    if (!sg_is_bound(beam->rows)) {
+        self->beam_var_x = self->beam_var_y = 0.1f * 0.1f; /* so that the tracks decide */
+        self->fitted_error_max = INFINITY;
+        return SG_OK;
+    }
+    if (check_row_count(call, "beam_spot", beam->rows, 1)) {
+        return call->status;
+    }
+    const float least = 1e-10f, most = 1e4f; /* cm^2 */
+    self->beam_var_x = sg_clampf(beam->sigma_x[0] * beam->sigma_x[0], least, most);
+    self->beam_var_y = sg_clampf(beam->sigma_y[0] * beam->sigma_y[0], least, most);
+    self->beam_width2 = 0.5f * (self->beam_var_x + self->beam_var_y);
+    self->widening = sg_maxf(self->beam_width2 - self->error_floor * self->error_floor, 0.0f);
+    self->fitted_error_max = self->fitted_widths_max * sqrtf(self->beam_width2);
+    if (beam->slope_x && beam->slope_y) {
+        self->beam_line.slope_x = sg_clampf(beam->slope_x[0], -1.0f, 1.0f);
+        self->beam_line.slope_y = sg_clampf(beam->slope_y[0], -1.0f, 1.0f);
+    }
+    return SG_OK;
+}
 
 static const SgParam params[] = {
     SG_PARAM(Vertices, method, .choices = SG_NAMES("density", "dbscan", "iterative", "mixture"),
              .help = "How tracks are grouped"),
     SG_PARAM(Vertices, fused, .value = true,
-             .help = "On a GPU, run all stages in one kernel; the result is the same"),
+             .help =
+                 "On a GPU, run all stages in one kernel where possible; the result is the same"),
 
     SG_PARAM(Vertices, quality_min, .value = SG_QUALITY_LOOSE,
              .choices = SG_NAMES("bad", "duplicate", "loose", "strict", "tight", "high_purity"),
@@ -19,6 +49,8 @@ static const SgParam params[] = {
              .help = "In sum_pt2, a track counts with at most this pT"),
     SG_PARAM(Vertices, unmeasured_pt, .value = 5, .min = 0, .max = 1e9, .unit = "GeV",
              .help = "In sum_pt2, a badly measured pT is scaled down, but not below this"),
+    SG_PARAM(Vertices, fitted_widths_max, .value = 20, .min = 0, .max = 1e9,
+             .help = "x and y are fitted if z_error is within this many widths of the beam"),
 
     SG_PARAM(Vertices, distance, .value = 0.07, .min = 0, .max = 100, .unit = "cm",
              .help = "Two tracks are near up to this distance in z"),
@@ -56,6 +88,15 @@ static const SgParam params[] = {
              .help = "Mixture: density of tracks that belong to no vertex"),
     SG_PARAM(Vertices, triplet_background, .value = 10, .min = 1e-6, .max = 1e6, .unit = "1/cm",
              .help = "Mixture: the same for tracks of three hits, which are more often fake"),
+    SG_PARAM(Vertices, stray_share, .value = 0.04, .min = 0, .max = 1,
+             .help =
+                 "Mixture: the background is at least this share of the density of tracks around"),
+    SG_PARAM(Vertices, follow_beam, .value = true,
+             .help = "Mixture: fit the beam line to an event's tracks if they contradict it"),
+    SG_PARAM(Vertices, beam_chi2_max, .value = 20, .min = 0, .max = 1e30,
+             .help = "Mixture: tracks contradict the beam line if a fit gains more chi-square"),
+    SG_PARAM(Vertices, section_tracks, .value = 640, .min = 0, .max = 1e9,
+             .help = "Mixture: a crowded line is cut into sections of so many tracks; 0: never"),
     SG_PARAM(Vertices, triplet_pt_max, .value = 5, .min = 0, .max = 1e12, .unit = "GeV",
              .help = "Mixture: highest pT of a track of three hits that is used"),
     SG_PARAM(Vertices, reach, .value = 0.3, .min = 1e-4, .max = 100, .unit = "cm",
@@ -74,7 +115,7 @@ static const SgParam params[] = {
              .help = "Mixture: most rounds of adding vertices"),
     SG_PARAM(Vertices, steps, .value = 2, .min = 1, .max = 1000,
              .help = "Mixture: steps of the fit after each round"),
-    SG_PARAM(Vertices, support_min, .value = 2, .min = -1e6, .max = 1e6,
+    SG_PARAM(Vertices, support_min, .value = 2.5, .min = -1e6, .max = 1e6,
              .help =
                  "Mixture: a vertex stays if the log-likelihood would fall this far without it"),
     SG_PARAM(Vertices, separation_min, .value = 0.02, .min = 0, .max = 100, .unit = "cm",
@@ -99,16 +140,19 @@ static const SgPort inputs[] = {
     SG_INPUT(Vertices, tracks, SgTracks,
              .columns =
                  SG_NAMES("n_hits", "pt", "zip", "var_zip", "tip", "var_tip", "var_qpt", "quality"),
-             .help = "Fitted tracks"),
+             .optional_columns = SG_NAMES("phi", "eta"), .help = "Fitted tracks"),
+    SG_INPUT(Vertices, beam_spot, SgBeamSpot, .optional = true, .default_label = "beam_spot",
+             .columns = SG_NAMES("sigma_x", "sigma_y"), .optional_columns = SG_BEAM_SPOT_OPTIONAL,
+             .help = "The beam's width and tilt"),
     {0},
 };
 
 static const SgPort outputs[] = {
-    SG_OUTPUT(Vertices, vertices, SgVertices,
+    SG_OUTPUT(Vertices, vertices, SgVertices, .columns = SG_VERTICES_OPTIONAL,
               .help = "The vertices, with their tracks by rising z"),
     {0},
 };
 
 SG_PLUGIN(Vertices, .name = "vertices", .help = "Finds the collisions along the beam line",
-          .params = params, .inputs = inputs, .outputs = outputs, .produce_cpu = vertices_cpu,
-          .produce_gpu = SG_IF_GPU(vertices_gpu));
+          .params = params, .inputs = inputs, .outputs = outputs, .prepare = prepare,
+          .produce_cpu = vertices_cpu, .produce_gpu = SG_IF_GPU(vertices_gpu));

@@ -28,7 +28,7 @@ SG_METHOD_INLINE void list_tracks(const Work *work, uint32_t v, uint32_t *list)
         const bool belongs = k < length && work->vertex_of[first + k] == v;
         const uint32_t place = warp_append(&count, belongs);
         if (belongs) {
-            list[place] = first + k;
+            list[place] = work->row[first + k];
         }
     }
 }
@@ -55,22 +55,21 @@ SG_METHOD_INLINE void rank_vertices(Work *work)
     }
 }
 
-/* The event's rows and items begin at `first_row` and `first_item` of `out`. */
+/* All but the positions. The event's rows and items begin at `first_row` and `first_item` of `out`.
+ */
 SG_METHOD_INLINE void write_vertices(const Work *work, const SgVertices *out, uint32_t first_row,
                                      uint32_t first_item)
 {
     FOR_EACH (rank, work->n.reported) {
         const Vertex vertex = work->vertices[work->ranking[rank]];
         const uint32_t row = first_row + rank;
-        out->z[row] = vertex.z;
-        out->z_error[row] = vertex.z_error;
         out->chi2[row] = vertex.chi2;
         out->ndof[row] = (int32_t)(vertex.n_tracks - 1);
         out->sum_pt2[row] = vertex.sum_pt2;
         out->n_tracks[row] = vertex.n_tracks;
     }
     FOR_EACH (item, work->n.list_length) {
-        out->tracks[first_item + item] = work->row[work->list[item]];
+        out->tracks[first_item + item] = work->list[item];
     }
 }
 

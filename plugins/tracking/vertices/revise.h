@@ -49,14 +49,28 @@ SG_METHOD_INLINE void add_halos(const Vertices *self, const Mixture *mixture)
     if (!team_any(has_halo)) {
         return;
     }
+    /* The seeds of those vertices, ended by SG_NONE unless all are among them. */
+    uint32_t *large = (uint32_t *)mixture->gain;
+    FOR_EACH_BY_WARP (once, 1) {
+        uint32_t count = 0;
+        FOR_EACH_IN_WARP (v, mixture->n_active) {
+            const bool is_large =
+                v < mixture->n_active && mixture->size[mixture->active[v]] > self->halo_size_min;
+            const uint32_t place = warp_append(&count, is_large);
+            if (is_large) {
+                large[place] = mixture->active[v];
+            }
+        }
+        if (leads_warp() && count < mixture->n_active) {
+            large[count] = SG_NONE;
+        }
+    }
+    team_wait();
     FOR_EACH (k, mixture->n_tracks) {
         float halo = 0.0f;
-        for (uint32_t v = 0; v < mixture->n_active; v++) {
-            const uint32_t seed = mixture->active[v];
-            const float excess = mixture->size[seed] - self->halo_size_min;
-            if (excess > 0.0f) {
-                halo += excess / (fabsf(mixture->z[k] - mixture->vertex_z[seed]) + core);
-            }
+        for (uint32_t v = 0; v < mixture->n_active && large[v] != SG_NONE; v++) {
+            const float excess = mixture->size[large[v]] - self->halo_size_min;
+            halo += excess / (fabsf(mixture->z[k] - mixture->vertex_z[large[v]]) + core);
         }
         const float peak = mixture_peak(mixture->sharpness[k]);
         mixture->inverse_density[k] =

@@ -26,19 +26,21 @@ typedef struct {
     uint32_t *active, *active_before;
 } Mixture;
 
-SG_METHOD_INLINE Mixture lay_out_mixture(const Work *work)
+/* The mixture of these ranges of tracks and seeds. Its indices count from their starts. */
+SG_METHOD_INLINE Mixture lay_out_mixture(const Work *work, uint32_t first_track, uint32_t end_track,
+                                         uint32_t first_seed, uint32_t end_seed)
 {
-    uint32_t *by_seed = work->indices[0];
+    uint32_t *by_seed = work->indices[0] + first_seed;
     const size_t stride = work->seed_stride;
     Mixture mixture;
-    mixture.n_tracks = work->n.tracks;
-    mixture.n_seeds = 0;
+    mixture.n_tracks = end_track - first_track;
+    mixture.n_seeds = end_seed - first_seed;
     mixture.n_active = 0;
-    mixture.z = work->z;
-    mixture.sharpness = work->values[0];
-    mixture.contrast = work->values[1];
-    mixture.inverse_density = work->values[2];
-    mixture.first_seed = work->vertex_of;
+    mixture.z = work->z + first_track;
+    mixture.sharpness = work->values[0] + first_track;
+    mixture.contrast = work->values[1] + first_track;
+    mixture.inverse_density = work->values[2] + first_track;
+    mixture.first_seed = work->vertex_of + first_track;
     mixture.first = by_seed;
     mixture.end = by_seed + stride;
     mixture.flags = by_seed + 2 * stride;
@@ -52,28 +54,63 @@ SG_METHOD_INLINE Mixture lay_out_mixture(const Work *work)
     return mixture;
 }
 
-/* A track that misses the beam line in the transverse plane probably misses its vertex in z too, so
- * it gets a wider distribution and more background. */
-SG_METHOD_INLINE void describe_tracks(const Vertices *self, EventTracks tracks, const Work *work,
-                                      const Mixture *mixture)
+/* Of the tracks within reach, a share are from decays or are badly measured. Leaves their density
+ * at each track in `contrast`. */
+SG_METHOD_INLINE void count_strays(const Vertices *self, const Mixture *mixture)
 {
-    const SgTracksIn *in = tracks.columns;
-    const float least_variance = self->z_error_min * self->z_error_min;
-    const float variance_floor = self->error_floor * self->error_floor;
+    const float per_track = self->stray_share / (2.0f * self->reach);
+    FOR_EACH (k, mixture->n_tracks) {
+        const float z = mixture->z[k];
+        const uint32_t around = count_below(mixture->z, mixture->n_tracks, z + self->reach) -
+                                count_below(mixture->z, mixture->n_tracks, z - self->reach);
+        mixture->contrast[k] = per_track * (float)around;
+    }
+}
+
+/* A track that misses the beam line in the transverse plane probably misses its vertex in z too, so
+ * it gets a wider distribution and more background. The beam's width adds to both its errors. */
+SG_METHOD_INLINE void describe_each_track(const Vertices *self, EventTracks tracks,
+                                          const Work *work, const Mixture *mixture,
+                                          bool uses_headings)
+{
+    const uint32_t *n_hits = tracks.columns->n_hits + tracks.first;
+    const BeamLine line = work->line;
+    ErrorModel errors = error_model(self);
+    const float scale = errors.scale;
+    errors.scale = 1.0f;
+    const float widening = self->widening;
     const float long_background = self->background;
     const float triplet_background = self->triplet_background;
     FOR_EACH_IN_LANES (k, mixture->n_tracks) {
-        const size_t at = tracks.first + work->row[k];
-        const float var_tip = sg_maxf(in->var_tip[at], least_variance) + variance_floor;
-        const float tip_chi2 = sg_minf(vertexing_chi2(in->tip[at], var_tip, 0.0f), 1e4f);
-        const float inflation = sg_maxf(tip_chi2 / self->tip_chi2_inflation, 1.0f);
-        work->variance[k] = (work->variance[k] + variance_floor) * inflation;
-        const float width2 = self->error_scale * self->error_scale * work->variance[k];
+        const VertexTrack track = read_track(tracks, work->row[k], errors);
+        const Heading heading = track.heading;
+        const float tip =
+            uses_headings ? tip_at_line(line, heading, track.tip, mixture->z[k]) : track.tip;
+        const float variance =
+            uses_headings ? track.var_zip + heading.cot * heading.cot * widening : track.var_zip;
+        const float tip_chi2 = sg_minf(vertexing_chi2(tip, track.var_tip + widening, 0.0f), 1e4f);
+        work->variance[k] = variance * sg_maxf(tip_chi2 / self->tip_chi2_inflation, 1.0f);
         const float excess = tip_chi2 / self->tip_chi2_background;
-        const float background = in->n_hits[at] > 3 ? long_background : triplet_background;
-        mixture->sharpness[k] = mixture_sharpness(width2);
+        const float usual = n_hits[work->row[k]] > 3 ? long_background : triplet_background;
+        const float background = work->is_simple ? usual : sg_maxf(usual, mixture->contrast[k]);
+        mixture->sharpness[k] = mixture_sharpness(scale * work->variance[k]);
         mixture->contrast[k] =
             mixture_peak(mixture->sharpness[k]) / (background * (1.0f + excess * excess));
+    }
+}
+
+/* The loop is compiled twice, since a thin beam on the axis needs no sines and cosines. */
+SG_METHOD_INLINE void describe_tracks(const Vertices *self, EventTracks tracks, const Work *work,
+                                      const Mixture *mixture)
+{
+    if (!work->is_simple) {
+        count_strays(self, mixture);
+    }
+    if (!work->is_simple && tracks.has_headings &&
+        (self->widening > 0.0f || !is_z_axis(work->line))) {
+        describe_each_track(self, tracks, work, mixture, true);
+    } else {
+        describe_each_track(self, tracks, work, mixture, false);
     }
 }
 
@@ -110,23 +147,29 @@ SG_METHOD_INLINE void choose_seeds(const Vertices *self, Mixture *mixture)
     mixture->n_seeds = team_scan(mixture->first_seed, mixture->n_tracks);
 }
 
-/* Gives each seed its place and its range of tracks, and each track its first seed. */
-SG_METHOD_INLINE void place_seeds(const Vertices *self, const Mixture *mixture)
+SG_METHOD_INLINE void place_seeds(const Mixture *mixture)
 {
     const uint32_t *before = mixture->first_seed;
     FOR_EACH (k, mixture->n_tracks) {
         if ((k + 1 < mixture->n_tracks ? before[k + 1] : mixture->n_seeds) > before[k]) {
             mixture->seed_z[before[k]] = mixture->z[k];
+            mixture->size[before[k]] = 0.0f;
+            mixture->gain[before[k]] = INFINITY;
         }
-        mixture->inverse_density[k] = mixture->contrast[k];
     }
     team_wait();
+}
+
+/* Gives each seed its range of tracks, and each track its first seed and no vertex around it. */
+SG_METHOD_INLINE void find_reaches(const Vertices *self, const Mixture *mixture)
+{
+    FOR_EACH_IN_LANES (k, mixture->n_tracks) {
+        mixture->inverse_density[k] = mixture->contrast[k];
+    }
     FOR_EACH (seed, mixture->n_seeds) {
         const float z = mixture->seed_z[seed];
         mixture->first[seed] = count_below(mixture->z, mixture->n_tracks, z - self->reach);
         mixture->end[seed] = count_below(mixture->z, mixture->n_tracks, z + self->reach);
-        mixture->size[seed] = 0.0f;
-        mixture->gain[seed] = INFINITY;
     }
     team_wait();
     FOR_EACH (seed, mixture->n_seeds + 1) {

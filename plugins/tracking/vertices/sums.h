@@ -18,6 +18,7 @@
 #define ADD_TERM(sum, index, term) ((sum).part += (term))
 
 #define FOR_EACH_IN_LANES FOR_EACH
+#define FOR_RANGE_IN_WARP FOR_TERMS
 
 /* Every lane takes equally many rounds, so the index may pass the count. */
 #define FOR_EACH_IN_WARP(index, count)                                                             \
@@ -89,6 +90,10 @@ SG_METHOD_INLINE uint32_t count_total(const Sum *sum)
 /* A FOR_EACH without branches, which becomes vector code. */
 #define FOR_EACH_IN_LANES(index, count)                                                            \
     _Pragma("omp simd") for (size_t index = 0; index < (count); index++)
+
+/* The same within a round of FOR_EACH_BY_WARP. A lane gets the indices that FOR_TERMS gives it. */
+#define FOR_RANGE_IN_WARP(index, first, end)                                                       \
+    _Pragma("omp simd") for (size_t index = (first); index < (end); index++)
 /* clang-format on */
 
 #define FOR_EACH_IN_WARP(index, count) FOR_EACH (index, count)

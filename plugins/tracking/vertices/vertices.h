@@ -1,7 +1,10 @@
 #ifndef PLUGINS_TRACKING_VERTICES_VERTICES_H
 #define PLUGINS_TRACKING_VERTICES_VERTICES_H
 
+#include "kernels/physics/vertex/beam_line.h"
+
 #include <sagitta/plugin.h>
+#include <sagitta/schemas/geometry.h>
 #include <sagitta/schemas/tracks.h>
 #include <sagitta/schemas/vertices.h>
 
@@ -29,8 +32,20 @@ typedef struct {
     int32_t rounds, steps, tracks_min;
     float support_min, separation_min, z_error_max;
     float resolved_size_min, resolved_widths_min, halo_size_min, halo_share;
+    float stray_share;
+    int32_t section_tracks;
+
+    bool follow_beam;
+    float beam_chi2_max, fitted_widths_max;
+
+    /* From the beam spot: its line, its variances, and their mean, which is 0 if it is unknown. */
+    BeamLine beam_line;
+    float beam_var_x, beam_var_y, beam_width2;
+    float widening;         /* the part of beam_width2 that error_floor does not cover */
+    float fitted_error_max; /* in z, of a vertex whose x and y are fitted */
 
     SgTracksIn tracks;
+    SgBeamSpotIn beam_spot;
     SgVertices vertices;
 } Vertices;
 

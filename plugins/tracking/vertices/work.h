@@ -14,12 +14,14 @@ typedef struct {
 
 typedef struct {
     uint32_t tracks, vertices;      /* selected; found, with the empty ones */
+    uint32_t seeds;                 /* of a mixture */
     uint32_t reported, list_length; /* rows and items of the output */
 } Counts;
 
 /* Every column has a place for each input track. There are never more vertices than that. */
 typedef struct {
     Counts n;
+    BeamLine line; /* at which the tracks' z is taken */
     /* The selected tracks, by rising z. */
     float *z, *variance, *pt2;
     uint32_t *vertex_of; /* or SG_NONE */
@@ -29,9 +31,10 @@ typedef struct {
     uint32_t *indices[3];
     /* In place of `indices`, a mixture keeps N_SEED_COLUMNS of this length. */
     uint32_t seed_stride;
+    bool is_simple; /* has_simple_settings() is known to hold, which the compiler can use */
     /* The result. */
     Vertex *vertices;
-    uint32_t *ranking, *first_item, *list; /* the list counts in selected tracks */
+    uint32_t *ranking, *first_item, *list; /* the list has rows of the input */
 } Work;
 
 /* Columns of 32-bit words. The temporary ones need not outlive the ranking. */
@@ -39,7 +42,7 @@ enum {
     N_RESULT_COLUMNS = 5 + sizeof(Vertex) / sizeof(uint32_t),
     N_TEMPORARY_COLUMNS = 9,
     N_SEED_COLUMNS = 10,
-    /* The last seed column is one word longer than the others. */
+    /* The last seed column is longer than the others, by a word for each section. */
     WORDS_PER_TRACK = N_RESULT_COLUMNS + N_TEMPORARY_COLUMNS - 3 + N_SEED_COLUMNS + 1,
 };
 
@@ -48,7 +51,7 @@ enum {
 SG_METHOD_INLINE Work lay_out_apart(uint32_t *memory, size_t n_tracks, uint32_t *temporary,
                                     size_t stride, uint32_t seed_stride)
 {
-    Work work = {{0, 0, 0, 0}};
+    Work work = {{0, 0, 0, 0, 0}};
     work.ranking = memory;
     work.first_item = memory + n_tracks;
     work.list = memory + 2 * n_tracks;

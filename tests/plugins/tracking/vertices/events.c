@@ -78,6 +78,8 @@ void add_event(TestEvents *events, const GArray *tracks)
         view.n_hits[row] = track.n_hits > 0 ? track.n_hits : 4;
         view.pt[row] = (float)(track.pt > 0 ? track.pt : 1);
         view.var_qpt[row] = (float)pow(track.pt_error / (double)view.pt[row], 2);
+        view.phi[row] = (float)track.phi;
+        view.eta[row] = (float)track.eta;
         view.zip[row] = (float)track.z;
         view.var_zip[row] = (float)(track.error * fabs(track.error));
         view.tip[row] = (float)track.tip;
@@ -106,6 +108,10 @@ static void assert_sound(SgVerticesIn vertices, uint32_t n_tracks)
         g_assert_true(isfinite(vertices.z[v]) && isfinite(vertices.chi2[v]));
         g_assert_true(isfinite(vertices.z_error[v]) && vertices.z_error[v] > 0);
         g_assert_true(isfinite(vertices.sum_pt2[v]));
+        g_assert_true(isfinite(vertices.x[v]) && isfinite(vertices.y[v]));
+        g_assert_true(vertices.var_x[v] > 0 && vertices.var_y[v] > 0);
+        g_assert_cmpfloat(pow(vertices.cov_xy[v], 2), <=,
+                          (double)vertices.var_x[v] * (double)vertices.var_y[v]);
         g_assert_true(v == 0 || vertices.sum_pt2[v] <= vertices.sum_pt2[v - 1]);
         g_assert_cmpuint(vertices.n_tracks[v], >, 0);
         g_assert_cmpint(vertices.ndof[v] + 1, ==, vertices.n_tracks[v]);

@@ -9,7 +9,7 @@
 
 /* Left at 0, pt is 1 GeV, n_hits is 4 and the track is of loose quality. */
 typedef struct {
-    double z, error, pt, tip;
+    double z, error, pt, tip, phi, eta;
     double pt_error; /* relative */
     uint32_t n_hits;
     bool is_bad;

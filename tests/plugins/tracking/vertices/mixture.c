@@ -220,6 +220,35 @@ static void test_crowded(SgDevice device)
     }
 }
 
+/* A line that is cut into sections gives the vertices of an uncut one, in one kernel or several. */
+static void test_sections(SgDevice device)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(18);
+    g_autoptr(TestEvents) input = test_events_new();
+    const uint32_t collisions[] = {40, 2, 0, 12};
+    for (size_t k = 0; k < G_N_ELEMENTS(collisions); k++) {
+        g_autoptr(GArray) tracks = new_tracks();
+        for (uint32_t c = 0; c < collisions[k]; c++) {
+            add_collision(tracks, random, 0.2 * c, c == 5 ? 150 : 10 + c % 20);
+        }
+        add_event(input, tracks);
+    }
+    g_autoptr(TestEvents) whole = find_vertices(input, device, MIXTURE);
+    g_autoptr(TestEvents) cut = find_vertices(input, device, MIXTURE "section_tracks = 40;");
+    for (uint32_t event = 0; event < G_N_ELEMENTS(collisions); event++) {
+        const SgVerticesIn a = vertices_in(whole, event), b = vertices_in(cut, event);
+        g_assert_cmpuint(a.rows.count, ==, collisions[event]);
+        g_assert_cmpuint(b.rows.count, ==, collisions[event]);
+        for (uint32_t v = 0; v < a.rows.count; v++) {
+            g_assert_cmpuint(a.n_tracks[v], ==, b.n_tracks[v]);
+            g_assert_cmpfloat_with_epsilon(a.z[v], b.z[v], 0.2f * a.z_error[v]);
+        }
+    }
+    g_autoptr(TestEvents) staged =
+        find_vertices(input, device, MIXTURE "section_tracks = 40; fused = false;");
+    test_assert_same_events(staged, cut);
+}
+
 /* The tracks fit in a GPU's shared memory, but from 404 collisions on their seeds do not. */
 static void test_many_seeds(SgDevice device)
 {
@@ -260,6 +289,7 @@ int main(int argc, char **argv)
     test_add_on_both_devices("/vertices/mixture/against-plain", test_against_plain);
     test_add_on_both_devices("/vertices/mixture/pulls", test_pulls);
     test_add_on_both_devices("/vertices/mixture/crowded", test_crowded);
+    test_add_on_both_devices("/vertices/mixture/sections", test_sections);
     test_add_on_both_devices("/vertices/mixture/many-seeds", test_many_seeds);
     test_add_on_both_devices("/vertices/mixture/small-beside-huge", test_small_beside_huge);
     return g_test_run();

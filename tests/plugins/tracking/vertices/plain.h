@@ -16,6 +16,6 @@ GArray *plain_mixture(const SgTracksIn *tracks);
     "background = 1.5; triplet_background = 8; triplet_pt_max = 5; reach = 0.25;"                  \
     "seed_cell = 0.0078125; seed_z_error_max = 0.02; seed_size = 3; seed_gain_min = 1;"            \
     "seed_distance = 0.05; rounds = 4; steps = 2; support_min = 2; tracks_min = 2;"                \
-    "z_error_max = 0.01; error_floor = 0.002; separation_min = 0.025;"
+    "z_error_max = 0.01; error_floor = 0.002; separation_min = 0.025; stray_share = 0.05;"
 
 #endif

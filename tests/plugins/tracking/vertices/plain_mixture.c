@@ -27,19 +27,35 @@ typedef struct {
 #define FOR_SEEDS(seed, model)                                                                     \
     for (Seed *seed = (model)->seeds; seed < (model)->seeds + (model)->n_seeds; seed++)
 
+static bool is_used(const SgTracksIn *tracks, uint32_t row)
+{
+    return tracks->quality[row] >= SG_QUALITY_LOOSE &&
+           (tracks->n_hits[row] > 3 || tracks->pt[row] <= 5);
+}
+
+static double density_around(const SgTracksIn *tracks, uint32_t row)
+{
+    uint32_t count = 0;
+    for (uint32_t other = 0; other < tracks->rows.count; other++) {
+        count += is_used(tracks, other) && fabsf(tracks->zip[other] - tracks->zip[row]) < 0.25f;
+    }
+    return count / 0.5;
+}
+
 static void select_points(Model *model, const SgTracksIn *tracks)
 {
     g_autoptr(GArray) rows = rows_in_order(tracks);
     for (uint32_t k = 0; k < rows->len; k++) {
         const uint32_t row = g_array_index(rows, uint32_t, k);
         const bool is_triplet = tracks->n_hits[row] == 3;
-        if (tracks->quality[row] < SG_QUALITY_LOOSE || (is_triplet && tracks->pt[row] > 5)) {
+        if (!is_used(tracks, row)) {
             continue;
         }
         const double tip_chi2 = pow((double)tracks->tip[row] / hypot(TIP_ERROR, 0.002), 2);
         const double variance =
             ((double)tracks->var_zip[row] + 0.002 * 0.002) * fmax(1, tip_chi2 / 4);
-        const double background = (is_triplet ? 8 : 1.5) * (1 + pow(tip_chi2 / 10, 2));
+        const double background = fmax(is_triplet ? 8 : 1.5, 0.05 * density_around(tracks, row)) *
+                                  (1 + pow(tip_chi2 / 10, 2));
         model->points[model->n_points++] = (Point){
             tracks->zip[row], variance, 0.9 * sqrt(variance), background, tracks->pt[row], row};
     }
