@@ -88,6 +88,8 @@ static bool find_tracks(const Rounds *rounds, TrackSample *sample, SampleLimits 
     const double layers = surveyed(rounds->survey, "survey.limits", "layers_per_particle", 0);
     g_autofree char *joined = g_strdup_printf(
         "triplets.pt_min=%g triplets.z_sigmas=4 triplets.quadruplets=false triplets.max_depth=4 "
+        "triplets.max_reached=0 building.kink=0 building.score_floor=-1000 "
+        "building.overlap_score_max=100 building.track_chi2_max=0 "
         "triplets.per_hit=1 triplets.score_min=-2 building.seed_score_min=-4 building.hits_min=%d "
         "building.score_min=10 building.hole_penalty=2 building.max_holes=4 "
         "building.max_holes_in_row=2 building.uniform_field_error=0.15",

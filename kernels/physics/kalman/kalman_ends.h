@@ -69,12 +69,15 @@ SG_INLINE SgKalman sg_kalman_start(SgHelix helix, const SgMeasurement *first,
     return state;
 }
 
-/* Inflates the errors, so that the same hits can be filtered again. */
-SG_INLINE void sg_kalman_restart(SgKalman *state)
+/* Inflates the errors, so that the same hits can be filtered again, from `first` on. Strips pin a
+ * track down only after several layers, and by then very wide errors have let it stray too far for
+ * a linear filter. */
+SG_INLINE void sg_kalman_restart(SgKalman *state, const SgMeasurement *first)
 {
+    const float factor = sg_is_long_strip(first) ? 16.0f : 256.0f;
     SG_KALMAN_UNROLL
     for (int k = 0; k < 15; k++) {
-        state->cov[k] *= 256.0f;
+        state->cov[k] *= factor;
     }
     state->chi2 = 0.0f;
 }

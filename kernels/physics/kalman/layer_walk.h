@@ -210,6 +210,13 @@ SG_INLINE void sg_walk_leave(const SgLayer *layer, SgWalk *walk)
     }
 }
 
+/* Makes a layer that a walk has just passed its next one again. */
+SG_INLINE void sg_walk_return(const SgLayer *layer, SgWalk *walk)
+{
+    walk->barrel = layer->shape.is_barrel ? layer->index : walk->barrel;
+    walk->disk = layer->shape.is_barrel ? walk->disk : layer->index;
+}
+
 SG_INLINE float sg_pick_(int32_t mask, float if_set, float otherwise)
 {
     return sg_bits_float((sg_float_bits(if_set) & (uint32_t)mask) |

@@ -26,14 +26,14 @@ SG_INLINE float sg_arc_per_chord(float x2)
 /* A hit's errors around the beam, away from it, and along it. A strip has one that is large. */
 typedef struct {
     float var_phi, sigma_r, sigma_z;
-} SgHitErrors;
+} SgPolarErrors;
 
-SG_INLINE SgHitErrors sg_hit_errors(const SgMeasurement *hit)
+SG_INLINE SgPolarErrors sg_polar_errors(const SgMeasurement *hit)
 {
     const SgVec3 at = hit->at, u = hit->u, v = hit->v;
     const float least = 1e-14f; /* keeps products from being denormal, which is slow */
     const float per_radius2 = 1.0f / (at.x * at.x + at.y * at.y);
-    const SgHitErrors errors = {
+    const SgPolarErrors errors = {
         per_radius2 * (hit->var_u * sg_square(u.y * at.x - u.x * at.y) +
                        hit->var_v * sg_square(v.y * at.x - v.x * at.y)),
         sqrtf(least + per_radius2 * (hit->var_u * sg_square(u.x * at.x + u.y * at.y) +
@@ -48,7 +48,7 @@ typedef struct {
 } SgTrackErrors;
 
 /* `sine2` is the squared sine of the angle between the track and the radial direction. */
-SG_INLINE SgTrackErrors sg_errors_across(SgHitErrors hit, float sine2, float cot)
+SG_INLINE SgTrackErrors sg_errors_across(SgPolarErrors hit, float sine2, float cot)
 {
     const SgTrackErrors errors = {hit.var_phi * (1.0f - sine2) + hit.sigma_r * hit.sigma_r * sine2,
                                   sg_square(hit.sigma_z + fabsf(cot) * hit.sigma_r) +
@@ -59,7 +59,7 @@ SG_INLINE SgTrackErrors sg_errors_across(SgHitErrors hit, float sine2, float cot
 typedef struct {
     SgVec3 at;
     float radius2, radius, per_radius;
-    SgHitErrors errors;
+    SgPolarErrors errors;
     float scattering; /* of its layer, as in SgMaterial */
     float in_barrel;  /* 1 or 0; GCC does not vectorise a choice that all lanes share */
 } SgMiddleHit;
@@ -77,14 +77,15 @@ SG_INLINE float sg_signed_square(float value)
     return value * fabsf(value);
 }
 
+/* `share` scales the range of curvatures, and of distances from the beam. */
 SG_INLINE SgPartnerCuts sg_partner_cuts(const SgMiddleHit *middle, const SgOrigin *origin,
-                                        float side)
+                                        float side, float share)
 {
     const SgPartnerCuts cuts = {middle->at,
                                 side,
                                 middle->radius2,
-                                0.25f * sg_square(origin->max_curvature) * middle->radius2,
-                                sg_square(3.0f * origin->tip_sigma),
+                                0.25f * sg_square(share * origin->max_curvature) * middle->radius2,
+                                sg_square(3.0f * share * origin->tip_sigma),
                                 sg_signed_square(middle->at.z - origin->z_high),
                                 sg_signed_square(middle->at.z - origin->z_low)};
     return cuts;
@@ -121,7 +122,7 @@ typedef struct {
     float var_angle, var_cot;  /* from the partner's errors alone */
 } SgPair;
 
-SG_INLINE SgPair sg_pair(const SgMiddleHit *middle, SgVec3 at, SgHitErrors errors, float side)
+SG_INLINE SgPair sg_pair(const SgMiddleHit *middle, SgVec3 at, SgPolarErrors errors, float side)
 {
     const float dx = at.x - middle->at.x, dy = at.y - middle->at.y;
     const float chord2 = dx * dx + dy * dy, radius2 = at.x * at.x + at.y * at.y;

@@ -32,8 +32,8 @@ SG_INLINE uint32_t max_track_hits(const Building *self)
 }
 
 /* For a track with known hits. `hits` has room for max_track_hits(). */
-LANE_FUNCTION void start_refit(const Tracks *tracks, Backward *backward, int lane, uint32_t *hits,
-                               uint32_t index)
+LANE_FUNCTION void start_refit(const Event *event, const Tracks *tracks, Backward *backward,
+                               int lane, uint32_t *hits, uint32_t index)
 {
     const Track *track = &tracks->rows[index];
     Refit *refit = &backward->refits[lane];
@@ -45,7 +45,9 @@ LANE_FUNCTION void start_refit(const Tracks *tracks, Backward *backward, int lan
     refit->score = tracks->ranks[index].score;
     refit->layer = SG_NONE;
     SgKalman state = track->state;
-    sg_kalman_restart(&state);
+    const CellHit last = hit_at(&event->cells, known_hits(event->self, tracks, index)->hit);
+    const SgMeasurement first = {.var_u = last.var_u, .var_v = last.var_v};
+    sg_kalman_restart(&state, &first);
     PUT(backward->filter.state, lane, state);
     PUT(backward->filter.walk, lane, track->inwards);
     backward->busy |= lane_if(true, lane);
@@ -200,6 +202,7 @@ SG_METHOD_INLINE LaneSet find_gaps(const Event *event, const Tracks *tracks, Bac
 /* One round. Lanes whose fit has ended are no longer busy. Called by the whole warp. */
 SG_METHOD_INLINE void fit_inwards(const Event *event, const Tracks *tracks, Backward *backward)
 {
+    const Building *self = event->self;
     const LaneSet staying = find_further_hits(event, backward);
     const LaneSet to_gap = find_gaps(event, tracks, backward, backward->busy & ~staying);
     FOR_LANES_IN (lane, to_gap) {
@@ -208,18 +211,22 @@ SG_METHOD_INLINE void fit_inwards(const Event *event, const Tracks *tracks, Back
         refit->layer = crossing.layer;
         refit->facing = crossing.facing;
         refit->on_edge = crossing.on_edge;
-        aim_at_crossing(event->self, &backward->filter, lane);
+        aim_at_crossing(self, &backward->filter, lane);
     }
     FOR_LANES_IN (lane, backward->busy & ~to_gap) {
         Refit *refit = &backward->refits[lane];
         uint32_t hit = refit->best.index;
         if (hit != SG_NONE) {
-            refit->score += refit->best.rank.score;
+            const bool overlaps = refit->n_hits > refit->first_on_layer;
+            refit->score += overlaps ? sg_minf(refit->best.rank.score, self->overlap_score_max)
+                                     : refit->best.rank.score;
         } else if (refit->next_known < refit->n_known) {
-            const KnownHit known =
-                known_hits(event->self, tracks, refit->track)[refit->next_known++];
-            refit->layer = known.layer;
-            hit = known.hit;
+            const KnownHit *known = known_hits(self, tracks, refit->track) + refit->next_known++;
+            refit->layer = known->layer;
+            hit = known->hit;
+            if (refit->next_known > 1 && known[-1].follows_kink) {
+                allow_kink(event, &backward->filter, lane, hit);
+            }
         }
         if (hit != SG_NONE) {
             take_hit(event, backward, lane, hit, refit->best.hit != SG_NONE);

@@ -16,6 +16,7 @@
 #include <sagitta/schemas/geometry.h>
 #include <sagitta/schemas/hits.h>
 #include <sagitta/schemas/ntuplets.h>
+#include <sagitta/schemas/sensors.h>
 #include <sagitta/schemas/tracks.h>
 
 #define BUILDING_COUNTS_COLUMNS(X, View)                                                           \
@@ -31,12 +32,13 @@ typedef struct {
     int32_t candidates;
     float chi2_max, pt_min;
     int32_t max_holes, max_holes_in_row, max_overlaps;
-    float hole_penalty, score_window;
+    float hole_penalty, score_window, score_floor, overlap_score_max;
+    float kink, kink_penalty, kink_score_min;
     bool beam_constraint;
     float tip_sigma, seed_score_min, seed_twin_chi2;
     int32_t seed_max_shared;
     int32_t hits_min;
-    float score_min, score_slack, tight_score, high_purity_score, max_shared;
+    float score_min, score_slack, track_chi2_max, tight_score, high_purity_score, max_shared;
     SgFloats material;
     float energy_loss, beam_pipe_radius, beam_pipe_material, uniform_field_error;
 
@@ -45,11 +47,13 @@ typedef struct {
     SgVec3 central_field;
     float field_error; /* 0 with a map */
     SgBeamPipe pipe;
-    float var_tip;  /* of the collisions */
-    float n_sigmas; /* the root of chi2_max */
+    float var_tip;            /* of the collisions */
+    float n_sigmas;           /* the root of chi2_max */
+    uint32_t max_generations; /* of a seed's candidates: one for each layer, and for each kink */
 
     SgNtupletsIn seeds;
     SgHitsIn hits;
+    SgHitErrorsIn errors;
     SgHitMaskIn mask;
     SgGeometryIn geometry;
     SgBeamSpotIn beam_spot;

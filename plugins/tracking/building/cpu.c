@@ -125,7 +125,7 @@ static bool refit_all(const Event *event, SgCall *call, Tracks *tracks, uint32_t
                 next++;
             }
             if (next < count) {
-                start_refit(tracks, &backward, lane, lane_hits + lane * lane_size, next++);
+                start_refit(event, tracks, &backward, lane, lane_hits + lane * lane_size, next++);
             }
         }
         const LaneSet were_busy = backward.busy;
@@ -218,8 +218,8 @@ SG_VECTOR_METHOD(building_cpu)
     Building *self = module;
     Event event = {.self = self};
     uint32_t *seeds = SG_SCRATCH(call, uint32_t, self->seeds.rows.count);
-    const SgStatus status =
-        sort_into_cells(&event.cells, call, &self->tracker, &self->hits, &self->mask, true);
+    const SgStatus status = sort_into_cells(&event.cells, call, &self->tracker, &self->hits,
+                                            &self->errors, &self->mask, true);
     if (status != SG_OK) {
         return status;
     }

@@ -54,7 +54,7 @@ SG_METHOD_INLINE SgMaterial material_of(const Building *self, uint32_t layer, in
 }
 
 typedef enum {
-    TRACK_POOR,      /* too few hits, or too low a score */
+    TRACK_POOR,      /* too few hits, too low a score, or too high a chi-square */
     TRACK_REJECTED,  /* its fit failed */
     TRACK_CONTESTED, /* not yet compared with all better ones */
     TRACK_KEPT,
@@ -62,7 +62,9 @@ typedef enum {
 } TrackStatus;
 
 typedef struct __attribute__((aligned(8))) {
-    uint32_t layer, hit;
+    uint32_t layer : 31;
+    uint32_t follows_kink : 1;
+    uint32_t hit;
 } KnownHit;
 
 /* A seed that is followed, as one step hands it to the next. */

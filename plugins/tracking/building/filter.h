@@ -3,6 +3,7 @@
 #ifndef PLUGINS_TRACKING_BUILDING_FILTER_H
 #define PLUGINS_TRACKING_BUILDING_FILTER_H
 
+#include "kernels/physics/kalman/kink.h"
 #include "plugins/tracking/building/event.h"
 #include "plugins/tracking/lib/lockstep.h"
 
@@ -98,6 +99,15 @@ LANE_FUNCTION void cross_layer(Filter *filter, int lane, SgMaterial material, fl
 {
     SgKalman state = GET(filter->state, lane);
     sg_kalman_cross(&state, material, facing);
+    PUT(filter->state, lane, state);
+}
+
+/* Allows for a kink between a state and a hit. */
+LANE_FUNCTION void allow_kink(const Event *event, Filter *filter, int lane, uint32_t hit)
+{
+    SgKalman state = GET(filter->state, lane);
+    const SgVec3 offset = sg_helix_offset(&state.helix, hit_at(&event->cells, hit).at);
+    sg_kalman_add_kink(&state, sg_helix_along(&state.helix, offset), event->self->kink);
     PUT(filter->state, lane, state);
 }
 

@@ -20,6 +20,9 @@ typedef struct {
     int32_t holes, holes_in_row;
 } History;
 
+/* As a child's index, and then as its holes in a row: it tries its layer again, after a kink. */
+#define KINKED INT32_MAX
+
 /* A candidate on its layer, where it waits for its children to start from it. */
 typedef struct {
     SgKalman state;
@@ -34,7 +37,7 @@ typedef struct {
 typedef struct {
     Parent *parents;   /* 2 K for each lane */
     SgChild *children; /* 2 K */
-    Node *nodes;       /* K for each layer, since a candidate meets no layer twice */
+    Node *nodes;       /* K for each generation */
 } SearchMemory;
 
 static inline SearchMemory search_memory_new(const Building *self, SgCall *call, size_t n_lanes)
@@ -42,7 +45,7 @@ static inline SearchMemory search_memory_new(const Building *self, SgCall *call,
     const size_t k = (size_t)self->candidates;
     const SearchMemory memory = {SG_SCRATCH(call, Parent, n_lanes * 2 * k),
                                  SG_SCRATCH(call, SgChild, n_lanes * 2 * k),
-                                 SG_SCRATCH(call, Node, n_lanes * k * self->tracker.n_layers)};
+                                 SG_SCRATCH(call, Node, n_lanes * k * self->max_generations)};
     return memory;
 }
 
@@ -52,7 +55,7 @@ SG_METHOD_INLINE SearchMemory search_memory_from(const Building *self, SearchMem
 {
     const size_t k = (size_t)self->candidates;
     const SearchMemory memory = {all.parents + first * 2 * k, all.children + first * 2 * k,
-                                 all.nodes + first * k * self->tracker.n_layers};
+                                 all.nodes + first * k * self->max_generations};
     return memory;
 }
 
@@ -86,7 +89,7 @@ LANE_FUNCTION void start_search(const Building *self, const Tracks *tracks, Forw
     Search search = {index,
                      2 * k * slot,
                      2 * k * slot + k,
-                     slot * k * self->tracker.n_layers,
+                     slot * k * self->max_generations,
                      0,
                      0,
                      1,
@@ -119,7 +122,7 @@ SG_METHOD_INLINE void finish_search(const Event *event, const Tracks *tracks, Se
         const uint32_t *hits = seed_hits(event, track->seed);
         for (uint32_t k = seed_size(event, track->seed); k-- > 0;) {
             const uint32_t index = index_of(&event->cells, hits[k]);
-            const KnownHit hit = {hit_at(&event->cells, index).ring / LAYER_RINGS, index};
+            const KnownHit hit = {hit_at(&event->cells, index).ring / LAYER_RINGS, false, index};
             if (!has_hit_on(known, count, hit.layer)) {
                 known[count++] = hit;
                 n_seed++;
@@ -175,6 +178,9 @@ SG_METHOD_INLINE LaneSet advance(const Event *event, const Tracks *tracks, Forwa
 SG_METHOD_INLINE void offer_child(const Building *self, SearchMemory memory, Search *search,
                                   SgRank rank, uint32_t row, uint32_t index)
 {
+    if (rank.score < self->score_floor) {
+        return;
+    }
     SgBestK best = {memory.children + search->next, search->n_children, (uint32_t)self->candidates,
                     (SgRanking)self->ranking};
     const SgChild child = {rank, search->candidate, row, index};
@@ -182,7 +188,8 @@ SG_METHOD_INLINE void offer_child(const Building *self, SearchMemory memory, Sea
     search->n_children = best.count;
 }
 
-/* A child for each hit that matches, and one without a hit if the holes allow it. */
+/* A child for each hit that matches and, if the holes allow it, one with a hole and one with a
+ * kink. */
 SG_METHOD_INLINE void branch(const Event *event, SearchMemory memory, Forward *forward,
                              LaneSet on_layer)
 {
@@ -207,6 +214,12 @@ SG_METHOD_INLINE void branch(const Event *event, SearchMemory memory, Forward *f
             rank.score -= on_edge ? 0.0f : self->hole_penalty;
             offer_child(self, memory, search, rank, SG_NONE, SG_NONE);
         }
+        if (self->kink > 0.0f && !on_edge && search->history.holes_in_row == 0 &&
+            search->history.holes < self->max_holes && search->rank.score >= self->kink_score_min) {
+            SgRank rank = search->rank;
+            rank.score -= self->kink_penalty;
+            offer_child(self, memory, search, rank, SG_NONE, KINKED);
+        }
     }
 }
 
@@ -227,10 +240,27 @@ SG_METHOD_INLINE void next_generation(const Building *self, SearchMemory memory,
     search->n_candidates = count;
 }
 
+/* Widens the errors of the lane's candidate, and makes the layer on which it stands its next. */
+LANE_FUNCTION void retry_after_kink(const Event *event, const Tracks *tracks, SearchMemory memory,
+                                    Forward *forward, int lane, uint32_t layer)
+{
+    Search *search = &forward->searches[lane];
+    const uint32_t seed = tracks->rows[search->track].seed, node = search->history.node;
+    allow_kink(event, &forward->filter, lane,
+               node != SG_NONE
+                   ? memory.nodes[search->first_node + node].known.hit
+                   : index_of(&event->cells, seed_hits(event, seed)[seed_size(event, seed) - 1]));
+    SgWalk walk = GET(forward->filter.walk, lane);
+    sg_walk_return(&event->cells.layers[layer], &walk);
+    PUT(forward->filter.walk, lane, walk);
+    search->history.holes++;
+    search->history.holes_in_row = KINKED;
+}
+
 /* Stores the lane's candidate as a parent, and starts the next one from its own parent. An only
  * child, which is the usual case, needs neither copy. Returns false if none is left. */
-LANE_FUNCTION bool next_candidate(const Event *event, SearchMemory memory, Forward *forward,
-                                  int lane)
+LANE_FUNCTION bool next_candidate(const Event *event, const Tracks *tracks, SearchMemory memory,
+                                  Forward *forward, int lane)
 {
     const Building *self = event->self;
     Filter *filter = &forward->filter;
@@ -261,13 +291,16 @@ LANE_FUNCTION bool next_candidate(const Event *event, SearchMemory memory, Forwa
     }
     search->rank = child.rank;
     if (child.hit != SG_NONE) {
-        const Node node = {{crossing.layer, child.index}, search->history.node};
+        const Node node = {{crossing.layer, search->history.holes_in_row == KINKED, child.index},
+                           search->history.node};
         search->history.node = search->n_nodes++;
         search->history.holes_in_row = 0;
         memory.nodes[search->first_node + search->history.node] = node;
         aim_at_hit(event, filter, lane, event->cells.sorted[child.index],
                    material_of(self, crossing.layer, 1), true);
         forward->with_hit |= lane_if(true, lane);
+    } else if (child.index == KINKED) {
+        retry_after_kink(event, tracks, memory, forward, lane, crossing.layer);
     } else if (!crossing.on_edge) {
         search->history.holes++;
         search->history.holes_in_row++;
@@ -283,7 +316,7 @@ SG_METHOD_INLINE void search_outwards(const Event *event, const Tracks *tracks, 
     branch(event, memory, forward, advance(event, tracks, forward));
     forward->with_hit = 0;
     FOR_LANES_IN (lane, forward->busy) {
-        forward->busy &= ~lane_if(!next_candidate(event, memory, forward, lane), lane);
+        forward->busy &= ~lane_if(!next_candidate(event, tracks, memory, forward, lane), lane);
     }
     if (any_lane(forward->with_hit)) {
         move_and_update(&forward->filter, forward->with_hit, 0);

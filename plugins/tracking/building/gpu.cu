@@ -109,7 +109,7 @@ BUILDING_KERNEL(list_seeds, THREADS)
 }
 
 /* The fit is repeated, since to keep every seed's state would take too much memory. */
-BUILDING_KERNEL(start_tracks, THREADS)
+BUILDING_KERNEL(start_tracks, THREADS, 5)
 {
     if (sg_gpu_stopped(batch)) {
         return;
@@ -216,7 +216,8 @@ BUILDING_KERNEL(refit_all, SEARCH_THREADS, BLOCKS_PER_SM)
             const uint32_t track = take_track(&feeder, &work.n_taken[1], backward.busy);
             if (track != SG_NONE && work.tracks.rows[track].n_known > 0) {
                 feeder.event = work.tracks.rows[track].event;
-                start_refit(&work.tracks, &backward, 0, lane_hits, track);
+                const Event event = event_of(&self, &work.cells, feeder.event);
+                start_refit(&event, &work.tracks, &backward, 0, lane_hits, track);
             }
             feeder.has_track = backward.busy;
         }
@@ -348,7 +349,7 @@ BUILDING_KERNEL(write_outputs, THREADS)
  * memory. */
 static uint32_t count_lane_blocks(const Building *self, SgRows followed, size_t n_events)
 {
-    const uint32_t lane_nodes = (uint32_t)self->candidates * (self->tracker.n_layers + 2);
+    const uint32_t lane_nodes = (uint32_t)self->candidates * (self->max_generations + 2);
     const uint32_t most = sg_minu(MAX_BLOCKS, (1u << 24) / SEARCH_THREADS / lane_nodes + 1);
     const uint32_t per_block =
         n_events < 4 ? SEARCH_THREADS / SG_WARP_SIZE * MIN_LANES : SEARCH_THREADS * TRACKS_PER_LANE;
@@ -364,7 +365,7 @@ static Work work_for(const Building *self, SgCall *call)
     const SgRows track_hits = sg_gpu_scratch_rows(call);
     const size_t n_lanes = (size_t)count_lane_blocks(self, followed, n_events) * SEARCH_THREADS;
     const HitCells cells =
-        sort_batch_into_cells(call, &self->tracker, &self->hits, &self->mask, true);
+        sort_batch_into_cells(call, &self->tracker, &self->hits, &self->errors, &self->mask, true);
     uint32_t *owners = SG_SCRATCH(call, uint32_t, 3 * n_hits);
     const Work work = {
         .cells = cells,

@@ -112,7 +112,7 @@ LANE_FUNCTION void judge_hit(Filter *filter, HitSearch *search, int lane, float 
     const SgMeasurement hit = GET(filter->hit, lane);
     const SgLayerShape shape = GET(search->windows.shape, lane);
     const SgRank gain = gain_of(&state, GET(search->windows.window, lane).curvature, &hit,
-                                density_at(&shape, hit.at, search->hits_in_ring[lane]), chi2_max);
+                                density_around(&shape, &hit, search->hits_in_ring[lane]), chi2_max);
     PUT(search->windows.gain, lane, gain);
     filter->flags[lane] = -(int32_t)gain.n_hits;
 }

@@ -129,6 +129,10 @@ SG_METHOD_INLINE void judge_hits(const Event *event, const Filter *filter, HitSe
     const uint32_t index = pool->indices[k], owner = pool->owners[k];
     HitCells cells = event->cells;
     cells.words = POINTER_OF_OWNER(uint32_t, cells.words);
+    if (cells.along_u != NULL) { /* in all lanes or in none */
+        cells.along_u = POINTER_OF_OWNER(const float, cells.along_u);
+        cells.along_v = POINTER_OF_OWNER(const float, cells.along_v);
+    }
     const CellHit hit = POINTER_OF_OWNER(CellHit, cells.sorted)[index];
     SgKalman state = {helix_of_owner(&filter->state.helix, owner)};
 #pragma unroll
@@ -141,8 +145,8 @@ SG_METHOD_INLINE void judge_hits(const Event *event, const Filter *filter, HitSe
         }
     }
     const SgMeasurement measurement = measurement_of(&cells, hit);
-    const float density = density_at(&cells.layers[hit.ring / LAYER_RINGS].shape, hit.at,
-                                     hits_in_ring(&cells, hit.ring));
+    const float density = density_around(&cells.layers[hit.ring / LAYER_RINGS].shape, &measurement,
+                                         hits_in_ring(&cells, hit.ring));
     const SgRank gain = gain_of(&state, OF_OWNER(search->windows.window.curvature), &measurement,
                                 density, event->self->chi2_max);
     if (gain.n_hits > 0 && search->n_judged + lane < search->n_inside) {

@@ -43,8 +43,10 @@ static SgStatus prepare(void *module, SgCall *call)
     if (status != SG_OK) {
         return status;
     }
-    self->var_tip =
-        sg_square(sg_maxf(beam->sigma_x[0], beam->sigma_y[0])) + sg_square(self->tip_sigma);
+    self->var_tip = sg_square(sg_beam_width(beam)) + sg_square(self->tip_sigma);
+    const uint32_t n_layers = self->tracker.n_layers;
+    self->max_generations =
+        n_layers + (self->kink > 0.0f ? sg_minu((uint32_t)self->max_holes, n_layers) : 0);
     self->n_sigmas = sqrtf(self->chi2_max);
     self->pipe = (SgBeamPipe){self->beam_pipe_radius,
                               sg_material(self->beam_pipe_material, 0.0f).scattering};
@@ -60,7 +62,7 @@ static const SgParam params[] = {
              .help = "Where tracks scatter before the first layer"),
     SG_PARAM(Building, beam_pipe_material, .value = 0.0025, .min = 0, .max = 10, .unit = "X0",
              .help = "Thickness of the beam pipe"),
-    SG_PARAM(Building, uniform_field_error, .value = 0.25, .min = 0, .max = 10, .unit = "1/m^2",
+    SG_PARAM(Building, uniform_field_error, .min = 0, .max = 10, .unit = "1/m^2",
              .help = "Without a field map, the field at z may be weaker by this share times z^2"),
 
     SG_PARAM(Building, beam_constraint, .value = true,
@@ -82,6 +84,8 @@ static const SgParam params[] = {
              .help = "How many candidates of a seed are kept after each layer"),
     SG_PARAM(Building, score_window, .value = 5, .min = 0, .max = 1e30,
              .help = "Drop a candidate whose score is this far below the best of its seed"),
+    SG_PARAM(Building, score_floor, .value = -1000,
+             .help = "Drop a candidate whose score falls below this, as most false ones soon do"),
     SG_PARAM(Building, chi2_max, .value = 20, .min = 0, .max = 1e4,
              .help = "Largest chi-square of one hit; it also sets the search window"),
     SG_PARAM(Building, pt_min, .value = 0.08, .min = 1e-3, .max = 1e4, .unit = "GeV",
@@ -94,6 +98,13 @@ static const SgParam params[] = {
              .help = "Consecutive layers that it may cross without a hit"),
     SG_PARAM(Building, max_overlaps, .value = 3, .min = 0, .max = 64,
              .help = "Further hits that a track may have in a layer, each on another module"),
+    SG_PARAM(Building, overlap_score_max, .value = 100, .min = 0, .max = 1e4,
+             .help = "Most that such a hit adds to the score; other particles' hits pair up too"),
+    SG_PARAM(Building, kink, .min = 0, .max = 10, .unit = "GeV",
+             .help = "Sideways kick after which a candidate may try a layer again; 0 for never"),
+    SG_PARAM(Building, kink_penalty, .value = 4, .min = 0, .max = 1e4,
+             .help = "Score lost for such a kink, which also counts towards max_holes"),
+    SG_PARAM(Building, kink_score_min, .value = 5, .help = "Least score of a candidate that kinks"),
 
     SG_PARAM(Building, hits_min, .value = 4, .min = 3, .max = INT32_MAX,
              .help = "Fewest hits of a track"),
@@ -101,6 +112,8 @@ static const SgParam params[] = {
              .help = "Least score of a track, before and after its final fit"),
     SG_PARAM(Building, score_slack, .min = 0, .max = 1e30,
              .help = "Lowers that limit before the final fit, which may still add hits"),
+    SG_PARAM(Building, track_chi2_max, .min = 0, .max = 1e30,
+             .help = "Largest chi-square per degree of freedom in the final fit; 0 for any"),
     SG_PARAM(Building, tight_score, .value = 10,
              .help = "Least score of a tight track of up to 2 GeV; it must also have a good fit"),
     SG_PARAM(Building, high_purity_score, .value = 15, .help = "The same for high purity"),
@@ -114,10 +127,14 @@ static const SgPort inputs[] = {
              .help = "Where tracks begin; duplicates are left out"),
     SG_INPUT(Building, hits, SgHits, .columns = HIT_CELLS_COLUMNS,
              .help = "The hits of all layers"),
+    SG_INPUT(Building, errors, SgHitErrors, .optional = true, .default_label = "hits.errors",
+             .columns = HIT_ERRORS_COLUMNS,
+             .help = "The directions of strips that are not along their modules' axes"),
     SG_INPUT(Building, mask, SgHitMask, .optional = true, .help = "Hits not to add to a seed"),
     SG_INPUT(Building, geometry, SgGeometry, .columns = SG_TRACKER_COLUMNS,
              .help = "Gives the layers and their extents"),
-    SG_INPUT(Building, beam_spot, SgBeamSpot, .help = "The origin of the hits' positions"),
+    SG_INPUT(Building, beam_spot, SgBeamSpot, .optional_columns = SG_BEAM_SPOT_OPTIONAL,
+             .help = "The origin of the hits' positions"),
     SG_INPUT(Building, field_map, SgFieldMap, .optional = true, .default_label = "field_map",
              .help = "The field"),
     SG_INPUT(Building, field, SgField, .optional = true, .default_label = "field",

@@ -101,8 +101,9 @@ LANE_FUNCTION void judge_seed_hit(Filter *filter, SeedFits *fits, LaneSet set, i
     const SgLayerShape shape = GET(fits->shape, lane);
     SgRank rank = GET(fits->rank, lane);
     const SgMatch match = {state.chi2 - rank.chi2, state.area2, state.facing};
-    const float gain = sg_match_score(
-        match, density_at(&shape, GET(filter->hit, lane).at, fits->hits_in_ring[lane]));
+    const SgMeasurement hit = GET(filter->hit, lane);
+    const float gain =
+        sg_match_score(match, density_around(&shape, &hit, fits->hits_in_ring[lane]));
     rank.chi2 = state.chi2;
     rank.score += k >= 2 ? gain : 0.0f;
     const int has_more = k + 1 < fits->size[lane];

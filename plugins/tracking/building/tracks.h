@@ -4,6 +4,11 @@
 
 #include "plugins/tracking/building/claims.h"
 
+SG_INLINE float chi2_per_degree(SgRank rank)
+{
+    return rank.chi2 / (float)(2 * rank.n_hits - 5);
+}
+
 SG_METHOD_INLINE void find_perigee(const Building *self, const Tracks *tracks, uint32_t track)
 {
     if (tracks->statuses[track] == TRACK_CONTESTED) {
@@ -12,6 +17,9 @@ SG_METHOD_INLINE void find_perigee(const Building *self, const Tracks *tracks, u
             sg_kalman_perigee(&state, self->central_field, self->pipe);
         if (!sg_perigee_is_valid(&perigee) || !sg_is_finite(state.chi2) || state.chi2 < 0.0f) {
             tracks->statuses[track] = TRACK_REJECTED;
+        } else if (self->track_chi2_max > 0.0f &&
+                   chi2_per_degree(tracks->ranks[track]) > self->track_chi2_max) {
+            tracks->statuses[track] = TRACK_POOR;
         }
     }
 }
@@ -45,7 +53,7 @@ SG_METHOD_INLINE void write_track(const Building *self, const Tracks *tracks, ui
     out->tip[row] = perigee.tip;
     out->zip[row] = perigee.zip;
     out->charge[row] = perigee.qpt < 0.0f ? -1 : 1;
-    const float chi2 = out->chi2[row] = rank.chi2 / (float)(2 * rank.n_hits - 5);
+    const float chi2 = out->chi2[row] = chi2_per_degree(rank);
     out->quality[row] = (uint8_t)quality_of(self, &perigee, chi2, rank.score);
     out->var_phi[row] = perigee.var_phi;
     out->cov_phi_tip[row] = perigee.cov_phi_tip;

@@ -4,13 +4,14 @@
 
 #include "plugins/tracking/lib/hit_cells.h"
 
-static __global__ void count_hits(SgGpuBatch batch, HitCells all, uint32_t wrong_mask)
+static __global__ void count_hits(SgGpuBatch batch, HitCells all, uint32_t wrong_rows)
 {
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    if (sg_is_bound(all.mask_rows) && sg_gpu_count(all.mask_rows) != sg_gpu_count(all.rows)) {
-        sg_gpu_fail(batch, wrong_mask);
+    if ((sg_is_bound(all.mask_rows) && sg_gpu_count(all.mask_rows) != sg_gpu_count(all.rows)) ||
+        (sg_is_bound(all.error_rows) && sg_gpu_count(all.error_rows) != sg_gpu_count(all.rows))) {
+        sg_gpu_fail(batch, wrong_rows);
         return;
     }
     const HitCells cells = cells_of_event(&all, sg_gpu_event());
@@ -73,17 +74,17 @@ static __global__ void place_hits(SgGpuBatch batch, HitCells all)
 
 /* Enqueues the sort, unless call->status is bad afterwards. */
 static inline HitCells sort_batch_into_cells(SgCall *call, const SgTracker *tracker,
-                                             const SgHitsIn *hits, const SgHitMaskIn *mask,
-                                             bool wants_errors)
+                                             const SgHitsIn *hits, const SgHitErrorsIn *errors,
+                                             const SgHitMaskIn *mask, bool wants_errors)
 {
     enum { THREADS = 256 };
     const uint32_t n_events = call->gpu.n_events;
-    const HitCells all =
-        hit_cells_new(call, tracker, hits, mask, wants_errors, n_events, hits->rows.capacity);
+    const HitCells all = hit_cells_new(call, tracker, hits, errors, mask, wants_errors, n_events,
+                                       hits->rows.capacity);
     if (call->status == SG_OK) {
         const dim3 grid = sg_gpu_row_grid(call, hits->rows, 2 * THREADS);
         sg_gpu_fill_bytes(call, all.words, 0, sizeof(uint32_t) * words_per_event(&all) * n_events);
-        SG_LAUNCH(count_hits, grid, THREADS, call, all, sg_gpu_error(call, HIT_CELLS_WRONG_MASK));
+        SG_LAUNCH(count_hits, grid, THREADS, call, all, sg_gpu_error(call, HIT_CELLS_WRONG_ROWS));
         SG_LAUNCH(sum_cells, dim3(tracker->n_layers, n_events), THREADS, call, all);
         SG_LAUNCH(place_hits, grid, THREADS, call, all);
     }

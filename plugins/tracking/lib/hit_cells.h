@@ -11,13 +11,15 @@
 #include "plugins/tracking/lib/tracker.h"
 
 #include <sagitta/schemas/hits.h>
+#include <sagitta/schemas/sensors.h>
 
 enum { LAYER_RINGS = 32, RING_CELLS = 128 };
 /* The words of a ring: the bounds of its cells, and the bits of its hits' SgLayerErrors. */
 enum { RING_ERRORS = RING_CELLS + 1, RING_WORDS = RING_ERRORS + 2 };
 
 #define HIT_CELLS_COLUMNS SG_NAMES("module", "x", "y", "z", "var_x", "var_y")
-#define HIT_CELLS_WRONG_MASK "the mask does not have one row for each hit"
+#define HIT_ERRORS_COLUMNS SG_NAMES("along_u", "along_v", "var_across", "var_along")
+#define HIT_CELLS_WRONG_ROWS "the mask or the errors do not have one row for each hit"
 
 /* All that a search needs of a hit, in one piece of memory. */
 typedef struct __attribute__((aligned(16))) {
@@ -37,11 +39,13 @@ typedef struct {
     const SgLayer *layers;
     const SgTrackerModule *modules;
     uint32_t n_layers;
-    SgRows rows, mask_rows;
+    SgRows rows, error_rows, mask_rows;
     const uint32_t *module;
-    const float *x, *y, *z, *var_x, *var_y;
-    const uint8_t *used; /* or NULL */
-    bool wants_errors;   /* those of layer_errors_of() */
+    const float *x, *y, *z;
+    const float *var_x, *var_y;     /* across a hit's own direction and along it, if it has one */
+    const float *along_u, *along_v; /* that direction, or NULL */
+    const uint8_t *used;            /* or NULL */
+    bool wants_errors;              /* those of layer_errors_of() */
     /* An event's words: see bounds_of(), layer_errors_of() and n_sorted_of(). */
     uint32_t *words;
     CellHit *sorted;
@@ -78,20 +82,24 @@ SG_INLINE uint32_t *n_sorted_of(const HitCells *cells)
 
 /* With scratch memory for so many events and hits, but nothing sorted yet. */
 static inline HitCells hit_cells_new(SgCall *call, const SgTracker *tracker, const SgHitsIn *hits,
-                                     const SgHitMaskIn *mask, bool wants_errors, size_t n_events,
-                                     size_t n_hits)
+                                     const SgHitErrorsIn *errors, const SgHitMaskIn *mask,
+                                     bool wants_errors, size_t n_events, size_t n_hits)
 {
+    const bool is_turned = sg_is_bound(errors->rows);
     HitCells cells = {.layers = tracker->layers.layers,
                       .modules = tracker->modules,
                       .n_layers = tracker->n_layers,
                       .rows = hits->rows,
+                      .error_rows = errors->rows,
                       .mask_rows = mask->rows,
                       .module = hits->module,
                       .x = hits->x,
                       .y = hits->y,
                       .z = hits->z,
-                      .var_x = hits->var_x,
-                      .var_y = hits->var_y,
+                      .var_x = is_turned ? errors->var_across : hits->var_x,
+                      .var_y = is_turned ? errors->var_along : hits->var_y,
+                      .along_u = is_turned ? errors->along_u : NULL,
+                      .along_v = is_turned ? errors->along_v : NULL,
                       .used = sg_is_bound(mask->rows) ? mask->used : NULL,
                       .wants_errors = wants_errors};
     cells.words = SG_SCRATCH(call, uint32_t, words_per_event(&cells) * n_events);
@@ -122,6 +130,8 @@ SG_METHOD_INLINE HitCells cells_of_event(const HitCells *batch, uint32_t event)
     cells.z += first;
     cells.var_x += first;
     cells.var_y += first;
+    cells.along_u = cells.along_u != NULL ? cells.along_u + first : NULL;
+    cells.along_v = cells.along_v != NULL ? cells.along_v + first : NULL;
     cells.used = cells.used != NULL ? cells.used + first_row_of(batch->mask_rows, event) : NULL;
     cells.words += (size_t)event * words_per_event(batch);
     cells.sorted += first;
@@ -148,7 +158,12 @@ SG_METHOD_INLINE CellHit read_hit(const HitCells *cells, uint32_t row, uint32_t 
 SG_METHOD_INLINE SgMeasurement measurement_of(const HitCells *cells, CellHit hit)
 {
     const SgTrackerModule module = cells->modules[hit.module];
-    const SgMeasurement measurement = {hit.at, module.u, module.v, hit.var_u, hit.var_v};
+    SgMeasurement measurement = {hit.at, module.u, module.v, hit.var_u, hit.var_v};
+    if (cells->along_u != NULL) {
+        const float u = cells->along_u[hit.row], v = cells->along_v[hit.row];
+        measurement.u = sg_vec3_step(sg_vec3_scale(module.u, v), module.v, -u);
+        measurement.v = sg_vec3_step(sg_vec3_scale(module.u, u), module.v, v);
+    }
     return measurement;
 }
 
@@ -178,13 +193,20 @@ SG_METHOD_INLINE uint32_t hits_in_ring(const HitCells *cells, uint32_t ring)
     return bounds_of(cells, ring)[RING_CELLS] - bounds_of(cells, ring)[0];
 }
 
-/* The hits per cm^2 around `at`, in a ring that has `n_hits`. */
-SG_INLINE float density_at(const SgLayerShape *layer, SgVec3 at, uint32_t n_hits)
+/* The hits per cm^2 around `at`, in a ring that has `n_hits`. Strips are sorted by their middles,
+ * so those of one ring cover their own length, which their larger `variance` tells. */
+SG_INLINE float density_at(const SgLayerShape *layer, SgVec3 at, float variance, uint32_t n_hits)
 {
     const float u = u_of(layer, at);
-    const float area = (2.0f * SG_PI / (float)LAYER_RINGS) *
-                       (layer->is_barrel ? layer->position : u) * (layer->u_max - layer->u_min);
+    const float width =
+        sg_maxf((layer->u_max - layer->u_min) * (1.0f / LAYER_RINGS), sqrtf(12.0f * variance));
+    const float area = 2.0f * SG_PI * (layer->is_barrel ? layer->position : u) * width;
     return (float)(int32_t)(n_hits + 1) / area;
+}
+
+SG_INLINE float density_around(const SgLayerShape *layer, const SgMeasurement *hit, uint32_t n_hits)
+{
+    return density_at(layer, hit->at, sg_maxf(hit->var_u, hit->var_v), n_hits);
 }
 
 /* ---- Looking hits up ---- */

@@ -37,18 +37,19 @@ static inline void count_hits(const HitCells *cells, const uint32_t *hits, uint3
 }
 
 static inline SgStatus sort_into_cells(HitCells *result, SgCall *call, const SgTracker *tracker,
-                                       const SgHitsIn *hits, const SgHitMaskIn *mask,
-                                       bool wants_errors)
+                                       const SgHitsIn *hits, const SgHitErrorsIn *errors,
+                                       const SgHitMaskIn *mask, bool wants_errors)
 {
     const uint32_t n_hits = hits->rows.count;
     uint32_t *free_hits = SG_SCRATCH(call, uint32_t, n_hits);
     const HitCells cells = *result =
-        hit_cells_new(call, tracker, hits, mask, wants_errors, 1, n_hits);
+        hit_cells_new(call, tracker, hits, errors, mask, wants_errors, 1, n_hits);
     if (call->status != SG_OK) {
         return call->status;
     }
-    if (sg_is_bound(mask->rows) && mask->rows.count != n_hits) {
-        return sg_fail(call, HIT_CELLS_WRONG_MASK);
+    if ((sg_is_bound(mask->rows) && mask->rows.count != n_hits) ||
+        (sg_is_bound(errors->rows) && errors->rows.count != n_hits)) {
+        return sg_fail(call, HIT_CELLS_WRONG_ROWS);
     }
     uint32_t n_free = 0, total = 0;
     for (uint32_t hit = 0; hit < n_hits; hit++) {

@@ -4,6 +4,8 @@
 #include "plugins/tracking/lib/track_subset.h"
 
 typedef struct {
+    float twin_chi2;
+
     SgTracksList passes;
     SgTracks tracks;
 } MergeTracks;

@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     const Triplets *self;
     HitCells cells;
+    float share;           /* searched_share() of the current ring */
     uint32_t *keys, *rows; /* of a crowded hit's partners */
     Partners partners[N_SIDES];
     Queue queue;
@@ -72,7 +73,7 @@ SG_INLINE uint32_t list_reached(const Search *search, uint32_t ring, int32_t azi
     const Reach *end = self->reaches + self->reach_bounds[N_SIDES * ring + side + 1];
     uint32_t *indices = search->partners[side].indices, count = 0;
     for (; reach < end; reach++) {
-        const CellRange range = cells_around(azimuth, reach->half_width);
+        const CellRange range = cells_in_reach(azimuth, *reach, search->share);
         count = append(indices, count, hits_in(&search->cells, reach->ring, range, false));
         if (range.end > RING_CELLS) {
             count = append(indices, count, hits_in(&search->cells, reach->ring, range, true));
@@ -173,7 +174,8 @@ SG_INLINE SgPair pair_of(const SgMiddleHit *middle, const Points *at, const Poin
                          size_t lane, Side side)
 {
     return sg_pair(middle, sg_vec3(at->x[lane], at->y[lane], at->z[lane]),
-                   (SgHitErrors){errors->x[lane], errors->y[lane], errors->z[lane]}, sign_of(side));
+                   (SgPolarErrors){errors->x[lane], errors->y[lane], errors->z[lane]},
+                   sign_of(side));
 }
 
 SG_INLINE void describe_pair(Partners *partners, size_t first, const SgMiddleHit *middle,
@@ -262,8 +264,7 @@ SG_INLINE void enqueue(Search *search, const SgMiddleHit *middle, uint32_t row, 
     PUT(queue->middle, lane, *middle);
     PUT(queue->inner, lane, pair_at(&search->partners[INNER], inner));
     PUT(queue->outer, lane, pair_at(&search->partners[OUTER], outer));
-    PUT(queue->background, lane,
-        background_of(&search->cells, sorted[index].at, sorted[index].ring));
+    PUT(queue->background, lane, background_of(&search->cells, sorted[index]));
     queue->middle_row[lane] = row;
     queue->rows[lane] =
         (Triplet){sorted[index].row, sorted[search->partners[OUTER].indices[outer] / 2].row};
@@ -332,9 +333,6 @@ static bool search_around(Search *search, uint32_t index)
 {
     const Triplets *self = search->self;
     const CellHit hit = search->cells.sorted[index];
-    if (!has_reaches(self, hit.ring)) {
-        return false;
-    }
     const SgMiddleHit middle = middle_hit(&search->cells, hit);
     const int32_t azimuth = azimuth_of(hit.at.x, hit.at.y);
     const uint32_t reached[] = {list_reached(search, hit.ring, azimuth, INNER),
@@ -344,9 +342,9 @@ static bool search_around(Search *search, uint32_t index)
     }
     for (Side side = INNER; side < N_SIDES; side++) {
         Partners *partners = &search->partners[side];
-        partners->count =
-            keep_partners(search, sg_partner_cuts(&middle, &self->origin, sign_of(side)),
-                          partners->indices, reached[side]);
+        partners->count = keep_partners(
+            search, sg_partner_cuts(&middle, &self->origin, sign_of(side), search->share),
+            partners->indices, reached[side]);
     }
     if (search->partners[INNER].count == 0 || search->partners[OUTER].count == 0) {
         return false;
@@ -385,8 +383,8 @@ SG_VECTOR_METHOD(triplets_cpu)
     Triplets *self = module;
     SgChild best[MAX_PER_HIT];
     Search search = {.self = self, .best = {best, 0, (uint32_t)self->per_hit, SG_BY_SCORE}};
-    const SgStatus status =
-        sort_into_cells(&search.cells, call, &self->tracker, &self->hits, &self->mask, false);
+    const SgStatus status = sort_into_cells(&search.cells, call, &self->tracker, &self->hits,
+                                            &self->errors, &self->mask, false);
     if (status != SG_OK) {
         return status;
     }
@@ -404,9 +402,17 @@ SG_VECTOR_METHOD(triplets_cpu)
         describe_hit(&search.cells, &search.cells.sorted[index]);
     }
     memset(search.found.counts, 0, n_hits * sizeof(uint32_t));
-    self->counts.crowded[0] = 0;
-    for (uint32_t index = 0; index < n_sorted; index++) {
-        self->counts.crowded[0] += search_around(&search, index);
+    self->counts.crowded[0] = self->counts.narrowed[0] = 0;
+    for (uint32_t ring = 0; ring < count_rings(&search.cells); ring++) {
+        const uint32_t *bounds = bounds_of(&search.cells, ring);
+        if (!has_reaches(self, ring) || bounds[0] == bounds[RING_CELLS]) {
+            continue;
+        }
+        search.share = searched_share(self, &search.cells, ring);
+        self->counts.narrowed[0] += search.share < 1.0f ? hits_in_ring(&search.cells, ring) : 0;
+        for (uint32_t index = bounds[0]; index < bounds[RING_CELLS]; index++) {
+            self->counts.crowded[0] += search_around(&search, index);
+        }
     }
     rank_queue(&search);
     store_best(&search);

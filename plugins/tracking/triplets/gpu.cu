@@ -14,9 +14,14 @@ enum {
 };
 
 typedef struct {
+    uint32_t crowded, narrowed;
+} Tally;
+
+typedef struct {
     HitCells cells;
     Found found;
-    uint32_t *crowded; /* by event */
+    Tally *tallies; /* by event */
+    float *shares;  /* by event and ring: searched_share() */
     uint32_t
         *tile_seeds; /* by tile of hits: the number of its seeds, and then the first one's row */
 } Work;
@@ -31,7 +36,8 @@ typedef struct {
     uint2 queue[2 * TEAM]; /* inner and outer hits that are within the tolerances */
     SgChild best[MAX_PER_HIT];
     uint32_t n_queued, n_best;
-    uint32_t padding[4]; /* puts the teams of a warp in different banks */
+    float share;         /* of the middle hit's ring */
+    uint32_t padding[3]; /* puts the teams of a warp in different banks */
 } Lists;
 
 typedef struct {
@@ -67,8 +73,8 @@ SG_METHOD_INLINE uint32_t team_ballot(const Search *search, bool condition)
 SG_METHOD_INLINE void scan_ranges(const Search *search, Side side, ScanMode mode, KeyRange keys,
                                   HitRange range, uint32_t *count)
 {
-    const SgPartnerCuts cuts =
-        sg_partner_cuts(&search->middle, &search->self->origin, sign_of(side));
+    const SgPartnerCuts cuts = sg_partner_cuts(&search->middle, &search->self->origin,
+                                               sign_of(side), search->lists->share);
     uint32_t through = range.end - range.first; /* the hits of this lane and the lower ones */
     for (uint32_t step = 1; step < TEAM; step *= 2) {
         const uint32_t lower = __shfl_up_sync(SG_WHOLE_WARP, through, step, TEAM);
@@ -112,7 +118,7 @@ SG_METHOD_INLINE uint32_t scan_partners(const Search *search, Side side, ScanMod
     for (uint32_t k = bounds[0] + search->lane, end = active ? bounds[1] : 0; any_team(k < end);
          k += TEAM) {
         const Reach reach = k < end ? search->self->reaches[k] : Reach{};
-        const CellRange cells = cells_around(search->azimuth, reach.half_width);
+        const CellRange cells = cells_in_reach(search->azimuth, reach, search->lists->share);
         bool has_range = k < end;
 #pragma unroll 1
         for (bool wrapped = false; any_team(has_range); wrapped = true) {
@@ -165,9 +171,9 @@ SG_METHOD_INLINE void rank_queue(const Search *search)
     if (search->lane < n_queued) {
         const uint2 hits = lists->queue[n_queued - 1 - search->lane];
         const CellHit inner = search->cells.sorted[hits.x];
-        triplet.rank = triplet_rank(search->self, &search->middle, pair_with(search, hits.x, INNER),
-                                    pair_with(search, hits.y, OUTER),
-                                    background_of(&search->cells, inner.at, inner.ring));
+        triplet.rank =
+            triplet_rank(search->self, &search->middle, pair_with(search, hits.x, INNER),
+                         pair_with(search, hits.y, OUTER), background_of(&search->cells, inner));
         triplet.parent = inner.row;
         triplet.hit = search->cells.sorted[hits.y].row;
     }
@@ -272,13 +278,14 @@ SG_METHOD_INLINE void match_pairs(const Search *search, uint32_t n_inner, uint32
 }
 
 /* Fills the team's list of the best triplets, and returns true if the hit is crowded. */
-SG_METHOD_INLINE bool search_around(const Search *search, bool has_hit)
+SG_METHOD_INLINE bool search_around(const Search *search, bool has_hit, float share)
 {
     Lists *lists = search->lists;
     const uint32_t most = search->self->max_partners;
     __syncwarp();
     if (search->lane == 0) {
         lists->n_queued = lists->n_best = 0;
+        lists->share = share;
     }
     __syncwarp();
     const uint32_t n_outer = scan_partners(search, OUTER, LIST_ALL, KeyRange{}, has_hit);
@@ -305,12 +312,23 @@ SG_METHOD_INLINE Found found_of_event(const Triplets *self, const Work *work)
         name(SgGpuBatch batch, const __grid_constant__ Triplets self,                              \
              const __grid_constant__ Work work)
 
-static __global__ void describe_hits(SgGpuBatch batch, HitCells all)
+SG_METHOD_INLINE float *shares_of_event(const Work *work)
+{
+    return work->shares + (size_t)sg_gpu_event() * count_rings(&work->cells);
+}
+
+TRIPLETS_KERNEL(describe_hits, ROW_TILE)
 {
     if (sg_gpu_stopped(batch)) {
         return;
     }
-    const HitCells cells = cells_of_event(&all, sg_gpu_event());
+    const HitCells cells = cells_of_event(&work.cells, sg_gpu_event());
+    SG_GPU_FOR_ROWS (ring, count_rings(&cells)) {
+        const float share = shares_of_event(&work)[ring] = searched_share(&self, &cells, ring);
+        if (share < 1.0f) {
+            atomicAdd(&work.tallies[sg_gpu_event()].narrowed, hits_in_ring(&cells, ring));
+        }
+    }
     SG_GPU_FOR_ROWS (index, *n_sorted_of(&cells)) {
         describe_hit(&cells, &cells.sorted[index]);
     }
@@ -336,8 +354,8 @@ TRIPLETS_KERNEL(find_triplets, THREADS, 6)
         search.middle = middle_hit(&search.cells, hit);
         search.ring = hit.ring;
         search.azimuth = azimuth_of(hit.at.x, hit.at.y);
-        if (search_around(&search, has_hit) && search.lane == 0) {
-            atomicAdd(&work.crowded[sg_gpu_event()], 1);
+        if (search_around(&search, has_hit, shares_of_event(&work)[hit.ring]) && search.lane == 0) {
+            atomicAdd(&work.tallies[sg_gpu_event()].crowded, 1);
         }
         const uint32_t n_best = search.lists->n_best;
         for (uint32_t k = search.lane; k < n_best; k += TEAM) {
@@ -409,7 +427,9 @@ TRIPLETS_KERNEL(write_seeds, ROW_TILE)
         return;
     }
     if (blockIdx.x == 0 && threadIdx.x == 0) {
-        self.counts.crowded[sg_gpu_first(self.counts.rows)] = work.crowded[sg_gpu_event()];
+        const Tally tally = work.tallies[sg_gpu_event()];
+        self.counts.crowded[sg_gpu_first(self.counts.rows)] = tally.crowded;
+        self.counts.narrowed[sg_gpu_first(self.counts.rows)] = tally.narrowed;
     }
     list_tiles(&self, &work, true);
 }
@@ -420,19 +440,20 @@ SG_METHOD(triplets_gpu)
     const SgRows hits = self->hits.rows;
     const size_t n_events = call->gpu.n_events;
     const HitCells cells =
-        sort_batch_into_cells(call, &self->tracker, &self->hits, &self->mask, false);
+        sort_batch_into_cells(call, &self->tracker, &self->hits, &self->errors, &self->mask, false);
     const Work work = {
         cells,
         {cells.indices, SG_SCRATCH(call, Triplet, (size_t)hits.capacity * self->per_hit)},
-        SG_SCRATCH(call, uint32_t, n_events),
+        SG_SCRATCH(call, Tally, n_events),
+        SG_SCRATCH(call, float, n_events *count_rings(&cells)),
         SG_SCRATCH(call, uint32_t, hits.capacity / ROW_TILE + n_events)};
     if (call->status != SG_OK) {
         return call->status;
     }
     const dim3 tiles = sg_gpu_row_grid(call, hits, 2 * ROW_TILE);
-    SG_LAUNCH(describe_hits, tiles, ROW_TILE, call, cells);
     sg_gpu_fill_bytes(call, work.found.counts, 0, sizeof(uint32_t) * hits.capacity);
-    sg_gpu_fill_bytes(call, work.crowded, 0, sizeof(uint32_t) * n_events);
+    sg_gpu_fill_bytes(call, work.tallies, 0, sizeof(Tally) * n_events);
+    SG_LAUNCH(describe_hits, tiles, ROW_TILE, call, *self, work);
     SG_LAUNCH(find_triplets, sg_gpu_row_grid(call, hits, 8 * TEAMS), THREADS, call, *self, work);
     SG_LAUNCH(count_seeds, tiles, ROW_TILE, call, *self, work);
     SG_LAUNCH(place_seeds, sg_gpu_event_grid(call), ROW_TILE, call, *self, work);

@@ -13,7 +13,7 @@ static SgStatus prepare(void *module, SgCall *call)
         return sg_fail(call, "the field must have one row, and not be 0");
     }
     const float min_length = 0.5f; /* cm: a pair of hits does not point better than this */
-    const float width = sg_maxf(beam->sigma_x[0], beam->sigma_y[0]);
+    const float width = sg_beam_width(beam);
     const float length = sg_maxf(beam->sigma_z[0], min_length);
     const float bending = SG_GEV_PER_TESLA_CM * fabsf(self->field.tesla[0]);
     self->origin = (SgOrigin){.max_curvature = bending / self->pt_min,
@@ -46,6 +46,9 @@ static const SgParam params[] = {
              .help = "Least logarithm of the odds that the inner hit is not there by chance"),
     SG_PARAM(Triplets, per_hit, .value = 2, .min = 1, .max = MAX_PER_HIT,
              .help = "Of the triplets around a middle hit, keep this many with the highest scores"),
+    SG_PARAM(Triplets, max_reached, .min = 0, .max = INT32_MAX,
+             .help =
+                 "Raise pt_min where a middle hit would expect more hits in reach; 0 for never"),
     SG_PARAM(Triplets, max_partners, .value = MAX_PARTNERS, .min = 1, .max = MAX_PARTNERS,
              .help = "A middle hit with more partners on one side keeps those of the highest pT"),
     SG_PARAM(
@@ -57,10 +60,14 @@ static const SgParam params[] = {
 
 static const SgPort inputs[] = {
     SG_INPUT(Triplets, hits, SgHits, .columns = HIT_CELLS_COLUMNS, .help = "The hits"),
+    SG_INPUT(Triplets, errors, SgHitErrors, .optional = true, .default_label = "hits.errors",
+             .columns = HIT_ERRORS_COLUMNS,
+             .help = "The directions of strips that are not along their modules' axes"),
     SG_INPUT(Triplets, mask, SgHitMask, .optional = true, .help = "Hits to leave out"),
     SG_INPUT(Triplets, geometry, SgGeometry, .columns = SG_TRACKER_COLUMNS,
              .help = "Gives the layers, and which follows which"),
-    SG_INPUT(Triplets, beam_spot, SgBeamSpot, .help = "Where tracks begin"),
+    SG_INPUT(Triplets, beam_spot, SgBeamSpot, .optional_columns = SG_BEAM_SPOT_OPTIONAL,
+             .help = "Where tracks begin"),
     SG_INPUT(Triplets, field, SgField, .help = "The field, taken as uniform"),
     {0},
 };
@@ -69,7 +76,7 @@ static const SgPort outputs[] = {
     SG_OUTPUT(Triplets, triplets, SgNtuplets,
               .help = "The seeds, by their second hit, and then by falling score"),
     SG_OUTPUT(Triplets, counts, TripletCounts,
-              .help = "How often max_partners narrowed the search"),
+              .help = "How often max_reached and max_partners narrowed the search"),
     {0},
 };
 

@@ -5,19 +5,19 @@
 #include "kernels/physics/kalman/best_k.h"
 #include "plugins/tracking/triplets/triplets.h"
 
-/* Replaces a sorted hit's module and variances by its SgHitErrors. */
+/* Replaces a sorted hit's module and variances by its SgPolarErrors. */
 SG_METHOD_INLINE void describe_hit(const HitCells *cells, CellHit *hit)
 {
     const SgMeasurement measurement = measurement_of(cells, *hit);
-    const SgHitErrors errors = sg_hit_errors(&measurement);
+    const SgPolarErrors errors = sg_polar_errors(&measurement);
     hit->derived[0] = errors.var_phi;
     hit->derived[1] = errors.sigma_r;
     hit->derived[2] = errors.sigma_z;
 }
 
-SG_INLINE SgHitErrors errors_of(CellHit hit)
+SG_INLINE SgPolarErrors errors_of(CellHit hit)
 {
-    const SgHitErrors errors = {hit.derived[0], hit.derived[1], hit.derived[2]};
+    const SgPolarErrors errors = {hit.derived[0], hit.derived[1], hit.derived[2]};
     return errors;
 }
 
@@ -42,6 +42,28 @@ SG_METHOD_INLINE bool has_reaches(const Triplets *self, uint32_t ring)
     return bounds[INNER] < bounds[OUTER] && bounds[OUTER] < bounds[N_SIDES];
 }
 
+/* The share of the range of curvatures that the hits of a ring search in this event: so much that
+ * they can expect max_reached hits in their reach. The sum is exact, so its order is free. */
+SG_METHOD_INLINE float searched_share(const Triplets *self, const HitCells *cells, uint32_t ring)
+{
+    if (self->max_reached == 0 || !has_reaches(self, ring)) {
+        return 1.0f;
+    }
+    const uint32_t *bounds = self->reach_bounds + N_SIDES * ring;
+    const uint64_t most = (uint64_t)self->max_reached * (AZIMUTH_TURN / 2);
+    uint64_t sum = 0;
+    for (uint32_t k = bounds[0]; k < bounds[N_SIDES]; k++) {
+        const Reach reach = self->reaches[k];
+        sum += (uint64_t)hits_in_ring(cells, reach.ring) * (uint32_t)reach.half_width;
+    }
+    return sum > most ? (float)most / (float)sum : 1.0f;
+}
+
+SG_INLINE CellRange cells_in_reach(int32_t azimuth, Reach reach, float share)
+{
+    return cells_around(azimuth, (int32_t)(share * (float)reach.half_width));
+}
+
 SG_INLINE float sign_of(Side side)
 {
     return side == OUTER ? 1.0f : -1.0f;
@@ -59,11 +81,12 @@ typedef struct {
     int32_t is_barrel;
 } Background;
 
-SG_METHOD_INLINE Background background_of(const HitCells *cells, SgVec3 at, uint32_t ring)
+SG_METHOD_INLINE Background background_of(const HitCells *cells, CellHit hit)
 {
-    const SgLayerShape *shape = &cells->layers[ring / LAYER_RINGS].shape;
-    const Background background = {density_at(shape, at, hits_in_ring(cells, ring)),
-                                   shape->is_barrel};
+    const SgLayerShape *shape = &cells->layers[hit.ring / LAYER_RINGS].shape;
+    const float variance = sg_square(sg_maxf(errors_of(hit).sigma_r, errors_of(hit).sigma_z));
+    const Background background = {
+        density_at(shape, hit.at, variance, hits_in_ring(cells, hit.ring)), shape->is_barrel};
     return background;
 }
 

@@ -10,7 +10,8 @@
 
 #define TRIPLET_COUNTS_COLUMNS(X, View)                                                            \
     X(View, uint32_t, crowded,                                                                     \
-      .description = "Middle hits that kept only their stiffest max_partners partners")
+      .description = "Middle hits that kept only their stiffest max_partners partners")            \
+    X(View, uint32_t, narrowed, .description = "Middle hits for which max_reached raised pt_min")
 SG_SCHEMA(TripletCounts, TRIPLET_COUNTS_COLUMNS, .name = "triplet_counts", .kind = SG_TALLY,
           .description = "One row: where the search for seeds was narrowed");
 
@@ -29,7 +30,7 @@ typedef struct {
     SgInts layers;
     SgFloats material;
     float pt_min, z_sigmas, tip_sigma, chi2_max, score_min;
-    int32_t per_hit, max_partners, max_holes, max_depth;
+    int32_t per_hit, max_reached, max_partners, max_holes, max_depth;
     bool quadruplets;
 
     SgTracker tracker;
@@ -40,6 +41,7 @@ typedef struct {
     const Reach *reaches;
 
     SgHitsIn hits;
+    SgHitErrorsIn errors;
     SgHitMaskIn mask;
     SgGeometryIn geometry;
     SgBeamSpotIn beam_spot;

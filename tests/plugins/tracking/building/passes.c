@@ -37,6 +37,9 @@ static void assert_seeds(const Toy *toy, const char *chain, SgDevice device, con
     if (counts.crowded[0] > 0) {
         g_string_append_printf(found, " %u crowded", counts.crowded[0]);
     }
+    if (counts.narrowed[0] > 0) {
+        g_string_append_printf(found, " %u narrowed", counts.narrowed[0]);
+    }
     g_assert_cmpstr(found->str, ==, expected);
 }
 
@@ -118,6 +121,25 @@ static void test_crowded_hit(SgDevice device)
         assert_seeds(&toy, SEEDING("max_depth = 3; max_partners = 50;"), device,
                      expected[2][n_stiffer / 50]);
     }
+}
+
+/* Particles of 0.55 and 5 GeV. Decoys on the far side crowd the ring of their outer hits, so that
+ * each middle hit can expect 20 to 40 hits in its reach. */
+static void test_narrowed_search(SgDevice device)
+{
+    g_auto(Toy) toy = toy_new(11);
+    toy.is_exact = true;
+    toy_shoot(&toy, particle_of(1.8, 0.05, 0.3, 0));
+    toy_shoot(&toy, particle_of(0.2, 0.05 + G_PI / 2, 0.3, 0));
+    ToyHit decoy = *toy_hit(&toy, 2);
+    decoy.module += LADDERS / 2;
+    decoy.at[0] *= -1;
+    decoy.at[1] *= -1;
+    for (int k = 0; k < 2500; k++) {
+        g_array_append_val(toy.hits, decoy);
+    }
+    assert_seeds(&toy, SEEDING("max_depth = 3; max_reached = 40;"), device, "(0 1 2)(9 10 11)");
+    assert_seeds(&toy, SEEDING("max_depth = 3; max_reached = 10;"), device, "(9 10 11) 2 narrowed");
 }
 
 /* How many of the particles have a seed of their own hits. */
@@ -208,6 +230,42 @@ static void test_two_passes(SgDevice device)
     g_assert_cmpuint(test_events_rows(events, "tracks", 1), ==, 0);
     test_assert_same_product(events, 2, events, 0, "tracks");
     assert_merged(events, 0);
+}
+
+/* Every hit has a double 20 um away, so each particle is found twice, by tracks that share nothing.
+ * The particles fly where the azimuth wraps and where cells meet, and the last two 1 mrad apart. */
+static void test_twins(SgDevice device)
+{
+    static const double directions[][2] = {{G_PI, 0}, {0, 0}, {1, 0.3}, {-2, -0.5}, {-2.001, -0.5}};
+    enum { COUNT = G_N_ELEMENTS(directions) };
+    g_auto(Toy) toy = toy_new(12);
+    toy.is_exact = true;
+    for (int k = 0; k < COUNT; k++) {
+        toy_seed(&toy, toy_shoot(&toy, particle_of(0.05, directions[k][0], directions[k][1], 0)));
+    }
+    const uint32_t n_hits = toy.hits->len;
+    for (uint32_t row = 0; row < n_hits; row++) {
+        ToyHit hit = *toy_hit(&toy, row);
+        const ToyModule module = toy_module(hit.module, 0);
+        for (int i = 0; i < 3; i++) {
+            hit.at[i] += 0.0014 * (module.u[i] - module.v[i]);
+        }
+        g_array_append_val(toy.hits, hit);
+    }
+#define MERGING(settings)                                                                          \
+    "modules = {" TOY_FIELD "building = {" TOY_BUILDING "};"                                       \
+    "mask = { plugin = \"mask_hits\"; tracks = [ \"building\" ]; };"                               \
+    "seeds = {" TRIPLETS "mask = \"mask\"; };"                                                     \
+    "rest = { like = \"building\"; mask = \"mask\"; seeds = \"seeds\"; };"                         \
+    "tracks = { plugin = \"merge_tracks\"; passes = [ \"building\", \"rest\" ];" settings "}; };"  \
+    "keep = [ \"building\", \"tracks\" ];"
+    g_autoptr(TestEvents) all = toy_run(&toy, MERGING("twin_chi2 = 0;"), device);
+    g_assert_cmpuint(test_events_rows(all, "tracks", 0), ==, 2 * COUNT);
+    g_autoptr(TestEvents) once = toy_run(&toy, MERGING(""), device);
+    const SgTracksIn first = tracks_in(once, "building", 0), kept = tracks_in(once, "tracks", 0);
+    g_assert_cmpuint(kept.rows.count, ==, COUNT);
+    g_assert_cmpmem(kept.hits, kept.items.count * sizeof(uint32_t), first.hits,
+                    first.items.count * sizeof(uint32_t));
 }
 
 /* Copies of a few tracks of four pixel hits, side by side along the beam. The last copy has no
@@ -316,9 +374,11 @@ int main(int argc, char **argv)
     test_add_on_both_devices("/triplets/ties", test_triplet_ties);
     test_add_on_both_devices("/triplets/quadruplets", test_quadruplets);
     test_add_on_both_devices("/triplets/crowded", test_crowded_hit);
+    test_add_on_both_devices("/triplets/narrowed", test_narrowed_search);
     test_add_on_both_devices("/triplets/chi2", test_triplet_chi2);
     test_add_on_both_devices("/triplets/unknown-layer", test_unknown_layer);
     test_add_on_both_devices("/passes/two", test_two_passes);
+    test_add_on_both_devices("/passes/twins", test_twins);
     test_add_on_both_devices("/passes/66000-tracks", test_66000_tracks);
     test_add_on_both_devices("/passes/trackml", test_trackml);
     return g_test_run();

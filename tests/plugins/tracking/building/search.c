@@ -112,7 +112,8 @@ static void test_unknown_falloff(SgDevice device)
     g_autoptr(TestEvents) events =
         toy_run(&toy,
                 "modules = {" TOY_FIELD
-                "building = { plugin = \"building\"; }; }; keep = [ \"building\" ];",
+                "building = { plugin = \"building\"; uniform_field_error = 0.25; }; };"
+                "keep = [ \"building\" ];",
                 device);
     const SgTracksIn tracks = built(events);
     g_assert_cmpuint(toy_count_perfect(&toy, &tracks), >=, 95);
@@ -183,6 +184,49 @@ static void test_branching(SgDevice device)
                 "0 1 2 3 4 5 6 7");
 }
 
+#define SHORT "hits_min = 3; score_min = 0; "
+
+/* A kick of 40 MeV, which is 30 times the usual scattering. The final fit must allow for it too. */
+static void test_kink(SgDevice device)
+{
+    g_auto(Toy) toy = toy_new(19);
+    toy.is_exact = true;
+    toy.kink = 0.02;
+    toy_seed(&toy, toy_shoot(&toy, plain_particle()));
+    assert_hits(&toy, CHAIN(SHORT), device, "0 1 2");
+    assert_hits(&toy, CHAIN(SHORT "kink = 0.05; kink_score_min = 100;"), device, "0 1 2");
+    assert_hits(&toy, CHAIN(SHORT "kink = 0.05; max_holes = 0;"), device, "0 1 2");
+    g_autoptr(TestEvents) events = toy_run(&toy, CHAIN(SHORT "kink = 0.05;"), device);
+    const SgTracksIn tracks = built(events);
+    g_assert_cmpuint(toy_count_perfect(&toy, &tracks), ==, 1);
+    g_assert_cmpfloat_with_epsilon(tracks.phi[0], 0.05f, 1e-3f);
+    g_assert_cmpfloat(tracks.chi2[0], <, 0.5f);
+}
+
+/* An electron of 10 GeV keeps a fifth of its energy. */
+static void test_radiation(SgDevice device)
+{
+    g_auto(Toy) toy = toy_new(20);
+    toy.is_exact = true;
+    toy.loss = 0.8;
+    toy_seed(&toy, toy_shoot(&toy, particle_of(-0.1, 0.05, 0.3, 0)));
+    g_autoptr(TestEvents) plain = toy_run(&toy, CHAIN(SHORT), device);
+    g_assert_cmpuint(built(plain).items.count, <=, 4);
+    assert_hits(&toy, CHAIN(SHORT "kink = 0.05;"), device, "0 1 2 3 4 5 6 7");
+}
+
+/* The seed's score is about 10, and the hole after it costs more. */
+static void test_score_floor(SgDevice device)
+{
+    g_auto(Toy) toy = toy_new(21);
+    toy.is_exact = true;
+    toy.dead_layers = 1 << 3;
+    toy_seed(&toy, toy_shoot(&toy, plain_particle()));
+#define COSTLY "hits_min = 3; score_min = -100; hole_penalty = 20;"
+    assert_hits(&toy, CHAIN(COSTLY "score_floor = -20;"), device, "0 1 2 3 4 5 6");
+    assert_hits(&toy, CHAIN(COSTLY "score_floor = 0;"), device, "0 1 2");
+}
+
 static void test_ties(SgDevice device)
 {
     g_auto(Toy) toy = toy_new(8);
@@ -240,6 +284,8 @@ static void test_score_slack(SgDevice device)
     assert_hits(&toy, CHAIN("score_min = 20;"), device, "");
     assert_hits(&toy, CHAIN("score_min = 20; score_slack = 20;"), device, "0 1 2 3 4 5");
     assert_hits(&toy, CHAIN("score_min = 200; score_slack = 200;"), device, "");
+    assert_hits(&toy, CHAIN("score_min = 20; score_slack = 20; overlap_score_max = 1;"), device,
+                "");
 }
 
 static void test_masked_seed(SgDevice device)
@@ -277,6 +323,18 @@ static void test_qualities(SgDevice device)
     g_array_set_size(toy.hits, 3);
     assert_quality(&toy, CHAIN("hits_min = 3; score_min = 0; high_purity_score = -10;"), device,
                    SG_QUALITY_LOOSE);
+}
+
+static void test_track_chi2(SgDevice device)
+{
+    g_auto(Toy) toy = toy_new(23);
+    toy_seed(&toy, toy_shoot(&toy, plain_particle()));
+    g_autoptr(TestEvents) events = toy_run(&toy, CHAIN(""), device);
+    const double chi2 = built(events).chi2[0];
+    g_autofree char *above = g_strdup_printf(CHAIN("track_chi2_max = %f;"), 1.01 * chi2);
+    g_autofree char *below = g_strdup_printf(CHAIN("track_chi2_max = %f;"), 0.99 * chi2);
+    assert_hits(&toy, above, device, "0 1 2 3 4 5 6 7");
+    assert_hits(&toy, below, device, "");
 }
 
 static void test_sizes(SgDevice device)
@@ -392,6 +450,50 @@ static void test_long_strips(SgDevice device)
     g_assert_cmpuint(toy_count_perfect(&toy, &tracks), ==, COUNT);
 }
 
+/* The strips of the disks are turned by 0.2 rad within their modules, and each hit lies 3 cm along
+ * its strip from the track. Two events, since on a GPU they share a warp. */
+static void test_turned_strips(SgDevice device)
+{
+    enum { COUNT = 20 };
+    const double along_u = sin(0.2), along_v = cos(0.2), var_along = 9, qpt = 0.2;
+    g_auto(Toy) toy = toy_new(22);
+    toy.is_exact = true;
+    g_autoptr(TestEvents) input = toy_events_new(0);
+    for (int event = 0; event < 2; event++) {
+        for (int k = 0; k < COUNT; k++) {
+            const double phi = 0.157 * (2 * k + event);
+            toy_seed(&toy, toy_shoot(&toy, particle_of(qpt, phi, 2.6 + 0.1 * k, 0)));
+        }
+        const SgHits hits = toy_record(&toy, input);
+        SgHitErrors errors;
+        test_events_add(input, "hits.errors", &SgHitErrors_schema, toy.hits->len, 0, &errors);
+        for (uint32_t row = 0; row < toy.hits->len; row++) {
+            const ToyModule module = toy_module(hits.module[row], 0);
+            const bool is_strip = module.layer >= BARRELS;
+            errors.is_strip[row] = is_strip;
+            errors.along_u[row] = is_strip ? (float)along_u : 0;
+            errors.along_v[row] = is_strip ? (float)along_v : 1;
+            errors.var_across[row] = hits.var_x[row];
+            errors.var_along[row] = is_strip ? (float)var_along : hits.var_y[row];
+            if (is_strip) {
+                hits.x[row] += (float)(3 * (along_u * module.u[0] + along_v * module.v[0]));
+                hits.y[row] += (float)(3 * (along_u * module.u[1] + along_v * module.v[1]));
+                hits.var_x[row] += (float)(var_along * along_u * along_u);
+                hits.var_y[row] = (float)(var_along * along_v * along_v);
+            }
+        }
+    }
+    g_autoptr(TestEvents) events = test_run(CHAIN(""), input, device);
+    g_autoptr(TestEvents) projected = test_run(CHAIN("errors = \"\";"), input, device);
+    const SgTracksIn tracks = tracks_in(events, "building", 1);
+    g_assert_cmpuint(toy_count_perfect(&toy, &tracks), ==, 2 * COUNT);
+    for (uint32_t row = 0; row < tracks.rows.count; row++) {
+        g_assert_cmpfloat_with_epsilon((double)tracks.pt[row] * qpt, 1, 5e-3);
+    }
+    g_assert_cmpfloat(built(events).var_qpt[COUNT - 1], <,
+                      0.5f * built(projected).var_qpt[COUNT - 1]);
+}
+
 static void test_10_tev(SgDevice device)
 {
     check_barrel_pulls(device, 1e-4, 0);
@@ -428,16 +530,21 @@ int main(int argc, char **argv)
     test_add_on_both_devices("/building/inside-the-seed", test_inside_the_seed);
     test_add_on_both_devices("/building/overlaps", test_overlaps);
     test_add_on_both_devices("/building/branching", test_branching);
+    test_add_on_both_devices("/building/kink", test_kink);
+    test_add_on_both_devices("/building/radiation", test_radiation);
+    test_add_on_both_devices("/building/score-floor", test_score_floor);
     test_add_on_both_devices("/building/ties", test_ties);
     test_add_on_both_devices("/building/duplicates", test_duplicates);
     test_add_on_both_devices("/building/twin-seeds", test_twin_seeds);
     test_add_on_both_devices("/building/score-slack", test_score_slack);
     test_add_on_both_devices("/building/masked-seed", test_masked_seed);
     test_add_on_both_devices("/building/qualities", test_qualities);
+    test_add_on_both_devices("/building/track-chi2", test_track_chi2);
     test_add_on_both_devices("/building/sizes", test_sizes);
     test_add_on_both_devices("/building/crowded", test_crowded);
     test_add_on_both_devices("/building/degenerate", test_degenerate);
     test_add_on_both_devices("/building/long-strips", test_long_strips);
+    test_add_on_both_devices("/building/turned-strips", test_turned_strips);
     test_add_on_both_devices("/building/10-tev", test_10_tev);
     test_add_on_both_devices("/building/tilted-modules", test_tilted_modules);
     test_add_on_both_devices("/building/refusals", test_refusals);

@@ -39,6 +39,7 @@ typedef struct {
     bool is_exact;        /* no scattering, and no errors of measurement */
     uint32_t dead_layers; /* a bit for each */
     double kink;          /* turns particles on leaving layer 2, in rad */
+    double loss;          /* the share of their momentum that they lose there */
     double tilt;          /* turns each barrel module about its long axis, in rad */
 } Toy;
 
@@ -124,6 +125,9 @@ static inline void toy_cross(Toy *toy, Particle *particle, uint32_t index, const
     const double in_phi = angle * gaussian(toy->random) * p / hypot(particle->p[0], particle->p[1]);
     toy_turn(particle, in_phi + (module->layer == 2 ? toy->kink : 0),
              angle * gaussian(toy->random));
+    for (int i = 0; i < 3 && module->layer == 2; i++) {
+        particle->p[i] *= 1 - toy->loss;
+    }
 }
 
 /* Moves the particle on by a step, or just past the first module within that step. */
