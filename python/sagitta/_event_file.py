@@ -21,8 +21,8 @@ _UNIT_OF_COLUMN = {
     name: unit
     for unit, names in {
         "cm": "x y z vx vy vz tip zip z_error half_u half_v half_u_low half_u_high "
-        "step_x step_y step_z",
-        "cm^2": "var_tip var_zip",
+        "step_x step_y step_z residual_u residual_v",
+        "cm^2": "var_tip var_zip var_u var_v",
         "GeV": "pt px py pz energy",
         "1/GeV^2": "var_qpt",
         "rad": "phi",

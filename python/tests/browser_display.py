@@ -5,7 +5,15 @@ import shutil
 import h5py
 import numpy as np
 import pytest
-from display_files import BIG_ID, HOSTILE, HOSTILE_NAME, new_file, write_helices, write_hostile
+from display_files import (
+    BIG_ID,
+    HOSTILE,
+    HOSTILE_NAME,
+    new_file,
+    write_helices,
+    write_hostile,
+    write_telescope,
+)
 from playwright.sync_api import sync_playwright
 from sagitta.display import main
 
@@ -396,3 +404,15 @@ def test_samples(chain, sample, views, display, run, samples):
     assert page.ask("app.views.map(view => view.element.id)") == views
     if chain == "pixel":
         assert np.median(page.misses()) < 0.01
+
+
+def test_a_telescope_with_strips(display, tmp_path):
+    page = display(write_telescope(tmp_path / "telescope.h5"))
+    assert page.misses().max() < 1e-3
+    # The strip is 10 cm long, and runs along (0.6, 0.8) from the focus.
+    near_its_end = (-0.6 + 0.6 * 4.8, 0.8 * 4.8)
+    page.click("xy", *near_its_end)
+    assert page.highlighted("hits") == [2] and page.highlighted("tracks") == [0]
+    assert WHITE in page.colours("xy", *near_its_end)
+    page.click("xy", -0.6 + 0.6 * 5.6, 0.8 * 5.6)
+    assert page.highlighted("hits") == []

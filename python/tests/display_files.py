@@ -123,3 +123,30 @@ def write_helices(path, tesla, mapped=False):
             add_sloping_map(conditions)
         add_product(conditions, "modules", "geometry", [0, 1], {**module, "in_barrel": [1]})
     return path
+
+
+def write_telescope(path):
+    """A track that starts along z in a field along y, and crosses a wedge of fanning strips."""
+    radius = 1 / 0.00299792458
+    z = np.array([0, 10, 20, 30], np.float32)
+    x = np.sqrt(radius**2 - z**2) - radius
+    hits = {"x": x, "y": [0, 0, 0, 0], "z": z, "module": np.array([0, 0, 1, 0], np.uint32)}
+    hits |= {"local_x": [3] * 4, "local_y": [0] * 4, "var_x": [3] * 4, "var_y": [16 / 3] * 4}
+    track = {name: [0] for name in ("phi", "tip")} | {"pt": [1e-6], "eta": [14.5], "zip": [1e5]}
+    track |= {"charge": [1], "n_hits": np.array([4], np.uint32), "hits": np.arange(4, dtype="u4")}
+    state = {name: [0] for name in ("x", "y", "z", "dx", "dy")} | {"dz": [1], "qop": [1]}
+    modules = {name: [0, 0] for name in ("in_barrel", "x", "y", "u_y", "u_z", "v_x", "v_z")}
+    modules |= {"z": [0, 30], "u_x": [1, 1], "v_y": [1, 1], "half_u": [9, 9], "half_v": [9, 9]}
+    sensors = {"half_u_low": [9, 9], "half_u_high": [9, 9], "is_strip": [0, 1], "axis": [0, 2]}
+    sensors |= {"focus_u": [0, 0], "focus_v": [0, -4]}
+    with new_file(path, [0]) as file:
+        add_product(file, "hits", "hits", [0, 4], hits)
+        listed = {"lists": ("n_hits", "hits"), "links": {"hits": "hits"}}
+        add_product(file, "tracks", "tracks", [0, 1], track, **listed)
+        add_product(file, "tracks.states", "track_states", [0, 1], state)
+        file["tracks.states"].attrs["rows_of"] = "tracks"
+        add_product(file["conditions"], "geometry", "geometry", [0, 2], modules)
+        add_product(file["conditions"], "sensors", "sensors", [0, 2], sensors)
+        add_sloping_map(file["conditions"])
+        file["conditions/map/tesla"][:] = [0, 1, 0] * 8
+    return path

@@ -142,3 +142,33 @@ export function trajectory(tracks, row, points, { field, border }) {
   }
   return arcs;
 }
+
+/**
+ * For a telescope's track, which may run along z: straight arcs, from its state at the first hit
+ * until it is level with the `last`.
+ */
+export function flightFrom(states, row, last, field) {
+  let at = ["x", "y", "z"].map((name) => states[name][row]);
+  let ahead = ["dx", "dy", "dz"].map((name) => states[name][row]);
+  const turned = (from, along, point, path) => {
+    const b = field?.at(...point) ?? [0, 0, 0];
+    const bend = GEV_PER_TESLA_CM * states.qop[row] * path;
+    const force = (j, k) => along[j % 3] * b[k % 3] - along[k % 3] * b[j % 3];
+    return from.map((part, i) => part + bend * force(i + 1, i + 2));
+  };
+  const arcs = [];
+  for (let left = MAX_ARCS / 2; left > 0; left--) {
+    const gap = [last.x, last.y, last.z].reduce((sum, to, i) => sum + (to - at[i]) * ahead[i], 0);
+    const path = gap / left;
+    if (!(path > 0)) break;
+    const middle = at.map((part, i) => part + (ahead[i] * path) / 2);
+    const chord = turned(ahead, ahead, middle, path / 2);
+    const across = Math.max(Math.hypot(chord[0], chord[1]), 1e-9);
+    const arc = new Arc(...at, Math.atan2(chord[1], chord[0]), chord[2] / across, 0);
+    arc.length = path * across;
+    arcs.push(arc);
+    at = at.map((part, i) => part + chord[i] * path);
+    ahead = turned(ahead, chord, middle, path);
+  }
+  return arcs;
+}

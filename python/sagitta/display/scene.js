@@ -1,6 +1,7 @@
 // One event: its tables, the links between their rows, and what is shown and selected.
 
-import { trajectory } from "helix";
+import { flightFrom, trajectory } from "helix";
+import { stripEnds } from "strips";
 
 const FALLBACK_BORDER = { r: 20, z: 60 }; // cm
 
@@ -25,6 +26,7 @@ export function hitPoint({ data }, row) {
 
 export class Scene {
   #paths = new Map();
+  #strips = new Map();
 
   /** `settings` outlives the event: the set of `hidden` labels, and `ptMin`. */
   constructor(tables, detector, settings) {
@@ -67,13 +69,22 @@ export class Scene {
   path(tracks, row) {
     if (!this.#paths.has(tracks)) this.#paths.set(tracks, new Array(tracks.rows));
     const paths = this.#paths.get(tracks);
-    paths[row] ??= trajectory(
-      tracks.data,
-      row,
-      this.members({ table: tracks, row }).map((hit) => hitPoint(hit.table, hit.row)),
-      { field: this.detector.field, border: this.border },
-    );
+    if (!paths[row]) {
+      const points = this.members({ table: tracks, row }).map((h) => hitPoint(h.table, h.row));
+      const states = this.all("track_states").find((table) => table.rowsOf === tracks.label);
+      const { field } = this.detector;
+      paths[row] =
+        states?.has(row) && states.data.qop && points.length
+          ? flightFrom(states.data, row, points.at(-1), field)
+          : trajectory(tracks.data, row, points, { field, border: this.border });
+    }
     return paths[row];
+  }
+
+  /** For each hit, the ends of its strip if it has one. */
+  strips(hits) {
+    if (!this.#strips.has(hits)) this.#strips.set(hits, stripEnds(hits, this.detector));
+    return this.#strips.get(hits);
   }
 
   /** The table of an object's members, and the row there of each; undefined for an unknown one. */

@@ -61,11 +61,18 @@ export class TrackerProjection {
     context.stroke();
   }
 
-  /** Calls `visit(row, x, y)` for each hit within the rectangle. */
-  #visitHits(hits, camera, area, visit) {
+  /** The pixels of a strip's ends, as x, y, x, y. */
+  #stripPixels(camera, ends) {
+    return ends.flatMap((end) => this.#pixel(camera, end));
+  }
+
+  /** Calls `visit(row, x, y)` for each hit within the rectangle that is not a strip. */
+  #visitHits(scene, hits, camera, area, visit) {
+    const strips = scene.strips(hits);
     const point = { x: 0, y: 0, z: 0 };
     const { x: xs, y: ys, z: zs } = hits.data;
     for (let row = 0; row < hits.rows; row++) {
+      if (strips[row]) continue;
       point.x = xs[row];
       point.y = ys[row];
       point.z = zs[row];
@@ -83,10 +90,15 @@ export class TrackerProjection {
     const crowding =
       hits.reduce((sum, [loose, used]) => sum + loose.length + used.length, 0) /
       areaOf(camera.frame);
-    for (const [loose] of hits) yield* this.#paintHits(context, loose, COLOURS.hit, crowding);
+    for (const [loose, , strips] of hits) {
+      yield* this.#paintStrips(context, strips, COLOURS.hit, camera);
+      yield* this.#paintHits(context, loose, COLOURS.hit, crowding);
+    }
     yield* this.#paintTracks(context, scene, camera, tracks);
-    for (const [, used] of hits)
+    for (const [, used, , strips] of hits) {
+      yield* this.#paintStrips(context, strips, COLOURS.hitOnTrack, camera);
       yield* this.#paintHits(context, used, COLOURS.hitOnTrack, crowding);
+    }
     yield* this.objects.paint(context, scene, camera);
     for (const vertices of scene.shown("vertices")) {
       // In x-y they all coincide.
@@ -106,7 +118,10 @@ export class TrackerProjection {
     }
   }
 
-  /** The pixels of the visible hits, as x, y, x, y: of those on no track that is shown, and the rest. */
+  /**
+   * The pixels of the visible hits, as x, y, x, y: of those on no track that is shown, and of the
+   * rest. The strips follow likewise.
+   */
   #sortHits(scene, camera, hits, tracks) {
     const isUsed = new Uint8Array(hits.rows);
     for (const [table, rows] of tracks.filter(([table]) => scene.target(table, "hits") === hits)) {
@@ -115,9 +130,36 @@ export class TrackerProjection {
         for (let item = starts[row]; item < starts[row + 1]; item++) isUsed[data.hits[item]] = 1;
       }
     }
-    const pixels = [[], []];
-    this.#visitHits(hits, camera, camera.frame, (row, x, y) => pixels[isUsed[row]].push(x, y));
+    const pixels = [[], [], [], []];
+    this.#visitHits(scene, hits, camera, camera.frame, (row, x, y) =>
+      pixels[isUsed[row]].push(x, y),
+    );
+    scene.strips(hits).forEach((ends, row) => {
+      const [x0, y0, x1, y1] = this.#stripPixels(camera, ends);
+      if (isWithin(camera.frame, x0, y0, Math.hypot(x1 - x0, y1 - y0)))
+        pixels[2 + isUsed[row]].push(x0, y0, x1, y1);
+    });
     return pixels;
+  }
+
+  /** A strip that is seen end on still leaves a dot. */
+  *#paintStrips(context, pixels, colour, camera) {
+    const crowding = pixels.length / areaOf(camera.frame);
+    for (let i = 0; i < pixels.length; i += 4 * TRACKS_PER_STEP) {
+      context.save();
+      context.strokeStyle = colour;
+      context.lineWidth = crowding > 0.01 ? 1 / window.devicePixelRatio : 1.5;
+      context.lineCap = "square";
+      context.globalAlpha = clamp(0.04 / Math.sqrt(crowding), 0.08, 0.95);
+      context.beginPath();
+      for (let k = i; k < Math.min(i + 4 * TRACKS_PER_STEP, pixels.length); k += 4) {
+        context.moveTo(pixels[k], pixels[k + 1]);
+        context.lineTo(pixels[k + 2] + 0.01, pixels[k + 3]);
+      }
+      context.stroke();
+      context.restore();
+      yield;
+    }
   }
 
   /** The more crowded the view, the smaller and fainter a hit, so that density stays readable. */
@@ -192,7 +234,9 @@ export class TrackerProjection {
       const [x, y] = this.#pixel(camera, hitPoint(hit.table, hit.row));
       context.strokeStyle = context.fillStyle = colourOf(hit);
       ring(context, x, y, 5);
-      context.fillRect(x - 1.5, y - 1.5, 3, 3);
+      const ends = scene.strips(hit.table)[hit.row];
+      if (ends) strokePieces(context, this.#stripPixels(camera, ends));
+      else context.fillRect(x - 1.5, y - 1.5, 3, 3);
     }
     for (const vertex of objects("vertices")) {
       this.#drawVertex(context, camera, vertex.table, vertex.row, colourOf(vertex), 2);
@@ -214,8 +258,11 @@ export class TrackerProjection {
       if (distance <= PICK_RADIUS) near.push({ table, row, distance: distance - headStart });
     };
     for (const table of scene.shown("hits")) {
-      this.#visitHits(table, camera, area, (row, atX, atY) => {
+      this.#visitHits(scene, table, camera, area, (row, atX, atY) => {
         offer(table, row, 2 * Math.hypot(atX - x, atY - y), HIT_HEAD_START);
+      });
+      scene.strips(table).forEach((ends, row) => {
+        offer(table, row, 2 * distanceToPieces(this.#stripPixels(camera, ends), x, y), 0);
       });
     }
     for (const table of scene.shown("tracks")) {

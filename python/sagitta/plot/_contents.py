@@ -99,6 +99,9 @@ def definitions(cuts: Cuts) -> dict[str, str]:
         "the efficiency. That of pT is relative. d0 and z0 are the columns tip and zip.",
         "Pull": "(fitted − true) / error. Its width is the same percentile, and 1 if the errors "
         "are right.",
+        "Residual": "A hit less the track that is fitted without it, along an axis of its module. "
+        f"It counts for tracks above {cuts.pt_min:g} GeV in pT, and for all in a telescope. Its "
+        "width is half the range from 16 to 84 %.",
         "Cuts": f"Figures of primaries are for a true pT above {cuts.pt_min:g} GeV and |η| below "
         f"{cuts.eta_max:g}. A plot leaves out the cut on its own axis. Fake and duplicate rates "
         "have no cuts.",

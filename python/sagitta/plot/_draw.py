@@ -62,6 +62,12 @@ class Sample:
     def marker(self) -> str:
         return MARKERS[self.number % len(MARKERS)]
 
+    @property
+    def short_label(self) -> str:
+        if len(self.label) <= LONGEST_LABEL:
+            return self.label
+        return f"{self.label[: LONGEST_LABEL // 2]}…{self.label[1 - LONGEST_LABEL // 2 :]}"
+
 
 Curves = list[tuple[Sample, Points]]
 
@@ -173,15 +179,13 @@ def _frame_y(ax: Axes, curves: Curves, kind: Measure, is_steep: bool, room: floa
 
 
 def _legend_text(sample: Sample, name: str, axis: str) -> str:
-    text = sample.label
-    if len(text) > LONGEST_LABEL:
-        text = f"{text[: LONGEST_LABEL // 2]}…{text[1 - LONGEST_LABEL // 2 :]}"
+    text = sample.short_label
     if axis == "pull":
         text += f": width {sample.results.measures[name, 'all'].total().value[0]:.2f}"
     return text
 
 
-def _add_legend(ax: Axes, entries: list[tuple[Line2D, str]]) -> float:
+def add_legend(ax: Axes, entries: list[tuple[Line2D, str]]) -> float:
     """Returns the share of the plot's height that the legend needs."""
     n_columns = 2 if len(entries) > 3 and max(len(text) for _, text in entries) < 20 else 1
     n_rows = -(-len(entries) // n_columns)
@@ -200,13 +204,13 @@ def _add_legend(ax: Axes, entries: list[tuple[Line2D, str]]) -> float:
     return 0.09 + 0.0038 * size * n_rows
 
 
-def _handle(sample: Sample, is_spectrum: bool) -> Line2D:
+def handle_of(sample: Sample, is_spectrum: bool) -> Line2D:
     face = "white" if sample.number % 2 else sample.colour
     marker = "" if is_spectrum else sample.marker
     return Line2D([], [], color=sample.colour, marker=marker, markersize=7, markerfacecolor=face)
 
 
-def _name_axes(ax: Axes, x: str, y: str, parse_math: bool = True) -> None:
+def name_axes(ax: Axes, x: str, y: str, parse_math: bool = True) -> None:
     ax.set_xlabel(x, parse_math=parse_math)
     ax.set_ylabel(y, parse_math=parse_math)
     ax.xaxis.set_label_coords(1, -0.085)
@@ -221,7 +225,7 @@ def _add_labels(ax: Axes, name: str, axis: str, is_spectrum: bool, cuts: Cuts) -
         x, y = f"{y} {x}", "Probability density"
     elif is_spectrum:
         y += " per event and bin"
-    _name_axes(ax, x, f"{y} [{quantity.unit}]" if quantity.unit else y)
+    name_axes(ax, x, f"{y} [{quantity.unit}]" if quantity.unit else y)
     if quantity.is_of_primaries:
         selection = ["All particles" if axis == "radius" else "Primaries"]
         selection += [rf"$p_\mathrm{{T}}$ > {cuts.pt_min:g} GeV"] * (axis != "true_pt")
@@ -247,13 +251,13 @@ def draw(ax: Axes, samples: list[Sample], name: str, axis: str, cuts: Cuts) -> b
     entries = []
     for sample, points in curves:
         _draw_curve(ax, sample, points, is_spectrum)
-        entries.append((_handle(sample, is_spectrum), _legend_text(sample, name, axis)))
+        entries.append((handle_of(sample, is_spectrum), _legend_text(sample, name, axis)))
     if axis == "pull":
         x = np.linspace(-5, 5, 101)
         (gaussian,) = ax.plot(x, np.exp(-x * x / 2) / np.sqrt(2 * np.pi), "k--", linewidth=1.2)
         entries.append((gaussian, "Unit Gaussian"))
     _frame_x(ax, curves, axis)
-    _frame_y(ax, curves, kind, is_spectrum and axis in ("pt", "chi2"), _add_legend(ax, entries))
+    _frame_y(ax, curves, kind, is_spectrum and axis in ("pt", "chi2"), add_legend(ax, entries))
     _add_labels(ax, name, axis, is_spectrum, cuts)
     return True
 
@@ -279,10 +283,10 @@ def draw_column(ax: Axes, samples: list[Sample], x_label: str, column: ColumnSpe
             MaxNLocator(7, steps=[1, 2, 5, 10], integer=is_whole, min_n_ticks=1)
         )
     ax.set_xlim(edges[0], edges[-1])
-    room = _add_legend(ax, [(_handle(s, True), _legend_text(s, "", "")) for s, _ in curves])
+    room = add_legend(ax, [(handle_of(s, True), s.short_label) for s, _ in curves])
     _frame_y(ax, curves, spectrum, column.is_log, room)
     y_label = "Share of events" if column.column == ROWS else "Rows per event and bin"
-    _name_axes(ax, x_label, y_label, parse_math=False)
+    name_axes(ax, x_label, y_label, parse_math=False)
     return True
 
 

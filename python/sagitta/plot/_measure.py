@@ -25,6 +25,7 @@ from ._matching import (
     select,
     true_parameters,
 )
+from ._residuals import Residuals, measure_residuals
 
 RESOLVED = ("pt", "tip", "zip", "phi", "eta")
 
@@ -37,6 +38,7 @@ class Results:
     n_skipped: int = 0
     notes: list[str] = field(default_factory=list)
     measures: dict[tuple[str, str], Measure] = field(default_factory=dict)
+    residuals: Residuals = field(default_factory=Residuals)
 
     def fill(self, kind: type[Rate | Width | Mean], name: str, y: Array, **axes: Array) -> None:
         """Without axes, fills the overall figure."""
@@ -267,5 +269,6 @@ def measure(path: Path, cuts: Cuts) -> Results:
         products = find_products(file)
         for events in read_events(file, products):
             _measure_events(results, events, cuts)
+        results.residuals = measure_residuals(file, cuts.pt_min)
         results.notes = _describe_products(file, products) + _describe_gaps(file, results)
     return results

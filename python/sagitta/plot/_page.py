@@ -10,8 +10,10 @@ from .._version import VERSION
 from ._axes import AXES
 from ._contents import QUANTITIES, SECTIONS, definitions
 from ._draw import Sample, as_svg, draw_column, draw_svg
+from ._draw_residuals import SUMMARIES, Files, draw_summary, layer_table
 from ._matching import Cuts
 from ._products import ROWS, ColumnSpectra
+from ._residuals import DIRECTIONS
 from ._table import Cell
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -64,6 +66,21 @@ def _column_picture(samples: list[Sample], label: str, column: ColumnSpectra) ->
     return _image(svg, f"product.{label}.{column.column}", words)
 
 
+def _residual_section(files: Files) -> str:
+    if not (table := layer_table(files)):
+        return ""
+    pictures = (
+        _image(
+            as_svg(partial(draw_summary, files=files, summary=summary, direction=direction)),
+            f"residual-{name}-{direction}",
+            f"{summary.words.format(direction)} against the layer",
+        )
+        for direction in DIRECTIONS
+        for name, summary in SUMMARIES.items()
+    )
+    return f'<div class="plots">\n{"".join(pictures)}</div>\n{table}'
+
+
 def _sections(
     samples: list[Sample], cuts: Cuts, products: dict[str, list[ColumnSpectra]]
 ) -> list[tuple[str, str, str]]:
@@ -81,6 +98,8 @@ def _sections(
         for anchor, title, pictures in groups
         if any(pictures)
     ]
+    if body := _residual_section([(sample, sample.results.residuals) for sample in samples]):
+        sections.append(("residuals", "Residuals", body))
     terms = (f"<dt>{term}</dt><dd>{text}</dd>\n" for term, text in definitions(cuts).items())
     sections.append(("definitions", "Definitions", f"<dl>\n{''.join(terms)}</dl>"))
     return [(_anchor(anchor), escape(printable(title)), body) for anchor, title, body in sections]
