@@ -63,6 +63,22 @@ class Ended:
     error: Exception | None
 
 
+def _describe_histogram(source: _abi.SgProduct) -> dict[str, list[float]]:
+    table = Product(source, from_c(source.schema.contents), 1, None)
+    return {"edges": table["low"][1:].tolist(), "counts": table["count"].tolist()}
+
+
+def _describe_menu(report: _abi.SgReport) -> dict[str, Any]:
+    paths = (report.paths[i].contents for i in range(report.n_paths))
+    streams = (report.event_streams[i].contents for i in range(report.n_event_streams))
+    histograms = (report.histograms[i].contents for i in range(report.n_histograms))
+    return {
+        "paths": {text(p.name): {"tried": p.tried, "accepted": p.accepted} for p in paths},
+        "stream_events": {text(stream.name): stream.events for stream in streams},
+        "histograms": {text(each.label): _describe_histogram(each) for each in histograms},
+    }
+
+
 def _describe(report: _abi.SgReport, seconds: float) -> dict[str, Any]:
     modules = [report.modules[i].contents for i in range(report.n_modules)]
     tallies: dict[str, float] = {}
@@ -95,6 +111,7 @@ def _describe(report: _abi.SgReport, seconds: float) -> dict[str, Any]:
                 "label": text(module.label),
                 "plugin": text(module.plugin),
                 "device": _abi.DEVICES[module.device],
+                "events": module.events,
                 "seconds": module.seconds,
                 "rows": module.rows,
             }
@@ -102,6 +119,7 @@ def _describe(report: _abi.SgReport, seconds: float) -> dict[str, Any]:
             if not module.is_condition
         ],
         "tallies": tallies,
+        **_describe_menu(report),
     }
 
 

@@ -59,7 +59,9 @@ class ChainPlan:
                 *report.conditions[: report.n_conditions],
             ):
                 if text(product.contents.label) == label:
-                    return from_c(product.contents.schema.contents)
+                    schema = from_c(product.contents.schema.contents)
+                    # A port that takes any product tells nothing of it.
+                    return None if schema.name == "any" else schema
         return None
 
     def schema(self, label: str) -> Schema:

@@ -19,6 +19,7 @@ typedef struct {
     uint32_t n_columns;
     uint8_t types[SG_MAX_COLUMNS]; /* SgType */
     bool in_list[SG_MAX_COLUMNS];  /* the column has an element for each item, not for each row */
+    bool is_only_counted; /* paths test its number of rows, and nothing else uses it or keeps it */
 } SgAny;
 
 typedef struct {

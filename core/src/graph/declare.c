@@ -34,6 +34,9 @@ static void copy_ports(Module *module, GArray *wires)
                 own->schema.name = module->plugin->table.name;
                 own->schema.description = own->port.help;
             }
+            if (wire->is_only_counted) {
+                ((SgAny *)wire_view(wire, module->state[HOST]))->is_only_counted = true;
+            }
             own->port.schema = &own->schema;
             wire->port = &own->port;
         }

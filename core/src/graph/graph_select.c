@@ -461,9 +461,38 @@ static void assume_inputs(Selection *selection, const Module *module)
     }
 }
 
-static SgStatus wire_needed(Selection *selection)
+/* Tells the modules of outputs that need no columns. */
+static void mark_only_counted(const Selection *selection, const Setting *keep)
+{
+    const Menu *menu = selection->graph->menu;
+    g_autoptr(GHashTable) counted = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint s = 0; s < menu->steps->len; s++) {
+        if (menu_step(menu, s)->label) {
+            g_hash_table_add(counted, menu_step(menu, s)->label);
+        }
+    }
+    for (guint s = 0; s < menu->streams->len; s++) {
+        const GPtrArray *labels = (s == 0 ? keep : menu_stream(menu, s)->keep)->children;
+        for (guint i = 0; i < labels->len; i++) {
+            g_hash_table_remove(counted, ((const Setting *)labels->pdata[i])->text);
+        }
+    }
+    for (guint m = selection->order->len; m-- > 0;) {
+        const Module *module = selection->order->pdata[m];
+        for (guint i = 0; i < module->outputs->len; i++) {
+            Wire *wire = wire_at(module->outputs, i);
+            wire->is_only_counted = g_hash_table_contains(counted, wire->label);
+        }
+        for (guint i = 0; i < module->inputs->len; i++) {
+            g_hash_table_remove(counted, wire_at(module->inputs, i)->label);
+        }
+    }
+}
+
+static SgStatus wire_needed(Selection *selection, const Setting *keep)
 {
     Graph *graph = selection->graph;
+    mark_only_counted(selection, keep);
     for (guint i = 0; selection->offered && i < selection->offered->len; i++) {
         if (is_read(selection, selection->offered->pdata[i])) {
             add_read(graph, selection->offered->pdata[i]);
@@ -594,6 +623,6 @@ SgStatus graph_select(Graph *graph, const GPtrArray *offered, const SgOptions *o
     }
     g_autoptr(Setting) wanted = list_wanted(graph, keep);
     const bool is_wrong = check_labels(&selection) || mark_needed(&selection, wanted) ||
-                          wire_needed(&selection) || connect_menu(&selection, keep);
+                          wire_needed(&selection, keep) || connect_menu(&selection, keep);
     return is_wrong ? error->status : SG_OK;
 }

@@ -15,6 +15,7 @@ typedef struct {
     size_t view_offset;
     Binding *binding;             /* NULL for an optional port that is not used */
     bool chooses_columns;         /* see declare.h */
+    bool is_only_counted;         /* for an output: paths test it, and nothing else uses it */
     const Product *inherits_from; /* for an output; may be NULL */
 } Wire;
 

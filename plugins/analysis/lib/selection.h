@@ -52,10 +52,15 @@ SG_INLINE SgIndices items_of(SgTeam *team, const SgAnyIn *from, SgIndices rows)
     return items;
 }
 
-/* `to` has inherited the columns of `from`. */
+/* `to` has inherited the columns of `from`, unless it is only counted. */
 SG_INLINE void select_rows(SgTeam *team, const Selection *selection, const SgAnyIn *from,
                            const SgAny *to)
 {
+    if (to->is_only_counted) {
+        const uint32_t count = SG_COUNT(team, row, from->rows.count, passes(selection, from, row));
+        sg_add_rows(team, &to->rows, count);
+        return;
+    }
     const SgIndices rows = SG_WHERE(team, row, from->rows.count, passes(selection, from, row));
     SgIndices items = {NULL, 0};
     if (from->items.count > 0) {

@@ -81,8 +81,10 @@ static SgStatus declare(void *module, SgCall *call)
     Selection *selection = &self->selection;
     const SgColumn parent = SG_FIELDS_(SgColumn, .name = "parent", .type = SG_UINT32,
                                        .description = "The row in the input", .refers_to = "from");
-    sg_inherit_columns(call, &self->selected, &self->from);
-    selection->parent = (uint32_t)sg_add_column(call, &self->selected, &parent);
+    if (!self->selected.is_only_counted) {
+        sg_inherit_columns(call, &self->selected, &self->from);
+        selection->parent = (uint32_t)sg_add_column(call, &self->selected, &parent);
+    }
     selection->n_cuts = self->cuts.count;
     Cut *cuts = (Cut *)sg_table(call, (void *)&selection->cuts, selection->n_cuts, sizeof *cuts);
     for (uint32_t k = 0; k < selection->n_cuts && call->status == SG_OK; k++) {

@@ -54,7 +54,9 @@ static SgStatus declare(void *module, SgCall *call)
     Selection *selection = &self->selection;
     selection->n_cuts = sizeof ranges / sizeof *ranges;
     selection->parent = SG_NONE;
-    sg_inherit_columns(call, &self->selected, &self->tracks);
+    if (!self->selected.is_only_counted) {
+        sg_inherit_columns(call, &self->selected, &self->tracks);
+    }
     Cut *cuts = (Cut *)sg_table(call, (void *)&selection->cuts, selection->n_cuts, sizeof *cuts);
     for (uint32_t k = 0; k < selection->n_cuts && call->status == SG_OK; k++) {
         const int32_t column = sg_read_column(call, &self->tracks, ranges[k].column, NULL, -1);

@@ -58,9 +58,10 @@ def write(file: EventFile, path: Path) -> None:
             arrays = [*(pa.array(events[key]) for key in EVENT_COLUMNS), pa.array(why, pa.string())]
             arrays += [_product_array(field, p.read(first, end)) for field, p in products]
             writer.write_table(pa.Table.from_arrays(arrays, schema=schema))
-    if file.conditions:
-        print(
-            f"Parquet has no place for the conditions ({', '.join(file.conditions)}); "
-            "an export to ROOT keeps them",
-            file=sys.stderr,
-        )
+    for kind, labels in (("conditions", file.conditions), ("histograms", file.histograms)):
+        if labels:
+            print(
+                f"Parquet has no place for the {kind} ({', '.join(labels)}); "
+                "an export to ROOT keeps them",
+                file=sys.stderr,
+            )

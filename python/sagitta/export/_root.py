@@ -11,10 +11,12 @@ import awkward as ak
 import numpy as np
 import uproot
 from numpy.typing import NDArray
+from uproot.writing.identify import to_TAxis, to_TH1x
 
 from .._errors import Error
 from .._event_file import EventFile, StoredProduct, Table
 from .._schema import Column
+from .._stored_histograms import Histogram, read_histograms
 from ._common import EVENT_COLUMNS, claim, event_ranges, provenance
 
 _MAX_BASKET_BYTES = 1 << 30  # ROOT's limit for any one object
@@ -140,6 +142,14 @@ def _collections(
     return [_Collection(product, names, taken) for product in products]
 
 
+def _root_histogram(histogram: Histogram) -> Any:
+    """A TH1D. ROOT works out the mean and width from the bins, since their sums are left at 0."""
+    edges, counts = histogram.edges, histogram.counts.astype(np.float64)
+    axis = to_TAxis("xaxis", histogram.axis_title, len(edges) - 1, edges[0], edges[-1], edges)
+    sums = {"fTsumw": 0, "fTsumw2": 0, "fTsumwx": 0, "fTsumwx2": 0}
+    return to_TH1x(None, histogram.title, counts, counts.sum(), **sums, fSumw2=None, fXaxis=axis)
+
+
 def write(file: EventFile, path: Path) -> None:
     taken: set[str] = set()
     labels = {**file.products, **file.conditions}
@@ -159,3 +169,6 @@ def write(file: EventFile, path: Path) -> None:
         if file.conditions:
             collections = _collections(file.conditions.values(), names, taken)
             _Tree(output, "Conditions", [], collections).extend(0, 1, {})
+        keys = {"Events", "Skipped", "Conditions", *provenance(file)}
+        for histogram in read_histograms(file):
+            output[claim(histogram.label, keys)] = _root_histogram(histogram)

@@ -82,6 +82,7 @@ def main(argv: list[str]) -> int:
 
         # These take seconds to import, which --help and bad usage should not wait for.
         from ._draw import Sample
+        from ._job_histograms import plan_plots
         from ._measure import measure
         from ._page import printable, render
         from ._products import measure_products
@@ -97,7 +98,8 @@ def main(argv: list[str]) -> int:
             for note in sample.results.notes:
                 print(f"sagitta: {sample.path} {printable(note)}", file=sys.stderr)
         rows = headline_rows([sample.results for sample in samples])
-        output.write_text(render(samples, rows, cuts, products), encoding="utf-8")
+        page = render(samples, rows, cuts, products, plan_plots(options.files))
+        output.write_text(page, encoding="utf-8")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every locale has Greek letters
     print(as_text(labels, rows))

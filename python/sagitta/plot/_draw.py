@@ -290,6 +290,28 @@ def draw_column(ax: Axes, samples: list[Sample], x_label: str, column: ColumnSpe
     return True
 
 
+def draw_counts(ax: Axes, curves: Curves, is_rate: bool, x_label: str, title: str) -> bool:
+    """Numbers of entries, or rates in per cent. False if there is nothing to draw."""
+    curves = [(sample, points) for sample, points in curves if np.isfinite(points.value).any()]
+    if not curves:
+        return False
+    for sample, points in curves:
+        _draw_curve(ax, sample, points, not is_rate)
+    ax.set_xlim(min(p.edges[0] for _, p in curves), max(p.edges[-1] for _, p in curves))
+    room = _add_legend(ax, [(_handle(s, not is_rate), _legend_text(s, "", "")) for s, _ in curves])
+    values = np.hstack([points.value for _, points in curves])
+    if is_rate:
+        _frame_rate(ax, np.array([100]), np.array([0]), np.array([100]), room)
+    elif values.max() > 100 * values[values > 0].min(initial=np.inf):
+        _use_log(ax, "y", 0.5, values.max())
+        ax.set_ylim(0.5, 0.5 * (3 * values.max()) ** (1 / (1 - room)))
+    else:
+        ax.set_ylim(0, max(points.high.max() for _, points in curves) / (1 - room))
+    _name_axes(ax, x_label, "Efficiency [%]" if is_rate else "Entries", parse_math=False)
+    ax.set_title(title, loc="right", fontsize=17, parse_math=False)
+    return True
+
+
 def as_svg(draw_on: Callable[[Axes], bool]) -> bytes | None:
     """None if `draw_on` says that there was nothing to draw."""
     with style():

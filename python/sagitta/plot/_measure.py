@@ -217,10 +217,10 @@ def _advise_on_truth(file: EventFile) -> str:
 
 
 def _describe_products(file: EventFile, products: dict[str, StoredProduct]) -> list[str]:
-    if file.n_events == 0:
+    if file.n_events == 0 and not file.histograms:
         return ["has no events"]
     if "tracks" not in products:
-        if any(product.schema != "tracks" for product in result_products(file)):
+        if file.histograms or any(product.schema != "tracks" for product in result_products(file)):
             return []  # they have plots of their own
         return [f"has no product 'tracks' to plot; it keeps {', '.join(file.products) or 'none'}"]
     notes = []
@@ -248,6 +248,10 @@ def _describe_gaps(file: EventFile, results: Results) -> list[str]:
         )
     if label := re.search(r'^filter = "(.+)";', file.chain, re.MULTILINE):
         notes.append(f"holds only the events that passed the filter '{label[1]}'")
+    if stream := re.search("^stream (.+)", file.record, re.MULTILINE):
+        notes.append(f"holds only the events of the stream '{stream[1]}'")
+    elif "\npaths" in file.chain and "\nstreams" not in file.chain and "paths" in file.products:
+        notes.append("holds only the events that a path accepted")
     (unknown, n_hits), (unjudged, n_tracks) = counts("unknown_hits"), counts("unjudged")
     if unknown:
         notes.append(

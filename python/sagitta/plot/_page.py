@@ -9,8 +9,9 @@ from urllib.parse import quote
 from .._version import VERSION
 from ._axes import AXES
 from ._contents import QUANTITIES, SECTIONS, definitions
-from ._draw import Sample, as_svg, draw_column, draw_svg
+from ._draw import Sample, as_svg, draw_column, draw_counts, draw_svg
 from ._draw_residuals import SUMMARIES, Files, draw_summary, layer_table
+from ._job_histograms import Plot
 from ._matching import Cuts
 from ._products import ROWS, ColumnSpectra
 from ._residuals import DIRECTIONS
@@ -81,13 +82,31 @@ def _residual_section(files: Files) -> str:
     return f'<div class="plots">\n{"".join(pictures)}</div>\n{table}'
 
 
+def _histogram_picture(samples: list[Sample], plot: Plot) -> str:
+    curves = [(samples[number], points) for number, points in plot.points.items()]
+    x_label, title = printable(plot.x_label), printable(plot.title)
+    svg = as_svg(lambda ax: draw_counts(ax, curves, plot.is_rate, x_label, title))
+    return _image(svg, plot.name, title)
+
+
 def _sections(
-    samples: list[Sample], cuts: Cuts, products: dict[str, list[ColumnSpectra]]
+    samples: list[Sample],
+    cuts: Cuts,
+    products: dict[str, list[ColumnSpectra]],
+    histograms: list[Plot],
 ) -> list[tuple[str, str, str]]:
     """Each has an anchor, a title and a body."""
     groups = [
         (title.lower(), title, [_picture(samples, name, axis, cuts) for name, axis in plots])
         for title, plots in SECTIONS.items()
+    ]
+    groups += [
+        (
+            title.lower().replace(" ", "-"),
+            title,
+            [_histogram_picture(samples, plot) for plot in histograms if plot.is_rate == is_rate],
+        )
+        for title, is_rate in (("Histograms", False), ("Trigger efficiency", True))
     ]
     groups += [
         (f"product.{label}", label, [_column_picture(samples, label, c) for c in columns])
@@ -110,6 +129,7 @@ def render(
     rows: dict[str, list[Cell]],
     cuts: Cuts,
     products: dict[str, list[ColumnSpectra]],
+    histograms: list[Plot],
 ) -> str:
     title = escape(", ".join(sample.label for sample in samples))
     notes = "".join(
@@ -117,7 +137,7 @@ def render(
         for sample in samples
         for note in sample.results.notes
     )
-    sections = _sections(samples, cuts, products)
+    sections = _sections(samples, cuts, products, histograms)
     links = " ".join(f'<a href="#{anchor}">{name}</a>' for anchor, name, _ in sections)
     body = "\n".join(f'<h2 id="{anchor}">{name}</h2>\n{text}' for anchor, name, text in sections)
     has_tracks = any(sample.results.measures for sample in samples)

@@ -8,7 +8,11 @@ calorimeter calo 12
 sed -i -E '/^([0356]|1[01]),/s/,[0-9]+$/,0.01/' calo/hits.csv
 cat >menu.cfg <<'END'
 extends = "hcal";
-modules = { wide = { like = "pf_clusters"; sigma = 20; }; };
+modules = {
+  wide   = { like = "pf_clusters"; sigma = 20; };
+  energy = { plugin = "histogram"; from = "wide"; column = "energy"; path = "busy";
+             bins = 10000; min = 4; max = 10.1; };
+};
 paths = {
   busy  = { require = [ "pf_clusters" ]; };
   quiet = { require = [ "pf_clusters == 0" ]; prescale = 5; };
@@ -32,9 +36,10 @@ counts() {
     needs jq
     expect 0 run "${menu[@]}" --output counted.h5 --report counted.json
     mentions out '^quiet +3 +3 +25.000%'
+    mentions out '^energy +6 +1 +1$'
     mentions out '^monitor +9 +75.000%'
     holds counted.json '.paths == {busy: {tried: 12, accepted: 6}, quiet: {tried: 3, accepted: 3}}'
-    holds counted.json '[.modules[] | [.label, .events]] == [["pf_clusters", 12], ["wide", 6]]'
+    holds counted.json '[.modules[] | [.label, .events]] == [["pf_clusters", 12], ["wide", 6], ["energy", 6]]'
     local file
     for file in counted.h5:12 counted.physics.h5:6 counted.monitor.h5:9; do
         expect 0 inspect "${file%:*}"
@@ -63,6 +68,9 @@ shards() {
     same_streams whole merged
     expect 0 merge --output globbed.h5 part*.h5
     same_streams whole globbed
+    expect 0 run "${menu[@]}" --set energy.path=quiet --output other.h5
+    expect 1 compare whole.h5 other.h5
+    mentions out 'only whole.h5 has the histogram energy'
     rm part1.physics.h5
     expect 2 merge --output lacking.h5 part?.h5
     mentions err 'part1.physics.h5: no such file'
