@@ -27,7 +27,8 @@ static inline SgCheck sg_check_geometry_, sg_check_field_;
     X(View, float, v_z, .description = "Unit vector v, the local y axis")                          \
     X(View, float, half_u, .unit = "cm", .description = "Half the extent along u")                 \
     X(View, float, half_v, .unit = "cm", .description = "Half the extent along v")                 \
-    X(View, float, thickness, .unit = "cm", .description = "Thickness of the sensor")
+    X(View, float, thickness, .unit = "cm", .description = "Thickness of the sensor")              \
+    X(View, uint8_t, is_off, .optional = true, .description = "1 if the module gives no hits")
 SG_SCHEMA(SgGeometry, SG_GEOMETRY_COLUMNS, .name = "geometry", .kind = SG_CONDITION,
           .check = sg_check_geometry_, .description = "One row per flat module of the tracker");
 

@@ -40,10 +40,13 @@ static void mute_sinks(const DeepCheck *check, SgChain *chain)
     }
 }
 
+/* Every trial then runs each module on each event, in one interval. */
 static SgStatus remove_menu(SgChain *chain, SgError *error)
 {
-    return sg_chain_set(chain, "filter=\"\"", error) ? error->status
-                                                     : sg_chain_set(chain, "paths=\"\"", error);
+    const bool is_wrong = sg_chain_set(chain, "filter=\"\"", error) ||
+                          sg_chain_set(chain, "paths=\"\"", error) ||
+                          sg_chain_set(chain, "changes=()", error);
+    return is_wrong ? error->status : SG_OK;
 }
 
 /* Records the `labels` of the chain's first events, and its conditions, as the input. */
@@ -53,6 +56,8 @@ static SgStatus record_input(DeepCheck *check, SgChain *chain, const char *const
     const SgOptions *given = &check->options->job;
     SgOptions options = SG_OPTIONS_INIT;
     options.inputs = given->inputs;
+    options.joined = given->joined;
+    options.conditions = given->conditions;
     options.keep = labels;
     options.device = SG_DEVICE_CPU;
     options.memory = given->memory;
@@ -126,7 +131,8 @@ static SgStatus release_devices(SgChain *chain, const SgReport *plan, SgError *e
 static SgStatus open_plan(DeepCheck *check, SgError *error)
 {
     SgOptions options = check->options->job;
-    options.inputs = NULL;
+    options.inputs = options.joined = NULL;
+    options.conditions = NULL;
     options.mode = SG_MODE_PLAN;
     g_autoptr(SgJob) first = sg_job_open(check->chain, &options, error);
     if (!first || release_devices(check->chain, sg_job_report(first), error)) {

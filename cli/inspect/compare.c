@@ -85,17 +85,25 @@ static bool layouts_differ(const SgReport *a, const SgReport *b, char **paths)
            has_unmatched(conditions[1], conditions[0]);
 }
 
-static bool conditions_differ(const SgReport *a, const SgReport *b)
+static bool conditions_differ(const SgBatch *a, const SgBatch *b)
 {
     for (uint32_t i = 0; i < a->n_conditions; i++) {
         const SgProduct *own = a->conditions[i];
         g_autofree char *difference =
             first_difference(own, 0, find_product(b->conditions, b->n_conditions, own->label), 0);
         if (difference) {
-            return differ("in the conditions, %s", difference);
+            return a->n_events
+                       ? differ("in the conditions of event %" PRIu64 ", %s", a->ids[0], difference)
+                       : differ("in the conditions, %s", difference);
         }
     }
     return false;
+}
+
+/* The conditions that a file opens with, which are all that one without events has. */
+static SgBatch opening_of(const SgReport *report)
+{
+    return (SgBatch){.n_conditions = report->n_conditions, .conditions = report->conditions};
 }
 
 static bool histograms_differ(const SgReport *own, const SgReport *other, const char *path)
@@ -129,6 +137,9 @@ static bool events_differ(const SgBatch *const batches[2], const SgReport *secon
             "event %" PRIu64 " has source_id %" PRIu64 " and status %u against %" PRIu64 " and %u",
             a->ids[0], a->source_ids[0], a->statuses[0], b->source_ids[0], b->statuses[0]);
     }
+    if (a->conditions_checksum != b->conditions_checksum && conditions_differ(a, b)) {
+        return true;
+    }
     for (uint32_t p = 0; p < a->n_products; p++) {
         const SgProduct *product = a->products[p];
         g_autofree char *difference = first_difference(
@@ -143,8 +154,9 @@ static bool events_differ(const SgBatch *const batches[2], const SgReport *secon
 static int compare_jobs(SgJob *const jobs[2], char **paths)
 {
     const SgReport *reports[] = {sg_job_report(jobs[0]), sg_job_report(jobs[1])};
+    const SgBatch openings[] = {opening_of(reports[0]), opening_of(reports[1])};
     if (layouts_differ(reports[0], reports[1], paths) ||
-        conditions_differ(reports[0], reports[1])) {
+        conditions_differ(&openings[0], &openings[1])) {
         return EXIT_FAILED;
     }
     for (int status = EXIT_DONE;;) {

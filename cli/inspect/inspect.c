@@ -52,9 +52,13 @@ static void describe_origin(const SgReport *report, const char *label)
     printf("\n");
 }
 
-static void describe_conditions(const SgReport *report)
+static void describe_conditions(const SgReport *report, uint64_t n_intervals)
 {
-    printf("\nConditions\n");
+    printf("\nConditions");
+    if (n_intervals > 1) {
+        printf(", in the first of %" PRIu64 " intervals", n_intervals);
+    }
+    printf("\n");
     for (uint32_t i = 0; i < report->n_conditions; i++) {
         printf("  %-20s %u rows", report->conditions[i]->label, report->conditions[i]->offsets[1]);
         describe_origin(report, report->conditions[i]->label);
@@ -86,12 +90,14 @@ static int describe_file(const char *path)
     }
     const SgReport *report = sg_job_report(job);
     g_autofree uint64_t *rows = g_new0(uint64_t, report->n_kept + 1);
-    uint64_t skipped = 0;
+    uint64_t skipped = 0, n_intervals = 0, conditions = 0;
     for (const SgBatch *batch; sg_job_next(job, &batch, &error) == SG_OK;) {
         for (uint32_t p = 0; p < batch->n_products; p++) {
             rows[p] += batch->products[p]->offsets[batch->n_events];
         }
         skipped += batch->statuses[0] != SG_EVENT_OK;
+        n_intervals += batch->conditions_checksum != conditions;
+        conditions = batch->conditions_checksum;
         sg_job_release(job, batch);
     }
     printf("%s (%s): %" PRIu64 " events, %" PRIu64 " of them skipped\n", path, report->reader,
@@ -107,7 +113,7 @@ static int describe_file(const char *path)
         describe_columns(product->schema);
     }
     describe_sums(report);
-    describe_conditions(report);
+    describe_conditions(report, n_intervals);
     return error.status == SG_END ? EXIT_DONE : complain_of(&error);
 }
 

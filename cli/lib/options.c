@@ -21,6 +21,19 @@ static bool read_events(const char *text, void *target)
     return g_ascii_string_to_unsigned(text, 10, 0, INT64_MAX, target, NULL);
 }
 
+static bool add_ids(const char *text, void *list)
+{
+    g_auto(GStrv) numbers = g_strsplit(text, ",", 0);
+    for (char **number = numbers; *number; number++) {
+        uint64_t id;
+        if (!g_ascii_string_to_unsigned(g_strstrip(*number), 10, 0, UINT64_MAX - 1, &id, NULL)) {
+            return false;
+        }
+        g_array_append_val(list, id);
+    }
+    return *text;
+}
+
 static bool read_seconds(const char *text, void *target)
 {
     const double *seconds = target;
@@ -94,6 +107,7 @@ static bool read_shard(const char *text, void *target)
 
 static const OptionType labels = {add_labels, "labels, separated by commas"};
 static const OptionType events = {read_events, "a number from 0"};
+static const OptionType ids = {add_ids, "numbers from 0, separated by commas"};
 static const OptionType seconds = {read_seconds, "a positive number"};
 static const OptionType size = {read_size, "a size such as 500M or 8G"};
 static const OptionType device = {read_device, "cpu, gpu or auto"};
@@ -114,8 +128,21 @@ static void add_job_options(GArray *table, Options *to, OptionUse use)
         Option option;
     } all[] = {
         {FOR_ALL,
-         {"input", "PATH", &option_texts, to->inputs, "A file or folder of events; may be repeated",
+         {"input", "PATH", &option_texts, to->inputs,
+          "A file or folder of events, or a pipe of raw data (- for standard input); may be "
+          "repeated",
           true}},
+        {FOR_ALL,
+         {"join", "PATH", &option_texts, to->joined,
+          "More products for the same events, matched by source_id; may be repeated", true}},
+        {FOR_ALL,
+         {"conditions", "PATH", &option_text, &to->conditions,
+          "The detector, from a data directory, a folder of tables or an event file"}},
+        {FOR_WORK,
+         {"event-ids", "3,17", &ids, to->event_ids, "Read only the events with these ids", true}},
+        {FOR_RUN,
+         {"delay", "SECONDS", &seconds, &job->delay,
+          "How long a batch waits for more events from a pipe (default: 0.02)", true}},
         {FOR_RUN,
          {"output", "FILE.h5", &option_text, &to->output, "Where to write the kept products"}},
         {FOR_WORK,
@@ -191,8 +218,9 @@ int options_parse(Options *options, char **arguments, OptionUse use, const Optio
 {
     *options = (Options){.job = SG_OPTIONS_INIT, .seconds = 5};
     options->job.keeps_relative_paths = true;
-    GPtrArray **lists[] = {&options->inputs,    &options->keep,   &options->reuse,
-                           &options->overrides, &options->mended, &options->given};
+    GPtrArray **lists[] = {&options->inputs, &options->keep,  &options->reuse, &options->overrides,
+                           &options->mended, &options->given, &options->joined};
+    options->event_ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         *lists[i] = g_ptr_array_new_with_free_func(g_free);
     }
@@ -214,6 +242,10 @@ int options_parse(Options *options, char **arguments, OptionUse use, const Optio
     options->job.reuse = terminate(options->reuse);
     options->job.mended = terminate(options->mended);
     options->job.output = options->output;
+    options->job.joined = terminate(options->joined);
+    options->job.conditions = options->conditions;
+    options->job.event_ids = (const uint64_t *)options->event_ids->data;
+    options->job.n_event_ids = options->event_ids->len;
 
     SgError error;
     options->chain = sg_chain_open(options->chain_name, &error);
@@ -233,6 +265,9 @@ void options_clear(Options *options)
 {
     sg_chain_close(options->chain);
     g_ptr_array_unref(options->inputs);
+    g_ptr_array_unref(options->joined);
+    g_array_unref(options->event_ids);
+    g_free(options->conditions);
     g_ptr_array_unref(options->keep);
     g_ptr_array_unref(options->reuse);
     g_ptr_array_unref(options->mended);

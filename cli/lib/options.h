@@ -19,7 +19,9 @@ typedef struct {
     SgOptions job;
     char *report_path, *trace_path;
     double seconds;
-    GPtrArray *inputs, *keep, *reuse, *mended, *overrides;
+    GArray *event_ids; /* uint64_t */
+    char *conditions;
+    GPtrArray *inputs, *joined, *keep, *reuse, *mended, *overrides;
     GPtrArray *given; /* all options, as words for another command line */
     char *output;
     bool names_gpu, is_shard_auto;

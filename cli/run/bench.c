@@ -9,9 +9,15 @@
 
 enum { WARM_UP_BATCHES_PER_WORKER = 4, MAX_LATENCIES = 1 << 20 };
 
+/* An event, as it was last sampled. */
+typedef struct {
+    uint64_t id, checksum;
+    uint32_t n_changes;
+} Sample;
+
 typedef struct {
     Execution execution;
-    uint64_t *checksums; /* by event id; 0 until it is sampled */
+    GHashTable *samples; /* a set of Sample, by id */
     uint64_t n_batches, n_compared;
     const char *varying; /* a module whose bits may vary, so that passes cannot be compared */
     GArray *latencies;   /* double; kept only while there is one batch in flight */
@@ -38,7 +44,23 @@ static uint64_t checksum(const SgBatch *batch, uint32_t event)
             }
         }
     }
-    return sum | 1;
+    return sum;
+}
+
+/* An event may differ from its earlier self only if a change has come between. */
+static void compare_with_earlier(Bench *bench, const SgBatch *batch, uint32_t event)
+{
+    Execution *execution = &bench->execution;
+    const Sample now = {batch->ids[event], checksum(batch, event), execution->report->n_changes};
+    const Sample *earlier = g_hash_table_lookup(bench->samples, &now);
+    const bool is_comparable = earlier && earlier->n_changes == now.n_changes;
+    if (is_comparable && earlier->checksum != now.checksum) {
+        execution->error.status = SG_FAILED;
+        g_snprintf(execution->error.message, sizeof execution->error.message,
+                   "event %" PRIu64 " gave different results in two passes", now.id);
+    }
+    bench->n_compared += is_comparable;
+    g_hash_table_add(bench->samples, g_memdup2(&now, sizeof now));
 }
 
 /* Takes one batch, and compares one of its events with an earlier pass. */
@@ -55,16 +77,7 @@ static bool take_batch(Bench *bench)
         g_array_append_val(bench->latencies, latency);
     }
     if (batch->n_events > 0 && !bench->varying) {
-        const uint32_t event = (uint32_t)(bench->n_batches % batch->n_events);
-        const uint64_t sum = checksum(batch, event);
-        uint64_t *earlier = &bench->checksums[batch->ids[event]];
-        if (*earlier && *earlier != sum) {
-            execution->error.status = SG_FAILED;
-            g_snprintf(execution->error.message, sizeof execution->error.message,
-                       "event %" PRIu64 " gave different results in two passes", batch->ids[event]);
-        }
-        bench->n_compared += *earlier != 0;
-        *earlier = sum;
+        compare_with_earlier(bench, batch, (uint32_t)(bench->n_batches % batch->n_events));
     }
     bench->n_batches++;
     sg_job_release(execution->job, batch);
@@ -178,10 +191,9 @@ int command_bench(char **arguments)
         return status;
     }
     options.job.mode = SG_MODE_CYCLE;
-    Bench bench = {0};
+    Bench bench = {.samples = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL)};
     status = execution_open(&bench.execution, &options);
     if (status == EXIT_DONE) {
-        bench.checksums = g_new0(uint64_t, bench.execution.report->events_cycled);
         bench.varying = find_varying_module(bench.execution.report);
         measure(&bench, options.seconds);
         status = execution_finish(&bench.execution);
@@ -194,7 +206,7 @@ int command_bench(char **arguments)
         say("Cycled through %" PRIu64 " events; %" PRIu64 " samples agreed with an earlier pass",
             bench.execution.report->events_cycled, bench.n_compared);
     }
-    g_free(bench.checksums);
+    g_hash_table_unref(bench.samples);
     execution_clear(&bench.execution);
     return status;
 }

@@ -128,6 +128,20 @@ static void add_tallies(GString *out, const SgReport *report)
     close_with(out, "}");
 }
 
+static void add_joins(GString *out, const SgReport *report)
+{
+    g_string_append(out, "\"joins\": [");
+    for (uint32_t i = 0; !report->events_cycled && i < report->n_joins; i++) {
+        const SgJoinReport *join = report->joins[i];
+        g_string_append(out, "{");
+        add_text(out, "path", join->path);
+        add_number(out, "matched", (double)join->matched);
+        add_number(out, "skipped", (double)(join->events - join->matched));
+        close_with(out, "}");
+    }
+    close_with(out, "]");
+}
+
 static void open_object(GString *out, const char *key)
 {
     append_string(out, key);
@@ -204,6 +218,7 @@ void json_write_report(FILE *file, const Options *options, const SgReport *repor
     add_machine(out, report);
     add_modules(out, measurement);
     add_tallies(out, report);
+    add_joins(out, report);
     add_menu(out, report, measurement);
     add_histograms(out, report);
     close_with(out, "}");

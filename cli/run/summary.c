@@ -183,6 +183,11 @@ void print_summary(const SgReport *report, const Measurement *measurement)
     if (report->events_skipped > 0) {
         printf("%" PRIu64 " skipped\n", report->events_skipped);
     }
+    for (uint32_t i = 0; !report->events_cycled && i < report->n_joins; i++) {
+        const SgJoinReport *join = report->joins[i];
+        printf("%s: %" PRIu64 " event%s joined, and %" PRIu64 " skipped\n", join->path,
+               join->matched, plural(join->matched), join->events - join->matched);
+    }
     if (measurement->latency_median > 0) {
         printf("Latency of a batch: median %.3f ms, 99th percentile %.3f ms\n",
                1e3 * measurement->latency_median, 1e3 * measurement->latency_p99);

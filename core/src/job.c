@@ -1,6 +1,6 @@
 /* A job: everything else in the core, put together behind the public interface. */
 #include "chain/chain.h"
-#include "graph/conditions.h"
+
 #include "io/job_files.h"
 #include "options.h"
 #include "resume/checkpoint.h"
@@ -54,6 +54,9 @@ static SgStatus open_input(SgJob *job, const SgOptions *options, SgError *error)
 static SgStatus get_ready(SgJob *job, const SgOptions *options, SgError *error)
 {
     SgReport *report = &job->report.public;
+    if (input_start(&job->input, error)) {
+        return error->status;
+    }
     if (options->mode != SG_MODE_CYCLE) {
         const SgStatus status = checkpoint_open(&job->checkpoint, &job->input, &job->sinks,
                                                 &job->report, options, error);
@@ -74,20 +77,21 @@ static SgStatus set_up(SgJob *job, const SgChain *chain, const SgOptions *option
     if (load_chain(job, chain, error) || open_input(job, options, error)) {
         return error->status;
     }
-    const GPtrArray *offered = job->input.first ? job->input.first->products : NULL;
+
     /* A merge that was stopped between the files of its streams can be repeated. */
     const bool may_exist = options->resume || job->checkpoint.record.stream;
-    if (graph_select(job->graph, offered, options, error) || input_connect(&job->input, error) ||
+    if (graph_select(job->graph, job->input.offered, options, error) ||
+        input_connect(&job->input, error) ||
         sinks_init(&job->sinks, &job->outputs, &job->input, options->output, may_exist, error) ||
         job_files_claim(&job->outputs, chain->files, &job->input, &job->sinks, options, error) ||
-        conditions_prepare(job->graph, job->resources.constants[HOST], error) ||
+        intervals_open(&job->input.intervals, job->input.opening, error) ||
         graph_audit(job->graph, error) ||
-        resources_plan(&job->resources, job->graph, options, &job->report.public, error)) {
+        resources_plan(&job->resources, job->graph, options, &job->report.public, error) ||
+        resources_upload(&job->resources, job->input.intervals.opening, error)) {
         return error->status;
     }
-    report_init(&job->report, job->graph, job->input.first, sinks_writer(&job->sinks),
-                job->resources.prefers_gpu);
-    job->report.public.unfinished_input = job->input.unfinished;
+    report_init(&job->report, &job->input, sinks_writer(&job->sinks), job->resources.prefers_gpu);
+
     if (options->mode == SG_MODE_PLAN) {
         job->end.status = SG_END;
         return SG_OK;
@@ -135,19 +139,22 @@ static const SgError cancelled = {SG_CANCELLED, "the job was cancelled"};
 /* Takes the next batch from the scheduler to the sinks. Called with the mutex locked. */
 static SgStatus next_batch(SgJob *job, Batch **batch, SgError *error)
 {
-    if (job->resources.is_cancelled) {
-        *error = cancelled;
-        return error->status;
+    SgStatus status = SG_WAITING;
+    while (status == SG_WAITING) {
+        if (job->resources.is_cancelled) {
+            *error = cancelled;
+            return error->status;
+        }
+        if (!job->scheduler) {
+            job->scheduler = scheduler_new(&job->resources, &job->input);
+        }
+        if (checkpoint_store_if_due(&job->checkpoint, error)) {
+            return error->status;
+        }
+        g_mutex_unlock(&job->mutex);
+        status = scheduler_next(job->scheduler, batch, error);
+        g_mutex_lock(&job->mutex);
     }
-    if (!job->scheduler) {
-        job->scheduler = scheduler_new(&job->resources, &job->input);
-    }
-    if (checkpoint_store_if_due(&job->checkpoint, error)) {
-        return error->status;
-    }
-    g_mutex_unlock(&job->mutex);
-    const SgStatus status = scheduler_next(job->scheduler, batch, error);
-    g_mutex_lock(&job->mutex);
     if (status != SG_OK) {
         return status;
     }
@@ -226,9 +233,7 @@ void sg_job_close(SgJob *job)
     sinks_clear(&job->sinks);
     outputs_clear(&job->outputs);
     report_clear(&job->report);
-    if (job->graph) {
-        conditions_clear(job->graph);
-    }
+
     input_close(&job->input);
     graph_free(job->graph);
     resources_clear(&job->resources);

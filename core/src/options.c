@@ -51,6 +51,9 @@ SgStatus options_adopt(SgOptions *own, const SgOptions *given, SgError *error)
         own->max_events = UINT64_MAX;
         own->shard = own->n_shards = 0;
         own->skip_failed_events = false;
+        own->joined = NULL;
+        own->conditions = NULL;
+        own->n_event_ids = 0;
     }
     return check_options(own, error);
 }

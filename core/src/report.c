@@ -176,24 +176,17 @@ static void describe_histograms(Report *report)
     report_take_histograms(report, histograms);
 }
 
-/* Those of the input that no module replaced, used or not, and then the modules'. */
-static void describe_conditions(Report *report, const Source *source)
+static void describe_input(Report *report, const Input *input)
 {
-    const Graph *graph = report->graph;
-    GPtrArray *conditions = g_ptr_array_new();
-    for (guint i = 0; source && i < source->products->len; i++) {
-        const Product *product = source->products->pdata[i];
-        if (product->condition[HOST] && !graph_find_product(graph->own_products, product->label)) {
-            g_ptr_array_add(conditions, describe_table(report, product->condition[HOST]));
-        }
+    report->public.n_conditions = input->intervals.opening->n_conditions;
+    report->public.conditions = input->intervals.opening->conditions;
+    report->public.unfinished_input = input->unfinished;
+    GPtrArray *joins = g_ptr_array_new();
+    for (guint i = 0; i < input->joins->len; i++) {
+        g_ptr_array_add(joins, &input_join(input, i)->public);
+        g_ptr_array_add(report->totals, &input_join(input, i)->public.matched);
     }
-    for (guint i = 0; i < graph->own_products->len; i++) {
-        const Product *product = graph->own_products->pdata[i];
-        if (product->condition[HOST]) {
-            g_ptr_array_add(conditions, describe_table(report, product->condition[HOST]));
-        }
-    }
-    report->public.conditions = finish_list(report, conditions, &report->public.n_conditions);
+    report->public.joins = finish_list(report, joins, &report->public.n_joins);
 }
 
 static Tally *tally_at(const Report *report, guint index)
@@ -224,9 +217,10 @@ static void describe_tallies(Report *report)
     report->public.tallies = finish_list(report, list, &report->public.n_tallies);
 }
 
-void report_init(Report *report, const Graph *graph, const Source *source, const Module *writer,
-                 bool prefers_gpu)
+void report_init(Report *report, const Input *input, const Module *writer, bool prefers_gpu)
 {
+    const Graph *graph = input->graph;
+    const Source *source = input->first;
     report->graph = graph;
     report->memory = g_ptr_array_new_with_free_func(g_free);
     report->tallies = g_array_new(FALSE, FALSE, sizeof(Tally));
@@ -243,11 +237,12 @@ void report_init(Report *report, const Graph *graph, const Source *source, const
     }
     report->public.read = finish_list(report, read, NULL);
     describe_modules(report, prefers_gpu);
-    describe_conditions(report, source);
+
     describe_tallies(report);
     describe_paths(report);
     describe_streams(report);
     describe_histograms(report);
+    describe_input(report, input);
 }
 
 static void update_ratios(Report *report)
@@ -335,6 +330,7 @@ void report_add_batch(Report *report, Batch *batch)
     totals->repeats += batch->repeats;
     totals->progress = batch->slice.events->progress;
     totals->last_worker = batch->worker;
+    totals->n_changes = batch->slice.interval->n_changes;
     for (guint i = 0; i < report->graph->event_modules->len; i++) {
         const ModuleRun run = is_skipped ? (ModuleRun){0} : batch->runs[i];
         SgModuleReport *module = &report->event_modules[i];
@@ -343,6 +339,12 @@ void report_add_batch(Report *report, Batch *batch)
         module->events += run.events;
         module->last_start = run.start;
         module->last_seconds = run.seconds;
+    }
+    const uint64_t *joins = batch->slice.events->joins + batch->slice.first;
+    for (uint32_t i = 0; i < totals->n_joins; i++) {
+        for (uint32_t event = 0; event < batch->slice.count; event++) {
+            ((SgJoinReport *)totals->joins[i])->matched += joins[event] >> i & 1;
+        }
     }
     add_decisions(report, batch, is_skipped);
     if (!is_skipped) {

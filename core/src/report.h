@@ -12,13 +12,12 @@ typedef struct {
     GArray *tallies;               /* Tally */
     SgPathReport *paths;
     SgStreamReport *streams; /* by the menu's index; the first is not listed */
-    GPtrArray *totals;       /* uint64_t: the counts of tallies, paths and streams */
+    GPtrArray *totals;       /* uint64_t: the counts of tallies, paths, streams and joins */
     GPtrArray *histograms;   /* Histogram, in the order of their modules */
 } Report;
 
-/* Describes a graph that is placed and prepared. `source` may be NULL. */
-void report_init(Report *report, const Graph *graph, const Source *source, const Module *writer,
-                 bool prefers_gpu);
+/* Describes a graph that is placed and prepared.  */
+void report_init(Report *report, const Input *input, const Module *writer, bool prefers_gpu);
 /* Starts from the totals and the histograms of earlier jobs. */
 void report_resume(Report *report, uint64_t events, uint64_t kept, uint64_t skipped,
                    const GArray *totals, const GPtrArray *histograms);

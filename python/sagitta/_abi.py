@@ -20,7 +20,7 @@ from ctypes import (
 from typing import Any
 
 SG_INTERFACE_MAJOR, SG_INTERFACE_MINOR = 1, 1
-SG_OK, SG_END, SG_FAILED, SG_INVALID, SG_OUT_OF_MEMORY, SG_CANCELLED = range(6)
+SG_OK, SG_END, SG_FAILED, SG_INVALID, SG_OUT_OF_MEMORY, SG_CANCELLED, SG_WAITING = range(7)
 SG_PER_EVENT, SG_CONDITION, SG_TALLY, SG_HISTOGRAM = range(4)
 SG_PARAM_STRING = 4
 SG_MAX_COLUMNS = 128
@@ -101,6 +101,9 @@ class SgBatch(Structure):
         ("products", _list_of(SgProduct)),
         ("n_streams", c_uint32),
         ("streams", POINTER(c_void_p)),
+        ("n_conditions", c_uint32),
+        ("conditions", _list_of(SgProduct)),
+        ("conditions_checksum", c_uint64),
     )
 
 
@@ -150,6 +153,7 @@ class SgHost(Structure):
         ("gpu_copy", CFUNCTYPE(None, c_void_p, c_void_p, c_void_p, c_size_t)),
         ("gpu_wait", CFUNCTYPE(c_int, c_void_p)),
         *_each(c_void_p, "gpu_layout set_bins"),
+        ("renew", CFUNCTYPE(c_int, c_void_p, c_void_p)),
     )
 
 
@@ -174,6 +178,8 @@ class SgCall(Structure):
         ("n_events", c_uint32),
         *_each(c_void_p, "ids source_ids"),
         ("gpu_number", c_uint32),
+        *_each(c_bool, "is_live passes_over"),
+        ("patience", c_double),
     )
 
 
@@ -199,6 +205,7 @@ class SgPlugin(Structure):
         ("source_checksum", c_char_p),
         *_each(c_bool, "simulates bits_may_vary"),
         *_each(c_void_p, "declare produce_batch start_worker stop_worker rehearse"),
+        *_each(c_bool, "seeks_anywhere omits_empty_events"),
     )
 
 
@@ -223,6 +230,11 @@ class SgOptions(Structure):
         ("mended", Names),
         ("team_size", c_uint32),
         ("isolates_team", c_bool),
+        ("joined", Names),
+        ("conditions", c_char_p),
+        ("event_ids", POINTER(c_uint64)),
+        ("n_event_ids", c_uint64),
+        ("delay", c_double),
     )
 
 
@@ -271,6 +283,10 @@ class SgStreamReport(Structure):
     )
 
 
+class SgJoinReport(Structure):
+    _fields_ = (("path", c_char_p), *_each(c_uint64, "events matched"))
+
+
 class SgReport(Structure):
     _fields_ = (
         *_each(c_char_p, "chain reader gpu_name no_gpu_reason"),
@@ -293,6 +309,8 @@ class SgReport(Structure):
         ("paths", _list_of(SgPathReport)),
         ("event_streams", _list_of(SgStreamReport)),
         ("histograms", _list_of(SgProduct)),
+        *_each(c_uint32, "n_changes n_joins"),
+        ("joins", _list_of(SgJoinReport)),
     )
 
 

@@ -1,6 +1,7 @@
 """Batches and their products, as arrays over the library's own memory."""
 
 from collections.abc import Iterator, Mapping
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -80,9 +81,31 @@ class Product(Mapping[str, NDArray[Any]]):
         return nested(self._schema.columns, self, self.offsets)
 
 
-def copy_conditions(report: _abi.SgReport) -> dict[str, Product]:
-    sources = (report.conditions[i].contents for i in range(report.n_conditions))
+def copy_conditions(holder: _abi.SgReport | _abi.SgBatch) -> dict[str, Product]:
+    sources = (holder.conditions[i].contents for i in range(holder.n_conditions))
     return {text(s.label): Product(s, from_c(s.schema.contents), 1, None) for s in sources}
+
+
+class Interval:
+    """The conditions of a job's latest batch. One that stays the same keeps its object."""
+
+    def __init__(self, conditions: dict[str, Product]) -> None:
+        self.conditions: Mapping[str, Product] = MappingProxyType(conditions)
+        self.varied: frozenset[str] = frozenset()  # since the job opened
+        self._checksum: int | None = None
+
+    def follow(self, batch: _abi.SgBatch) -> None:
+        if batch.conditions_checksum == self._checksum:
+            return
+        self._checksum = batch.conditions_checksum
+        changed = {
+            label: table
+            for label, table in copy_conditions(batch).items()
+            if not all(np.array_equal(table[n], self.conditions[label][n]) for n in table)
+        }
+        if changed:
+            self.conditions = MappingProxyType({**self.conditions, **changed})
+            self.varied |= set(changed)
 
 
 class Batch(Mapping[str, Product]):
@@ -90,12 +113,18 @@ class Batch(Mapping[str, Product]):
 
     For each event, `ids` has its position in the whole input, `source_ids` the input's own number,
     and `statuses` 0, or 1 if it failed or 2 if it was too large. A skipped event is
-    alone in its batch, with empty products and a `skip_reason`.
+    alone in its batch, with empty products and a `skip_reason`. `conditions` has the tables that
+    hold for these events; it is the same object until another interval begins.
     """
 
     __module__ = "sagitta"
 
-    def __init__(self, source: _abi.SgBatch, schemas: dict[str, Schema], owner: object):
+    def __init__(
+        self, source: _abi.SgBatch, schemas: dict[str, Schema], owner: object, interval: Interval
+    ):
+        interval.follow(source)
+        self.conditions: Mapping[str, Product] = interval.conditions
+        self._varied = interval.varied
         n = source.n_events
         self.ids: NDArray[np.uint64] = view_of(owner, source.ids, n, np.uint64)
         self.source_ids: NDArray[np.uint64] = view_of(owner, source.source_ids, n, np.uint64)

@@ -16,7 +16,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from . import _abi
-from ._batch import Batch, Product, copy_conditions
+from ._batch import Batch, Interval, Product, copy_conditions
 from ._errors import Error
 from ._library import exception, library, text, texts
 from ._schema import from_c
@@ -105,6 +105,14 @@ def _describe(report: _abi.SgReport, seconds: float) -> dict[str, Any]:
         "hardware": {"gpu": text(report.gpu_name) or None, "vector_bits": report.vector_bits},
         "peak_bytes": {"host": report.peak_host_bytes, "device": report.peak_device_bytes},
         "read": texts(report.read),
+        "joins": [
+            {
+                "path": text(join.path),
+                "matched": join.matched,
+                "skipped": join.events - join.matched,
+            }
+            for join in (report.joins[i].contents for i in range(report.n_joins))
+        ],
         "unfinished_input": text(report.unfinished_input) or None,
         "modules": [
             {
@@ -131,7 +139,9 @@ class Driver:
 
     def __init__(self, open_job: Callable[[], int], source: Source | None) -> None:
         self._open_job, self._source = open_job, source
-        self.messages: SimpleQueue[Any] = source.requests if source else SimpleQueue()
+        self.messages: SimpleQueue[Any] = (
+            source.requests if source and not source.may_pause else SimpleQueue()
+        )
         self._requests: SimpleQueue[bool] = SimpleQueue()
         self._handle: _Handle | None = None
         self._is_stopped = False
@@ -209,6 +219,7 @@ class Driver:
         self._last_report = self.report()
         self._handle = None
         if self._source:  # the handle holds it, and must not hold unread batches through it
+            self._source.stop()
             self._source.requests = SimpleQueue()
         _running.discard(self)
         self._is_over.set()
@@ -221,6 +232,7 @@ class Driver:
         conditions: dict[str, Product] = copy_conditions(report)
         self._start = time.monotonic()
         self.messages.put(conditions)
+        interval = Interval(conditions)
         error = _abi.SgError()
         while True:
             if not self._requests.get():
@@ -228,7 +240,7 @@ class Driver:
             batch = ctypes.POINTER(_abi.SgBatch)()
             if library().sg_job_next(handle.job, batch, error) != _abi.SG_OK:
                 break
-            self.messages.put(Batch(batch.contents, schemas, _Lease(handle, batch)))
+            self.messages.put(Batch(batch.contents, schemas, _Lease(handle, batch), interval))
         self._note_closing_error(error)
         if error.status != _abi.SG_END:
             raise exception(error)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ._errors import Error, UsageError
 from ._schema import COLUMN_TEXTS, Column
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 UNFINISHED = "is unfinished, and may lack events: its run stopped early, or read such a file"
 _UNIT_OF_COLUMN = {
     name: unit
@@ -239,7 +239,13 @@ class EventFile:
         reserved = ("events", "conditions", *["histograms"] * has_histograms)
         self.products = self._products(file, self.n_events, reserved)
         self.histograms = self._products(file["histograms"] if has_histograms else {}, 1, ())
-        self.conditions = self._products(file.get("conditions", {}), 1, ())
+        self.n_intervals = 1
+        if "interval" in file["events"] and self.n_events:
+            if len(_numbers(file["events/interval"], "u")) != self.n_events:
+                raise ValueError(f"events/interval does not have {self.n_events} entries")
+            self.n_intervals = int(file["events/interval"][-1]) + 1
+        # A condition has an "event" for each interval.
+        self.conditions = self._products(file.get("conditions", {}), self.n_intervals, ())
 
     def _products(
         self, parent: Any, n_events: int, but: tuple[str, ...]
@@ -254,11 +260,17 @@ class EventFile:
         return products
 
     def events(self, first: int = 0, end: int | None = None) -> dict[str, NDArray[Any]]:
-        """The `id`, `source_id` and `status` of events `first` to `end` - 1."""
+        """The `id`, `source_id`, `status` and `interval` of events `first` to `end` - 1."""
         types = {"id": np.uint64, "source_id": np.uint64, "status": np.uint8}
         with _reading(self.path, "events"):
             group = self._file["events"]
-            return {name: np.asarray(group[name][first:end], kind) for name, kind in types.items()}
+            found = {name: np.asarray(group[name][first:end], kind) for name, kind in types.items()}
+            found["interval"] = np.zeros(len(found["id"]), np.uint32)
+            if self.n_intervals > 1:
+                found["interval"] = np.asarray(group["interval"][first:end], np.uint32)
+            if np.any(found["interval"] >= self.n_intervals):
+                raise ValueError("an event's interval is beyond the last")
+            return found
 
     @cached_property
     def skip_reasons(self) -> dict[int, str]:

@@ -2,7 +2,8 @@
 event's indices and numbers, as it does for any input."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -105,10 +106,12 @@ def condition_tables(plan: ChainPlan, conditions: Mapping[str, Any]) -> dict[str
 def _item(plan: ChainPlan, given: Any, place: str) -> FeedItem:
     names = _names(given, place, "products")
     tables = {n: _table(plan, n, given[n], f"{place}: {n}") for n in names if n != "source_id"}
+    conditions = {n: t for n, t in tables.items() if t.schema.kind == _abi.SG_CONDITION}
+    tables = {label: table for label, table in tables.items() if label not in conditions}
     lengths = {label: len(table.offsets) - 1 for label, table in tables.items()}
-    for label, table in tables.items():
-        if table.schema.kind == _abi.SG_CONDITION:
-            raise UsageError(f"{place}: {label} lasts for the job, so it belongs in conditions")
+    for label, table in conditions.items():
+        if len(table.offsets) != 2:
+            raise UsageError(f"{place}: {label} is a condition, so an item has one table of it")
     source_ids = skipped = None
     if isinstance(given, Batch):
         source_ids = given.source_ids.tolist()
@@ -121,7 +124,7 @@ def _item(plan: ChainPlan, given: Any, place: str) -> FeedItem:
     if len(set(lengths.values())) > 1:
         found = ", ".join(f"{count} of {label}" for label, count in lengths.items())
         raise UsageError(f"{place} has different numbers of events: {found}")
-    return FeedItem(max(lengths.values()), tables, source_ids, skipped)
+    return FeedItem(max(lengths.values(), default=0), tables, source_ids, skipped, conditions)
 
 
 def _column_set(item: FeedItem) -> set[str]:
@@ -133,26 +136,74 @@ def _column_set(item: FeedItem) -> set[str]:
 
 
 class Feed(Iterator[FeedItem]):
-    """Not a generator, which would hold each item until the next."""
+    """Not a generator, which would hold each item until the next. `conditions` are those that the job
+    opens with. They include those of the items up to the first with events."""
 
-    def __init__(self, plan: ChainPlan, feed: Any) -> None:
+    def __init__(self, plan: ChainPlan, feed: Any, conditions: dict[str, Table]) -> None:
         is_single = isinstance(feed, Mapping) or _is_awkward(feed)
         if isinstance(feed, str) or not (is_single or isinstance(feed, Iterable)):
             raise UsageError("feed takes a dict of products, or an iterable of such dicts")
         self._plan, self._items = plan, enumerate([feed] if is_single else feed)
+        self.may_pause = not (is_single or isinstance(feed, Sequence))
+        self.conditions = conditions
+        self.fed_conditions: list[str] = []
+        self._first = ""  # the place of the first item with events
+        self._of_batches: Mapping[str, Product] = {}
         self._first_columns: set[str] = set()
         self._first_schemas: dict[str, Schema] = {}
+
+    def _changed_conditions(self, batch: Batch, place: str) -> dict[str, Table]:
+        """Those of another job's batch, if this job has them from `conditions`."""
+        earlier, self._of_batches = self._of_batches, batch.conditions
+        return {
+            label: _table(self._plan, label, batch.conditions[label], f"{place}: {label}")
+            for label in batch._varied & self.conditions.keys()
+            if batch.conditions[label] is not earlier.get(label)
+        }
+
+    def _renewed(self, label: str, table: Table, place: str) -> Table:
+        if label not in self.conditions:
+            raise UsageError(
+                f"{place}: {label} can change only if the feed gives it from the start, in its "
+                "first item or in conditions"
+            )
+        schema = self.conditions[label].schema
+        if different := schema.columns.keys() ^ table.columns.keys():
+            names = ", ".join(sorted(different))
+            raise UsageError(f"{place}: {label} differs from the first in its columns {names}")
+        columns = {
+            name: converted(table.columns[name], column.dtype, f"{place}: {label}/{name}")
+            for name, column in schema.columns.items()
+        }
+        return replace(table, schema=schema, columns=columns)
 
     def __next__(self) -> FeedItem:
         index, given = next(self._items)
         place = f"feed[{index}]"
         item = _item(self._plan, given, place)
-        if index == 0:
-            self._first_columns = _column_set(item)
+        conditions = self._changed_conditions(given, place) if isinstance(given, Batch) else {}
+        conditions |= item.conditions
+        has_events = bool(item.tables or item.n_events)
+        if not self._first:
+            self.conditions |= conditions
+            self.fed_conditions += item.conditions
+            conditions = {}
+        if has_events and not self._first:
+            self._first, self._first_columns = place, _column_set(item)
             self._first_schemas = {label: table.schema for label, table in item.tables.items()}
-        if different := self._first_columns ^ _column_set(item):
-            raise UsageError(f"{place} differs from feed[0] in {', '.join(sorted(different))}")
+        if has_events and (different := self._first_columns ^ _column_set(item)):
+            names = ", ".join(sorted(different))
+            raise UsageError(f"{place} differs from {self._first} in {names}")
         tables = {
             label: replace(t, schema=self._first_schemas[label]) for label, t in item.tables.items()
         }
-        return replace(item, tables=tables)
+        conditions = {label: self._renewed(label, t, place) for label, t in conditions.items()}
+        return replace(item, tables=tables, conditions=conditions)
+
+    def first(self) -> FeedItem:
+        for item in self:
+            if self._first:
+                return item
+            # Later items may fill the same arrays again.
+            self.conditions = deepcopy(self.conditions)
+        raise UsageError("the feed is empty, so its products are unknown")

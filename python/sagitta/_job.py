@@ -1,3 +1,4 @@
+import math
 import threading
 import warnings
 import weakref
@@ -11,6 +12,7 @@ from ._batch import Batch, Product
 from ._driver import Driver, Ended
 from ._errors import Error, UsageError
 from ._feed import Feed, condition_tables
+from ._feeder import Feeder
 from ._library import c_text, c_texts, exception, library
 from ._loader import Loader
 from ._plan import ChainPlan
@@ -48,7 +50,9 @@ class Job(Iterator[Batch]):
     - `modules` adds modules to the chain, by label: each is a Producer, or a dict of settings.
     - `feed` replaces `input` by arrays: a dict of products, or an iterable of such dicts. A product
       is a dict of columns, for one event or with "offsets" for several, or an Awkward array.
-    - `conditions` gives a feed its detector: a path as for `input`, or a dict of tables.
+      An item may also hold conditions, which hold from its events on. A list is read on your
+      thread, and any other iterable on one of its own, unless `delay` is math.inf.
+    - `conditions` may also give a feed its detector as a dict of tables.
 
     Nothing is reconstructed until the job is iterated, or finish() is called.
     """
@@ -61,6 +65,7 @@ class Job(Iterator[Batch]):
         *,
         modules: Mapping[str, Producer | Mapping[str, Any]] | None = None,
         input: PathName | Iterable[PathName] | None = None,
+        join: PathName | Iterable[PathName] | None = None,
         feed: Mapping[str, Any] | Iterable[Any] | None = None,
         conditions: PathName | Mapping[str, Any] | None = None,
         set: Mapping[str, Any] | None = None,
@@ -72,6 +77,8 @@ class Job(Iterator[Batch]):
         mended: str | Iterable[str] = (),
         shard: tuple[int, int] | None = None,
         events: int | None = None,
+        event_ids: int | Iterable[int] | None = None,
+        delay: float | None = None,
         on_error: Literal["stop", "skip"] = "stop",
         device: Literal["auto", "cpu", "gpu"] = "auto",
         gpu: int = 0,
@@ -82,13 +89,15 @@ class Job(Iterator[Batch]):
     ) -> None:
         if feed is not None and input is not None:
             raise UsageError("give input or feed, not both; conditions names a feed's detector")
-        if feed is None and conditions is not None:
-            raise UsageError("conditions go with a feed; an input brings its own")
+        if feed is None and isinstance(conditions, Mapping):
+            raise UsageError("conditions as arrays go with a feed; with an input, give their path")
         if feed is not None and (resume or shard is not None):
             raise UsageError("a feed can be read only once, so it cannot be sharded or resumed")
         counts = {"threads": threads, "streams": streams, "batch": batch}
         options = _settings.new_options(
             inputs=None if input is None else c_texts(_settings.paths(input)),
+            joined=None if join is None else c_texts(_settings.paths(join, "join")),
+            delay=0 if delay is None else _settings.seconds("delay", delay),
             output=None if output is None else c_text(output),
             keep=None if keep is None else c_texts(_settings.labels(keep)),
             overwrite=force,
@@ -103,15 +112,20 @@ class Job(Iterator[Batch]):
         )
         if events is not None:
             options.max_events = number("events", events, 0, 2**63)
+        if event_ids is not None:
+            options.event_ids = ids = _settings.event_ids(event_ids)
+            options.n_event_ids = len(ids)
+        if feed is None and conditions is not None and not isinstance(conditions, Mapping):
+            options.conditions = c_text(conditions)
         if shard is not None:
             options.shard, options.n_shards = _settings.shard(shard)
         self._loader = Loader()
         changes = _settings.module_assignments(modules, self._loader) + _settings.assignments(set)
 
         self._source: Source | None = None
-        self._feed_error: Exception | None = None
+        self._feeder: Feeder | None = None
         if feed is not None:
-            fed = self._prepare_feed(chain, changes, feed, conditions)
+            fed = self._prepare_feed(chain, changes, feed, conditions, delay)
             changes += [*_REPLACE_READER, *_settings.assignments({"reuse": fed})]
             if conditions is not None and not isinstance(conditions, Mapping):
                 options.side_inputs = c_texts(_settings.with_neighbours(conditions))
@@ -126,17 +140,19 @@ class Job(Iterator[Batch]):
         changes: list[str],
         feed: Any,
         conditions: PathName | Mapping[str, Any] | None,
+        delay: float | None,
     ) -> list[str]:
         """Returns the labels that are given as arrays. They replace the modules that make them."""
         given, path = (conditions, None) if isinstance(conditions, Mapping) else ({}, conditions)
         plan = ChainPlan(chain, changes, path, self._loader)
         tables = condition_tables(plan, {**plan.conditions(), **given})
-        self._feed = Feed(plan, feed)
-        first = next(self._feed, None)
-        if first is None:
-            raise UsageError("the feed is empty, so its products are unknown")
-        self._source = Source(first, tables)
-        return [*first.tables, *given]
+        items = Feed(plan, feed, tables)
+        first = items.first()
+        self._source = Source(first, items.conditions, items.may_pause and delay != math.inf)
+        self._feeder = Feeder(items, self._source.answers)
+        if self._source.may_pause:
+            self._feeder.serve(self._source.requests)
+        return [*first.tables, *given, *items.fed_conditions]
 
     def _start(self, driver: Driver) -> None:
         self._driver = driver
@@ -152,7 +168,8 @@ class Job(Iterator[Batch]):
 
     @property
     def conditions(self) -> Mapping[str, Product]:
-        """The geometry, field and other tables that last for the job, by label."""
+        """The geometry, field and other such tables as the job opens, by label. If they change,
+        each batch has its own."""
         return self._conditions
 
     @property
@@ -160,25 +177,17 @@ class Job(Iterator[Batch]):
         """The totals over the batches so far, under the names that --report gives them."""
         return self._driver.report()
 
-    def _answer_source(self, source: Source) -> None:
-        """The feed runs ahead of the results, so its exception waits for the events before it."""
-        try:
-            source.answers.put(next(self._feed, FeedState.END))
-        except Exception as error:  # noqa: BLE001
-            self._feed_error = error
-            source.answers.put(FeedState.FAILED)
-
     def _receive(self) -> Any:
         """The driver's next result, or None at a good end."""
-        while (message := self._driver.receive()) is FeedState.MORE and self._source:
-            self._answer_source(self._source)
+        while (message := self._driver.receive()) is FeedState.MORE and self._feeder:
+            self._feeder.answer()
         if not isinstance(message, Ended):
             return message
         if message.error is None:
             self._is_complete = True
             return None
-        if self._feed_error and BROKEN_OFF in str(message.error):
-            raise self._feed_error
+        if self._feeder and self._feeder.error and BROKEN_OFF in str(message.error):
+            raise self._feeder.error
         raise message.error
 
     def __next__(self) -> Batch:

@@ -12,7 +12,7 @@ from ._errors import UsageError
 from ._library import c_texts, exception, library, text
 from ._loader import Loader
 from ._schema import Schema, from_c
-from ._settings import PathName, new_options, open_chain
+from ._settings import PathName, is_event_file, new_options, open_chain
 
 
 class ChainPlan:
@@ -29,6 +29,8 @@ class ChainPlan:
         options = new_options(
             mode=_abi.SG_MODE_PLAN,
             inputs=None if path is None else c_texts([path]),
+            # This refuses a file with several intervals.
+            conditions=c_text(path) if path is not None and is_event_file(path) else None,
             keep=c_texts(keep),
             device=_abi.DEVICES.index("cpu"),
         )

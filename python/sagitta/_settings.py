@@ -92,22 +92,39 @@ def labels(value: str | Iterable[str]) -> list[str]:
     return [label.strip() for label in value.split(",")] if isinstance(value, str) else list(value)
 
 
-def paths(value: PathName | Iterable[PathName]) -> list[PathName]:
+def paths(value: PathName | Iterable[PathName], name: str = "input") -> list[PathName]:
     found = [value] if isinstance(value, str | os.PathLike) else list(value)
     if isinstance(value, Mapping) or not all(isinstance(p, str | os.PathLike) for p in found):
-        raise UsageError("input takes a path or a list of paths; arrays go to feed")
+        raise UsageError(f"{name} takes a path or a list of paths; arrays go to feed")
     if not found:
-        raise UsageError("input is an empty list")
+        raise UsageError(f"{name} is an empty list")
     return found
+
+
+def is_event_file(path: PathName) -> bool:
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return file.read(4) == b"\x89HDF"
 
 
 def with_neighbours(path: PathName) -> list[PathName]:
     """A reader looks for the detector's files beside any file but an event file."""
-    if not os.path.isfile(path):
-        return [path]
-    with open(path, "rb") as file:
-        is_event_file = file.read(4) == b"\x89HDF"
-    return [path] if is_event_file else [path, os.path.dirname(path) or os.curdir]
+    is_alone = not os.path.isfile(path) or is_event_file(path)
+    return [path] if is_alone else [path, os.path.dirname(path) or os.curdir]
+
+
+def event_ids(value: int | Iterable[int]) -> Any:
+    given = list(value) if isinstance(value, Iterable) else [value]
+    if not given:
+        raise UsageError("event_ids is an empty list")
+    return (ctypes.c_uint64 * len(given))(*(number("event_ids", n, 0, ALL_EVENTS) for n in given))
+
+
+def seconds(name: str, value: float) -> float:
+    if not isinstance(value, int | float) or not value > 0:
+        raise UsageError(f"{name} takes a positive number of seconds, not {value!r}")
+    return value
 
 
 def number(name: str, value: Any, least: int, limit: int = 2**32) -> int:

@@ -2,10 +2,11 @@
 callbacks run on the library's threads, and never run the user's code."""
 
 import ctypes
+import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from numpy.typing import NDArray
@@ -31,12 +32,13 @@ class Table:
 
 @dataclass(frozen=True)
 class FeedItem:
-    """One item of the feed: one or more events."""
+    """One item of the feed: any number of events, and the conditions that are new with them."""
 
     n_events: int
     tables: dict[str, Table]
     source_ids: list[int] | None
     skipped: tuple[int, bytes] | None  # status and reason, if it is one event that was skipped
+    conditions: dict[str, Table] = field(default_factory=dict)
 
 
 class FeedState(Enum):
@@ -55,6 +57,9 @@ class _View:
 
     def offer(self, call: Any, label: str) -> bool:
         return not call[0].host[0].offer(call, c_text(label), self._schema, None, self._memory)
+
+    def renew(self, call: Any, table: Table) -> bool:
+        return not call[0].host[0].renew(call, self._memory) and self.fill(call, table, 0)
 
     def fill(self, call: Any, table: Table, event: int) -> bool:
         if not self._head.rows.handle:  # the job does not need it
@@ -85,9 +90,11 @@ def _guarded(callback: Callable[[Any], int]) -> Callable[..., int]:
 
 
 class Source:
-    """Puts FeedState.MORE in `requests`, and waits for a FeedItem or another state in `answers`."""
+    """Puts FeedState.MORE in `requests`, and waits for a FeedItem or another state in `answers`.
+    If the feed `may_pause`, it waits only as long as the library allows."""
 
-    def __init__(self, first: FeedItem, conditions: dict[str, Table]) -> None:
+    def __init__(self, first: FeedItem, conditions: dict[str, Table], may_pause: bool) -> None:
+        self.may_pause = may_pause
         self.requests: SimpleQueue[Any] = SimpleQueue()
         self.answers: SimpleQueue[FeedItem | FeedState] = SimpleQueue()
         self._item: FeedItem | FeedState = first
@@ -107,6 +114,8 @@ class Source:
 
     def stop(self) -> None:
         self.answers.put(FeedState.FAILED)
+        if self.may_pause:
+            self.requests.put(FeedState.END)
 
     def _open(self, call: Any) -> int:
         for label, view in self._views.items():
@@ -114,13 +123,30 @@ class Source:
             if not view.offer(call, label) or (condition and not view.fill(call, condition, 0)):
                 break
         self._conditions = {}
+        call[0].is_live = True
         return int(call[0].status)
 
+    def _take_item(self, call: Any) -> None:
+        """Unless the present one has events left. `_item` stays MORE if none comes in time."""
+        deadline = time.monotonic() + call[0].patience
+        while not call[0].status:
+            if isinstance(self._item, FeedItem) and self._event == self._item.n_events:
+                self._item = FeedState.MORE  # lets go of the arrays
+                self.requests.put(FeedState.MORE)
+            if self._item is not FeedState.MORE:
+                return
+            timeout = max(deadline - time.monotonic(), 0) if self.may_pause else None
+            try:
+                self._item, self._event = self.answers.get(timeout=timeout), 0
+            except Empty:
+                return
+            if isinstance(self._item, FeedItem):
+                all(self._views[n].renew(call, t) for n, t in self._item.conditions.items())
+
     def _read(self, call: Any) -> int:
-        while isinstance(self._item, FeedItem) and self._event == self._item.n_events:
-            self._item = FeedState.FAILED  # lets go of the arrays
-            self.requests.put(FeedState.MORE)
-            self._item, self._event = self.answers.get(), 0
+        self._take_item(call)
+        if call[0].status or self._item is FeedState.MORE:
+            return int(call[0].status) or _abi.SG_WAITING
         item, event = self._item, self._event
         if not isinstance(item, FeedItem):
             return _abi.SG_END if item is FeedState.END else fail(call[0], BROKEN_OFF)

@@ -84,7 +84,8 @@ def test_a_file_name_need_not_be_utf8(demo_file, tmp_path):
 def test_the_default_takes_what_fits_and_says_so(demo_file, tmp_path, monkeypatch, capsys):
     whole = Page(demo_file, tmp_path).data
     assert whole["eventsNote"] == "All 5 events are here."
-    two = len(whole["conditionBlock"]["text"]) + len(json.dumps(whole["events"][:2]))
+    two = sum(len(block["text"]) for block in whole["conditionBlocks"])
+    two += len(json.dumps(whole["events"][:2]))
     for room, ids in ((two, [0, 1]), (1, [0])):
         monkeypatch.setattr(_choice, "DEFAULT_BYTES", room)
         page = Page(demo_file, tmp_path)

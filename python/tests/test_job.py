@@ -145,7 +145,7 @@ def test_a_filter_may_empty_a_batch():
         ({"shard": "0/2"}, "shard takes a pair"),
         ({"shard": (2, 2)}, "shard takes a whole number from 0 to 1"),
         ({"feed": [], "resume": True}, "cannot be sharded or resumed"),
-        ({"conditions": "."}, "go with a feed"),
+        ({"conditions": {}}, "go with a feed"),
     ],
 )
 def test_bad_usage(options, message):

@@ -67,7 +67,13 @@ static void print_events(SgJob *job)
     printf("conditions\n");
     print_products(report->conditions, report->n_conditions, true);
     SgError error;
+    uint64_t interval = 0;
     for (const SgBatch *batch; sg_job_next(job, &batch, &error) == SG_OK;) {
+        if (interval && interval != batch->conditions_checksum) {
+            printf("conditions\n");
+            print_products(batch->conditions, batch->n_conditions, true);
+        }
+        interval = batch->conditions_checksum;
         printf("event %" PRIu64 ", source_id %" PRIu64 ", status %u: %s\n", batch->ids[0],
                batch->source_ids[0], batch->statuses[0], or_dash(batch->skip_reason));
         print_products(batch->products, batch->n_products, true);

@@ -146,6 +146,7 @@ typedef struct {
     SgStatus (*gpu_layout)(SgCall *call, struct SgLayout_ *layout);
     SgStatus (*set_bins)(SgCall *call, const double *edges, uint32_t n_edges, const char *quantity,
                          const char *unit);
+    SgStatus (*renew)(SgCall *call, void *view);
 } SgHost;
 
 /* The context of one callback. It belongs to the core, and is valid only during that call. */
@@ -178,6 +179,11 @@ struct SgCall {
     uint32_t n_events;
     const uint64_t *ids, *source_ids;
     uint32_t gpu_number; /* with `stream`: the CUDA device that it belongs to */
+    /* open_source() sets this if events come when they will, and only once, as through a pipe. Its
+     * read() then waits for at most `patience` seconds, and may return SG_WAITING. */
+    bool is_live;
+    bool passes_over; /* in read(): the job skips this event, and needs only its numbers */
+    double patience;
 };
 
 /* The arguments of open_source(), valid during that call. */
@@ -187,6 +193,10 @@ typedef struct {
      * then opens only if one of its path parameters is set. */
     const char *path;
     uint64_t max_events; /* the user's limit, or UINT64_MAX; a generator makes this many */
+    /* The path that --conditions names, or NULL. The job takes the detector from there, so a source
+     * need not offer one. If it needs one to read its events, it should look there first. */
+    const char *conditions;
+    bool only_conditions; /* `path` is that one, and no event will be read */
 } SgSourceRequest;
 
 /* The arguments of open_sink(), valid until the sink is closed. */
@@ -204,6 +214,8 @@ typedef struct {
     /* Tables of `low`, `high` and `count`, which are up to date for checkpoint() and close(). */
     uint32_t n_histograms;
     const SgProduct *const *histograms;
+    /* Of `conditions`, which are those that the job opens with. Each batch has its own. */
+    uint64_t conditions_checksum;
 } SgSinkRequest;
 
 /* The callbacks that a plugin sets make it a producer, a source or a sink. A callback that does
@@ -219,9 +231,10 @@ typedef struct {
     const SgPort *inputs;
     const SgPort *outputs;
 
-    /* Producers. One whose outputs are conditions runs once, on the CPU, as the job opens. */
+    /* Producers. One whose outputs are conditions runs on the CPU, after prepare(). If a module's
+     * settings or conditions change within a job, it starts anew, with another struct. */
 
-    /* Optional. Called once, on the thread that opens the job, with parameters filled and
+    /* Optional. Called once for a struct, on any thread, with parameters filled and
      * conditions bound. Checks them, and derives constants: plain members, and arrays through
      * sg_table(). */
     SgStatus (*prepare)(void *module, SgCall *call);
@@ -306,6 +319,15 @@ typedef struct {
     void (*stop_worker)(void *worker);
     /* SG_PRODUCER sets it: one member's share of produce_cpu; see SgOptions.team_size. */
     void (*rehearse)(const void *module, SgCall *call, const struct SgMember_ *member);
+
+    /* More for sources. */
+
+    /* seek() may also be called between reads. It still counts from the first event, and goes back
+     * if need be, but not further than it must. */
+    bool seeks_anywhere;
+    /* Its format cannot list an event without rows, so in a join a missing event is an empty one.
+     */
+    bool omits_empty_events;
 } SgPlugin;
 
 /* ---- Services ----
@@ -359,9 +381,9 @@ static inline bool sg_resize(SgCall *call, SgRows *rows, uint64_t count)
  * work is done. On NULL, return call->status. */
 #define SG_SCRATCH(call, Type, count) ((Type *)(call)->host->scratch(call, count, sizeof(Type)))
 
-/* In prepare(): a zeroed array that lasts for the job. Returns its address, and also stores it in
- * `member`, a pointer inside the module. For a GPU method, `member` points to a device copy. On
- * NULL, return call->status. */
+/* In prepare(): a zeroed array that lasts as long as the struct. Returns its address, and also
+ * stores it in `member`, a pointer inside the module. For a GPU method, `member` points to a device
+ * copy. On NULL, return call->status. */
 static inline void *sg_table(SgCall *call, void *member, size_t count, size_t element_size)
 {
     return call->host->table(call, member, count, element_size);
@@ -374,6 +396,13 @@ static inline SgStatus sg_offer(SgCall *call, const char *label, const SgSchema 
                                 const char *const *optional_columns, void *view)
 {
     return call->host->offer(call, label, schema, optional_columns, view);
+}
+
+/* In read(): empties a condition that was offered, and binds its view until the call ends. What it
+ * is then filled with holds from this event on. */
+static inline SgStatus sg_renew(SgCall *call, void *view)
+{
+    return call->host->renew(call, view);
 }
 
 /* In open_source(): names a file that events are read from, so that the core can tell whether two

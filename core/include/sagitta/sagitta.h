@@ -162,7 +162,13 @@ typedef struct {
     /* From 2 to 32: on the CPU, producers that are written once are rehearsed by a team of so many
      * members, who take turns in shuffled orders. This is slow, and shows races. */
     uint32_t team_size;
-    bool isolates_team; /* a member then sees the others' writes only after a barrier */
+    bool isolates_team;        /* a member then sees the others' writes only after a barrier */
+    const char *const *joined; /* inputs with more products for the same events, by source_id */
+    const char *conditions;    /* an input whose conditions replace those of the others */
+    /* If there are any, only the events with these ids are read. */
+    const uint64_t *event_ids;
+    uint64_t n_event_ids;
+    double delay; /* the seconds for which a batch waits for more events of a live input */
 } SgOptions;
 
 /* clang-format off */
@@ -182,7 +188,7 @@ typedef struct {
     const char *plugin;
     SgDevice device;
     bool lacks_gpu_method; /* and so runs on the CPU in a job that prefers the GPU */
-    bool is_condition;     /* it ran once, as the job opened */
+    bool is_condition;     /* it makes conditions, and runs on no events */
     uint32_t n_inputs;
     const SgEdge *const *inputs;
     double seconds;                  /* summed over threads, or over streams, which overlap */
@@ -221,6 +227,13 @@ typedef struct {
     uint64_t events;                  /* that it took, including skipped ones */
 } SgStreamReport;
 
+/* One of SgOptions.joined. */
+typedef struct {
+    const char *path;
+    uint64_t events;  /* that it has */
+    uint64_t matched; /* of those, so far; it skips the others */
+} SgJoinReport;
+
 /* The job's plan, and its totals over the batches delivered so far. The job owns all of it. */
 typedef struct {
     const char *chain;         /* fully resolved */
@@ -233,8 +246,8 @@ typedef struct {
     uint32_t n_modules, n_kept, n_conditions, n_tallies;
     const SgModuleReport *const *modules; /* those that run, in order */
     const SgEdge *const *kept;
-    const SgProduct *const *products; /* the n_kept products as batches list them, without data */
-    const SgProduct *const *conditions;
+    const SgProduct *const *products;   /* the n_kept products as batches list them, without data */
+    const SgProduct *const *conditions; /* as the job opens; each batch has its own */
     const SgTally *const *tallies;
     uint64_t events;      /* processed, including those that no path accepted */
     uint64_t events_kept; /* delivered */
@@ -254,6 +267,9 @@ typedef struct {
     const SgPathReport *const *paths;
     const SgStreamReport *const *event_streams;
     const SgProduct *const *histograms; /* tables of `low`, `high` and `count` */
+    uint32_t n_changes;                 /* of the chain's, that held for the latest batch */
+    uint32_t n_joins;
+    const SgJoinReport *const *joins;
 } SgReport;
 
 typedef struct SgJob SgJob;

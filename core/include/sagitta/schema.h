@@ -31,7 +31,7 @@
 #define SG_CUDA
 #endif
 
-/* Every status after SG_END is a failure. */
+/* Every status from SG_FAILED to SG_CANCELLED is a failure. */
 typedef enum {
     SG_OK = 0,
     SG_END,           /* there are no more events */
@@ -39,6 +39,7 @@ typedef enum {
     SG_INVALID,       /* bad usage or a bad chain, found before any event */
     SG_OUT_OF_MEMORY, /* past the job's memory limit */
     SG_CANCELLED,
+    SG_WAITING, /* only from the read() of a live source: the next event has not come yet */
 } SgStatus;
 
 typedef enum {
@@ -192,6 +193,11 @@ typedef struct SgBatch {
     /* What each of the chain's streams takes of these events, in the order of the job's report. */
     uint32_t n_streams;
     const struct SgBatch *const *streams;
+    /* The conditions of these events, in the order of the job's report. Their checksum tells when
+     * another interval has begun. */
+    uint32_t n_conditions;
+    const SgProduct *const *conditions;
+    uint64_t conditions_checksum;
 } SgBatch;
 
 /* Defines a product once, from a list of its columns:

@@ -1,8 +1,8 @@
 /* Checking a chain's top-level keys, and expanding the modules that use `like`. */
 #include "chain.h"
 
-static const char *const keys[] = {"modules", "keep",      "keep_with", "reuse",  "filter",
-                                   "extends", "unchecked", "paths",     "streams"};
+static const char *const keys[] = {"changes", "modules", "keep",      "keep_with", "reuse",
+                                   "filter",  "extends", "unchecked", "paths",     "streams"};
 
 bool chain_has_key(const char *name)
 {
@@ -22,10 +22,42 @@ static GPtrArray *labels_of(const Setting *modules)
     return labels;
 }
 
+/* What a change sets in the model also holds for a module that is like it, unless that has a value
+ * of its own by then. */
+static SgStatus pass_on_changes(const Setting *changes, const Setting *module, const char *model,
+                                ChainSize *size, SgError *error)
+{
+    g_autoptr(GHashTable) own = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint c = 0; changes && !setting_get(module, "plugin") && c < changes->children->len;
+         c++) {
+        Setting *changed = setting_get(changes->children->pdata[c], "modules");
+        Setting *to = setting_get(changed, module->name);
+        const Setting *from = setting_get(changed, model);
+        for (guint i = 0; to && i < to->children->len; i++) {
+            g_hash_table_add(own, ((Setting *)to->children->pdata[i])->name);
+        }
+        for (guint i = 0; from && i < from->children->len; i++) {
+            const Setting *value = from->children->pdata[i];
+            if (setting_get(module, value->name) || g_hash_table_contains(own, value->name)) {
+                continue;
+            }
+            if (setting_add_size(value, size, error)) {
+                return error->status;
+            }
+            if (!to) {
+                setting_put(changed, to = setting_new(SETTING_GROUP, module->name, from->place));
+            }
+            setting_put(to, setting_copy(value));
+        }
+    }
+    return SG_OK;
+}
+
 /* Gives module `label` the settings of the one that its `like` names, with its own on top. */
-static SgStatus apply_like(Setting *modules, const char *label, guint depth, ChainSize *size,
+static SgStatus apply_like(Setting *root, const char *label, guint depth, ChainSize *size,
                            SgError *error)
 {
+    Setting *modules = setting_get(root, "modules");
     Setting *module = setting_get(modules, label);
     Setting *like = setting_get(module, "like");
     if (!like) {
@@ -43,10 +75,11 @@ static SgStatus apply_like(Setting *modules, const char *label, guint depth, Cha
         error_set(error, SG_INVALID, "%s: there is no module '%s'", like->place, like->text);
         return error_suggest(error, like->text, labels);
     }
-    if (apply_like(modules, like->text, depth + 1, size, error)) {
+    if (apply_like(root, like->text, depth + 1, size, error)) {
         return error->status;
     }
-    if (setting_add_size(setting_get(modules, like->text), size, error)) {
+    if (setting_add_size(setting_get(modules, like->text), size, error) ||
+        pass_on_changes(setting_get(root, "changes"), module, like->text, size, error)) {
         return error_prefix(error, "%s: with a copy of '%s', from ", like->place, like->text);
     }
     g_autoptr(Setting) own = setting_wrap(setting_copy(module), NULL, module->place);
@@ -95,6 +128,25 @@ static SgStatus check_keep_with(const Setting *group, const Setting *modules, Sg
     return is_wrong ? error->status : SG_OK;
 }
 
+static SgStatus check_modules(const Setting *modules, SgError *error)
+{
+    const bool is_wrong =
+        modules && (setting_expect(modules, SETTING_GROUP, "a group, in { }", error) ||
+                    check_each(modules, SETTING_GROUP, "a group of settings, in { }", error));
+    return is_wrong ? error->status : SG_OK;
+}
+
+static SgStatus check_changes(const Setting *list, SgError *error)
+{
+    bool is_wrong =
+        list && (setting_expect(list, SETTING_LIST, "a list of groups, in ( )", error) ||
+                 check_each(list, SETTING_GROUP, "a group, in { }", error));
+    for (guint i = 0; list && !is_wrong && i < list->children->len; i++) {
+        is_wrong = check_modules(setting_get(list->children->pdata[i], "modules"), error);
+    }
+    return is_wrong ? error->status : SG_OK;
+}
+
 static SgStatus check_outline(const Setting *root, SgError *error)
 {
     g_autoptr(GPtrArray) known = g_ptr_array_new();
@@ -109,9 +161,8 @@ static SgStatus check_outline(const Setting *root, SgError *error)
     const Setting *modules = setting_get(root, "modules");
     const Setting *filter = setting_get(root, "filter");
     const bool is_wrong =
-        setting_check_keys(root, known, "a chain", error) ||
-        setting_expect(modules, SETTING_GROUP, "a group, in { }", error) ||
-        check_each(modules, SETTING_GROUP, "a group of settings, in { }", error) ||
+        setting_check_keys(root, known, "a chain", error) || check_modules(modules, error) ||
+        check_changes(setting_get(root, "changes"), error) ||
         check_labels(setting_get(root, "keep"), error) ||
         check_labels(setting_get(root, "reuse"), error) ||
         check_labels(setting_get(root, "unchecked"), error) ||
@@ -145,7 +196,7 @@ Setting *chain_resolve(const SgChain *chain, SgError *error)
     }
     Setting *modules = setting_get(root, "modules");
     for (guint i = 0; i < modules->children->len; i++) {
-        if (apply_like(modules, ((Setting *)modules->children->pdata[i])->name, 0, &size, error)) {
+        if (apply_like(root, ((Setting *)modules->children->pdata[i])->name, 0, &size, error)) {
             return NULL;
         }
         name_python_plugin(modules->children->pdata[i]);

@@ -72,17 +72,18 @@ char *account_setting_text(const Module *module, const Setting *setting)
 
 char *condition_content(const Product *condition)
 {
-    const SgProduct table = table_describe(condition->condition[HOST]);
-    uint64_t sum = 0;
-    /* Readers may list the same columns in another order. */
-    for (uint32_t c = 0; c < table.schema->n_columns; c++) {
-        const SgSchema schema = {.n_columns = 1, .columns = &condition->columns[c]};
-        SgProduct column = table;
-        column.schema = &schema;
-        column.columns += c;
-        sum += checksum_product(checksum_text(0, condition->columns[c].name), &column, 0);
-    }
-    return g_strdup_printf("%016" PRIx64, sum);
+    return g_strdup_printf("%016" PRIx64, condition_checksum(condition->condition));
+}
+
+char *account_changes_text(const Module *module)
+{
+    return module->changes->len ? g_strdup_printf("%016" PRIx64, module->changes_checksum) : NULL;
+}
+
+bool condition_varies(Accounts *accounts, const char *label)
+{
+    g_autofree char *group = product_group(label);
+    return g_key_file_has_key(accounts, group, "varies", NULL);
 }
 
 /* Adds the ids that are listed under `key`, except repeats and those of missing accounts. */
@@ -215,12 +216,14 @@ void accounts_add(Accounts *accounts, const Module *maker, const Product *produc
     const SgPlugin *plugin = &maker->plugin->table;
     const bool is_made = maker->plugin->role == PLUGIN_PRODUCER;
     g_autoptr(GKeyFile) draft = account_draft(product->label);
-    g_autofree char *content = product->condition[HOST] ? condition_content(product) : NULL;
+    g_autofree char *content = product->condition ? condition_content(product) : NULL;
     account_draft_set(draft, "module", is_made ? maker->label : NULL);
     account_draft_set(draft, "plugin", plugin->name);
     account_draft_set(draft, "code", plugin->source_checksum);
     account_draft_set(draft, "simulated", plugin->simulates ? "true" : NULL);
     account_draft_set(draft, "bits_may_vary", plugin->bits_may_vary ? "true" : NULL);
+    g_autofree char *changes = account_changes_text(maker);
+    account_draft_set(draft, "changes", changes);
     account_draft_set(draft, "content", content);
     for (guint i = 0; i < maker->resolved->children->len; i++) {
         const Setting *setting = maker->resolved->children->pdata[i];
@@ -241,6 +244,12 @@ void accounts_note(Accounts *accounts, const char *label, const char *key, const
 {
     g_autofree char *group = product_group(label);
     append(accounts, group, key, text);
+}
+
+void accounts_note_varying(Accounts *accounts, const char *label)
+{
+    g_autofree char *group = product_group(label);
+    g_key_file_set_string(accounts, group, "varies", "true");
 }
 
 void accounts_forget(Accounts *accounts, const char *label)
@@ -274,6 +283,9 @@ void accounts_join_product(Accounts *accounts, Accounts *other, const char *labe
             append(draft, DRAFT, "mended", *mended);
         }
         accounts_commit(accounts, draft, NULL);
+    }
+    if (condition_varies(other, label)) {
+        accounts_note_varying(accounts, label);
     }
 }
 

@@ -26,6 +26,10 @@ char *account_get_setting(Accounts *accounts, const char *id, const char *name);
 char *account_setting_text(const Module *module, const Setting *setting);
 /* The checksum of a condition's rows. */
 char *condition_content(const Product *condition);
+/* Stands for the module's changes among the settings of its accounts. NULL if it has none. */
+char *account_changes_text(const Module *module);
+/* Whether the condition differs between intervals. Accounts tell only its content at the start. */
+bool condition_varies(Accounts *accounts, const char *label);
 
 typedef enum {
     HISTORY_WHOLE,
@@ -51,6 +55,7 @@ void accounts_commit(Accounts *accounts, GKeyFile *draft, const char *origin);
 void accounts_add(Accounts *accounts, const Module *maker, const Product *product);
 /* Says more about a product, such as a setting that was ignored since it was reused. */
 void accounts_note(Accounts *accounts, const char *label, const char *key, const char *text);
+void accounts_note_varying(Accounts *accounts, const char *label);
 void accounts_forget(Accounts *accounts, const char *label);
 
 /* Copies a product's account from `other`. If it already has a different one, it gets a new account

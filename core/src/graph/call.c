@@ -121,6 +121,11 @@ static SgStatus no_offer(SgCall *call, G_GNUC_UNUSED const char *label,
     return sg_fail(call, "sg_offer() is for open_source()");
 }
 
+static SgStatus no_renew(SgCall *call, G_GNUC_UNUSED void *view)
+{
+    return sg_fail(call, "sg_renew() is for read()");
+}
+
 static SgRows no_scratch_rows(SgCall *call)
 {
     sg_fail(call, "sg_gpu_scratch_rows() is for GPU methods");
@@ -211,6 +216,7 @@ const SgHost call_services = {
     .scratch = scratch,
     .table = table,
     .offer = no_offer,
+    .renew = no_renew,
     .scratch_rows = no_scratch_rows,
     .gpu_error = no_gpu_error,
     .uses_file = no_file,

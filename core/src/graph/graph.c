@@ -124,7 +124,8 @@ static SgStatus declare_all(Graph *graph, SgCatalogue *catalogue, SgError *error
             return error->status;
         }
     }
-    graph->menu = menu_new(graph->settings, graph->producers, error);
+    graph->changes = changes_new(graph->settings, graph->producers, catalogue, error);
+    graph->menu = graph->changes ? menu_new(graph->settings, graph->producers, error) : NULL;
     return graph->menu ? SG_OK : error->status;
 }
 
@@ -142,6 +143,7 @@ Graph *graph_new(Setting *settings, SgCatalogue *catalogue, SgError *error)
         .products = g_ptr_array_new(),
         .own_products = g_ptr_array_new_with_free_func((GDestroyNotify)product_free),
         .read = g_ptr_array_new(),
+        .ties = g_array_new(FALSE, FALSE, sizeof(Tie)),
     };
     if (declare_all(graph, catalogue, error)) {
         graph_free(graph);
@@ -162,6 +164,8 @@ void graph_free(Graph *graph)
         g_ptr_array_unref(arrays[i]);
     }
     menu_free(graph->menu);
+    changes_free(graph->changes);
+    g_array_unref(graph->ties);
     g_key_file_unref(graph->accounts);
     g_hash_table_unref(graph->reused);
     setting_free(graph->settings);
@@ -282,6 +286,7 @@ char *graph_format(const Graph *graph, const Module *input, const Module *output
     add_resolved(modules, output);
 
     menu_format(graph->menu, root);
+    changes_format(graph->changes, root);
     const Setting *reused = setting_get(graph->settings, "reuse");
     if (reused) {
         Setting *list = setting_new(SETTING_LIST, "reuse", NULL);

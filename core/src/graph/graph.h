@@ -3,6 +3,7 @@
 #define CORE_GRAPH_GRAPH_H
 
 #include "account.h"
+#include "changes.h"
 #include "menu.h"
 
 /* Why a stored product is read, from the weakest reason to the strongest. */
@@ -13,11 +14,18 @@ typedef enum {
     READ_BY_OPTION,          /* --reuse */
 } ReadReason;
 
+/* A stored product was made with the input's condition, so the job's may not differ from that. */
+typedef struct {
+    const Product *stored;
+    const Product *offered, *used;
+} Tie;
+
 typedef struct {
     Setting *settings;
     GPtrArray *producers; /* every Module that the chain declares, running or not */
     GPtrArray *sinks;     /* Module; those that the chain declares, apart from `output` */
     Menu *menu;
+    Changes *changes;
     Accounts *accounts; /* of the input's products; after graph_audit(), of the job's */
 
     /* Set by graph_select(). */
@@ -28,6 +36,8 @@ typedef struct {
     GPtrArray *products;          /* all that exist in the job, by their index */
     GPtrArray *own_products;      /* those that are not the input's */
     GPtrArray *read;              /* taken from the input, conditions included */
+
+    GArray *ties; /* Tie; set by graph_audit() */
 } Graph;
 
 /* Takes the chain's resolved settings. Checks every module, and that the graph has no cycle. */
@@ -44,9 +54,13 @@ SgStatus graph_select(Graph *graph, const GPtrArray *offered, const SgOptions *o
                       SgError *error);
 /* Creates the running modules' products, and binds their ports. graph_select() calls it. */
 SgStatus graph_wire(Graph *graph, Module *module, GHashTable *needed, SgError *error);
+/* Binds a new module to the products of a running one, whose place it takes in an interval. Fails
+ * if its settings make it read or write other columns. */
+SgStatus graph_wire_like(const Graph *graph, Module *module, const Module *model, SgError *error);
 /* Once the conditions are made: refuses a stored product that disagrees with the job's settings or
  * conditions, and gives every product its account. */
 SgStatus graph_audit(Graph *graph, SgError *error);
+SgStatus graph_refuse_tie(const Tie *tie, SgError *error);
 /* Puts each module on its device, and plans copies and lifetimes. Returns whether any is on the
  * GPU. */
 bool graph_place(Graph *graph, bool prefer_gpu);

@@ -12,21 +12,45 @@ typedef struct {
 
 /* ---- Conditions ---- */
 
-/* Fails if the job has a condition of that label with other content. */
-static SgStatus check_condition(const Audit *audit, const char *label, const char *content)
+SgStatus graph_refuse_tie(const Tie *tie, SgError *error)
 {
-    const Product *used = graph_find_product(audit->graph->products, label);
-    used = used ? used : graph_find_product(audit->graph->offered, label);
-    g_autofree char *now = used && used->condition[HOST] ? condition_content(used) : NULL;
-    if (!now || g_str_equal(now, content)) {
-        return SG_OK;
-    }
+    const Module *maker = tie->used->producer;
     return error_set(
-        audit->error, SG_INVALID,
+        error, SG_INVALID,
         "%s%sthe stored '%s' was made with a different '%s' from this job's, and this job does not "
         "recompute it; use the original '%s', or start from earlier data, such as the raw data",
-        used->producer ? used->producer->settings->place : "", used->producer ? ": " : "",
-        audit->product->label, label, label);
+        maker ? maker->settings->place : "", maker ? ": " : "", tie->stored->label,
+        tie->used->label, tie->used->label);
+}
+
+/* Whether the module has changes that did not make the input's condition of that label. */
+static bool has_other_changes(Accounts *accounts, const Module *module, const char *label)
+{
+    g_autoptr(GPtrArray) ids = account_history(accounts, label, HISTORY_OF_RECONSTRUCTION);
+    g_autofree char *now = account_changes_text(module);
+    g_autofree char *then = ids->len ? account_get(accounts, ids->pdata[0], "changes") : NULL;
+    return now && g_strcmp0(now, then) != 0;
+}
+
+/* Fails if the job has a condition of that label with other content. If the input's varies, only
+ * each interval can tell. */
+static SgStatus check_condition(const Audit *audit, const char *label, const char *content)
+{
+    const Graph *graph = audit->graph;
+    const Product *offered = graph_find_product(graph->offered, label);
+    const Product *used = graph_find_product(graph->products, label);
+    const Tie tie = {audit->product, offered, used ? used : offered};
+    if (!tie.used || !tie.used->condition) {
+        return SG_OK;
+    }
+    g_array_append_vals(graph->ties, &tie, offered && offered->condition);
+    g_autofree char *now = condition_content(tie.used);
+    const bool differs =
+        !g_str_equal(now, content) ||
+        (tie.used->producer && has_other_changes(graph->accounts, tie.used->producer, label));
+    return differs && !condition_varies(graph->accounts, label)
+               ? graph_refuse_tie(&tie, audit->error)
+               : SG_OK;
 }
 
 static SgStatus check_conditions(const Audit *audit)
@@ -36,7 +60,7 @@ static SgStatus check_conditions(const Audit *audit)
     const char *relative_to = product->schema.relative_to;
     const Product *origin =
         relative_to ? graph_find_product(audit->graph->offered, relative_to) : NULL;
-    g_autofree char *stored = origin && origin->condition[HOST] ? condition_content(origin) : NULL;
+    g_autofree char *stored = origin && origin->condition ? condition_content(origin) : NULL;
     if (stored && check_condition(audit, relative_to, stored)) {
         return SG_INVALID;
     }
@@ -46,6 +70,25 @@ static SgStatus check_conditions(const Audit *audit)
         g_autofree char *content = account_get(accounts, ids->pdata[i], "content");
         if (label && content && check_condition(audit, label, content)) {
             return SG_INVALID;
+        }
+    }
+    return SG_OK;
+}
+
+/* A patch cannot move what was measured in the input's detector, such as the positions of hits. */
+static SgStatus check_patches(const Audit *audit, const Wire *reader)
+{
+    const SgSchema *const *needed = reader->port->schema->check_conditions;
+    for (; reader->binding && reader->binding->product == audit->product && needed && *needed;
+         needed++) {
+        const Product *used = graph_find_product(audit->graph->products, (*needed)->name);
+        const Product *offered = graph_find_product(audit->graph->offered, (*needed)->name);
+        if (used && used->producer && module_patches_input(used->producer) && offered &&
+            offered->condition && used->condition) {
+            g_autofree char *content = condition_content(offered);
+            if (check_condition(audit, used->label, content)) {
+                return SG_INVALID;
+            }
         }
     }
     return SG_OK;
@@ -91,6 +134,14 @@ static Difference find_difference(Accounts *accounts, const char *id, const Modu
             found =
                 (Difference){setting->name, given ? given->place : module->settings->place, origin};
         }
+    }
+    g_autofree char *changes = account_changes_text(module);
+    g_autofree char *earlier_changes = account_get(accounts, id, "changes");
+    if (changes && g_strcmp0(changes, earlier_changes) != 0 && found.origin < FROM_COMMAND) {
+        const Setting *first = g_array_index(module->changes, ModuleChange, 0).settings;
+        found = (Difference){"changes", first->place, MAX(first->origin, FROM_OWN_CHANGE)};
+    } else if (!changes && earlier_changes && !found.key && least == FROM_INSTALLED_CHAIN) {
+        found = (Difference){"changes", module->settings->place, least};
     }
     if (!found.key && least == FROM_INSTALLED_CHAIN && is_same_plugin && code &&
         g_strcmp0(code, table->source_checksum) != 0) {
@@ -240,6 +291,14 @@ static SgStatus check_read(Graph *graph, const Product *product, SgError *error)
     g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
     const ReadReason reason = GPOINTER_TO_INT(g_hash_table_lookup(graph->reused, product->label));
     const Audit audit = {graph, product, reason, history, visited, error};
+    for (guint m = 0; m < graph->event_modules->len; m++) {
+        const GArray *inputs = ((const Module *)graph->event_modules->pdata[m])->inputs;
+        for (guint i = 0; i < inputs->len; i++) {
+            if (check_patches(&audit, wire_at(inputs, i))) {
+                return error->status;
+            }
+        }
+    }
     const bool is_wrong = check_conditions(&audit) || check_made_again(&audit) ||
                           check_idle_modules(&audit, product->label);
     return is_wrong ? error->status : SG_OK;
@@ -249,7 +308,7 @@ static SgStatus check_read(Graph *graph, const Product *product, SgError *error)
  * not silently replace a later input's. */
 static SgStatus check_later_inputs(Graph *graph, const Product *made, SgError *error)
 {
-    if (!made->condition[HOST] || graph_find_product(graph->offered, made->label) ||
+    if (!made->condition || graph_find_product(graph->offered, made->label) ||
         module_is_set_by_user(made->producer)) {
         return SG_OK;
     }
@@ -271,11 +330,15 @@ static SgStatus check_later_inputs(Graph *graph, const Product *made, SgError *e
 static void add_made(Graph *graph, const Product *product)
 {
     const Product *stored = graph_find_product(graph->offered, product->label);
+    const bool varies = condition_varies(graph->accounts, product->label);
     accounts_forget(graph->accounts, product->label);
     accounts_add(graph->accounts, product->producer, product);
-    if (stored && stored->condition[HOST] && product->condition[HOST] &&
-        !table_equal(stored->condition[HOST], product->condition[HOST])) {
+    if (stored && stored->condition && product->condition &&
+        condition_checksum(stored->condition) != condition_checksum(product->condition)) {
         accounts_note(graph->accounts, product->label, "replaces_input", "true");
+    }
+    if (varies) {
+        accounts_note_varying(graph->accounts, product->label);
     }
 }
 

@@ -39,7 +39,8 @@ static bool is_usual_label(const Selection *selection, const Wire *wire)
     if (made && !is_typing_slip(wire->label, made)) {
         return true;
     }
-    return !wire->is_named || g_str_equal(wire->label, port->schema->name) ||
+    return !wire->is_named || g_str_has_prefix(wire->label, INPUT_PREFIX) ||
+           g_str_equal(wire->label, port->schema->name) ||
            g_str_equal(wire->label, port->default_label ? port->default_label : port->name);
 }
 

@@ -195,3 +195,81 @@ SgStatus graph_wire(Graph *graph, Module *module, GHashTable *needed, SgError *e
     }
     return SG_OK;
 }
+
+/* ---- Modules that take another's place ---- */
+
+/* Copies between host and device are planned for the model's columns. */
+static bool reads_no_more(const Binding *own, const Binding *model)
+{
+    uint32_t n_found = 0;
+    for (uint32_t m = 0; m < own->n_members; m++) {
+        bool is_found = false;
+        for (uint32_t k = 0; k < model->n_members; k++) {
+            is_found |= own->members[m].array == model->members[k].array;
+        }
+        n_found += is_found;
+    }
+    return n_found == own->n_members;
+}
+
+/* Leaves the output unbound if its columns are not the product's. */
+static void bind_output(Wire *wire, Product *product)
+{
+    Product *own = product_new(wire->label, wire->port->schema, wire->port->columns);
+    SgError unused;
+    for (uint32_t c = 0; c < own->schema.n_columns; c++) {
+        own->columns[c].refers_to = NULL;
+    }
+    if (have_same_columns(own, product)) {
+        wire->binding = binding_new_of_any_type(product, &own->schema, NULL, NULL, &unused);
+    }
+    product_free(own);
+}
+
+static SgStatus refuse_columns(const Module *module, const Wire *wire, const char *verb,
+                               SgError *error)
+{
+    return error_set(error, SG_INVALID,
+                     "a change may not alter the graph, but module '%s' would %s other columns of "
+                     "'%s'",
+                     module->label, verb, wire->label);
+}
+
+SgStatus graph_wire_like(const Graph *graph, Module *module, const Module *model, SgError *error)
+{
+    module->side = model->side;
+    module->position = model->position;
+    g_ptr_array_extend(module->made, model->made, NULL, NULL);
+    if (module->inputs->len != model->inputs->len || module->outputs->len != model->outputs->len) {
+        return error_set(error, SG_INVALID,
+                         "a change may not alter the graph, but module '%s' would have other ports",
+                         module->label);
+    }
+    for (guint i = 0; i < module->inputs->len; i++) {
+        if (wire_at(model->inputs, i)->binding &&
+            bind_input(graph, module, wire_at(module->inputs, i), error)) {
+            return error->status;
+        }
+    }
+    if (module_declare(module, error)) {
+        return error->status;
+    }
+    for (guint i = 0; i < module->inputs->len; i++) {
+        const Binding *own = wire_at(module->inputs, i)->binding;
+        const Binding *planned = wire_at(model->inputs, i)->binding;
+        if (planned && !(own && own->product == planned->product && reads_no_more(own, planned))) {
+            return refuse_columns(module, wire_at(model->inputs, i), "read", error);
+        }
+    }
+    for (guint i = 0; i < module->outputs->len; i++) {
+        const Binding *planned = wire_at(model->outputs, i)->binding;
+        Wire *wire = wire_at(module->outputs, i);
+        if (planned) {
+            bind_output(wire, planned->product);
+        }
+        if (planned && !wire->binding) {
+            return refuse_columns(module, wire, "write", error);
+        }
+    }
+    return SG_OK;
+}

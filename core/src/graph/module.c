@@ -98,7 +98,11 @@ static SgStatus add_input(Module *module, const SgPort *port, const Setting *lab
     if (!*label->text && port->optional) {
         return SG_OK;
     }
-    Wire wire = {port, g_strdup(label->text), label->place, is_named, port->offset};
+    const bool is_patched = module->plugin->role == PLUGIN_PRODUCER &&
+                            module_makes_conditions(module) &&
+                            g_str_equal(label->text, module->label);
+    Wire wire = {port, g_strconcat(is_patched ? INPUT_PREFIX : "", label->text, NULL), label->place,
+                 is_named, port->offset};
     if (port->is_list) {
         wire.view_offset = module->state_size;
         module->state_size += port->schema->view_size;
@@ -192,6 +196,8 @@ static size_t aligned_module_size(const Plugin *plugin)
 Module *module_new(const char *label, const Plugin *plugin, const Setting *settings, SgError *error)
 {
     Module *module = g_new0(Module, 1);
+    g_atomic_ref_count_init(&module->references);
+    module->changes = g_array_new(FALSE, FALSE, sizeof(ModuleChange));
     module->label = g_strdup(label);
     module->plugin = plugin;
     module->settings = settings ? setting_copy(settings) : setting_new(SETTING_GROUP, label, label);
@@ -218,13 +224,21 @@ Module *module_new(const char *label, const Plugin *plugin, const Setting *setti
     return module;
 }
 
+Module *module_ref(Module *module)
+{
+    g_atomic_ref_count_inc(&module->references);
+    return module;
+}
+
 void module_free(Module *module)
 {
-    if (!module) {
+    if (!module || !g_atomic_ref_count_dec(&module->references)) {
         return;
     }
     g_hash_table_unref(module->workers);
     g_mutex_clear(&module->workers_mutex);
+    shared_arena_unref(module->device_memory);
+    g_array_unref(module->changes);
     g_free(module->label);
     histogram_free(module->histogram);
     setting_free(module->settings);
@@ -270,13 +284,23 @@ SgStatus module_blame(const Module *module, SgError *error)
                         module->plugin->table.name);
 }
 
-bool module_is_set_by_user(const Module *module)
+bool module_begins_as_installed(const Module *module)
 {
     for (guint i = 0; i < module->settings->children->len; i++) {
         const Setting *setting = module->settings->children->pdata[i];
         if (setting->origin != FROM_INSTALLED_CHAIN && !g_str_equal(setting->name, "device")) {
-            return true;
+            return false;
         }
     }
-    return false;
+    return true;
+}
+
+bool module_patches_input(const Module *module)
+{
+    g_autofree char *original = g_strconcat(INPUT_PREFIX, module->label, NULL);
+    bool patches = false;
+    for (guint i = 0; i < module->inputs->len; i++) {
+        patches |= g_str_equal(wire_at(module->inputs, i)->label, original);
+    }
+    return patches;
 }

@@ -4,7 +4,11 @@
 
 #include "catalogue.h"
 #include "chain/setting.h"
+#include "store/condition.h"
 #include "store/histogram.h"
+
+/* Before a condition's label: the one that the input gives, even if a module replaces it. */
+#define INPUT_PREFIX "input."
 
 /* A port's connection to one product. */
 typedef struct {
@@ -19,7 +23,14 @@ typedef struct {
     const Product *inherits_from; /* for an output; may be NULL */
 } Wire;
 
+/* What one of the chain's changes sets in a module. */
+typedef struct {
+    uint32_t n_changes; /* it holds once so many do */
+    const Setting *settings;
+} ModuleChange;
+
 struct Module {
+    gatomicrefcount references;
     char *label;
     const Plugin *plugin;
     Setting *settings;
@@ -36,6 +47,9 @@ struct Module {
     GArray *constants;   /* Constant */
     GHashTable *workers; /* a worker's or stream's Arena -> what start_worker() made for it */
     GMutex workers_mutex;
+    SharedArena *device_memory; /* of the constants */
+    GArray *changes;            /* ModuleChange */
+    uint64_t changes_checksum;  /* of when they hold, and what they set; 0 without any */
 
     /* Set by the graph. */
     Side side;
@@ -54,6 +68,8 @@ const Plugin *module_find_plugin(const Setting *settings, SgCatalogue *catalogue
 /* Checks the settings, which may be NULL for all defaults, and fills the parameters. */
 Module *module_new(const char *label, const Plugin *plugin, const Setting *settings,
                    SgError *error);
+Module *module_ref(Module *module);
+/* Drops a reference, from any thread. */
 void module_free(Module *module);
 
 static inline Wire *wire_at(const GArray *wires, guint index)
@@ -77,8 +93,16 @@ static inline bool module_makes_conditions(const Module *module)
     return module_kind(module) == SG_CONDITION;
 }
 
-/* Whether any of its settings, apart from the device, is not an installed chain's. */
-bool module_is_set_by_user(const Module *module);
+/* Whether all its settings, apart from the device and from changes, are an installed chain's. */
+bool module_begins_as_installed(const Module *module);
+
+static inline bool module_is_set_by_user(const Module *module)
+{
+    return module->changes->len > 0 || !module_begins_as_installed(module);
+}
+
+/* Whether it reads the input's condition that it replaces. */
+bool module_patches_input(const Module *module);
 /* Copies the struct of the module's side to `state`, of state_size bytes, for one thread's use. */
 void module_instantiate(const Module *module, void *state);
 /* Points the lists of inputs in `state` at the views that follow it. */

@@ -76,7 +76,7 @@ static void migrate(Migration *migration, const char *label)
         return;
     }
     g_autoptr(GKeyFile) draft = account_draft(label);
-    g_autofree char *content = stored && stored->condition[HOST] ? condition_content(stored) : NULL;
+    g_autofree char *content = stored && stored->condition ? condition_content(stored) : NULL;
     account_draft_set(draft, "content", content);
     account_draft_set(draft, "inferred", "true");
     if (module) {
@@ -115,7 +115,7 @@ static Accounts *infer_accounts(const char *chain, const Module *reader, const G
 static bool has_true_account(Accounts *stored, const Product *product)
 {
     g_autoptr(GPtrArray) ids = account_history(stored, product->label, HISTORY_OF_RECONSTRUCTION);
-    if (ids->len == 0 || !product->condition[HOST]) {
+    if (ids->len == 0 || !product->condition || condition_varies(stored, product->label)) {
         return ids->len > 0;
     }
     g_autofree char *content = condition_content(product);

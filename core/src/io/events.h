@@ -25,7 +25,10 @@ typedef struct {
     uint32_t n_events, n_tables;
     Table **tables; /* by product index; NULL for what is not read */
     uint64_t *ids, *source_ids;
-    InputPlace *ends; /* behind each event */
+    InputPlace *ends;          /* behind each event */
+    ConditionSet **conditions; /* of each event; a run of equal ones holds one reference */
+    uint64_t *joins;           /* for each event, a bit for each joined input that has it */
+    GMutex pinning;            /* of the arena, since its slices may run side by side */
     /* Only the last event can be one that is skipped as it is read. It then has no rows. */
     SgEventStatus last_status;
     char *skip_reason;
@@ -36,6 +39,10 @@ typedef struct {
 Events *events_new(const Graph *graph, Budget *budget, uint32_t max_events);
 Events *events_ref(Events *events);
 void events_unref(Events *events);
+/* Adds an event, whose rows the tables have already. */
+void events_add(Events *events, uint64_t id, uint64_t source_id, InputPlace end,
+                ConditionSet *conditions, uint64_t joins);
+void events_pin(Events *events);
 size_t events_bytes(const Events *events);
 /* Gives its empty tables room for `rows`, which is indexed by product and extent. Returns false if
  * there is none. */

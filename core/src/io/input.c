@@ -1,89 +1,46 @@
 #include "input.h"
 
 #include "graph/file_paths.h"
-#include "graph/stored_accounts.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
 
-/* The chain's `input` module applies if it names no plugin, or one that knows the path. */
-static Module *choose_reader(const Input *input, const char *path, SgError *error)
+/* A batch of a live input waits this long for more events, by default. */
+#define USUAL_DELAY_SECONDS 0.02
+/* A joined input has a bit in Events.joins. */
+enum { MAX_JOINS = 64 };
+
+static char *input_path(const Input *input, const char *given)
 {
-    const Setting *settings = setting_get(setting_get(input->graph->settings, "modules"), "input");
-    const Plugin *plugin = NULL;
-    if (setting_get(settings, "plugin")) {
-        plugin = module_find_plugin(settings, input->catalogue, error);
-        if (!plugin) {
-            return NULL;
-        }
-        if (plugin->role != PLUGIN_SOURCE) {
-            error_set(error, SG_INVALID, "%s: plugin %s is not a source", settings->place,
-                      plugin->table.name);
-            return NULL;
-        }
-    }
-    if (path && !g_file_test(path, G_FILE_TEST_EXISTS)) {
-        error_set(error, SG_INVALID, "%s: no such file or folder", path);
-        return NULL;
-    }
-    NOTE_ACTIVITY(plugin ? plugin->table.name : NULL, NULL, "reading", path);
-    if (path && !(plugin && plugin->table.recognise && plugin->table.recognise(path) > 0)) {
-        settings = plugin ? NULL : settings;
-        plugin = catalogue_recognise(input->catalogue, PLUGIN_SOURCE, path, error);
-    }
-    return plugin ? module_new("input", plugin, settings, error) : NULL;
+    return !given                    ? NULL
+           : g_str_equal(given, "-") ? g_strdup("/dev/stdin")
+                                     : path_from(input->working_folder, given);
 }
 
-/* A chain's own reader gives way to an event file, which needs no settings. Any other reader that
- * the user names or configures has to be the one that is used. */
-static SgStatus check_reader_is_users(const Input *input, const Source *source, SgError *error)
+static GStrv input_paths(const Input *input, const char *const *given)
 {
-    const Setting *settings = setting_get(setting_get(input->graph->settings, "modules"), "input");
-    const Setting *named = setting_get(settings, "plugin");
-    const char *used = source->module->plugin->table.name;
-    if (!named || g_str_equal(named->text, used)) {
-        return SG_OK;
+    GStrv paths = g_new0(char *, (given ? g_strv_length((char **)given) : 0) + 1);
+    for (size_t i = 0; given && given[i]; i++) {
+        paths[i] = input_path(input, given[i]);
     }
-    for (guint i = 0; i < settings->children->len; i++) {
-        const Setting *setting = settings->children->pdata[i];
-        if (setting->origin >= (source->provenance ? FROM_COMMAND : FROM_OWN_CHAIN)) {
-            return error_set(error, SG_INVALID,
-                             "%s: this is for the reader %s, which cannot read %s; %s can",
-                             setting->place, named->text, source->name, used);
-        }
-    }
-    return SG_OK;
+    return paths;
 }
 
-Source *input_open_source(const Input *input, const char *path, SgError *error)
+static int compare_ids(const void *first, const void *second)
 {
-    Module *module = choose_reader(input, path, error);
-    if (!module) {
-        return NULL;
-    }
-    module_start_paths_from(module, input->working_folder);
-    g_autoptr(Source) source =
-        source_open(module, path, input->max_events, input->condition_budget, error);
-    return source && !check_reader_is_users(input, source, error) ? g_steal_pointer(&source) : NULL;
+    const uint64_t a = *(const uint64_t *)first, b = *(const uint64_t *)second;
+    return (a > b) - (a < b);
 }
 
-static SgStatus add_accounts(const Input *input, const Source *source, SgError *error)
+static GArray *distinct_ids(const uint64_t *given, uint64_t count)
 {
-    return accounts_add_input(input->graph->accounts, source->module, source->products,
-                              source->provenance, input->catalogue, error)
-               ? error_prefix(error, "%s: ", source->name)
-               : SG_OK;
-}
-
-/* A reader that the chain gives a file of its own needs no input. */
-static bool names_a_file(const Module *module)
-{
-    for (const SgParam *param = module->plugin->table.params; param->name; param++) {
-        if (param->is_path && *setting_get(module->resolved, param->name)->text) {
-            return true;
-        }
+    g_autofree uint64_t *sorted = g_memdup2(given, count * sizeof *given);
+    qsort(sorted, count, sizeof *sorted, compare_ids);
+    GArray *ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    for (uint64_t i = 0; i < count; i++) {
+        g_array_append_vals(ids, &sorted[i], i == 0 || sorted[i] != sorted[i - 1]);
     }
-    return false;
+    return ids;
 }
 
 void input_init(Input *input, Graph *graph, SgCatalogue *catalogue, const SgOptions *options,
@@ -92,7 +49,6 @@ void input_init(Input *input, Graph *graph, SgCatalogue *catalogue, const SgOpti
     *input = (Input){
         .graph = graph,
         .catalogue = catalogue,
-        .paths = options->inputs ? g_strdupv((char **)options->inputs) : g_new0(char *, 1),
         .working_folder = options->keeps_relative_paths ? NULL : g_get_current_dir(),
         .max_events = options->max_events,
         .stop = options->max_events,
@@ -100,58 +56,82 @@ void input_init(Input *input, Graph *graph, SgCatalogue *catalogue, const SgOpti
         .condition_budget = condition_budget,
         .files = g_ptr_array_new_with_free_func(g_free),
         .sizes = g_array_new(FALSE, FALSE, sizeof(int64_t)),
+        .joins = g_array_new(FALSE, TRUE, sizeof(Join)),
+        .originals = g_ptr_array_new_with_free_func((GDestroyNotify)product_free),
+        .event_ids =
+            options->n_event_ids ? distinct_ids(options->event_ids, options->n_event_ids) : NULL,
+        .delay =
+            (gint64)(1e6 * (options->delay > 0 ? MIN(options->delay, 1e9) : USUAL_DELAY_SECONDS)),
+        .patience = IDLE_PATIENCE,
     };
-    for (char **path = input->paths; *path; path++) {
-        g_autofree char *given = *path;
-        *path = path_from(input->working_folder, given);
-    }
+    g_array_set_clear_func(input->joins, join_clear);
+    input->paths = input_paths(input, options->inputs);
+    input->joined_paths = input_paths(input, options->joined);
+    input->detector_path = input_path(input, options->conditions);
+    input->intervals = (Intervals){graph, catalogue, condition_budget, input->working_folder};
     input->keeps_ids = g_strv_length(input->paths) < 2 || options->mode == SG_MODE_MERGE;
+}
+
+static SgStatus refuse_live(const Source *source, const char *use, SgError *error)
+{
+    return error_set(error, SG_INVALID, "%s can be read only once, so it cannot be %s",
+                     source->name, use);
+}
+
+SgStatus input_check_rereadable(const Input *input, const char *use, SgError *error)
+{
+    return input_is_live(input) ? refuse_live(input->first, use, error) : SG_OK;
+}
+
+static SgStatus open_side_sources(Input *input, SgError *error)
+{
+    if (input->detector_path) {
+        input->detector = input_open_source(input, input->detector_path, FOR_DETECTOR, error);
+        if (!input->detector) {
+            return error_prefix(error, "--conditions: ");
+        }
+        source_close(input->detector, true);
+    }
+    if (g_strv_length(input->joined_paths) > MAX_JOINS) {
+        return error_set(error, SG_INVALID, "a job joins at most %d inputs", MAX_JOINS);
+    }
+    for (char **path = input->joined_paths; *path; path++) {
+        Source *source = input_open_source(input, *path, FOR_JOIN, error);
+        if (!source) {
+            return error_prefix(error, "--join: ");
+        }
+        g_array_append_vals(input->joins, &(Join){{*path}, source, source}, 1);
+        if (source->is_live) {
+            return refuse_live(source, "joined; make it the --input", error);
+        }
+    }
+    return SG_OK;
 }
 
 SgStatus input_open(Input *input, bool is_plan, SgError *error)
 {
-    if (!input->paths[0]) {
-        error->status = SG_OK;
-        Module *module = choose_reader(input, NULL, error);
-        const bool needs_path =
-            !module || (module->plugin->table.recognise && !names_a_file(module));
-        module_free(module);
-        if (error->status != SG_OK || (needs_path && is_plan)) {
-            return error->status;
-        }
-        if (needs_path) {
-            return error_set(error, SG_INVALID, "this chain needs an input: give --input PATH");
-        }
+    bool needs_path = false;
+    if (open_side_sources(input, error) ||
+        (!input->paths[0] && input_needs_path(input, &needs_path, error))) {
+        return error->status;
     }
-    input->first = input->current = input_open_source(input, input->paths[0], error);
-    return input->first ? add_accounts(input, input->first, error) : error->status;
+    if (needs_path) {
+        return is_plan && input->joins->len == 0
+                   ? SG_OK
+                   : error_set(error, SG_INVALID, "this chain needs an input: give --input PATH");
+    }
+    input->first = input->current = input_open_source(input, input->paths[0], FOR_EVENTS, error);
+    return input->first ? input_offer(input, error) : error->status;
 }
 
 static SgStatus want_products(const Input *input, Source *source, SgError *error)
 {
     for (guint i = 0; i < input->graph->read->len; i++) {
         Product *product = input->graph->read->pdata[i];
-        if (!product_is_condition(product) && source_want(source, product, error)) {
+        if (!product_is_condition(product) &&
+            g_ptr_array_find(input->first->products, product, NULL) &&
+            source_want(source, product, error)) {
             return error->status;
-        }
-    }
-    return SG_OK;
-}
-
-/* An output carries all conditions of the first input, so even unused ones may not differ. */
-static SgStatus check_conditions(const Input *input, const Source *source, SgError *error)
-{
-    for (guint i = 0; i < input->first->products->len; i++) {
-        const Product *first = input->first->products->pdata[i];
-        const Product *own = graph_find_product(source->products, first->label);
-        if (!product_is_condition(first)) {
-            continue;
-        }
-        if (own && own->condition[HOST] ? !table_equal(own->condition[HOST], first->condition[HOST])
-                                        : g_ptr_array_find(input->graph->read, first, NULL)) {
-            return error_set(error, SG_INVALID,
-                             "the conditions of %s and %s differ in '%s'; run them separately",
-                             input->first->name, source->name, first->label);
         }
     }
     return SG_OK;
@@ -159,11 +139,8 @@ static SgStatus check_conditions(const Input *input, const Source *source, SgErr
 
 static Source *open_later_source(const Input *input, const char *path, SgError *error)
 {
-    g_autoptr(Source) source = input_open_source(input, path, error);
-    if (!source || check_conditions(input, source, error) || want_products(input, source, error)) {
-        return NULL;
-    }
-    return g_steal_pointer(&source);
+    g_autoptr(Source) source = input_open_source(input, path, FOR_EVENTS, error);
+    return source && !want_products(input, source, error) ? g_steal_pointer(&source) : NULL;
 }
 
 /* -1 for what is not a file, or no longer there. */
@@ -181,7 +158,7 @@ static void add_files(Input *input, const Source *source, const char *path)
     for (guint i = 0; i < source->files->len; i++) {
         g_ptr_array_add(input->files, g_strdup(source->files->pdata[i]));
     }
-    if (path && source->files->len == 0) {
+    if (path && source->files->len == 0 && !source->is_live) {
         g_ptr_array_add(input->files, g_strdup(path));
     }
     while (input->sizes->len < input->files->len) {
@@ -210,18 +187,25 @@ SgStatus input_connect(Input *input, SgError *error)
     if (!input->first) {
         return SG_OK;
     }
-    if (want_products(input, input->first, error)) {
+    if (want_products(input, input->first, error) || joins_connect(input, error)) {
         return error->status;
     }
     add_files(input, input->first, input->paths[0]);
     for (guint i = 1; input->paths[0] && input->paths[i]; i++) {
         g_autoptr(Source) later = open_later_source(input, input->paths[i], error);
-        if (!later || add_accounts(input, later, error)) {
+        if (later && (input->first->is_live || later->is_live)) {
+            return refuse_live(later->is_live ? later : input->first, "one of several inputs",
+                               error);
+        }
+        if (!later || input_add_later_source(input, later, error)) {
             return error->status;
         }
         add_files(input, later, input->paths[i]);
     }
-    return SG_OK;
+    for (guint i = 0; i < input->joins->len; i++) {
+        add_files(input, input_join(input, i)->first, input->joined_paths[i]);
+    }
+    return input_add_detector_accounts(input, error);
 }
 
 static void close_current(Input *input, bool complete)
@@ -250,7 +234,19 @@ void input_close(Input *input)
 {
     close_current(input, false);
     events_unref(input->cycle);
+    events_unref(input->rest.events);
+    intervals_clear(&input->intervals);
+    condition_set_unref(input->opening);
+    condition_set_unref(input->conditions);
     source_free(input->first);
+    source_free(input->detector);
+    g_clear_pointer(&input->joins, g_array_unref);
+    g_clear_pointer(&input->offered, g_ptr_array_unref);
+    g_clear_pointer(&input->originals, g_ptr_array_unref);
+    g_clear_pointer(&input->event_ids, g_array_unref);
+    g_clear_pointer(&input->picks, g_array_unref);
+    g_strfreev(input->joined_paths);
+    g_free(input->detector_path);
     g_strfreev(input->paths);
     g_free(input->working_folder);
     g_free(input->unfinished);

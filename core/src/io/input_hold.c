@@ -1,8 +1,6 @@
 /* Holding a whole input in memory, to cycle through it. Skipped events are left out. */
 #include "input.h"
 
-#include <string.h>
-
 static uint32_t n_good_events(const Events *events)
 {
     return events->n_events - (events->last_status != SG_EVENT_OK);
@@ -16,10 +14,10 @@ static bool append_events(Events *to, const Events *from)
             return false;
         }
     }
-    memcpy(to->ids + to->n_events, from->ids, count * sizeof *to->ids);
-    memcpy(to->source_ids + to->n_events, from->source_ids, count * sizeof *to->ids);
-    memcpy(to->ends + to->n_events, from->ends, count * sizeof *to->ends);
-    to->n_events += count;
+    for (uint32_t e = 0; e < count; e++) {
+        events_add(to, from->ids[e], from->source_ids[e], from->ends[e], from->conditions[e],
+                   from->joins[e]);
+    }
     return true;
 }
 
@@ -45,10 +43,13 @@ SgStatus input_hold(Input *input, uint32_t batch, size_t batch_bytes, Budget *bu
     enum { PIECE_EVENTS = 256, PIECE_BYTES = 64 << 20 };
     g_autoptr(GPtrArray) pieces = g_ptr_array_new_with_free_func((GDestroyNotify)events_unref);
     uint64_t length = 0;
-    for (EventSlice slice;
-         (slice = input_read(input, PIECE_EVENTS, PIECE_BYTES, input->condition_budget)).events;) {
-        g_ptr_array_add(pieces, slice.events);
-        length += n_good_events(slice.events);
+    while (input->end.status == SG_OK) {
+        Events *piece =
+            input_read_events(input, PIECE_EVENTS, PIECE_BYTES, input->condition_budget);
+        if (piece) {
+            g_ptr_array_add(pieces, piece);
+            length += n_good_events(piece);
+        }
     }
     if (input->end.status != SG_END) {
         *error = input->end;

@@ -16,10 +16,21 @@ static double progress_of(const Input *input, double in_source)
     return in_source < 0 || input->start > 0 ? of_range : MAX(of_inputs, of_range);
 }
 
+/* One source may have added its rows of the event before another failed. */
+static void drop_rows(Events *events)
+{
+    for (uint32_t i = 0; i < events->n_tables; i++) {
+        if (events->tables[i]) {
+            events->tables[i]->n_events = events->n_events;
+        }
+    }
+}
+
 static void add_skipped(Events *events, SgEventStatus status, char *reason)
 {
     events->last_status = status;
     events->skip_reason = reason;
+    drop_rows(events);
     for (uint32_t i = 0; i < events->n_tables; i++) {
         if (events->tables[i]) {
             table_end_event(events->tables[i], 0, 0);
@@ -30,41 +41,70 @@ static void add_skipped(Events *events, SgEventStatus status, char *reason)
 /* Reads from the next input if need be. */
 static SgStatus read_next(Input *input, Events *events, uint32_t n_wanted, EventLabel *label)
 {
-    SgStatus status = input->current && input->place.position < input->stop ? SG_OK : SG_END;
+    SgStatus status = !input->current || input->place.position >= input->stop ? SG_END
+                      : input->picks ? input_reach_pick(input, &input->end)
+                                     : SG_OK;
     while (status == SG_OK) {
         *label = (EventLabel){input->place.position, input->place.position};
-        status = source_read(input->current, events->tables, n_wanted, input->helpers, label,
-                             &input->end);
+        status = source_read(input->current, events->tables, input->picks ? 1 : n_wanted,
+                             input->helpers, label, &input->end);
         if (status != SG_END) {
             break;
         }
         status = input_switch(input, input->place.input + 1, &input->end);
     }
-    return status;
+    return status == SG_END && input_is_live(input) && input_check_end(input, &input->end)
+               ? input->end.status
+               : status;
+}
+
+static SgStatus update_conditions(Input *input, uint64_t id)
+{
+    bool is_new = input->current->has_new_conditions;
+    for (guint i = 0; i < input->joins->len; i++) {
+        is_new |= input_join(input, i)->current->has_new_conditions;
+    }
+    ConditionSet *set = is_new ? input_gather_conditions(input, input->current, &input->end) : NULL;
+    if (set) {
+        condition_set_unref(input->conditions);
+        input->conditions = set;
+    } else if (is_new) {
+        error_prefix(&input->end, "event %" PRIu64 ": ", id);
+        return input->end.status = SG_FAILED;
+    }
+    return SG_OK;
 }
 
 static SgStatus read_event(Input *input, Events *events, uint32_t n_likely)
 {
     EventLabel label = {0};
-    const SgStatus status =
+    uint64_t joins = 0;
+    SgStatus status =
         read_next(input, events, MAX(n_likely, events->n_events + 1) - events->n_events, &label);
+    if (input->joins->len > 0 && (status == SG_OK || (is_failure(status) && label.status))) {
+        const SgStatus joined = joins_read(input, events->tables, &label, &joins, &input->end);
+        status = joined ? joined : status;
+    }
     const uint64_t id = input->keeps_ids ? label.id : input->place.position;
-    if (status > SG_END && label.status && input->skips_failed_events) {
+    const bool is_lost = is_failure(status) && label.status && input->skips_failed_events;
+    if ((status != SG_OK && !is_lost) || update_conditions(input, id)) {
+        drop_rows(events);
+        input->has_paused = status == SG_WAITING;
+        input->end.status = input->has_paused ? SG_OK : status && !is_lost ? status : SG_FAILED;
+        return input->has_paused ? SG_WAITING : input->end.status;
+    }
+    if (is_lost) {
         add_skipped(events, status == SG_OUT_OF_MEMORY ? SG_EVENT_TOO_LARGE : SG_EVENT_FAILED,
                     g_strdup_printf("event %" PRIu64 ": %s", id, input->end.message));
-        input->end.status = SG_OK;
-    } else if (status != SG_OK) {
-        return input->end.status = status;
     } else if (label.status) {
         add_skipped(events, label.status,
                     label.skip_reason
                         ? g_strdup(label.skip_reason)
                         : g_strdup_printf("event %" PRIu64 ": by an earlier job", id));
     }
+    input->end.status = SG_OK;
     place_advance(&input->place, 1, label.bookmark);
-    events->ids[events->n_events] = id;
-    events->source_ids[events->n_events] = label.source_id;
-    events->ends[events->n_events++] = input->place;
+    events_add(events, id, label.source_id, input->place, input->conditions, joins);
     events->progress = progress_of(input, label.progress);
     return SG_OK;
 }
@@ -97,6 +137,7 @@ static uint32_t reserve_as_before(const Input *input, Events *events, uint32_t c
     }
     count = (uint32_t)MIN(count, max_bytes / event_bytes + 1);
     count = (uint32_t)MIN(count, input->stop - input->place.position);
+    count = input->picks ? MIN(count, input->picks->len) : count;
     /* A reader may want room for an event of twice the usual size. */
     const uint64_t roomy_count = count + count / 8 + (count > 1);
     uint64_t *rows = g_newa(uint64_t, n_extents + 1);
@@ -120,29 +161,105 @@ static void remember_rows(Input *input, const Events *events)
     }
 }
 
-EventSlice input_read(Input *input, uint32_t max_count, size_t max_bytes, Budget *budget)
+static void wait_for(Input *input, gint64 microseconds)
 {
-    if (input->cycle) {
-        const uint32_t first = (uint32_t)(input->place.position % input->cycle_length);
-        const uint32_t count = MIN(max_count, input->cycle->n_events - first);
-        input->place.position += count;
-        return (EventSlice){events_ref(input->cycle), first, count};
+    if (input_is_live(input)) {
+        input->first->deadline = g_get_monotonic_time() + microseconds;
     }
+}
+
+Events *input_read_events(Input *input, uint32_t max_count, size_t max_bytes, Budget *budget)
+{
     if (input->end.status != SG_OK) {
-        return (EventSlice){0};
+        return NULL;
     }
     Events *events = events_new(input->graph, budget, max_count);
     events->needs_checksums = input->needs_checksums;
     const uint32_t n_likely = reserve_as_before(input, events, max_count, max_bytes);
+    input->has_paused = false;
+    wait_for(input, input->patience);
     while (read_event(input, events, n_likely) == SG_OK && events->n_events < max_count &&
            !events->last_status && events_bytes(events) < max_bytes) {
+        if (events->n_events == 1) {
+            wait_for(input, input->delay);
+        }
     }
     if (events->n_events == 0) {
         events_unref(events);
-        return (EventSlice){0};
+        return NULL;
     }
     remember_rows(input, events);
-    return (EventSlice){events, 0, events->n_events};
+    return events;
+}
+
+/* ---- Slices of one interval ---- */
+
+/* In a cycle the events' numbers count on, so that changes come as they would in a long run. */
+static SgStatus count_changes(const Input *input, const Events *events, uint32_t event,
+                              uint32_t *n_changes, SgError *error)
+{
+    const uint64_t length = input->cycle_length;
+    const uint64_t earlier =
+        length ? (input->place.position / length + event / length) * length : 0;
+    return changes_count(input->graph->changes, events->ids[event] + earlier,
+                         events->source_ids[event] + earlier, n_changes, error);
+}
+
+/* Takes the events of the first interval out of `rest`. After a failure there are no more. */
+static EventSlice take_slice(Input *input, EventSlice *rest)
+{
+    Events *events = rest->events;
+    ConditionSet *given = events->conditions[rest->first];
+    const bool has_changes = input->graph->changes->list->children->len > 0;
+    EventSlice slice = {NULL, rest->first, 1};
+    uint32_t n_changes = 0;
+    SgError error;
+    if ((has_changes && count_changes(input, events, slice.first, &n_changes, &error)) ||
+        !(slice.interval = intervals_get(&input->intervals, given, n_changes, &error))) {
+        input->end = error;
+        error_prefix(&input->end, "event %" PRIu64 ": ", events->ids[slice.first]);
+        input->end.status = SG_FAILED;
+        rest->count = 0;
+        return (EventSlice){0};
+    }
+    for (uint32_t own = n_changes; slice.count < rest->count; slice.count++) {
+        const uint32_t event = slice.first + slice.count;
+        if (events->conditions[event] != given ||
+            (has_changes && count_changes(input, events, event, &own, &error)) ||
+            own != n_changes) {
+            rest->is_cut_short = true;
+            break;
+        }
+    }
+    slice.events = events_ref(events);
+    slice.is_cut_short = rest->is_cut_short;
+    rest->first += slice.count;
+    rest->count -= slice.count;
+    return slice;
+}
+
+EventSlice input_read(Input *input, uint32_t max_count, size_t max_bytes, Budget *budget)
+{
+    if (input->cycle) {
+        const uint32_t first = (uint32_t)(input->place.position % input->cycle_length);
+        EventSlice all = {input->cycle, first, MIN(max_count, input->cycle->n_events - first)};
+        const EventSlice slice = take_slice(input, &all);
+        input->place.position += slice.count;
+        return slice;
+    }
+    EventSlice *rest = &input->rest;
+    if (!rest->events) {
+        Events *events = input_read_events(input, max_count, max_bytes, budget);
+        if (!events) {
+            return (EventSlice){0};
+        }
+        *rest = (EventSlice){events, 0, events->n_events, .is_cut_short = input->has_paused};
+    }
+    const EventSlice slice = take_slice(input, rest);
+    if (rest->count == 0) {
+        g_clear_pointer(&rest->events, events_unref);
+    }
+    return slice;
 }
 
 uint64_t checksum_events(const EventSlice *slice)

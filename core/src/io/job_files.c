@@ -33,6 +33,13 @@ static void protect_all(Outputs *outputs, const char *const *paths, size_t most)
 static void protect_input(Outputs *outputs, const Input *input)
 {
     protect_all(outputs, (const char *const *)input->paths, SIZE_MAX);
+    protect_all(outputs, (const char *const *)input->joined_paths, SIZE_MAX);
+    if (input->detector) {
+        g_autofree char *folder = g_path_get_dirname(input->detector_path);
+        const bool has_neighbours =
+            !input->detector->provenance && !g_file_test(input->detector_path, G_FILE_TEST_IS_DIR);
+        outputs_protect(outputs, has_neighbours ? folder : input->detector_path);
+    }
     protect_all(outputs, (const char *const *)input->files->pdata, input->files->len);
     if (!input->first) {
         return;
@@ -87,6 +94,10 @@ SgStatus job_files_claim(Outputs *outputs, const GPtrArray *chain_files, const I
     protect_input(outputs, input);
     for (guint i = 0; i < graph->producers->len; i++) {
         protect_module(outputs, graph->producers->pdata[i], input->working_folder);
+    }
+    for (guint i = 0; i < graph->changes->paths->len; i++) {
+        g_autofree char *path = path_from(input->working_folder, graph->changes->paths->pdata[i]);
+        outputs_protect(outputs, path);
     }
     if (claim_writers(outputs, sinks, error)) {
         return error->status;

@@ -36,7 +36,8 @@ SgStatus sinks_init(Sinks *sinks, Outputs *outputs, const Input *input, const ch
                      .first_writer = own->len,
                      .may_exist = may_exist,
                      .outputs = outputs,
-                     .working_folder = input->working_folder};
+                     .working_folder = input->working_folder,
+                     .intervals = &input->intervals};
     for (guint i = 0; i < own->len; i++) {
         sinks->all[i].module = own->pdata[i];
     }
@@ -153,6 +154,7 @@ SgStatus sink_open(Sinks *sinks, Sink *sink, const SgReport *report, const SgPro
         .conditions = report->conditions,
         .n_histograms = stream ? 0 : report->n_histograms,
         .histograms = report->histograms,
+        .conditions_checksum = sinks->intervals->opening->checksum,
     };
     sink->is_open = true;
     Module *module = sink->module;

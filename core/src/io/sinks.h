@@ -21,6 +21,7 @@ typedef struct {
     bool may_exist; /* a writer's complete file may be there, and then stays as it is */
     Outputs *outputs;
     const char *working_folder;
+    const Intervals *intervals;
 } Sinks;
 
 /* Chooses the writer by the output's name, unless the chain's `output` module does. */

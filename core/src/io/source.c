@@ -8,12 +8,33 @@
 typedef struct {
     Call call;
     Source *source;
-} OpenCall;
+} SourceCall;
+
+typedef struct {
+    Cursor cursor; /* has a view while the product is being filled */
+    SgView *view;
+    Condition *first, *latest; /* NULL for a product of each event */
+} Offer;
+
+static Offer *offer_at(const Source *source, guint index)
+{
+    return source->offers->pdata[index];
+}
+
+static void begin_condition(Source *source, Offer *offer)
+{
+    condition_unref(offer->latest);
+    offer->latest = condition_new(offer->cursor.binding->product, source->arena->budget);
+    offer->cursor.table = offer->latest->table[HOST];
+    offer->cursor.view = offer->view;
+    cursor_begin(&offer->cursor);
+    source->has_new_conditions = true;
+}
 
 static SgStatus offer(SgCall *call, const char *label, const SgSchema *theirs,
                       const char *const *optional_columns, void *view)
 {
-    Source *source = ((OpenCall *)call)->source;
+    Source *source = ((SourceCall *)call)->source;
     SgError problem;
     g_autofree SgSchema *schema = schema_adopt(theirs, &problem);
     if (!schema || schema_check_names(schema, optional_columns, &problem)) {
@@ -23,22 +44,35 @@ static SgStatus offer(SgCall *call, const char *label, const SgSchema *theirs,
         return sg_fail(call, "%s: product %s is offered twice", source->name, label);
     }
     Product *product = product_new(label, schema, optional_columns);
-    Cursor *cursor = g_new0(Cursor, 1);
-    cursor->view = view;
+    Offer *own = g_new0(Offer, 1);
+    own->cursor.view = own->view = view;
     g_ptr_array_add(source->products, product);
-    g_ptr_array_add(source->cursors, cursor);
-    cursor->view->rows = cursor->view->items = (SgRows){0};
+    g_ptr_array_add(source->offers, own);
+    own->view->rows = own->view->items = (SgRows){0};
     if (product_is_condition(product)) {
-        cursor->table = product->condition[HOST] = table_new(product, source->arena, 1);
-        cursor->binding = binding_new(product, &product->schema, NULL, NULL, &problem);
-        cursor_begin(cursor);
+        own->cursor.binding = binding_new(product, &product->schema, NULL, NULL, &problem);
+        begin_condition(source, own);
+        own->first = condition_ref(own->latest);
+        product->condition = own->first->table[HOST];
     }
     return SG_OK;
 }
 
+static SgStatus renew(SgCall *call, void *view)
+{
+    Source *source = ((SourceCall *)call)->source;
+    for (guint i = 0; i < source->offers->len; i++) {
+        if (offer_at(source, i)->view == view && offer_at(source, i)->first) {
+            begin_condition(source, offer_at(source, i));
+            return call->status;
+        }
+    }
+    return sg_fail(call, "sg_renew() takes the view of a condition that was offered");
+}
+
 static void uses_file(SgCall *call, const char *path)
 {
-    g_ptr_array_add(((OpenCall *)call)->source->files, g_strdup(path));
+    g_ptr_array_add(((SourceCall *)call)->source->files, g_strdup(path));
 }
 
 SgProvenance *provenance_copy(const SgProvenance *provenance)
@@ -63,49 +97,63 @@ SgProvenance *provenance_copy(const SgProvenance *provenance)
 
 static void tell_provenance(SgCall *call, const SgProvenance *provenance)
 {
-    Source *source = ((OpenCall *)call)->source;
+    Source *source = ((SourceCall *)call)->source;
     g_free(source->provenance);
     source->provenance = provenance_copy(provenance);
 }
 
-static void cursor_free(void *cursor)
+static void offer_free(void *data)
 {
-    g_free((void *)((Cursor *)cursor)->binding);
-    g_free(cursor);
+    Offer *offer = data;
+    condition_unref(offer->first);
+    condition_unref(offer->latest);
+    g_free((void *)offer->cursor.binding);
+    g_free(offer);
 }
 
 static SgStatus end_conditions(Source *source, SgError *error)
 {
-    for (guint i = 0; i < source->cursors->len; i++) {
-        Cursor *cursor = source->cursors->pdata[i];
-        if (!cursor->binding) {
+    for (guint i = 0; source->has_new_conditions && i < source->offers->len; i++) {
+        Offer *offer = offer_at(source, i);
+        if (!offer->latest || !offer->cursor.view) {
             continue;
         }
-        if (cursor_end(cursor, error)) {
+        if (cursor_end(&offer->cursor, error)) {
             return error_prefix(error, "%s: ", source->name);
         }
-        cursor->view = NULL;
+        offer->cursor.view = NULL;
+        offer->latest->checksum = condition_checksum(offer->cursor.table);
     }
     return SG_OK;
 }
 
-Source *source_open(Module *module, const char *path, uint64_t max_events, Budget *budget,
-                    SgError *error)
+Condition *source_condition(const Source *source, const char *label)
 {
+    guint index;
+    return g_ptr_array_find(source->products, graph_find_product(source->products, label), &index)
+               ? offer_at(source, index)->latest
+               : NULL;
+}
+
+Source *source_open(Module *module, const SgSourceRequest *request, Budget *budget, SgError *error)
+{
+    const char *path = request->path;
     g_autoptr(Source) source = g_new(Source, 1);
     *source = (Source){
         .module = module,
         .name = g_strdup(path ? path : module->plugin->table.name),
         .products = g_ptr_array_new_with_free_func((GDestroyNotify)product_free),
-        .cursors = g_ptr_array_new_with_free_func(cursor_free),
+        .offers = g_ptr_array_new_with_free_func(offer_free),
         .files = g_ptr_array_new_with_free_func(g_free),
         .arena = arena_take(budget),
         .is_open = true,
+        .services = call_services,
     };
     source->arena->exact = true;
+    source->services.renew = renew;
     source->path = path ? source->name : NULL;
     NOTE_CALLBACK(module, "reading", source->path);
-    OpenCall open = {.source = source};
+    SourceCall open = {.source = source};
     call_init(&open.call, module, source->arena, error);
     SgHost services = call_services;
     services.offer = offer;
@@ -113,9 +161,10 @@ Source *source_open(Module *module, const char *path, uint64_t max_events, Budge
     services.tell_provenance = tell_provenance;
     open.call.public.host = &services;
     open.call.names_place = true;
-    const SgSourceRequest request = {sizeof request, path, max_events};
+
     const SgStatus status =
-        module->plugin->table.open_source(module->state[HOST], &open.call.public, &request);
+        module->plugin->table.open_source(module->state[HOST], &open.call.public, request);
+    source->is_live = open.call.public.is_live;
     if (call_finish(&open.call, status) || end_conditions(source, error)) {
         return NULL;
     }
@@ -140,11 +189,8 @@ void source_free(Source *source)
         return;
     }
     source_close(source, false);
-    for (guint i = 0; i < source->products->len; i++) {
-        table_free(((Product *)source->products->pdata[i])->condition[HOST]);
-    }
+    g_ptr_array_unref(source->offers);
     g_ptr_array_unref(source->products);
-    g_ptr_array_unref(source->cursors);
     g_ptr_array_unref(source->files);
     g_free(source->provenance);
     arena_give_back(source->arena);
@@ -162,7 +208,7 @@ SgStatus source_want(Source *source, Product *product, SgError *error)
         return error_set(error, SG_INVALID, "%s does not have the '%s' of the first input%s",
                          source->name, product->label, own ? ": its columns differ" : "");
     }
-    Cursor *cursor = source->cursors->pdata[index];
+    Cursor *cursor = &offer_at(source, index)->cursor;
     cursor->binding = binding_new(product, &own->schema, NULL, NULL, error);
     return cursor->binding ? SG_OK
                            : error_prefix(error, "%s differs from the first input: ", source->name);
@@ -176,10 +222,11 @@ static bool is_filling(const Cursor *cursor)
 /* Ends the event in every table, or in none. */
 static SgStatus end_event(Source *source, SgError *error)
 {
-    for (guint i = 0; i < source->cursors->len; i++) {
-        if (is_filling(source->cursors->pdata[i]) && cursor_end(source->cursors->pdata[i], error)) {
+    for (guint i = 0; i < source->offers->len; i++) {
+        if (is_filling(&offer_at(source, i)->cursor) &&
+            cursor_end(&offer_at(source, i)->cursor, error)) {
             while (i-- > 0) {
-                Cursor *ended = source->cursors->pdata[i];
+                Cursor *ended = &offer_at(source, i)->cursor;
                 if (is_filling(ended)) {
                     ended->table->n_events--;
                 }
@@ -194,8 +241,8 @@ static SgStatus end_event(Source *source, SgError *error)
 static bool begin_event(Source *source, Table *const *tables)
 {
     bool continues_batch = false;
-    for (guint i = 0; i < source->cursors->len; i++) {
-        Cursor *cursor = source->cursors->pdata[i];
+    for (guint i = 0; i < source->offers->len; i++) {
+        Cursor *cursor = &offer_at(source, i)->cursor;
         if (is_filling(cursor) && tables) {
             cursor->table = tables[cursor->binding->product->index];
             cursor_begin(cursor);
@@ -207,42 +254,72 @@ static bool begin_event(Source *source, Table *const *tables)
     return continues_batch;
 }
 
+static SgStatus finish_read(Source *source, Call *call, SgStatus status, EventLabel *label)
+{
+    const bool has_no_event = status == SG_END || (status == SG_WAITING && source->is_live);
+    if (call_finish(call, has_no_event ? SG_OK : status) == SG_OUT_OF_MEMORY) {
+        error_prefix(call->error, "%s: ", source->name);
+    }
+    const SgStatus failure = call->public.status;
+    if ((!failure || label->status) && end_conditions(source, call->error)) {
+        label->status = SG_EVENT_OK;
+        return call->error->status;
+    }
+    return failure ? call->error->status : status;
+}
+
 SgStatus source_read(Source *source, Table *const *tables, uint32_t n_wanted, Helpers *helpers,
                      EventLabel *label, SgError *error)
 {
     const bool continues_batch = begin_event(source, tables);
-    Call call;
-    SgCall *public = &call.public;
-    call_init(&call, source->module, source->arena, error);
-    call.names_place = true;
+    SourceCall reading;
+    reading.source = source;
+    Call *call = &reading.call;
+    SgCall *public = &call->public;
+    call_init(call, source->module, source->arena, error);
+    public->host = &source->services;
+    call->names_place = true;
     public->event_id = label->id;
     public->source_id = label->source_id;
     public->progress = -1;
     public->events_wanted = n_wanted;
-    call.helpers = helpers;
+    public->passes_over = !tables;
+    if (source->is_live) {
+        public->patience = 1e-6 * (double)MAX(source->deadline - g_get_monotonic_time(), 0);
+    }
+    call->helpers = helpers;
     NOTE_CALLBACK(source->module, "reading", source->path, &label->id);
     public->continues_batch = continues_batch;
-    const SgStatus status = source->module->plugin->table.read(source->module->state[HOST], public);
+    SgStatus status = source->module->plugin->table.read(source->module->state[HOST], public);
     *label = (EventLabel){public->event_id,     public->source_id,   public->bookmark,
                           public->event_status, public->skip_reason, public->progress};
-    if (call_finish(&call, status == SG_END ? SG_OK : status)) {
-        return error->status == SG_OUT_OF_MEMORY ? error_prefix(error, "%s: ", source->name)
-                                                 : error->status;
+    status = finish_read(source, call, status, label);
+    if (status == SG_OK && tables && !label->status) {
+        status = end_event(source, error);
     }
-    return status == SG_END || !tables || label->status ? status : end_event(source, error);
+    source->next_event += status == SG_OK || (is_failure(status) && label->status);
+    source->is_spoilt |= is_failure(status) && !label->status;
+    return status;
 }
 
-SgStatus source_seek(Source *source, uint64_t *n_events, uint64_t bookmark, SgError *error)
+bool source_can_reach(const Source *source, uint64_t event)
+{
+    return source->is_open && !source->is_spoilt &&
+           (event >= source->next_event || source->module->plugin->table.seeks_anywhere);
+}
+
+SgStatus source_seek(Source *source, uint64_t event, uint64_t bookmark, SgError *error)
 {
     const SgPlugin *table = &source->module->plugin->table;
-    if (!table->seek || *n_events == 0) {
-        *n_events = 0;
+    if (!table->seek || event == source->next_event || source->is_live ||
+        (source->next_event > 0 && !table->seeks_anywhere)) {
         return SG_OK;
     }
     Call call;
     call_init(&call, source->module, source->arena, error);
     call.names_place = true;
     NOTE_CALLBACK(source->module, "reading", source->path);
-    return call_finish(&call,
-                       table->seek(source->module->state[HOST], &call.public, n_events, bookmark));
+    source->next_event = event;
+    return call_finish(&call, table->seek(source->module->state[HOST], &call.public,
+                                          &source->next_event, bookmark));
 }

@@ -30,6 +30,22 @@ static void replace_paths(GString *chain, const Module *module)
     }
 }
 
+/* What else decides the events and their products. */
+static void describe_input(GString *text, const Input *input)
+{
+    for (guint i = 0; i < input->graph->producers->len; i++) {
+        g_autofree char *changes = account_changes_text(input->graph->producers->pdata[i]);
+        g_string_append(text, changes ? changes : "");
+    }
+    for (guint i = 0; i < input->joins->len; i++) {
+        g_autofree char *reader = setting_format(input_join(input, i)->first->module->resolved);
+        g_string_append(text, reader);
+    }
+    for (guint i = 0; input->event_ids && i < input->event_ids->len; i++) {
+        g_string_append_printf(text, "%" PRIu64 ",", g_array_index(input->event_ids, uint64_t, i));
+    }
+}
+
 static char *stream_names(const SgReport *report)
 {
     g_autoptr(GString) names = g_string_new(NULL);
@@ -48,6 +64,7 @@ static SgStatus describe_job(Checkpoint *checkpoint, const SgOptions *options, S
         replace_paths(chain, producers->pdata[i]);
     }
     replace_paths(chain, checkpoint->input->first->module);
+    describe_input(chain, checkpoint->input);
     Fingerprint fingerprint;
     checkpoint->input_times = checksum_times(checkpoint->input->files);
     if (fingerprint_files(checkpoint->input->files, true, &fingerprint, error)) {
@@ -55,6 +72,7 @@ static SgStatus describe_job(Checkpoint *checkpoint, const SgOptions *options, S
     }
     Record *record = &checkpoint->record;
     *record = (Record){.settings = checksum_text(0, chain->str),
+                       .conditions = checkpoint->input->later_conditions,
                        .input = fingerprint.content,
                        .stamp = fingerprint.stamp,
                        .max_events = options->max_events,
@@ -118,15 +136,14 @@ static bool has_same_events(Input *input, const Record *earlier)
         return false;
     }
     input->skips_failed_events = true;
-    input->stop = earlier->events;
+    input->stop = input_position_after(input, earlier->events);
     Budget budget;
     budget_init(&budget, MEMORY_HOST, UINT64_MAX);
     budget.max_event_bytes = input->condition_budget->max_event_bytes;
     uint64_t sum = 0;
-    for (EventSlice slice;
-         (slice = input_read(input, PIECE_EVENTS, PIECE_BYTES, &budget)).events;) {
-        sum += checksum_events(&slice);
-        events_unref(slice.events);
+    for (Events *events; (events = input_read_events(input, PIECE_EVENTS, PIECE_BYTES, &budget));) {
+        sum += checksum_events(&(EventSlice){events, 0, events->n_events});
+        events_unref(events);
     }
     budget_clear(&budget);
     input->skips_failed_events = skips_failed_events;
@@ -390,6 +407,9 @@ static SgStatus check_resumable(const Checkpoint *checkpoint, SgError *error)
 {
     const GPtrArray *others = checkpoint->input->graph->sinks;
     const Module *writer = sinks_writer(checkpoint->sinks);
+    if (input_check_rereadable(checkpoint->input, "resumed", error)) {
+        return error->status;
+    }
     if (!writer || checkpoint->is_merge) {
         return error_set(error, SG_INVALID, "--resume needs a run with an --output");
     }
@@ -406,6 +426,8 @@ SgStatus checkpoint_open(Checkpoint *checkpoint, Input *input, Sinks *sinks, Rep
     checkpoint->input = input;
     checkpoint->sinks = sinks;
     checkpoint->report = report;
+    checkpoint->conditions_checksum = input->intervals.opening->checksum;
+    checkpoint->varying = g_hash_table_new(NULL, NULL);
     checkpoint->files = g_new0(FileState, sinks->count + 1);
     checkpoint->is_merge = options->mode == SG_MODE_MERGE;
     checkpoint->provenance =
@@ -438,8 +460,37 @@ SgStatus checkpoint_open(Checkpoint *checkpoint, Input *input, Sinks *sinks, Rep
     return open_sinks(checkpoint, error);
 }
 
+static void note_varying(Checkpoint *checkpoint, const char *label)
+{
+    g_autoptr(Accounts) accounts = accounts_parse(checkpoint->provenance.accounts);
+    accounts_note_varying(accounts, label);
+    g_free(checkpoint->accounts_text);
+    checkpoint->provenance.accounts = checkpoint->accounts_text = accounts_format(accounts);
+    for (guint i = 0; i < checkpoint->sinks->count; i++) {
+        checkpoint->files[i].provenance.accounts = checkpoint->accounts_text;
+    }
+}
+
+/* The accounts describe the opening conditions, so they say which of those did not always hold. */
+static void compare_conditions(Checkpoint *checkpoint, const Interval *interval)
+{
+    const Interval *opening = checkpoint->input->intervals.opening;
+    checkpoint->conditions_checksum = interval->checksum;
+    for (uint32_t i = 0; i < interval->n_conditions; i++) {
+        const char *label = opening->conditions[i]->label;
+        if (interval_find(interval, label)->checksum != interval_find(opening, label)->checksum &&
+            g_hash_table_add(checkpoint->varying, (void *)label)) {
+            note_varying(checkpoint, label);
+        }
+    }
+}
+
 void checkpoint_add_batch(Checkpoint *checkpoint, const Batch *batch)
 {
+    if (checkpoint->varying && !checkpoint->is_merge &&
+        batch->slice.interval->checksum != checkpoint->conditions_checksum) {
+        compare_conditions(checkpoint, batch->slice.interval);
+    }
     checkpoint->record.place =
         batch->slice.events->ends[batch->slice.first + batch->slice.count - 1];
     checkpoint->record.events_read += batch->input_checksum;
@@ -527,5 +578,6 @@ void checkpoint_clear(Checkpoint *checkpoint)
         g_free(checkpoint->files[i].record_text);
     }
     g_free(checkpoint->files);
+    g_clear_pointer(&checkpoint->varying, g_hash_table_unref);
     g_free(checkpoint->accounts_text);
 }

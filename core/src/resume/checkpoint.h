@@ -26,6 +26,8 @@ typedef struct {
     bool has_nothing_to_do; /* the outputs are there and complete */
     SgProvenance provenance;
     char *accounts_text;
+    uint64_t conditions_checksum;     /* of the latest batch */
+    GHashTable *varying;              /* the labels of the conditions that were seen to vary */
     FileState *files;                 /* by sink */
     double interval, next_checkpoint; /* in seconds; the latter is on the monotonic clock */
     double longest_interval;

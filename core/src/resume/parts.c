@@ -31,7 +31,7 @@ static int by_shard(const void *first, const void *second)
 static SgStatus add_part(GArray *parts, const Input *input, char *path, SgProvenance **model,
                          SgError *error)
 {
-    g_autoptr(Source) source = input_open_source(input, path, error);
+    g_autoptr(Source) source = input_open_source(input, path, FOR_EVENTS, error);
     if (!source) {
         return error->status;
     }

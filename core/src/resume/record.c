@@ -129,7 +129,8 @@ static char *chain_difference(const char *own_chain, const char *other_chain)
         }
         group = g_str_has_suffix(own[i], "{") ? own[i] : g_str_equal(own[i], "};") ? "" : group;
     }
-    return g_strdup("with another --reuse, or before a change to a file that the chain names");
+    return g_strdup("with another --reuse, --join or --event-ids, or before a change to a file "
+                    "that the chain names");
 }
 
 char *record_difference(const Record *own, const SgProvenance *own_provenance, const Record *other,

@@ -31,8 +31,9 @@ void batch_begin(Batch *batch)
             batch->tables[i] = table_slice(slice->events->tables[i], slice->first, slice->count);
         }
     }
-    batch->decisions = (Decisions){batch->graph->menu, batch->tables,
-                                   slice->events->ids + slice->first, slice->count, 0};
+    batch->decisions =
+        (Decisions){batch->graph->menu, batch->tables, slice->events->ids + slice->first,
+                    slice->count, slice->interval->n_changes};
 }
 
 void batch_drop_results(Batch *batch)
@@ -55,6 +56,7 @@ void batch_free(Batch *batch)
 {
     batch_drop_results(batch);
     events_unref(batch->slice.events);
+    interval_unref(batch->slice.interval);
     g_free(batch->error);
     g_free(batch);
 }
@@ -121,6 +123,9 @@ static void describe_portions(Batch *batch, const char *skip_reason)
             *(SgProduct *)portion->public.products[i] = table_describe(portion->tables[i]);
         }
         portion->public.skip_reason = skip_reason;
+        portion->public.n_conditions = batch->slice.interval->n_conditions;
+        portion->public.conditions = batch->slice.interval->conditions;
+        portion->public.conditions_checksum = batch->slice.interval->checksum;
         streams[s] = &portion->public;
     }
     batch->public = batch->portions[0].public;
@@ -176,12 +181,13 @@ static void publish_skipped(Batch *batch, SgEventStatus status, const char *reas
 Batch *batch_take_skipped(const Graph *graph, EventSlice *slice)
 {
     Events *events = slice->events;
-    if (!events || !events->last_status) {
+    if (!events || !events->last_status || slice->first + slice->count < events->n_events) {
         return NULL;
     }
     Batch *batch = batch_new(graph);
-    batch->slice = (EventSlice){events, --slice->count, 1};
+    batch->slice = (EventSlice){events, slice->first + --slice->count, 1, slice->interval};
     slice->events = slice->count > 0 ? events_ref(events) : NULL;
+    slice->interval = slice->count > 0 ? interval_ref(slice->interval) : NULL;
     publish_skipped(batch, events->last_status, events->skip_reason);
     return batch;
 }
@@ -192,7 +198,7 @@ Batch *batch_split(Batch *first)
     const EventSlice whole = first->slice;
     first->slice.count = whole.count / 2;
     second->slice = (EventSlice){events_ref(whole.events), whole.first + first->slice.count,
-                                 whole.count - first->slice.count};
+                                 whole.count - first->slice.count, interval_ref(whole.interval)};
     if (first->bad_event && first->bad_event >= &whole.events->ids[second->slice.first]) {
         second->bad_event = g_steal_pointer(&first->bad_event);
         second->error = g_steal_pointer(&first->error);

@@ -53,6 +53,7 @@ typedef struct {
     size_t device_bytes;          /* the most that it held at once */
     double cpu_seconds;           /* in CPU modules */
     bool had_all_memory;
+    bool is_untypical;         /* it is so short that its needs say little about other batches */
     const uint64_t *bad_event; /* the id, in its Events, of one whose results failed a check */
     SgError *error;            /* after a failure */
 } Batch;

@@ -75,7 +75,7 @@ static const Table *find_target(const void *context, const char *label)
     const CheckedEvent *at = context;
     const Product *product = graph_find_product(at->batch->graph->products, label);
     if (!product || product_is_condition(product)) {
-        return product ? product->condition[HOST] : NULL;
+        return interval_find_table(at->batch->slice.interval, label);
     }
     const Table *table = at->batch->tables[product->index];
     return table && was_made(at, table) ? table : NULL;

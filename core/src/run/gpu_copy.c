@@ -21,10 +21,12 @@ static void copy_arrays(const Table *host, const Table *device, Side to)
 
 /* ---- A job's constants ---- */
 
-static bool upload_condition(Product *product, Arena *arena)
+static bool upload_condition(Condition *condition, SharedArena *memory)
 {
-    const Table *host = product->condition[HOST];
-    Table *device = product->condition[DEVICE] = table_new(product, arena, 0);
+    const Table *host = condition->table[HOST];
+    const Product *product = host->product;
+    Table *device = condition->table[DEVICE] = table_new(product, memory->arena, 0);
+    condition->memory[DEVICE] = shared_arena_ref(memory);
     for (Extent extent = ROWS; extent < product->n_extents; extent++) {
         if (!table_allocate(device, extent, table_rows(host, extent), true)) {
             return false;
@@ -34,18 +36,20 @@ static bool upload_condition(Product *product, Arena *arena)
     return true;
 }
 
-static bool upload_module(Module *module, Arena *arena)
+static bool upload_module(const Interval *interval, Module *module, SharedArena *memory)
 {
+    Arena *arena = memory->arena;
+    module->device_memory = shared_arena_ref(memory);
     char *state = module->state[DEVICE] = g_memdup2(module->state[HOST], module->state_size + 1);
     for (guint i = 0; i < module->inputs->len; i++) {
         const Wire *wire = wire_at(module->inputs, i);
-        Product *product = wire->binding ? wire->binding->product : NULL;
-        Product *condition = product && product_is_condition(product) ? product : NULL;
-        if (condition && !condition->condition[DEVICE] && !upload_condition(condition, arena)) {
+        Condition *condition =
+            interval_condition(interval, wire->binding ? wire->binding->product : NULL);
+        if (condition && !condition->table[DEVICE] && !upload_condition(condition, memory)) {
             return false;
         }
         if (condition) {
-            table_bind_device(condition->condition[DEVICE], wire->binding, wire_view(wire, state));
+            table_bind_device(condition->table[DEVICE], wire->binding, wire_view(wire, state));
         }
     }
     for (guint i = 0; i < module->constants->len; i++) {
@@ -62,18 +66,17 @@ static bool upload_module(Module *module, Arena *arena)
     return true;
 }
 
-SgStatus conditions_upload(Graph *graph, Arena *device_arena, SgError *error)
+SgStatus interval_upload(const Interval *interval, SharedArena *memory, SgError *error)
 {
-    device_arena->stream = stream_new(0);
     bool has_room = true;
-    for (guint i = 0; has_room && i < graph->event_modules->len; i++) {
-        Module *module = graph->event_modules->pdata[i];
-        has_room = module->side == HOST || upload_module(module, device_arena);
+    for (guint i = 0; has_room && i < interval->graph->event_modules->len; i++) {
+        Module *module = interval->event_modules[i];
+        has_room = module->side == HOST || module->state[DEVICE] ||
+                   upload_module(interval, module, memory);
     }
-    SgStatus status = stream_wait(device_arena->stream, error);
-    g_clear_pointer(&device_arena->stream, stream_free);
+    SgStatus status = stream_wait(memory->arena->stream, error);
     if (status == SG_OK && !has_room) {
-        out_of_memory(device_arena, error);
+        out_of_memory(memory->arena, error);
         status = error_prefix(error, "the GPU has no room for the conditions: ");
     }
     return status;
@@ -117,7 +120,11 @@ static SgStatus upload(const Batch *batch, DeviceBatch *device, const Product *p
             }
         }
     }
-    arena_pin(product->producer ? host->arena : batch->slice.events->arena);
+    if (product->producer) {
+        arena_pin(host->arena);
+    } else {
+        events_pin(batch->slice.events);
+    }
     copy_arrays(host, table, DEVICE);
     return SG_OK;
 }

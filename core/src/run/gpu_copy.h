@@ -5,8 +5,9 @@
 #include "batch.h"
 #include "gpu_method.h"
 
-/* Gives each GPU module a struct that points at device copies of its constants. */
-SgStatus conditions_upload(Graph *graph, Arena *device_arena, SgError *error);
+/* Gives each GPU module of the interval that lacks one a struct that points at device copies of its
+ * constants, and waits for the stream of `memory`, which holds them. */
+SgStatus interval_upload(const Interval *interval, SharedArena *memory, SgError *error);
 
 /* Enqueues the uploads for the GPU modules from position `first` to before `end`, and that of the
  * counts. It fills tables that an earlier batch has left on the device, if inputs_fit() there. */

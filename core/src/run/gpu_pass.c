@@ -18,8 +18,9 @@ struct GpuPass {
     Stream *stream;
     DeviceBatch device;
     bool may_record;
-    bool has_recording; /* `device` then stays as it is from batch to batch */
-    uint32_t n_alike;   /* batches in a row of one size */
+    bool has_recording;   /* `device` then stays as it is from batch to batch */
+    uint32_t n_alike;     /* batches in a row of one size */
+    uint64_t gpu_version; /* of the latest batch's interval */
 
     Batch *batch;
     Arena *host_arena;
@@ -114,7 +115,10 @@ GpuPass *gpu_pass_begin(GpuStreams *streams, Batch *batch, Arena *host_arena)
     pass->host_arena = host_arena;
     pass->n_done = pass->n_enqueued = 0;
     pass->has_method_failed = false;
-    pass->n_alike = counts->n_events == batch->slice.count ? pass->n_alike + 1 : 0;
+    const uint64_t version = batch->slice.interval->gpu_version;
+    const bool is_alike = counts->n_events == batch->slice.count && pass->gpu_version == version;
+    pass->n_alike = is_alike ? pass->n_alike + 1 : 0;
+    pass->gpu_version = version;
     if (pass->has_recording && (pass->n_alike == 0 || pass->n_alike > BATCHES_PER_RECORDING ||
                                 !inputs_fit(batch, &pass->device))) {
         clear_device(pass);
@@ -172,7 +176,7 @@ static SgStatus enqueue_modules(GpuPass *pass, uint32_t end, SgError *error)
     const EventSlice *slice = &pass->batch->slice;
     stream_mark(pass->stream, 0);
     for (uint32_t position = pass->n_done; position < end; position++) {
-        Module *module = pass->device.graph->event_modules->pdata[position];
+        Module *module = slice->interval->event_modules[position];
         if (module->side == HOST) {
             continue;
         }
@@ -268,7 +272,7 @@ static SgStatus wait_until_it_fits(GpuPass *pass, SgError *error)
     const uint32_t end = pass->n_enqueued;
     while (download_counts(pass->batch, device, pass->host_arena, error) == SG_OK) {
         const uint32_t stop = device->counts.block[HOST][0];
-        if (stop <= STOP_OVERFLOW && !device->arena->exact) {
+        if (stop <= STOP_OVERFLOW && !device->arena->exact && !pass->batch->is_untypical) {
             gpu_counts_learn(&device->counts);
         }
         if (stop == 0) {

@@ -29,24 +29,26 @@ uint32_t pace_window(const Pace *pace)
     return n_active == 1 ? 1 : n_active * (pace_batch_size(pace) == 1 ? 4 : 2);
 }
 
-void pace_predict(const Pace *pace, Batch *batch)
-{
-    for (Side side = HOST; side < N_SIDES; side++) {
-        batch->likely_bytes[side] = (size_t)(pace->bytes_per_event[side] * batch->slice.count);
-    }
-}
-
 /* An estimate rises at once, and falls over some batches. */
 static double follow(double estimate, double latest)
 {
     return MAX(0.9 * estimate, latest);
 }
 
+void pace_predict(Pace *pace, Batch *batch)
+{
+    batch->is_untypical = batch->slice.is_cut_short && batch->slice.count < pace->usual_count / 2;
+    pace->usual_count = follow(pace->usual_count, batch->slice.count);
+    for (Side side = HOST; side < N_SIDES; side++) {
+        batch->likely_bytes[side] = (size_t)(pace->bytes_per_event[side] * batch->slice.count);
+    }
+}
+
 /* With a GPU, running out of memory is slow to recover from, so batches are kept small enough. */
 void pace_learn(Pace *pace, const Batch *batch)
 {
     const Resources *shared = pace->shared;
-    if (!shared->uses_gpu) {
+    if (!shared->uses_gpu || batch->is_untypical) {
         return;
     }
     const double n_events = batch->slice.count;

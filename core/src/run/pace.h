@@ -13,6 +13,7 @@ typedef struct {
     uint32_t n_fitted; /* batches since memory last ran out */
     double bytes_per_event[N_SIDES]; /* of the delivered products, and on the GPU */
     double cpu_seconds_per_event;
+    double usual_count; /* of events in the latest batches */
 } Pace;
 
 void pace_init(Pace *pace, const Resources *shared);
@@ -20,7 +21,7 @@ uint32_t pace_batch_size(const Pace *pace);
 /* How many batches may be running, or waiting to be handed over. */
 uint32_t pace_window(const Pace *pace);
 /* Tells a new batch how much memory it is likely to need, so that its arenas grow in one step. */
-void pace_predict(const Pace *pace, Batch *batch);
+void pace_predict(Pace *pace, Batch *batch);
 /* Learns from a batch that is done. */
 void pace_learn(Pace *pace, const Batch *batch);
 /* After memory ran out: smaller batches, and once they are single events, fewer at a time. */

@@ -57,11 +57,10 @@ static void init_budget(Budget *budget, MemoryKind kind, uint64_t limit, const S
 void resources_init(Resources *resources, const SgOptions *options)
 {
     resources->skip_failed_events = options->skip_failed_events;
+    g_mutex_init(&resources->uploading);
     for (Side side = HOST; side < N_SIDES; side++) {
         Budget *budget = &resources->constant_budgets[side];
         init_budget(budget, side == HOST ? MEMORY_HOST : MEMORY_DEVICE, UINT64_MAX, options);
-        resources->constants[side] = arena_take(budget);
-        resources->constants[side]->exact = true;
     }
 }
 
@@ -231,13 +230,49 @@ SgStatus resources_plan(Resources *resources, Graph *graph, const SgOptions *opt
                             !options->starve && !device_launches_block();
     resources->streams =
         gpu_streams_new(graph, &resources->budgets[DEVICE], resources->n_streams, may_record);
-    return conditions_upload(graph, resources->constants[DEVICE], error);
+    return SG_OK;
+}
+
+/* Freeing GPU memory waits for all streams, so later intervals take turns on a few arenas. */
+static void upload(Resources *resources, const Interval *interval)
+{
+    Budget *budget = &resources->constant_budgets[DEVICE];
+    device_use(budget->driver.gpu);
+    g_autoptr(SharedArena) memory = shared_arena_new(budget);
+    Arena *arena = memory->arena;
+    arena->exact = !resources->upload_stream;
+    if (arena->exact) {
+        resources->upload_stream = stream_new(0);
+    } else {
+        arena_expect(arena, resources->upload_bytes);
+    }
+    arena->stream = resources->upload_stream;
+    interval_upload(interval, memory, &resources->upload_error);
+    resources->upload_bytes = arena->exact ? 0 : MAX(resources->upload_bytes, arena->peak_live);
+}
+
+SgStatus resources_upload(Resources *resources, Interval *interval, SgError *error)
+{
+    if (!resources->streams || interval->is_uploaded) {
+        return SG_OK;
+    }
+    g_autoptr(GMutexLocker) lock G_GNUC_UNUSED = g_mutex_locker_new(&resources->uploading);
+    if (resources->upload_error.status == SG_OK && !interval->is_uploaded) {
+        upload(resources, interval);
+    }
+    if (resources->upload_error.status != SG_OK) {
+        *error = resources->upload_error;
+        return error->status;
+    }
+    interval->is_uploaded = true;
+    return SG_OK;
 }
 
 SgStatus resources_hold_input(Resources *resources, Input *input, SgError *error)
 {
     const size_t bytes = resources->is_batch_fixed ? SIZE_MAX : (size_t)(8 * INPUT_BYTES_PER_BATCH);
-    if (input_hold(input, resources->batch, bytes, &resources->input_budget, error)) {
+    if (input_check_rereadable(input, "cycled", error) ||
+        input_hold(input, resources->batch, bytes, &resources->input_budget, error)) {
         return error->status;
     }
     if (resources->uses_gpu) {
@@ -263,11 +298,13 @@ void resources_report_peaks(const Resources *resources, SgReport *report)
 void resources_clear(Resources *resources)
 {
     g_clear_pointer(&resources->streams, gpu_streams_free);
+    g_clear_pointer(&resources->upload_stream, stream_free);
+    g_mutex_clear(&resources->uploading);
     g_free(resources->waits_for_gpu);
     g_clear_pointer(&resources->read_helpers, helpers_free);
     g_clear_pointer(&resources->output_checks, g_ptr_array_unref);
     for (Side side = HOST; side < N_SIDES; side++) {
-        arena_give_back(resources->constants[side]);
+
         budget_clear(&resources->constant_budgets[side]);
         budget_clear(&resources->budgets[side]);
     }

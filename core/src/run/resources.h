@@ -16,7 +16,12 @@ typedef struct {
     /* The memory limit is on `budgets`, in which room is reserved for the others: conditions do not
      * grow, and the scheduler bounds how much input is read ahead. */
     Budget budgets[N_SIDES], constant_budgets[N_SIDES], input_budget;
-    Arena *constants[N_SIDES];
+
+    /* For copying intervals to the GPU, one at a time. */
+    GMutex uploading;
+    Stream *upload_stream;
+    size_t upload_bytes; /* the most that one took, after the first */
+    SgError upload_error;
 
     GPtrArray *output_checks; /* see checks_plan() */
     bool *waits_for_gpu;      /* by position: the host needs results after this GPU module */
@@ -36,10 +41,12 @@ typedef struct {
 
 /* Sets up the memory for conditions, which the input needs as it opens. */
 void resources_init(Resources *resources, const SgOptions *options);
-/* Once the modules are prepared: places them on devices, gives the GPU their constants, and chooses
+/* Once the modules are prepared: places them on devices, and chooses
  * threads and batch size. It notes these choices in the report. */
 SgStatus resources_plan(Resources *resources, Graph *graph, const SgOptions *options,
                         SgReport *report, SgError *error);
+/* Gives the GPU the constants that it lacks of an interval. Other batches go on meanwhile. */
+SgStatus resources_upload(Resources *resources, Interval *interval, SgError *error);
 /* For SG_MODE_CYCLE: input_hold(), in memory that the GPU can copy from. */
 SgStatus resources_hold_input(Resources *resources, Input *input, SgError *error);
 /* The most events in a batch, if the input has so many bytes for each. */

@@ -94,18 +94,20 @@ static void run_batch(Scheduler *scheduler, Worker *worker, Batch *batch, RunKin
     announce_change(scheduler);
 }
 
-static void start_batch(Scheduler *scheduler, Worker *worker)
+/* Returns false if the input had no events. */
+static bool start_batch(Scheduler *scheduler, Worker *worker)
 {
     Resources *shared = scheduler->shared;
     const uint32_t size = pace_batch_size(&scheduler->pace);
     const size_t max_bytes = planned_input(scheduler) / pace_window(&scheduler->pace);
     scheduler->is_reading = true;
+    scheduler->input->patience = scheduler->queue.length > 0 ? BUSY_PATIENCE : IDLE_PATIENCE;
     set_busy(scheduler, worker, true);
     g_mutex_unlock(&scheduler->mutex);
     EventSlice slice = input_read(scheduler->input, size, max_bytes, &shared->input_budget);
     g_mutex_lock(&scheduler->mutex);
     scheduler->is_reading = false;
-    scheduler->is_input_over = !slice.events;
+    scheduler->is_input_over = !slice.events && scheduler->input->end.status != SG_OK;
     announce_change(scheduler);
     Batch *skipped = batch_take_skipped(shared->graph, &slice);
     Batch *batch = slice.events ? batch_new(shared->graph) : NULL;
@@ -122,6 +124,7 @@ static void start_batch(Scheduler *scheduler, Worker *worker)
     } else {
         set_busy(scheduler, worker, false);
     }
+    return batch || skipped;
 }
 
 /* Goes on with the oldest batch in that state. Returns false if there is none. */
@@ -147,7 +150,9 @@ static void work_or_wait(Scheduler *scheduler, uint32_t thread)
     }
     Worker *worker = idle_worker(scheduler, thread);
     if (worker && can_start(scheduler)) {
-        start_batch(scheduler, worker);
+        if (!start_batch(scheduler, worker)) {
+            continue_batch(scheduler, BATCH_ON_GPU);
+        }
     } else if (!continue_batch(scheduler, BATCH_ON_GPU)) {
         wait_for_change(scheduler);
     }
@@ -315,6 +320,8 @@ SgStatus scheduler_next(Scheduler *scheduler, Batch **batch, SgError *error)
             status = error->status;
         } else {
             work_or_wait(scheduler, 0);
+            const bool is_idle = scheduler->queue.length == 0 && !scheduler->is_input_over;
+            status = is_idle && input_is_live(scheduler->input) ? SG_WAITING : SG_OK;
         }
     }
     g_mutex_unlock(&scheduler->mutex);

@@ -13,7 +13,8 @@ typedef struct Scheduler Scheduler;
 Scheduler *scheduler_new(Resources *shared, Input *input);
 /* Waits for the batches that are running, and drops all that were not handed over. */
 void scheduler_free(Scheduler *scheduler);
-/* Gives the caller the next batch. Anything but SG_OK is final. */
+/* Gives the caller the next batch. Returns SG_WAITING now and then while a live input is idle;
+ * anything else but SG_OK is final. */
 SgStatus scheduler_next(Scheduler *scheduler, Batch **batch, SgError *error);
 
 #endif

@@ -35,6 +35,9 @@ static BatchState take_input(Worker *worker, Batch *batch, bool exact, SgError *
     worker->position = 0;
     worker->has_checksum = false;
     batch_begin(batch);
+    if (resources_upload(worker->shared, batch->slice.interval, error)) {
+        return BATCH_FATAL;
+    }
     return checks_run(batch->graph->read, batch, error) ? BATCH_FAILED : BATCH_RUNNING;
 }
 
@@ -135,8 +138,9 @@ static BatchState run_modules(Worker *worker, Batch *batch, RunKind kind, SgErro
     const GPtrArray *modules = shared->graph->event_modules;
     worker->clock = monotonic_seconds();
     for (; worker->position < modules->len; worker->position++) {
-        Module *module = modules->pdata[worker->position];
-        const BatchState state = module->side == HOST ? run_on_cpu(worker, batch, module, error)
+        const Module *module = modules->pdata[worker->position];
+        Module *prepared = batch->slice.interval->event_modules[worker->position];
+        const BatchState state = module->side == HOST ? run_on_cpu(worker, batch, prepared, error)
                                  : shared->waits_for_gpu[module->position]
                                      ? run_on_gpu(worker, batch, kind, error)
                                      : BATCH_RUNNING;

@@ -39,7 +39,9 @@ typedef struct {
     bool is_copied;
     bool is_delivered;          /* kept or summed: it outlives the modules */
     uint32_t last_use[N_SIDES]; /* position of the last module that needs it there */
-    Table *condition[N_SIDES];  /* NULL in a plan that has no input */
+    uint32_t offer;             /* its index among the input's products, if it is one */
+    /* Its rows as the job opens; NULL in a plan that has no input. Events have their interval's. */
+    const Table *condition;
 } Product;
 
 /* Where a view wants the arrays of a product. */

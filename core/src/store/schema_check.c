@@ -66,7 +66,8 @@ void schema_check_attach(Product *product, const SgSchema *schema, const GPtrArr
     }
 }
 
-SgStatus schema_check_event(const Table *table, uint32_t event, SgError *error)
+SgStatus schema_check_event(const Table *table, uint32_t event, FindTable *find,
+                            const void *context, SgError *error)
 {
     const Product *product = table->product;
     if (!product->check) {
@@ -77,7 +78,7 @@ SgStatus schema_check_event(const Table *table, uint32_t event, SgError *error)
         const CheckedView *wanted = &g_array_index(product->check_views, CheckedView, k);
         const Table *from = !wanted->binding ? NULL
                             : k == 0         ? table
-                                             : wanted->binding->product->condition[HOST];
+                                             : find(context, wanted->binding->product->label);
         if (!from) {
             return SG_OK;
         }

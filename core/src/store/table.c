@@ -292,25 +292,3 @@ SgProduct table_describe(const Table *table)
         .columns = (const void *const *)table->arrays,
     };
 }
-
-bool table_equal(const Table *a, const Table *b)
-{
-    const Product *product = a->product;
-    if (product->schema.n_columns != b->product->schema.n_columns ||
-        table_rows(a, ROWS) != table_rows(b, ROWS) ||
-        table_rows(a, ITEMS) != table_rows(b, ITEMS)) {
-        return false;
-    }
-    for (uint32_t c = 0; c < product->schema.n_columns; c++) {
-        const Array *layout = &product->arrays[c];
-        const int32_t other = product_find_column(b->product, product->columns[c].name);
-        if (other < 0 || b->product->columns[other].type != product->columns[c].type ||
-            column_units_differ(&b->product->columns[other], &product->columns[c]) ||
-            b->product->arrays[other].extent != layout->extent ||
-            memcmp(table_event_array(a, c, 0), table_event_array(b, (uint32_t)other, 0),
-                   (size_t)table_rows(a, layout->extent) * layout->element_size) != 0) {
-            return false;
-        }
-    }
-    return true;
-}

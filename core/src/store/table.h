@@ -79,8 +79,6 @@ void table_bind_event(const Table *table, const Binding *binding, uint32_t event
 void table_bind_batch(const Table *table, const Binding *binding, SgView *view);
 void table_bind_device(const Table *table, const Binding *binding, SgView *view);
 SgProduct table_describe(const Table *table);
-/* Whether two host tables hold the same columns and bits. */
-bool table_equal(const Table *a, const Table *b);
 
 /* Starts an event without rows, and binds the view to it. */
 void cursor_begin(Cursor *cursor);

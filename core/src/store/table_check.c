@@ -1,7 +1,5 @@
 #include "table_check.h"
 
-#include "schema_check.h"
-
 #include <inttypes.h>
 #include <math.h>
 
@@ -49,8 +47,7 @@ static uint32_t rows_in_event(const Table *table, uint32_t event)
     return table_event_rows(table, ROWS, product_is_condition(table->product) ? 0 : event);
 }
 
-SgStatus table_check_event(const Table *table, uint32_t event,
-                           const Table *(*find_target)(const void *context, const char *label),
+SgStatus table_check_event(const Table *table, uint32_t event, FindTable *find_target,
                            const void *context, SgError *error)
 {
     const Product *product = table->product;
@@ -79,7 +76,7 @@ SgStatus table_check_event(const Table *table, uint32_t event,
                           : error_append(error, "is not a finite number");
         }
     }
-    return schema_check_event(table, event, error);
+    return schema_check_event(table, event, find_target, context, error);
 }
 
 SgStatus table_check_list(const Table *table, uint32_t event, SgError *error)

@@ -1,4 +1,5 @@
 #include "plugins/io/calo_table/calo_table.h"
+#include "plugins/io/lib/detector_folder.h"
 
 /* NULL for a folder without the table. */
 static char *find_hits(const char *path)
@@ -32,22 +33,23 @@ static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *r
         return sg_fail(call, "needs an input: a folder with cells.csv and hits.csv");
     }
     self->hits_path = find_hits(request->path);
-    if (!self->hits_path) {
+    if (!self->hits_path && !request->only_conditions) {
         return sg_fail(call, "%s has no hits.csv", request->path);
     }
-    sg_uses_file(call, self->hits_path);
-    self->cells_path = find_cells(self->hits_path);
+    g_autofree char *folder = detector_folder(request, "cells.csv");
+    self->cells_path = csv_find(folder, "cells.csv");
     if (!self->cells_path) {
         return sg_fail(call, "%s needs a cells.csv beside it, with the columns cell, x, y and z",
-                       self->hits_path);
+                       self->hits_path ? self->hits_path : request->path);
     }
     SgSchema cells = SgCaloCells_schema;
     cells.is_checked = true;
     if (sg_offer(call, "calo_cells", &cells, NULL, &self->cells) != SG_OK ||
         sg_offer(call, "calo_hits", &SgCaloHits_schema, NULL, &self->hits) != SG_OK ||
-        calo_table_read_cells(self, call) != SG_OK) {
+        calo_table_read_cells(self, call) != SG_OK || request->only_conditions) {
         return call->status;
     }
+    sg_uses_file(call, self->hits_path);
     return calo_table_open_hits(self, call);
 }
 
@@ -84,4 +86,4 @@ static const SgParam params[] = {
 SG_PLUGIN(CaloTable, .name = "calo_table",
           .help = "Reads any calorimeter from two CSV tables: hits.csv, and cells.csv beside it",
           .params = params, .recognise = recognise, .open_source = open_source,
-          .read = calo_table_read_event, .close = close_source);
+          .read = calo_table_read_event, .close = close_source, .omits_empty_events = true);

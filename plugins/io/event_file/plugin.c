@@ -10,7 +10,9 @@ typedef struct {
     FILE *lock; /* the same file, locked against a writer */
     Hdf5Id file;
     ColumnReader ids, source_ids, statuses;
-    GPtrArray *products; /* of ProductReader */
+    GPtrArray *products, *conditions; /* of ProductReader */
+    ColumnReader intervals;           /* open if there are several */
+    uint32_t n_intervals, interval;   /* the latter is the one that was last read */
     uint64_t next_event;
     Hdf5Id reasons;
     uint64_t n_counted, n_skipped; /* the events whose status was looked at, and those skipped */
@@ -34,7 +36,7 @@ static int32_t recognise(const char *path)
 static SgStatus tell_provenance(EventFile *self, SgCall *call, const char *path)
 {
     uint32_t version = 0;
-    if (!hdf5_read_number(self->file, "format_version", &version) || version == 0) {
+    if (!hdf5_read_number(self->file, VERSION_ATTRIBUTE, &version) || version == 0) {
         return sg_fail(call, "%s is an HDF5 file, but not an event file: it has no format_version",
                        path);
     }
@@ -78,11 +80,49 @@ static SgStatus open_events(EventFile *self, SgCall *call, const char *root)
     return SG_OK;
 }
 
+/* Every interval has events, and they follow each other. */
+static SgStatus open_intervals(EventFile *self, SgCall *call, const char *root)
+{
+    uint32_t last = 0;
+    if (H5Lexists(self->file, EVENTS_GROUP "/" INTERVALS_DATASET, H5P_DEFAULT) > 0 &&
+        column_reader_open(&self->intervals, call, self->file, root,
+                           EVENTS_GROUP "/" INTERVALS_DATASET, SG_UINT32) == SG_OK &&
+        column_reader_expect_length(&self->intervals, call, self->ids.length) == SG_OK &&
+        self->ids.length > 0) {
+        column_reader_read(&self->intervals, call, self->ids.length - 1, 1, &last);
+    }
+    self->n_intervals = MIN(last, UINT32_MAX - 1) + 1;
+    return call->status;
+}
+
+static SgStatus read_conditions(EventFile *self, SgCall *call, bool are_renewed)
+{
+    for (guint k = 0; k < self->conditions->len && call->status == SG_OK; k++) {
+        product_reader_read_interval(self->conditions->pdata[k], call, self->interval, are_renewed);
+    }
+    return call->status;
+}
+
 static SgStatus offer_conditions(EventFile *self, SgCall *call, const char *root)
 {
     g_autofree char *place = g_strconcat(root, "/" CONDITIONS_GROUP, NULL);
     g_auto(Hdf5Id) group = H5Gopen2(self->file, CONDITIONS_GROUP, H5P_DEFAULT);
-    return product_readers_offer(self->products, call, group, place, true, 0);
+    product_readers_offer(self->conditions, call, group, place, true, self->n_intervals);
+    return read_conditions(self, call, false);
+}
+
+static SgStatus follow_interval(EventFile *self, SgCall *call, uint64_t event)
+{
+    const uint32_t before = self->interval;
+    if (self->n_intervals == 1 ||
+        column_reader_read(&self->intervals, call, event, 1, &self->interval) != SG_OK) {
+        return call->status;
+    }
+    if (self->interval >= self->n_intervals) {
+        return sg_fail(call, "%s gives event %" PRIu64 " the interval %u, but the last is %u",
+                       self->intervals.place, event, self->interval, self->n_intervals - 1);
+    }
+    return self->interval == before ? SG_OK : read_conditions(self, call, true);
 }
 
 static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *request)
@@ -101,6 +141,7 @@ static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *r
     }
     g_auto(Hdf5Guard) guard = hdf5_guard();
     self->products = g_ptr_array_new_with_free_func(product_reader_free);
+    self->conditions = g_ptr_array_new_with_free_func(product_reader_free);
     g_auto(Hdf5Id) access = hdf5_file_access();
     self->file = H5Fopen(request->path, H5F_ACC_RDONLY, access);
     if (self->file < 0) {
@@ -111,8 +152,15 @@ static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *r
     }
     g_autofree char *root = g_strconcat(request->path, ": ", NULL);
     if (tell_provenance(self, call, request->path) != SG_OK ||
-        offer_conditions(self, call, root) != SG_OK || open_events(self, call, root) != SG_OK) {
+        open_events(self, call, root) != SG_OK || open_intervals(self, call, root) != SG_OK ||
+        offer_conditions(self, call, root) != SG_OK) {
         return call->status;
+    }
+    if (request->only_conditions && self->n_intervals > 1) {
+        return sg_fail(call,
+                       "%s has %u intervals of conditions; write an event of the one that you mean "
+                       "to a file of its own, with --event-ids",
+                       request->path, self->n_intervals);
     }
     return product_readers_offer(self->products, call, self->file, root, false, self->ids.length);
 }
@@ -120,6 +168,9 @@ static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *r
 /* Only skipped events have a stored reason, so those that a seek passed must be counted. */
 static SgStatus read_reason(EventFile *self, SgCall *call, uint64_t event)
 {
+    if (event < self->n_counted) {
+        self->n_counted = self->n_skipped = 0;
+    }
     for (uint8_t status = 0; self->n_counted <= event; self->n_skipped += status != SG_EVENT_OK) {
         if (column_reader_read(&self->statuses, call, self->n_counted++, 1, &status) != SG_OK) {
             return call->status;
@@ -153,6 +204,9 @@ static SgStatus read_event(void *module, SgCall *call)
         return sg_fail(call, "%s gives event %" PRIu64 " the unknown status %u",
                        self->statuses.place, event, status);
     }
+    if (call->passes_over || follow_interval(self, call, event) != SG_OK) {
+        return call->status;
+    }
     if (status != SG_EVENT_OK) {
         call->event_status = read_reason(self, call, event) == SG_OK ? status : 0;
         return call->status;
@@ -176,6 +230,8 @@ static SgStatus close_source(void *module, G_GNUC_UNUSED SgCall *call, G_GNUC_UN
     EventFile *self = module;
     g_auto(Hdf5Guard) guard = hdf5_guard();
     g_clear_pointer(&self->products, g_ptr_array_unref);
+    g_clear_pointer(&self->conditions, g_ptr_array_unref);
+    column_reader_close(&self->intervals);
     column_reader_close(&self->ids);
     column_reader_close(&self->source_ids);
     column_reader_close(&self->statuses);
@@ -191,4 +247,5 @@ static SgStatus close_source(void *module, G_GNUC_UNUSED SgCall *call, G_GNUC_UN
 
 SG_PLUGIN(EventFile, .name = "event_file",
           .help = "Reads the products and conditions of an HDF5 event file", .recognise = recognise,
-          .open_source = open_source, .read = read_event, .close = close_source, .seek = seek);
+          .open_source = open_source, .read = read_event, .close = close_source, .seek = seek,
+          .seeks_anywhere = true);

@@ -20,7 +20,7 @@ typedef struct {
 struct ProductReader {
     char *place;
     GStringChunk *texts;
-    SgSchemaKind kind;
+    bool is_condition;
     GArray *columns; /* of StoredColumn, in the schema's order */
     AnyView *view;
     ColumnReader offsets;
@@ -41,6 +41,9 @@ static StoredColumn *column_at(const ProductReader *self, uint32_t index)
 
 static SgStatus count_items(ProductReader *self, SgCall *call, uint64_t end_row)
 {
+    if (end_row < self->rows_counted) {
+        self->rows_counted = self->items_counted = 0;
+    }
     if (column_reader_add(self->counts, call, self->rows_counted, end_row, &self->items_counted) !=
         SG_OK) {
         return call->status;
@@ -89,7 +92,10 @@ static SgStatus fill(ProductReader *self, SgCall *call, uint64_t event)
     for (uint32_t k = 0; k < self->columns->len && call->status == SG_OK; k++) {
         StoredColumn *stored = column_at(self, k);
         const uint64_t *range = stored->column.counted_by ? items : rows;
-        if (self->view->columns[k]) {
+        if (self->is_condition) {
+            column_reader_read(&stored->reader, call, range[0], range[1] - range[0],
+                               self->view->columns[k]);
+        } else if (self->view->columns[k]) {
             const SgRows *room = stored->column.counted_by ? &head->items : &head->rows;
             column_reader_read_event(&stored->reader, call, range[0], range[1] - range[0],
                                      self->view->columns[k], room->capacity,
@@ -101,8 +107,18 @@ static SgStatus fill(ProductReader *self, SgCall *call, uint64_t event)
 
 SgStatus product_reader_read(ProductReader *self, SgCall *call, uint64_t event)
 {
-    const bool is_needed = self->kind != SG_CONDITION && sg_is_bound(self->view->head.rows);
-    return is_needed ? fill(self, call, event) : SG_OK;
+    return sg_is_bound(self->view->head.rows) ? fill(self, call, event) : SG_OK;
+}
+
+SgStatus product_reader_read_interval(ProductReader *self, SgCall *call, uint64_t interval,
+                                      bool is_renewed)
+{
+    if ((!is_renewed || sg_renew(call, self->view) == SG_OK) &&
+        fill(self, call, interval) == SG_OK && self->offsets.length == 2) {
+        g_auto(Hdf5Guard) guard = hdf5_guard();
+        g_array_set_size(self->columns, 0); /* there is no other interval to read */
+    }
+    return call->status;
 }
 
 /* ---- Opening ---- */
@@ -268,18 +284,15 @@ static SgStatus open_product(ProductReader *self, SgCall *call, hid_t parent, co
         return sg_fail(call, "%s is not a %s: its attribute 'schema' or 'kind' is missing or wrong",
                        self->place, is_condition ? "condition" : "product");
     }
-    self->kind = schema.kind;
-    if (open_offsets(self, call, group, is_condition ? 1 : n_events) != SG_OK ||
+    self->is_condition = is_condition;
+    if (open_offsets(self, call, group, n_events) != SG_OK ||
         open_columns(self, call, group) != SG_OK) {
         return call->status;
     }
     if (!is_condition && !schema.rows_of && H5Aexists(parent, ACCOUNTS_ATTRIBUTE) == 0) {
         schema.rows_of = infer_rows_of(self, call, parent, schema.name);
     }
-    if (call->status != SG_OK || offer(self, call, label, schema) != SG_OK) {
-        return call->status;
-    }
-    return is_condition ? fill(self, call, 0) : SG_OK;
+    return call->status == SG_OK ? offer(self, call, label, schema) : call->status;
 }
 
 static void clear_column(void *stored)
@@ -305,9 +318,6 @@ SgStatus product_readers_offer(GPtrArray *readers, SgCall *call, hid_t parent, c
         g_array_set_clear_func(self->columns, clear_column);
         g_ptr_array_add(readers, self);
         open_product(self, call, parent, label, are_conditions, n_events);
-        if (are_conditions) {
-            g_array_set_size(self->columns, 0);
-        }
     }
     return call->status;
 }

@@ -7,11 +7,14 @@
 typedef struct ProductReader ProductReader;
 
 /* Offers the products below `parent`, and adds their readers to `readers`. `place` names the parent
- * in messages. Conditions are read at once, whatever `n_events`. Needs an Hdf5Guard. */
+ * in messages. For conditions, the events are the intervals. Needs an Hdf5Guard. */
 SgStatus product_readers_offer(GPtrArray *readers, SgCall *call, hid_t parent, const char *place,
                                bool are_conditions, uint64_t n_events);
-/* Fills the product with an event, if the job needs it. Events come in rising order. */
+/* Fills the product with an event, if the job needs it. */
 SgStatus product_reader_read(ProductReader *self, SgCall *call, uint64_t event);
+/* Fills a condition with the rows of an interval. In read(), it `is_renewed`. */
+SgStatus product_reader_read_interval(ProductReader *self, SgCall *call, uint64_t interval,
+                                      bool is_renewed);
 /* Needs an Hdf5Guard. */
 void product_reader_free(void *reader);
 

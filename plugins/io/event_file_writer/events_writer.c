@@ -14,6 +14,9 @@ static const SgColumn columns[N_EVENT_COLUMNS] = {
 static const SgColumn reason_column = {
     REASONS_DATASET, .description = "One row for each event whose status is not 0, in their order"};
 
+static const SgColumn interval_column = {
+    INTERVALS_DATASET, SG_UINT32, .description = "Whose rows of the conditions hold, from 0"};
+
 static bool create_reasons(EventsWriter *self)
 {
     g_auto(Hdf5Id) type = hdf5_text_type();
@@ -37,6 +40,11 @@ static void init(EventsWriter *self, hid_t group)
     }
 }
 
+static void init_intervals(EventsWriter *self)
+{
+    self->intervals = (ColumnWriter){self->group, &interval_column, N_EVENT_COLUMNS + 1};
+}
+
 bool events_writer_open(EventsWriter *self, hid_t file)
 {
     init(self, hdf5_create_group(file, EVENTS_GROUP));
@@ -54,12 +62,38 @@ bool events_writer_reopen(EventsWriter *self, hid_t file)
     for (uint32_t k = 0; k < N_EVENT_COLUMNS && is_open; k++) {
         is_open = column_writer_reopen(&self->columns[k]);
     }
+    if (is_open && H5Lexists(self->group, INTERVALS_DATASET, H5P_DEFAULT) > 0) {
+        init_intervals(self);
+        is_open = column_writer_reopen(&self->intervals);
+    }
     return is_open;
 }
 
-bool events_writer_append(EventsWriter *self, const SgBatch *batch)
+uint64_t events_writer_count(const EventsWriter *self)
 {
-    if (batch->skip_reason && !append_reason(self, batch->skip_reason)) {
+    const ColumnWriter *statuses = &self->columns[EVENT_STATUS];
+    return statuses->n_stored + statuses->n_buffered;
+}
+
+static bool append_intervals(EventsWriter *self, uint32_t interval, uint64_t count)
+{
+    bool is_written = true;
+    for (uint64_t event = 0; event < count && is_written; event++) {
+        is_written = column_writer_append(&self->intervals, &interval, 1);
+    }
+    return is_written;
+}
+
+bool events_writer_append(EventsWriter *self, const SgBatch *batch, uint32_t interval)
+{
+    if (interval > 0 && !self->intervals.column) {
+        init_intervals(self);
+        if (!append_intervals(self, 0, events_writer_count(self))) {
+            return false;
+        }
+    }
+    if ((interval > 0 && !append_intervals(self, interval, batch->n_events)) ||
+        (batch->skip_reason && !append_reason(self, batch->skip_reason))) {
         return false;
     }
     const uint32_t count = batch->n_events;
@@ -68,13 +102,19 @@ bool events_writer_append(EventsWriter *self, const SgBatch *batch)
            column_writer_append(&self->columns[EVENT_STATUS], batch->statuses, count);
 }
 
-uint64_t events_writer_demand(const EventsWriter *self, const SgBatch *batch)
+uint64_t events_writer_demand(const EventsWriter *self, const SgBatch *batch, uint32_t interval)
 {
     /* A reason is its text, which may triple as UTF-8, and some bookkeeping. */
     uint64_t demand = 128 * (uint64_t)batch->n_events;
     demand += batch->skip_reason ? 3 * strlen(batch->skip_reason) : 0;
     for (uint32_t k = 0; k < N_EVENT_COLUMNS; k++) {
         demand += column_writer_demand(&self->columns[k], batch->n_events);
+    }
+    if (self->intervals.column) {
+        demand += column_writer_demand(&self->intervals, batch->n_events);
+    } else if (interval > 0) {
+        demand += column_writer_demand(&(ColumnWriter){.column = &interval_column},
+                                       events_writer_count(self) + batch->n_events);
     }
     return demand;
 }
@@ -85,6 +125,7 @@ bool events_writer_close(EventsWriter *self, bool is_final)
         return true;
     }
     bool is_stored = hdf5_close(&self->reasons);
+    is_stored &= !self->intervals.column || column_writer_close(&self->intervals, is_final);
     for (uint32_t k = 0; k < N_EVENT_COLUMNS; k++) {
         is_stored &= column_writer_close(&self->columns[k], is_final);
     }

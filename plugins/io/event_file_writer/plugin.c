@@ -1,3 +1,4 @@
+#include "plugins/io/event_file_writer/conditions_writer.h"
 #include "plugins/io/event_file_writer/events_writer.h"
 #include "plugins/io/event_file_writer/histograms_writer.h"
 #include "plugins/io/event_file_writer/output_file.h"
@@ -10,6 +11,7 @@ typedef struct {
     const SgSinkRequest *request;
     OutputFile output;
     EventsWriter events;
+    ConditionsWriter conditions;
     ProductWriter *products;
     bool is_whole; /* the file is open, and every dataset holds the same events */
 } EventFileWriter;
@@ -53,41 +55,22 @@ static SgStatus check_names(SgCall *call, const SgProduct *const *products, uint
     return SG_OK;
 }
 
-static SgStatus write_condition(EventFileWriter *self, SgCall *call, hid_t parent,
-                                const SgProduct *condition)
-{
-    ProductWriter writer;
-    bool is_written = product_writer_open(&writer, parent, condition);
-    if (is_written && output_file_reserve(&self->output, call,
-                                          product_writer_demand(&writer, condition, 1)) == SG_OK) {
-        is_written = product_writer_append(&writer, condition, 1);
-    }
-    is_written &= product_writer_close(&writer, true);
-    return call->status != SG_OK ? call->status
-                                 : output_file_check(&self->output, call, is_written);
-}
-
 static SgStatus write_preamble(EventFileWriter *self, SgCall *call, const SgSinkRequest *request)
 {
     const hid_t file = self->output.file;
     if (output_file_reserve(&self->output, call, strlen(request->provenance->chain)) != SG_OK) {
         return call->status;
     }
-    g_auto(Hdf5Id) group = hdf5_create_group(file, CONDITIONS_GROUP);
-    if (group < 0 || !hdf5_write_number(file, "format_version", EVENT_FORMAT_VERSION) ||
-        !hdf5_write_text(file, "program_version", request->provenance->version) ||
-        !hdf5_write_text(file, "chain", request->provenance->chain) ||
-        (request->provenance->is_unfinished &&
-         !hdf5_write_number(file, UNFINISHED_INPUT_ATTRIBUTE, 1))) {
-        return output_file_check(&self->output, call, false);
-    }
-    for (uint32_t k = 0; k < request->n_conditions && call->status == SG_OK; k++) {
-        write_condition(self, call, group, request->conditions[k]);
-    }
-    return call->status;
+    return output_file_check(
+        &self->output, call,
+        hdf5_write_number(file, VERSION_ATTRIBUTE, FORMAT_WITH_ONE_INTERVAL) &&
+            hdf5_write_text(file, "program_version", request->provenance->version) &&
+            hdf5_write_text(file, "chain", request->provenance->chain) &&
+            (!request->provenance->is_unfinished ||
+             hdf5_write_number(file, UNFINISHED_INPUT_ATTRIBUTE, 1)));
 }
 
-/* A resumed job has new accounts if a plugin was mended. */
+/* A job has new accounts if it resumes with a mended plugin, or once a condition varies. */
 static SgStatus write_accounts(EventFileWriter *self, SgCall *call, const char *accounts)
 {
     const hid_t file = self->output.file;
@@ -101,10 +84,17 @@ static SgStatus write_accounts(EventFileWriter *self, SgCall *call, const char *
                                  hdf5_write_text(file, ACCOUNTS_ATTRIBUTE, accounts));
 }
 
+static uint32_t last_interval(const EventFileWriter *self)
+{
+    return (uint32_t)(self->conditions.n_intervals - 1);
+}
+
 /* Reserves the room to take the batch and then commit. */
 static SgStatus reserve(EventFileWriter *self, SgCall *call, const SgBatch *batch)
 {
-    uint64_t demand = events_writer_demand(&self->events, batch) + histograms_demand(self->request);
+    uint64_t demand = events_writer_demand(&self->events, batch, last_interval(self)) +
+                      conditions_writer_demand(&self->conditions) +
+                      histograms_demand(self->request);
     for (uint32_t k = 0; k < self->request->n_products; k++) {
         demand += product_writer_demand(&self->products[k], batch->products[k], batch->n_events);
     }
@@ -141,10 +131,12 @@ static SgStatus commit(EventFileWriter *self, SgCall *call, Occasion occasion)
 {
     self->is_whole = false;
     const bool is_stored = close_groups(self, occasion == AT_END) &&
+                           conditions_writer_flush(&self->conditions, occasion == AT_END) &&
                            histograms_write(self->output.file, self->request) &&
                            stored_record_write(self->output.file, self->request->provenance->record,
                                                occasion != AT_CHECKPOINT);
-    return output_file_check(&self->output, call, is_stored) == SG_OK
+    return output_file_check(&self->output, call, is_stored) == SG_OK &&
+                   write_accounts(self, call, self->request->provenance->accounts) == SG_OK
                ? output_file_commit(&self->output, call)
                : call->status;
 }
@@ -202,7 +194,8 @@ static SgStatus open_sink(void *module, SgCall *call, const SgSinkRequest *reque
         check_names(call, request->conditions, request->n_conditions, false) != SG_OK ||
         output_file_open(&self->output, call, request->path) != SG_OK ||
         output_file_begin(&self->output, call) != SG_OK ||
-        (!request->resume && write_preamble(self, call, request) != SG_OK)) {
+        (!request->resume && write_preamble(self, call, request) != SG_OK) ||
+        conditions_writer_open(&self->conditions, call, &self->output, request) != SG_OK) {
         return call->status;
     }
     return write_accounts(self, call, request->provenance->accounts) == SG_OK
@@ -214,10 +207,15 @@ static SgStatus write_batch(void *module, SgCall *call, const SgBatch *batch)
 {
     EventFileWriter *self = module;
     g_auto(Hdf5Guard) guard = hdf5_guard();
+    if (conditions_writer_follow(&self->conditions, call, batch,
+                                 events_writer_count(&self->events) > 0) != SG_OK) {
+        self->is_whole = false;
+        return call->status;
+    }
     if (reserve(self, call, batch) != SG_OK) {
         return call->status;
     }
-    bool is_written = events_writer_append(&self->events, batch);
+    bool is_written = events_writer_append(&self->events, batch, last_interval(self));
     for (uint32_t k = 0; k < self->request->n_products && is_written; k++) {
         is_written = product_writer_append(&self->products[k], batch->products[k], batch->n_events);
     }
@@ -244,6 +242,7 @@ static SgStatus close_sink(void *module, SgCall *call, bool complete)
         commit(self, call, complete ? AT_END : AT_EARLY_STOP);
     }
     close_groups(self, true);
+    conditions_writer_close(&self->conditions);
     output_file_close(&self->output);
     g_clear_pointer(&self->products, g_free);
     return call->status;

@@ -2,16 +2,10 @@
 
 #include "plugins/io/lib/event_format.h"
 
-static bool remove_attribute(hid_t file, const char *name)
-{
-    const htri_t exists = H5Aexists(file, name);
-    return exists == 0 || (exists > 0 && H5Adelete(file, name) >= 0);
-}
-
 bool stored_record_write(hid_t file, const char *record, bool is_last)
 {
-    if (!remove_attribute(file, RECORD_ATTRIBUTE) ||
-        !remove_attribute(file, CHECKPOINT_ATTRIBUTE)) {
+    if (!hdf5_remove_attribute(file, RECORD_ATTRIBUTE) ||
+        !hdf5_remove_attribute(file, CHECKPOINT_ATTRIBUTE)) {
         return false;
     }
     if (is_last) {

@@ -1,4 +1,5 @@
 #include "plugins/io/hit_table/hit_table.h"
+#include "plugins/io/lib/detector_folder.h"
 
 #define REQUIRED_COLUMNS SG_NAMES("module", "x", "y", "z")
 
@@ -51,7 +52,7 @@ static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *r
     Csv *csv = self->table.csv = csv_open(table, REQUIRED_COLUMNS);
     hit_table_find_columns(self);
     csv_events_open(&self->table, csv, csv_event_column(csv));
-    g_autofree char *folder = g_path_get_dirname(table);
+    g_autofree char *folder = detector_folder(request, "cpefast.bin");
     if (csv_status(csv, call) != SG_OK ||
         pixel_detector_offer(&self->detector, call, folder) != SG_OK) {
         return call->status;
@@ -98,4 +99,4 @@ SG_PLUGIN(
     HitTable, .name = "hit_table",
     .help = "Reads CMS pixel hits from a CSV table, with cpefast.bin and beamspot.bin beside it",
     .params = params, .recognise = recognise, .open_source = open_source, .read = read_event,
-    .close = close_source);
+    .close = close_source, .omits_empty_events = true);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef enum { LENGTH, AREA, ENERGY, FIELD, CHARGE } Quantity;
+typedef enum { LENGTH, AREA, ENERGY, FIELD, CHARGE, ANGLE } Quantity;
 
 typedef struct {
     Quantity quantity;
@@ -31,6 +31,9 @@ static const Unit units[] = {
     {FIELD, -4, " g gauss "},
     {CHARGE, 0, " e electrons "},
     {CHARGE, 3, " ke "},
+    {ANGLE, 0, " rad radian radians "},
+    {ANGLE, -3, " mrad "},
+    {ANGLE, -6, " urad "},
 };
 
 static const Unit *find_unit(const char *name)

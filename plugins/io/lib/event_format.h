@@ -4,13 +4,18 @@
 
 #include "plugins/io/lib/hdf5_access.h"
 
-#define EVENT_FORMAT_VERSION 1u
+/* A file has the lowest version that describes it. */
+#define FORMAT_WITH_ONE_INTERVAL 1u
+#define FORMAT_WITH_INTERVALS 2u
+#define EVENT_FORMAT_VERSION FORMAT_WITH_INTERVALS
 
 #define EVENTS_GROUP "events"
 #define CONDITIONS_GROUP "conditions"
 #define HISTOGRAMS_GROUP "histograms" /* unless it has a schema, and so is a product */
 #define OFFSETS_DATASET "offsets"
 #define REASONS_DATASET "skip_reason"
+#define INTERVALS_DATASET "interval"
+#define VERSION_ATTRIBUTE "format_version"
 #define ACCOUNTS_ATTRIBUTE "accounts"
 #define RECORD_ATTRIBUTE "record"
 #define CHECKPOINT_ATTRIBUTE "checkpoint" /* the record, until its job ends in good order */

@@ -222,6 +222,12 @@ bool hdf5_write_number(hid_t object, const char *name, uint32_t number)
     return write_attribute(object, name, H5T_NATIVE_UINT32, &number);
 }
 
+bool hdf5_remove_attribute(hid_t object, const char *name)
+{
+    const htri_t exists = H5Aexists(object, name);
+    return exists == 0 || (exists > 0 && H5Adelete(object, name) >= 0);
+}
+
 hid_t hdf5_open_scalar(hid_t object, const char *name)
 {
     if (H5Aexists(object, name) <= 0) {

@@ -56,6 +56,7 @@ bool hdf5_read_rows(hid_t dataset, hid_t type, void *values, uint64_t first, uin
 /* Attributes. A NULL text is left out. */
 bool hdf5_write_text(hid_t object, const char *name, const char *text);
 bool hdf5_write_number(hid_t object, const char *name, uint32_t number);
+bool hdf5_remove_attribute(hid_t object, const char *name);
 /* 0 unless there is such an attribute, with a single value. */
 hid_t hdf5_open_scalar(hid_t object, const char *name);
 /* To be freed; NULL if there is no such text, or HDF5 cannot read it. */

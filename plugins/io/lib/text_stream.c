@@ -41,16 +41,15 @@ static GConverter *gunzip_if_needed(int descriptor)
 
 TextStream *text_stream_open(const char *path, GError **error)
 {
-    /* Without O_NONBLOCK, opening a pipe would wait for its writer. */
+    /* Just opening a named pipe would let its writer begin, and what it wrote would be lost. */
+    struct stat status = {0};
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        g_set_error_literal(error, G_IO_ERROR, G_IO_ERROR_NOT_REGULAR_FILE, "not a regular file");
+        return NULL;
+    }
     const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0) {
         fail_with_errno(error);
-        return NULL;
-    }
-    struct stat status;
-    if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
-        g_set_error_literal(error, G_IO_ERROR, G_IO_ERROR_NOT_REGULAR_FILE, "not a regular file");
-        close(descriptor);
         return NULL;
     }
     TextStream *stream = g_new0(TextStream, 1);

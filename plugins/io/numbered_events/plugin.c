@@ -44,4 +44,4 @@ static const SgParam params[] = {
 
 SG_PLUGIN(NumberedEvents, .name = "numbered_events",
           .help = "Empty events for a simulation to fill; needs no file", .params = params,
-          .open_source = open_source, .read = read_event, .seek = seek);
+          .open_source = open_source, .read = read_event, .seek = seek, .seeks_anywhere = true);

@@ -1,6 +1,7 @@
 #include "plugins/io/lib/pixel_detector.h"
 #include "plugins/io/raw_directory/count_files.h"
 #include "plugins/io/raw_directory/raw_file.h"
+#include "plugins/io/raw_directory/raw_pipe.h"
 #include "plugins/io/raw_directory/readout.h"
 
 #include <glib.h>
@@ -8,6 +9,7 @@
 typedef struct {
     int32_t read_threads;
     RawFile file;
+    RawPipe pipe; /* instead */
     SgRaw raw;
     PixelDetector detector;
     Readout readout;
@@ -20,15 +22,33 @@ static char *raw_path(const char *path)
                                                  : g_strdup(path);
 }
 
-/* The format has no signature, so it is recognised by its name. */
+static bool has_file(const char *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+/* The format has no signature, so it is recognised by its name. No other reader takes a pipe, and a
+ * folder without raw data may still serve for its conditions. */
 static int32_t recognise(const char *path)
 {
     g_autofree char *file = raw_path(path);
     g_autofree char *name = g_path_get_basename(file);
-    if (!g_file_test(file, G_FILE_TEST_EXISTS) || !g_pattern_match_simple("*raw*.bin", name)) {
-        return 0;
+    if (g_file_test(file, G_FILE_TEST_EXISTS) && g_pattern_match_simple("*raw*.bin", name)) {
+        return 50;
     }
-    return 50;
+    return raw_is_pipe(path) ? 2 : has_file(path, "cpefast.bin") ? 1 : 0;
+}
+
+static SgStatus offer_detector(RawDirectory *self, SgCall *call, const char *folder)
+{
+    if (self->pipe.path && !has_file(folder, "cpefast.bin")) {
+        return sg_fail(call, "%s has no detector beside it; name one with --conditions PATH",
+                       self->pipe.path);
+    }
+    return pixel_detector_offer(&self->detector, call, folder) == SG_OK
+               ? readout_offer(&self->readout, call, folder, &self->detector.sensors)
+               : call->status;
 }
 
 static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *request)
@@ -39,10 +59,13 @@ static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *r
     }
     g_autofree char *path = raw_path(request->path);
     g_autofree char *folder = g_path_get_dirname(path);
-    if (raw_file_open(&self->file, call, path, self->read_threads) != SG_OK ||
-        pixel_detector_offer(&self->detector, call, folder) != SG_OK ||
-        readout_offer(&self->readout, call, folder, &self->detector.sensors) != SG_OK ||
-        sg_offer(call, "raw", &SgRaw_schema, NULL, &self->raw) != SG_OK) {
+    if (request->only_conditions) {
+        return offer_detector(self, call, folder);
+    }
+    if ((raw_is_pipe(path) ? raw_pipe_open(&self->pipe, call, path)
+                           : raw_file_open(&self->file, call, path, self->read_threads)) != SG_OK ||
+        (!request->conditions && offer_detector(self, call, folder) != SG_OK) ||
+        sg_offer(call, "raw", &SgRaw_schema, NULL, &self->raw) != SG_OK || self->pipe.path) {
         return call->status;
     }
     sg_uses_file(call, path);
@@ -52,6 +75,10 @@ static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *r
 static SgStatus read_event(void *module, SgCall *call)
 {
     RawDirectory *self = module;
+    if (self->pipe.path) {
+        call->source_id = self->pipe.event;
+        return raw_pipe_read(&self->pipe, call, &self->raw);
+    }
     const uint64_t event = self->file.event;
     call->source_id = event;
     const SgStatus status = raw_file_read(&self->file, call, &self->raw);
@@ -63,9 +90,12 @@ static SgStatus read_event(void *module, SgCall *call)
 static SgStatus seek(void *module, SgCall *call, uint64_t *n_events, uint64_t bookmark)
 {
     RawFile *file = &((RawDirectory *)module)->file;
-    const bool is_known = bookmark > 0 && bookmark <= file->walk.file_size;
-    *n_events = is_known ? *n_events : 0;
-    raw_file_seek(file, *n_events, is_known ? bookmark : 0);
+    if (bookmark > 0 && bookmark <= file->walk.file_size) {
+        raw_file_seek(file, *n_events, bookmark);
+    } else if (*n_events < file->event) {
+        raw_file_seek(file, 0, 0);
+    }
+    *n_events = file->event;
     return call->status;
 }
 
@@ -73,6 +103,7 @@ static SgStatus close_source(void *module, G_GNUC_UNUSED SgCall *call, G_GNUC_UN
 {
     RawDirectory *self = module;
     raw_file_close(&self->file);
+    raw_pipe_close(&self->pipe);
     count_files_close(&self->count_files);
     return SG_OK;
 }
@@ -85,6 +116,6 @@ static const SgParam params[] = {
 
 SG_PLUGIN(RawDirectory, .name = "raw_directory",
           .help = "Reads CMS pixel raw data and its conditions from a data directory of "
-                  "pixeltrack-standalone",
+                  "pixeltrack-standalone, or the raw data from a pipe",
           .params = params, .recognise = recognise, .open_source = open_source, .read = read_event,
-          .close = close_source, .seek = seek);
+          .close = close_source, .seek = seek, .seeks_anywhere = true);

@@ -187,6 +187,10 @@ void raw_file_seek(RawFile *file, uint64_t event, uint64_t offset)
 {
     file->event = event;
     file->walk.place = file->offset = offset;
+    file->walk.feds_left = 0;
+    g_array_set_size(file->walk.ends, file->n_ends_used = 0);
+    g_clear_pointer(&file->walk.fault, g_free);
+    file->spare = NULL;
 }
 
 SgStatus raw_file_open(RawFile *file, SgCall *call, const char *path, int32_t read_threads)

@@ -26,7 +26,7 @@ typedef struct {
 } RawFile;
 
 SgStatus raw_file_open(RawFile *file, SgCall *call, const char *path, int32_t read_threads);
-/* Before the first read: goes to a record whose offset is known. */
+/* Goes to a record whose offset is known. */
 void raw_file_seek(RawFile *file, uint64_t event, uint64_t offset);
 /* Moves past the next record, which it copies to `raw` if that is bound. */
 SgStatus raw_file_read(RawFile *file, SgCall *call, SgRaw *raw);

@@ -52,9 +52,11 @@ static char *choose_detector(const TrackerTables *self, const char *input)
     return is_near ? find_detector_table(self->detector) : g_strdup(self->detector);
 }
 
-static SgStatus offer_conditions(TrackerTables *self, SgCall *call, const char *input)
+static SgStatus offer_conditions(TrackerTables *self, SgCall *call, const SgSourceRequest *request)
 {
-    self->table.path = choose_detector(self, input);
+    const char *input = request->path;
+    char *named = request->conditions ? find_detector_table(request->conditions) : NULL;
+    self->table.path = named ? named : choose_detector(self, input);
     if (!self->table.path) {
         return sg_fail(call, "%s: found no detectors.csv or detectors.csv.gz there%s",
                        input ? input : self->detector,
@@ -96,9 +98,10 @@ static SgStatus open_source(void *module, SgCall *call, const SgSourceRequest *r
     self->hit_files =
         request->path ? find_hit_files(request->path, self->true_hits) : g_ptr_array_new();
     if (self->hit_files->len == 0 && is_particle_table(request->path)) {
-        particle_table_open(&self->particle_table, request->path, false);
+        self->particle_path = g_strdup(request->path);
+        particle_table_open(&self->particle_table, self->particle_path, false);
     }
-    if (offer_conditions(self, call, request->path) != SG_OK) {
+    if (offer_conditions(self, call, request) != SG_OK || request->only_conditions) {
         return call->status;
     }
     name_files(self, call, request->path);
@@ -164,9 +167,8 @@ static SgStatus refuse_unknown_file(const TrackerTables *self, SgCall *call)
         self->unknown_file, self->hit_files->len > 0 ? " with the others" : "", self->table.path);
 }
 
-static SgStatus read_event(void *module, SgCall *call)
+static SgStatus read_next(TrackerTables *self, SgCall *call)
 {
-    TrackerTables *self = module;
     if (self->particle_table.events.csv) {
         call->progress = csv_progress(self->particle_table.events.csv);
         return particle_table_read(&self->particle_table, self, call, NULL);
@@ -185,19 +187,39 @@ static SgStatus read_event(void *module, SgCall *call)
     return status;
 }
 
+static SgStatus read_event(void *module, SgCall *call)
+{
+    TrackerTables *self = module;
+    const SgStatus status = read_next(self, call);
+    self->n_given += status != SG_END;
+    return status;
+}
+
 /* Passes over files up to the first that may hold several events. */
 static SgStatus seek(void *module, SgCall *call, uint64_t *n_events,
                      G_GNUC_UNUSED uint64_t bookmark)
 {
     TrackerTables *self = module;
-    *n_events = MIN(*n_events, self->n_events);
-    for (guint file = 0; file < self->hit_files->len && file < *n_events; file++) {
+    const uint64_t wanted = *n_events;
+    for (; self->n_single < MIN(self->hit_files->len, wanted); self->n_single++) {
         HitTable table;
-        hit_table_open(&table, &self->table, self->hit_files->pdata[file]);
-        *n_events = table.events.column == CSV_ABSENT ? *n_events : file;
+        hit_table_open(&table, &self->table, self->hit_files->pdata[self->n_single]);
+        const bool is_single = table.events.column == CSV_ABSENT;
         csv_events_clear(&table.events);
+        if (!is_single) {
+            break;
+        }
     }
-    self->n_read = *n_events;
+    const uint64_t start = MIN(wanted, self->hit_files->len ? self->n_single : self->n_events);
+    if (wanted < self->n_given && self->particle_table.events.csv) {
+        particle_table_clear(&self->particle_table);
+        particle_table_open(&self->particle_table, self->particle_path, false);
+    }
+    if (start > self->n_given || wanted < self->n_given) {
+        csv_events_clear(&self->hit_table.events);
+        self->n_given = self->n_read = start;
+    }
+    *n_events = self->n_given;
     return call->status;
 }
 
@@ -207,6 +229,7 @@ static SgStatus close_source(void *module, G_GNUC_UNUSED SgCall *call, G_GNUC_UN
     particle_table_clear(&self->particle_table);
     csv_events_clear(&self->hit_table.events);
     g_clear_pointer(&self->unknown_file, g_free);
+    g_clear_pointer(&self->particle_path, g_free);
     g_clear_pointer(&self->wide_ids, g_hash_table_unref);
     detector_clear(&self->table);
     g_clear_pointer(&self->hit_files, g_ptr_array_unref);
@@ -270,4 +293,4 @@ static const SgParam params[] = {
 SG_PLUGIN(TrackerTables, .name = "tracker_tables",
           .help = "Reads a detector with hits or particles from the CSV tables of TrackML or ACTS",
           .params = params, .recognise = recognise, .open_source = open_source, .read = read_event,
-          .close = close_source, .seek = seek);
+          .close = close_source, .seek = seek, .seeks_anywhere = true, .omits_empty_events = true);

@@ -112,6 +112,9 @@ typedef struct {
     ParticleTable particle_table; /* open if the input is one */
     GHashTable *wide_ids;         /* of this event; see particle_ids.c */
     uint64_t n_events, n_read;    /* of a bare detector; with hits, these count files */
+    uint64_t n_given;             /* events */
+    uint64_t n_single;            /* the first files that are known to hold one event each */
+    char *particle_path;          /* of a table of particles that is the input */
 } TrackerTables;
 
 static inline uint64_t module_key(int64_t volume_id, int64_t layer_id, int64_t module_id)

@@ -15,7 +15,9 @@ static SgStatus prepare(void *module, SgCall *call)
     }
     for (uint32_t m = 0; m < self->n_modules; m++) {
         const float cut = value_for_layer(self->charge_cut, self->geometry.layer[m]);
-        modules[m] = (ClusterModule){sensors->n_rows[m], sensors->n_columns[m], (uint32_t)cut};
+        const bool is_off = self->geometry.is_off && self->geometry.is_off[m];
+        modules[m] = (ClusterModule){sensors->n_rows[m], sensors->n_columns[m],
+                                     is_off ? UINT32_MAX : (uint32_t)cut};
         self->most_rows = sg_maxu(self->most_rows, sensors->n_rows[m]);
         self->most_columns = sg_maxu(self->most_columns, sensors->n_columns[m]);
     }
@@ -39,7 +41,9 @@ static const SgParam params[] = {
 
 static const SgPort inputs[] = {
     SG_INPUT(Clusters, digis, SgDigis, .help = "The pixels, in any order"),
-    SG_INPUT(Clusters, geometry, SgGeometry, .columns = SG_NAMES("layer"), .help = "The layers"),
+    SG_INPUT(Clusters, geometry, SgGeometry, .columns = SG_NAMES("layer"),
+             .optional_columns = SG_NAMES("is_off"),
+             .help = "The layers, and the modules that are switched off"),
     SG_INPUT(Clusters, pixel_sensors, SgPixelSensors, .columns = SG_NAMES("n_rows", "n_columns"),
              .help = "The size of each module"),
     {0},

@@ -44,6 +44,9 @@ static SgLocalHit measure(const SgSensor *sensor, SgLocal crossing, SgNormalPair
 /* `particle` is SG_NONE for noise. */
 static bool add_hit(SimulateHits *self, SgCall *call, uint32_t m, SgLocalHit hit, uint32_t particle)
 {
+    if (self->geometry.is_off && self->geometry.is_off[m]) {
+        return true;
+    }
     SgHits *hits = &self->hits;
     SgTruthLinks *truth = &self->truth;
     const uint32_t row = hits->rows.count, link = truth->items.count;
@@ -158,7 +161,8 @@ static const SgParam params[] = {
 
 static const SgPort inputs[] = {
     SG_INPUT(SimulateHits, particles, SgParticles, .help = "The particles to follow"),
-    SG_INPUT(SimulateHits, geometry, SgGeometry, .help = "The modules"),
+    SG_INPUT(SimulateHits, geometry, SgGeometry, .optional_columns = SG_NAMES("is_off"),
+             .help = "The modules"),
     SG_INPUT(SimulateHits, sensors, SgSensors, .optional_columns = SG_SENSORS_OPTIONAL,
              .help = "Their shapes and resolutions"),
     SG_INPUT(SimulateHits, beam_spot, SgBeamSpot, .help = "The origin of particles and hits"),

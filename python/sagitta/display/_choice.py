@@ -60,11 +60,10 @@ def _rows_with_ids(content: Content, ranges: list[IdRange]) -> list[int]:
 def _events_that_fit(content: Content, rows: list[int], room: int) -> list[dict[str, Any]]:
     """The first of these events that fit in `room` bytes, but at least one."""
     events: list[dict[str, Any]] = []
-    room -= len(content.condition_block.text)
     for row in rows:
         event = content.event(row)
         room -= len(json.dumps(event))
-        if room < 0 and events:
+        if room < content.condition_bytes and events:
             break
         events.append(event)
     return events

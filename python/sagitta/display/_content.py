@@ -113,7 +113,9 @@ class Content:
 
     def __init__(self, file: EventFile) -> None:
         self.file = file
-        self.conditions = _drawable(file.conditions.values(), _CONDITIONS)
+        # A patched condition's original is not what the events were reconstructed with.
+        in_use = [c for c in file.conditions.values() if not c.label.startswith("input.")]
+        self.conditions = _drawable(in_use, _CONDITIONS)
         known = {product.schema for product in self.conditions}
         self.products = [
             product
@@ -125,7 +127,10 @@ class Content:
         # These have no code of their own in the page.
         self.general = [p for p in result_products(file) if p.schema not in _PER_EVENT]
         self.products += self.general
-        self.condition_block = _pack(self.conditions, 0)
+        self.condition_blocks: list[Block] = []  # each of one condition, without repeats
+        self.condition_bytes = 0
+        self._block_numbers: dict[tuple[str, str], int] = {}
+        self._intervals: dict[int, list[int]] = {}
         self.events = file.events()
         self.notes = self._notes(known)
 
@@ -142,6 +147,19 @@ class Content:
             notes.append("The cells' energies are not in the file; keep calo_hits to see them.")
         return notes
 
+    def conditions_of(self, interval: int) -> list[int]:
+        """The number of each condition's block. It adds those that no earlier interval had."""
+        if interval not in self._intervals:
+            numbers = self._intervals[interval] = []
+            for condition in self.conditions:
+                block = _pack([condition], interval)
+                key = condition.label, block.text
+                numbers.append(self._block_numbers.setdefault(key, len(self.condition_blocks)))
+                if numbers[-1] == len(self.condition_blocks):
+                    self.condition_blocks.append(block)
+                    self.condition_bytes += len(block.text)
+        return self._intervals[interval]
+
     def event(self, row: int) -> dict[str, Any]:
         """The event's entry in the page. Its ids are text, since JSON's numbers have 53 bits."""
         block = _pack(self.products, row)
@@ -151,4 +169,5 @@ class Content:
             "status": int(self.events["status"][row]),
             "skipReason": self.file.skip_reasons.get(row, ""),
             "block": vars(block),
+            "conditions": self.conditions_of(int(self.events["interval"][row])),
         }

@@ -30,6 +30,7 @@ def _import_map() -> dict[str, dict[str, str]]:
 
 def render(content: Content, choice: Choice) -> bytes:
     file = content.file
+    first = choice.events[0]["conditions"] if choice.events else content.conditions_of(0)
     data = {
         "name": file.path.name,
         "version": file.program_version,
@@ -37,7 +38,8 @@ def render(content: Content, choice: Choice) -> bytes:
         "eventsNote": choice.note,
         "notes": content.notes,
         "conditions": [describe(product, []) for product in content.conditions],
-        "conditionBlock": vars(content.condition_block),
+        "conditionBlocks": [vars(block) for block in content.condition_blocks],
+        "firstConditions": first,
         "products": [describe(product, content.general) for product in content.products],
         "events": choice.events,
     }

@@ -34,12 +34,22 @@ function projectionsFor(products, detector) {
   ];
 }
 
+/** `blocks` has the number of each condition's block. */
+async function detectorOf(file, blocks) {
+  const tables = file.conditions.map((condition, place) =>
+    unpack([condition], file.conditionBlocks[blocks[place]]),
+  );
+  return new Detector((await Promise.all(tables)).flat());
+}
+
 class App {
   #wanted = null;
+  #conditions;
 
   constructor(file, detector) {
     this.file = file;
     this.detector = detector;
+    this.#conditions = file.firstConditions;
     const spares = file.products.filter(
       (product) => product !== principal(file.products, product.schema),
     );
@@ -65,7 +75,11 @@ class App {
     this.#wanted = event;
     document.body.setAttribute("aria-busy", true);
     const tables = event ? await unpack(this.file.products, event.block) : [];
+    const conditions = event?.conditions ?? this.#conditions;
+    const isSameInterval = String(conditions) === String(this.#conditions);
+    const detector = isSameInterval ? this.detector : await detectorOf(this.file, conditions);
     if (this.#wanted !== event) return; // The user has stepped on meanwhile.
+    if (!isSameInterval) this.#useDetector(detector, conditions);
     this.event = event;
     this.scene = new Scene(tables, this.detector, this.settings);
     if (event?.status) {
@@ -76,6 +90,15 @@ class App {
     }
     this.#show();
     document.body.setAttribute("aria-busy", false);
+  }
+
+  #useDetector(detector, conditions) {
+    this.detector = detector;
+    this.#conditions = conditions;
+    const projections = projectionsFor(this.file.products, detector);
+    for (const view of this.views) {
+      view.projection = projections.find(({ id }) => id === view.projection.id) ?? view.projection;
+    }
   }
 
   #show() {
@@ -100,7 +123,7 @@ async function start() {
   const source = document.getElementById("data");
   const file = JSON.parse(source.textContent);
   source.remove();
-  const app = new App(file, new Detector(await unpack(file.conditions, file.conditionBlock)));
+  const app = new App(file, await detectorOf(file, file.firstConditions));
   await app.load(0);
   return app;
 }

@@ -41,9 +41,14 @@ def _event_column(name: str, dtype: str, description: str) -> Column:
     return Column(name, np.dtype(dtype), "", description, "", "", "", "")
 
 
-# By their names in the event file.
-EVENT_COLUMNS = {
+_EVENT_COLUMNS = {
     "id": _event_column("event", "u8", "The event's position in the whole input, from 0"),
     "source_id": _event_column("source_id", "u8", "The input's own number for the event"),
     "status": _event_column("status", "u1", "0 if done; if skipped, 1 (failed) or 2 (too large)"),
 }
+_INTERVAL = _event_column("interval", "u4", "The entry of the conditions that holds, from 0")
+
+
+def event_columns(file: EventFile) -> dict[str, Column]:
+    """By their names in the event file."""
+    return _EVENT_COLUMNS | ({"interval": _INTERVAL} if file.n_intervals > 1 else {})

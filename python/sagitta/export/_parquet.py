@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from .._event_file import EventFile, StoredProduct, Table
 from .._schema import COLUMN_TEXTS, Column
-from ._common import EVENT_COLUMNS, claim, event_ranges, provenance
+from ._common import claim, event_columns, event_ranges, provenance
 
 
 def _list_of(kind: pa.DataType) -> pa.DataType:
@@ -44,7 +44,7 @@ def _product_array(field: pa.Field, table: Table) -> pa.Array:
 
 
 def write(file: EventFile, path: Path) -> None:
-    own = [*map(_column_field, EVENT_COLUMNS.values()), pa.field("skip_reason", pa.string())]
+    own = [*map(_column_field, event_columns(file).values()), pa.field("skip_reason", pa.string())]
     taken = {field.name for field in own}
     products = [(_product_field(claim(p.label, taken), p), p) for p in file.products.values()]
     schema = pa.schema([*own, *(field for field, _ in products)], provenance(file))
@@ -55,7 +55,10 @@ def write(file: EventFile, path: Path) -> None:
         for first, end in event_ranges(file):
             events = file.events(first, end)
             why = [file.skip_reasons.get(event) for event in range(first, end)]
-            arrays = [*(pa.array(events[key]) for key in EVENT_COLUMNS), pa.array(why, pa.string())]
+            arrays = [
+                *(pa.array(events[key]) for key in event_columns(file)),
+                pa.array(why, pa.string()),
+            ]
             arrays += [_product_array(field, p.read(first, end)) for field, p in products]
             writer.write_table(pa.Table.from_arrays(arrays, schema=schema))
     for kind, labels in (("conditions", file.conditions), ("histograms", file.histograms)):

@@ -17,7 +17,7 @@ from .._errors import Error
 from .._event_file import EventFile, StoredProduct, Table
 from .._schema import Column
 from .._stored_histograms import Histogram, read_histograms
-from ._common import EVENT_COLUMNS, claim, event_ranges, provenance
+from ._common import claim, event_columns, event_ranges, provenance
 
 _MAX_BASKET_BYTES = 1 << 30  # ROOT's limit for any one object
 _ENDINGS = (("(?<=vert|.ind)ices$", "ex"), ("ies$", "y"), ("(?<=[^isu])s$", ""))
@@ -158,17 +158,21 @@ def write(file: EventFile, path: Path) -> None:
     with path.open("w+b") as stream, uproot.recreate(stream) as output:
         output.update(provenance(file))
         collections = _collections(file.products.values(), names, taken)
-        events = _Tree(output, "Events", EVENT_COLUMNS.values(), collections)
+        events = _Tree(output, "Events", event_columns(file).values(), collections)
         skipped = output.mktree("Skipped", {"event": np.uint64, "reason": "string"}, "Skipped")
         for first, end in event_ranges(file):
             numbers = file.events(first, end)
-            events.extend(first, end, {c.name: numbers[key] for key, c in EVENT_COLUMNS.items()})
+            events.extend(
+                first, end, {c.name: numbers[key] for key, c in event_columns(file).items()}
+            )
             if rows := np.flatnonzero(numbers["status"]).tolist():
                 reasons = ak.Array([file.skip_reasons[first + row] for row in rows])
                 skipped.extend({"event": numbers["id"][rows], "reason": reasons})
         if file.conditions:
             collections = _collections(file.conditions.values(), names, taken)
-            _Tree(output, "Conditions", [], collections).extend(0, 1, {})
+            conditions = _Tree(output, "Conditions", [], collections)
+            for interval in range(file.n_intervals):
+                conditions.extend(interval, interval + 1, {})
         keys = {"Events", "Skipped", "Conditions", *provenance(file)}
         for histogram in read_histograms(file):
             output[claim(histogram.label, keys)] = _root_histogram(histogram)

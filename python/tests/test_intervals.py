@@ -1,0 +1,138 @@
+"""Conditions that change or are patched, as Python, the exports and the display see them."""
+
+import h5py
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+import sagitta
+import uproot
+
+CPU = {"device": "cpu"}
+SMALL = {"particles.pileup": 2}
+CHANGES = [
+    {"from": 1, "modules": {"field": {"tesla": 3}}},
+    {"from": 3, "modules": {"beam_spot": {"x": 0.25}}},
+]
+
+
+@pytest.fixture(scope="module")
+def ramp(tmp_path_factory):
+    """A file of four events in three intervals, and its batches."""
+    path = tmp_path_factory.mktemp("ramp") / "ramp.h5"
+    settings = {**SMALL, "changes": CHANGES}
+    job = sagitta.Job(
+        "demo", set=settings, keep="hits,tracks", events=4, batch=4, output=path, **CPU
+    )
+    return path, list(job), job.conditions
+
+
+def momenta(batches):
+    return np.concatenate([batch["tracks"]["pt"] for batch in batches]).tolist()
+
+
+def test_each_batch_has_its_conditions(ramp):
+    path, batches, opening = ramp
+    for job in (batches, list(sagitta.Job("pixel", input=path, batch=4, **CPU))):
+        assert [batch.ids.tolist() for batch in job] == [[0], [1, 2], [3]]
+        assert [b.conditions["field"]["tesla"][0] for b in job] == [np.float32(3.8112), 3, 3]
+        assert [b.conditions["beam_spot"]["x"][0] for b in job] == [0, 0, 0.25]
+    assert batches[2].conditions["geometry"] is opening["geometry"]
+
+
+def test_the_file_s_layout(ramp, demo_file):
+    with h5py.File(ramp[0]) as file:
+        assert file.attrs["format_version"] == 2
+        assert file["events/interval"][:].tolist() == [0, 1, 1, 2]
+        assert file["conditions/beam_spot/x"][:].tolist() == [0, 0, 0.25]
+        assert np.diff(file["conditions/geometry/offsets"]).tolist() == [1856] * 3
+        with h5py.File(demo_file) as plain:
+            assert plain.attrs["format_version"] == 1 and "interval" not in plain["events"]
+            assert set(plain.attrs) == set(file.attrs)
+
+
+def test_exports(ramp, sagitta_python, tmp_path):
+    for name in ("ramp.root", "ramp.parquet"):
+        sagitta_python("export", ramp[0], "--output", tmp_path / name)
+    with uproot.open(tmp_path / "ramp.root") as file:
+        assert file["Events/interval"].array().tolist() == [0, 1, 1, 2]
+        assert file["Conditions/BeamSpot_x"].array().tolist() == [[0], [0], [0.25]]
+    assert pq.read_table(tmp_path / "ramp.parquet")["interval"].to_pylist() == [0, 1, 1, 2]
+
+
+def test_a_feed_starts_intervals(ramp):
+    _, (first, second, third), opening = ramp
+    by_hand = [
+        {"hits": first["hits"]},
+        {"hits": second["hits"], "field": {"tesla": [3]}},
+        {"beam_spot": third.conditions["beam_spot"]},
+        {"hits": third["hits"]},
+    ]
+    for feed in (by_hand, iter(by_hand)):
+        fed = sagitta.Job("pixel", feed=feed, conditions=opening, keep="tracks", batch=4, **CPU)
+        assert momenta(fed) == momenta(ramp[1])
+    stored = sagitta.Job("demo", input=ramp[0], reuse="hits", keep="hits", **CPU)
+    chained = sagitta.Job("pixel", feed=stored, conditions=stored.conditions, keep="tracks", **CPU)
+    assert momenta(chained) == momenta(ramp[1])
+    with pytest.raises(sagitta.Error, match="has 3 intervals"):
+        sagitta.Job("pixel", feed=by_hand, conditions=ramp[0])
+
+
+def test_a_python_producer_changes(tmp_path):
+    (tmp_path / "scaled.py").write_text("""
+import numpy, sagitta
+class Scaled(sagitta.Producer):
+    inputs = {"particles": "particles", "field": "field"}
+    columns = {"value": "float32"}
+    def __init__(self, factor): self.factor = factor
+    def produce(self, particles, field):
+        n = len(particles.offsets)
+        return {"offsets": numpy.arange(n), "value": [self.factor * field["tesla"][0]] * (n - 1)}
+""")
+    modules = {"scaled": {"python": f"{tmp_path}/scaled.py:Scaled", "factor": 1}}
+    changes = [*CHANGES[:1], {"from": 2, "modules": {"scaled": {"factor": 10}}}]
+    settings = {**SMALL, "field.tesla": 2, "changes": changes}
+    job = sagitta.Job("demo", modules=modules, set=settings, keep="scaled", events=3, **CPU)
+    assert [batch["scaled"]["value"][0] for batch in job] == [2, 3, 30]
+
+
+def test_moved_modules(tmp_path):
+    digis = tmp_path / "digis.h5"
+    made = sagitta.Job("demo", set=SMALL, keep="digis,hits", events=1, output=digis, **CPU)
+    (before,) = (batch["hits"] for batch in made)
+    moved, dead = np.unique(before["module"])[:2]
+    table = tmp_path / "moves.csv"
+    table.write_text(
+        f"module,dx [um],dz,rx [mrad],rz,off\n{moved},300,-0.1,20,0.5,\n{dead},,,,,1\n"
+    )
+    patch = {"geometry": {"plugin": "move_modules", "table": table}}
+    (after,) = (b["hits"] for b in sagitta.Job("pixel", modules=patch, input=digis, **CPU))
+
+    def positions(hits):
+        return np.stack([hits[axis] for axis in "xyz"], 1)
+
+    alive = before["module"] != dead
+    assert after["module"].tolist() == before["module"][alive].tolist()
+    is_moved = after["module"] == moved
+    assert (positions(after)[~is_moved] == positions(before)[alive][~is_moved]).all()
+    # The rotation is the exponential of the vector's cross-product matrix.
+    cross = np.cross(np.eye(3), [0.02, 0, 0.5])
+    rotation = np.linalg.matrix_power(np.eye(3) + cross / 2**30, 2**30)
+    centre = positions(made.conditions["geometry"])[moved]
+    expected = (positions(before)[alive][is_moved] - centre) @ rotation.T + centre + [0.03, 0, -0.1]
+    np.testing.assert_allclose(positions(after)[is_moved], expected, atol=2e-5)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("module,dx\n1856,1\n", "line 2, column module"),
+        ("module,dx\n5,1\n5,2\n", "line 3, column module: module 5 is on line 2 too"),
+        ("module,dx\n5,200\n", "line 2, column dx: 200 is more than 100"),
+        ("module,shift\n5,1\n", "none of dx"),
+    ],
+)
+def test_bad_tables_of_moves(demo_file, tmp_path, text, message):
+    (tmp_path / "moves.csv").write_text(text)
+    patch = {"geometry": {"plugin": "move_modules", "table": tmp_path / "moves.csv"}}
+    with pytest.raises(sagitta.UsageError, match=message):
+        sagitta.Job("pixel", modules=patch, input=demo_file, **CPU)
