@@ -10,7 +10,7 @@ AM_CFLAGS = -std=c11 -fvisibility=hidden -fopenmp-simd $(FLOAT_CFLAGS) $(WARNING
 	-Wmissing-prototypes
 
 CLEANFILES =
-EXTRA_DIST = bootstrap LICENSE pyproject.toml .ci .clang-format .clang-tidy doc
+EXTRA_DIST = bootstrap CITATION.cff LICENSE packaging pyproject.toml .ci .clang-format .clang-tidy doc
 
 chaindir = $(pkglibdir)/chains
 dist_chain_DATA = $(wildcard $(srcdir)/chains/*.cfg)

@@ -25,7 +25,7 @@ _ADVICE = (
 def _installed_libraries() -> Iterator[Path]:
     program = shutil.which("sagitta")
     prefixes = [Path(program).resolve().parent.parent] if program else []
-    for prefix in (*prefixes, Path(sys.prefix)):
+    for prefix in (Path(__file__).parent / "_installation", *prefixes, Path(sys.prefix)):
         for folder in ("lib", "lib64", "lib/*-linux-*", "core/.libs"):  # the last in a build tree
             yield from prefix.glob(f"{folder}/{SONAME}")
 

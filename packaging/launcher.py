@@ -1,0 +1,21 @@
+#!python
+"""The command `sagitta` of a wheel. It becomes the C program, which lies inside the package."""
+
+import os
+import signal
+import sys
+from importlib.util import find_spec
+
+# Importing the package would load numpy, which takes longer than many a job.
+package = find_spec("sagitta")
+assert package and package.origin
+program = os.path.join(os.path.dirname(package.origin), "_installation", "bin", "sagitta")
+
+# The program hands some commands to `sagitta-python`, and must find the one of this environment.
+scripts = os.path.dirname(os.path.realpath(__file__))
+os.environ["PATH"] = os.pathsep.join([scripts, *os.get_exec_path()])
+
+# Python ignores these two, and the program would inherit that.
+signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+os.execv(program, [program, *sys.argv[1:]])
