@@ -4,7 +4,7 @@
 
 typedef struct {
     int32_t seed;
-    float pileup, density, mean_pt, eta_max, k_shorts;
+    float pileup, density, mean_pt, eta_max, k_shorts, lambdas;
     int32_t jets, b_jets;
     SgBeamSpotIn beam_spot;
     SgParticles particles;
@@ -44,27 +44,40 @@ static SgOrigin decay_point(Collision *collision, SgVec3 direction, float mean_f
                       collision->origin.collision, false};
 }
 
-/* Decays to two pions, isotropically in its rest frame. */
-static void add_k_short(Collision *collision)
+/* A neutral particle that decays to two charged ones. */
+typedef struct {
+    float mass, lifetime; /* GeV; c tau in cm */
+    float harder;         /* its mean pT over that of the charged particles */
+    SgSpecies plus, minus;
+} Decay;
+
+#define K_SHORT ((Decay){0.497611f, 2.684f, 1.4f, SG_PION, SG_PION})
+#define LAMBDA ((Decay){1.115683f, 7.89f, 2.0f, SG_PROTON, SG_PION})
+#define ANTI_LAMBDA ((Decay){LAMBDA.mass, LAMBDA.lifetime, LAMBDA.harder, SG_PION, SG_PROTON})
+
+/* It is isotropic in the rest frame. */
+static void add_decay(Collision *collision, Decay decay)
 {
-    const float mass = 0.497611f, lifetime = 2.684f; /* GeV; c tau in cm */
-    const float harder = 1.4f;                       /* its mean pT over the charged particles' */
-    const SgVec3 momentum = soft_momentum(collision, harder * collision->self->mean_pt);
+    const float mass = decay.mass;
+    const SgVec3 momentum = soft_momentum(collision, decay.harder * collision->self->mean_pt);
     const SgVec3 axis = sg_vec3_unit(momentum);
     const float beta_gamma = sg_vec3_length(momentum) / mass;
-    const SgOrigin origin = decay_point(collision, axis, beta_gamma * lifetime);
+    const SgOrigin origin = decay_point(collision, axis, beta_gamma * decay.lifetime);
 
-    const float at_rest = sqrtf(0.25f * mass * mass - SG_PION.mass * SG_PION.mass);
+    /* The positive daughter's share of the energy at rest, and its momentum there. */
+    const float plus2 = decay.plus.mass * decay.plus.mass;
+    const float share = 0.5f + 0.5f * (plus2 - decay.minus.mass * decay.minus.mass) / (mass * mass);
+    const float at_rest = sqrtf(share * share * mass * mass - plus2);
     const float cosine = sg_random_between(&collision->random, -1.0f, 1.0f);
     const SgSinCos azimuth = sg_random_azimuth(&collision->random);
     const float across = at_rest * sqrtf(1.0f - cosine * cosine);
     const float along = at_rest * cosine * sqrtf(1.0f + beta_gamma * beta_gamma);
     const SgVec3 kick =
         sg_vec3_step(sg_vec3_across(axis, across * azimuth.cos, across * azimuth.sin), axis, along);
-    for (int32_t charge = -1; charge <= 1; charge += 2) {
-        sg_add_particle(collision->call, &collision->self->particles, origin, SG_PION, charge,
-                        sg_vec3_step(sg_vec3_scale(momentum, 0.5f), kick, (float)charge));
-    }
+    sg_add_particle(collision->call, &collision->self->particles, origin, decay.minus, -1,
+                    sg_vec3_step(sg_vec3_scale(momentum, 1 - share), kick, -1));
+    sg_add_particle(collision->call, &collision->self->particles, origin, decay.plus, 1,
+                    sg_vec3_step(sg_vec3_scale(momentum, share), kick, 1));
 }
 
 /* `activity` is the expected multiplicity, over that of an average collision. */
@@ -76,7 +89,10 @@ static void add_soft_particles(Collision *collision, float activity)
         add_hadron(collision, collision->origin, soft_momentum(collision, self->mean_pt));
     }
     for (uint32_t n = sg_random_poisson(&collision->random, mean * self->k_shorts); n > 0; n--) {
-        add_k_short(collision);
+        add_decay(collision, K_SHORT);
+    }
+    for (uint32_t n = sg_random_poisson(&collision->random, mean * self->lambdas); n > 0; n--) {
+        add_decay(collision, sg_random_sign(&collision->random) > 0 ? LAMBDA : ANTI_LAMBDA);
     }
 }
 
@@ -158,6 +174,8 @@ static const SgParam params[] = {
              .help = "Soft particles are spread evenly up to this |pseudorapidity|"),
     SG_PARAM(Collisions, k_shorts, .value = 0.05, .max = 1,
              .help = "Decays of a K-short to two pions, per soft charged particle"),
+    SG_PARAM(Collisions, lambdas, .value = 0.02, .max = 1,
+             .help = "Decays of a Lambda or anti-Lambda to a proton and a pion, likewise"),
     SG_PARAM(Collisions, jets, .value = 5, .max = 1000, .help = "Jets in the hard collision"),
     SG_PARAM(Collisions, b_jets, .value = 2, .max = 1000,
              .help = "How many of the jets have a decay, a few mm from the collision"),

@@ -128,7 +128,7 @@ static double pair_mass(const SgParticlesIn *p, uint32_t first)
 }
 
 typedef struct {
-    Moments pileup, z, multiplicity, pt, charge, decays;
+    Moments pileup, z, multiplicity, pt, charge, k_shorts, lambdas;
 } Spectra;
 
 static void add_soft_collisions(Spectra *spectra, const SgParticlesIn *particles,
@@ -143,7 +143,9 @@ static void add_soft_collisions(Spectra *spectra, const SgParticlesIn *particles
             moments_add(&spectra->pt, radius_of(particles->px[p], particles->py[p]));
             moments_add(&spectra->charge, particles->charge[p]);
         } else if (collision > 0) {
-            moments_add(&spectra->decays, pair_mass(particles, p++));
+            const bool has_proton = particles->pdg[p] + particles->pdg[p + 1] != 0;
+            moments_add(has_proton ? &spectra->lambdas : &spectra->k_shorts,
+                        pair_mass(particles, p++));
         }
     }
     moments_add(&spectra->pileup, collisions->rows.count - 1);
@@ -171,9 +173,12 @@ static void test_collisions(void)
     assert_near(moments_width(spectra.multiplicity), sqrt(36 + 36 * 36 / 1.5), 1.7);
     assert_near(moments_mean(spectra.pt), 0.53, 0.005);
     assert_near(moments_mean(spectra.charge), 0, 0.01);
-    assert_near(spectra.decays.n / spectra.pt.n, 0.05, 0.002);
-    assert_near(moments_mean(spectra.decays), 0.497611, 1e-5);
-    g_assert_cmpfloat(moments_width(spectra.decays), <, 1e-4);
+    assert_near(spectra.k_shorts.n / spectra.pt.n, 0.05, 0.002);
+    assert_near(moments_mean(spectra.k_shorts), 0.497611, 1e-5);
+    g_assert_cmpfloat(moments_width(spectra.k_shorts), <, 1e-4);
+    assert_near(spectra.lambdas.n / spectra.pt.n, 0.02, 0.0015);
+    assert_near(moments_mean(spectra.lambdas), 1.115683, 1e-5);
+    g_assert_cmpfloat(moments_width(spectra.lambdas), <, 1e-4);
 }
 
 #define SMALL_EVENTS "plugin = \"collisions\"; pileup = 2;"
