@@ -9,7 +9,7 @@ from . import _abi
 from ._batch import Product, copy_conditions
 from ._catalogue import installed_schemas
 from ._errors import UsageError
-from ._library import c_texts, exception, library, text
+from ._library import c_text, c_texts, exception, library, text
 from ._loader import Loader
 from ._schema import Schema, from_c
 from ._settings import PathName, is_event_file, new_options, open_chain

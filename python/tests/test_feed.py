@@ -113,16 +113,17 @@ def echo(feed, **options):
     return sagitta.Job("demo", feed=feed, **{"keep": "hits", "device": "cpu", **options})
 
 
-def test_empty_events_and_a_reused_buffer():
+@pytest.mark.parametrize("delay", [None, float("inf")])
+def test_empty_events_and_a_reused_buffer(delay):
     def feed():
         yield {"hits": {"x": [], "offsets": [0]}}
         yield {"hits": {"x": []}}
         buffer = np.zeros(1, np.float32)
         for buffer[0] in range(30):
-            assert threading.current_thread() is threading.main_thread()
+            assert (threading.current_thread() is threading.main_thread()) == bool(delay)
             yield {"hits": {"x": buffer}}
 
-    assert [b["hits"]["x"].tolist() for b in echo(feed(), threads=4)] == [
+    assert [b["hits"]["x"].tolist() for b in echo(feed(), threads=4, delay=delay)] == [
         [],
         *([x] for x in range(30)),
     ]

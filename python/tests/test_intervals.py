@@ -102,7 +102,7 @@ def test_moved_modules(tmp_path):
     moved, dead = np.unique(before["module"])[:2]
     table = tmp_path / "moves.csv"
     table.write_text(
-        f"module,dx [um],dz,rx [mrad],rz,off\n{moved},300,-0.1,20,0.5,\n{dead},,,,,1\n"
+        f"module,dx [um],dz [cm],rx [mrad],rz [rad],off\n{moved},300,-0.1,20,0.5,\n{dead},,,,,1\n"
     )
     patch = {"geometry": {"plugin": "move_modules", "table": table}}
     (after,) = (b["hits"] for b in sagitta.Job("pixel", modules=patch, input=digis, **CPU))

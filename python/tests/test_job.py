@@ -223,7 +223,7 @@ def feed():
     print("busy", flush=True)
     yield {"particles": gun}
 sagitta.Job("demo", feed=feed(), keep="tracks", output=sys.argv[1], batch=1000, threads=1,
-            device="cpu", set={"digis.secondaries": 20}).finish()
+            device="cpu", set={"digis.secondaries": 20}, delay=float("inf")).finish()
 """
 
 

@@ -44,7 +44,7 @@ def test_truth_of_unknown_hits_is_refused(tmp_path):
 def test_stored_field_outranks_an_installed_map(sagitta_program, samples, tmp_path):
     """The map of `trackml` has 2 T."""
     chain, made = tmp_path / "3T.cfg", tmp_path / "3T.h5"
-    sagitta_program("adapt", "--input", samples / "trackml-small", "--field", 3, "--output", chain)
+    sagitta_program("adapt", "--input", samples / "trackml-small/detectors.csv.gz", "--field", 3, "--output", chain)
     job = sagitta.Job(chain, events=1, set={"particles.pileup": 2}, output=made, **CPU)
     (first,) = job
     job = sagitta.Job("trackml", input=made, **CPU)
@@ -75,5 +75,5 @@ def test_field_of_a_later_input_counts(tmp_path):
     with pytest.raises(sagitta.UsageError, match="the first input has no 'field'"):
         sagitta.Job("pixel", input=[bare, weak], **CPU)
     sagitta.Job("pixel", input=[bare, weak], set={"field.tesla": 2}, **CPU).finish()
-    with pytest.raises(sagitta.UsageError, match="differ in 'field'"):
+    with pytest.raises(sagitta.UsageError, match="'field' has other columns or units"):
         sagitta.Job("pixel", input=[usual, in_gauss], **CPU)

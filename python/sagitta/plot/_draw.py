@@ -298,7 +298,7 @@ def draw_counts(ax: Axes, curves: Curves, is_rate: bool, x_label: str, title: st
     for sample, points in curves:
         _draw_curve(ax, sample, points, not is_rate)
     ax.set_xlim(min(p.edges[0] for _, p in curves), max(p.edges[-1] for _, p in curves))
-    room = _add_legend(ax, [(_handle(s, not is_rate), _legend_text(s, "", "")) for s, _ in curves])
+    room = add_legend(ax, [(handle_of(s, not is_rate), _legend_text(s, "", "")) for s, _ in curves])
     values = np.hstack([points.value for _, points in curves])
     if is_rate:
         _frame_rate(ax, np.array([100]), np.array([0]), np.array([100]), room)
@@ -307,7 +307,7 @@ def draw_counts(ax: Axes, curves: Curves, is_rate: bool, x_label: str, title: st
         ax.set_ylim(0.5, 0.5 * (3 * values.max()) ** (1 / (1 - room)))
     else:
         ax.set_ylim(0, max(points.high.max() for _, points in curves) / (1 - room))
-    _name_axes(ax, x_label, "Efficiency [%]" if is_rate else "Entries", parse_math=False)
+    name_axes(ax, x_label, "Efficiency [%]" if is_rate else "Entries", parse_math=False)
     ax.set_title(title, loc="right", fontsize=17, parse_math=False)
     return True
 

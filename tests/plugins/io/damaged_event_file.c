@@ -76,7 +76,7 @@ static void apply(const char *path, const Edit *edit)
 static void test_edits(void)
 {
     static const Edit edits[] = {
-        {SET_VERSION, .value = 2, .message = "has format version 2, * up to format version 1"},
+        {SET_VERSION, .value = 3, .message = "has format version 3, * up to format version 2"},
         {REMOVE_ATTRIBUTE, "/", "format_version", .message = "HDF5 file, but not an event file"},
         {REMOVE_ATTRIBUTE, "/", "chain", .message = "the attribute 'chain' is missing"},
         {REMOVE_ATTRIBUTE, "shapes", "kind", .message = "/shapes is not a product"},

@@ -192,10 +192,20 @@ static void test_several_inputs(void)
     g_autoptr(TestEvents) events = test_run_with(KEEP_SHAPES, NULL, &options, NULL);
     g_assert_cmpuint(test_events_count(events), ==, 5);
     options.inputs = SG_NAMES(first, other);
-    SgError error = {0};
-    test_events_free(test_run_with(KEEP_SHAPES, NULL, &options, &error));
-    test_assert_mentions(error.message, "setup");
-    test_assert_mentions(error.message, "differ");
+    SgError error;
+    SgChain *chain = sg_chain_parse(KEEP_SHAPES, "read.cfg", &error);
+    options.batch = 8;
+    SgJob *job = sg_job_open(chain, &options, &error);
+    for (uint32_t input = 0; input < 2; input++) {
+        const SgBatch *batch;
+        g_assert_cmpint(sg_job_next(job, &batch, &error), ==, SG_OK);
+        g_assert_cmpuint(batch->n_events, ==, 2 + input);
+        const float *scale = batch->conditions[0]->columns[0];
+        g_assert_cmpfloat(*scale, ==, (float)(1 + input));
+        sg_job_release(job, batch);
+    }
+    sg_job_close(job);
+    sg_chain_close(chain);
 }
 
 static void test_stopping_early(void)
