@@ -32,7 +32,7 @@ class Installation(BuildHookInterface):
         prefix = build / "prefix"
         shutil.rmtree(prefix, ignore_errors=True)
         options = ["CFLAGS=-O3", "LDFLAGS=-s", *shlex.split(os.environ.get("SAGITTA_OPTIONS", ""))]
-        command = ["bash", Path(self.root, "bootstrap"), "install", prefix, *options]
+        command = ["bash", f"{self.root}/bootstrap", "install", str(prefix), *options]
         settings = {"BUILD_DIR": str(build), "INSTALL_PACKAGES": "no"}
         if subprocess.run(command, env=os.environ | settings, check=False).returncode:
             sys.exit("Sagitta could not be built; the cause is above.")

@@ -46,7 +46,7 @@ static GStrv find_streams(char **paths)
 
 /* The files of one stream, or the parts' own if `name` is NULL, ended by NULL. The user need not
  * list the streams' files, but a pattern such as part*.h5 does. */
-static GPtrArray *list_parts(char **given, const GStrv streams, const char *name)
+static GPtrArray *list_parts(char **given, GStrv streams, const char *name)
 {
     g_autoptr(GHashTable) of_streams = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (char **path = given; *path; path++) {
@@ -65,8 +65,7 @@ static GPtrArray *list_parts(char **given, const GStrv streams, const char *name
 }
 
 /* Looks at what each merge will need, so that the likely refusals come before any file is made. */
-static int check_files(const Options *options, const char *output, char **given,
-                       const GStrv streams)
+static int check_files(const Options *options, const char *output, char **given, GStrv streams)
 {
     if (!options->job.overwrite && g_file_test(output, G_FILE_TEST_EXISTS)) {
         return complain(EXIT_USAGE, "%s already exists; --force replaces it", output);

@@ -44,7 +44,8 @@ def test_truth_of_unknown_hits_is_refused(tmp_path):
 def test_stored_field_outranks_an_installed_map(sagitta_program, samples, tmp_path):
     """The map of `trackml` has 2 T."""
     chain, made = tmp_path / "3T.cfg", tmp_path / "3T.h5"
-    sagitta_program("adapt", "--input", samples / "trackml-small/detectors.csv.gz", "--field", 3, "--output", chain)
+    detector = samples / "trackml-small/detectors.csv.gz"
+    sagitta_program("adapt", "--input", detector, "--field", 3, "--output", chain)
     job = sagitta.Job(chain, events=1, set={"particles.pileup": 2}, output=made, **CPU)
     (first,) = job
     job = sagitta.Job("trackml", input=made, **CPU)

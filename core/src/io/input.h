@@ -132,7 +132,7 @@ SgStatus joins_read(const Input *input, Table *const *tables, EventLabel *label,
                     SgError *error);
 /* Fails if no event of a join was matched. */
 SgStatus joins_check_matched(const Input *input, SgError *error);
-void join_clear(void *join);
+void join_clear(void *data);
 
 /* ---- input_seek.c ---- */
 

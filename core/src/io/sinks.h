@@ -40,7 +40,7 @@ void sink_forget(Sinks *sinks, const Sink *writer);
 SgStatus sink_open(Sinks *sinks, Sink *sink, const SgReport *report, const SgProvenance *provenance,
                    bool resume, SgError *error);
 SgStatus sink_checkpoint(Sink *writer, SgError *error);
-SgStatus sinks_write(Sinks *sinks, const SgBatch *batch, SgError *error);
+SgStatus sinks_write(Sinks *sinks, const SgBatch *whole, SgError *error);
 /* Closes those that are open, and returns the first failure. */
 SgStatus sinks_close(Sinks *sinks, bool complete, SgError *error);
 /* They must be closed. */

@@ -16,7 +16,7 @@ typedef struct {
     uint8_t *flags;     /* NULL until the first is asked for */
 } Decisions;
 
-const uint8_t *decisions_at_step(Decisions *decisions, uint32_t step);
+const uint8_t *decisions_at_step(Decisions *decisions, uint32_t index);
 /* NULL if `gate` is, for every event. */
 const uint8_t *decisions_at_gate(Decisions *decisions, const Gate *gate);
 /* Decides every step, so that later calls need no tables. */
