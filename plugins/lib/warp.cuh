@@ -4,6 +4,18 @@
 
 #include <sagitta/gpu.cuh>
 
+/* What a multiprocessor can hold at once. Other cards are given the least that any has. */
+#if defined(__CUDA_ARCH__) && (__CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900)
+#define BLOCKS_THAT_FIT(threads) ((threads) < 64 ? 32 : 2048 / (threads))
+#else
+#define BLOCKS_THAT_FIT(threads) ((threads) < 64 ? 16 : 1024 / (threads))
+#endif
+
+/* Limits a kernel's registers, so that `blocks` blocks share a multiprocessor if they fit. */
+#define AT_ONCE(threads, blocks)                                                                   \
+    __launch_bounds__(threads,                                                                     \
+                      (blocks) < BLOCKS_THAT_FIT(threads) ? (blocks) : BLOCKS_THAT_FIT(threads))
+
 static __device__ __forceinline__ uint32_t own_lane(void)
 {
     return threadIdx.x % SG_WARP_SIZE;

@@ -3,6 +3,7 @@
 #include "plugins/calorimeter/pf_clusters/gpu_event.cuh"
 #include "plugins/calorimeter/pf_clusters/gpu_sharing.cuh"
 #include "plugins/calorimeter/pf_clusters/one_seed.h"
+#include "plugins/lib/warp.cuh"
 
 typedef enum {
     SEEDS_ONLY, /* a thread, and no passes */
@@ -181,7 +182,7 @@ static __device__ __forceinline__ void cluster_shared(SgGpuBatch batch, const Pf
     __syncthreads();
 }
 
-static __global__ void __launch_bounds__(SG_WARP_SIZE, 28) cluster_small(PARAMETERS)
+static __global__ void AT_ONCE(SG_WARP_SIZE, 28) cluster_small(PARAMETERS)
 {
     __shared__ Line lines[SMALL_LINES];
     if (sg_gpu_stopped(batch)) {
@@ -192,7 +193,7 @@ static __global__ void __launch_bounds__(SG_WARP_SIZE, 28) cluster_small(PARAMET
     }
 }
 
-static __global__ void __launch_bounds__(LARGE_THREADS, 4) cluster_large(PARAMETERS)
+static __global__ void AT_ONCE(LARGE_THREADS, 4) cluster_large(PARAMETERS)
 {
     __shared__ Line lines[LARGE_LINES];
     if (sg_gpu_stopped(batch)) {
@@ -206,7 +207,7 @@ static __global__ void __launch_bounds__(LARGE_THREADS, 4) cluster_large(PARAMET
     }
 }
 
-static __global__ void __launch_bounds__(UNBOUNDED_THREADS, 2) cluster_unbounded(PARAMETERS)
+static __global__ void AT_ONCE(UNBOUNDED_THREADS, 2) cluster_unbounded(PARAMETERS)
 {
     __shared__ uint32_t first_line;
     if (sg_gpu_stopped(batch)) {

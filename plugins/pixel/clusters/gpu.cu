@@ -1,6 +1,7 @@
 /* Clusters the pixels tile by tile, in the order in which their modules come, and then stores the
  * clusters by module. An event whose modules are mixed up is sorted first. */
 #include "plugins/lib/team.h"
+#include "plugins/lib/warp.cuh"
 #include "plugins/pixel/clusters/tile_sums.cuh"
 
 enum {
@@ -233,7 +234,7 @@ static __device__ __forceinline__ uint32_t module_start(const Pixels *pixels,
     return pixel < end ? first_pixel[pixels->module[pixel]] : end;
 }
 
-static __global__ void __launch_bounds__(TILE_THREADS, 4) cluster_tiles(PARAMETERS)
+static __global__ void AT_ONCE(TILE_THREADS, 4) cluster_tiles(PARAMETERS)
 {
     const uint32_t first = sg_gpu_first(self.digis.rows);
     const uint32_t event_end = first + sg_gpu_count(self.digis.rows);

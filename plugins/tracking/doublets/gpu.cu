@@ -1,5 +1,6 @@
 /* The number of doublets is known only after the search. So they wait in a scratch list until all
  * warps have counted theirs, and are then copied to their rows. */
+#include "plugins/lib/warp.cuh"
 #include "plugins/tracking/doublets/search.cuh"
 
 enum { WARPS = 4, THREADS = WARPS * SG_WARP_SIZE, SMALL_SHARE = 8, FULL_SHARE = SG_WARP_SIZE };
@@ -63,7 +64,7 @@ static __device__ __forceinline__ uint32_t search_windows(SgGpuBatch batch, cons
     return own.length;
 }
 
-static __global__ void __launch_bounds__(THREADS, 8)
+static __global__ void AT_ONCE(THREADS, 8)
     find_doublets(SgGpuBatch batch, const __grid_constant__ Doublets self,
                   const __grid_constant__ Search search)
 {

@@ -1,5 +1,6 @@
 /* One block lists an event's ntuplets. Then a thread fits each, and a third kernel writes the
  * tracks, whose rows are known only once every fit has succeeded or failed. */
+#include "plugins/lib/warp.cuh"
 #include "plugins/tracking/fit/fit.h"
 
 #include <sagitta/gpu.cuh>
@@ -198,7 +199,7 @@ static __device__ __forceinline__ void fit_candidates(SgGpuBatch batch, const Fi
 }
 
 /* A kernel for each method, so that the lighter one is not given the other's registers. */
-static __global__ void __launch_bounds__(THREADS, 6)
+static __global__ void AT_ONCE(THREADS, 6)
     fit_by_broken_line(SgGpuBatch batch, const __grid_constant__ Fit self, Work work)
 {
     fit_candidates(batch, &self, work, FIT_BROKEN_LINE);

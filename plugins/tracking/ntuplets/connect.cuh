@@ -10,6 +10,7 @@
 #ifndef PLUGINS_TRACKING_NTUPLETS_CONNECT_CUH
 #define PLUGINS_TRACKING_NTUPLETS_CONNECT_CUH
 
+#include "plugins/lib/warp.cuh"
 #include "plugins/tracking/ntuplets/partners.cuh"
 
 /* Pairs of rows, counted through the batch, that wait in shared memory for a full warp. */
@@ -140,7 +141,7 @@ static __device__ __forceinline__ void compare_slopes(SgGpuBatch batch, const Nt
     }
 }
 
-static __global__ void __launch_bounds__(THREADS, 8)
+static __global__ void AT_ONCE(THREADS, 8)
     connect(SgGpuBatch batch, const __grid_constant__ Ntuplets self,
             const __grid_constant__ Connecting scratch)
 {

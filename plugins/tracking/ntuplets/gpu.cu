@@ -3,6 +3,7 @@
  *
  * These kernels mostly wait for memory, so they ask for their offsets before they wait to learn
  * whether the batch has stopped. */
+#include "plugins/lib/warp.cuh"
 #include "plugins/tracking/ntuplets/automaton.h"
 #include "plugins/tracking/ntuplets/connect.cuh"
 
@@ -164,7 +165,7 @@ static __global__ void order_links(SgGpuBatch batch, const __grid_constant__ Ntu
     }
 }
 
-static __global__ void __launch_bounds__(THREADS, 16)
+static __global__ void AT_ONCE(THREADS, 16)
     count_ntuplets(SgGpuBatch batch, const __grid_constant__ Ntuplets self, Scratch scratch,
                    uint32_t too_long)
 {
@@ -212,7 +213,7 @@ static __global__ void place_ntuplets(SgGpuBatch batch, SgNtuplets out, Scratch 
                      sg_block_scan_array(places, sg_gpu_count(scratch.node_rows)));
 }
 
-static __global__ void __launch_bounds__(THREADS, 16)
+static __global__ void AT_ONCE(THREADS, 16)
     store_ntuplets(SgGpuBatch batch, const __grid_constant__ Ntuplets self, Scratch scratch)
 {
     const Graph graph = graph_of(&self, &scratch);

@@ -41,7 +41,7 @@ static __device__ uint32_t count_words(const Ntuplets *self)
     return (sg_gpu_count(self->doublets.rows) + 31) / 32;
 }
 
-static __global__ void __launch_bounds__(THREADS, 16)
+static __global__ void AT_ONCE(THREADS, 16)
     describe_hits(SgGpuBatch batch, const __grid_constant__ Ntuplets self, Connecting scratch)
 {
     if (sg_gpu_stopped(batch)) {
@@ -111,7 +111,7 @@ static __device__ __forceinline__ DoubletEnd end_at(const Ntuplets *self, Connec
     return doublet_end(self, scratch.points[hit], scratch.layers[hit]);
 }
 
-static __global__ void __launch_bounds__(THREADS, 12)
+static __global__ void AT_ONCE(THREADS, 12)
     describe_doublets(SgGpuBatch batch, const __grid_constant__ Ntuplets self, Connecting scratch,
                       uint32_t scattered)
 {
