@@ -41,7 +41,9 @@ def true_decays(particles: Columns, species: Species) -> dict[tuple[int, int], b
         both = [minus + 1, minus]
         mass = np.sqrt(energy[both].sum() ** 2 - (p[both].sum(axis=0) ** 2).sum())
         if tuple(pdg[both]) in species.daughters and abs(mass - species.mass) < 1e-3:
-            decays[int(minus) + 1, int(minus)] = bool(is_seen[both].all() and 0.5 < radius[minus] < 10)
+            decays[int(minus) + 1, int(minus)] = bool(
+                is_seen[both].all() and 0.5 < radius[minus] < 10
+            )
     return decays
 
 
