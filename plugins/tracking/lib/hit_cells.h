@@ -198,8 +198,8 @@ SG_METHOD_INLINE uint32_t hits_in_ring(const HitCells *cells, uint32_t ring)
 SG_INLINE float density_at(const SgLayerShape *layer, SgVec3 at, float variance, uint32_t n_hits)
 {
     const float u = u_of(layer, at);
-    const float width =
-        sg_maxf((layer->u_max - layer->u_min) * (1.0f / LAYER_RINGS), sqrtf(12.0f * variance));
+    const float width = sg_maxf((layer->u_max - layer->u_min) * (1.0f / (float)LAYER_RINGS),
+                                sqrtf(12.0f * variance));
     const float area = 2.0f * SG_PI * (layer->is_barrel ? layer->position : u) * width;
     return (float)(int32_t)(n_hits + 1) / area;
 }

@@ -26,7 +26,7 @@ typedef struct {
 /* The cell of a track, or with a `shift` of 0.5 or -0.5 the nearest on that side. */
 SG_INLINE uint32_t cell_of(const Listed *track, float phi_shift, float eta_shift)
 {
-    const float per_radian = PHI_CELLS / (2 * SG_PI), offset = 8 * PHI_CELLS;
+    const float per_radian = (float)PHI_CELLS / (2 * SG_PI), offset = 8 * PHI_CELLS;
     const float phi = sg_clampf(track->phi, -20.0f, 20.0f) * per_radian + offset;
     const float eta = sg_clampf(track->eta, -20.0f, 20.0f) * per_radian + offset;
     return (uint32_t)(eta + eta_shift) % ETA_CELLS * PHI_CELLS +
