@@ -11,7 +11,7 @@
 #define SG_SUM(team, index, count, ...)                                                            \
     __extension__({                                                                                \
         sg_wait(team);                                                                             \
-        SgLoop_ index##_loop_ = sg_begin_loop_(team, count);                                       \
+        SgLoop_ index##_loop_ = sg_begin_reduction_(team, count);                                  \
         uint32_t index = 0;                                                                        \
         typedef __typeof__((__VA_ARGS__) + 0) index##_Type_;                                       \
         index##_Type_ index##_own_[SG_PARTIAL_SUMS_];                                              \
@@ -37,7 +37,7 @@ typedef struct {
 #define SG_MIN(team, index, count, ...)                                                            \
     sg_best_(__extension__({                                                                       \
         sg_wait(team);                                                                             \
-        SgLoop_ index##_loop_ = sg_begin_loop_(team, count);                                       \
+        SgLoop_ index##_loop_ = sg_begin_reduction_(team, count);                                  \
         uint32_t index = 0;                                                                        \
         typedef __typeof__((__VA_ARGS__) + 0.0f) index##_Type_;                                    \
         index##_Type_ index##_least_[SG_LANES_];                                                   \
@@ -113,6 +113,13 @@ SG_INLINE bool sg_any_member(SgTeam *team, bool flag)
 /* ---- How they work ---- */
 
 enum { SG_PARTIAL_SUMS_ = 256 };
+
+/* `count` may itself be a result that slower members have yet to read from the exchange. */
+SG_INLINE SgLoop_ sg_begin_reduction_(SgTeam *team, uint32_t count)
+{
+    sg_barrier_(team);
+    return sg_begin_loop_(team, count);
+}
 
 #define SG_ADD_TERMS_(team, index, loop, sums, term)                                               \
     for (index = loop.rank; index < sg_minu(loop.n, SG_PARTIAL_SUMS_); index += loop.size) {       \

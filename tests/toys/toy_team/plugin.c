@@ -92,9 +92,10 @@ SG_INLINE void add_up(const Points *points, const Totals *totals, SgTeam *team)
 {
     const uint32_t n = points->rows.count;
     const float sum_eta = SG_SUM(team, i, n, points->eta[i]);
-    const double sum_phi = SG_SUM(team, i, n, (double)points->phi[i] / 3);
+    /* The number of rounds may be another result of the team. */
+    const double sum_phi = SG_SUM(team, i, SG_COUNT(team, j, n, true), (double)points->phi[i] / 3);
     const uint32_t n_odd = SG_COUNT(team, i, n, points->value[i] % 2);
-    const SgBest least = SG_MIN(team, i, n, points->eta[i]);
+    const SgBest least = SG_MIN(team, i, SG_COUNT(team, j, n, true), points->eta[i]);
     const SgBest most = SG_MAX(team, i, n, points->value[i] % 10);
     uint32_t *words = SG_ARRAY(team, uint32_t, 3);
     sg_add_row(team, &totals->rows);
