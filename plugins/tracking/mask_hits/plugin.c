@@ -1,21 +1,28 @@
-#include "plugins/tracking/mask_hits/mask_hits.h"
+#include <sagitta/kernels/team.h>
+#include <sagitta/schemas/hits.h>
+#include <sagitta/schemas/tracks.h>
 
-#include <string.h>
+typedef struct {
+    SgTracksList tracks;
+    SgHitsIn hits;
+    SgHitMask mask;
+} MaskHits;
 
-static SgStatus mask_hits_cpu(void *module, SgCall *call)
+SG_INLINE void produce(const MaskHits *self, SgTeam *team)
 {
-    MaskHits *self = module;
-    if (self->hits.rows.count == 0 || !sg_resize(call, &self->mask.rows, self->hits.rows.count)) {
-        return call->status;
+    sg_add_rows(team, &self->mask.rows, self->hits.rows.count);
+    /* A store to a byte might change the views, so the loops use copies of their pointers. */
+    uint8_t *const used = self->mask.used;
+    SG_FOR_EACH (team, hit, self->hits.rows.count) {
+        used[hit] = 0;
     }
-    memset(self->mask.used, 0, self->hits.rows.count);
+    sg_wait(team);
     for (uint32_t pass = 0; pass < self->tracks.count; pass++) {
-        const SgTracksIn *tracks = &self->tracks.views[pass];
-        for (uint32_t item = 0; item < tracks->items.count; item++) {
-            self->mask.used[tracks->hits[item]] = 1;
+        const uint32_t *const hits = self->tracks.views[pass].hits;
+        SG_FOR_EACH (team, item, self->tracks.views[pass].items.count) {
+            used[hits[item]] = 1;
         }
     }
-    return SG_OK;
 }
 
 static const SgPort inputs[] = {
@@ -30,7 +37,6 @@ static const SgPort outputs[] = {
     {0},
 };
 
-SG_PLUGIN(MaskHits, .name = "mask_hits",
-          .help = "Marks the hits that are on tracks, for a later pass to leave out",
-          .inputs = inputs, .outputs = outputs, .produce_cpu = mask_hits_cpu,
-          .produce_gpu = SG_IF_GPU(mask_hits_gpu));
+SG_PRODUCER(MaskHits, produce, .name = "mask_hits",
+            .help = "Marks the hits that are on tracks, for a later pass to leave out",
+            .inputs = inputs, .outputs = outputs);
