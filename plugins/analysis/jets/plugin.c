@@ -1,7 +1,7 @@
 /* Jets by the anti-kT, kT or Cambridge/Aachen algorithm, in the E scheme. */
 
 /* One member does most of the work, so small teams let a GPU hold more events. */
-#define SG_TEAM_SIZE 64
+#define SG_TEAM_SIZE 32
 #define SG_TEAM_FAST_BYTES 1024
 
 #include "cluster.h"
@@ -23,6 +23,10 @@ SG_INLINE Cluster cluster_of(SgTeam *team, const SgCandidatesIn *particles, uint
     const float mass = particles->mass ? fabsf(particles->mass[row]) : 0;
     if (!(pt >= 0)) {
         SG_REFUSE(team, "particle %u has a negative pt", row);
+    }
+    /* Its square must fit in a float, or the direction is lost. */
+    if (pt > 0 && pt < 1e-15f) {
+        SG_REFUSE(team, "particle %u needs a pt of 0, or of at least 1e-15 GeV", row);
     }
     if (!(fabsf(eta) <= 20 && fabsf(phi) <= 1000)) {
         SG_REFUSE(team, "particle %u needs |eta| up to 20, and |phi| up to 1000", row);

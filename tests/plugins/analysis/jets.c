@@ -156,6 +156,7 @@ static void test_refusals(SgDevice device)
         const char *pattern;
     } cases[] = {
         {{-1, 0, 0, 0}, "*particle 1 has a negative pt*"},
+        {{1e-25f, 1, 0, 0}, "*particle 1 needs a pt of 0, or of at least 1e-15 GeV*"},
         {{1e-6f, 21, 0, 0}, "*particle 1 needs |eta| up to 20*"},
         {{1, 0, 0, 1e30f}, "*particle 1 has an energy above*"},
     };
