@@ -79,7 +79,20 @@ static SgStatus find_role(const Module *module, const char *role, const char **t
     return SG_OK;
 }
 
-static SgStatus check_input_roles(const Module *module, const Wire *wire, SgError *error)
+/* Whether `label` has only some rows of another product, and `producer` has not seen which. */
+static bool is_unseen_selection(const Graph *graph, const char *label, const Module *producer)
+{
+    const Product *product = label ? graph_find_product(graph->products, label) : NULL;
+    bool is_unseen = producer && product && product->producer &&
+                     wire_at(product->producer->outputs, 0)->inherits_from;
+    for (guint i = 0; is_unseen && i < producer->inputs->len; i++) {
+        is_unseen = !g_str_equal(wire_at(producer->inputs, i)->label, label);
+    }
+    return is_unseen;
+}
+
+static SgStatus check_input_roles(const Graph *graph, const Module *module, const Wire *wire,
+                                  SgError *error)
 {
     const SgSchema *schema = wire->port->schema;
     const char *target = NULL;
@@ -97,6 +110,12 @@ static SgStatus check_input_roles(const Module *module, const Wire *wire, SgErro
     if (schema->rows_of) {
         if (find_role(module, schema->rows_of, &target, error)) {
             return error->status;
+        }
+        if (!product->schema.rows_of && is_unseen_selection(graph, target, product->producer)) {
+            return error_set(error, SG_INVALID,
+                             "%s: module '%s' needs '%s' to match the selection '%s' row for row, "
+                             "but it was not made from that",
+                             wire->place, module->label, wire->label, target);
         }
         product->schema.rows_of = product_keep_string(product, target);
     }
@@ -176,7 +195,7 @@ SgStatus graph_wire(Graph *graph, Module *module, GHashTable *needed, SgError *e
         return error->status;
     }
     for (guint i = 0; i < module->inputs->len; i++) {
-        if (check_input_roles(module, wire_at(module->inputs, i), error)) {
+        if (check_input_roles(graph, module, wire_at(module->inputs, i), error)) {
             return error->status;
         }
     }

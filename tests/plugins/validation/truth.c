@@ -126,6 +126,16 @@ static void test_track_of_other_hits(SgDevice device)
     test_assert_refused(VALIDATE_CHAIN, input, device, SG_FAILED, "*hit 20*");
 }
 
+/* The truth is of all hits, so every track would seem to be fake. */
+static void test_tracks_of_selected_hits(void)
+{
+    test_assert_refused("extends = \"demo\";"
+                        "modules = { all = { plugin = \"rechits\"; };"
+                        "            hits = { plugin = \"select\"; from = \"all\"; }; };",
+                        NULL, SG_DEVICE_CPU, SG_INVALID,
+                        "*needs 'hit_truth' to match the selection 'hits' row for row*");
+}
+
 static void add_vertices(TestEvents *input, float first_z)
 {
     SgCollisions collisions;
@@ -162,6 +172,7 @@ int main(int argc, char **argv)
     test_add_on_both_devices("/truth/tracks", test_tracks);
     test_add_on_both_devices("/truth/partial-truth", test_partial_truth);
     test_add_on_both_devices("/truth/other-hits", test_track_of_other_hits);
+    g_test_add_func("/truth/selected-hits", test_tracks_of_selected_hits);
     test_add_on_both_devices("/truth/vertices", test_vertices);
     return g_test_run();
 }
