@@ -49,6 +49,11 @@
 
 #include <sagitta/kernels/team/gpu_method.cuh>
 
+/* nvcc would only warn of a call to a function that lacks SG_INLINE, and build a wrong kernel. */
+#ifdef __CUDACC__
+#pragma nv_diag_error 20011, 20013, 20014, 20015
+#endif
+
 /* The tables and prepare() serve only the CPU's compiler, which warns of what is truly unused. */
 #ifdef __CUDACC__
 #pragma nv_diag_suppress 177

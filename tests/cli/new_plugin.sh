@@ -50,6 +50,23 @@ errors_are_on_the_authors_line() {
     done
 }
 
+# The core would ignore the value.
+initial_values_are_refused() {
+    expect 0 new-plugin valued --language c++
+    sed -i 's/float pt_min;/float pt_min, mass = 0.14f;/' valued/plugin.cpp
+    if "$MAKE" -C valued 2>err; then false; fi
+    mentions err 'without constructors or initial values'
+}
+
+host_functions_are_refused_on_the_gpu() {
+    [[ -n ${BUILD_NVCC:-} ]] || skip 'there is no nvcc'
+    expect 0 new-plugin hosted
+    sed -i -e 's/^typedef struct {/static float halved(float x) { return x \/ 2; }\n&/' \
+        -e 's/sg_coshf(tracks/halved(tracks/' hosted/plugin.c
+    if "$MAKE" -C hosted gpu.o NVCC="$BUILD_NVCC" CUDA_ARCHS=80 2>err; then false; fi
+    mentions err 'plugin.c\([0-9]+\): error: calling a __host__ function'
+}
+
 # The plugin, its type of product and its label all have the name.
 own_names_outrank_installed_ones() {
     local name
@@ -76,5 +93,5 @@ hidden_plugin_is_named() {
     mentions out "instead of the installed plugin 'select_tracks'"
 }
 
-run_tests c_template cxx_template errors_are_on_the_authors_line own_names_outrank_installed_ones \
-    hidden_plugin_is_named
+run_tests c_template cxx_template errors_are_on_the_authors_line initial_values_are_refused \
+    host_functions_are_refused_on_the_gpu own_names_outrank_installed_ones hidden_plugin_is_named

@@ -527,8 +527,9 @@ __attribute__((weak, visibility("hidden"))) int sg_probe_gpu_(void);
     static const SgPlugin sg_plugin_table_ = SG_PLUGIN_TABLE(Module, __VA_ARGS__);                 \
     extern "C" __attribute__((visibility("default"))) const SgPlugin *sg_plugin(void)              \
     { return &sg_plugin_table_; }                                                                  \
-    static_assert(__is_trivially_copyable(Module) && __is_standard_layout(Module),                 \
-                  "the core copies the module byte for byte, so it must be a plain struct")
+    static_assert(__is_trivial(Module) && __is_standard_layout(Module),                            \
+                  "the core fills and copies the module byte for byte, so it must be a plain "     \
+                  "struct, without constructors or initial values")
 
 #define SG_PARAM_TYPE_(member) sg_param_type_((decltype(member) *)NULL)
 #define SG_IS_LIST_(member, In, List) (SgInputView_<In, List>::is_list((decltype(member) *)NULL))
