@@ -462,7 +462,8 @@ static void assume_inputs(Selection *selection, const Module *module)
     }
 }
 
-/* Tells the modules of outputs that need no columns. */
+/* Tells the modules of outputs that need no columns. One that changes is not told: it would read
+ * only the columns of its first settings, and a change could then not turn to others. */
 static void mark_only_counted(const Selection *selection, const Setting *keep)
 {
     const Menu *menu = selection->graph->menu;
@@ -482,7 +483,8 @@ static void mark_only_counted(const Selection *selection, const Setting *keep)
         const Module *module = selection->order->pdata[m];
         for (guint i = 0; i < module->outputs->len; i++) {
             Wire *wire = wire_at(module->outputs, i);
-            wire->is_only_counted = g_hash_table_contains(counted, wire->label);
+            wire->is_only_counted =
+                module->changes->len == 0 && g_hash_table_contains(counted, wire->label);
         }
         for (guint i = 0; i < module->inputs->len; i++) {
             g_hash_table_remove(counted, wire_at(module->inputs, i)->label);

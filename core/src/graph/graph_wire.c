@@ -270,6 +270,9 @@ SgStatus graph_wire_like(const Graph *graph, Module *module, const Module *model
             return error->status;
         }
     }
+    for (guint i = 0; i < module->outputs->len; i++) {
+        wire_at(module->outputs, i)->is_only_counted = wire_at(model->outputs, i)->is_only_counted;
+    }
     if (module_declare(module, error)) {
         return error->status;
     }

@@ -93,4 +93,33 @@ uneven_files() {
     mentions err "for the stream 'physics'"
 }
 
-run_tests counts refusals shards uneven_files
+# Event 0 is alone in its interval, and physics takes no event of that, nor of the third.
+with_changes() {
+    cat >changing.cfg <<'END'
+extends = "menu.cfg";
+modules = {
+  field = { plugin = "uniform_field"; tesla = 1; };
+  hard  = { plugin = "select"; from = "pf_clusters"; cuts = ( { column = "energy"; min = 3.5; } ); };
+};
+paths = { busy = { require = [ "hard" ]; }; };
+streams = { physics = { keep = [ "wide", "field" ]; }; };
+changes = (
+  { from = 1; modules = { field = { tesla = 2; }; }; },
+  { from = 5; modules = { field = { tesla = 3; }; }; paths = { quiet = { prescale = 3; }; }; },
+  { from = 7; modules = { field = { tesla = 1; };
+                          hard = { cuts = ( { column = "energy"; min = 9.5; }, { column = "x"; min = 0; } ); }; }; }
+);
+END
+    local changing=(changing.cfg --device cpu --input calo) lost
+    sharded 0 5 "${changing[@]}"
+    same_streams whole merged
+    for lost in '' .physics .monitor; do
+        rm "merged$lost.h5"
+        expect 0 run "${changing[@]}" --resume --output merged.h5
+        mentions out '^busy +12 +4 '
+        mentions out '^quiet +3 +2 '
+        same_streams whole merged
+    done
+}
+
+run_tests counts refusals shards uneven_files with_changes
