@@ -69,3 +69,17 @@ def test_picked_and_joined_events_of_a_feed(demo_file):
     assert batch["candidates"]["pt"].tolist() == [1, 3]
     assert batch["hits"]["x"].tolist() == [*stored[3]["hits"]["x"], *stored[1]["hits"]["x"]]
     assert job.report["joins"] == [{"path": str(demo_file), "matched": 2, "skipped": 3}]
+
+
+def test_a_slow_source_gets_no_room_for_a_full_batch():
+    results = queue.Queue()
+
+    def feed():
+        for _ in range(3):
+            yield {"hits": {"x": np.zeros(250_000)}}
+            results.get(timeout=60)
+
+    job = echo(feed=feed(), keep="hits", threads=1)
+    for _ in job:
+        results.put(None)
+    assert job.report["peak_bytes"]["host"] < 50e6  # 100 such events take 100 MB

@@ -138,6 +138,8 @@ static uint32_t reserve_as_before(const Input *input, Events *events, uint32_t c
     count = (uint32_t)MIN(count, max_bytes / event_bytes + 1);
     count = (uint32_t)MIN(count, input->stop - input->place.position);
     count = input->picks ? MIN(count, input->picks->len) : count;
+    /* A live input may bring far fewer, whose results would wait while unused room is cleared. */
+    count = input_is_live(input) ? MIN(count, 2 * input->last_count + 1) : count;
     /* A reader may want room for an event of twice the usual size. */
     const uint64_t roomy_count = count + count / 8 + (count > 1);
     uint64_t *rows = g_newa(uint64_t, n_extents + 1);
@@ -153,6 +155,7 @@ static uint32_t reserve_as_before(const Input *input, Events *events, uint32_t c
 
 static void remember_rows(Input *input, const Events *events)
 {
+    input->last_count = events->n_events;
     for (uint32_t i = 0; i < events->n_tables; i++) {
         for (Extent extent = ROWS; events->tables[i] && extent < N_EXTENTS; extent++) {
             input->rows_per_event[i * N_EXTENTS + extent] =
