@@ -5,6 +5,7 @@
 #include "store/checksum.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 static const char *const start_keys[N_NUMBERINGS] = {"from", "from_source_id"};
 
@@ -21,7 +22,9 @@ static SgStatus read_start(Changes *changes, const Setting *change, SgError *err
         return error_set(error, SG_INVALID, "%s: a change needs either from or from_source_id",
                          change->place);
     }
-    if (setting_expect(start, SETTING_INTEGER, "a whole number", error)) {
+    /* Numbers beyond 32 bits are parsed as reals. */
+    const bool is_whole = start->type == SETTING_REAL && start->number == floor(start->number);
+    if (!is_whole && setting_expect(start, SETTING_INTEGER, "a whole number", error)) {
         return error->status;
     }
     if (start->number < 0 || start->number >= LARGEST_START) {
@@ -121,7 +124,8 @@ static SgStatus read_change(Changes *changes, const Setting *change, const GPtrA
     }
     Setting *resolved = setting_copy(change);
     setting_put(changes->list, resolved);
-    const Setting *start = setting_get(change, start_keys[!setting_get(change, "from")]);
+    Setting *start = setting_get(resolved, start_keys[!setting_get(change, "from")]);
+    start->type = SETTING_INTEGER; /* so that it is stored with all its digits */
     const Setting *modules = setting_get(change, "modules");
     for (guint i = 0; modules && i < modules->children->len; i++) {
         const Setting *own = modules->children->pdata[i];
