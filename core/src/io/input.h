@@ -15,7 +15,8 @@ typedef struct {
     SgJoinReport public; /* the report counts the matches */
     Source *first;       /* its products are the job's */
     Source *current;     /* another, once it had to start again */
-    GArray *index;       /* of its events, by source id */
+    GArray *index;       /* of its events, by source id; NULL while the job is set up */
+    bool is_in_step;     /* it gave the latest event, so its conditions are that event's */
 } Join;
 
 typedef struct {

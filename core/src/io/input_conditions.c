@@ -21,6 +21,21 @@ typedef struct {
     Condition *condition;
 } Found;
 
+static bool varies_in(const Source *source, const char *label)
+{
+    g_autoptr(Accounts) accounts =
+        source->provenance ? accounts_parse(source->provenance->accounts) : NULL;
+    return accounts && condition_varies(accounts, label);
+}
+
+/* Two sources must agree for each event that both give. Before the first event, only conditions
+ * that hold throughout can be compared. */
+static bool must_agree(const Source *source, const Join *join, const char *label)
+{
+    return join->index ? join->is_in_step
+                       : !varies_in(source, label) && !varies_in(join->current, label);
+}
+
 /* The condition that comes with the events. Those of the joins must agree with it. */
 static SgStatus find_recorded(const Input *input, const Source *source, const char *label,
                               Found *found, SgError *error)
@@ -32,7 +47,8 @@ static SgStatus find_recorded(const Input *input, const Source *source, const ch
         if (condition && !found->condition) {
             *found = (Found){joined, condition};
         } else if (condition && condition->checksum != found->condition->checksum &&
-                   !find_condition(input->detector, label)) {
+                   !find_condition(input->detector, label) &&
+                   must_agree(found->source, input_join(input, i), label)) {
             return error_set(error, SG_INVALID,
                              "%s and %s cannot be joined, since they differ in the condition '%s'",
                              found->source->name, joined->name, label);
@@ -95,7 +111,8 @@ ConditionSet *input_gather_conditions(const Input *input, Source *source, SgErro
     }
     source->has_new_conditions = false;
     for (guint i = 0; i < input->joins->len; i++) {
-        input_join(input, i)->current->has_new_conditions = false;
+        /* One that is not in step has yet to be compared. */
+        input_join(input, i)->current->has_new_conditions = !input_join(input, i)->is_in_step;
     }
     const bool is_same = input->conditions && memcmp(set->items, input->conditions->items,
                                                      set->count * sizeof set->items[0]) == 0;

@@ -280,6 +280,7 @@ SgStatus joins_read(const Input *input, Table *const *tables, EventLabel *label,
             event->is_matched = true;
             *matches |= UINT64_C(1) << i;
         }
+        join->is_in_step = event && !label->status;
         if (!label->status) {
             status = event ? read_joined(input, join, event, tables, label, error)
                            : add_missing(input, join, tables, label, error);

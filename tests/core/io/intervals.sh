@@ -110,6 +110,31 @@ inputs_with_other_conditions() {
     mentions err 'whole.h5 has 3 intervals'
 }
 
+# Two files need to agree only in the events that both have.
+joins_follow_the_intervals() {
+    local copy=(run empty.cfg --force) joined=(run empty.cfg --force --keep 'hits,tracks')
+    expect 0 "${copy[@]}" --input moving.h5 --keep hits --output all_hits.h5
+    expect 0 "${copy[@]}" --input moving.h5 --keep tracks --event-ids 3,5 --output late_tracks.h5
+    expect 0 "${joined[@]}" --input moving.h5 --event-ids 3,5 --output late.h5
+    expect 0 "${joined[@]}" --input late_tracks.h5 --join all_hits.h5 --output joined.h5
+    expect 0 compare late.h5 joined.h5
+    expect 3 "${joined[@]}" --input all_hits.h5 --join late_tracks.h5 --on-error skip --output gaps.h5
+    mentions out '^4 skipped'
+    expect 0 "${joined[@]}" --input gaps.h5 --event-ids 3,5 --output joined.h5
+    expect 0 compare late.h5 joined.h5
+    # The beam spot moves at an event that the joined file lacks.
+    expect 0 run moving.cfg "${cpu[@]}" --set 'changes=()' --keep particles --event-ids 1,3 \
+        --output unmoved_particles.h5
+    expect 1 "${copy[@]}" --input all_hits.h5 --join unmoved_particles.h5 --keep hits --on-error skip
+    mentions err 'event 3: .* differ in the condition'
+}
+
+a_change_may_start_beyond_32_bits() {
+    chain far ./toy.cfg 'changes = ( { from_source_id = 5000000001; } );'
+    expect 0 inspect far.cfg
+    mentions out 'from_source_id = 5000000001;'
+}
+
 # The job stops at the event that is too large, in the third interval.
 resuming() {
     chain fields ./toy.cfg '
@@ -150,6 +175,7 @@ refusals() {
     }
     refused '{ from = 5; }, { from = 5; }' 'out of order: from must rise, but 5 follows 5'
     refused '{ modules = { }; }' 'either from or from_source_id'
+    refused '{ from = 1.5; }' 'from must be a whole number'
     refused '{ from = -1; }' 'from must be from 0'
     refused '{ from = 1; module = { }; }' "did you mean 'modules'"
     refused '{ from = 1; modules = { feild = { tesla = 1; }; }; }' "did you mean 'field'"
@@ -183,5 +209,6 @@ patched_conditions() {
 
 run_tests changes_give_separate_jobs on_the_gpu a_rerun_has_the_stored_intervals \
     a_change_replaces_the_input_from_then_on stored_products_keep_their_conditions \
-    shards_and_their_reruns inputs_with_other_conditions resuming a_benchmark_counts_on \
+    shards_and_their_reruns inputs_with_other_conditions joins_follow_the_intervals \
+    a_change_may_start_beyond_32_bits resuming a_benchmark_counts_on \
     a_module_that_is_like_another_changes_too refusals patched_conditions
