@@ -64,7 +64,7 @@ typedef struct {
     InputPlace place;         /* of the next event */
     uint64_t start, stop;     /* the positions between which the job's events lie */
     uint32_t *rows_per_event; /* of the last read, by product and extent */
-    uint32_t last_count; /* of events in that batch */
+    uint32_t last_count;      /* of events in that batch */
     Events *cycle;            /* in SG_MODE_CYCLE: every event, and the first ones again */
     uint32_t cycle_length;
     SgError end; /* SG_OK until there are no more events */
