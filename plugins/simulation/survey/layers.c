@@ -85,6 +85,7 @@ SgStatus survey_layers(Survey *self, SgCall *call, const Sample *sample)
         layers->sigma_v[layer] = summary.sigma_v;
         layers->has_strips[layer] = summary.has_strips;
         layers->material[layer] = self->transport.material.values[layer];
+        layers->alignment[layer] = layers->tip_max[layer] = 0; /* until survey_cuts() */
     }
     return SG_OK;
 }
