@@ -228,16 +228,18 @@ static SgStatus seek(void *module, SgCall *call, uint64_t *n_events,
 static SgStatus close_source(void *module, G_GNUC_UNUSED SgCall *call, G_GNUC_UNUSED bool complete)
 {
     EventFile *self = module;
-    g_auto(Hdf5Guard) guard = hdf5_guard();
-    g_clear_pointer(&self->products, g_ptr_array_unref);
-    g_clear_pointer(&self->conditions, g_ptr_array_unref);
-    column_reader_close(&self->intervals);
-    column_reader_close(&self->ids);
-    column_reader_close(&self->source_ids);
-    column_reader_close(&self->statuses);
-    g_clear_pointer(&self->reason, g_free);
-    hdf5_close(&self->reasons);
-    hdf5_close(&self->file);
+    if (self->products) { /* else HDF5 was not started, and there may be no memory to start it */
+        g_auto(Hdf5Guard) guard = hdf5_guard();
+        g_clear_pointer(&self->products, g_ptr_array_unref);
+        g_clear_pointer(&self->conditions, g_ptr_array_unref);
+        column_reader_close(&self->intervals);
+        column_reader_close(&self->ids);
+        column_reader_close(&self->source_ids);
+        column_reader_close(&self->statuses);
+        g_clear_pointer(&self->reason, g_free);
+        hdf5_close(&self->reasons);
+        hdf5_close(&self->file);
+    }
     if (self->lock) {
         (void)flock(fileno(self->lock), LOCK_UN); /* also in a child that was forked meanwhile */
         (void)fclose(g_steal_pointer(&self->lock));

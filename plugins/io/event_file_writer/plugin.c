@@ -237,6 +237,9 @@ static SgStatus checkpoint(void *module, SgCall *call)
 static SgStatus close_sink(void *module, SgCall *call, bool complete)
 {
     EventFileWriter *self = module;
+    if (!self->request) {
+        return call->status; /* HDF5 was not started, and there may be no memory to start it */
+    }
     g_auto(Hdf5Guard) guard = hdf5_guard();
     if (self->is_whole) {
         commit(self, call, complete ? AT_END : AT_EARLY_STOP);
