@@ -104,6 +104,7 @@ static bool find_tracks(const Rounds *rounds, TrackSample *sample, SampleLimits 
         return false;
     }
     track_sample_gather(sample, job, calibration, rounds->field.tesla, limits);
+    sample->pt_min = pt_min;
     if (!calibration->first_fault) {
         calibration->first_fault = g_steal_pointer(&sample->first_fault);
     }
@@ -165,7 +166,8 @@ static bool fit_finely(Rounds *rounds)
             !fit_detector(calibration, &sample, &rounds->field)) {
             return false;
         }
-        if (has_settled(calibration, before)) {
+        if (has_settled(calibration, before) || round + 1 == MAX_ROUNDS) {
+            refine_energy_loss(calibration, &sample, &rounds->field);
             break;
         }
     }

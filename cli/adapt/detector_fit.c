@@ -254,8 +254,6 @@ static bool run_fit(Fit *fit)
 {
     Calibration *calibration = fit->calibration;
     describe_sample(calibration, fit->tracks, fit->n_tracks);
-    set_free(calibration, 0, N_SHIFTS - 1, false);
-    fit_tracks(fit, 1, NULL); /* finds their kinks, which the derivatives need */
     for (uint32_t k = 0; k < calibration->n_parameters; k++) {
         calibration->parameters[k].is_free = true;
     }
@@ -287,11 +285,51 @@ static bool run_fit(Fit *fit)
     return true;
 }
 
-bool fit_detector(Calibration *calibration, const TrackSample *sample, const StatedField *field)
+static int stiffer_first(const void *a, const void *b)
+{
+    const double first = fabs(((const Track *)a)->perigee[QPT]);
+    const double second = fabs(((const Track *)b)->perigee[QPT]);
+    return (first > second) - (first < second);
+}
+
+/* The softest tracks are the least pure, and their masses matter. Only the best fit's momentum is
+ * independent of the residuals: a choice by the search's would fake a change of the field. */
+static void put_stiffest_first(Calibration *calibration, TrackSample *sample,
+                               const StatedField *field)
+{
+    for (uint32_t k = 0; k < sample->tracks->len; k++) {
+        fit_track(&g_array_index(sample->tracks, Track, k), calibration, field, NULL);
+    }
+    g_array_sort(sample->tracks, stiffer_first); /* a stable sort */
+}
+
+/* Stiff tracks say little of the energy loss, so the softer ones add what they know. Near the
+ * search's limit, only those are found that begin stiffer than they go on, which would fake a loss.
+ */
+void refine_energy_loss(Calibration *calibration, const TrackSample *sample,
+                        const StatedField *field)
 {
     const size_t n = calibration->n_parameters;
-    const uint32_t n_tracks = calibration->n_tracks = sample->tracks->len;
+    g_autofree double *gradient = g_new0(double, n), *information = g_new0(double, n *n);
+    for (uint32_t k = sample->n_stiff; k < sample->tracks->len; k++) {
+        Track *track = &g_array_index(sample->tracks, Track, k);
+        if (1.2 * sample->pt_min * fabs(track->perigee[QPT]) < 1) {
+            fit_track(track, calibration, field, &(Likelihood){n, gradient, information});
+        }
+    }
+    Parameter *loss = &calibration->parameters[ENERGY_LOSS];
+    const double weight = pow(loss->error, -2) + information[ENERGY_LOSS * (n + 1)];
+    move_parameter(calibration, ENERGY_LOSS, gradient[ENERGY_LOSS] / weight);
+    loss->error = 1 / sqrt(weight);
+}
+
+bool fit_detector(Calibration *calibration, TrackSample *sample, const StatedField *field)
+{
+    const size_t n = calibration->n_parameters;
+    const uint32_t n_tracks = calibration->n_tracks = sample->n_stiff;
     calibration->n_events = sample->n_events;
+    set_free(calibration, 0, N_SHIFTS - 1, false);
+    put_stiffest_first(calibration, sample, field); /* also finds the kinks, for the derivatives */
     g_autofree double *chi2s = g_new(double, n_tracks);
     g_autofree uint32_t *free = g_new(uint32_t, n);
     g_autofree double *prior = g_new(double, n *n), *covariance = g_new(double, n *n);

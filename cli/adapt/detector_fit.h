@@ -13,7 +13,10 @@ static inline double first_guess(uint32_t parameter)
 }
 
 /* Starts from the calibration as it is. False if fewer than MIN_TRACKS can be fitted. */
-bool fit_detector(Calibration *calibration, const TrackSample *sample, const StatedField *field);
+bool fit_detector(Calibration *calibration, TrackSample *sample, const StatedField *field);
+/* After that, with the rest of the sample. */
+void refine_energy_loss(Calibration *calibration, const TrackSample *sample,
+                        const StatedField *field);
 
 /* ---- sample_facts.c ---- */
 

@@ -172,13 +172,6 @@ static void add_event(TrackSample *sample, const Event *event)
     sample->n_events++;
 }
 
-static int stiffer_first(const void *a, const void *b)
-{
-    const double first = fabs(((const Track *)a)->perigee[QPT]);
-    const double second = fabs(((const Track *)b)->perigee[QPT]);
-    return (first > second) - (first < second);
-}
-
 void track_sample_gather(TrackSample *sample, SgJob *job, const Calibration *calibration,
                          double tesla, SampleLimits limits)
 {
@@ -213,9 +206,7 @@ void track_sample_gather(TrackSample *sample, SgJob *job, const Calibration *cal
         }
         sg_job_release(job, batch);
     }
-    /* The softest are the least pure, and their masses matter. The sort is stable. */
-    g_array_sort(sample->tracks, stiffer_first);
-    g_array_set_size(sample->tracks, MIN(sample->tracks->len, limits.tracks));
+    sample->n_stiff = MIN(sample->tracks->len, limits.tracks);
 }
 
 void track_sample_clear(TrackSample *sample)

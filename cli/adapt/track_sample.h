@@ -57,12 +57,14 @@ typedef struct {
 } SampleLimits;
 
 typedef struct {
-    GArray *tracks; /* Track */
+    GArray *tracks;   /* Track */
+    uint32_t n_stiff; /* to be fitted in full; the rest tell only of the energy loss */
+    double pt_min;    /* GeV, of the search */
     uint32_t n_events;
     char *first_fault; /* why an event was left out, or NULL */
 } TrackSample;
 
-/* Takes the stiffest tracks that a job finds. It keeps hits, hits.errors and building,
+/* Takes the tracks that a job finds. It keeps hits, hits.errors and building,
  * and its chain was written from `calibration`. */
 void track_sample_gather(TrackSample *sample, SgJob *job, const Calibration *calibration,
                          double tesla, SampleLimits limits);

@@ -7,17 +7,18 @@
 #include <string.h>
 
 #define UNIFORM_FIELD "field = { plugin = \"uniform_field\"; tesla = 2; };\n"
+#define PIONS "count = 20; pt_min = 0.6; pt_max = 5;"
 
 /* Writes the layout, and one table with the hits of collisions in it. Returns the folder. */
-static char *record(const char *input, const char *field, const char *response, int n_events)
+static char *record(const char *input, const char *field, const char *gun, const char *response,
+                    int n_events)
 {
     char *folder = write_layout(1);
     g_autofree char *chain =
         g_strdup_printf("modules = { input = { events = %d; %s };\n%s"
-                        "particles = { plugin = \"particle_gun\"; count = 20; species = \"pion\";\n"
-                        "              pt_min = 0.6; pt_max = 5; };\n"
+                        "particles = { plugin = \"particle_gun\"; species = \"pion\"; %s };\n"
                         "hits = { plugin = \"simulate_hits\"; %s }; };\nkeep = [ \"hits\" ];\n",
-                        n_events, input, field, response);
+                        n_events, input, field, gun, response);
     g_autoptr(TestEvents) events = run_on(chain, folder, NULL);
     SgSensorsIn sensors;
     SgBeamSpotIn beam;
@@ -86,7 +87,7 @@ static void test_beam_and_layers(void)
     g_autofree char *folder =
         record("beam_x = 0.1; beam_y = -0.05; beam_slope_x = 0.004; beam_sigma_z = 2;\n"
                "pixel_sigma_u = 0.006; pixel_sigma_v = 0.0045; strip_sigma_u = 0.01;",
-               UNIFORM_FIELD, "material = [ 0.006 ]; efficiency = 0.92;", 40);
+               UNIFORM_FIELD, PIONS, "material = [ 0.006 ]; efficiency = 0.92;", 40);
     g_auto(Adapted) adapted = adapt(folder, "2");
     assert_near(number_after(adapted.chain, "beam_x = "), 0.1, 0.003);
     assert_near(number_after(adapted.chain, "beam_y = "), -0.05, 0.003);
@@ -109,7 +110,7 @@ static void test_field_shape(void)
                "field_map = { plugin = \"solenoid_field\"; length_unit = 110;\n"
                "              coefficients = [ 2.0, 0.0, -0.4 ]; };\n"
                "field = { plugin = \"central_field\"; };\n",
-               "material = [ 0.01 ];", 15);
+               PIONS, "material = [ 0.01 ];", 15);
     g_auto(Adapted) adapted = adapt(folder, "2");
     const double reach = number_after(adapted.said, "up to |z| = ") / 110;
     assert_near(number_after(adapted.said, "not uniform: it changes by "), -20 * reach * reach, 2);
@@ -123,9 +124,19 @@ static void test_field_shape(void)
     test_assert_mentions(in_map.said, "THE MAP DOES NOT FIT THE HITS");
 }
 
+/* More tracks than are fitted in full, which differ only by the errors of their momenta. */
+static void test_one_momentum(void)
+{
+    g_autofree char *folder = record("", UNIFORM_FIELD, "count = 100; pt_min = 0.7; pt_max = 0.7;",
+                                     "material = [ 0.02 ]; energy_loss = 0.06;", 80);
+    g_auto(Adapted) adapted = adapt(folder, "2");
+    assert_near(number_after(adapted.said, "cm is "), 0, 1);
+    assert_near(number_after(adapted.said, "particles lose "), 60, 12);
+}
+
 static void test_too_few_tracks(void)
 {
-    g_autofree char *folder = record("beam_x = 0.02;", UNIFORM_FIELD, "", 1);
+    g_autofree char *folder = record("beam_x = 0.02;", UNIFORM_FIELD, PIONS, "", 1);
     write_file(folder, "event1-particles.csv", "This truth cannot be read, and must not be.\n");
     write_file(folder, "event1-truth.csv", "This truth cannot be read, and must not be.\n");
     g_auto(Adapted) adapted = adapt(folder, "2");
@@ -138,6 +149,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/calibration/beam-and-layers", test_beam_and_layers);
     g_test_add_func("/calibration/field-shape", test_field_shape);
+    g_test_add_func("/calibration/one-momentum", test_one_momentum);
     g_test_add_func("/calibration/too-few-tracks", test_too_few_tracks);
     return g_test_run();
 }
