@@ -18,15 +18,17 @@ typedef struct {
 /* The clearest tracks come first, so that few hits are left where the search must be wide. */
 static const Pass passes[] = {
     {"tracks from the middle of the beam spot, seeded by four hits", IN_INNER_LAYERS,
-     "pt_min = 0.3; z_sigmas = 2.5; max_depth = 4; quadruplets = true; per_hit = 1;" AND
+     "pt_min = 0.3; z_sigmas = 2.5; max_depth = 4; quadruplets = true; per_hit = 2;" AND
      "score_min = -0.5; max_reached = 400;",
      "candidates = 2; score_window = 3; score_floor = -1; seed_twin_chi2 = 5; kink = 0.05;" AND
      "overlap_score_max = 3; hits_min = 4; score_min = 10; track_chi2_max = 5;"},
     {"tracks that lack one of those hits", IN_INNER_LAYERS,
-     "pt_min = 0.25; z_sigmas = 3; max_depth = 5; quadruplets = false;", "score_min = 8;"},
+     "pt_min = 0.25; z_sigmas = 3; max_depth = 5; quadruplets = false; score_min = 1.5;",
+     "score_min = 8; seed_score_min = 2.5;"},
     {"soft tracks, short ones, and those from the ends of the beam spot", IN_INNER_LAYERS,
-     "pt_min = 0.12; z_sigmas = 4.5; max_depth = 5; quadruplets = false; max_reached = 100;",
-     "hits_min = 3; score_min = 6; score_slack = 4;"},
+     "pt_min = 0.12; z_sigmas = 4.5; max_depth = 5; quadruplets = false; max_reached = 70;" AND
+     "per_hit = 1; score_min = 0.5;",
+     "hits_min = 3; score_min = 6; score_slack = 4; seed_score_min = 0.5;"},
     {"long tracks with only two hits in the pixels, seeded by those and a strip", IN_ALL_LAYERS,
      "pt_min = 0.5; z_sigmas = 4.5; max_depth = 5; quadruplets = false; max_reached = 1000;" AND
      "max_holes = 1; tip_sigma = 0.01; per_hit = 4; score_min = -2;",
@@ -34,12 +36,12 @@ static const Pass passes[] = {
      "candidates = 3; score_window = 6; score_floor = -5;"},
     {"stiff tracks that skip a layer, have three hits, or begin far along the beam",
      IN_INNER_LAYERS,
-     "pt_min = 0.5; z_sigmas = 12; max_depth = 5; quadruplets = false; max_reached = 40;" AND
-     "max_holes = 1; tip_sigma = 0.02; max_partners = 64; score_min = 2;",
+     "pt_min = 0.5; z_sigmas = 12; max_depth = 5; quadruplets = false; max_reached = 15;" AND
+     "max_holes = 1; tip_sigma = 0.02; max_partners = 64; per_hit = 1; score_min = 2;",
      "hits_min = 3; score_min = 4; score_slack = 2; tip_sigma = 0.02;"},
     {"tracks from beside the beam, seeded in any layers but strips", IN_ALL_BUT_STRIPS,
      "pt_min = 0.4; z_sigmas = 4.5; max_depth = 7; quadruplets = false; max_reached = 60;" AND
-     "tip_sigma = 1.7; max_partners = 64; score_min = 1;",
+     "tip_sigma = 1.7; max_partners = 64; per_hit = 1; score_min = 1;",
      "hits_min = 5; score_min = 12; score_slack = 10; beam_constraint = false;" AND
      "seed_score_min = -4; score_floor = -2; pt_min = 0.4; kink = 0;"},
 };
