@@ -43,8 +43,11 @@ static double prior_covariance(const Calibration *calibration, uint32_t a, uint3
     }
     const LayerFacts *first = &calibration->layers[a / N_PER_LAYER];
     const LayerFacts *second = &calibration->layers[b / N_PER_LAYER];
-    const bool shares[] = {true, first->family == second->family, first->mirror == second->mirror,
-                           a == b};
+    /* The barrels of a volume are built alike. Its disks differ, by the services that pass them. */
+    const bool are_kin = first->family == second->family;
+    const bool are_alike =
+        are_kin && first->is_barrel && second->is_barrel && a % N_PER_LAYER == MATERIAL;
+    const bool shares[] = {true, are_kin, are_alike || first->mirror == second->mirror, a == b};
     const double *parts = a % N_PER_LAYER == MATERIAL ? of_material : of_errors;
     double sum = 0;
     for (size_t k = 0; k < G_N_ELEMENTS(shares); k++) {
