@@ -59,6 +59,12 @@ typedef struct {
     uint32_t n_outliers, n_kinks, n_losses;
 } SgTrackFit;
 
+typedef enum {
+    SG_FIT_IF_PLAIN, /* gives up a track that needs more than one pass inwards; most do not */
+    SG_FIT_PARAMETERS,
+    SG_FIT_RESIDUALS, /* also fills the nodes' `kicks` and `residual` */
+} SgFitGoal;
+
 /* Whether the hit measures u (0) or v (1). */
 SG_INLINE int sg_node_measures(const SgFitNode *node, int k)
 {
@@ -159,13 +165,15 @@ SG_INLINE bool sg_fit_trace_(const SgFitModel *model, SgTrajectory track, SgFitN
 }
 
 /* Returns the chi-square. */
-SG_INLINE float sg_fit_solve_(SgFitNode *nodes, uint32_t count, SgDeviation *best)
+SG_INLINE float sg_fit_solve_(SgFitNode *nodes, uint32_t count, SgFitGoal goal, SgDeviation *best)
 {
     SgInformation sum = {{0.0}, {0.0}};
     double chi2 = 0.0;
     for (uint32_t k = count; k-- > 0;) {
         chi2 += sg_information_add(&sum, &nodes[k].linear);
-        nodes[k].linear.ahead = sum;
+        if (goal != SG_FIT_IF_PLAIN) {
+            nodes[k].linear.ahead = sum;
+        }
     }
     return (float)(chi2 + sg_information_solve(&sum, best));
 }
@@ -258,11 +266,10 @@ SG_INLINE SgTrajectory sg_fit_trajectory(const SgFitModel *model, const SgTrackF
         start->qop + (float)x[SG_T_QOP]);
 }
 
-/* Fits nodes in the order of flight, from a rough `fit->start` near the first hit. Their `kicks`
- * and `residual` are filled for certain only with `wants_residuals`. Returns false if the fit
- * fails. */
+/* Fits nodes in the order of flight, from a rough `fit->start` near the first hit. Returns false
+ * if the fit fails, or gives up. */
 SG_INLINE bool sg_fit_track(const SgFitModel *model, SgTrackFit *fit, SgFitNode *nodes,
-                            uint32_t count, bool wants_residuals)
+                            uint32_t count, SgFitGoal goal)
 {
     const uint32_t max_rounds = 10, max_widened = 4;
     fit->n_outliers = fit->n_kinks = fit->n_losses = 0;
@@ -279,7 +286,7 @@ SG_INLINE bool sg_fit_track(const SgFitModel *model, SgTrackFit *fit, SgFitNode 
         if (!sg_fit_trace_(model, fit->start, nodes, count)) {
             return false;
         }
-        const float chi2 = sg_fit_solve_(nodes, count, &fit->deviation);
+        const float chi2 = sg_fit_solve_(nodes, count, goal, &fit->deviation);
         if (!sg_is_finite(chi2)) {
             return false;
         }
@@ -290,8 +297,8 @@ SG_INLINE bool sg_fit_track(const SgFitModel *model, SgTrackFit *fit, SgFitNode 
                                chi2 > (float)fit->ndf + 0.6f * model->outlier_chi2;
         const bool is_in_doubt =
             may_widen || round > 1 || sg_deviation_is_large_(&fit->deviation, fit->start.qop);
-        if (!is_in_doubt && !wants_residuals) {
-            return true;
+        if (goal == SG_FIT_IF_PLAIN || (goal == SG_FIT_PARAMETERS && !is_in_doubt)) {
+            return !is_in_doubt;
         }
         const bool is_large = sg_fit_smooth_(fit, nodes, count);
         if (!is_in_doubt || round == max_rounds ||

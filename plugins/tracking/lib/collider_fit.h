@@ -120,8 +120,7 @@ SG_METHOD_INLINE HitList hits_of(const TrackFitter *self, const SgTracksIn *trac
 
 /* Fits a track anew, starting from its parameters. `nodes` has room for its hits. */
 SG_METHOD_INLINE bool fit_again(const TrackFitter *self, const SgTracksIn *tracks, uint32_t row,
-                                HitList hits, SgFitNode *nodes, bool wants_residuals,
-                                SgTrackFit *fit)
+                                HitList hits, SgFitNode *nodes, SgFitGoal goal, SgTrackFit *fit)
 {
     if (hits.count < 3) {
         return false;
@@ -142,7 +141,7 @@ SG_METHOD_INLINE bool fit_again(const TrackFitter *self, const SgTracksIn *track
     const SgVec3 ahead = {phi.cos * turn.cos - phi.sin * turn.sin,
                           phi.sin * turn.cos + phi.cos * turn.sin, cot};
     fit->start = sg_trajectory(&self->model.magnet, first, ahead, helix.qpt / secant);
-    return sg_fit_track(&self->model, fit, nodes, hits.count, wants_residuals);
+    return sg_fit_track(&self->model, fit, nodes, hits.count, goal);
 }
 
 /* CPU code: room for the nodes of any track of the event. On NULL, return call->status. */

@@ -15,7 +15,7 @@ SG_VECTOR_METHOD(refit_cpu)
     counts->failed[0] = counts->outliers[0] = counts->kinks[0] = counts->losses[0] = 0;
     for (uint32_t row = 0; row < tracks->rows.count; row++) {
         sg_copy_track(&self->fitted, row, tracks->first_item[row], tracks, row);
-        refit_track(self, 0, row, nodes);
+        refit_track(self, 0, row, nodes, SG_FIT_PARAMETERS);
     }
     return SG_OK;
 }

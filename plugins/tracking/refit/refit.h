@@ -28,25 +28,28 @@ SG_METHOD_INLINE void count_up(uint32_t *word, uint32_t value)
     }
 }
 
-/* Replaces the parameters in a row of `fitted`, which is a copy of that of `tracks`. */
-SG_METHOD_INLINE void refit_track(const Refit *self, uint32_t event, uint32_t row, SgFitNode *nodes)
+/* Replaces the parameters in a row of `fitted`, which is a copy of that of `tracks`. Returns false
+ * if the track is left for a fit with a higher goal. */
+SG_METHOD_INLINE bool refit_track(const Refit *self, uint32_t event, uint32_t row, SgFitNode *nodes,
+                                  SgFitGoal goal)
 {
     const TrackFitter *fitter = &self->fitter;
     const uint32_t tally = event_start(self->counts.rows, event);
     SgTrackFit fit;
     SgPerigee perigee;
     if (!fit_again(fitter, &self->tracks, row, hits_of(fitter, &self->tracks, event, row), nodes,
-                   false, &fit) ||
+                   goal, &fit) ||
         !sg_fit_perigee(&fitter->model, fit, sg_vec3(0, 0, 1), &perigee) ||
         !sg_perigee_is_valid(&perigee)) {
-        count_up(&self->counts.failed[tally], 1);
-        return;
+        count_up(&self->counts.failed[tally], goal != SG_FIT_IF_PLAIN);
+        return goal != SG_FIT_IF_PLAIN;
     }
     store_perigee(&self->fitted, row, &perigee);
     self->fitted.chi2[row] = fit.chi2 / sg_maxf((float)fit.ndf, 1.0f);
     count_up(&self->counts.outliers[tally], fit.n_outliers);
     count_up(&self->counts.kinks[tally], fit.n_kinks);
     count_up(&self->counts.losses[tally], fit.n_losses);
+    return true;
 }
 
 SG_METHOD(refit_cpu);

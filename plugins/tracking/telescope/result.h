@@ -42,7 +42,7 @@ SG_OUT_OF_LINE bool fit_candidate(const Telescope *self, const Candidate *candid
     }
     result->fit.start = candidate->start;
     const SgPerigee *p = &result->perigee;
-    return sg_fit_track(model, &result->fit, nodes, candidate->n_hits, true) &&
+    return sg_fit_track(model, &result->fit, nodes, candidate->n_hits, SG_FIT_RESIDUALS) &&
            result->fit.ndf > 0 &&
            sg_fit_perigee(model, result->fit, sg_vec3(0, 0, 0), &result->perigee) &&
            sg_is_finite((p->eta + p->phi + p->tip + p->zip) +
