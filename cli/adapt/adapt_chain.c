@@ -232,7 +232,7 @@ static void put_fit(Writer *writer, const char *label, const char *plugin, const
 {
     put(writer, "  %s = {\n    plugin = \"%s\"; tracks = \"%s\";\n", label, plugin, tracks);
     const Calibration *c = writer->calibration;
-    put(writer, "    support_share = %.2f;\n", support_share(c));
+    put(writer, "    outlier_chi2 = 22; support_share = %.2f;\n", support_share(c));
     for (uint32_t tube = 0; tube < c->n_tubes; tube++) {
         if (tube_material(c, tube) > 0) {
             put(writer, "%s{ radius = %.1f; material = %.4f; }",

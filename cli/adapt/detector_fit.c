@@ -306,9 +306,21 @@ static void put_stiffest_first(Calibration *calibration, TrackSample *sample,
     g_array_sort(sample->tracks, stiffer_first); /* a stable sort */
 }
 
-/* Stiff tracks say little of the energy loss, so the softer ones add what they know. Near the
- * search's limit, only those are found that begin stiffer than they go on, which would fake a loss.
- */
+/* Near the search's limit, only those are found that begin stiffer than they go on, which would
+ * fake a loss of energy. They stay only in a sample that cannot spare them. */
+static void drop_softest(TrackSample *sample)
+{
+    const uint32_t enough = 10 * MIN_TRACKS;
+    GArray *tracks = sample->tracks;
+    while (tracks->len > enough &&
+           1.2 * sample->pt_min * fabs(g_array_index(tracks, Track, tracks->len - 1).perigee[QPT]) >
+               1) {
+        g_array_set_size(tracks, tracks->len - 1);
+    }
+    sample->n_stiff = MIN(sample->n_stiff, tracks->len);
+}
+
+/* Stiff tracks say little of the energy loss, so the softer ones add what they know. */
 void refine_energy_loss(Calibration *calibration, const TrackSample *sample,
                         const StatedField *field)
 {
@@ -316,9 +328,7 @@ void refine_energy_loss(Calibration *calibration, const TrackSample *sample,
     g_autofree double *gradient = g_new0(double, n), *information = g_new0(double, n *n);
     for (uint32_t k = sample->n_stiff; k < sample->tracks->len; k++) {
         Track *track = &g_array_index(sample->tracks, Track, k);
-        if (1.2 * sample->pt_min * fabs(track->perigee[QPT]) < 1) {
-            fit_track(track, calibration, field, &(Likelihood){n, gradient, information});
-        }
+        fit_track(track, calibration, field, &(Likelihood){n, gradient, information});
     }
     Parameter *loss = &calibration->parameters[ENERGY_LOSS];
     const double weight = pow(loss->error, -2) + information[ENERGY_LOSS * (n + 1)];
@@ -328,11 +338,12 @@ void refine_energy_loss(Calibration *calibration, const TrackSample *sample,
 
 bool fit_detector(Calibration *calibration, TrackSample *sample, const StatedField *field)
 {
-    const size_t n = calibration->n_parameters;
-    const uint32_t n_tracks = calibration->n_tracks = sample->n_stiff;
     calibration->n_events = sample->n_events;
     set_free(calibration, 0, N_SHIFTS - 1, false);
     put_stiffest_first(calibration, sample, field); /* also finds the kinks, for the derivatives */
+    drop_softest(sample);
+    const size_t n = calibration->n_parameters;
+    const uint32_t n_tracks = calibration->n_tracks = sample->n_stiff;
     g_autofree double *chi2s = g_new(double, n_tracks);
     g_autofree uint32_t *free = g_new(uint32_t, n);
     g_autofree double *prior = g_new(double, n *n), *covariance = g_new(double, n *n);
