@@ -217,6 +217,9 @@ static void test_strips_do_not_seed(void)
         text,
         "sigma_v = [*2.89, 2.89, 0.00300, 0.00300, 0.00300, 0.00300,*layers = [ 2, 3, 4, 5 ];");
     g_assert_null(strstr(text, "layers = [ ]"));
+    g_auto(TestCommand) run = test_sagitta("run '%s' --device cpu --events 1 --memory 500M", chain);
+    g_assert_cmpfloat(figure(&run, " efficiency_high_pt "), >=, 0.8);
+    g_assert_cmpfloat(figure(&run, " fake_rate "), <=, 0.05);
 
     g_autofree char *few = write_strip_layout(2);
     assert_refused(few, "2", "strips, which measure one coordinate and cannot seed");

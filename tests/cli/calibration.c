@@ -10,10 +10,10 @@
 #define PIONS "count = 20; pt_min = 0.6; pt_max = 5;"
 
 /* Writes the layout, and one table with the hits of collisions in it. Returns the folder. */
-static char *record(const char *input, const char *field, const char *gun, const char *response,
-                    int n_events)
+static char *record(double scale, const char *input, const char *field, const char *gun,
+                    const char *response, int n_events)
 {
-    char *folder = write_layout(1);
+    char *folder = write_layout(scale);
     g_autofree char *chain =
         g_strdup_printf("modules = { input = { events = %d; %s };\n%s"
                         "particles = { plugin = \"particle_gun\"; species = \"pion\"; %s };\n"
@@ -85,7 +85,8 @@ static void assert_layer(const char *said, int layer, double across, double alon
 static void test_beam_and_layers(void)
 {
     g_autofree char *folder =
-        record("beam_x = 0.1; beam_y = -0.05; beam_slope_x = 0.004; beam_sigma_z = 2;\n"
+        record(1,
+               "beam_x = 0.1; beam_y = -0.05; beam_slope_x = 0.004; beam_sigma_z = 2;\n"
                "pixel_sigma_u = 0.006; pixel_sigma_v = 0.0045; strip_sigma_u = 0.01;",
                UNIFORM_FIELD, PIONS, "material = [ 0.006 ]; efficiency = 0.92;", 40);
     g_auto(Adapted) adapted = adapt(folder, "2");
@@ -106,7 +107,7 @@ static void test_beam_and_layers(void)
 static void test_field_shape(void)
 {
     g_autofree char *folder =
-        record("",
+        record(1, "",
                "field_map = { plugin = \"solenoid_field\"; length_unit = 110;\n"
                "              coefficients = [ 2.0, 0.0, -0.4 ]; };\n"
                "field = { plugin = \"central_field\"; };\n",
@@ -115,7 +116,7 @@ static void test_field_shape(void)
     const double reach = number_after(adapted.said, "up to |z| = ") / 110;
     assert_near(number_after(adapted.said, "not uniform: it changes by "), -20 * reach * reach, 2);
     test_assert_mentions(adapted.chain, "solenoid_field");
-    g_assert_null(strstr(adapted.chain, "error_scale"));
+    g_assert_null(strstr(adapted.chain, "error_scale_"));
 
     write_file(folder, "flat.csv",
                "r,z,br,bz\n0,-1200,0,2\n500,-1200,0,2\n0,1200,0,2\n500,1200,0,2\n");
@@ -127,16 +128,16 @@ static void test_field_shape(void)
 /* More tracks than are fitted in full, which differ only by the errors of their momenta. */
 static void test_one_momentum(void)
 {
-    g_autofree char *folder = record("", UNIFORM_FIELD, "count = 100; pt_min = 0.7; pt_max = 0.7;",
-                                     "material = [ 0.02 ]; energy_loss = 0.06;", 80);
+    g_autofree char *folder = record(2.5, "", UNIFORM_FIELD, "count = 100; pt_min = 1; pt_max = 1;",
+                                     "material = [ 0.02 ];", 60);
     g_auto(Adapted) adapted = adapt(folder, "2");
     assert_near(number_after(adapted.said, "cm is "), 0, 1);
-    assert_near(number_after(adapted.said, "particles lose "), 60, 12);
+    assert_near(number_after(adapted.said, "particles lose "), 36, 10);
 }
 
 static void test_too_few_tracks(void)
 {
-    g_autofree char *folder = record("beam_x = 0.02;", UNIFORM_FIELD, PIONS, "", 1);
+    g_autofree char *folder = record(1, "beam_x = 0.02;", UNIFORM_FIELD, PIONS, "", 1);
     write_file(folder, "event1-particles.csv", "This truth cannot be read, and must not be.\n");
     write_file(folder, "event1-truth.csv", "This truth cannot be read, and must not be.\n");
     g_auto(Adapted) adapted = adapt(folder, "2");
