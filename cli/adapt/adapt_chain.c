@@ -262,7 +262,7 @@ static void put_collider(Writer *writer)
         "  # The final fit's errors are right, and a Student's t of 0.9 times their width fits "
         "best.\n"
         "  vertices = {\n    plugin = \"vertices\"; method = \"mixture\";\n"
-        "    error_scale = 0.9; reach = 0.5; separation_min = 0.01; z_error_max = 0.013;\n  };\n");
+        "    error_scale = 0.9; reach = 0.5; separation_min = 0.01; z_error_max = 0.016;\n  };\n");
 }
 
 static void put_products(Writer *writer)
