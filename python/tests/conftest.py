@@ -2,12 +2,16 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 import sagitta
+
+# A shell starts background jobs with Ctrl-C ignored, and the tests' own children would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def finish(arguments, status, **options):
