@@ -1,28 +1,21 @@
-#include <sagitta/kernels/team.h>
-#include <sagitta/schemas/hits.h>
-#include <sagitta/schemas/tracks.h>
+#include "plugins/tracking/mask_hits/mask_hits.h"
 
-typedef struct {
-    SgTracksList tracks;
-    SgHitsIn hits;
-    SgHitMask mask;
-} MaskHits;
+#include <string.h>
 
-SG_INLINE void produce(const MaskHits *self, SgTeam *team)
+static SgStatus mask_hits_cpu(void *module, SgCall *call)
 {
-    sg_add_rows(team, &self->mask.rows, self->hits.rows.count);
-    /* A store to a byte might change the views, so the loops use copies of their pointers. */
-    uint8_t *const used = self->mask.used;
-    SG_FOR_EACH (team, hit, self->hits.rows.count) {
-        used[hit] = 0;
+    MaskHits *self = module;
+    if (self->hits.rows.count == 0 || !sg_resize(call, &self->mask.rows, self->hits.rows.count)) {
+        return call->status;
     }
-    sg_wait(team);
+    memset(self->mask.used, 0, self->hits.rows.count);
     for (uint32_t pass = 0; pass < self->tracks.count; pass++) {
-        const uint32_t *const hits = self->tracks.views[pass].hits;
-        SG_FOR_EACH (team, item, self->tracks.views[pass].items.count) {
-            used[hits[item]] = 1;
+        const SgTracksIn *tracks = &self->tracks.views[pass];
+        for (uint32_t item = 0; item < tracks->items.count; item++) {
+            self->mask.used[tracks->hits[item]] = 1;
         }
     }
+    return SG_OK;
 }
 
 static const SgPort inputs[] = {
@@ -37,6 +30,7 @@ static const SgPort outputs[] = {
     {0},
 };
 
-SG_PRODUCER(MaskHits, produce, .name = "mask_hits",
-            .help = "Marks the hits that are on tracks, for a later pass to leave out",
-            .inputs = inputs, .outputs = outputs);
+SG_PLUGIN(MaskHits, .name = "mask_hits",
+          .help = "Marks the hits that are on tracks, for a later pass to leave out",
+          .inputs = inputs, .outputs = outputs, .produce_cpu = mask_hits_cpu,
+          .produce_gpu = SG_IF_GPU(mask_hits_gpu));
