@@ -35,7 +35,8 @@ chmod +x "$blocks/bin/sagitta"
 can_have() {
     case $1 in
     gpu) [[ ${GPU_KIND:-} != emulator ]] && "$program" run demo --events 0 --device gpu &>/dev/null ;;
-    python) "$program" export --help &>/dev/null ;;
+    # Python cannot load a library that was built with a sanitizer.
+    python) [[ ${BUILD_CC:-} != *-fsanitize* ]] && "$program" export --help &>/dev/null ;;
     data | slurm | source) return 1 ;;
     *) fail "nothing is known of needs=$1" ;;
     esac
