@@ -15,6 +15,9 @@ program = os.path.join(os.path.dirname(package.origin), "_installation", "bin", 
 scripts = os.path.dirname(os.path.realpath(__file__))
 os.environ["PATH"] = os.pathsep.join([scripts, *os.get_exec_path()])
 
+# Without /proc, as in a bare chroot, the loader cannot tell where the program's library lies.
+os.environ["LD_ORIGIN_PATH"] = os.path.dirname(program)
+
 # Python ignores these two, and the program would inherit that.
 signal.signal(signal.SIGPIPE, signal.SIG_DFL)
 signal.signal(signal.SIGXFSZ, signal.SIG_DFL)

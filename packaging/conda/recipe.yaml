@@ -47,7 +47,13 @@ requirements:
     - python >=3.11
     - hatchling
     - pip
+    # These lag behind new versions of Python, HDF5 and ICU, so the build takes ones that suit them.
+    - awkward
+    - h5py
+    - hist
+    - pyarrow
   run:
+    - ${{ pin_compatible("libconfig", upper_bound="x.x") }}
     - python
     - awkward >=2.6
     - h5py >=3.8
