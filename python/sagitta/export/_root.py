@@ -48,8 +48,9 @@ def _stored_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return np.dtype(np.int16) if dtype == np.int8 else dtype
 
 
-def _list_type(dtype: np.dtype[Any]) -> ak.types.Type:
-    return ak.types.ListType(ak.types.NumpyType(_stored_type(dtype).name))
+def _list_type(fields: Mapping[str, np.dtype[Any]]) -> ak.types.Type:
+    contents = [ak.types.NumpyType(_stored_type(dtype).name) for dtype in fields.values()]
+    return ak.types.ListType(ak.types.RecordType(contents, list(fields)))
 
 
 def _jagged(offsets: NDArray[np.int64], values: NDArray[Any]) -> ak.Array:
@@ -116,23 +117,33 @@ class _Tree:
         branches = {column.name: _Branch(column.dtype, column.description) for column in scalars}
         for collection in collections:
             branches |= collection.branches
-        counters = {branch.counter for branch in branches.values()}
-        types = {
-            name: _list_type(branch.dtype) if branch.counter else branch.dtype
-            for name, branch in branches.items()
-            if name not in counters  # uproot adds those
-        }
+        # The branches of one counter form one record. Given singly, they fail in most versions of
+        # uproot.
+        self._records: dict[str, list[str]] = {}
+        types: dict[str, Any] = {}
+        for branch_name, branch in branches.items():
+            if branch.counter:
+                self._records.setdefault(branch.counter, []).append(branch_name)
+        for branch_name, branch in branches.items():
+            if fields := self._records.get(branch_name):
+                types[branch_name[1:]] = _list_type({f: branches[f].dtype for f in fields})
+            elif not branch.counter:
+                types[branch_name] = branch.dtype
         self._tree = output.mktree(
-            name, types, name, counter_name=lambda b: branches[b].counter, initial_basket_capacity=1
+            name, types, name, field_name=lambda _, field: field, initial_basket_capacity=1
         )
         # uproot has no argument for titles. It writes these records again when the tree outgrows
         # its room for baskets, which the first extension does.
         for record in getattr(getattr(self._tree, "_cascading", None), "_branch_data", ()):
-            record["fTitle"] = branches[record["fName"]].title
+            if "fName" in record:
+                record["fTitle"] = branches[record["fName"]].title
 
     def extend(self, first: int, end: int, scalars: dict[str, Any]) -> None:
         for collection in self._collections:
             scalars = scalars | collection.arrays(collection.product.read(first, end))
+        for counter, fields in self._records.items():
+            scalars.pop(counter, None)  # uproot counts by itself
+            scalars[counter[1:]] = ak.zip({field: scalars.pop(field) for field in fields})
         self._tree.extend(scalars)
 
 
