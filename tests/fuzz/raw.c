@@ -46,9 +46,15 @@ static bool grow_outside(SgCall *call, SgRows *rows, uint64_t count)
     return true;
 }
 
+static void run_outside(SgCall *call, uint32_t n_tasks, SgTask *task, void *data)
+{
+    sg_run_tasks(call->user_data, n_tasks, task, data);
+}
+
 static SgStatus read_event(void *module, SgCall *call)
 {
-    static const SgHost host = {.size = sizeof host, .fail = fail_quietly, .grow = grow_outside};
+    static const SgHost host = {
+        .size = sizeof host, .fail = fail_quietly, .grow = grow_outside, .run_tasks = run_outside};
     Endless *self = module;
     SgCall inner = {.size = sizeof inner, .host = &host, .user_data = call};
     if (!is_reading) {

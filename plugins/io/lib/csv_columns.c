@@ -7,7 +7,7 @@
 void csv_columns_init(CsvColumns *self, const CsvField *header, uint32_t count)
 {
     *self = (CsvColumns){
-        .columns = g_new0(CsvColumn, count),
+        .columns = g_new0(CsvColumn, count + 1), /* never NULL */
         .count = (int)count,
         .missing = g_array_new(FALSE, FALSE, sizeof(CsvWanted)),
         .event_column = CSV_ABSENT,

@@ -149,8 +149,9 @@ SG_INLINE bool is_sorted(const Chunk *chunk)
     int32_t falls = 0;
     for (size_t k = 0; k < chunk->count; k += SG_LANES) {
         int32_t is_lower[SG_LANES];
+        const int32_t *before = chunk->keys + k - 1;
         SG_FOR_LANES (lane) {
-            is_lower[lane] = SG_VERDICT(chunk->keys[k + lane] < chunk->keys[k + lane - 1]);
+            is_lower[lane] = SG_VERDICT(before[lane + 1] < before[lane]);
         }
         falls |= (int32_t)sg_lanes_mask(is_lower);
     }
