@@ -180,6 +180,7 @@ static void judge_field(const Fit *fit)
     Calibration *calibration = fit->calibration;
     const size_t n = fit->n_free;
     size_t first = 0;
+    /* NOLINTNEXTLINE(clang-analyzer-core.*): the field's terms are free here */
     while (fit->free[first] != FIELD_Z2) {
         first++;
     }

@@ -232,6 +232,7 @@ static void differentiate(const Flight *moved, const Ray arrivals[MAX_SITES], co
 {
     const uint32_t n_rows = find_misses(moved, arrivals, derivative);
     for (uint32_t row = 0; row < n_rows; row++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.*): both have the same rows */
         derivative->at[row] = (derivative->at[row] - before->at[row]) / step;
     }
 }

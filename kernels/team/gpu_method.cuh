@@ -192,6 +192,7 @@ static inline SgPlan_ *sg_send_plan_(SgCall *call, const void *module, SgRows *l
     }
     const size_t module_at = sizeof(SgPlan_) + layout.n_parts * sizeof(SgPlanPart_);
     const size_t n_words = (module_at + layout.module_size) / sizeof(uint64_t);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.*): the plan is copied in words */
     SgPlan_ *plan = (SgPlan_ *)calloc(n_words + SG_PARCEL_WORDS_, sizeof(uint64_t));
     uint64_t *device = SG_SCRATCH(call, uint64_t, n_words);
     if (!plan || !device) {

@@ -231,6 +231,7 @@ SG_INLINE void sg_lanes_widen(int32_t *out, const uint16_t *values)
     _mm256_storeu_si256((void *)out, _mm256_cvtepu16_epi32(_mm_loadu_si128((void *)values)));
 #else
     SG_FOR_LANES (lane) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.*): lanes past a list's end are masked later */
         out[lane] = values[lane];
     }
 #endif

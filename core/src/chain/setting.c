@@ -142,6 +142,7 @@ void setting_replace(Setting **setting, const Setting *change)
     }
     Setting *copy = setting_copy(change);
     g_free(copy->name);
+    g_assert(*setting);
     copy->name = g_steal_pointer(&(*setting)->name);
     setting_free(*setting);
     *setting = copy;

@@ -124,6 +124,7 @@ static bool is_pending(const Planner *planner, const Module *module)
 static Wait find_wait(const Planner *planner, const Module *module)
 {
     Wait wait = {0};
+    /* NOLINTNEXTLINE(clang-analyzer-core.*): each module in a circle waits for another */
     for (guint i = 0; !wait.module && i < module->inputs->len; i++) {
         wait.module = is_pending(planner, input_maker(module, i)) ? input_maker(module, i) : NULL;
     }

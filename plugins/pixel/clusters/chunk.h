@@ -97,6 +97,7 @@ SG_INLINE bool add_module(Chunk *chunk, const Pixels *pixels, uint32_t module, C
         sg_lanes_widen(columns, pixels->column + first + k);
         sg_lanes_widen((int32_t *)chunk->charges + at + k, pixels->charge + first + k);
         SG_FOR_LANES (lane) {
+            /* NOLINTNEXTLINE(clang-analyzer-core.*): a failed allocation has ended the call */
             chunk->keys[at + k + lane] =
                 (int32_t)(module_bits | (uint32_t)columns[lane] << chunk->column_shift) |
                 rows[lane];
@@ -136,6 +137,7 @@ __attribute__((noinline)) static bool fill_chunk(const Clusters *self, const Pix
     }
     /* The last vector is filled up with keys that are in order, and far from each other. */
     SG_FOR_LANES (lane) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.*): a failed allocation has ended the call */
         chunk.keys[chunk.count + lane] =
             (1 << 30) + (((int32_t)lane + 1) << (chunk.column_shift + 1));
     }

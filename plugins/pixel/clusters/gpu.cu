@@ -216,6 +216,7 @@ static __device__ __forceinline__ uint32_t queue_large_module(SgGpuBatch batch, 
                                                               uint32_t begin, uint32_t limit)
 {
     uint32_t end = begin + 1;
+    /* NOLINTNEXTLINE(clang-analyzer-core.*): `limit` is above `begin` */
     for (uint32_t step = 1u << 31 >> __clz((int)(limit - begin)); step > 0; step /= 2) {
         end += step <= limit - end && modules[end + step - 1] == modules[begin] ? step : 0;
     }

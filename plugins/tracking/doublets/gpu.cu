@@ -177,6 +177,7 @@ static dim3 search_grid(const SgCall *call, SgRows hits, uint32_t block_hits)
 {
     enum { LONG_BATCH = 32, MOST_BLOCKS = 640 };
     dim3 grid = sg_gpu_row_grid(call, hits, block_hits);
+    /* NOLINTNEXTLINE(clang-analyzer-core.*): a grid has all its sizes */
     if (grid.y >= LONG_BATCH) {
         grid.x = sg_minu(grid.x, (MOST_BLOCKS + grid.y - 1) / grid.y);
     }

@@ -160,6 +160,7 @@ SG_METHOD_INLINE SgMeasurement measurement_of(const HitCells *cells, CellHit hit
     const SgTrackerModule module = cells->modules[hit.module];
     SgMeasurement measurement = {hit.at, module.u, module.v, hit.var_u, hit.var_v};
     if (cells->along_u != NULL) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.*): `along_u` and `along_v` come together */
         const float u = cells->along_u[hit.row], v = cells->along_v[hit.row];
         measurement.u = sg_vec3_step(sg_vec3_scale(module.u, v), module.v, -u);
         measurement.v = sg_vec3_step(sg_vec3_scale(module.u, u), module.v, v);

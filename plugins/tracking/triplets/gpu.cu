@@ -245,6 +245,7 @@ SG_METHOD_INLINE uint32_t near_pairs(const Search *search, uint32_t outer, SgPai
         }
         near |= eight << first;
     }
+    /* NOLINTNEXTLINE(clang-analyzer-core.*): no tile is empty */
     return near & (~0u >> (INNER_TILE - count));
 }
 

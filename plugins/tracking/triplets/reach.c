@@ -193,11 +193,13 @@ SgStatus triplets_find_reaches(Triplets *self, SgCall *call)
         if ((size_t)bounds[k + 1] + n_rings > capacity) {
             capacity = 2 * ((size_t)bounds[k + 1] + n_rings);
             Reach *larger = SG_SCRATCH(call, Reach, capacity > UINT32_MAX ? SIZE_MAX : capacity);
+            /* NOLINTNEXTLINE(clang-analyzer-core.*): a failed allocation ends the loop */
             list = larger ? memcpy(larger, list, bounds[k + 1] * sizeof *list) : NULL;
         }
     }
     if (call->status == SG_OK &&
         sg_table(call, (void *)&self->reaches, bounds[n_lists], sizeof *list)) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.*): the status says that `list` exists */
         memcpy((void *)self->reaches, list, bounds[n_lists] * sizeof *list);
     }
     return call->status;

@@ -183,6 +183,7 @@ static void launch_stages(const Vertices *self, SgCall *call, Scratch scratch, u
     if (self->method == METHOD_MIXTURE) {
         const uint32_t usual_tracks = self->tracks.rows.capacity / call->gpu.n_events;
         const dim3 by_section(count_sections(self, usual_tracks), call->gpu.n_events);
+        /* NOLINTNEXTLINE(clang-analyzer-core.*): a grid has all its sizes */
         const bool are_few = by_section.x * by_section.y <= FEW_SECTIONS;
         SG_LAUNCH(vertices_sections, by_section, are_few ? MOST_THREADS : THREADS, call, *self,
                   scratch);

@@ -178,6 +178,7 @@ SG_INLINE void check_rows(const Validate *self, SgTeam *team)
     }
     const uint32_t *hits = self->tracks.hits, n_hits = self->hit_truth.rows.count;
     const SgBest beyond =
+        /* NOLINTNEXTLINE(clang-analyzer-core.*): only lanes that were set are read */
         SG_MIN(team, i, self->tracks.items.count, hits[i] < n_hits ? INFINITY : 0);
     if (beyond.index != SG_NONE) {
         SG_REFUSE(team, "a track has hit %u, but the truth is of %u hits", hits[beyond.index],
