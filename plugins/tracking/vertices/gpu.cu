@@ -82,15 +82,9 @@ SG_METHOD_INLINE void run_fused(SgGpuBatch batch, const Vertices *self, Scratch 
     }
 }
 
-/* Fused blocks wait at many barriers, so as many as possible should share a multiprocessor. */
-#if defined(__CUDA_ARCH__) && (__CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900)
-#define LARGEST_BLOCKS_AT_ONCE 2
-#else
-#define LARGEST_BLOCKS_AT_ONCE 1
-#endif
-
-/* One kernel for both kinds of method would spill more registers. */
-static __global__ void __launch_bounds__(MOST_THREADS, LARGEST_BLOCKS_AT_ONCE)
+/* Fused blocks wait at many barriers, so as many as possible should share a multiprocessor.
+ * One kernel for both kinds of method would spill more registers. */
+static __global__ void AT_ONCE(MOST_THREADS, 2)
     vertices_fused_mixture(SgGpuBatch batch, const __grid_constant__ Vertices self, Scratch scratch)
 {
     if (!sg_gpu_stopped(batch)) {
@@ -98,7 +92,7 @@ static __global__ void __launch_bounds__(MOST_THREADS, LARGEST_BLOCKS_AT_ONCE)
     }
 }
 
-static __global__ void __launch_bounds__(MOST_THREADS, LARGEST_BLOCKS_AT_ONCE)
+static __global__ void AT_ONCE(MOST_THREADS, 2)
     vertices_fused_clusters(SgGpuBatch batch, const __grid_constant__ Vertices self,
                             Scratch scratch)
 {

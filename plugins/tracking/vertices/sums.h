@@ -11,6 +11,8 @@
 
 #ifdef __cplusplus
 
+#include "plugins/lib/warp.cuh"
+
 #define FOR_TERMS(index, first, end)                                                               \
     for (uint32_t index = (first) + (threadIdx.x - (first)) % SG_WARP_SIZE, index##_end = (end);   \
          index < index##_end; index += SG_WARP_SIZE)
@@ -20,19 +22,11 @@
 #define FOR_EACH_IN_LANES FOR_EACH
 #define FOR_RANGE_IN_WARP FOR_TERMS
 
-/* Every lane takes equally many rounds, so the index may pass the count. */
+/* Every lane takes equally many rounds, so the index may pass the count, and a round may call
+ * warp_append(). */
 #define FOR_EACH_IN_WARP(index, count)                                                             \
     for (uint32_t index = threadIdx.x % SG_WARP_SIZE;                                              \
          index - threadIdx.x % SG_WARP_SIZE < (count); index += SG_WARP_SIZE)
-
-/* In each round of such a loop: counts the chosen rounds, and returns how many came before. */
-SG_METHOD_INLINE uint32_t warp_append(uint32_t *count, bool is_chosen)
-{
-    const uint32_t chosen = __ballot_sync(SG_WHOLE_WARP, is_chosen);
-    const uint32_t place = *count + __popc(chosen & ((1u << threadIdx.x % SG_WARP_SIZE) - 1));
-    *count += __popc(chosen);
-    return place;
-}
 
 typedef struct {
     float part;
