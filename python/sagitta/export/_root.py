@@ -169,13 +169,12 @@ def write(file: EventFile, path: Path) -> None:
     with path.open("w+b") as stream, uproot.recreate(stream) as output:
         output.update(provenance(file))
         collections = _collections(file.products.values(), names, taken)
-        events = _Tree(output, "Events", event_columns(file).values(), collections)
+        scalars = event_columns(file)
+        events = _Tree(output, "Events", scalars.values(), collections)
         skipped = output.mktree("Skipped", {"event": np.uint64, "reason": "string"}, "Skipped")
         for first, end in event_ranges(file):
             numbers = file.events(first, end)
-            events.extend(
-                first, end, {c.name: numbers[key] for key, c in event_columns(file).items()}
-            )
+            events.extend(first, end, {c.name: numbers[key] for key, c in scalars.items()})
             if rows := np.flatnonzero(numbers["status"]).tolist():
                 reasons = ak.Array([file.skip_reasons[first + row] for row in rows])
                 skipped.extend({"event": numbers["id"][rows], "reason": reasons})
