@@ -178,7 +178,7 @@ static void add_job_options(GArray *table, Options *to, OptionUse use)
           true}},
         {FOR_WORK,
          {"batch", "N", &option_from_1, &job->batch,
-          "Events in a batch (default: 1, or up to 512 with a GPU)", true}},
+          "Events in a batch (default: 1, or chosen to suit a GPU)", true}},
         {FOR_WORK | FOR_CHECK,
          {"events", "N", &events, &job->max_events, "Read at most this many events", true}},
         {FOR_BENCH,

@@ -6,10 +6,15 @@ enum { BATCHES_BEFORE_REGROWTH = 64 };
 /* A batch with more work than this for CPU modules would only leave the cache, and let the other
  * cores idle at the job's end. */
 #define CPU_SECONDS_PER_BATCH 0.02
+/* A batch doubles while a GPU module gets less than this share of a plain batch's events. It is no
+ * simple fraction, at which a prescale would make the size flicker. */
+#define THIN_SHARE 0.45
 
 void pace_init(Pace *pace, const Resources *shared)
 {
     *pace = (Pace){shared, shared->n_workers, shared->batch, shared->first_batch};
+    /* So that the first few events do not decide alone. */
+    pace->n_recent = pace->n_recent_passed = 32;
 }
 
 uint32_t pace_batch_size(const Pace *pace)
@@ -44,6 +49,27 @@ void pace_predict(Pace *pace, Batch *batch)
     }
 }
 
+/* A GPU takes nearly as long for a few events as for a full batch. Returns how many times larger
+ * batches should be, for the sake of the module that gets the fewest. */
+static uint32_t learn_growth(Pace *pace, const Batch *batch)
+{
+    const GPtrArray *modules = batch->graph->event_modules;
+    uint32_t fewest = batch->slice.count;
+    for (guint i = 0; i < modules->len; i++) {
+        if (((const Module *)modules->pdata[i])->side == DEVICE) {
+            fewest = MIN(fewest, batch->runs[i].events);
+        }
+    }
+    pace->n_recent = 0.9 * pace->n_recent + batch->slice.count;
+    pace->n_recent_passed = 0.9 * pace->n_recent_passed + fewest;
+    uint32_t growth = 1;
+    while (growth < MAX_BATCH_GROWTH &&
+           growth * pace->n_recent_passed < THIN_SHARE * pace->n_recent) {
+        growth *= 2;
+    }
+    return growth;
+}
+
 /* With a GPU, running out of memory is slow to recover from, so batches are kept small enough. */
 void pace_learn(Pace *pace, const Batch *batch)
 {
@@ -69,8 +95,8 @@ void pace_learn(Pace *pace, const Batch *batch)
         suitable = MIN(suitable, CPU_SECONDS_PER_BATCH / pace->cpu_seconds_per_event);
     }
     const Events *events = batch->slice.events;
-    const uint32_t most =
-        resources_most_events(shared, (double)events_bytes(events) / events->n_events);
+    const uint32_t most = resources_most_events(
+        shared, (double)events_bytes(events) / events->n_events, learn_growth(pace, batch));
     pace->suitable = (uint32_t)CLAMP(suitable, 1, most);
 }
 

@@ -14,6 +14,8 @@ typedef struct {
     double bytes_per_event[N_SIDES]; /* of the delivered products, and on the GPU */
     double cpu_seconds_per_event;
     double usual_count; /* of events in the latest batches */
+    /* Fading sums: of events, and of those that the GPU module with the fewest was given. */
+    double n_recent, n_recent_passed;
 } Pace;
 
 void pace_init(Pace *pace, const Resources *shared);

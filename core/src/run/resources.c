@@ -129,7 +129,7 @@ static bool reads_from_gpu(const Menu *menu, const Module *module, uint32_t firs
 /* What a placed graph asks of the workers. */
 typedef struct {
     bool has_cpu_module;
-    bool has_untrusted_gpu_module;
+    bool has_untrusted_gpu_module, has_gated_gpu_module;
     bool holds_stream_on_cpu; /* a CPU module runs between two runs of GPU modules */
     uint32_t n_waits;
 } Workload;
@@ -146,6 +146,7 @@ static Workload plan_waits(Resources *resources)
         if (module && module->side == DEVICE) {
             gpu_end = resources->last_gpu_end = i + 1;
             load.has_untrusted_gpu_module |= !module->plugin->table.is_trusted;
+            load.has_gated_gpu_module |= menu_gate(resources->graph->menu, module) != NULL;
         }
         if (gpu_end > n_done &&
             (!module || ((const GPtrArray *)resources->output_checks->pdata[i])->len > 0 ||
@@ -200,9 +201,10 @@ SgStatus resources_plan(Resources *resources, Graph *graph, const SgOptions *opt
     resources->output_checks = checks_plan(graph, options->poison && options->starve);
     const Workload load = plan_waits(resources);
     choose_threads(resources, load, options, report);
+    const uint32_t growth = load.has_gated_gpu_module ? MAX_BATCH_GROWTH : 1;
     /* One event at a time keeps a CPU thread's data in its cache. */
     resources->batch = report->batch = options->batch ? options->batch
-                                       : uses_gpu     ? DEFAULT_GPU_BATCH
+                                       : uses_gpu     ? growth * DEFAULT_GPU_BATCH
                                                       : 1;
     resources->is_batch_fixed = options->batch || !uses_gpu;
     resources->first_batch = resources->is_batch_fixed ? resources->batch
@@ -270,7 +272,8 @@ SgStatus resources_upload(Resources *resources, Interval *interval, SgError *err
 
 SgStatus resources_hold_input(Resources *resources, Input *input, SgError *error)
 {
-    const size_t bytes = resources->is_batch_fixed ? SIZE_MAX : (size_t)(8 * INPUT_BYTES_PER_BATCH);
+    const size_t bytes =
+        resources->is_batch_fixed ? SIZE_MAX : (size_t)(MAX_BATCH_GROWTH * INPUT_BYTES_PER_BATCH);
     if (input_check_rereadable(input, "cycled", error) ||
         input_hold(input, resources->batch, bytes, &resources->input_budget, error)) {
         return error->status;
@@ -281,9 +284,10 @@ SgStatus resources_hold_input(Resources *resources, Input *input, SgError *error
     return SG_OK;
 }
 
-uint32_t resources_most_events(const Resources *resources, double event_bytes)
+uint32_t resources_most_events(const Resources *resources, double event_bytes, uint32_t growth)
 {
-    const double enough = MAX(INPUT_BYTES_PER_BATCH / MAX(event_bytes, 1), LEAST_GPU_BATCH);
+    const double plain = MIN(INPUT_BYTES_PER_BATCH / MAX(event_bytes, 1), DEFAULT_GPU_BATCH);
+    const double enough = MAX(growth * plain, LEAST_GPU_BATCH);
     return resources->is_batch_fixed ? resources->batch : (uint32_t)MIN(enough, resources->batch);
 }
 

@@ -6,6 +6,9 @@
 #include "gpu_pass.h"
 #include "graph/rehearsal.h"
 
+/* Behind a gate that rejects most events, the default batch is up to so many times larger. */
+enum { MAX_BATCH_GROWTH = 8 };
+
 /* Shared by all workers. */
 typedef struct {
     const Graph *graph;
@@ -49,8 +52,9 @@ SgStatus resources_plan(Resources *resources, Graph *graph, const SgOptions *opt
 SgStatus resources_upload(Resources *resources, Interval *interval, SgError *error);
 /* For SG_MODE_CYCLE: input_hold(), in memory that the GPU can copy from. */
 SgStatus resources_hold_input(Resources *resources, Input *input, SgError *error);
-/* The most events in a batch, if the input has so many bytes for each. */
-uint32_t resources_most_events(const Resources *resources, double event_bytes);
+/* The most events in a batch, if the input has so many bytes for each, and the default is to be
+ * `growth` times the plain one. */
+uint32_t resources_most_events(const Resources *resources, double event_bytes, uint32_t growth);
 void resources_report_peaks(const Resources *resources, SgReport *report);
 void resources_clear(Resources *resources);
 

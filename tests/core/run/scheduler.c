@@ -152,6 +152,58 @@ static void test_batches_are_sized_to_memory(SgDevice device)
     sg_chain_close(chain);
 }
 
+/* The largest batch of 8,000 events, of which one in `every` passes the gate before `wide`. */
+static uint32_t largest_batch(const SgOptions *options, uint32_t every)
+{
+    enum { N_EVENTS = 8000 };
+    g_autoptr(GString) text = g_string_new("1 2");
+    for (uint32_t event = 1; event < N_EVENTS; event++) {
+        g_string_append(text, event % every == 0 ? "|1 2" : "|1");
+    }
+    g_autoptr(TestEvents) input = events_of(text->str);
+    g_autofree char *chain =
+        g_strconcat(expand, "paths = { two = { require = [\"numbers >= 2\"]; }; };", NULL);
+    SgError error;
+    SgJob *job = test_open_job(chain, input, options, &error);
+    g_assert_nonnull(job);
+    g_autoptr(TestEvents) result = test_events_for_job(sg_job_report(job));
+    uint64_t largest = 0, n_read = 0;
+    for (const SgBatch *batch; n_read < N_EVENTS;) {
+        g_assert_cmpint(sg_job_next(job, &batch, &error), ==, SG_OK);
+        largest = MAX(largest, sg_job_report(job)->events - n_read);
+        n_read = sg_job_report(job)->events;
+        test_events_add_batch(result, batch);
+        sg_job_release(job, batch);
+    }
+    sg_job_close(job);
+    g_assert_cmpuint(test_events_count(result), ==, (n_read + every - 1) / every);
+    for (uint32_t k = 0; k < test_events_count(result); k++) {
+        g_assert_cmpuint(test_events_id(result, k), ==,
+                         (uint64_t)k * every % MIN(options->max_events, N_EVENTS));
+        g_assert_cmpuint(test_events_rows(result, "wide", k), ==, 3);
+    }
+    return (uint32_t)largest;
+}
+
+static void test_batches_grow_behind_a_gate(SgDevice device)
+{
+    SgOptions options = SG_OPTIONS_INIT;
+    options.device = device;
+    options.streams = 1;
+    g_assert_cmpuint(largest_batch(&options, 2), ==, 512);
+    g_assert_cmpuint(largest_batch(&options, 3), ==, 1024);
+    g_assert_cmpuint(largest_batch(&options, 100), ==, 4096);
+    options.memory = 256 << 10;
+    g_assert_cmpuint(largest_batch(&options, 100), <, 4096);
+    options.memory = 0;
+    options.batch = 300;
+    g_assert_cmpuint(largest_batch(&options, 100), ==, 300);
+    options.batch = 0;
+    options.mode = SG_MODE_CYCLE;
+    options.max_events = 1000;
+    g_assert_cmpuint(largest_batch(&options, 100), ==, 4096);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -162,5 +214,6 @@ int main(int argc, char **argv)
     test_add_on_both_devices("/scheduler/rows-beyond-32-bits", test_rows_beyond_32_bits);
     test_add_on_both_devices("/scheduler/fit-only-alone", test_events_that_fit_only_alone);
     test_add_on_gpu("/scheduler/sized-to-memory", test_batches_are_sized_to_memory);
+    test_add_on_gpu("/scheduler/grow-behind-a-gate", test_batches_grow_behind_a_gate);
     return g_test_run();
 }
