@@ -110,6 +110,27 @@ static Setting *read_module_change(Changes *changes, Module *module, const Setti
     return resolved;
 }
 
+static void module_change_clear(void *change)
+{
+    g_ptr_array_unref(((ModuleChange *)change)->values);
+}
+
+static void add_module_change(Module *module, uint32_t n_changes, const Setting *own)
+{
+    const ModuleChange change = {n_changes, own, g_ptr_array_new()};
+    g_ptr_array_extend(change.values, own->children, NULL, NULL);
+    const guint count = module->changes->len;
+    const GPtrArray *earlier =
+        count ? g_array_index(module->changes, ModuleChange, count - 1).values : NULL;
+    for (guint i = 0; earlier && i < earlier->len; i++) {
+        if (!setting_get(own, ((const Setting *)earlier->pdata[i])->name)) {
+            g_ptr_array_add(change.values, earlier->pdata[i]);
+        }
+    }
+    g_array_set_clear_func(module->changes, module_change_clear);
+    g_array_append_val(module->changes, change);
+}
+
 static SgStatus read_change(Changes *changes, const Setting *change, const GPtrArray *producers,
                             SgCatalogue *catalogue, SgError *error)
 {
@@ -136,8 +157,7 @@ static SgStatus read_change(Changes *changes, const Setting *change, const GPtrA
             return error->status;
         }
         setting_put(setting_get(resolved, "modules"), values);
-        const ModuleChange entry = {changes->list->children->len, own};
-        g_array_append_val(module->changes, entry);
+        add_module_change(module, changes->list->children->len, own);
         module->changes_checksum =
             checksum_bytes(checksum_text(module->changes_checksum, start->name), &start->number,
                            sizeof start->number);
@@ -215,10 +235,14 @@ SgStatus changes_blame(const Changes *changes, uint32_t n_changes, SgError *erro
 
 guint module_count_changes(const Module *module, uint32_t n_changes)
 {
-    guint count = module->changes->len;
-    while (count > 0 &&
-           g_array_index(module->changes, ModuleChange, count - 1).n_changes > n_changes) {
-        count--;
+    guint count = 0;
+    for (guint end = module->changes->len; count < end;) {
+        const guint middle = (count + end) / 2;
+        if (g_array_index(module->changes, ModuleChange, middle).n_changes <= n_changes) {
+            count = middle + 1;
+        } else {
+            end = middle;
+        }
     }
     return count;
 }
@@ -226,15 +250,11 @@ guint module_count_changes(const Module *module, uint32_t n_changes)
 Setting *module_changed_settings(const Module *module, guint n_own_changes)
 {
     Setting *settings = setting_copy(module->settings);
-    g_autoptr(GHashTable) changed = g_hash_table_new(g_str_hash, g_str_equal);
-    while (n_own_changes-- > 0) {
-        const Setting *own = g_array_index(module->changes, ModuleChange, n_own_changes).settings;
-        for (guint i = 0; i < own->children->len; i++) {
-            const Setting *value = own->children->pdata[i];
-            if (g_hash_table_add(changed, value->name)) {
-                setting_put(settings, setting_copy(value));
-            }
-        }
+    const GPtrArray *values =
+        n_own_changes ? g_array_index(module->changes, ModuleChange, n_own_changes - 1).values
+                      : NULL;
+    for (guint i = 0; values && i < values->len; i++) {
+        setting_put(settings, setting_copy(values->pdata[i]));
     }
     return settings;
 }

@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
     uint32_t n_changes; /* it holds once so many do */
     const Setting *settings;
+    GPtrArray *values; /* Setting: for each key, the latest that this or an earlier change set */
 } ModuleChange;
 
 struct Module {
