@@ -99,6 +99,12 @@ Setting *setting_mark(Setting *setting, SettingOrigin origin)
     return setting;
 }
 
+bool settings_share_file(const Setting *a, const Setting *b)
+{
+    const char *colon = strrchr(a->place, ':');
+    return colon && strncmp(a->place, b->place, (size_t)(colon + 1 - a->place)) == 0;
+}
+
 /* The key that says which code a module runs. */
 static const Setting *code_of(const Setting *module)
 {

@@ -61,6 +61,8 @@ Setting *setting_python(const Setting *module);
 void setting_put(Setting *parent, Setting *child);
 /* Sets the origin of the setting, which may be NULL, and of all within it. Returns the setting. */
 Setting *setting_mark(Setting *setting, SettingOrigin origin);
+/* Whether the two were written in the same file. */
+bool settings_share_file(const Setting *a, const Setting *b);
 /* Groups merge by key; anything else replaces. A group whose `plugin` changes starts afresh. */
 void setting_merge(Setting *group, const Setting *changes);
 /* The same for one setting of any type, which keeps its name. */

@@ -389,19 +389,12 @@ static bool has_sums(const Graph *graph)
     return is_any;
 }
 
-/* Whether two settings stand in the same file. */
-static bool share_file(const Setting *a, const Setting *b)
-{
-    const char *colon = strrchr(a->place, ':');
-    return colon && strncmp(a->place, b->place, (size_t)(colon + 1 - a->place)) == 0;
-}
-
 /* With streams, the job's own output has only the decisions. */
 static Setting *keep_nothing(const Selection *selection, const char *const *labels)
 {
     const Setting *own = setting_get(selection->graph->settings, "keep");
     const Setting *streams = setting_get(selection->graph->settings, "streams");
-    if (labels || (own && (own->origin > streams->origin || share_file(own, streams)))) {
+    if (labels || (own && (own->origin > streams->origin || settings_share_file(own, streams)))) {
         error_set(selection->error, SG_INVALID,
                   "%s: the chain has streams (%s), and each has its own `keep`; change one of "
                   "those, or remove the streams with streams = \"\"",

@@ -7,6 +7,7 @@ enum { MAX_REQUIREMENTS = 100 };
 
 typedef struct {
     Menu *menu;
+    const Setting *root;    /* its place is in the file that extends no other */
     const Setting *changes; /* may be NULL */
     GHashTable *steps;      /* a text for what a step does -> its index */
     SgError *error;
@@ -204,7 +205,7 @@ static SgStatus read_path(const MenuReader *reader, const Setting *group)
         return SG_INVALID;
     }
     /* Most likely a misspelt override, which would accept every event. */
-    if (!path.requirements && group->origin > FROM_OWN_CHAIN) {
+    if (!path.requirements && !settings_share_file(reader->root, group)) {
         expect_path(reader->menu, path.name, group->place, reader->error);
         return error_append(reader->error, "; a new path needs `require`, which may be [ ]");
     }
@@ -387,7 +388,7 @@ Menu *menu_new(const Setting *settings, const GPtrArray *producers, SgError *err
     g_array_set_clear_func(menu->streams, stream_clear);
     g_array_set_size(menu->steps, 1);
     g_autoptr(GHashTable) steps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    const MenuReader reader = {menu, setting_get(settings, "changes"), steps, error};
+    const MenuReader reader = {menu, settings, setting_get(settings, "changes"), steps, error};
     if (read_paths(&reader, settings) || read_streams(menu, settings, error) ||
         check_changes(&reader, producers) || check_modules(menu, producers, error)) {
         menu_free(menu);

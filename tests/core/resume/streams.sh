@@ -56,6 +56,11 @@ refusals() {
     mentions err '--keep: the chain has streams'
     expect 2 run "${menu[@]}" --set paths.qiuet.prescale=3
     mentions err "no path 'qiuet'; did you mean 'quiet'"
+    printf 'extends = "menu.cfg";\npaths = { qiuet = { prescale = 3; }; };\n' >slip.cfg
+    expect 2 run slip.cfg --input calo
+    mentions err "slip.cfg:2: the chain has no path 'qiuet'; did you mean 'quiet'.*needs .require"
+    sed -i s/qiuet/quiet/ slip.cfg
+    expect 0 check slip.cfg --input calo
     echo precious >taken.monitor.h5
     expect 2 run "${menu[@]}" --output taken.h5
     mentions err 'taken.monitor.h5 already exists'
