@@ -29,6 +29,35 @@ Product *graph_find_product(const GPtrArray *products, const char *label)
     return NULL;
 }
 
+GPtrArray *graph_made_labels(const Graph *graph)
+{
+    GPtrArray *labels = g_ptr_array_new();
+    for (guint m = 0; m < graph->producers->len; m++) {
+        const Module *module = graph->producers->pdata[m];
+        for (guint o = 0; o < module->outputs->len; o++) {
+            g_ptr_array_add(labels, wire_at(module->outputs, o)->label);
+        }
+    }
+    return labels;
+}
+
+void graph_add_labels(GPtrArray *labels, const GPtrArray *products)
+{
+    for (guint i = 0; products && i < products->len; i++) {
+        g_ptr_array_add(labels, (void *)((const Product *)products->pdata[i])->label);
+    }
+}
+
+SgStatus graph_refuse_unknown(const Graph *graph, const char *place, const char *label,
+                              SgError *error)
+{
+    g_autoptr(GPtrArray) labels = graph_made_labels(graph);
+    graph_add_labels(labels, graph->offered);
+    error_set(error, SG_INVALID, "%s: no module makes '%s'%s", place, label,
+              graph->offered ? ", and the input does not have it" : "");
+    return error_suggest(error, label, labels);
+}
+
 /* A module without a plugin is most often a misspelt override. */
 static SgStatus suggest_module(const Setting *modules, const Setting *settings, SgError *error)
 {

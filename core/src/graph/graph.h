@@ -47,6 +47,13 @@ void graph_free(Graph *graph);
 /* The module that has an output of this label, whether it runs or not; or NULL. */
 Module *graph_find_maker(const Graph *graph, const char *label);
 Product *graph_find_product(const GPtrArray *products, const char *label);
+/* The labels of all modules' outputs, in an array for the caller to free. */
+GPtrArray *graph_made_labels(const Graph *graph);
+/* Adds the labels of `products`, which may be NULL. */
+void graph_add_labels(GPtrArray *labels, const GPtrArray *products);
+/* Fails for a label that neither a module nor the input has, and suggests the nearest. */
+SgStatus graph_refuse_unknown(const Graph *graph, const char *place, const char *label,
+                              SgError *error);
 
 /* Chooses the modules that feed a kept product, a path or a histogram, and wires them. `offered`
  * holds the input's products. If it is NULL, the input is assumed to have what no module makes. */

@@ -1,8 +1,6 @@
 /* Deciding where each product comes from: a module runs if its inputs are available, and the input
  * supplies the rest. */
-#include "graph.h"
-
-#include <string.h>
+#include "menu_connect.h"
 
 typedef struct {
     Graph *graph;
@@ -18,24 +16,12 @@ static Product *stored(const Selection *selection, const char *label)
     return graph_find_product(selection->offered, label);
 }
 
-static GPtrArray *made_labels(const Graph *graph)
-{
-    GPtrArray *labels = g_ptr_array_new();
-    for (guint m = 0; m < graph->producers->len; m++) {
-        const Module *module = graph->producers->pdata[m];
-        for (guint o = 0; o < module->outputs->len; o++) {
-            g_ptr_array_add(labels, wire_at(module->outputs, o)->label);
-        }
-    }
-    return labels;
-}
-
 /* Without an input, a plan assumes that products with their usual labels will be there. For a port
  * that takes any product, that is every label which does not look like a misspelt one. */
 static bool is_usual_label(const Selection *selection, const Wire *wire)
 {
     const SgPort *port = wire->port;
-    g_autoptr(GPtrArray) made = port->any_schema ? made_labels(selection->graph) : NULL;
+    g_autoptr(GPtrArray) made = port->any_schema ? graph_made_labels(selection->graph) : NULL;
     if (made && !is_typing_slip(wire->label, made)) {
         return true;
     }
@@ -149,28 +135,12 @@ static bool can_run(Selection *selection, Module *module)
     return known == 2;
 }
 
-static void add_labels(GPtrArray *labels, const GPtrArray *products)
-{
-    for (guint i = 0; products && i < products->len; i++) {
-        g_ptr_array_add(labels, (void *)((const Product *)products->pdata[i])->label);
-    }
-}
-
-static SgStatus refuse_unknown(const Selection *selection, const char *place, const char *label)
-{
-    g_autoptr(GPtrArray) labels = made_labels(selection->graph);
-    add_labels(labels, selection->offered);
-    error_set(selection->error, SG_INVALID, "%s: no module makes '%s'%s", place, label,
-              selection->offered ? ", and the input does not have it" : "");
-    return error_suggest(selection->error, label, labels);
-}
-
 /* Follows an unavailable product back to the first input that is missing. */
 static SgStatus refuse_missing(Selection *selection, const char *place, const char *label)
 {
     const Module *module = graph_find_maker(selection->graph, label);
     if (!module) {
-        return refuse_unknown(selection, place, label);
+        return graph_refuse_unknown(selection->graph, place, label, selection->error);
     }
     g_autoptr(GString) trail = g_string_new(label);
     for (const Wire *wire; module && (wire = missing_input(selection, module));) {
@@ -181,7 +151,7 @@ static SgStatus refuse_missing(Selection *selection, const char *place, const ch
     error_set(selection->error, SG_INVALID, "%s: the input has none of %s; it has", place,
               trail->str);
     g_autoptr(GPtrArray) labels = g_ptr_array_new();
-    add_labels(labels, selection->offered);
+    graph_add_labels(labels, selection->offered);
     for (guint i = 0; i < labels->len; i++) {
         error_append(selection->error, "%s %s", i ? "," : "", (char *)labels->pdata[i]);
     }
@@ -197,7 +167,8 @@ static SgStatus check_labels(Selection *selection)
             const Wire *wire = wire_at(module->inputs, i);
             if (!graph_find_maker(selection->graph, wire->label) &&
                 !stored(selection, wire->label) && !is_usual_label(selection, wire)) {
-                return refuse_unknown(selection, wire->place, wire->label);
+                return graph_refuse_unknown(selection->graph, wire->place, wire->label,
+                                            selection->error);
             }
         }
     }
@@ -310,7 +281,7 @@ static SgStatus read_reuse(Selection *selection, const char *const *labels)
     for (; labels && *labels; labels++) {
         if (!stored(selection, *labels)) {
             g_autoptr(GPtrArray) names = g_ptr_array_new();
-            add_labels(names, selection->offered);
+            graph_add_labels(names, selection->offered);
             error_set(selection->error, SG_INVALID, "--reuse: the input does not have '%s'",
                       *labels);
             return error_suggest(selection->error, *labels, names);
@@ -329,7 +300,8 @@ static SgStatus read_chain_reuse(Selection *selection)
         if (stored(selection, label->text)) {
             reuse(selection, label->text, READ_BY_CHAIN);
         } else if (!graph_find_maker(selection->graph, label->text)) {
-            return refuse_unknown(selection, label->place, label->text);
+            return graph_refuse_unknown(selection->graph, label->place, label->text,
+                                        selection->error);
         }
     }
     return SG_OK;
@@ -341,29 +313,13 @@ static bool runs(const Selection *selection, const char *label)
     return module && g_ptr_array_find(selection->order, module, NULL);
 }
 
-/* The menu makes its decisions itself. */
-static bool is_decisions(const Menu *menu, const char *label)
-{
-    return menu_writes_paths(menu) && g_str_equal(label, PATHS_LABEL);
-}
-
-static void add_wanted(const Menu *menu, Setting *wanted, const Setting *keep)
-{
-    for (guint i = 0; i < keep->children->len; i++) {
-        const Setting *label = keep->children->pdata[i];
-        if (!is_decisions(menu, label->text)) {
-            setting_put(wanted, setting_copy(label));
-        }
-    }
-}
-
 /* Adds what the chain keeps only when a certain module runs for the sake of `keep`. Labels under
  * `input` are kept if the input has them. */
 static SgStatus add_keep_with(Selection *selection, Setting *keep)
 {
     const Setting *group = setting_get(selection->graph->settings, "keep_with");
     g_autoptr(Setting) wanted = setting_new(SETTING_LIST, NULL, NULL);
-    add_wanted(selection->graph->menu, wanted, keep);
+    menu_add_wanted(selection->graph->menu, wanted, keep);
     if (group && (check_labels(selection) || mark_needed(selection, wanted))) {
         return SG_INVALID;
     }
@@ -378,59 +334,6 @@ static SgStatus add_keep_with(Selection *selection, Setting *keep)
         }
     }
     return SG_OK;
-}
-
-static bool has_sums(const Graph *graph)
-{
-    bool is_any = false;
-    for (guint m = 0; m < graph->producers->len; m++) {
-        is_any |= menu_sums(graph->menu, graph->producers->pdata[m]);
-    }
-    return is_any;
-}
-
-/* With streams, the job's own output has only the decisions. */
-static Setting *keep_nothing(const Selection *selection, const char *const *labels)
-{
-    const Setting *own = setting_get(selection->graph->settings, "keep");
-    const Setting *streams = setting_get(selection->graph->settings, "streams");
-    if (labels || (own && (own->origin > streams->origin || settings_share_file(own, streams)))) {
-        error_set(selection->error, SG_INVALID,
-                  "%s: the chain has streams (%s), and each has its own `keep`; change one of "
-                  "those, or remove the streams with streams = \"\"",
-                  labels ? "--keep" : own->place, streams->place);
-        return NULL;
-    }
-    return setting_new(SETTING_LIST, NULL, NULL);
-}
-
-/* The labels that the job's own output keeps, each with its place. */
-static Setting *read_keep(Selection *selection, const char *const *labels)
-{
-    const Menu *menu = selection->graph->menu;
-    if (menu->streams->len > 1) {
-        return keep_nothing(selection, labels);
-    }
-    const Setting *own = setting_get(selection->graph->settings, "keep");
-    if (!labels && !own && !menu_writes_paths(menu) && !has_sums(selection->graph)) {
-        error_set(selection->error, SG_INVALID,
-                  "%s: the chain keeps nothing; add keep = [ \"LABEL\" ];",
-                  selection->graph->settings->place);
-        return NULL;
-    }
-    Setting *keep = labels || !own ? setting_new(SETTING_LIST, NULL, NULL) : setting_copy(own);
-    for (; labels && *labels; labels++) {
-        if (!g_str_equal(*labels, "*")) {
-            setting_put(keep, setting_new_text(NULL, "--keep", *labels));
-            continue;
-        }
-        for (guint i = 0; selection->offered && i < selection->offered->len; i++) {
-            const Product *product = selection->offered->pdata[i];
-            reuse(selection, product->label, READ_BY_CHAIN);
-            setting_put(keep, setting_new_text(NULL, "--keep", product->label));
-        }
-    }
-    return keep;
 }
 
 static void add_read(Graph *graph, Product *product)
@@ -455,40 +358,10 @@ static void assume_inputs(Selection *selection, const Module *module)
     }
 }
 
-/* Tells the modules of outputs that need no columns. One that changes is not told: it would read
- * only the columns of its first settings, and a change could then not turn to others. */
-static void mark_only_counted(const Selection *selection, const Setting *keep)
-{
-    const Menu *menu = selection->graph->menu;
-    g_autoptr(GHashTable) counted = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint s = 0; s < menu->steps->len; s++) {
-        if (menu_step(menu, s)->label) {
-            g_hash_table_add(counted, menu_step(menu, s)->label);
-        }
-    }
-    for (guint s = 0; s < menu->streams->len; s++) {
-        const GPtrArray *labels = (s == 0 ? keep : menu_stream(menu, s)->keep)->children;
-        for (guint i = 0; i < labels->len; i++) {
-            g_hash_table_remove(counted, ((const Setting *)labels->pdata[i])->text);
-        }
-    }
-    for (guint m = selection->order->len; m-- > 0;) {
-        const Module *module = selection->order->pdata[m];
-        for (guint i = 0; i < module->outputs->len; i++) {
-            Wire *wire = wire_at(module->outputs, i);
-            wire->is_only_counted =
-                module->changes->len == 0 && g_hash_table_contains(counted, wire->label);
-        }
-        for (guint i = 0; i < module->inputs->len; i++) {
-            g_hash_table_remove(counted, wire_at(module->inputs, i)->label);
-        }
-    }
-}
-
 static SgStatus wire_needed(Selection *selection, const Setting *keep)
 {
     Graph *graph = selection->graph;
-    mark_only_counted(selection, keep);
+    menu_mark_only_counted(graph->menu, selection->order, keep);
     for (guint i = 0; selection->offered && i < selection->offered->len; i++) {
         if (is_read(selection, selection->offered->pdata[i])) {
             add_read(graph, selection->offered->pdata[i]);
@@ -509,97 +382,6 @@ static SgStatus wire_needed(Selection *selection, const Setting *keep)
     return SG_OK;
 }
 
-/* The labels that outputs keep, that paths test, and that are summed. */
-static Setting *list_wanted(const Graph *graph, const Setting *keep)
-{
-    const Menu *menu = graph->menu;
-    Setting *wanted = setting_new(SETTING_LIST, NULL, NULL);
-    for (guint s = 0; s < menu->streams->len; s++) {
-        add_wanted(menu, wanted, s == 0 ? keep : menu_stream(menu, s)->keep);
-    }
-    for (guint s = 0; s < menu->steps->len; s++) {
-        const PathStep *step = menu_step(menu, s);
-        if (step->label) {
-            setting_put(wanted, setting_new_text(NULL, step->place, step->label));
-        }
-    }
-    for (guint m = 0; m < graph->producers->len; m++) {
-        const Module *module = graph->producers->pdata[m];
-        if (menu_sums(menu, module)) {
-            setting_put(wanted, setting_new_text(NULL, module->settings->place, module->label));
-        }
-    }
-    return wanted;
-}
-
-static void keep_once(GPtrArray *kept, Product *product)
-{
-    if (product && !product_is_condition(product) && !g_ptr_array_find(kept, product, NULL)) {
-        g_ptr_array_add(kept, product);
-    }
-}
-
-static SgStatus find_kept(const Selection *selection, const Setting *keep, GPtrArray *kept)
-{
-    const Graph *graph = selection->graph;
-    for (guint i = 0; i < keep->children->len; i++) {
-        const Setting *label = keep->children->pdata[i];
-        Product *product = graph_find_product(graph->products, label->text);
-        if (!product) {
-            return refuse_unknown(selection, label->place, label->text);
-        }
-        keep_once(kept, product);
-    }
-    return SG_OK;
-}
-
-static SgStatus find_tested(const Selection *selection, PathStep *step)
-{
-    step->product = graph_find_product(selection->graph->products, step->label);
-    if (!step->product) {
-        return refuse_unknown(selection, step->place, step->label);
-    }
-    const SgSchemaKind kind = step->product->schema.kind;
-    return kind == SG_CONDITION || kind == SG_HISTOGRAM
-               ? error_set(selection->error, SG_INVALID,
-                           "%s: '%s' is a %s, so it cannot select events", step->place, step->label,
-                           kind == SG_CONDITION ? "condition" : "histogram")
-               : SG_OK;
-}
-
-/* Gives the menu its products. */
-static SgStatus connect_menu(const Selection *selection, const Setting *keep)
-{
-    Graph *graph = selection->graph;
-    Menu *menu = graph->menu;
-    for (guint s = 0; s < menu->steps->len; s++) {
-        if (menu_step(menu, s)->label && find_tested(selection, menu_step(menu, s))) {
-            return SG_INVALID;
-        }
-    }
-    if (menu_writes_paths(menu)) {
-        if (graph_find_product(graph->products, PATHS_LABEL)) {
-            return error_set(selection->error, SG_INVALID,
-                             "%s: a chain with paths makes its own '" PATHS_LABEL
-                             "', so it cannot use the input's",
-                             setting_get(graph->settings, "paths")->place);
-        }
-        menu->decisions = menu_new_decisions(menu);
-        menu->decisions->index = graph->products->len;
-        g_ptr_array_add(graph->products, menu->decisions);
-        g_ptr_array_add(graph->own_products, menu->decisions);
-    }
-    for (guint s = 0; s < menu->streams->len; s++) {
-        const EventStream *stream = menu_stream(menu, s);
-        if (find_kept(selection, s == 0 ? keep : stream->keep, stream->kept)) {
-            return SG_INVALID;
-        }
-    }
-    keep_once(menu_stream(menu, 0)->kept, menu->decisions);
-    menu_plan(menu, graph->event_modules);
-    return SG_OK;
-}
-
 SgStatus graph_select(Graph *graph, const GPtrArray *offered, const SgOptions *options,
                       SgError *error)
 {
@@ -612,13 +394,17 @@ SgStatus graph_select(Graph *graph, const GPtrArray *offered, const SgOptions *o
     if (read_reuse(&selection, options->reuse) || read_chain_reuse(&selection)) {
         return error->status;
     }
-    g_autoptr(Setting) keep = read_keep(&selection, options->keep);
+    const bool keeps_all = options->keep && g_strv_contains(options->keep, "*");
+    for (guint i = 0; keeps_all && offered && i < offered->len; i++) {
+        reuse(&selection, ((const Product *)offered->pdata[i])->label, READ_BY_CHAIN);
+    }
+    g_autoptr(Setting) keep = menu_read_keep(graph, options->keep, error);
     const bool is_chains = !options->keep && graph->menu->streams->len == 1;
     if (!keep || (is_chains && add_keep_with(&selection, keep))) {
         return error->status;
     }
-    g_autoptr(Setting) wanted = list_wanted(graph, keep);
+    g_autoptr(Setting) wanted = menu_list_wanted(graph, keep);
     const bool is_wrong = check_labels(&selection) || mark_needed(&selection, wanted) ||
-                          wire_needed(&selection, keep) || connect_menu(&selection, keep);
+                          wire_needed(&selection, keep) || menu_connect(graph, keep, error);
     return is_wrong ? error->status : SG_OK;
 }
