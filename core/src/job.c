@@ -3,8 +3,8 @@
 
 #include "io/job_files.h"
 #include "options.h"
-#include "resume/checkpoint.h"
 #include "resume/parts.h"
+#include "resume/resume.h"
 #include "run/scheduler.h"
 
 #include <string.h>
@@ -50,6 +50,18 @@ static SgStatus open_input(SgJob *job, const SgOptions *options, SgError *error)
     return input_open(&job->input, options->mode == SG_MODE_PLAN, error);
 }
 
+static SgStatus open_outputs(SgJob *job, const SgOptions *options, SgError *error)
+{
+    Checkpoint *checkpoint = &job->checkpoint;
+    if ((options->resume && resume_check(&job->input, &job->sinks, options, error)) ||
+        checkpoint_init(checkpoint, &job->input, &job->sinks, &job->report, options, error) ||
+        resume_find_start(checkpoint, options, error)) {
+        return error->status;
+    }
+    job->end.status = checkpoint->has_nothing_to_do ? SG_END : SG_OK;
+    return checkpoint->has_nothing_to_do ? SG_OK : checkpoint_open(checkpoint, options, error);
+}
+
 /* Brings the input to the first event, and opens the sinks. */
 static SgStatus get_ready(SgJob *job, const SgOptions *options, SgError *error)
 {
@@ -58,10 +70,7 @@ static SgStatus get_ready(SgJob *job, const SgOptions *options, SgError *error)
         return error->status;
     }
     if (options->mode != SG_MODE_CYCLE) {
-        const SgStatus status = checkpoint_open(&job->checkpoint, &job->input, &job->sinks,
-                                                &job->report, options, error);
-        job->end.status = job->checkpoint.has_nothing_to_do ? SG_END : SG_OK;
-        return status;
+        return open_outputs(job, options, error);
     }
     if ((options->n_shards > 1 &&
          input_choose_shard(&job->input, options->shard, options->n_shards, error)) ||

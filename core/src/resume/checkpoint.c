@@ -92,8 +92,32 @@ static SgStatus describe_job(Checkpoint *checkpoint, const SgOptions *options, S
     return SG_OK;
 }
 
-/* A shard takes a checksum of every byte, so that `merge` can tell if the parts' inputs differ. */
-static SgStatus read_whole_input(Checkpoint *checkpoint, const Record *earlier, SgError *error)
+SgStatus checkpoint_init(Checkpoint *checkpoint, Input *input, Sinks *sinks, Report *report,
+                         const SgOptions *options, SgError *error)
+{
+    checkpoint->input = input;
+    checkpoint->sinks = sinks;
+    checkpoint->report = report;
+    checkpoint->conditions_checksum = input->intervals.opening->checksum;
+    checkpoint->varying = g_hash_table_new(NULL, NULL);
+    checkpoint->files = g_new0(FileState, sinks->count + 1);
+    checkpoint->is_merge = options->mode == SG_MODE_MERGE;
+    checkpoint->provenance =
+        checkpoint->is_merge
+            ? *report->public.provenance
+            : (SgProvenance){sizeof(SgProvenance), sg_version(), report->public.chain};
+    checkpoint->provenance.is_unfinished = input->unfinished != NULL;
+    checkpoint->provenance.accounts =
+        checkpoint->is_merge ? checkpoint->accounts_text : report->public.accounts;
+    if (checkpoint->is_merge) {
+        report_take_histograms(report, checkpoint->record.histograms);
+    }
+    return sinks_can_resume(sinks) && !checkpoint->is_merge
+               ? describe_job(checkpoint, options, error)
+               : SG_OK;
+}
+
+SgStatus checkpoint_sum_whole_input(Checkpoint *checkpoint, const Record *earlier, SgError *error)
 {
     Record *record = &checkpoint->record;
     if (record->stamp == 0 || record->n_shards == 1 || record->whole_input != 0) {
@@ -109,13 +133,7 @@ static SgStatus read_whole_input(Checkpoint *checkpoint, const Record *earlier, 
     return SG_OK;
 }
 
-static FileState *file_of(const Checkpoint *checkpoint, const Sink *sink)
-{
-    return &checkpoint->files[sink - checkpoint->sinks->all];
-}
-
-/* The job's record as the sink's file has it. It borrows all that it points to. */
-static Record record_for(const Checkpoint *checkpoint, const Sink *sink)
+Record checkpoint_record_for(const Checkpoint *checkpoint, const Sink *sink)
 {
     Record record = checkpoint->record;
     if (sink->stream) {
@@ -124,230 +142,7 @@ static Record record_for(const Checkpoint *checkpoint, const Sink *sink)
     return record;
 }
 
-/* ---- Earlier jobs ---- */
-
-/* Whether the input's first events are still those that the earlier job read. */
-static bool has_same_events(Input *input, const Record *earlier)
-{
-    enum { PIECE_EVENTS = 256, PIECE_BYTES = 4 << 20 };
-    const bool skips_failed_events = input->skips_failed_events;
-    SgError unused;
-    if (input_seek(input, (InputPlace){0}, &unused)) {
-        return false;
-    }
-    input->skips_failed_events = true;
-    input->stop = input_position_after(input, earlier->events);
-    Budget budget;
-    budget_init(&budget, MEMORY_HOST, UINT64_MAX);
-    budget.max_event_bytes = input->condition_budget->max_event_bytes;
-    uint64_t sum = 0;
-    for (Events *events; (events = input_read_events(input, PIECE_EVENTS, PIECE_BYTES, &budget));) {
-        sum += checksum_events(&(EventSlice){events, 0, events->n_events});
-        events_unref(events);
-    }
-    budget_clear(&budget);
-    input->skips_failed_events = skips_failed_events;
-    input->stop = input->max_events;
-    return sum == earlier->events_read;
-}
-
-/* The events so far keep their accounts, beside those of the events to come. */
-static SgStatus continue_accounts(Checkpoint *checkpoint, const SgProvenance *provenance,
-                                  const char *const *mended, SgError *error)
-{
-    g_autoptr(Accounts) own = accounts_parse(checkpoint->provenance.accounts);
-    g_autoptr(Accounts) earlier = accounts_parse(provenance->accounts);
-    if (!earlier) {
-        return error_set(error, SG_INVALID, "the accounts of its products are damaged");
-    }
-    g_autofree char *plugin = accounts_changed_plugin(own, earlier, mended);
-    if (plugin) {
-        return error_set(
-            error, SG_INVALID,
-            "it was made by another version of plugin %s; --mended %s keeps its events "
-            "all the same",
-            plugin, plugin);
-    }
-    accounts_join(own, earlier, mended);
-    g_free(checkpoint->accounts_text);
-    checkpoint->provenance.accounts = checkpoint->accounts_text = accounts_format(own);
-    return SG_OK;
-}
-
-/* Fails with SG_INVALID unless the earlier job did what this one does. */
-static SgStatus check_same_job(Checkpoint *checkpoint, const Sink *writer, const Record *earlier,
-                               const SgProvenance *provenance, const SgOptions *options,
-                               SgError *error)
-{
-    if (read_whole_input(checkpoint, earlier, error)) {
-        return error->status;
-    }
-    const Record record = record_for(checkpoint, writer), *own = &record;
-    g_autofree char *difference =
-        record_difference(own, &checkpoint->provenance, earlier, provenance);
-    if (difference) {
-        return error_set(error, SG_INVALID, "it was made %s", difference);
-    }
-    if (own->shard != earlier->shard) {
-        return error_set(error, SG_INVALID, "it is shard %" PRIu64 "/%" PRIu64, earlier->shard,
-                         earlier->n_shards);
-    }
-    if (own->stamp != earlier->stamp && own->n_shards == 1 &&
-        !has_same_events(checkpoint->input, earlier)) {
-        return error_set(error, SG_INVALID, "it was made before the input changed");
-    }
-    return continue_accounts(checkpoint, provenance, options->mended, error);
-}
-
-static void continue_file(FileState *file, Record *earlier, const SgProvenance *provenance)
-{
-    file->earlier = *earlier;
-    *earlier = (Record){0};
-    file->record_text = g_strdup(provenance->record);
-}
-
-static SgStatus accept_complete(Checkpoint *checkpoint, Sink *writer, const SgOptions *options,
-                                SgError *error)
-{
-    g_autofree SgProvenance *provenance = NULL;
-    g_auto(Record) earlier = {0};
-    if (sink_recall(checkpoint->sinks, writer, true, &provenance, error)) {
-        return error->status;
-    }
-    if (!provenance || !record_parse(&earlier, provenance->record) || !earlier.is_complete) {
-        return error_set(error, SG_INVALID, "it is not the output of a complete run");
-    }
-    if (checkpoint->is_merge) {
-        g_autofree char *own = record_format(&checkpoint->record);
-        if (!g_str_equal(own, provenance->record) ||
-            !g_str_equal(checkpoint->provenance.accounts, provenance->accounts)) {
-            return error_set(error, SG_INVALID, "it is not the merge of these parts");
-        }
-    } else if (check_same_job(checkpoint, writer, &earlier, provenance, options, error)) {
-        return error->status;
-    }
-    continue_file(file_of(checkpoint, writer), &earlier, provenance);
-    file_of(checkpoint, writer)->is_published = true;
-    sink_forget(checkpoint->sinks, writer);
-    return SG_OK;
-}
-
-static SgStatus resume_unfinished(Checkpoint *checkpoint, Sink *writer, const SgOptions *options,
-                                  SgError *error)
-{
-    g_autofree SgProvenance *provenance = NULL;
-    g_auto(Record) earlier = {0};
-    if (sink_recall(checkpoint->sinks, writer, false, &provenance, error)) {
-        return error->status;
-    }
-    if (!provenance || !record_parse(&earlier, provenance->record) || earlier.events == 0) {
-        return SG_OK;
-    }
-    if (!options->resume) {
-        return error_set(error, SG_INVALID,
-                         "an earlier run stopped after %" PRIu64 " event%s; --resume continues it, "
-                         "and --force starts afresh",
-                         earlier.events, earlier.events == 1 ? "" : "s");
-    }
-    if (check_same_job(checkpoint, writer, &earlier, provenance, options, error)) {
-        return error->status == SG_INVALID ? error_append(error, "; --force starts afresh")
-                                           : error->status;
-    }
-    continue_file(file_of(checkpoint, writer), &earlier, provenance);
-    return SG_OK;
-}
-
-static bool is_continued(const FileState *file)
-{
-    return file->earlier.tallies != NULL;
-}
-
-/* With `overwrite`, an output that cannot be continued is replaced. */
-static SgStatus use_earlier_output(Checkpoint *checkpoint, Sink *writer, const SgOptions *options,
-                                   SgError *error)
-{
-    const char *path = writer->path;
-    const bool exists = g_file_test(path, G_FILE_TEST_EXISTS);
-    if (options->overwrite && !options->resume) {
-        return SG_OK;
-    }
-    if ((!exists || options->overwrite) && resume_unfinished(checkpoint, writer, options, error) &&
-        !options->overwrite) {
-        return error_prefix(error, "cannot %s %s: ", options->resume ? "resume" : "write", path);
-    }
-    if (exists && checkpoint->sinks->may_exist && !is_continued(file_of(checkpoint, writer)) &&
-        accept_complete(checkpoint, writer, options, error) && !options->overwrite) {
-        error->status = SG_INVALID;
-        error_prefix(error, "%s already exists, and ", path);
-        return error_append(error, "; --force replaces it");
-    }
-    return SG_OK;
-}
-
-/* The position in the input before which a file has all its events. */
-static uint64_t reach_of(const FileState *file)
-{
-    return file->earlier.is_complete ? UINT64_MAX : file->earlier.place.position;
-}
-
-static void adopt_record(Checkpoint *checkpoint, const Record *earlier)
-{
-    const Record own = checkpoint->record;
-    Record *record = &checkpoint->record;
-    *record = *earlier;
-    record->stamp = own.stamp;
-    record->tallies = own.tallies;
-    record->histograms = own.histograms;
-    record->stream = own.stream;
-    record->streams = own.streams;
-    report_resume(checkpoint->report, record->events, record->events_kept, record->events_skipped,
-                  earlier->tallies, earlier->histograms);
-}
-
-/* Adopts the record of the least advanced file. Of equal ones that is the last, which has the
- * histograms even when it is complete. */
-static SgStatus use_earlier_outputs(Checkpoint *checkpoint, const SgOptions *options,
-                                    SgError *error)
-{
-    Sinks *sinks = checkpoint->sinks;
-    const FileState *least = &checkpoint->files[sinks->first_writer];
-    bool are_published = true;
-    for (Sink *writer = sinks->all + sinks->first_writer; writer < sinks->all + sinks->count;
-         writer++) {
-        if (use_earlier_output(checkpoint, writer, options, error)) {
-            return error->status;
-        }
-        const FileState *file = file_of(checkpoint, writer);
-        menu_stream(checkpoint->input->graph->menu, writer->stream)->resumed_at = reach_of(file);
-        least = reach_of(file) <= reach_of(least) ? file : least;
-        are_published &= file->is_published;
-    }
-    checkpoint->has_nothing_to_do = are_published;
-    if (is_continued(least)) {
-        adopt_record(checkpoint, &least->earlier);
-    }
-    return SG_OK;
-}
-
-/* ---- This job ---- */
-
-static SgStatus go_to_first_event(Checkpoint *checkpoint, const SgOptions *options, SgError *error)
-{
-    Input *input = checkpoint->input;
-    const Record *record = &checkpoint->record;
-    if (checkpoint->is_merge || record->events == 0) {
-        return options->n_shards > 1
-                   ? input_choose_shard(input, options->shard, options->n_shards, error)
-                   : input_seek(input, (InputPlace){0}, error);
-    }
-    if (record->is_complete) {
-        input->end.status = SG_END;
-        return SG_OK;
-    }
-    input->start = record->n_shards > 1 ? record->place.position - record->events : 0;
-    input->stop = record->stop;
-    return input_seek(input, record->place, error);
-}
+/* ---- How far it got ---- */
 
 static void update_record(Checkpoint *checkpoint, bool complete)
 {
@@ -370,9 +165,9 @@ static void update_record(Checkpoint *checkpoint, bool complete)
  * record, since nothing can be resumed from it. Returns whether the file has the job's. */
 static bool pass_record(Checkpoint *checkpoint, Sink *sink, bool complete)
 {
-    FileState *file = file_of(checkpoint, sink);
-    const Record record = record_for(checkpoint, sink);
-    const bool is_further = !record.is_complete && reach_of(file) > record.place.position;
+    FileState *file = checkpoint_file(checkpoint, sink);
+    const Record record = checkpoint_record_for(checkpoint, sink);
+    const bool is_further = !record.is_complete && file_reach(file) > record.place.position;
     if (!is_further) {
         g_free(file->record_text);
         file->provenance.record = file->record_text =
@@ -384,80 +179,27 @@ static bool pass_record(Checkpoint *checkpoint, Sink *sink, bool complete)
     return !is_further;
 }
 
-static SgStatus open_sinks(Checkpoint *checkpoint, SgError *error)
+SgStatus checkpoint_open(Checkpoint *checkpoint, const SgOptions *options, SgError *error)
 {
-    Sinks *sinks = checkpoint->sinks;
-    update_record(checkpoint, false);
-    for (Sink *sink = sinks->all; sink < sinks->all + sinks->count; sink++) {
-        FileState *file = file_of(checkpoint, sink);
-        file->provenance = checkpoint->provenance;
-        file->provenance.record = file->record_text;
-        if (!is_continued(file)) {
-            pass_record(checkpoint, sink, false);
-        }
-        if (!file->is_published && sink_open(sinks, sink, &checkpoint->report->public,
-                                             &file->provenance, is_continued(file), error)) {
-            return error->status;
-        }
-    }
-    return SG_OK;
-}
-
-static SgStatus check_resumable(const Checkpoint *checkpoint, SgError *error)
-{
-    const GPtrArray *others = checkpoint->input->graph->sinks;
-    const Module *writer = sinks_writer(checkpoint->sinks);
-    if (input_check_rereadable(checkpoint->input, "resumed", error)) {
-        return error->status;
-    }
-    if (!writer || checkpoint->is_merge) {
-        return error_set(error, SG_INVALID, "--resume needs a run with an --output");
-    }
-    if (others->len > 0 || !sinks_can_resume(checkpoint->sinks)) {
-        error_set(error, SG_INVALID, "what it writes cannot be resumed");
-        return module_blame(others->len > 0 ? others->pdata[0] : writer, error);
-    }
-    return SG_OK;
-}
-
-SgStatus checkpoint_open(Checkpoint *checkpoint, Input *input, Sinks *sinks, Report *report,
-                         const SgOptions *options, SgError *error)
-{
-    checkpoint->input = input;
-    checkpoint->sinks = sinks;
-    checkpoint->report = report;
-    checkpoint->conditions_checksum = input->intervals.opening->checksum;
-    checkpoint->varying = g_hash_table_new(NULL, NULL);
-    checkpoint->files = g_new0(FileState, sinks->count + 1);
-    checkpoint->is_merge = options->mode == SG_MODE_MERGE;
-    checkpoint->provenance =
-        checkpoint->is_merge
-            ? *report->public.provenance
-            : (SgProvenance){sizeof(SgProvenance), sg_version(), report->public.chain};
-    checkpoint->provenance.is_unfinished = input->unfinished != NULL;
-    checkpoint->provenance.accounts =
-        checkpoint->is_merge ? checkpoint->accounts_text : report->public.accounts;
-    if (checkpoint->is_merge) {
-        report_take_histograms(report, checkpoint->record.histograms);
-    }
-    const bool is_recorded = sinks_can_resume(sinks);
-    if ((options->resume && check_resumable(checkpoint, error)) ||
-        (is_recorded && !checkpoint->is_merge && describe_job(checkpoint, options, error)) ||
-        (is_recorded && use_earlier_outputs(checkpoint, options, error))) {
-        return error->status;
-    }
-    if (checkpoint->has_nothing_to_do) {
-        return SG_OK;
-    }
-    if (read_whole_input(checkpoint, NULL, error) ||
-        go_to_first_event(checkpoint, options, error)) {
-        return error->status;
-    }
     const bool is_default = !(options->checkpoint_seconds > 0);
     checkpoint->interval = is_default ? FIRST_CHECKPOINT_SECONDS : options->checkpoint_seconds;
     checkpoint->longest_interval = is_default ? USUAL_CHECKPOINT_SECONDS : checkpoint->interval;
     checkpoint->next_checkpoint = monotonic_seconds() + checkpoint->interval;
-    return open_sinks(checkpoint, error);
+    Sinks *sinks = checkpoint->sinks;
+    update_record(checkpoint, false);
+    for (Sink *sink = sinks->all; sink < sinks->all + sinks->count; sink++) {
+        FileState *file = checkpoint_file(checkpoint, sink);
+        file->provenance = checkpoint->provenance;
+        file->provenance.record = file->record_text;
+        if (!file_is_continued(file)) {
+            pass_record(checkpoint, sink, false);
+        }
+        if (!file->is_published && sink_open(sinks, sink, &checkpoint->report->public,
+                                             &file->provenance, file_is_continued(file), error)) {
+            return error->status;
+        }
+    }
+    return SG_OK;
 }
 
 static void note_varying(Checkpoint *checkpoint, const char *label)

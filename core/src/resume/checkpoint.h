@@ -1,4 +1,4 @@
-/* Keeps a job's record up to date in its output, and continues the output of an earlier job. */
+/* Keeps a job's record up to date in its output. */
 #ifndef CORE_RESUME_CHECKPOINT_H
 #define CORE_RESUME_CHECKPOINT_H
 
@@ -15,6 +15,17 @@ typedef struct {
     Record earlier;    /* of the job that it continues, if any */
     bool is_published; /* it is complete and has its name, so it is not opened */
 } FileState;
+
+static inline bool file_is_continued(const FileState *file)
+{
+    return file->earlier.tallies != NULL;
+}
+
+/* The position in the input before which a file has all its events. */
+static inline uint64_t file_reach(const FileState *file)
+{
+    return file->earlier.is_complete ? UINT64_MAX : file->earlier.place.position;
+}
 
 typedef struct {
     Input *input;
@@ -33,9 +44,21 @@ typedef struct {
     double longest_interval;
 } Checkpoint;
 
-/* Brings the input to the job's first event, and opens the sinks. */
-SgStatus checkpoint_open(Checkpoint *checkpoint, Input *input, Sinks *sinks, Report *report,
+static inline FileState *checkpoint_file(const Checkpoint *checkpoint, const Sink *sink)
+{
+    return &checkpoint->files[sink - checkpoint->sinks->all];
+}
+
+/* Makes the record of a job that has no events yet. */
+SgStatus checkpoint_init(Checkpoint *checkpoint, Input *input, Sinks *sinks, Report *report,
                          const SgOptions *options, SgError *error);
+/* A shard takes a checksum of every byte, so that `merge` can tell if the parts' inputs differ.
+ * `earlier`, which may be NULL, can save reading them again. */
+SgStatus checkpoint_sum_whole_input(Checkpoint *checkpoint, const Record *earlier, SgError *error);
+/* The job's record as the sink's file has it. It borrows all that it points to. */
+Record checkpoint_record_for(const Checkpoint *checkpoint, const Sink *sink);
+/* Opens the sinks, once the input is at the job's first event. */
+SgStatus checkpoint_open(Checkpoint *checkpoint, const SgOptions *options, SgError *error);
 /* After the sinks and the report took the batch. */
 void checkpoint_add_batch(Checkpoint *checkpoint, const Batch *batch);
 SgStatus checkpoint_store_if_due(Checkpoint *checkpoint, SgError *error);
