@@ -1,4 +1,5 @@
 /* The plugin `v0`, on decays whose tracks are worked out in double precision. */
+#include "tests/support/gaussian.h"
 #include "tests/support/property.h"
 
 #include <sagitta/schemas/tracks.h>
@@ -16,11 +17,6 @@ typedef struct {
 static const Decay kinds[] = {{310, 0.497611, {PION, PION}},
                               {3122, 1.115683, {PROTON, PION}},
                               {-3122, 1.115683, {PION, PROTON}}};
-
-static double gaussian(void)
-{
-    return sqrt(-2 * log(1 - g_test_rand_double())) * cos(2 * G_PI * g_test_rand_double());
-}
 
 static Decay random_decay(uint32_t number)
 {
@@ -45,15 +41,15 @@ static void write_track(SgTracks *tracks, uint32_t row, const double at[3], cons
     const double side = copysign(1, radius), phi = atan2(-side * x, side * y);
     const double arc = radius * remainder(heading - phi, 2 * G_PI);
     const double s_phi = 1e-3, s_tip = 5e-3, s_qpt = 0.01 / pt, s_cot = 1e-3, s_zip = 1e-2;
-    const double shared = smear * gaussian(); /* correlates phi with tip, by 0.8 */
+    const double shared = smear * gaussian(NULL); /* correlates phi with tip, by 0.8 */
     tracks->n_hits[row] = 0;
     tracks->charge[row] = (int8_t)charge;
     tracks->phi[row] = (float)(phi + s_phi * shared);
-    tracks->tip[row] =
-        (float)(radius - side * hypot(x, y) + s_tip * (0.8 * shared + 0.6 * smear * gaussian()));
-    tracks->pt[row] = (float)(1 / (1 / pt + s_qpt * smear * gaussian()));
-    tracks->eta[row] = (float)asinh(p[2] / pt + s_cot * smear * gaussian());
-    tracks->zip[row] = (float)(at[2] - arc * p[2] / pt + s_zip * smear * gaussian());
+    tracks->tip[row] = (float)(radius - side * hypot(x, y) +
+                               s_tip * (0.8 * shared + 0.6 * smear * gaussian(NULL)));
+    tracks->pt[row] = (float)(1 / (1 / pt + s_qpt * smear * gaussian(NULL)));
+    tracks->eta[row] = (float)asinh(p[2] / pt + s_cot * smear * gaussian(NULL));
+    tracks->zip[row] = (float)(at[2] - arc * p[2] / pt + s_zip * smear * gaussian(NULL));
     tracks->var_phi[row] = (float)(s_phi * s_phi);
     tracks->cov_phi_tip[row] = (float)(0.8 * s_phi * s_tip);
     tracks->var_tip[row] = (float)(s_tip * s_tip);

@@ -2,6 +2,8 @@
 #ifndef TESTS_PLUGINS_TRACKING_BUILDING_PARTICLE_H
 #define TESTS_PLUGINS_TRACKING_BUILDING_PARTICLE_H
 
+#include "tests/support/gaussian.h"
+
 #include <glib.h>
 #include <math.h>
 
@@ -68,12 +70,6 @@ static inline Particle landed(Particle particle, const double point[3], const do
         particle = flown(particle, -height_over(&particle, point, normal) / cosine);
     }
     return particle;
-}
-
-static inline double gaussian(GRand *random)
-{
-    const double radius = sqrt(-2 * log(1 - g_rand_double(random)));
-    return radius * cos(2 * G_PI * g_rand_double(random));
 }
 
 #endif

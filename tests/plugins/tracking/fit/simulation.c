@@ -1,5 +1,7 @@
 #include "tests/plugins/tracking/fit/simulation.h"
 
+#include "tests/support/gaussian.h"
+
 #include <math.h>
 
 #define MAX_ROWS (2 * SIM_MAX_HITS)
@@ -35,12 +37,6 @@ static double dot(Vector a, Vector b)
 static Vector cross(Vector a, Vector b)
 {
     return (Vector){a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
-}
-
-static double gaussian(GRand *random)
-{
-    const double radius = sqrt(-2 * log(1 - g_rand_double(random)));
-    return radius * cos(2 * G_PI * g_rand_double(random));
 }
 
 static Vector direction(Particle particle)
