@@ -12,6 +12,7 @@ from ._version import VERSION
 
 COMMANDS = ("export", "plot", "display")
 USAGE = "usage: sagitta export|plot|display ...; each has a --help"
+_STOPS = (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2, signal.SIGXCPU)
 
 
 def _leave(number: int, _frame: FrameType | None) -> None:
@@ -22,7 +23,7 @@ def _leave(number: int, _frame: FrameType | None) -> None:
 def _dispatch(arguments: list[str]) -> int:
     if arguments[:1] == ["--host"] and len(arguments) > 2:
         return run_program(arguments[1], arguments[2:])
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    for number in _STOPS:
         if signal.getsignal(number) == signal.SIG_DFL:  # under nohup, SIGHUP stays ignored
             signal.signal(number, _leave)
     if arguments in (["--help"], ["-h"]):

@@ -5,6 +5,7 @@ import fcntl
 import multiprocessing
 import os
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -14,6 +15,7 @@ import pytest
 import sagitta
 import uproot
 from sagitta._event_file import EventFile
+from sagitta._output import new_output
 
 LIGHT = {"set": {"particles.pileup": 1}, "device": "cpu", "threads": 1}
 COMMANDS = [
@@ -108,6 +110,81 @@ def test_commands_pass_the_mark_on(stopped, tmp_path, sagitta_python, command, n
         assert b"unfinished" in pq.read_schema(output).metadata
     else:
         assert "is unfinished" in output.read_text()
+
+
+@pytest.mark.parametrize(
+    ("state", "force", "status"),
+    [
+        ("echo old >$0", False, 2),
+        ("echo old >$0", True, 0),
+        ("echo old >target; ln -s target $0", False, 2),
+        ("echo old >target; ln -s target $0", True, 0),
+        ("ln -s nowhere $0", False, 2),
+        ("ln in.h5 $0", True, 2),
+        ("ln -s in.h5 $0", True, 2),
+        ("ln in.h5 $0.partial", True, 2),
+        ("echo old >$0.partial", True, 0),
+        ("mkdir $0", True, 1),
+        ("mkfifo $0", True, 1),
+    ],
+)
+def test_commands_keep_the_rules_of_run(
+    demo_file, tmp_path, sagitta_program, sagitta_python, state, force, status
+):
+    def outcome(start, *command, output):
+        folder = tmp_path / output
+        folder.mkdir()
+        shutil.copy(demo_file, folder / "in.h5")
+        subprocess.run(["sh", "-c", state, output], cwd=folder, check=True)
+        options = ["--output", output, *["--force"] * force]
+        done = start(*command, "in.h5", *options, status=status, cwd=folder)
+        assert (folder / "in.h5").read_bytes() == demo_file.read_bytes()
+        files = {
+            path.name.replace(output, "FILE"): (path.lstat().st_mode, path.lstat().st_size == 4)
+            for path in folder.iterdir()
+        }
+        return files, status and done.stderr.replace(output, "FILE")
+
+    expected = outcome(sagitta_program, "run", "pixel", "--device=cpu", "--input", output="a.h5")
+    assert outcome(sagitta_python, "display", output="a.html") == expected
+
+
+@pytest.mark.parametrize(("command", "name"), COMMANDS)
+def test_a_second_writer_is_refused(demo_file, tmp_path, sagitta_python, command, name):
+    output = tmp_path / name
+    with new_output(str(output), False, []) as first:
+        first.write(b"first")
+        first.close()
+        done = sagitta_python(command, demo_file, "--output", output, "--force", status=1)
+    assert done.stderr == f"sagitta: {output}.partial is open in another job\n"
+    assert output.read_text() == "first"
+    assert os.listdir(tmp_path) == [name]
+
+
+def test_files_of_others_stay(tmp_path):
+    output, partial = tmp_path / "a.html", tmp_path / "a.html.partial"
+    with pytest.raises(sagitta.Error, match="appeared during"), new_output(str(output), False, []):
+        output.write_text("precious")
+    assert not partial.exists()
+    output.rename(partial)
+    with (
+        pytest.raises(sagitta.UsageError, match="partial already exists"),
+        new_output(str(output), False, []),
+    ):
+        pass
+    assert partial.read_text() == "precious"
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGXCPU"])
+def test_a_stopped_command_leaves_nothing(demo_file, tmp_path, name):
+    script = f"""import signal, sagitta.__main__, sagitta.display
+sagitta.display.render = lambda *_: signal.raise_signal(signal.{name})
+raise SystemExit(sagitta.__main__.main())
+"""
+    command = [sys.executable, "-c", script, "display", demo_file, "--output", "a.html"]
+    done = subprocess.run(command, cwd=tmp_path, check=False)
+    assert done.returncode == 128 + signal.Signals[name]
+    assert not os.listdir(tmp_path)
 
 
 def test_an_option_is_given_once(demo_file, tmp_path, sagitta_python):

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from .._command import Parser, new_output
+from .._command import Parser
 from .._event_file import EventFile
+from .._output import new_output
 from ._choice import DEFAULT_LIMIT, choose_events, parse_ids
 from ._content import Content
 from ._page import render
@@ -23,10 +24,10 @@ def main(argv: list[str]) -> int:
         f"(default: the first ones, up to {DEFAULT_LIMIT})",
     )
     args = parser.parse_args(argv)
-    with new_output(args.output, args.force, [args.file]) as path, EventFile(args.file) as file:
+    with new_output(args.output, args.force, [args.file]) as page, EventFile(args.file) as file:
         content = Content(file)
         choice = choose_events(content, args.ids)
-        size = path.write_bytes(render(content, choice))
+        size = page.write(render(content, choice))
     print(f"Wrote {args.output} ({size / 1e6:.1f} MB)")
     for note in (choice.note, *content.notes):
         print(note)

@@ -3,8 +3,9 @@
 import sys
 from pathlib import Path
 
-from .._command import Parser, new_output
+from .._command import Parser, suffix_of
 from .._event_file import UNFINISHED, EventFile
+from .._output import new_output
 
 __all__ = ["main"]
 
@@ -20,14 +21,14 @@ def main(argv: list[str]) -> int:
     arguments = parser.parse_args(argv)
     with (
         EventFile(arguments.file) as file,
-        new_output(arguments.output, arguments.force, [arguments.file]) as path,
+        new_output(arguments.output, arguments.force, [arguments.file]) as stream,
     ):
         # Import only the library that is needed, since each is slow to load.
-        if arguments.output.suffix.lower() == ".root":
+        if suffix_of(arguments.output) == ".root":
             from ._root import write
         else:
             from ._parquet import write
-        write(file, path)
+        write(file, stream)
     if file.is_unfinished:
         print(f"sagitta: {file.path} {UNFINISHED}. The export says so too.", file=sys.stderr)
     return 0

@@ -1,7 +1,7 @@
 """Parquet: a row for each event, and for each product a list of structs, with its lists inside."""
 
 import sys
-from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -43,15 +43,12 @@ def _product_array(field: pa.Field, table: Table) -> pa.Array:
     return pa.LargeListArray.from_arrays(table.offsets, rows, field.type)
 
 
-def write(file: EventFile, path: Path) -> None:
+def write(file: EventFile, stream: BinaryIO) -> None:
     own = [*map(_column_field, event_columns(file).values()), pa.field("skip_reason", pa.string())]
     taken = {field.name for field in own}
     products = [(_product_field(claim(p.label, taken), p), p) for p in file.products.values()]
     schema = pa.schema([*own, *(field for field, _ in products)], provenance(file))
-    with (
-        path.open("wb") as stream,
-        pq.ParquetWriter(stream, schema, compression="zstd", use_dictionary=False) as writer,
-    ):
+    with pq.ParquetWriter(stream, schema, compression="zstd", use_dictionary=False) as writer:
         for first, end in event_ranges(file):
             events = file.events(first, end)
             why = [file.skip_reasons.get(event) for event in range(first, end)]

@@ -4,8 +4,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import awkward as ak
 import numpy as np
@@ -161,12 +160,11 @@ def _root_histogram(histogram: Histogram) -> Any:
     return to_TH1x(None, histogram.title, counts, counts.sum(), **sums, fSumw2=None, fXaxis=axis)
 
 
-def write(file: EventFile, path: Path) -> None:
+def write(file: EventFile, stream: BinaryIO) -> None:
     taken: set[str] = set()
     labels = {**file.products, **file.conditions}
     names = {label: claim(_camel_singular(label), taken) for label in labels}
-    # An open file, since uproot would read a name as a URL.
-    with path.open("w+b") as stream, uproot.recreate(stream) as output:
+    with uproot.recreate(stream) as output:
         output.update(provenance(file))
         collections = _collections(file.products.values(), names, taken)
         scalars = event_columns(file)

@@ -8,8 +8,9 @@ from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 
-from .._command import Parser, new_output
+from .._command import Parser
 from .._event_file import EventFile
+from .._output import new_output
 from ._matching import Cuts
 
 __all__ = ["main"]
@@ -99,7 +100,7 @@ def main(argv: list[str]) -> int:
                 print(f"sagitta: {sample.path} {printable(note)}", file=sys.stderr)
         rows = headline_rows([sample.results for sample in samples])
         page = render(samples, rows, cuts, products, plan_plots(options.files))
-        output.write_text(page, encoding="utf-8")
+        output.write(page.encode())
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every locale has Greek letters
     print(as_text(labels, rows))
