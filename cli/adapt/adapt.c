@@ -207,6 +207,8 @@ int command_adapt(char **arguments)
     if (!listing) {
         return complain_of(&error);
     }
+    g_autofree char *size = describe_size(sg_job_report(listing));
+    printf("%s\n", size);
     g_auto(Calibration) calibration;
     calibration_init(&calibration, &setup, sg_job_report(listing));
     const char *obstacle = why_not_served(&calibration);

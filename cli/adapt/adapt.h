@@ -35,6 +35,8 @@ char *adapt_format_chain(const AdaptSetup *setup, const SgReport *survey,
 
 /* Fills in what the table of modules says. */
 void measure_layout(Calibration *calibration, const SgReport *survey);
+/* For the user, who alone can tell a table in cm from a small detector. */
+char *describe_size(const SgReport *survey);
 /* NULL if a chain can be tried for that layout. */
 const char *why_not_served(const Calibration *calibration);
 /* Fills in the first guesses. */

@@ -32,6 +32,27 @@ static Extent extent_of_module(const SgGeometryIn *g, uint32_t m)
     return extent;
 }
 
+char *describe_size(const SgReport *survey)
+{
+    SgGeometryIn g;
+    view_condition(survey, "geometry", &SgGeometry_schema, &g);
+    const float *const axes[3][3] = {{g.x, g.u_x, g.v_x}, {g.y, g.u_y, g.v_y}, {g.z, g.u_z, g.v_z}};
+    double size[3];
+    for (int axis = 0; axis < 3; axis++) {
+        const float *centre = axes[axis][0], *u = axes[axis][1], *v = axes[axis][2];
+        float low = INFINITY, high = -INFINITY;
+        for (uint32_t m = 0; m < g.rows.count; m++) {
+            const float reach = fabsf(g.half_u[m] * u[m]) + fabsf(g.half_v[m] * v[m]);
+            low = MIN(low, centre[m] - reach);
+            high = MAX(high, centre[m] + reach);
+        }
+        size[axis] = high - low;
+    }
+    return g_strdup_printf("The detector measures %.1f by %.1f by %.1f cm in x, y and z. Its table "
+                           "is read in mm, except where the header names a unit.",
+                           size[0], size[1], size[2]);
+}
+
 static double of(const SgReport *survey, const char *column, uint32_t layer)
 {
     return surveyed(survey, "survey.layers", column, layer);

@@ -193,6 +193,15 @@ static void test_telescopes(void)
     }
 }
 
+static void test_size_is_shown(void)
+{
+    g_autofree char *folder = write_planes(-50, true);
+    g_auto(TestCommand) command =
+        test_sagitta("adapt --input '%s' --field 0 --output '%s/out.cfg'", folder, folder);
+    g_assert_cmpint(command.exit_status, ==, 0);
+    test_assert_mentions(command.out, "measures 12.5 by 3.0 by 1.6 cm in x, y and z*read in mm");
+}
+
 /* Gives the layout one measurement in each layer, of which all but the innermost barrels are
  * strips. */
 static char *write_strip_layout(int n_pixel_layers)
@@ -247,6 +256,7 @@ int main(int argc, char **argv)
     g_test_add_func("/adapt/refusals", test_refusals);
     g_test_add_func("/adapt/barrels-that-cannot-be-served", test_barrels_that_cannot_be_served);
     g_test_add_func("/adapt/telescopes", test_telescopes);
+    g_test_add_func("/adapt/size-is-shown", test_size_is_shown);
     g_test_add_data_func("/adapt/sample/acts-odd", "acts-odd", test_sample);
     g_test_add_data_func("/adapt/sample/trackml-small", "trackml-small", test_sample);
     return g_test_run();
