@@ -31,6 +31,23 @@ def expect_less_of_the_system() -> None:
     path.write_text(json.dumps(policies))
 
 
+def is_elf(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) == b"\x7fELF"
+
+
+def rename_symbols(tree: Path) -> None:
+    """Auditwheel renames only files. That is not enough beside ROOT, which makes the symbols of all
+    loaded libraries global, so that h5py would call our HDF5, or we would call h5py's."""
+    command = ["nm", "--dynamic", "--defined-only", *map(str, tree.glob("*.libs/*"))]
+    # The type A marks the name of a version.
+    names = re.findall(r"(?m)^\w+ [^A] ([^@\n]+)", subprocess.check_output(command, text=True))
+    table = tree.with_name("symbols")
+    table.write_text("".join(f"{name} sagitta_{name}\n" for name in sorted(set(names))))
+    binaries = [path for path in tree.rglob("*") if path.is_file() and is_elf(path)]
+    subprocess.run(["patchelf", "--rename-dynamic-symbols", table, *binaries], check=True)
+
+
 def ask_dpkg(*words: str) -> str:
     return subprocess.check_output(["dpkg-query", *words], text=True)
 
@@ -63,6 +80,7 @@ def main(wheel: str, output: str) -> None:
         tool("auditwheel", "repair", "--wheel-dir", work, wheel)
         tool("wheel", "unpack", "--dest", f"{work}/tree", *Path(work).glob("*.whl"))
         (tree,) = Path(work, "tree").iterdir()
+        rename_symbols(tree)
         add_licences(tree)
         Path(output).mkdir(exist_ok=True)
         tool("wheel", "pack", "--dest-dir", output, tree)
