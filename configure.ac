@@ -51,12 +51,15 @@ AC_SUBST([AVX512_CFLAGS])
 SG_CHECK_CUDA
 
 # For the pkg-config file and the program, which hold no absolute path.
-AC_SUBST([INCLUDEDIR_FROM_LIBDIR], [$(
+from_libdir() (
     test "$prefix" = NONE && prefix=$ac_default_prefix
     test "$exec_prefix" = NONE && exec_prefix=$prefix
     eval "exec_prefix=\"$exec_prefix\""
-    eval "realpath -sm --relative-to=\"$libdir\" \"$includedir\""
-)])
+    eval "datarootdir=\"$datarootdir\""
+    eval "realpath -sm --relative-to=\"$libdir\" \"$[]1\""
+)
+AC_SUBST([INCLUDEDIR_FROM_LIBDIR], [$(from_libdir "$includedir")])
+AC_SUBST([DOCDIR_FROM_LIBDIR], [$(from_libdir "$docdir")])
 
 # The build tree mirrors an installation, so headers, plugins and chains are found the same way.
 AC_CONFIG_COMMANDS([layout], [

@@ -25,7 +25,7 @@ int command_compare(char **arguments);
 int command_merge(char **arguments);
 int command_adapt(char **arguments);
 int command_new_plugin(char **arguments);
-int command_flags(char **arguments); /* --cflags, --nvccflags and --libs */
+int command_flags(char **arguments); /* --cflags, --nvccflags, --libs and --docdir */
 
 /* The whole program, for the Python package to call. `command_line[0]` is the program's path. */
 __attribute__((visibility("default"))) int run_in_python(char **command_line,

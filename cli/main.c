@@ -80,7 +80,8 @@ static void print_usage(FILE *out)
     }
     (void)fprintf(out,
                   "\nTry `sagitta run demo`. Each command has a --help.\n"
-                  "--cflags, --nvccflags and --libs print the flags to build against Sagitta.\n");
+                  "--cflags, --nvccflags and --libs print the flags to build against Sagitta.\n"
+                  "--docdir prints the folder of the manual and the examples.\n");
 }
 
 static int dispatch(char **arguments)
@@ -98,7 +99,7 @@ static int dispatch(char **arguments)
         printf("sagitta %s\n", sg_version());
         return EXIT_DONE;
     }
-    if (g_strv_contains(SG_NAMES("--cflags", "--nvccflags", "--libs"), name)) {
+    if (g_strv_contains(SG_NAMES("--cflags", "--nvccflags", "--libs", "--docdir"), name)) {
         return command_flags(arguments);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {

@@ -42,12 +42,25 @@ char *installed_folder(const char *name)
     return g_build_filename(home, "sagitta", name, NULL);
 }
 
+static int print_docdir(const char *home)
+{
+    g_autofree char *folder = g_canonicalize_filename(configuration.docdir_from_libdir, home);
+    if (!g_file_test(folder, G_FILE_TEST_IS_DIR)) {
+        return complain(EXIT_FAILED, "the manual is not installed: there is no %s", folder);
+    }
+    printf("%s\n", folder);
+    return EXIT_DONE;
+}
+
 int command_flags(char **arguments)
 {
     if (arguments[1]) {
         return complain(EXIT_USAGE, "unexpected '%s'; see sagitta --help", arguments[1]);
     }
     g_autofree char *home = library_folder();
+    if (g_str_equal(arguments[0], "--docdir")) {
+        return print_docdir(home);
+    }
     g_autofree char *headers = installed_folder("include"); /* only a build tree has it */
     if (!g_file_test(headers, G_FILE_TEST_IS_DIR)) {
         g_free(headers);

@@ -6,7 +6,7 @@
 
 /* What configure decided. */
 typedef struct {
-    const char *includedir_from_libdir;
+    const char *includedir_from_libdir, *docdir_from_libdir;
     const char *cflags, *nvccflags; /* for the same bits on every device */
 } Configuration;
 extern const Configuration configuration;

@@ -30,6 +30,7 @@ install_and_move() {
     ldd "$program" >libraries
     mentions libraries "libsagitta.* => .*/moved/"
     test -z "$(find "$moved" -name '*.la' -o -lname '/*')"
+    test "$("$program" --docdir)" -ef "$moved$DOCDIR"
     expect 0 run demo "${small[@]}" --output demo.h5
     expect 0 inspect
     if grep -E '^  [a-z0-9_]+ +rejected' out; then fail "a plugin does not load"; fi

@@ -19,6 +19,7 @@ case "\$1 \$* " in
 run\ *) short=(--events 4) ;;
 bench\ *) short=(--events 4 --seconds 0.1) ;;
 check\ *\ --deep\ *) short=(--events 1) ;;
+--docdir\ *) exec echo ${docdir@Q} ;;
 *) exec ${program@Q} "\$@" ;;
 esac
 arguments=()
