@@ -41,24 +41,25 @@ typedef struct {
     char *staged;   /* an output's array in that space */
 } SgPlanPart_;
 
-typedef struct {
-    const char *message;
-    uint32_t numbers[3];
-} SgReason_;
-
-/* In device memory, for one module and batch. The parts follow it, and then the module. */
+/* What the teams of one module and batch write for each other. It lies in SgLayout_.zeros. */
 typedef struct {
     unsigned long long claimed[SG_SPACES_];
-    unsigned long long refusal; /* the lowest of first number << 32 | thread */
+    unsigned long long refusal; /* the highest of ~(first number << 32 | thread) */
+    uint32_t is_refusal_locked;
+    uint32_t has_begun;
+} SgProgress_;
+
+static_assert(sizeof(SgProgress_) <= SG_ZERO_BYTES_, "the core clears too little");
+
+/* In device memory, for one module and batch. The parts follow it, and then the module. None of
+ * these changes once it is there. */
+typedef struct {
     SgRows spaces[SG_SPACES_];
     SgLayout_ layout;
     SgPlanPart_ *parts;
     char *module; /* as the core gave it, with views of the whole batch */
     char *heap;
-    /* Of refusals, by thread. Events may mix theirs, but the core reports only an event alone. */
-    SgReason_ *reasons;
     uint32_t *starts; /* by event and part: where an output's rows are in their space */
-    uint32_t has_begun;
 } SgPlan_;
 
 /* In shared memory. */
@@ -68,6 +69,7 @@ typedef struct SgBlock_ {
     uint32_t fast_used;
     SgGpuBatch batch;
     SgPlan_ *plan;
+    SgProgress_ *progress;
     char *module; /* with views of this event */
 } SgBlock_;
 
@@ -98,10 +100,19 @@ static inline __device__ void sg_gpu_barrier_(void)
     }
 }
 
+/* Tells the core that at least so much of a space is wanted. */
+static inline __device__ void sg_report_claims_(const SgBlock_ *block, uint32_t space,
+                                                uint64_t claimed)
+{
+    atomicMax(&block->plan->spaces[space].offsets[block->batch.n_events],
+              claimed < UINT32_MAX ? (uint32_t)claimed : UINT32_MAX);
+}
+
 static inline __device__ uint32_t sg_claim_(const SgBlock_ *block, uint32_t space, uint64_t count)
 {
-    const uint64_t first = atomicAdd(&block->plan->claimed[space], (unsigned long long)count);
+    const uint64_t first = atomicAdd(&block->progress->claimed[space], (unsigned long long)count);
     if (first + count > block->plan->spaces[space].capacity) {
+        sg_report_claims_(block, space, first + count);
         sg_stop_(block, SG_GPU_OVERFLOW);
     }
     return (uint32_t)first;
@@ -122,12 +133,35 @@ static inline __device__ void *sg_gpu_allocate_(SgBlock_ *block, size_t count, s
     return block->plan->heap + (size_t)sg_claim_(block, SG_HEAP_, units) * SG_UNIT_;
 }
 
+/* Of several reasons, that with the lowest first number stays, and then that of the lowest thread.
+ * Events may mix theirs, but the core reports only an event alone. */
+SG_NOT_INLINE_ void sg_give_reason_(const SgBlock_ *block, const char *message, uint32_t a,
+                                    uint32_t b, uint32_t c)
+{
+    SgProgress_ *progress = block->progress;
+    const unsigned long long rank = ~((unsigned long long)a << 32 | threadIdx.x);
+    for (bool is_done = atomicMax(&progress->refusal, rank) >= rank; !is_done;) {
+        if (atomicCAS(&progress->is_refusal_locked, 0u, 1u) == 0) {
+            __threadfence();
+            if (*(volatile unsigned long long *)&progress->refusal == rank) {
+                SgRefusal_ *refusal = block->plan->layout.refusal;
+                refusal->numbers[0] = a;
+                refusal->numbers[1] = b;
+                refusal->numbers[2] = c;
+                for (char *text = refusal->text; (*text++ = *message++) != 0;) {
+                }
+            }
+            __threadfence();
+            atomicExch(&progress->is_refusal_locked, 0u);
+            is_done = true;
+        }
+    }
+}
+
 static inline __device__ void sg_gpu_refuse_(const SgBlock_ *block, const char *message,
                                              uint32_t a = 0, uint32_t b = 0, uint32_t c = 0)
 {
-    const SgReason_ reason = {message, {a, b, c}};
-    block->plan->reasons[threadIdx.x] = reason;
-    atomicMin(&block->plan->refusal, (unsigned long long)a << 32 | threadIdx.x);
+    sg_give_reason_(block, message, a, b, c);
     sg_stop_(block, block->plan->layout.error);
 }
 

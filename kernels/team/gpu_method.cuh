@@ -1,6 +1,6 @@
-/* The GPU method of a producer that is written once. It launches three kernels: one that brings the
- * plan to the device, one in which a team runs each event, and one that gathers the events' rows
- * into the outputs, since their places are known only when all are counted. */
+/* The GPU method of a producer that is written once. In one kernel, a team runs each event. If the
+ * outputs have columns, a second gathers the events' rows into them, since their places are known
+ * only when all are counted. */
 #ifndef SAGITTA_KERNELS_TEAM_GPU_METHOD_CUH
 #define SAGITTA_KERNELS_TEAM_GPU_METHOD_CUH
 
@@ -13,18 +13,25 @@ static_assert(SG_TEAM_SIZE % SG_WARP_SIZE == 0 && SG_TEAM_SIZE > 0 && SG_TEAM_SI
 
 /* ---- The plan travels as a kernel's argument, which a recorded launch keeps ---- */
 
-enum { SG_PARCEL_WORDS_ = 480, SG_HELPER_THREADS_ = 256, SG_ROWS_PER_GATHERER_ = 1024 };
+enum { SG_PARCEL_WORDS_ = 500, SG_HELPER_THREADS_ = 256, SG_ROWS_PER_GATHERER_ = 1024 };
 
+/* A piece of the plan. The last one comes with the teams' kernel, and most plans need no other. */
 typedef struct {
     uint64_t words[SG_PARCEL_WORDS_];
+    uint64_t *to;
+    uint32_t n_words;
 } SgParcel_;
 
-static __global__ void sg_deliver_(SgGpuBatch, const __grid_constant__ SgParcel_ parcel,
-                                   uint64_t *to, uint32_t n_words)
+static __device__ __forceinline__ void sg_unpack_(const SgParcel_ *parcel)
 {
-    for (uint32_t k = threadIdx.x; k < n_words; k += blockDim.x) {
-        to[k] = parcel.words[k];
+    for (uint32_t k = threadIdx.x; k < parcel->n_words; k += blockDim.x) {
+        parcel->to[k] = parcel->words[k];
     }
+}
+
+static __global__ void sg_deliver_(SgGpuBatch, const __grid_constant__ SgParcel_ parcel)
+{
+    sg_unpack_(&parcel);
 }
 
 /* ---- One event ---- */
@@ -54,9 +61,14 @@ static inline __device__ void sg_show_event_(const SgPlan_ *plan, SgPlanPart_ *o
 /* False if an earlier kernel has stopped the batch. If this one has, the event still runs, so that
  * the core learns at once how much room all of them need. */
 static __device__ __forceinline__ bool sg_begin_event_(SgGpuBatch batch, SgPlan_ *plan,
-                                                       SgBlock_ *block, SgTeam *team)
+                                                       const SgParcel_ *parcel, SgBlock_ *block,
+                                                       SgTeam *team)
 {
-    volatile uint32_t *has_begun = &plan->has_begun;
+    /* Every team writes the same words to the same place, so none has to wait for another. */
+    sg_unpack_(parcel);
+    __syncthreads();
+    SgProgress_ *progress = (SgProgress_ *)plan->layout.zeros;
+    volatile uint32_t *has_begun = &progress->has_begun;
     if (__syncthreads_or(threadIdx.x == 0 && *(volatile uint32_t *)batch.stop && !*has_begun)) {
         return false;
     }
@@ -75,6 +87,7 @@ static __device__ __forceinline__ bool sg_begin_event_(SgGpuBatch batch, SgPlan_
         block->fast_used = 0;
         block->batch = batch;
         block->plan = plan;
+        block->progress = progress;
         block->module = (char *)sg_allocate_(team, n_words, sizeof(uint64_t));
     }
     sg_gpu_barrier_();
@@ -104,6 +117,10 @@ static inline __device__ void sg_fill_first_items_(const SgBlock_ *block, const 
 SG_NOT_INLINE_ void sg_end_event_(const SgBlock_ *block)
 {
     const SgPlan_ *plan = block->plan;
+    const volatile unsigned long long *claimed = block->progress->claimed;
+    if (threadIdx.x < SG_SPACES_ && plan->spaces[threadIdx.x].offsets) {
+        sg_report_claims_(block, threadIdx.x, claimed[threadIdx.x]);
+    }
     for (const SgPlanPart_ *own = plan->parts; own < plan->parts + plan->layout.n_parts; own++) {
         if (own->part.kind == SG_PART_OUTPUT_) {
             sg_gpu_set_count(block->batch, *sg_rows_in_(plan->module, own),
@@ -116,27 +133,8 @@ SG_NOT_INLINE_ void sg_end_event_(const SgBlock_ *block)
 
 /* ---- After all events ---- */
 
-/* Tells the core how much of each space was wanted, and why an event was refused. */
-static inline __device__ void sg_report_(SgGpuBatch batch, const SgPlan_ *plan)
-{
-    for (uint32_t s = 0; s < SG_SPACES_ && plan->spaces[s].offsets; s++) {
-        plan->spaces[s].offsets[batch.n_events] =
-            plan->claimed[s] < UINT32_MAX ? (uint32_t)plan->claimed[s] : UINT32_MAX;
-    }
-    if (plan->refusal != UINT64_MAX) {
-        const SgReason_ *reason = &plan->reasons[(uint32_t)plan->refusal];
-        const char *message = reason->message;
-        memcpy(plan->layout.refusal->numbers, reason->numbers, sizeof reason->numbers);
-        for (char *text = plan->layout.refusal->text; (*text++ = *message++) != 0;) {
-        }
-    }
-}
-
 static __global__ void sg_gather_(SgGpuBatch batch, const SgPlan_ *plan)
 {
-    if (threadIdx.x == 0 && blockIdx.x == 0 && blockIdx.y == 0) {
-        sg_report_(batch, plan);
-    }
     if (sg_gpu_stopped(batch)) {
         return;
     }
@@ -157,11 +155,17 @@ static __global__ void sg_gather_(SgGpuBatch batch, const SgPlan_ *plan)
 
 /* ---- On the host ---- */
 
-/* Gives each output a space, and returns the largest of them all. */
-static inline SgRows sg_plan_parts_(SgCall *call, const char *module, SgPlan_ *plan,
-                                    SgPlanPart_ *parts)
+typedef struct {
+    SgPlan_ *plan; /* its place on the device */
+    SgParcel_ parcel;
+    SgRows largest; /* of the outputs */
+    bool has_columns;
+} SgLaunch_;
+
+/* Gives each output a space. */
+static inline void sg_plan_parts_(SgCall *call, const char *module, SgPlan_ *plan,
+                                  SgPlanPart_ *parts, SgLaunch_ *launch)
 {
-    SgRows largest = {};
     for (uint32_t p = 0, owner = 0, space = SG_HEAP_; p < plan->layout.n_parts; p++) {
         const SgPart_ part = plan->layout.parts[p];
         owner = part.kind == SG_PART_ARRAY_ ? owner : p;
@@ -174,59 +178,60 @@ static inline SgRows sg_plan_parts_(SgCall *call, const char *module, SgPlan_ *p
             }
             parts[p].space = space;
             const SgRows *rows = (const SgRows *)(module + part.offset);
-            largest = rows->capacity > largest.capacity ? *rows : largest;
+            launch->largest = rows->capacity > launch->largest.capacity ? *rows : launch->largest;
         } else if (parts[owner].part.kind == SG_PART_OUTPUT_) {
+            launch->has_columns = true;
             parts[p].staged =
                 (char *)call->host->scratch(call, plan->spaces[space].capacity, part.size);
         }
     }
-    return largest;
 }
 
-/* Returns the plan's place on the device, or NULL. */
-static inline SgPlan_ *sg_send_plan_(SgCall *call, const void *module, SgRows *largest)
+/* Fills a zeroed `launch`, and sends all parcels but the last. */
+static inline SgStatus sg_send_plan_(SgCall *call, const void *module, SgLaunch_ *launch)
 {
     SgLayout_ layout;
     if (call->host->gpu_layout(call, &layout) != SG_OK) {
-        return NULL;
+        return call->status;
     }
     const size_t module_at = sizeof(SgPlan_) + layout.n_parts * sizeof(SgPlanPart_);
     const size_t n_words = (module_at + layout.module_size) / sizeof(uint64_t);
     /* NOLINTNEXTLINE(clang-analyzer-unix.*): the plan is copied in words */
-    SgPlan_ *plan = (SgPlan_ *)calloc(n_words + SG_PARCEL_WORDS_, sizeof(uint64_t));
+    SgPlan_ *plan = (SgPlan_ *)calloc(n_words + 1, sizeof(uint64_t));
     uint64_t *device = SG_SCRATCH(call, uint64_t, n_words);
     if (!plan || !device) {
         free(plan);
-        sg_fail(call, "there is no memory for its plan");
-        return NULL;
+        return sg_fail(call, "there is no memory for its plan");
     }
-    plan->refusal = UINT64_MAX;
+    launch->plan = (SgPlan_ *)device;
     plan->layout = layout;
     plan->parts = (SgPlanPart_ *)((SgPlan_ *)device + 1);
     plan->module = (char *)device + module_at;
     plan->spaces[SG_HEAP_] = sg_gpu_scratch_rows(call);
     plan->heap = (char *)call->host->scratch(call, plan->spaces[SG_HEAP_].capacity, SG_UNIT_);
-    plan->reasons = SG_SCRATCH(call, SgReason_, SG_TEAM_SIZE);
     plan->starts = SG_SCRATCH(call, uint32_t, (size_t)call->gpu.n_events * layout.n_parts);
-    *largest = sg_plan_parts_(call, (const char *)module, plan, (SgPlanPart_ *)(plan + 1));
+    sg_plan_parts_(call, (const char *)module, plan, (SgPlanPart_ *)(plan + 1), launch);
     memcpy((char *)plan + module_at, module, layout.module_size);
     for (size_t done = 0; done < n_words && call->status == SG_OK; done += SG_PARCEL_WORDS_) {
-        SgParcel_ parcel;
-        memcpy(&parcel, (const uint64_t *)plan + done, sizeof parcel);
-        SG_LAUNCH(sg_deliver_, dim3(1), SG_HELPER_THREADS_, call, parcel, device + done,
-                  sg_minu((uint32_t)(n_words - done), SG_PARCEL_WORDS_));
+        SgParcel_ *parcel = &launch->parcel;
+        if (done > 0) {
+            SG_LAUNCH(sg_deliver_, dim3(1), SG_HELPER_THREADS_, call, *parcel);
+        }
+        parcel->to = device + done;
+        parcel->n_words = sg_minu((uint32_t)(n_words - done), SG_PARCEL_WORDS_);
+        memcpy(parcel->words, (const uint64_t *)plan + done, parcel->n_words * sizeof(uint64_t));
     }
     free(plan);
-    return call->status == SG_OK ? (SgPlan_ *)device : NULL;
+    return call->status;
 }
 
 #define SG_GPU_METHOD_(Module, produce)                                                            \
     static __global__ void __launch_bounds__(SG_TEAM_SIZE)                                         \
-        sg_run_teams_(SgGpuBatch batch, SgPlan_ *plan)                                             \
+        sg_run_teams_(SgGpuBatch batch, SgPlan_ *plan, const __grid_constant__ SgParcel_ parcel)   \
     {                                                                                              \
         __shared__ SgBlock_ block;                                                                 \
         SgTeam team;                                                                               \
-        if (sg_begin_event_(batch, plan, &block, &team)) {                                         \
+        if (sg_begin_event_(batch, plan, &parcel, &block, &team)) {                                \
             produce((const Module *)block.module, &team);                                          \
             sg_wait(&team);                                                                        \
             sg_end_event_(&block);                                                                 \
@@ -235,14 +240,16 @@ static inline SgPlan_ *sg_send_plan_(SgCall *call, const void *module, SgRows *l
     extern "C" __attribute__((visibility("hidden"))) SgStatus sg_produce_gpu_(void *module,        \
                                                                               SgCall *call)        \
     {                                                                                              \
-        SgRows largest;                                                                            \
-        SgPlan_ *plan = sg_send_plan_(call, module, &largest);                                     \
-        if (!plan) {                                                                               \
+        SgLaunch_ launch = {};                                                                     \
+        if (sg_send_plan_(call, module, &launch) != SG_OK) {                                       \
             return call->status;                                                                   \
         }                                                                                          \
-        SG_LAUNCH(sg_run_teams_, sg_gpu_event_grid(call), SG_TEAM_SIZE, call, plan);               \
-        SG_LAUNCH(sg_gather_, sg_gpu_row_grid(call, largest, SG_ROWS_PER_GATHERER_),               \
-                  SG_HELPER_THREADS_, call, plan);                                                 \
+        SG_LAUNCH(sg_run_teams_, sg_gpu_event_grid(call), SG_TEAM_SIZE, call, launch.plan,         \
+                  launch.parcel);                                                                  \
+        if (launch.has_columns) {                                                                  \
+            SG_LAUNCH(sg_gather_, sg_gpu_row_grid(call, launch.largest, SG_ROWS_PER_GATHERER_),    \
+                      SG_HELPER_THREADS_, call, launch.plan);                                      \
+        }                                                                                          \
         return sg_gpu_enqueued(call);                                                              \
     }
 

@@ -45,12 +45,15 @@ typedef struct {
     uint32_t counts; /* for an output's first_item, the offset of the counts; else 0 */
 } SgPart_;
 
+enum { SG_ZERO_BYTES_ = 128 };
+
 typedef struct SgLayout_ {
     const SgPart_ *parts; /* they last for the call */
     uint32_t n_parts;
     uint32_t module_size; /* with the views of its lists of inputs */
     uint32_t error;       /* for sg_gpu_fail(); the reason is then read from `refusal` */
     SgRefusal_ *refusal;  /* device memory */
+    void *zeros; /* SG_ZERO_BYTES_ of device memory, aligned to 8, and cleared for each attempt */
 } SgLayout_;
 
 /* ---- In a rehearsal, where the members of a team take turns on one CPU thread ---- */

@@ -1,15 +1,23 @@
 #include "gpu_counts.h"
 
+#include <sagitta/team_host.h>
+
 #include <string.h>
 
-/* The block has the stop flag, the events' source ids, the menu, and then the slots. A slot has the
- * offsets, of which the last is the number of rows needed, and a count of the events reported. */
+/* The block has the stop flag, the events' source ids, each module's zeros, the menu, and then the
+ * slots. A slot has the offsets, of which the last is the number of rows needed, and a count of the
+ * events reported. */
 enum { IDS_WORD = 2, SLOT_EXTRA_WORDS = 2, MIN_CAPACITY = 256, SPARE_PLACES = 6 };
+
+static size_t first_zero_word(const GpuCounts *counts, uint32_t position)
+{
+    return IDS_WORD + 2 * (size_t)counts->n_events + position * (SG_ZERO_BYTES_ / sizeof(uint32_t));
+}
 
 static size_t first_word(const GpuCounts *counts, uint32_t slot)
 {
-    const size_t n_events = counts->n_events;
-    return IDS_WORD + 2 * n_events + counts->menu_words + slot * (n_events + SLOT_EXTRA_WORDS);
+    return first_zero_word(counts, counts->n_modules) + counts->menu_words +
+           slot * ((size_t)counts->n_events + SLOT_EXTRA_WORDS);
 }
 
 size_t gpu_counts_block_size(const GpuCounts *counts)
@@ -27,6 +35,11 @@ SgGpuBatch gpu_counts_batch(const GpuCounts *counts)
 {
     return (SgGpuBatch){counts->n_events, counts->block[DEVICE],
                         (const uint64_t *)(counts->block[DEVICE] + IDS_WORD)};
+}
+
+void *gpu_counts_zeros(const GpuCounts *counts, const Module *module)
+{
+    return counts->block[DEVICE] + first_zero_word(counts, module->position);
 }
 
 uint32_t *gpu_counts_menu(const GpuCounts *counts, Side side)

@@ -26,7 +26,8 @@ typedef struct {
     size_t menu_words; /* see gpu_gates.h */
     Slot *slots;
     _Atomic float *usual_rows; /* by slot, for an event; all streams share these */
-    uint32_t *block[N_SIDES];  /* the stop flag comes first */
+    uint32_t n_modules;
+    uint32_t *block[N_SIDES]; /* the stop flag comes first */
 } GpuCounts;
 
 static inline uint32_t product_slot(const Product *product, Extent extent)
@@ -55,6 +56,8 @@ size_t gpu_counts_block_size(const GpuCounts *counts);
 /* Zeroes the host's block, and puts the events' source ids in it. */
 void gpu_counts_zero(GpuCounts *counts, const uint64_t *source_ids);
 SgGpuBatch gpu_counts_batch(const GpuCounts *counts);
+/* In device memory, for SgLayout_.zeros. They arrive with the block, and so cost no launch. */
+void *gpu_counts_zeros(const GpuCounts *counts, const Module *module);
 uint32_t *gpu_counts_menu(const GpuCounts *counts, Side side);
 uint32_t *gpu_counts_offsets(const GpuCounts *counts, Side side, uint32_t slot);
 /* Gives a slot the room that it has needed lately, with a margin; or if `arena` must not waste any,

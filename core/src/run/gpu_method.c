@@ -51,8 +51,12 @@ static SgStatus gpu_layout(SgCall *public, SgLayout_ *layout)
         return public->status = out_of_memory(batch->arena, call->call.error);
     }
     call->parts = call->parts ? call->parts : gpu_layout_parts(module);
-    *layout = (SgLayout_){(const SgPart_ *)call->parts->data, call->parts->len,
-                          (uint32_t)module->state_size, gpu_error(public, NULL), text};
+    *layout = (SgLayout_){(const SgPart_ *)call->parts->data,
+                          call->parts->len,
+                          (uint32_t)module->state_size,
+                          gpu_error(public, NULL),
+                          text,
+                          gpu_counts_zeros(&batch->counts, module)};
     g_array_index(batch->refusals, Refusal, batch->refusals->len - 1).on_device = text;
     return SG_OK;
 }

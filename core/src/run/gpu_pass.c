@@ -44,15 +44,16 @@ GpuStreams *gpu_streams_new(const Graph *graph, Budget *device_budget, uint32_t 
     for (uint32_t i = 0; i < n_streams; i++) {
         GpuPass *pass = g_new(GpuPass, 1);
         /* A mark at the start, and one after each module. */
-        *pass = (GpuPass){streams,
-                          stream_new(graph->event_modules->len + 1),
-                          {graph,
-                           arena_take(device_budget),
-                           g_new0(Table *, graph->products->len),
-                           {n_slots, 0, 0, g_new0(Slot, n_slots), streams->usual_rows},
-                           g_array_new(FALSE, FALSE, sizeof(Refusal)),
-                           gpu_gates_new(graph)},
-                          may_record};
+        *pass = (GpuPass){
+            streams,
+            stream_new(graph->event_modules->len + 1),
+            {graph,
+             arena_take(device_budget),
+             g_new0(Table *, graph->products->len),
+             {n_slots, 0, 0, g_new0(Slot, n_slots), streams->usual_rows, graph->event_modules->len},
+             g_array_new(FALSE, FALSE, sizeof(Refusal)),
+             gpu_gates_new(graph)},
+            may_record};
         pass->device.arena->stream = pass->stream;
         g_async_queue_push(streams->idle, pass);
     }
