@@ -29,6 +29,7 @@ requirements:
   build:
     - gcc_linux-64
     - gxx_linux-64
+    - sysroot_linux-64 2.28.* # the oldest glibc to run on, which the package then declares
     - autoconf
     - automake
     - libtool
