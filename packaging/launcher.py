@@ -10,6 +10,11 @@ from importlib.util import find_spec
 package = find_spec("sagitta")
 assert package and package.origin
 program = os.path.join(os.path.dirname(package.origin), "_installation", "bin", "sagitta")
+if not os.path.exists(program):
+    sys.exit(
+        f"sagitta: there is no {program}. If another package `sagitta` hides that of sagitta-reco, "
+        "take it off PYTHONPATH; otherwise install sagitta-reco again."
+    )
 
 # The program hands some commands to `sagitta-python`, and must find the one of this environment.
 scripts = os.path.dirname(os.path.realpath(__file__))
