@@ -6,13 +6,12 @@
 
 #define MAX_ULPS 3
 /* Of the floats in a range, every one with `-m slow`. The step is odd, to vary the last bits. */
-#define SG_METHOD_INLINE (g_test_slow() ? 1u : 509u)
+#define BIT_STEP (g_test_slow() ? 1u : 509u)
 
 /* Checks positive floats from `low` up to `high`. */
 static void sweep(float low, float high, void (*check)(float value))
 {
-    for (uint32_t bits = sg_float_bits(low); bits <= sg_float_bits(high);
-         bits += SG_METHOD_INLINE) {
+    for (uint32_t bits = sg_float_bits(low); bits <= sg_float_bits(high); bits += BIT_STEP) {
         check(sg_bits_float(bits));
     }
 }

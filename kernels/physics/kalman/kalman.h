@@ -7,6 +7,7 @@
 #ifndef KERNELS_PHYSICS_KALMAN_KALMAN_H
 #define KERNELS_PHYSICS_KALMAN_KALMAN_H
 
+#include "kernels/physics/inverse.h"
 #include "kernels/vec3.h"
 
 #ifdef __CUDACC__
@@ -105,7 +106,7 @@ SG_INLINE void sg_helix_turn(SgHelix *helix, float half_tangent)
     const float s = 2.0f * half_tangent;
     const float x = helix->cos * c - helix->sin * s;
     const float y = helix->sin * c + helix->cos * s;
-    const float scale = 1.0f / sqrtf(x * x + y * y);
+    const float scale = sg_inverse_root(x * x + y * y);
     helix->cos = x * scale;
     helix->sin = y * scale;
 }
@@ -118,7 +119,7 @@ SG_INLINE float sg_helix_path_to(const SgHelix *helix, SgVec3 point)
     const float curvature = sg_helix_curvature(helix);
     const float turn =
         sg_atan2f(curvature * along, 1.0f - curvature * sg_helix_across(helix, offset));
-    return fabsf(curvature) > 1e-12f ? turn / curvature : along;
+    return fabsf(curvature) > 1e-12f ? turn * sg_signed_inverse(curvature) : along;
 }
 
 /* The derivatives of a step that are neither 0 nor 1. */
@@ -171,7 +172,7 @@ SG_INLINE void sg_kalman_move(SgKalman *state, float path, SgVec3 field)
     const float curvature = qpt * bending;
     const float turn = curvature * path;
     const SgSinCos half = sg_sincosf(0.5f * turn);
-    const float chord = fabsf(turn) > 1e-4f ? 2.0f * half.sin / curvature : path;
+    const float chord = fabsf(turn) > 1e-4f ? 2.0f * half.sin * sg_signed_inverse(curvature) : path;
     const float drift = chord * path * qpt * (first_bending - last_bending) * (1.0f / 12);
 
     /* A field across the track tilts it towards the beam's axis, or away. */
@@ -196,7 +197,8 @@ SG_INLINE void sg_kalman_move(SgKalman *state, float path, SgVec3 field)
     const float once = chord * half.cos;
     const float twice = 0.5f * chord * chord;
     const float turn2 = turn * turn;
-    const float thrice = path * path * path * (1.0f / 6 - turn2 * (1.0f / 120 - turn2 / 5040));
+    const float thrice =
+        path * path * path * (1.0f / 6 - turn2 * (1.0f / 120 - turn2 * (1.0f / 5040)));
     const float climb = -cot * curvature;
     const SgJacobian jacobian = {.cos = 1.0f - 2.0f * half.sin * half.sin,
                                  .phi_qpt = bending * once,
@@ -223,14 +225,14 @@ SG_INLINE void sg_kalman_cross(SgKalman *state, SgMaterial material, float facin
 {
     const float qpt = state->helix.qpt, cot = state->helix.cot;
     const float secant2 = 1.0f + cot * cot;
-    const float secant = sqrtf(secant2);
-    const float thicknesses = secant / sg_maxf(facing, 0.02f * secant);
+    const float secant = sg_root(secant2);
+    const float thicknesses = secant * sg_inverse(sg_maxf(facing, 0.02f * secant));
     const float qpt2 = sg_square(sg_maxf(fabsf(qpt), material.min_qpt));
-    const float inverse_p2 = qpt2 / secant2;
+    const float inverse_p2 = qpt2 * sg_inverse(secant2);
     const float inverse_beta2 = 1.0f + SG_PION_MASS * SG_PION_MASS * inverse_p2;
     const float var_phi = material.scattering * thicknesses * inverse_beta2 * qpt2;
     const float loss = sg_clampf(material.energy_loss * thicknesses * inverse_beta2 *
-                                     sqrtf(inverse_beta2 * inverse_p2),
+                                     sg_root(inverse_beta2 * inverse_p2),
                                  -0.3f, 0.3f);
     SG_COV(state, SG_K_PHI, SG_K_PHI) += var_phi;
     SG_COV(state, SG_K_COT, SG_K_COT) += var_phi * secant2;
@@ -272,7 +274,7 @@ SG_INLINE float sg_kalman_measure(SgKalman *state, float shift[SG_K_PARAMETERS],
         joint[i] = SG_COV(state, i, SG_K_D) * of_d + SG_COV(state, i, SG_K_Z) * of_z;
     }
     const float total = joint[SG_K_D] * of_d + joint[SG_K_Z] * of_z + var;
-    const float weight = 1.0f / total;
+    const float weight = sg_inverse(total);
     const float residual = (d - shift[SG_K_D]) * of_d + (z - shift[SG_K_Z]) * of_z;
     state->chi2 += residual * residual * weight;
     /* Joseph's form: the usual update, plus a term that cancels its rounding errors. */
@@ -307,8 +309,8 @@ SG_INLINE float sg_helix_path_to_module(const SgHelix *helix, const SgMeasuremen
     const SgVec3 normal = sg_vec3_cross(hit->u, hit->v);
     const float facing = sg_helix_along(helix, normal) + helix->cot * normal.z;
     const float least = 0.02f; /* keeps the path short for a track along the module */
-    return sg_vec3_dot(normal, sg_helix_offset(helix, hit->at)) * facing /
-           sg_maxf(facing * facing, least * least);
+    return sg_vec3_dot(normal, sg_helix_offset(helix, hit->at)) * facing *
+           sg_inverse(sg_maxf(facing * facing, least * least));
 }
 
 /* Updates a state with a hit, and crosses the hit's module. The track is taken as straight, so the
@@ -323,7 +325,7 @@ SG_INLINE void sg_kalman_update(SgKalman *state, const SgMeasurement *hit, SgMat
     float shift[SG_K_PARAMETERS] = {0.0f, 0.0f, 0.0f, 0.0f, 0.0f};
     const float first = sg_kalman_measure(state, shift, d, z, p.of_d[0], p.of_z[0], p.var[0]);
     const float second = sg_kalman_measure(state, shift, d, z, p.of_d[1], p.of_z[1], p.var[1]);
-    state->area2 = first * second / (p.facing * p.facing);
+    state->area2 = first * second * sg_square(sg_inverse(p.facing));
     state->facing = p.facing;
     helix->at.x -= shift[SG_K_D] * helix->sin;
     helix->at.y += shift[SG_K_D] * helix->cos;
@@ -394,14 +396,14 @@ SG_INLINE SgMatch sg_kalman_match(const SgKalman *state, float curvature, const 
     const float joint_z = dz * p.of_d[0] + zz * p.of_z[0];
     const float first = joint_d * p.of_d[0] + joint_z * p.of_z[0] + p.var[0];
     const float both = joint_d * p.of_d[1] + joint_z * p.of_z[1];
-    const float weight = 1.0f / first;
+    const float weight = sg_inverse(first);
     const float second = (dd * p.of_d[1] + 2.0f * dz * p.of_z[1]) * p.of_d[1] +
                          zz * p.of_z[1] * p.of_z[1] + p.var[1] - both * both * weight;
     const float first_residual = d * p.of_d[0] + z * p.of_z[0];
     const float second_residual = d * p.of_d[1] + z * p.of_z[1] - both * weight * first_residual;
     const SgMatch match = {first_residual * first_residual * weight +
-                               second_residual * second_residual / second,
-                           first * second / (p.facing * p.facing), p.facing};
+                               second_residual * second_residual * sg_inverse(second),
+                           first * second * sg_square(sg_inverse(p.facing)), p.facing};
     return match;
 }
 
@@ -409,7 +411,7 @@ SG_INLINE SgMatch sg_kalman_match(const SgKalman *state, float curvature, const 
  * `density` hits per cm^2 of its layer. */
 SG_INLINE float sg_match_score(SgMatch match, float density)
 {
-    const float background = 2.0f * SG_PI * density / match.facing;
+    const float background = 2.0f * SG_PI * density * sg_inverse(match.facing);
     return -0.5f * (match.chi2 + sg_logf(sg_maxf(match.area2 * background * background, 1e-30f)));
 }
 

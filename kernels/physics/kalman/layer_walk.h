@@ -65,7 +65,7 @@ SG_INLINE SgWalk sg_walk_from(const SgLayers *all, const SgHelix *helix, uint32_
         walk.disk =
             sg_layers_below(all->layers, all->disks, all->n_disks, at.z) - (walk.disk_step < 0);
     } else {
-        const float radius = sqrtf(at.x * at.x + at.y * at.y);
+        const float radius = sg_root(at.x * at.x + at.y * at.y);
         walk.barrel =
             sg_layers_below(all->layers, all->barrels, all->n_barrels, radius) - (way < 0);
         walk.disk = own->index + walk.disk_step;
@@ -91,9 +91,9 @@ SG_INLINE SgArc sg_arc_to_radius(SgOrbit orbit, float radius)
     const float gap = radius * radius - orbit.radius2;
     const float quarter = 0.25f * orbit.curvature * orbit.curvature;
     const float discriminant = orbit.outward * orbit.outward + (orbit.spread - gap * quarter) * gap;
-    const float t = gap / (orbit.outward + sqrtf(discriminant > 0.0f ? discriminant : 1.0f));
+    const float t = gap * sg_signed_inverse(orbit.outward + sg_root(discriminant));
     const float x2 = quarter * t * t;
-    const float path = t * (15.0f + 4.0f * x2) / (15.0f + 9.0f * x2);
+    const float path = t * (15.0f + 4.0f * x2) * sg_inverse(15.0f + 9.0f * x2);
     const SgArc arc = {(int)(discriminant > 0.0f) & (x2 < SG_LONGEST_TURN) ? path : SG_OUT_OF_REACH,
                        t};
     return arc;
@@ -101,12 +101,12 @@ SG_INLINE SgArc sg_arc_to_radius(SgOrbit orbit, float radius)
 
 SG_INLINE SgArc sg_arc_to_z(SgOrbit orbit, const SgHelix *helix, float z)
 {
-    const float path = (z - helix->at.z) / helix->cot;
+    const float path = (z - helix->at.z) * sg_signed_inverse(helix->cot);
     const float x2 = sg_square(0.5f * orbit.curvature * path);
     const int in_reach =
         (int)(x2 < 0.25f * SG_LONGEST_TURN * SG_LONGEST_TURN) & (fabsf(path) < 1e4f);
     const SgArc arc = {in_reach ? path : SG_OUT_OF_REACH,
-                       path * (15.0f - x2) / (15.0f - 6.0f * x2)};
+                       path * (15.0f - x2) * sg_inverse(15.0f - 6.0f * x2)};
     return arc;
 }
 
@@ -130,17 +130,18 @@ SG_INLINE int sg_arc_lands(const SgLayerShape *layer, const SgHelix *helix, SgOr
                            SgArc arc, SgCrossing *crossing)
 {
     const float x = 0.5f * orbit.curvature * arc.t;
-    const float shrink = 1.0f / (1.0f + x * x);
+    const float shrink = sg_inverse(1.0f + x * x);
     const float along = arc.t * shrink, across = along * x;
     const SgVec3 at = {helix->at.x + along * helix->cos - across * helix->sin,
                        helix->at.y + along * helix->sin + across * helix->cos,
                        helix->at.z + arc.path * helix->cot};
-    const float radius = sqrtf(at.x * at.x + at.y * at.y);
-    const float radial = (orbit.outward * (1.0f - x * x) + orbit.spread * arc.t) * shrink / radius;
+    const float radius = sg_root(at.x * at.x + at.y * at.y);
+    const float radial =
+        (orbit.outward * (1.0f - x * x) + orbit.spread * arc.t) * shrink * sg_inverse(radius);
     const float slope = fabsf(helix->cot);
     const float u = layer->is_barrel ? at.z : radius;
     const float u_per_depth =
-        (layer->is_barrel ? slope : radial) / (layer->is_barrel ? radial : slope);
+        (layer->is_barrel ? slope : radial) * sg_inverse(layer->is_barrel ? radial : slope);
     /* The track's own error is not known yet: allow for a wide scattering angle. */
     const float margin = layer->half_thickness * u_per_depth +
                          0.005f * fabsf(arc.path) * (layer->is_barrel ? 1.0f + slope : 1.0f);
@@ -156,7 +157,7 @@ SG_INLINE int sg_arc_lands(const SgLayerShape *layer, const SgHelix *helix, SgOr
  * such, and this test is much cheaper than sg_walk_step(). It allows for scattering by 20 mrad. */
 SG_INLINE void sg_walk_skip_outwards(const SgLayers *all, const SgHelix *helix, SgWalk *walk)
 {
-    const float radius = sqrtf(helix->at.x * helix->at.x + helix->at.y * helix->at.y);
+    const float radius = sg_root(helix->at.x * helix->at.x + helix->at.y * helix->at.y);
     const float slope = fabsf(helix->cot), sign = helix->cot < 0.0f ? -1.0f : 1.0f;
     const float kink = 0.02f * (1.0f + slope);
     /* Bending only makes the path to a radius longer, and the radius after a path smaller. */
@@ -185,7 +186,7 @@ SG_INLINE void sg_walk_skip_outwards(const SgLayers *all, const SgHelix *helix, 
 SG_INLINE void sg_walk_skip_inwards(const SgLayers *all, const SgHelix *helix, SgWalk *walk)
 {
     const float radius2 = helix->at.x * helix->at.x + helix->at.y * helix->at.y;
-    const float radius = sqrtf(radius2), outward = sg_helix_along(helix, helix->at);
+    const float radius = sg_root(radius2), outward = sg_helix_along(helix, helix->at);
     const float slope = fabsf(helix->cot), sign = helix->cot < 0.0f ? -1.0f : 1.0f;
     /* The path for each cm of radius, times `outward`, with a margin for tracks that miss the beam.
      */
@@ -245,7 +246,7 @@ SG_INLINE int sg_walk_step(const SgHelix *helix, SgNextLayer barrel, SgNextLayer
         sg_pick_(is_disk, disk.shape.half_thickness, barrel.shape.half_thickness),
         sg_pick_(is_disk, disk.shape.u_min, barrel.shape.u_min),
         sg_pick_(is_disk, disk.shape.u_max, barrel.shape.u_max), ~is_disk};
-    /* A GPU divides huge numbers slowly, so an arc that is out of reach is given a length of 1. */
+    /* An arc that is out of reach is given a length of 1, to keep its numbers finite. */
     const SgArc arc = {sg_pick_(in_reach, sg_pick_(is_disk, to_disk.path, to_barrel.path), 1.0f),
                        sg_pick_(in_reach, sg_pick_(is_disk, to_disk.t, to_barrel.t), 1.0f)};
     const int32_t lands = in_reach & -sg_arc_lands(&shape, helix, orbit, arc, crossing);
@@ -287,14 +288,14 @@ SG_INLINE SgWindow sg_window(const SgLayerShape *layer, const SgKalman *state, S
                              float n_sigmas)
 {
     const SgHelix *helix = &state->helix;
-    const float radius = sqrtf(helix->at.x * helix->at.x + helix->at.y * helix->at.y);
-    const float per_radius = 1.0f / radius;
+    const float radius = sg_root(helix->at.x * helix->at.x + helix->at.y * helix->at.y);
+    const float per_radius = sg_inverse(radius);
     const float radial = sg_maxf(sg_helix_along(helix, helix->at) * per_radius, 0.25f);
     const float sideways = fabsf(sg_helix_across(helix, helix->at)) * per_radius;
     const float slope = fabsf(helix->cot);
     const float depth =
         layer->half_thickness + fabsf((layer->is_barrel ? radius : helix->at.z) - layer->position);
-    const float per_facing = 1.0f / (layer->is_barrel ? radial : slope);
+    const float per_facing = sg_inverse(layer->is_barrel ? radial : slope);
     const float reach = depth * per_facing; /* the path within the layer */
     const float var_d =
         SG_COV(state, SG_K_D, SG_K_D) + reach * (2.0f * fabsf(SG_COV(state, SG_K_D, SG_K_PHI)) +
@@ -304,22 +305,23 @@ SG_INLINE SgWindow sg_window(const SgLayerShape *layer, const SgKalman *state, S
                                                  reach * SG_COV(state, SG_K_COT, SG_K_COT));
     const float sagitta = 0.5f * fabsf(sg_helix_curvature(helix)) * reach * reach;
     const int32_t is_barrel = layer->is_barrel;
-    const float half_d = n_sigmas * sqrtf(var_d + errors.across +
-                                          (is_barrel ? 0.0f : errors.along * sg_square(sideways)));
+    const float half_d =
+        n_sigmas *
+        sg_root(var_d + errors.across + (is_barrel ? 0.0f : errors.along * sg_square(sideways)));
     const float u_error =
-        n_sigmas * sqrtf((is_barrel ? var_z : var_z * per_facing * per_facing) + errors.along);
+        n_sigmas * sg_root((is_barrel ? var_z : var_z * per_facing * per_facing) + errors.along);
     const float lateral = (half_d + sagitta) * (is_barrel ? per_facing : 1.0f);
     const float along = reach + (is_barrel ? 0.0f : u_error);
     /* An error along the track's transverse direction shows in z through the slope. */
     const float var_hit_z =
         is_barrel ? 2.0f * (errors.along + slope * slope * errors.across)
                   : (1.0f + slope * slope) * errors.across + 2.0f * slope * slope * errors.along;
-    const float max_phi = 0.25f + n_sigmas * sqrtf(errors.across) * per_radius;
+    const float max_phi = 0.25f + n_sigmas * sg_root(errors.across) * per_radius;
     const SgWindow window = {is_barrel ? helix->at.z : radius,
                              is_barrel ? slope * (reach + lateral * sideways) + u_error
                                        : along * radial + lateral * sideways,
                              sg_minf((along * sideways + lateral) * per_radius, max_phi), half_d,
-                             n_sigmas * sqrtf(var_z + var_hit_z)};
+                             n_sigmas * sg_root(var_z + var_hit_z)};
     return window;
 }
 

@@ -20,7 +20,7 @@ typedef struct {
 /* asin(x) / x, to 1e-5 up to x = 0.4, and to 1 % up to 0.8. */
 SG_INLINE float sg_arc_per_chord(float x2)
 {
-    return (60.0f - 17.0f * x2) / (60.0f - 27.0f * x2);
+    return (60.0f - 17.0f * x2) * sg_inverse(60.0f - 27.0f * x2);
 }
 
 /* A hit's errors around the beam, away from it, and along it. A strip has one that is large. */
@@ -32,13 +32,13 @@ SG_INLINE SgPolarErrors sg_polar_errors(const SgMeasurement *hit)
 {
     const SgVec3 at = hit->at, u = hit->u, v = hit->v;
     const float least = 1e-14f; /* keeps products from being denormal, which is slow */
-    const float per_radius2 = 1.0f / (at.x * at.x + at.y * at.y);
+    const float per_radius2 = sg_inverse(at.x * at.x + at.y * at.y);
     const SgPolarErrors errors = {
         per_radius2 * (hit->var_u * sg_square(u.y * at.x - u.x * at.y) +
                        hit->var_v * sg_square(v.y * at.x - v.x * at.y)),
-        sqrtf(least + per_radius2 * (hit->var_u * sg_square(u.x * at.x + u.y * at.y) +
-                                     hit->var_v * sg_square(v.x * at.x + v.y * at.y))),
-        sqrtf(least + hit->var_u * u.z * u.z + hit->var_v * v.z * v.z)};
+        sg_root(least + per_radius2 * (hit->var_u * sg_square(u.x * at.x + u.y * at.y) +
+                                       hit->var_v * sg_square(v.x * at.x + v.y * at.y))),
+        sg_root(least + hit->var_u * u.z * u.z + hit->var_v * v.z * v.z)};
     return errors;
 }
 
@@ -109,8 +109,8 @@ SG_INLINE int sg_is_partner(const SgPartnerCuts *cuts, SgVec3 at)
 SG_INLINE uint32_t sg_curvature_key(SgVec3 middle, SgVec3 at)
 {
     const float dx = at.x - middle.x, dy = at.y - middle.y;
-    const float bend2 = sg_square(middle.x * dy - middle.y * dx) /
-                        ((at.x * at.x + at.y * at.y) * (dx * dx + dy * dy));
+    const float bend2 = sg_square(middle.x * dy - middle.y * dx) *
+                        sg_inverse((at.x * at.x + at.y * at.y) * (dx * dx + dy * dy));
     return sg_float_bits(sg_minf(bend2, 1.0f));
 }
 
@@ -126,11 +126,11 @@ SG_INLINE SgPair sg_pair(const SgMiddleHit *middle, SgVec3 at, SgPolarErrors err
 {
     const float dx = at.x - middle->at.x, dy = at.y - middle->at.y;
     const float chord2 = dx * dx + dy * dy, radius2 = at.x * at.x + at.y * at.y;
-    const float per_chord = 1.0f / sqrtf(chord2), per_radius = 1.0f / sqrtf(radius2);
+    const float per_chord = sg_inverse_root(chord2), per_radius = sg_inverse_root(radius2);
     const float bend = side * (middle->at.x * dy - middle->at.y * dx) * per_radius * per_chord;
     const float quarter_curvature2 = sg_square(bend * middle->per_radius);
     const float x2 = quarter_curvature2 * chord2;
-    const float per_arc = per_chord * (60.0f - 27.0f * x2) / (60.0f - 17.0f * x2);
+    const float per_arc = per_chord * (60.0f - 27.0f * x2) * sg_inverse(60.0f - 17.0f * x2);
     const float cot = side * (at.z - middle->at.z) * per_arc;
     const SgTrackErrors across =
         sg_errors_across(errors, sg_minf(quarter_curvature2 * radius2, 1.0f), cot);
@@ -168,14 +168,14 @@ SG_INLINE SgAngleErrors sg_angle_errors(const SgMiddleHit *middle, const SgOrigi
     const float qpt2 = sine2 * sg_square(2.0f * middle->per_radius * origin->qpt_per_curvature);
     const float facing2 = middle->in_barrel * cosine2 +
                           (1.0f - middle->in_barrel) * sg_maxf(outer.cot * outer.cot, 1e-4f);
-    const float kink = middle->scattering * qpt2 * (secant2 + SG_PION_MASS * SG_PION_MASS * qpt2) /
-                       sqrtf(secant2 * facing2);
+    const float kink = middle->scattering * qpt2 * (secant2 + SG_PION_MASS * SG_PION_MASS * qpt2) *
+                       sg_inverse_root(secant2 * facing2);
     const SgTrackErrors own = sg_errors_across(middle->errors, sine2, outer.cot);
     const float lever2 = sg_square(inner.per_arc + outer.per_arc);
     /* Scattering further in makes the track miss the beam line. The inner hit's layer is taken to
      * be like the middle one, and all before it to scatter as much again. */
-    const float var_tip =
-        origin->tip_sigma * origin->tip_sigma + 2.0f * kink / sg_square(inner.per_radius);
+    const float var_tip = origin->tip_sigma * origin->tip_sigma +
+                          2.0f * kink * sg_inverse(sg_square(inner.per_radius));
     const float angle = inner.var_angle + outer.var_angle + own.d * lever2 +
                         kink * sg_square(middle->radius * outer.per_radius) +
                         var_tip * sg_square(inner.per_radius - outer.per_radius);
@@ -194,8 +194,8 @@ SG_INLINE SgTolerance sg_tolerance(const SgMiddleHit *middle, const SgOrigin *or
                                    SgPair outer, float chi2_max)
 {
     const SgAngleErrors errors = sg_angle_errors(middle, origin, worst, outer);
-    const SgTolerance tolerance = {1.001f * sqrtf(chi2_max * errors.bend),
-                                   1.001f * sqrtf(chi2_max * errors.cot)};
+    const SgTolerance tolerance = {1.001f * sg_root(chi2_max * errors.bend),
+                                   1.001f * sg_root(chi2_max * errors.cot)};
     return tolerance;
 }
 
@@ -205,11 +205,11 @@ SG_INLINE SgMatch sg_triplet_match(const SgMiddleHit *middle, const SgOrigin *or
 {
     const SgAngleErrors errors = sg_angle_errors(middle, origin, inner, outer);
     const float radii = middle->radius * inner.per_radius;
-    const float radial = sqrtf(sg_maxf(1.0f - sg_square(outer.bend / radii), 0.01f));
-    const SgMatch match = {sg_square(inner.bend - outer.bend) / errors.bend +
-                               sg_square(inner.cot - outer.cot) / errors.cot,
-                           errors.angle * errors.cot /
-                               sg_square(radii * inner.per_arc * inner.per_arc),
+    const float radial = sg_root(sg_maxf(1.0f - sg_square(outer.bend * sg_inverse(radii)), 0.01f));
+    const SgMatch match = {sg_square(inner.bend - outer.bend) * sg_inverse(errors.bend) +
+                               sg_square(inner.cot - outer.cot) * sg_inverse(errors.cot),
+                           errors.angle * errors.cot *
+                               sg_inverse(sg_square(radii * inner.per_arc * inner.per_arc)),
                            inner_is_barrel ? radial : sg_maxf(fabsf(outer.cot), 1e-2f)};
     return match;
 }
@@ -220,7 +220,7 @@ SG_INLINE float sg_origin_score(const SgMiddleHit *middle, const SgOrigin *origi
 {
     const float z =
         middle->at.z - pair.cot * middle->radius * sg_arc_per_chord(pair.bend * pair.bend);
-    return sg_maxf(-0.5f * sg_square(z / origin->beam_length), -3.0f);
+    return sg_maxf(-0.5f * sg_square(z * sg_inverse(origin->beam_length)), -3.0f);
 }
 
 #endif
