@@ -33,13 +33,15 @@ SG_INLINE void sg_scatterers_add(SgScatterers *sum, float thickness, float dista
     sum->second_moment += thickness * distance * distance;
 }
 
-typedef struct {
-    /* The caller sets these five. */
+/* Aligned, so that a GPU moves four members at once. */
+typedef struct __attribute__((aligned(16))) {
+    /* The caller sets these six. */
     SgMeasurement hit;
     int32_t is_strip;     /* the coordinate with the larger variance is not measured */
     float taper;          /* 1/cm: the share by which a fanning strip widens along its axis */
     float thickness;      /* X0 of the hit's module, at normal incidence */
     SgScatterers passive; /* since the last hit; for the first, before it, at negative distances */
+    uint32_t layer;       /* for the caller's own use */
 
     /* What the fit has added to the variances: of the hit, and at the start of its leg. */
     float wider_hit[2], wider_angle, wider_qop;
@@ -56,7 +58,7 @@ typedef struct {
     SgDeviation deviation; /* from that */
     float chi2;            /* before any error was widened */
     int32_t ndf;
-    uint32_t n_outliers, n_kinks, n_losses;
+    uint32_t n_outliers, n_kinks, n_losses, n_rounds;
 } SgTrackFit;
 
 typedef enum {
@@ -76,12 +78,12 @@ SG_INLINE int sg_node_measures(const SgFitNode *node, int k)
 SG_INLINE SgNoise sg_fit_matter(const SgFitModel *model, SgTrajectory *track, SgScatterers material,
                                 float inverse_p)
 {
-    inverse_p = model->momentum > 0.0f ? 1.0f / model->momentum : inverse_p;
+    inverse_p = model->momentum > 0.0f ? sg_inverse(model->momentum) : inverse_p;
     const float inverse_beta2 = 1.0f + sg_square(model->mass * inverse_p);
     const SgMaterial effect = sg_material(material.thickness * inverse_beta2, model->energy_loss);
-    const float loss = sg_minf(effect.energy_loss * sqrtf(inverse_beta2) * inverse_p, 0.3f);
+    const float loss = sg_minf(effect.energy_loss * sg_root(inverse_beta2) * inverse_p, 0.3f);
     const float var_angle = effect.scattering * inverse_p * inverse_p;
-    const float per_thickness = 1.0f / sg_maxf(material.thickness, 1e-12f);
+    const float per_thickness = sg_inverse(sg_maxf(material.thickness, 1e-12f));
     const float lever = material.first_moment * per_thickness;
     const SgNoise noise = {
         var_angle, lever,
@@ -126,7 +128,7 @@ SG_INLINE float sg_fit_meet_(SgTrajectory *track, SgVec3 line, SgFitNode *node)
     const float u_left = sg_vec3_dot(hit->u, track->left), u_up = sg_vec3_dot(hit->u, track->up);
     const float v_left = sg_vec3_dot(hit->v, track->left), v_up = sg_vec3_dot(hit->v, track->up);
     const float area = u_left * v_up - u_up * v_left, facing = sg_maxf(fabsf(area), 1e-3f);
-    const float scale = (area < 0.0f ? -1.0f : 1.0f) / facing;
+    const float scale = (area < 0.0f ? -1.0f : 1.0f) * sg_inverse(facing);
     const float of[2][2] = {{scale * v_up, -scale * v_left}, {-scale * u_up, scale * u_left}};
     const float width = sg_clampf(1.0f - node->taper * sg_vec3_dot(rest, line), 0.25f, 2.0f);
     for (int k = 0; k < 2; k++) {
@@ -146,6 +148,8 @@ SG_INLINE bool sg_fit_trace_(const SgFitModel *model, SgTrajectory track, SgFitN
 {
     const float coarse = 0.01f; /* cm^2: the reference may meet such a hit anywhere along it */
     float in_module = 0.0f;
+    /* A lost track goes on, since a way out of this loop keeps a GPU's lanes apart after it. */
+    bool arrives = true;
     for (SgFitNode *node = nodes; node < nodes + count; node++) {
         const SgMeasurement *hit = &node->hit;
         SgScatterers material = node->passive;
@@ -155,13 +159,11 @@ SG_INLINE bool sg_fit_trace_(const SgFitModel *model, SgTrajectory track, SgFitN
         const SgVec3 line = !is_line                   ? sg_vec3(0, 0, 0)
                             : hit->var_v >= hit->var_u ? hit->v
                                                        : hit->u;
-        if (!(fabsf(track.qop) < 200.0f) ||
-            !sg_trajectory_fly(&track, &model->magnet, hit->at, line, &node->linear.transfer)) {
-            return false;
-        }
-        in_module = node->thickness / sg_maxf(sg_fit_meet_(&track, line, node), 0.02f);
+        arrives = arrives && fabsf(track.qop) < 200.0f &&
+                  sg_trajectory_fly(&track, &model->magnet, hit->at, line, &node->linear.transfer);
+        in_module = node->thickness * sg_inverse(sg_maxf(sg_fit_meet_(&track, line, node), 0.02f));
     }
-    return true;
+    return arrives;
 }
 
 /* Returns the chi-square. */
@@ -266,13 +268,11 @@ SG_INLINE SgTrajectory sg_fit_trajectory(const SgFitModel *model, const SgTrackF
         start->qop + (float)x[SG_T_QOP]);
 }
 
-/* Fits nodes in the order of flight, from a rough `fit->start` near the first hit. Returns false
- * if the fit fails, or gives up. */
-SG_INLINE bool sg_fit_track(const SgFitModel *model, SgTrackFit *fit, SgFitNode *nodes,
-                            uint32_t count, SgFitGoal goal)
+/* For nodes in the order of flight, and a rough `fit->start` near the first hit. */
+SG_INLINE void sg_fit_begin(const SgFitModel *model, SgTrackFit *fit, SgFitNode *nodes,
+                            uint32_t count)
 {
-    const uint32_t max_rounds = 10, max_widened = 4;
-    fit->n_outliers = fit->n_kinks = fit->n_losses = 0;
+    fit->n_outliers = fit->n_kinks = fit->n_losses = fit->n_rounds = 0;
     fit->ndf = sg_magnet_is_off(&model->magnet) ? -4 : -5;
     for (SgFitNode *node = nodes; node < nodes + count; node++) {
         fit->ndf += node->is_strip ? 1 : 2;
@@ -282,36 +282,54 @@ SG_INLINE bool sg_fit_track(const SgFitModel *model, SgTrackFit *fit, SgFitNode 
             node->linear.kick[k] = 0.0f;
         }
     }
-    for (uint32_t round = 1;; round++) {
-        if (!sg_fit_trace_(model, fit->start, nodes, count)) {
-            return false;
-        }
-        const float chi2 = sg_fit_solve_(nodes, count, goal, &fit->deviation);
-        if (!sg_is_finite(chi2)) {
-            return false;
-        }
-        const uint32_t n_widened = fit->n_outliers + fit->n_kinks + fit->n_losses;
-        fit->chi2 = n_widened == 0 ? sg_maxf(chi2, 0.0f) : fit->chi2;
-        const bool may_widen = model->outlier_chi2 > 0.0f && n_widened < max_widened &&
-                               fit->ndf > 2 * (int32_t)n_widened + 1 &&
-                               chi2 > (float)fit->ndf + 0.6f * model->outlier_chi2;
-        const bool is_in_doubt =
-            may_widen || round > 1 || sg_deviation_is_large_(&fit->deviation, fit->start.qop);
-        if (goal == SG_FIT_IF_PLAIN || (goal == SG_FIT_PARAMETERS && !is_in_doubt)) {
-            return !is_in_doubt;
-        }
-        const bool is_large = sg_fit_smooth_(fit, nodes, count);
-        if (!is_in_doubt || round == max_rounds ||
-            !(is_large || (may_widen && sg_fit_widen_(fit, nodes, count, model->outlier_chi2)))) {
-            return true;
-        }
-        fit->start = sg_fit_trajectory(model, fit);
-        for (SgFitNode *node = nodes; node < nodes + count; node++) {
-            node->linear.kick[SG_T_LEFT_ANGLE] = node->kicks.likeliest[SG_T_LEFT_ANGLE];
-            node->linear.kick[SG_T_UP_ANGLE] = node->kicks.likeliest[SG_T_UP_ANGLE];
-            node->linear.kick[SG_T_QOP] = node->kicks.likeliest[SG_T_QOP];
-        }
+}
+
+typedef enum { SG_FIT_FAILED, SG_FIT_DONE, SG_FIT_GOES_ON } SgFitOutcome;
+
+/* To give up counts as failure. */
+SG_INLINE SgFitOutcome sg_fit_round(const SgFitModel *model, SgTrackFit *fit, SgFitNode *nodes,
+                                    uint32_t count, SgFitGoal goal)
+{
+    const uint32_t max_rounds = 10, max_widened = 4, round = ++fit->n_rounds;
+    const bool arrives = sg_fit_trace_(model, fit->start, nodes, count);
+    const float chi2 = sg_fit_solve_(nodes, arrives ? count : 0, goal, &fit->deviation);
+    if (!arrives || !sg_is_finite(chi2)) {
+        return SG_FIT_FAILED;
     }
+    const uint32_t n_widened = fit->n_outliers + fit->n_kinks + fit->n_losses;
+    fit->chi2 = n_widened == 0 ? sg_maxf(chi2, 0.0f) : fit->chi2;
+    const bool may_widen = model->outlier_chi2 > 0.0f && n_widened < max_widened &&
+                           fit->ndf > 2 * (int32_t)n_widened + 1 &&
+                           chi2 > (float)fit->ndf + 0.6f * model->outlier_chi2;
+    const bool is_in_doubt =
+        may_widen || round > 1 || sg_deviation_is_large_(&fit->deviation, fit->start.qop);
+    if (goal == SG_FIT_IF_PLAIN || (goal == SG_FIT_PARAMETERS && !is_in_doubt)) {
+        return is_in_doubt ? SG_FIT_FAILED : SG_FIT_DONE;
+    }
+    const bool is_large = sg_fit_smooth_(fit, nodes, count);
+    if (!is_in_doubt || round == max_rounds ||
+        !(is_large || (may_widen && sg_fit_widen_(fit, nodes, count, model->outlier_chi2)))) {
+        return SG_FIT_DONE;
+    }
+    fit->start = sg_fit_trajectory(model, fit);
+    for (SgFitNode *node = nodes; node < nodes + count; node++) {
+        node->linear.kick[SG_T_LEFT_ANGLE] = node->kicks.likeliest[SG_T_LEFT_ANGLE];
+        node->linear.kick[SG_T_UP_ANGLE] = node->kicks.likeliest[SG_T_UP_ANGLE];
+        node->linear.kick[SG_T_QOP] = node->kicks.likeliest[SG_T_QOP];
+    }
+    return SG_FIT_GOES_ON;
+}
+
+/* The whole fit. Returns false if it fails. */
+SG_INLINE bool sg_fit_track(const SgFitModel *model, SgTrackFit *fit, SgFitNode *nodes,
+                            uint32_t count, SgFitGoal goal)
+{
+    sg_fit_begin(model, fit, nodes, count);
+    SgFitOutcome outcome = SG_FIT_GOES_ON;
+    while (outcome == SG_FIT_GOES_ON) {
+        outcome = sg_fit_round(model, fit, nodes, count, goal);
+    }
+    return outcome == SG_FIT_DONE;
 }
 
 /* The fitted track at its first hit, in the parameters of kalman.h. They cannot describe a flight

@@ -25,11 +25,18 @@ typedef struct {
     SgVec3 field;           /* T, at this point */
 } SgTrajectory;
 
+/* What is left of a vector without its part along `axis`, which is a unit vector or 0. */
+SG_INLINE SgVec3 sg_vec3_without(SgVec3 vector, SgVec3 axis)
+{
+    return sg_vec3_step(vector, axis, -sg_vec3_dot(vector, axis));
+}
+
 /* Points the trajectory along `ahead`, with its left as near as can be to `left`. */
 SG_INLINE void sg_trajectory_point(SgTrajectory *track, SgVec3 ahead, SgVec3 left)
 {
-    track->ahead = sg_vec3_unit(ahead);
-    track->left = sg_vec3_unit(sg_vec3_step(left, track->ahead, -sg_vec3_dot(left, track->ahead)));
+    track->ahead = sg_vec3_scale(ahead, sg_inverse_root(sg_vec3_dot(ahead, ahead)));
+    left = sg_vec3_without(left, track->ahead);
+    track->left = sg_vec3_scale(left, sg_inverse_root(sg_vec3_dot(left, left)));
     track->up = sg_vec3_cross(track->ahead, track->left);
 }
 
@@ -167,12 +174,6 @@ SG_INLINE void sg_leg_finish(const SgLeg *leg, SgTrajectory *track, SgTransfer *
     transfer->of[SG_T_UP_ANGLE][SG_T_QOP] += sg_vec3_dot(by_qop, track->up);
 }
 
-/* What is left of a vector without its part along `axis`, which is a unit vector or 0. */
-SG_INLINE SgVec3 sg_vec3_without(SgVec3 vector, SgVec3 axis)
-{
-    return sg_vec3_step(vector, axis, -sg_vec3_dot(vector, axis));
-}
-
 /* Flies, forwards or backwards, to the closest approach to the line through `goal` along `line`,
  * or to the point `goal` if `line` is 0. Unlike a module's plane, these cannot be missed. Returns
  * false if it does not get there. */
@@ -186,27 +187,30 @@ SG_INLINE bool sg_trajectory_fly(SgTrajectory *track, const SgMagnet *magnet, Sg
     SgLeg leg = {{{a.x, l.x, u.x, 0.0f}, {a.y, l.y, u.y, 0.0f}, {a.z, l.z, u.z, 0.0f}},
                  {{0.0f}, {0.0f}, {0.0f}},
                  track->field};
-    for (int step = 0; step < max_steps; step++) {
+    float path = 0.0f;
+    int step = 0;
+    for (; step < max_steps; step++) {
         const SgVec3 ahead = sg_bundle_vector(&leg.directions, SG_BUNDLE_TRACK);
         const SgVec3 gap = sg_vec3_without(
             sg_vec3_step(to_goal, sg_bundle_vector(&leg.moved, SG_BUNDLE_TRACK), -1.0f), line);
         const SgVec3 bending = sg_bending_of(ahead, track->qop, leg.field);
         const float closing = sg_maxf(1.0f - sg_square(sg_vec3_dot(ahead, line)), 1e-4f);
         /* Newton's step, which on a circle is the tangent of the turn. */
-        const float path =
-            sg_vec3_dot(ahead, gap) / sg_maxf(closing - sg_vec3_dot(bending, gap), 0.25f * closing);
-        const float rate = fabsf(SG_GEV_PER_TESLA_CM * track->qop) * sg_vec3_length(leg.field);
+        path = sg_vec3_dot(ahead, gap) *
+               sg_inverse(sg_maxf(closing - sg_vec3_dot(bending, gap), 0.25f * closing));
+        const float rate =
+            fabsf(SG_GEV_PER_TESLA_CM * track->qop) * sg_root(sg_vec3_dot(leg.field, leg.field));
         if (!(fabsf(path) > 1.0f || fabsf(path) * rate > 2e-3f)) {
-            sg_leg_nudge(&leg, track->qop, path);
-            sg_leg_finish(&leg, track, transfer);
-            return sg_is_finite(path);
+            break;
         }
         const float turn2 = sg_minf(sg_vec3_dot(bending, bending) * path * path, 1.0f);
-        const float limit = sg_minf(magnet->max_step, max_turn / sg_maxf(rate, 1e-9f));
+        const float limit = sg_minf(magnet->max_step, max_turn * sg_inverse(rate));
         sg_leg_step(&leg, track, magnet,
-                    sg_clampf(path / (1.0f + turn2 * (1.0f / 3)), -limit, limit));
+                    sg_clampf(path * sg_inverse(1.0f + turn2 * (1.0f / 3)), -limit, limit));
     }
-    return false;
+    sg_leg_nudge(&leg, track->qop, path);
+    sg_leg_finish(&leg, track, transfer);
+    return (int)(step < max_steps) & sg_is_finite(path);
 }
 
 #endif

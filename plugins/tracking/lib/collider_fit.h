@@ -28,27 +28,32 @@ typedef struct {
     SgVec3 at;
     float radius;
     int32_t barrels, disks;
+    uint32_t layer; /* of its hit, or SG_NONE */
 } Station;
 
-SG_METHOD_INLINE Station station_at(const SgLayers *all, SgVec3 at)
+SG_METHOD_INLINE Station station_at(const SgLayers *all, SgVec3 at, uint32_t layer)
 {
-    const float radius = sqrtf(at.x * at.x + at.y * at.y);
+    const float radius = sg_root(at.x * at.x + at.y * at.y);
     const Station station = {at, radius,
                              sg_layers_below(all->layers, all->barrels, all->n_barrels, radius),
-                             sg_layers_below(all->layers, all->disks, all->n_disks, at.z)};
+                             sg_layers_below(all->layers, all->disks, all->n_disks, at.z), layer};
     return station;
 }
 
 /* Adds the layers on which the track has no hit, of the barrels or the disks between two points.
  * The track is taken as straight, and distances count from `origin`, a share of the way. */
-SG_METHOD_INLINE void add_holes(const TrackFitter *self, HitList hits, Station from, Station to,
-                                bool in_barrel, float origin, SgScatterers *sum)
+SG_METHOD_INLINE void add_holes(const TrackFitter *self, const SgFitNode *nodes, uint32_t count,
+                                Station from, Station to, bool in_barrel, float origin,
+                                SgScatterers *sum)
 {
     const SgLayers *all = &self->tracker.layers;
     const int32_t a = in_barrel ? from.barrels : from.disks, b = in_barrel ? to.barrels : to.disks;
     const float dr = to.radius - from.radius, dz = to.at.z - from.at.z;
     for (int32_t index = a < b ? a : b; index < (a < b ? b : a); index++) {
         const uint32_t layer = (in_barrel ? all->barrels : all->disks)[index];
+        if (layer == from.layer || layer == to.layer) {
+            continue;
+        }
         const SgLayerShape *shape = &all->layers[layer].shape;
         const float depth = in_barrel ? dr : dz;
         const float share = (shape->position - (in_barrel ? from.radius : from.at.z)) / depth;
@@ -56,8 +61,8 @@ SG_METHOD_INLINE void add_holes(const TrackFitter *self, HitList hits, Station f
         /* Near a layer's edge, a track without a hit has most likely passed beside it. */
         const float margin = 0.03f * (shape->u_max - shape->u_min);
         bool is_hole = u > shape->u_min + margin && u < shape->u_max - margin;
-        for (uint32_t k = 0; is_hole && k < hits.count; k++) {
-            is_hole = layer_of_hit(self, hits.first + hits.rows[k]) != layer;
+        for (uint32_t k = is_hole ? 0 : count; k < count; k++) {
+            is_hole &= nodes[k].layer != layer;
         }
         if (is_hole) {
             const float length = sg_vec3_length(sg_vec3_step(to.at, from.at, -1.0f));
@@ -84,25 +89,26 @@ SG_METHOD_INLINE void load_nodes(const TrackFitter *self, HitList hits, SgVec3 b
                                  SgFitNode *nodes)
 {
     const Tube pipe = {self->beam_pipe_radius, self->beam_pipe_material};
-    Station from = station_at(&self->tracker.layers, birth);
+    Station from = station_at(&self->tracker.layers, birth, SG_NONE);
     /* In a loop of their own, the hits come from memory side by side. */
     for (uint32_t k = 0; k < hits.count; k++) {
         load_node(self, hits.first + hits.rows[k], &nodes[k]);
     }
     for (uint32_t k = 0; k < hits.count; k++) {
         SgFitNode *node = &nodes[k];
-        const Station to = station_at(&self->tracker.layers, node->hit.at);
+        SgScatterers passive = {0.0f, 0.0f, 0.0f};
+        const Station to = station_at(&self->tracker.layers, node->hit.at, node->layer);
         const float origin = k == 0 ? 1.0f : 0.0f;
-        if (k > 0 && layer_of_hit(self, hits.first + hits.rows[k - 1]) ==
-                         layer_of_hit(self, hits.first + hits.rows[k])) {
+        if (from.layer == to.layer) {
             nodes[k - 1].thickness *= 1.0f - self->support_share;
         }
-        add_holes(self, hits, from, to, true, origin, &node->passive);
-        add_holes(self, hits, from, to, false, origin, &node->passive);
-        add_tube(pipe, from, to, origin, &node->passive);
+        add_holes(self, nodes, hits.count, from, to, true, origin, &passive);
+        add_holes(self, nodes, hits.count, from, to, false, origin, &passive);
+        add_tube(pipe, from, to, origin, &passive);
         for (uint32_t tube = 0; tube < self->tubes.count; tube++) {
-            add_tube(((const Tube *)self->tubes.values)[tube], from, to, origin, &node->passive);
+            add_tube(((const Tube *)self->tubes.values)[tube], from, to, origin, &passive);
         }
+        node->passive = passive;
         from = to;
     }
 }
@@ -118,9 +124,10 @@ SG_METHOD_INLINE HitList hits_of(const TrackFitter *self, const SgTracksIn *trac
     return hits;
 }
 
-/* Fits a track anew, starting from its parameters. `nodes` has room for its hits. */
-SG_METHOD_INLINE bool fit_again(const TrackFitter *self, const SgTracksIn *tracks, uint32_t row,
-                                HitList hits, SgFitNode *nodes, SgFitGoal goal, SgTrackFit *fit)
+/* Loads a track's nodes, for which `nodes` has room, and makes its parameters the start of a fit.
+ * Returns false if it has too few hits. */
+SG_METHOD_INLINE bool load_track(const TrackFitter *self, const SgTracksIn *tracks, uint32_t row,
+                                 HitList hits, SgFitNode *nodes, SgTrackFit *fit)
 {
     if (hits.count < 3) {
         return false;
@@ -141,7 +148,7 @@ SG_METHOD_INLINE bool fit_again(const TrackFitter *self, const SgTracksIn *track
     const SgVec3 ahead = {phi.cos * turn.cos - phi.sin * turn.sin,
                           phi.sin * turn.cos + phi.cos * turn.sin, cot};
     fit->start = sg_trajectory(&self->model.magnet, first, ahead, helix.qpt / secant);
-    return sg_fit_track(&self->model, fit, nodes, hits.count, goal);
+    return true;
 }
 
 /* CPU code: room for the nodes of any track of the event. On NULL, return call->status. */

@@ -139,7 +139,8 @@ SG_INLINE void load_node(const TrackFitter *self, uint32_t row, SgFitNode *node)
         node->taper = sg_vec3_dot(out, sg_node_measures(node, 0) ? node->hit.v : node->hit.u) /
                       sg_maxf(sg_vec3_dot(out, out), 1e-6f);
     }
-    node->thickness = thickness_of_layer(self, layer_of_hit(self, row));
+    node->layer = layer_of_hit(self, row);
+    node->thickness = thickness_of_layer(self, node->layer);
     node->passive = none;
 }
 

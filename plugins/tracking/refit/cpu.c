@@ -4,6 +4,7 @@
 SG_VECTOR_METHOD(refit_cpu)
 {
     Refit *self = module;
+    const TrackFitter *fitter = &self->fitter;
     const SgTracksIn *tracks = &self->tracks;
     RefitCounts *counts = &self->counts;
     SgFitNode *nodes = nodes_new(call, tracks);
@@ -15,7 +16,12 @@ SG_VECTOR_METHOD(refit_cpu)
     counts->failed[0] = counts->outliers[0] = counts->kinks[0] = counts->losses[0] = 0;
     for (uint32_t row = 0; row < tracks->rows.count; row++) {
         sg_copy_track(&self->fitted, row, tracks->first_item[row], tracks, row);
-        refit_track(self, 0, row, nodes, SG_FIT_PARAMETERS);
+        const HitList hits = hits_of(fitter, tracks, 0, row);
+        SgTrackFit fit;
+        counts->failed[0] +=
+            !(load_track(fitter, tracks, row, hits, nodes, &fit) &&
+              sg_fit_track(&fitter->model, &fit, nodes, hits.count, SG_FIT_PARAMETERS) &&
+              store_fit(self, 0, row, &fit));
     }
     return SG_OK;
 }

@@ -29,26 +29,21 @@ SG_METHOD_INLINE void count_up(uint32_t *word, uint32_t value)
 }
 
 /* Replaces the parameters in a row of `fitted`, which is a copy of that of `tracks`. Returns false
- * if the track is left for a fit with a higher goal. */
-SG_METHOD_INLINE bool refit_track(const Refit *self, uint32_t event, uint32_t row, SgFitNode *nodes,
-                                  SgFitGoal goal)
+ * if the fit gives no valid ones. */
+SG_METHOD_INLINE bool store_fit(const Refit *self, uint32_t event, uint32_t row,
+                                const SgTrackFit *fit)
 {
-    const TrackFitter *fitter = &self->fitter;
     const uint32_t tally = event_start(self->counts.rows, event);
-    SgTrackFit fit;
     SgPerigee perigee;
-    if (!fit_again(fitter, &self->tracks, row, hits_of(fitter, &self->tracks, event, row), nodes,
-                   goal, &fit) ||
-        !sg_fit_perigee(&fitter->model, fit, sg_vec3(0, 0, 1), &perigee) ||
+    if (!sg_fit_perigee(&self->fitter.model, *fit, sg_vec3(0, 0, 1), &perigee) ||
         !sg_perigee_is_valid(&perigee)) {
-        count_up(&self->counts.failed[tally], goal != SG_FIT_IF_PLAIN);
-        return goal != SG_FIT_IF_PLAIN;
+        return false;
     }
     store_perigee(&self->fitted, row, &perigee);
-    self->fitted.chi2[row] = fit.chi2 / sg_maxf((float)fit.ndf, 1.0f);
-    count_up(&self->counts.outliers[tally], fit.n_outliers);
-    count_up(&self->counts.kinks[tally], fit.n_kinks);
-    count_up(&self->counts.losses[tally], fit.n_losses);
+    self->fitted.chi2[row] = fit->chi2 / sg_maxf((float)fit->ndf, 1.0f);
+    count_up(&self->counts.outliers[tally], fit->n_outliers);
+    count_up(&self->counts.kinks[tally], fit->n_kinks);
+    count_up(&self->counts.losses[tally], fit->n_losses);
     return true;
 }
 

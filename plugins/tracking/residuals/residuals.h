@@ -18,7 +18,8 @@ SG_METHOD_INLINE void find_residuals(const Residuals *self, uint32_t event, uint
     const HitList hits = hits_of(&self->fitter, &self->tracks, event, track);
     SgTrackFit fit;
     const bool is_fitted =
-        fit_again(&self->fitter, &self->tracks, track, hits, nodes, SG_FIT_RESIDUALS, &fit);
+        load_track(&self->fitter, &self->tracks, track, hits, nodes, &fit) &&
+        sg_fit_track(&self->fitter.model, &fit, nodes, hits.count, SG_FIT_RESIDUALS);
     for (uint32_t k = 0; k < hits.count; k++) {
         const uint32_t row = event_start(out->rows, event) + self->tracks.first_item[track] + k;
         out->track[row] = track - event_start(self->tracks.rows, event);
