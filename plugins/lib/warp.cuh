@@ -74,6 +74,44 @@ static __device__ __forceinline__ uint32_t warp_sum_before(uint32_t value, uint3
     return sum - value;
 }
 
+/* The ranges of a team of lanes, one in each, seen as one list that the lanes can share evenly. The
+ * team's `width` is a power of two, and all teams of the warp call these together. */
+typedef struct {
+    uint32_t through; /* the entries of this lane and the lower ones */
+    uint32_t shift;   /* from a place in the list to a value of this lane's range */
+    uint32_t total;
+} PooledRanges;
+
+typedef struct {
+    uint32_t owner, value; /* the owner is a lane of the team */
+} PooledEntry;
+
+static __device__ __forceinline__ PooledRanges pool_ranges(uint32_t first, uint32_t end,
+                                                           uint32_t width)
+{
+    uint32_t through = end - first;
+    for (uint32_t step = 1; step < width; step *= 2) {
+        const uint32_t lower = __shfl_up_sync(SG_WHOLE_WARP, through, step, width);
+        through += threadIdx.x % width >= step ? lower : 0;
+    }
+    const PooledRanges pool = {through, end - through,
+                               __shfl_sync(SG_WHOLE_WARP, through, width - 1, width)};
+    return pool;
+}
+
+/* From the total on, places give values that mean nothing. */
+static __device__ __forceinline__ PooledEntry pooled_entry(PooledRanges pool, uint32_t place,
+                                                           uint32_t width)
+{
+    uint32_t owner = 0;
+    for (uint32_t step = width / 2; step > 0; step /= 2) {
+        owner +=
+            __shfl_sync(SG_WHOLE_WARP, pool.through, owner + step - 1, width) <= place ? step : 0;
+    }
+    const PooledEntry entry = {owner, place + __shfl_sync(SG_WHOLE_WARP, pool.shift, owner, width)};
+    return entry;
+}
+
 /* Gives the lanes that have an entry consecutive places from `*count` on, in their order, and adds
  * their number to `*count`. */
 static __device__ __forceinline__ uint32_t warp_append(uint32_t *count, bool has_entry)

@@ -72,8 +72,16 @@ LANE_FUNCTION void finish_refit(const HitCells *cells, const Tracks *tracks,
     tracks->first_hits[refit->track] = first_hit;
     tracks->ranks[refit->track] = rank;
     tracks->statuses[refit->track] = TRACK_CONTESTED;
-    for (uint32_t k = 0; k < refit->n_hits; k++) {
-        tracks->hits[first_hit + k] = hit_at(cells, refit->hits[refit->n_hits - 1 - k]).row;
+    /* In groups, so that the hits come from memory side by side. */
+    enum { GROUP = 8 };
+    for (uint32_t first = 0, last = refit->n_hits - 1; first <= last; first += GROUP) {
+        uint32_t rows[GROUP];
+        for (uint32_t k = 0; k < GROUP; k++) {
+            rows[k] = row_at(cells, refit->hits[last - sg_minu(first + k, last)]);
+        }
+        for (uint32_t k = 0; k < GROUP; k++) {
+            tracks->hits[first_hit + sg_minu(first + k, last)] = rows[k];
+        }
     }
 }
 
@@ -168,7 +176,7 @@ SG_METHOD_INLINE LaneSet find_gaps(const Event *event, const Tracks *tracks, Bac
         }
         refit->first_on_layer = refit->n_hits;
         if (refit->next_known > refit->n_known - refit->n_seed) {
-            Target goal = {{0.0f, 0.0f, 0.0f}, {0.0f, 0.0f, 0.0f}, 0.0f, 0.0f, false};
+            Target goal = {{0.0f, 0.0f, 0.0f}, {0.0f, 0.0f, 0.0f}, 0.0f, 0.0f};
             if (refit->next_known < refit->n_known) {
                 goal.at = hit_at(&event->cells,
                                  known_hits(self, tracks, refit->track)[refit->next_known].hit)
@@ -199,11 +207,12 @@ SG_METHOD_INLINE LaneSet find_gaps(const Event *event, const Tracks *tracks, Bac
     return found;
 }
 
-/* One round. Lanes whose fit has ended are no longer busy. Called by the whole warp. */
+/* One round. Lanes whose fit has ended are no longer busy. Called by the whole block. */
 SG_METHOD_INLINE void fit_inwards(const Event *event, const Tracks *tracks, Backward *backward)
 {
     const Building *self = event->self;
     const LaneSet staying = find_further_hits(event, backward);
+    keep_step();
     const LaneSet to_gap = find_gaps(event, tracks, backward, backward->busy & ~staying);
     FOR_LANES_IN (lane, to_gap) {
         Refit *refit = &backward->refits[lane];

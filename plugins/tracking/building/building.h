@@ -43,8 +43,7 @@ typedef struct {
     float energy_loss, beam_pipe_radius, beam_pipe_material, uniform_field_error;
 
     SgTracker tracker;
-    SgFieldGrid grid;
-    SgVec3 central_field;
+    SgMagnet magnet;
     float field_error; /* 0 with a map */
     SgBeamPipe pipe;
     float var_tip;            /* of the collisions */

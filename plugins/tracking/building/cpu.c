@@ -92,7 +92,8 @@ static void search_all(const Event *event, const Tracks *tracks, SearchMemory me
         const LaneSet were_busy = forward.busy;
         search_outwards(event, tracks, memory, &forward);
         FOR_LANES_IN (lane, were_busy & ~forward.busy) {
-            finish_search(event, tracks, memory, &forward.searches[lane]);
+            finish_search(event->self, tracks, memory, &forward.searches[lane]);
+            add_seed_hits(event, tracks, forward.searches[lane].track);
         }
     }
 }
@@ -219,7 +220,7 @@ SG_VECTOR_METHOD(building_cpu)
     Event event = {.self = self};
     uint32_t *seeds = SG_SCRATCH(call, uint32_t, self->seeds.rows.count);
     const SgStatus status = sort_into_cells(&event.cells, call, &self->tracker, &self->hits,
-                                            &self->errors, &self->mask, true);
+                                            &self->errors, &self->mask, self->n_sigmas);
     if (status != SG_OK) {
         return status;
     }

@@ -4,6 +4,7 @@
 
 #include "plugins/tracking/building/building.h"
 #include "plugins/tracking/lib/hit_cells.h"
+#include "plugins/tracking/lib/lockstep.h"
 
 typedef struct {
     const Building *self;
@@ -27,6 +28,11 @@ SG_METHOD_INLINE uint32_t index_of(const HitCells *cells, uint32_t row)
     return index != SG_NONE ? index : MASKED_HIT + row;
 }
 
+SG_METHOD_INLINE uint32_t row_at(const HitCells *cells, uint32_t index)
+{
+    return index < MASKED_HIT ? cells->sorted[index].row : index - MASKED_HIT;
+}
+
 SG_METHOD_INLINE CellHit hit_at(const HitCells *cells, uint32_t index)
 {
     if (index < MASKED_HIT) {
@@ -37,12 +43,6 @@ SG_METHOD_INLINE CellHit hit_at(const HitCells *cells, uint32_t index)
     hit.ring =
         ring_at(layer, &cells->layers[layer].shape, u_of(&cells->layers[layer].shape, hit.at));
     return hit;
-}
-
-SG_METHOD_INLINE SgVec3 field_at(const Building *self, SgVec3 at)
-{
-    const SgFieldVector field = sg_field_at(&self->grid, at.x, at.y, at.z);
-    return sg_vec3(field.x, field.y, field.z);
 }
 
 /* The material of a layer, on the way out (1) or back (-1). */
@@ -110,6 +110,7 @@ SG_METHOD_INLINE KnownHit *known_hits(const Building *self, const Tracks *tracks
 SG_METHOD_INLINE bool has_hit_on(const KnownHit *known, uint32_t count, uint32_t layer)
 {
     bool found = false;
+    NO_UNROLLING
     for (uint32_t k = 0; k < count; k++) {
         found |= known[k].layer == layer;
     }

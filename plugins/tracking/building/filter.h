@@ -12,7 +12,6 @@ typedef struct {
     SgVec3 at, field;
     float field_error;
     float path;
-    int32_t is_hit; /* then the path is that of the closest approach */
 } Target;
 
 typedef struct {
@@ -33,9 +32,9 @@ LANE_FUNCTION void aim_at_hit(const Event *event, Filter *filter, int lane, Cell
                               SgMaterial material, bool is_on_its_layer)
 {
     const SgMeasurement measurement = measurement_of(&event->cells, hit);
-    Target target = {measurement.at, GET(filter->state, lane).helix.field, 0.0f, 0.0f, true};
+    Target target = {measurement.at, GET(filter->state, lane).helix.field, 0.0f, 0.0f};
     if (!is_on_its_layer) {
-        target.field = field_at(event->self, measurement.at);
+        target.field = sg_magnet_at(&event->self->magnet, measurement.at);
         target.field_error = event->self->field_error;
     }
     PUT(filter->target, lane, target);
@@ -46,32 +45,35 @@ LANE_FUNCTION void aim_at_hit(const Event *event, Filter *filter, int lane, Cell
 LANE_FUNCTION void aim_at_crossing(const Building *self, Filter *filter, int lane)
 {
     const SgCrossing crossing = GET(filter->crossing, lane);
-    const Target target = {crossing.at, field_at(self, crossing.at), self->field_error,
-                           crossing.path, false};
+    const Target target = {crossing.at, sg_magnet_at(&self->magnet, crossing.at), self->field_error,
+                           crossing.path};
     PUT(filter->target, lane, target);
 }
 
-LANE_FUNCTION void move_lane(Filter *filter, LaneSet set, int lane, bool may_be_hit)
+LANE_FUNCTION void find_path_to_hit(Filter *filter, LaneSet set, int lane)
 {
-    SgKalman state = GET(filter->state, lane);
-    const Target target = GET(filter->target, lane);
-    const float to_hit = may_be_hit ? sg_helix_path_to(&state.helix, target.at) : 0.0f;
-    sg_kalman_add_field_error(&state, target.at.z, target.field_error);
-    sg_kalman_move(&state, target.is_hit ? to_hit : target.path, target.field);
-    PUT_IF(set, filter->state, lane, state);
-}
-
-LANE_FUNCTION void flag_long_strip(Filter *filter, int lane)
-{
+    const SgHelix helix = GET(filter->state, lane).helix;
+    Target target = GET(filter->target, lane);
+    target.path = sg_helix_path_to(&helix, target.at);
+    PUT_IF(set, filter->target, lane, target);
     const SgMeasurement hit = GET(filter->hit, lane);
     filter->flags[lane] = -sg_is_long_strip(&hit);
 }
 
-LANE_FUNCTION void move_onto_module(Filter *filter, LaneSet set, int lane)
+LANE_FUNCTION void aim_at_module(Filter *filter, LaneSet set, int lane)
+{
+    const SgHelix helix = GET(filter->state, lane).helix;
+    const SgMeasurement hit = GET(filter->hit, lane);
+    const Target target = {hit.at, helix.field, 0.0f, sg_helix_path_to_module(&helix, &hit)};
+    PUT_IF(set, filter->target, lane, target);
+}
+
+LANE_FUNCTION void move_lane(Filter *filter, LaneSet set, int lane)
 {
     SgKalman state = GET(filter->state, lane);
-    const SgMeasurement hit = GET(filter->hit, lane);
-    sg_kalman_move(&state, sg_helix_path_to_module(&state.helix, &hit), state.helix.field);
+    const Target target = GET(filter->target, lane);
+    sg_kalman_add_field_error(&state, target.at.z, target.field_error);
+    sg_kalman_move(&state, target.path, target.field);
     PUT_IF(set, filter->state, lane, state);
 }
 
@@ -83,14 +85,17 @@ LANE_FUNCTION void update_lane(Filter *filter, LaneSet set, int lane)
     PUT_IF(set, filter->state, lane, state);
 }
 
-/* Takes the lanes to what they aim at, and updates those that aim at a hit. */
+/* Takes the lanes to what they aim at, and updates those that aim at a hit. A long strip needs a
+ * second move, onto its module. The loop keeps the code small enough for a GPU's cache. */
 SG_METHOD_INLINE void move_and_update(Filter *filter, LaneSet to_hit, LaneSet to_crossing)
 {
-    const LaneSet moving = to_hit | to_crossing;
-    COMPUTE(lane, moving, move_lane(filter, moving, lane, true));
-    COMPUTE(lane, to_hit, flag_long_strip(filter, lane));
-    const LaneSet to_strip = lanes_with(to_hit, filter->flags);
-    COMPUTE(lane, to_strip, move_onto_module(filter, to_strip, lane));
+    COMPUTE(lane, to_hit, find_path_to_hit(filter, to_hit, lane));
+    LaneSet to_strip = lanes_with(to_hit, filter->flags);
+    NO_UNROLLING
+    for (LaneSet moving = to_hit | to_crossing; moving != 0; moving = to_strip, to_strip = 0) {
+        COMPUTE(lane, moving, move_lane(filter, moving, lane));
+        COMPUTE(lane, to_strip, aim_at_module(filter, to_strip, lane));
+    }
     COMPUTE(lane, to_hit, update_lane(filter, to_hit, lane));
 }
 

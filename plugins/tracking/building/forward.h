@@ -106,32 +106,42 @@ LANE_FUNCTION void start_search(const Building *self, const Tracks *tracks, Forw
     forward->busy |= lane_if(true, lane);
 }
 
-/* Hands the best track's hits to the final fit. */
-SG_METHOD_INLINE void finish_search(const Event *event, const Tracks *tracks, SearchMemory memory,
+/* Hands the best track's hits to add_seed_hits(). */
+SG_METHOD_INLINE void finish_search(const Building *self, const Tracks *tracks, SearchMemory memory,
                                     const Search *search)
 {
-    Track *track = &tracks->rows[search->track];
-    KnownHit *known = known_hits(event->self, tracks, search->track);
-    uint32_t count = 0, n_seed = 0;
-    if (search->best_rank.score >= event->self->score_min - event->self->score_slack) {
-        for (uint32_t index = search->best_node; index != SG_NONE;) {
-            const Node node = memory.nodes[search->first_node + index];
-            known[count++] = node.known;
-            index = node.parent;
-        }
-        const uint32_t *hits = seed_hits(event, track->seed);
-        for (uint32_t k = seed_size(event, track->seed); k-- > 0;) {
-            const uint32_t index = index_of(&event->cells, hits[k]);
-            const KnownHit hit = {hit_at(&event->cells, index).ring / LAYER_RINGS, false, index};
-            if (!has_hit_on(known, count, hit.layer)) {
-                known[count++] = hit;
-                n_seed++;
-            }
+    KnownHit *known = known_hits(self, tracks, search->track);
+    uint32_t count = 0;
+    for (uint32_t index = search->best_node; index != SG_NONE;) {
+        const Node node = memory.nodes[search->first_node + index];
+        known[count++] = node.known;
+        index = node.parent;
+    }
+    tracks->rows[search->track].n_known = count;
+    tracks->ranks[search->track] = search->best_rank;
+}
+
+/* Completes a track's hits for the final fit, or takes them away if it is too poor for that. */
+SG_METHOD_INLINE void add_seed_hits(const Event *event, const Tracks *tracks, uint32_t index)
+{
+    const Building *self = event->self;
+    Track *track = &tracks->rows[index];
+    if (tracks->ranks[index].score < self->score_min - self->score_slack) {
+        track->n_known = 0;
+        return;
+    }
+    KnownHit *known = known_hits(self, tracks, index);
+    const uint32_t *rows = seed_hits(event, track->seed);
+    uint32_t count = track->n_known;
+    for (uint32_t k = seed_size(event, track->seed); k-- > 0;) {
+        const uint32_t hit = index_of(&event->cells, rows[k]);
+        const KnownHit of_seed = {hit_at(&event->cells, hit).ring / LAYER_RINGS, false, hit};
+        if (!has_hit_on(known, count, of_seed.layer)) {
+            known[count++] = of_seed;
         }
     }
+    track->n_seed = count - track->n_known;
     track->n_known = count;
-    track->n_seed = n_seed;
-    tracks->ranks[search->track] = search->best_rank;
 }
 
 /* Any candidate may be the whole track. One that ends inside the detector pays as for one hole. */
@@ -171,7 +181,7 @@ SG_METHOD_INLINE LaneSet advance(const Event *event, const Tracks *tracks, Forwa
             on_layer |= lane_if(true, lane);
         }
     }
-    COMPUTE(lane, on_layer, move_lane(filter, on_layer, lane, false));
+    COMPUTE(lane, on_layer, move_lane(filter, on_layer, lane));
     return on_layer;
 }
 
@@ -309,11 +319,12 @@ LANE_FUNCTION bool next_candidate(const Event *event, const Tracks *tracks, Sear
     return true;
 }
 
-/* One round. Lanes whose search has ended are no longer busy. Called by the whole warp. */
+/* One round. Lanes whose search has ended are no longer busy. Called by the whole block. */
 SG_METHOD_INLINE void search_outwards(const Event *event, const Tracks *tracks, SearchMemory memory,
                                       Forward *forward)
 {
     branch(event, memory, forward, advance(event, tracks, forward));
+    keep_step();
     forward->with_hit = 0;
     FOR_LANES_IN (lane, forward->busy) {
         forward->busy &= ~lane_if(!next_candidate(event, tracks, memory, forward, lane), lane);

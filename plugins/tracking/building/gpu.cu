@@ -1,5 +1,7 @@
 /* A thread is one lane. In the two long steps, lanes take tracks from the whole batch as they
- * become free, so that warps stay full, and the lanes' memory does not grow with the batch. */
+ * become free, so that warps stay full, and the lanes' memory does not grow with the batch. A round
+ * has more code than the instruction cache holds, so the warps of a block go through it together.
+ */
 #include "plugins/tracking/building/backward.h"
 #include "plugins/tracking/building/forward.h"
 #include "plugins/tracking/building/tracks.h"
@@ -14,7 +16,7 @@ enum {
     MIN_LANES = 8,
     /* In a batch of several events, speed counts for more than delay. Lanes then get this many
      * tracks, so that few idle at the end, and other streams have room on the device. */
-    TRACKS_PER_LANE = 2,
+    TRACKS_PER_LANE = 4,
     FEW_CANDIDATES = 3,
 };
 
@@ -176,11 +178,10 @@ BUILDING_KERNEL(search_all, SEARCH_THREADS, BLOCKS_PER_SM)
     SearchMemory memory =
         search_memory_from(&self, work.search_memory, blockIdx.x * SEARCH_THREADS);
     memory.children = self.candidates <= FEW_CANDIDATES ? near_children : memory.children;
-    while (feeder.has_more || any_lane(feeder.has_track)) {
+    while (__syncthreads_or(feeder.has_more || feeder.has_track)) {
         if (is_time_to_feed(&feeder, forward.busy)) {
             if (feeder.has_track && !forward.busy) {
-                const Event event = event_of(&self, &work.cells, feeder.event);
-                finish_search(&event, &work.tracks, memory, &forward.searches[0]);
+                finish_search(&self, &work.tracks, memory, &forward.searches[0]);
             }
             const uint32_t track = take_track(&feeder, &work.n_taken[0], forward.busy);
             if (track != SG_NONE) {
@@ -194,6 +195,17 @@ BUILDING_KERNEL(search_all, SEARCH_THREADS, BLOCKS_PER_SM)
     }
 }
 
+BUILDING_KERNEL(complete_tracks, THREADS)
+{
+    if (sg_gpu_stopped(batch)) {
+        return;
+    }
+    const Event event = event_of(&self, &work.cells, sg_gpu_event());
+    FOR_TRACKS (track) {
+        add_seed_hits(&event, &work.tracks, track);
+    }
+}
+
 BUILDING_KERNEL(refit_all, SEARCH_THREADS, BLOCKS_PER_SM)
 {
     if (sg_gpu_stopped(batch)) {
@@ -203,7 +215,7 @@ BUILDING_KERNEL(refit_all, SEARCH_THREADS, BLOCKS_PER_SM)
                                                max_track_hits(&self);
     Feeder feeder = feeder_new(batch, &work);
     Backward backward = {};
-    while (feeder.has_more || any_lane(feeder.has_track)) {
+    while (__syncthreads_or(feeder.has_more || feeder.has_track)) {
         if (is_time_to_feed(&feeder, backward.busy)) {
             const uint32_t size =
                 feeder.has_track && !backward.busy ? hits_to_store(&self, &backward.refits[0]) : 0;
@@ -364,8 +376,8 @@ static Work work_for(const Building *self, SgCall *call)
     const SgRows followed = sg_gpu_scratch_rows(call);
     const SgRows track_hits = sg_gpu_scratch_rows(call);
     const size_t n_lanes = (size_t)count_lane_blocks(self, followed, n_events) * SEARCH_THREADS;
-    const HitCells cells =
-        sort_batch_into_cells(call, &self->tracker, &self->hits, &self->errors, &self->mask, true);
+    const HitCells cells = sort_batch_into_cells(call, &self->tracker, &self->hits, &self->errors,
+                                                 &self->mask, self->n_sigmas);
     uint32_t *owners = SG_SCRATCH(call, uint32_t, 3 * n_hits);
     const Work work = {
         .cells = cells,
@@ -410,6 +422,7 @@ SG_METHOD(building_gpu)
 
     SG_LAUNCH(start_tracks, tracks, THREADS, call, *self, work);
     SG_LAUNCH(search_all, lanes, SEARCH_THREADS, call, *self, work);
+    SG_LAUNCH(complete_tracks, tracks, THREADS, call, *self, work);
     SG_LAUNCH(refit_all, lanes, SEARCH_THREADS, call, *self, work);
 
     SG_LAUNCH(find_perigees, tracks, THREADS, call, *self, work);

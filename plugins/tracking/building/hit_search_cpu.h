@@ -6,7 +6,13 @@
 #include "plugins/tracking/building/search_window.h"
 
 typedef struct {
+    uint32_t next_span;
+    HitRange left; /* of the current span */
+} SearchCursor;
+
+typedef struct {
     Windows windows;
+    SearchCursor cursors[LANES];
     /* A vector of hits for each lane, as twice their indices, and a bit for each that is to come.
      */
     uint32_t listed[LANES][2 * SG_LANES], waiting[LANES];
@@ -14,11 +20,25 @@ typedef struct {
     uint32_t hits_in_ring[LANES];
 } HitSearch;
 
+LANE_FUNCTION bool has_ended(SearchCursor cursor, SearchWindow window)
+{
+    return (int)(cursor.left.first == cursor.left.end) & (cursor.next_span >= window.end_span);
+}
+
+LANE_FUNCTION void open_next_span(const HitCells *cells, SearchCursor *cursor, SearchWindow window)
+{
+    cursor->left = hits_in(cells, cursor->next_span / 2, window.cells, cursor->next_span % 2 != 0);
+    cursor->next_span += window.cells.end > RING_CELLS ? 1 : 2;
+}
+
 static inline void start_hit_search(const Event *event, const Filter *filter, HitSearch *search,
                                     LaneSet set)
 {
     const float n_sigmas = event->self->n_sigmas;
     COMPUTE(lane, set, open_window(filter, &search->windows, lane, n_sigmas));
+    FOR_LANES_IN (lane, set) {
+        search->cursors[lane] = (SearchCursor){GET(search->windows.window, lane).first_span};
+    }
     search->unlisted = set;
     memset(search->waiting, 0, sizeof search->waiting);
 }
@@ -27,7 +47,7 @@ static inline void start_hit_search(const Event *event, const Filter *filter, Hi
 LANE_FUNCTION void list_hits(const HitCells *cells, HitSearch *search, int lane)
 {
     const SearchWindow window = GET(search->windows.window, lane);
-    SearchCursor cursor = GET(search->windows.cursor, lane);
+    SearchCursor cursor = search->cursors[lane];
     uint32_t *listed = search->listed[lane], count = 0;
     while (count < SG_LANES && !has_ended(cursor, window)) {
         if (cursor.left.first == cursor.left.end) {
@@ -46,7 +66,7 @@ LANE_FUNCTION void list_hits(const HitCells *cells, HitSearch *search, int lane)
         cursor.left.first += more;
         count += more;
     }
-    PUT(search->windows.cursor, lane, cursor);
+    search->cursors[lane] = cursor;
     search->waiting[lane] = sg_lanes_within(count);
     search->unlisted &= ~lane_if(has_ended(cursor, window), lane);
 }
@@ -57,9 +77,7 @@ LANE_FUNCTION void test_listed_hits(const HitCells *cells, const Filter *filter,
     const SgHelix helix = GET(filter->state, lane).helix;
     const SearchWindow window = GET(search->windows.window, lane);
     /* The hit that was taken first is always in the window, and is told by its index alone. */
-    const uint32_t own = search->windows.n_taken[lane] > 0
-                             ? 2 * sg_minu(search->windows.taken[lane][0], MASKED_HIT - 1)
-                             : 1;
+    const uint32_t own = 2 * sg_minu(search->windows.first_taken[lane], MASKED_HIT - 1);
     const uint32_t *listed = search->listed[lane];
     float x[SG_LANES], y[SG_LANES], z[SG_LANES];
     int32_t verdicts[SG_LANES];

@@ -1,14 +1,14 @@
-/* hit_search.h on the GPU. A warp pools the hits of all its lanes' cells in one list, and shares
- * them out evenly: first to test them against their windows, and then to judge those that are
- * inside. The lane that works on a hit borrows the state of the lane that owns it. */
+/* hit_search.h on the GPU. A warp pools the work of all its lanes, and shares it out evenly in
+ * three steps: to look up the spans of the windows, to test their hits against the windows, and to
+ * judge those that are inside. A lane borrows the window and the state of the lane that owns its
+ * work. */
 #ifndef PLUGINS_TRACKING_BUILDING_HIT_SEARCH_GPU_CUH
 #define PLUGINS_TRACKING_BUILDING_HIT_SEARCH_GPU_CUH
 
+#include "plugins/lib/warp.cuh"
 #include "plugins/tracking/building/search_window.h"
 
-#define SEARCH_THREADS 64u /* in a block, which leaves the device only when all have ended */
-#define POOL_SIZE 256u
-#define WARP_LANE (threadIdx.x % SG_WARP_SIZE)
+#define SEARCH_THREADS 192u /* in a block */
 
 typedef struct __align__(16)
 {
@@ -18,18 +18,17 @@ typedef struct __align__(16)
 PooledMatch;
 
 typedef struct {
-    uint32_t indices[POOL_SIZE];
-    uint8_t owners[POOL_SIZE];
-    uint32_t count;
-    PooledMatch matches[SG_WARP_SIZE]; /* by the lane that has judged the hit */
-    uint32_t owned[SG_WARP_SIZE];      /* by owner: a bit for each of those that it has */
+    PooledEntry inside[2 * SG_WARP_SIZE]; /* hits that wait to be judged */
+    PooledMatch matches[SG_WARP_SIZE];    /* by the lane that has judged the hit */
+    uint32_t owned[SG_WARP_SIZE];         /* by owner: a bit for each of those that it has */
 } Pool;
 
 typedef struct {
     Windows windows;
-    uint32_t n_inside, n_judged; /* in the pool; the same in all lanes */
-    uint32_t waiting;            /* what is left of the lane's `owned` */
-    bool has_more;               /* its cursor has not reached the end */
+    PooledRanges spans, hits; /* the latter of one span in each lane */
+    uint32_t span_owner;
+    uint32_t n_opened, n_tested, n_inside; /* the same in all lanes */
+    uint32_t waiting;                      /* what is left of the lane's `owned` */
 } HitSearch;
 
 SG_METHOD_INLINE Pool *pool_of_warp(void)
@@ -38,39 +37,22 @@ SG_METHOD_INLINE Pool *pool_of_warp(void)
     return &pools[threadIdx.x / SG_WARP_SIZE];
 }
 
+/* A window that does not wrap has only the even spans, and so pools half their numbers. */
+SG_METHOD_INLINE uint32_t span_shift(CellRange cells)
+{
+    return cells.end <= RING_CELLS;
+}
+
 SG_METHOD_INLINE void start_hit_search(const Event *event, const Filter *filter, HitSearch *search,
                                        LaneSet set)
 {
     COMPUTE(lane, set, open_window(filter, &search->windows, lane, event->self->n_sigmas));
-    search->n_inside = search->n_judged = search->waiting = 0;
-    search->has_more = set != 0;
-}
-
-/* Fills the pool from the lanes' cursors, and returns the number of its hits. */
-SG_METHOD_INLINE uint32_t pool_hits(const HitCells *cells, HitSearch *search, Pool *pool)
-{
-    SearchCursor *cursor = &search->windows.cursor;
-    __syncwarp();
-    if (WARP_LANE == 0) {
-        pool->count = 0;
-    }
-    __syncwarp();
-    for (bool has_room = true; search->has_more && has_room;) {
-        if (cursor->left.first == cursor->left.end) {
-            open_next_span(cells, cursor, search->windows.window);
-        }
-        const uint32_t size = min(cursor->left.end - cursor->left.first, POOL_SIZE);
-        const uint32_t first = atomicAdd(&pool->count, size);
-#pragma unroll 1
-        for (uint32_t k = first; k < min(first + size, POOL_SIZE); k++) {
-            pool->indices[k] = cursor->left.first++;
-            pool->owners[k] = (uint8_t)WARP_LANE;
-        }
-        has_room = first + size < POOL_SIZE;
-        search->has_more = !has_ended(*cursor, search->windows.window);
-    }
-    __syncwarp();
-    return min(pool->count, POOL_SIZE);
+    const SearchWindow *window = &search->windows.window;
+    const uint32_t shift = span_shift(window->cells);
+    search->spans = pool_ranges(set ? window->first_span >> shift : 0,
+                                set ? window->end_span >> shift : 0, SG_WARP_SIZE);
+    search->hits.total = search->n_opened = search->n_tested = search->n_inside = search->waiting =
+        0;
 }
 
 #define OF_OWNER(value) __shfl_sync(SG_WHOLE_WARP, value, owner)
@@ -88,45 +70,58 @@ SG_METHOD_INLINE SgHelix helix_of_owner(const SgHelix *own, uint32_t owner)
     return helix;
 }
 
-/* Moves the hits that are inside their windows to the front of the pool, and returns their number.
- */
-SG_METHOD_INLINE uint32_t keep_inside(const HitCells *cells, const Filter *filter,
-                                      const Windows *windows, Pool *pool, uint32_t count)
+/* Gives each lane the next span, and pools their hits. */
+SG_METHOD_INLINE void open_spans(HitCells cells, HitSearch *search)
 {
-    /* The hit that was taken first is always in the window, and is told by its index alone. */
-    const uint32_t taken = windows->n_taken[0] > 0 ? windows->taken[0][0] : SG_NONE;
-    uint32_t n_inside = 0;
-    for (uint32_t first = 0; first < count; first += SG_WARP_SIZE) {
-        const uint32_t k = min(first + WARP_LANE, count - 1);
-        const uint32_t index = pool->indices[k], owner = pool->owners[k];
-        const float4 at = *(const float4 *)(POINTER_OF_OWNER(CellHit, cells->sorted) + index);
-        const SgHelix helix = helix_of_owner(&filter->state.helix, owner);
-        const SearchWindow window = {OF_OWNER(windows->window.curvature),
-                                     OF_OWNER(windows->window.half_d),
-                                     OF_OWNER(windows->window.half_z)};
-        const bool is_inside = (int)(index != OF_OWNER(taken)) & (first + WARP_LANE < count) &
-                               is_in_window(&helix, &window, sg_vec3(at.x, at.y, at.z));
-        __syncwarp();
-        const uint32_t inside = __ballot_sync(SG_WHOLE_WARP, is_inside);
-        const uint32_t to = n_inside + __popc(inside & ((1u << WARP_LANE) - 1));
-        n_inside += __popc(inside);
-        if (is_inside) {
-            pool->indices[to] = index;
-            pool->owners[to] = (uint8_t)owner;
-        }
-    }
-    return n_inside;
+    const uint32_t place = search->n_opened + own_lane();
+    const PooledEntry entry = pooled_entry(search->spans, place, SG_WARP_SIZE);
+    const uint32_t owner = search->span_owner = entry.owner;
+    const CellRange own = search->windows.window.cells;
+    const CellRange range = {OF_OWNER(own.first), OF_OWNER(own.end)};
+    const uint32_t span = entry.value << span_shift(range);
+    cells.words = POINTER_OF_OWNER(uint32_t, cells.words);
+    const HitRange hits =
+        place < search->spans.total ? hits_in(&cells, span / 2, range, span % 2 != 0) : HitRange{};
+    search->hits = pool_ranges(hits.first, hits.end, SG_WARP_SIZE);
+    search->n_opened += SG_WARP_SIZE;
+    search->n_tested = 0;
 }
 
-/* Judges the next hit of the pool in each lane, and tells the owners of those that match. */
+/* Gives each lane the next hit, and lists those that are inside their windows. */
+SG_METHOD_INLINE void test_hits(const HitCells *cells, const Filter *filter, HitSearch *search,
+                                Pool *pool)
+{
+    const Windows *windows = &search->windows;
+    const uint32_t place = search->n_tested + own_lane(), total = search->hits.total;
+    const PooledEntry entry = pooled_entry(search->hits, min(place, total - 1), SG_WARP_SIZE);
+    const uint32_t index = entry.value,
+                   owner = __shfl_sync(SG_WHOLE_WARP, search->span_owner, entry.owner);
+    const float4 at = *(const float4 *)(POINTER_OF_OWNER(CellHit, cells->sorted) + index);
+    const SgHelix helix = helix_of_owner(&filter->state.helix, owner);
+    const SearchWindow window = {OF_OWNER(windows->window.curvature),
+                                 OF_OWNER(windows->window.half_d),
+                                 OF_OWNER(windows->window.half_z)};
+    /* The hit that was taken first is always in the window, and is told by its index alone. */
+    const bool is_inside = (int)(index != OF_OWNER(windows->first_taken[0])) & (place < total) &
+                           is_in_window(&helix, &window, sg_vec3(at.x, at.y, at.z));
+    const uint32_t to = warp_append(&search->n_inside, is_inside);
+    if (is_inside) {
+        pool->inside[to] = {owner, index};
+    }
+    search->n_tested += SG_WARP_SIZE;
+}
+
+/* Judges one listed hit in each lane, and tells the owners of those that match. */
 SG_METHOD_INLINE void judge_hits(const Event *event, const Filter *filter, HitSearch *search,
                                  Pool *pool)
 {
-    const uint32_t lane = WARP_LANE, k = min(search->n_judged + lane, search->n_inside - 1);
+    const uint32_t lane = own_lane(), count = min(search->n_inside, SG_WARP_SIZE);
+    search->n_inside -= count;
     __syncwarp();
     pool->owned[lane] = 0;
     __syncwarp();
-    const uint32_t index = pool->indices[k], owner = pool->owners[k];
+    const PooledEntry entry = pool->inside[search->n_inside + min(lane, count - 1)];
+    const uint32_t index = entry.value, owner = entry.owner;
     HitCells cells = event->cells;
     cells.words = POINTER_OF_OWNER(uint32_t, cells.words);
     if (cells.along_u != NULL) { /* in all lanes or in none */
@@ -149,13 +144,12 @@ SG_METHOD_INLINE void judge_hits(const Event *event, const Filter *filter, HitSe
                                          hits_in_ring(&cells, hit.ring));
     const SgRank gain = gain_of(&state, OF_OWNER(search->windows.window.curvature), &measurement,
                                 density, event->self->chi2_max);
-    if (gain.n_hits > 0 && search->n_judged + lane < search->n_inside) {
+    if (gain.n_hits > 0 && lane < count) {
         pool->matches[lane] = {index, hit.row, gain.chi2, gain.score};
         atomicOr(&pool->owned[owner], 1u << lane);
     }
     __syncwarp();
     search->waiting = pool->owned[lane];
-    search->n_judged = min(search->n_judged + SG_WARP_SIZE, search->n_inside);
 }
 
 SG_METHOD_INLINE LaneSet match_next_hits(const Event *event, const Filter *filter,
@@ -164,12 +158,13 @@ SG_METHOD_INLINE LaneSet match_next_hits(const Event *event, const Filter *filte
     Pool *pool = pool_of_warp();
     Windows *windows = &search->windows;
     while (!any_lane(search->waiting)) {
-        if (search->n_judged < search->n_inside) {
+        const bool has_room = search->n_inside < SG_WARP_SIZE;
+        if (has_room && search->n_tested < search->hits.total) {
+            test_hits(&event->cells, filter, search, pool);
+        } else if (has_room && search->n_opened < search->spans.total) {
+            open_spans(event->cells, search);
+        } else if (search->n_inside > 0) {
             judge_hits(event, filter, search, pool);
-        } else if (any_lane(search->has_more)) {
-            search->n_judged = 0;
-            search->n_inside = keep_inside(&event->cells, filter, windows, pool,
-                                           pool_hits(&event->cells, search, pool));
         } else {
             return *searching = 0;
         }

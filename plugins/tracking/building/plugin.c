@@ -4,29 +4,13 @@
 
 static SgStatus prepare_field(Building *self, SgCall *call)
 {
-    SgStatus status;
-    if (sg_is_bound(self->field_map.rows)) {
-        status = sg_field_grid_prepare(&self->grid, call, &self->field_map, &self->beam_spot);
-    } else if (sg_is_bound(self->field.rows) && self->field.rows.count == 1) {
-        self->field_error = self->uniform_field_error;
-        status = sg_field_grid_prepare_uniform(&self->grid, call, self->field.tesla[0]);
-    } else {
-        return sg_fail(call, "there is neither a `field_map` nor a `field` with one row");
-    }
+    const SgStatus status =
+        sg_magnet_prepare(&self->magnet, call, &self->field_map, &self->field, &self->beam_spot);
     if (status != SG_OK) {
         return status;
     }
-    const SgFieldVector centre = sg_field_at(&self->grid, 0.0f, 0.0f, 0.0f);
-    self->central_field = sg_vec3(centre.x, centre.y, centre.z);
-    /* The seeds were found in `field`, which may be a round value. */
-    const float tesla = self->field.rows.count == 1 ? self->field.tesla[0] : centre.z;
-    if (fabsf(tesla - centre.z) > 0.2f * fabsf(centre.z)) {
-        return sg_fail(call,
-                       "the `field` is %g T, but the `field_map` has %g T at the beam spot; make "
-                       "them agree, or set this module's field_map to \"\" to do without the map",
-                       (double)tesla, (double)centre.z);
-    }
-    return centre.z != 0.0f
+    self->field_error = self->magnet.is_uniform ? self->uniform_field_error : 0.0f;
+    return self->magnet.centre.z != 0.0f
                ? SG_OK
                : sg_fail(call, "the field at the beam spot has no component along the beam");
 }

@@ -9,24 +9,18 @@
 typedef struct {
     float curvature, half_d, half_z;
     CellRange cells;
-    uint32_t end_span;
+    uint32_t first_span, end_span;
 } SearchWindow;
-
-typedef struct {
-    uint32_t next_span;
-    HitRange left; /* of the current span */
-} SearchCursor;
 
 /* What both devices keep of each lane's search. */
 typedef struct {
     IN_LANES(SgLayerShape, shape);
     IN_LANES(SgLayerErrors, errors);
     IN_LANES(SearchWindow, window);
-    IN_LANES(SearchCursor, cursor);
     uint32_t layer[LANES];
     /* Indices of hits whose modules are to be left out. */
     const uint32_t *taken[LANES];
-    uint32_t n_taken[LANES];
+    uint32_t n_taken[LANES], first_taken[LANES]; /* the latter is SG_NONE if there is none */
     /* The hit that was found last, and what it would add to a track's rank. */
     uint32_t index[LANES], row[LANES];
     IN_LANES(SgRank, gain);
@@ -42,6 +36,7 @@ LANE_FUNCTION void choose_layer(const HitCells *cells, Windows *windows, int lan
     windows->layer[lane] = layer;
     windows->taken[lane] = taken;
     windows->n_taken[lane] = n_taken;
+    windows->first_taken[lane] = n_taken > 0 ? taken[0] : SG_NONE;
 }
 
 LANE_FUNCTION void open_window(const Filter *filter, Windows *windows, int lane, float n_sigmas)
@@ -50,24 +45,13 @@ LANE_FUNCTION void open_window(const Filter *filter, Windows *windows, int lane,
     const SgLayerShape shape = GET(windows->shape, lane);
     const SgWindow size = sg_window(&shape, &state, GET(windows->errors, lane), n_sigmas);
     const SearchWindow window = {
-        sg_helix_curvature(&state.helix), size.half_d, size.half_z,
+        sg_helix_curvature(&state.helix),
+        size.half_d,
+        size.half_z,
         cells_around(azimuth_of(state.helix.at.x, state.helix.at.y), half_width_of(size.half_phi)),
+        2 * ring_at(windows->layer[lane], &shape, size.u - size.half_u),
         2 * ring_at(windows->layer[lane], &shape, size.u + size.half_u) + 2};
-    const SearchCursor cursor = {2 * ring_at(windows->layer[lane], &shape, size.u - size.half_u),
-                                 {0, 0}};
     PUT(windows->window, lane, window);
-    PUT(windows->cursor, lane, cursor);
-}
-
-LANE_FUNCTION bool has_ended(SearchCursor cursor, SearchWindow window)
-{
-    return (int)(cursor.left.first == cursor.left.end) & (cursor.next_span >= window.end_span);
-}
-
-LANE_FUNCTION void open_next_span(const HitCells *cells, SearchCursor *cursor, SearchWindow window)
-{
-    cursor->left = hits_in(cells, cursor->next_span / 2, window.cells, cursor->next_span % 2 != 0);
-    cursor->next_span += window.cells.end > RING_CELLS ? 1 : 2;
 }
 
 LANE_FUNCTION int is_in_window(const SgHelix *helix, const SearchWindow *window, SgVec3 at)
@@ -80,8 +64,12 @@ LANE_FUNCTION bool is_on_new_module(const HitCells *cells, const Windows *window
                                     uint32_t index)
 {
     bool is_new = true;
+    NO_UNROLLING
     for (uint32_t k = 0; k < windows->n_taken[lane]; k++) {
-        is_new &= hit_at(cells, windows->taken[lane][k]).module != cells->sorted[index].module;
+        const uint32_t taken = k == 0 ? windows->first_taken[lane] : windows->taken[lane][k];
+        is_new &=
+            (taken < MASKED_HIT ? cells->sorted[taken].module
+                                : cells->module[taken - MASKED_HIT]) != cells->sorted[index].module;
     }
     return is_new;
 }

@@ -48,12 +48,12 @@ LANE_FUNCTION bool load_seed(const Event *event, SeedFits *fits, int lane, uint3
         return false;
     }
     SeedPoints points = {sg_vec3(0, 0, 0), seed_hit(event, hits, (size - 1) / 2).at,
-                         self->central_field,
+                         self->magnet.centre,
                          measurement_of(&event->cells, seed_hit(event, hits, 0)),
                          measurement_of(&event->cells, seed_hit(event, hits, size - 1))};
     if (!self->beam_constraint) {
         points.start = points.first.at;
-        points.field = field_at(self, points.start);
+        points.field = sg_magnet_at(&self->magnet, points.start);
     }
     PUT(fits->points, lane, points);
     return true;

@@ -14,7 +14,7 @@ SG_METHOD_INLINE void find_perigee(const Building *self, const Tracks *tracks, u
     if (tracks->statuses[track] == TRACK_CONTESTED) {
         SgKalman state = tracks->rows[track].state;
         const SgPerigee perigee = tracks->perigees[track] =
-            sg_kalman_perigee(&state, self->central_field, self->pipe);
+            sg_kalman_perigee(&state, self->magnet.centre, self->pipe);
         if (!sg_perigee_is_valid(&perigee) || !sg_is_finite(state.chi2) || state.chi2 < 0.0f) {
             tracks->statuses[track] = TRACK_REJECTED;
         } else if (self->track_chi2_max > 0.0f &&

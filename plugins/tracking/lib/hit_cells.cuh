@@ -18,7 +18,7 @@ static __global__ void count_hits(SgGpuBatch batch, HitCells all, uint32_t wrong
     SG_GPU_FOR_ROWS (hit, sg_gpu_count(all.rows)) {
         if (is_free(&cells, hit)) {
             const uint32_t layer = layer_of(&cells, hit);
-            const SgMeasurement measurement = measurement_of(&cells, read_hit(&cells, hit, 0));
+            const SgMeasurement measurement = bounded_hit(&cells, hit);
             count_hit(&cells, hit, address_of(layer, &cells.layers[layer].shape, &measurement));
         } else {
             cells.indices[hit] = SG_NONE;
@@ -75,12 +75,12 @@ static __global__ void place_hits(SgGpuBatch batch, HitCells all)
 /* Enqueues the sort, unless call->status is bad afterwards. */
 static inline HitCells sort_batch_into_cells(SgCall *call, const SgTracker *tracker,
                                              const SgHitsIn *hits, const SgHitErrorsIn *errors,
-                                             const SgHitMaskIn *mask, bool wants_errors)
+                                             const SgHitMaskIn *mask, float n_sigmas)
 {
     enum { THREADS = 256 };
     const uint32_t n_events = call->gpu.n_events;
-    const HitCells all = hit_cells_new(call, tracker, hits, errors, mask, wants_errors, n_events,
-                                       hits->rows.capacity);
+    const HitCells all =
+        hit_cells_new(call, tracker, hits, errors, mask, n_sigmas, n_events, hits->rows.capacity);
     if (call->status == SG_OK) {
         const dim3 grid = sg_gpu_row_grid(call, hits->rows, 2 * THREADS);
         sg_gpu_fill_bytes(call, all.words, 0, sizeof(uint32_t) * words_per_event(&all) * n_events);

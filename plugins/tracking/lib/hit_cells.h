@@ -45,7 +45,7 @@ typedef struct {
     const float *var_x, *var_y;     /* across a hit's own direction and along it, if it has one */
     const float *along_u, *along_v; /* that direction, or NULL */
     const uint8_t *used;            /* or NULL */
-    bool wants_errors;              /* those of layer_errors_of() */
+    float n_sigmas; /* of the windows that will use layer_errors_of(), or 0 if none will */
     /* An event's words: see bounds_of(), layer_errors_of() and n_sorted_of(). */
     uint32_t *words;
     CellHit *sorted;
@@ -83,7 +83,7 @@ SG_INLINE uint32_t *n_sorted_of(const HitCells *cells)
 /* With scratch memory for so many events and hits, but nothing sorted yet. */
 static inline HitCells hit_cells_new(SgCall *call, const SgTracker *tracker, const SgHitsIn *hits,
                                      const SgHitErrorsIn *errors, const SgHitMaskIn *mask,
-                                     bool wants_errors, size_t n_events, size_t n_hits)
+                                     float n_sigmas, size_t n_events, size_t n_hits)
 {
     const bool is_turned = sg_is_bound(errors->rows);
     HitCells cells = {.layers = tracker->layers.layers,
@@ -101,7 +101,7 @@ static inline HitCells hit_cells_new(SgCall *call, const SgTracker *tracker, con
                       .along_u = is_turned ? errors->along_u : NULL,
                       .along_v = is_turned ? errors->along_v : NULL,
                       .used = sg_is_bound(mask->rows) ? mask->used : NULL,
-                      .wants_errors = wants_errors};
+                      .n_sigmas = n_sigmas};
     cells.words = SG_SCRATCH(call, uint32_t, words_per_event(&cells) * n_events);
     cells.sorted = SG_SCRATCH(call, CellHit, n_hits);
     cells.indices = SG_SCRATCH(call, uint32_t, n_hits);
@@ -177,14 +177,14 @@ SG_METHOD_INLINE bool is_free(const HitCells *cells, uint32_t hit)
 
 SG_INLINE float u_of(const SgLayerShape *layer, SgVec3 at)
 {
-    const float radius = radius_of(at.x, at.y);
+    const float radius = sg_root(at.x * at.x + at.y * at.y);
     return layer->is_barrel ? at.z : radius;
 }
 
 /* Rings are numbered through all layers. */
 SG_INLINE uint32_t ring_at(uint32_t layer, const SgLayerShape *shape, float u)
 {
-    const float share = (u - shape->u_min) / (shape->u_max - shape->u_min);
+    const float share = (u - shape->u_min) * sg_inverse(shape->u_max - shape->u_min);
     return layer * LAYER_RINGS + (uint32_t)(int32_t)sg_clampf(share * (float)LAYER_RINGS, 0.0f,
                                                               (float)LAYER_RINGS - 1.0f);
 }
@@ -200,9 +200,9 @@ SG_INLINE float density_at(const SgLayerShape *layer, SgVec3 at, float variance,
 {
     const float u = u_of(layer, at);
     const float width = sg_maxf((layer->u_max - layer->u_min) * (1.0f / (float)LAYER_RINGS),
-                                sqrtf(12.0f * variance));
+                                sg_root(12.0f * variance));
     const float area = 2.0f * SG_PI * (layer->is_barrel ? layer->position : u) * width;
-    return (float)(int32_t)(n_hits + 1) / area;
+    return (float)(int32_t)(n_hits + 1) * sg_inverse(area);
 }
 
 SG_INLINE float density_around(const SgLayerShape *layer, const SgMeasurement *hit, uint32_t n_hits)
@@ -249,6 +249,28 @@ SG_METHOD_INLINE HitRange hits_in(const HitCells *cells, uint32_t ring, CellRang
 
 /* ---- The counting sort: count, turn the counts into first indices, and place ---- */
 
+/* A hit with the errors that a window must allow for. A track meets a long strip within its module,
+ * and so often nearer than n_sigmas of its error. */
+SG_METHOD_INLINE SgMeasurement bounded_hit(const HitCells *cells, uint32_t row)
+{
+    const CellHit cell_hit = read_hit(cells, row, 0);
+    SgMeasurement hit = measurement_of(cells, cell_hit);
+    if (cells->n_sigmas > 0.0f && sg_is_long_strip(&hit)) {
+        const bool along_v = hit.var_v > hit.var_u;
+        const SgVec3 strip = along_v ? hit.v : hit.u;
+        const float reach = sg_module_reach(&cells->modules[cell_hit.module], hit.at, strip);
+        /* A window adds the track's error only in quadrature, and its polar coordinates suit only a
+         * strip that is short beside its distance from the beam. */
+        const float angle = reach * sg_root(strip.x * strip.x + strip.y * strip.y) *
+                            sg_inverse_root(hit.at.x * hit.at.x + hit.at.y * hit.at.y);
+        const float margin = 1.25f + 3.0f * angle;
+        const float var = sg_square(margin * reach * sg_inverse(cells->n_sigmas));
+        hit.var_u = along_v ? hit.var_u : sg_minf(hit.var_u, var);
+        hit.var_v = along_v ? sg_minf(hit.var_v, var) : hit.var_v;
+    }
+    return hit;
+}
+
 /* What the sort needs to know of a hit. */
 typedef struct {
     uint32_t cell; /* the index of its upper bound in `words` */
@@ -257,8 +279,8 @@ typedef struct {
 
 SG_INLINE HitAddress address_of(uint32_t layer, const SgLayerShape *shape, const SgMeasurement *hit)
 {
-    const float radius = sg_maxf(radius_of(hit->at.x, hit->at.y), 1e-6f);
-    const float x = hit->at.x / radius, y = hit->at.y / radius;
+    const float per_radius = sg_inverse_root(hit->at.x * hit->at.x + hit->at.y * hit->at.y);
+    const float x = hit->at.x * per_radius, y = hit->at.y * per_radius;
     const float u_share =
         sg_minf(sg_square(shape->is_barrel ? hit->u.z : hit->u.x * x + hit->u.y * y), 1.0f);
     const float v_share =
@@ -274,7 +296,7 @@ SG_METHOD_INLINE void count_hit(const HitCells *cells, uint32_t row, HitAddress 
 {
     /* Floats that are not negative are ordered like their bits. */
     uint32_t *errors = bounds_of(cells, address.cell / RING_WORDS) + RING_ERRORS;
-    if (cells->wants_errors) {
+    if (cells->n_sigmas > 0.0f) {
         sg_atomic_max(&errors[0], sg_float_bits(address.errors.along));
         sg_atomic_max(&errors[1], sg_float_bits(address.errors.across));
     }

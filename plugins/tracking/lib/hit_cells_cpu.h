@@ -26,7 +26,7 @@ static inline void count_hits(const HitCells *cells, const uint32_t *hits, uint3
         const int count = (int)sg_minu(LANES, n_hits - first);
         for (int lane = 0; lane < count; lane++) {
             lanes.layer[lane] = layer_of(cells, hits[first + lane]);
-            PUT(lanes.hit, lane, measurement_of(cells, read_hit(cells, hits[first + lane], 0)));
+            PUT(lanes.hit, lane, bounded_hit(cells, hits[first + lane]));
             PUT(lanes.shape, lane, cells->layers[lanes.layer[lane]].shape);
         }
         COMPUTE(lane, ALL_LANES, find_address(&lanes, lane));
@@ -38,12 +38,12 @@ static inline void count_hits(const HitCells *cells, const uint32_t *hits, uint3
 
 static inline SgStatus sort_into_cells(HitCells *result, SgCall *call, const SgTracker *tracker,
                                        const SgHitsIn *hits, const SgHitErrorsIn *errors,
-                                       const SgHitMaskIn *mask, bool wants_errors)
+                                       const SgHitMaskIn *mask, float n_sigmas)
 {
     const uint32_t n_hits = hits->rows.count;
     uint32_t *free_hits = SG_SCRATCH(call, uint32_t, n_hits);
     const HitCells cells = *result =
-        hit_cells_new(call, tracker, hits, errors, mask, wants_errors, 1, n_hits);
+        hit_cells_new(call, tracker, hits, errors, mask, n_sigmas, 1, n_hits);
     if (call->status != SG_OK) {
         return call->status;
     }

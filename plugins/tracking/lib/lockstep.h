@@ -30,11 +30,18 @@ enum { LANES = 1 };
         call;                                                                                      \
     }
 #define LANE_FUNCTION SG_METHOD_INLINE
+#define NO_UNROLLING _Pragma("unroll 1")
 
 /* Called by the whole warp, which it also brings back into step. */
 LANE_FUNCTION bool any_lane(LaneSet set)
 {
     return __any_sync(SG_WHOLE_WARP, set != 0);
+}
+
+/* Called by the whole block, so that its warps fetch the next instructions only once. */
+LANE_FUNCTION void keep_step(void)
+{
+    __syncthreads();
 }
 
 /* The lanes of `set` whose flag is -1. The other flags are 0. */
@@ -81,6 +88,7 @@ enum { LANES = 16 };
         }                                                                                          \
     }
 #define LANE_FUNCTION SG_INLINE
+#define NO_UNROLLING
 
 #endif
 
@@ -116,6 +124,10 @@ SG_INLINE void put_words(LaneSet set, float *words, int lane, const void *value,
 LANE_FUNCTION bool any_lane(LaneSet set)
 {
     return set != 0;
+}
+
+LANE_FUNCTION void keep_step(void)
+{
 }
 
 LANE_FUNCTION LaneSet lanes_with(LaneSet set, const int32_t *flags)

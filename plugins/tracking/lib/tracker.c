@@ -72,15 +72,24 @@ static void insert_by_position(SgLayer *layers, uint32_t layer, uint32_t *list, 
     layers[layer].index = index;
 }
 
-static SgStatus describe_modules(SgTracker *tracker, SgCall *call, const SgGeometryIn *geometry)
+static SgStatus describe_modules(SgTracker *tracker, SgCall *call, const SgTrackerRequest *request)
 {
+    const SgGeometryIn *geometry = request->geometry;
+    const SgBeamSpotIn *beam = request->beam_spot;
     SgTrackerModule *modules =
         sg_table(call, (void *)&tracker->modules, geometry->rows.count, sizeof *modules);
     for (uint32_t row = 0; modules != NULL && row < geometry->rows.count; row++) {
-        modules[row] =
-            (SgTrackerModule){{geometry->u_x[row], geometry->u_y[row], geometry->u_z[row]},
-                              {geometry->v_x[row], geometry->v_y[row], geometry->v_z[row]},
-                              geometry->layer[row]};
+        const SgVec3 u = {geometry->u_x[row], geometry->u_y[row], geometry->u_z[row]};
+        const SgVec3 v = {geometry->v_x[row], geometry->v_y[row], geometry->v_z[row]};
+        const SgVec3 centre = {geometry->x[row] - beam->x[0], geometry->y[row] - beam->y[0],
+                               geometry->z[row] - beam->z[0]};
+        modules[row] = (SgTrackerModule){u,
+                                         v,
+                                         geometry->layer[row],
+                                         sg_vec3_dot(centre, u),
+                                         sg_vec3_dot(centre, v),
+                                         geometry->half_u[row],
+                                         geometry->half_v[row]};
     }
     return call->status;
 }
@@ -137,7 +146,7 @@ SgStatus sg_tracker_prepare(SgTracker *tracker, SgCall *call, const SgTrackerReq
 {
     tracker->n_layers = count_layers(call, request->geometry);
     SgStatus status =
-        call->status == SG_OK ? describe_modules(tracker, call, request->geometry) : call->status;
-    status = status == SG_OK ? check_request(call, request, tracker->n_layers) : status;
+        call->status == SG_OK ? check_request(call, request, tracker->n_layers) : call->status;
+    status = status == SG_OK ? describe_modules(tracker, call, request) : status;
     return status == SG_OK ? describe_layers(tracker, call, request) : status;
 }

@@ -10,7 +10,17 @@
 typedef struct __attribute__((aligned(16))) {
     SgVec3 u, v;
     uint32_t layer;
+    float centre_u, centre_v, half_u, half_v; /* along the axes, from the beam spot */
 } SgTrackerModule;
+
+/* How far a module extends from a point on it, either way along a unit vector. */
+SG_INLINE float sg_module_reach(const SgTrackerModule *module, SgVec3 from, SgVec3 along)
+{
+    const float in_u = module->half_u + fabsf(sg_vec3_dot(from, module->u) - module->centre_u);
+    const float in_v = module->half_v + fabsf(sg_vec3_dot(from, module->v) - module->centre_v);
+    return in_u * fabsf(sg_vec3_dot(along, module->u)) +
+           in_v * fabsf(sg_vec3_dot(along, module->v));
+}
 
 typedef struct {
     SgLayers layers; /* its sorted lists have only the layers in use */

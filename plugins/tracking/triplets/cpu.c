@@ -384,7 +384,7 @@ SG_VECTOR_METHOD(triplets_cpu)
     SgChild best[MAX_PER_HIT];
     Search search = {.self = self, .best = {best, 0, (uint32_t)self->per_hit, SG_BY_SCORE}};
     const SgStatus status = sort_into_cells(&search.cells, call, &self->tracker, &self->hits,
-                                            &self->errors, &self->mask, false);
+                                            &self->errors, &self->mask, 0.0f);
     if (status != SG_OK) {
         return status;
     }

@@ -1,16 +1,12 @@
-/* A team of a few lanes searches around one middle hit, with its lists in shared memory. The teams
- * of a warp have neighbouring hits, and keep step: each loop with a barrier runs for the whole
- * warp. */
+/* The kernels that search around every hit, and write the seeds in the order of their hits. */
 #include "plugins/tracking/lib/hit_cells.cuh"
-#include "plugins/tracking/triplets/search.h"
+#include "plugins/tracking/triplets/matching.cuh"
+#include "plugins/tracking/triplets/partners.cuh"
 
 enum {
     THREADS = 128,
-    TEAM = 8,
     TEAMS = THREADS / TEAM,
-    INNER_TILE = 32, /* inner pairs that are compared at a time: a bit for each in a word */
-    KEY_BITS = 6,    /* that a round of the selection decides */
-    ROW_TILE = 256,  /* hits whose seeds a block writes at a time */
+    ROW_TILE = 256, /* hits whose seeds a block writes at a time */
 };
 
 typedef struct {
@@ -26,258 +22,6 @@ typedef struct {
         *tile_seeds; /* by tile of hits: the number of its seeds, and then the first one's row */
 } Work;
 
-/* A team's shared memory. Hits are indices into the sorted ones. */
-typedef struct {
-    uint32_t partners[N_SIDES][MAX_PARTNERS];
-    union {
-        float2 angles[INNER_TILE]; /* bend and cot */
-        uint32_t histogram[1 << KEY_BITS];
-    };
-    uint2 queue[2 * TEAM]; /* inner and outer hits that are within the tolerances */
-    SgChild best[MAX_PER_HIT];
-    uint32_t n_queued, n_best;
-    float share;         /* of the middle hit's ring */
-    uint32_t padding[3]; /* puts the teams of a warp in different banks */
-} Lists;
-
-typedef struct {
-    const Triplets *self;
-    HitCells cells;
-    Lists *lists;
-    uint32_t lane; /* within the team */
-    SgMiddleHit middle;
-    uint32_t ring;
-    int32_t azimuth;
-} Search;
-
-SG_METHOD_INLINE bool any_team(bool condition)
-{
-    return __any_sync(SG_WHOLE_WARP, condition);
-}
-
-/* The partners whose keys are below `limit`, and a histogram of those from there on. */
-typedef struct {
-    uint64_t limit;
-    uint32_t shift; /* the logarithm of a bin's width */
-} KeyRange;
-
-typedef enum { LIST_ALL, COUNT_KEYS, LIST_LOW_KEYS } ScanMode;
-
-SG_METHOD_INLINE uint32_t team_ballot(const Search *search, bool condition)
-{
-    return __ballot_sync(SG_WHOLE_WARP, condition) >> (threadIdx.x % SG_WARP_SIZE - search->lane) &
-           ((1u << TEAM) - 1);
-}
-
-/* Goes through the partners among the hits of the lanes' ranges, which it shares out evenly. */
-SG_METHOD_INLINE void scan_ranges(const Search *search, Side side, ScanMode mode, KeyRange keys,
-                                  HitRange range, uint32_t *count)
-{
-    const SgPartnerCuts cuts = sg_partner_cuts(&search->middle, &search->self->origin,
-                                               sign_of(side), search->lists->share);
-    uint32_t through = range.end - range.first; /* the hits of this lane and the lower ones */
-    for (uint32_t step = 1; step < TEAM; step *= 2) {
-        const uint32_t lower = __shfl_up_sync(SG_WHOLE_WARP, through, step, TEAM);
-        through += search->lane >= step ? lower : 0;
-    }
-    const uint32_t total = __shfl_sync(SG_WHOLE_WARP, through, TEAM - 1, TEAM);
-    for (uint32_t k = search->lane; any_team(k < total); k += TEAM) {
-        uint32_t owner = 0;
-        for (uint32_t step = TEAM / 2; step > 0; step /= 2) {
-            owner += __shfl_sync(SG_WHOLE_WARP, through, owner + step - 1, TEAM) <= k ? step : 0;
-        }
-        const uint32_t index = k + __shfl_sync(SG_WHOLE_WARP, range.end - through, owner, TEAM);
-        const float4 hit = *(const float4 *)&search->cells.sorted[k < total ? index : 0];
-        const SgVec3 at = {hit.x, hit.y, hit.z};
-        bool is_partner = (int)(k < total) & sg_is_partner(&cuts, at);
-        if (mode != LIST_ALL) {
-            const uint64_t key =
-                partner_key(sg_curvature_key(cuts.middle, at), sg_float_bits(hit.w));
-            const uint64_t bin = (key - keys.limit) >> keys.shift;
-            if (mode == COUNT_KEYS && is_partner && key >= keys.limit && bin < (1 << KEY_BITS)) {
-                atomicAdd(&search->lists->histogram[bin], 1);
-            }
-            is_partner = is_partner && mode == LIST_LOW_KEYS && key < keys.limit;
-        }
-        const uint32_t lanes = team_ballot(search, is_partner);
-        const uint32_t to = *count + __popc(lanes & ((1u << search->lane) - 1));
-        if (is_partner && to < MAX_PARTNERS) {
-            search->lists->partners[side][to] = index;
-        }
-        *count += __popc(lanes);
-    }
-}
-
-/* Goes through the partners on one side, in the teams that are `active`. Returns how many it would
- * list if there were room. */
-SG_METHOD_INLINE uint32_t scan_partners(const Search *search, Side side, ScanMode mode,
-                                        KeyRange keys, bool active)
-{
-    const uint32_t *bounds = search->self->reach_bounds + N_SIDES * search->ring + side;
-    uint32_t count = 0;
-    for (uint32_t k = bounds[0] + search->lane, end = active ? bounds[1] : 0; any_team(k < end);
-         k += TEAM) {
-        const Reach reach = k < end ? search->self->reaches[k] : Reach{};
-        const CellRange cells = cells_in_reach(search->azimuth, reach, search->lists->share);
-        bool has_range = k < end;
-#pragma unroll 1
-        for (bool wrapped = false; any_team(has_range); wrapped = true) {
-            scan_ranges(search, side, mode, keys,
-                        has_range ? hits_in(&search->cells, reach.ring, cells, wrapped)
-                                  : HitRange{},
-                        &count);
-            has_range = has_range && !wrapped && cells.end > RING_CELLS;
-        }
-    }
-    return count;
-}
-
-/* Lists the max_partners with the lowest keys. Their limit is found digit by digit. */
-SG_METHOD_INLINE void keep_stiffest(const Search *search, Side side, bool is_crowded)
-{
-    Lists *lists = search->lists;
-    KeyRange keys = {0, 62 - KEY_BITS};
-    for (uint32_t room = is_crowded ? search->self->max_partners : 0; any_team(room > 0);) {
-        __syncwarp();
-        for (uint32_t bin = search->lane; bin < (1 << KEY_BITS); bin += TEAM) {
-            lists->histogram[bin] = 0;
-        }
-        __syncwarp();
-        scan_partners(search, side, COUNT_KEYS, keys, room > 0);
-        __syncwarp();
-        /* More keys are left than there is room for, so some bin does not fit. */
-        for (uint32_t bin = 0; room > 0 && lists->histogram[bin] <= room; bin++) {
-            room -= lists->histogram[bin];
-            keys.limit += (uint64_t)1 << keys.shift;
-        }
-        keys.shift -= min(keys.shift, KEY_BITS);
-    }
-    __syncwarp();
-    scan_partners(search, side, LIST_LOW_KEYS, keys, is_crowded);
-}
-
-SG_METHOD_INLINE SgPair pair_with(const Search *search, uint32_t index, Side side)
-{
-    const CellHit hit = search->cells.sorted[index];
-    return sg_pair(&search->middle, hit.at, errors_of(hit), sign_of(side));
-}
-
-/* Ranks up to a team's worth of the queued triplets, and keeps the best. */
-SG_METHOD_INLINE void rank_queue(const Search *search)
-{
-    Lists *lists = search->lists;
-    const uint32_t n_queued = lists->n_queued;
-    SgChild triplet = {};
-    if (search->lane < n_queued) {
-        const uint2 hits = lists->queue[n_queued - 1 - search->lane];
-        const CellHit inner = search->cells.sorted[hits.x];
-        triplet.rank =
-            triplet_rank(search->self, &search->middle, pair_with(search, hits.x, INNER),
-                         pair_with(search, hits.y, OUTER), background_of(&search->cells, inner));
-        triplet.parent = inner.row;
-        triplet.hit = search->cells.sorted[hits.y].row;
-    }
-    __syncwarp();
-    if (search->lane == 0) {
-        lists->n_queued = n_queued - min(n_queued, TEAM);
-    }
-    const uint32_t lower_lanes = ((1u << search->lane) - 1)
-                                 << (threadIdx.x % SG_WARP_SIZE - search->lane);
-    for (uint32_t waiting;
-         (waiting = __ballot_sync(SG_WHOLE_WARP, triplet.rank.n_hits > 0)) != 0;) {
-        if (triplet.rank.n_hits > 0 && (waiting & lower_lanes) == 0) {
-            SgBestK best = {lists->best, lists->n_best, (uint32_t)search->self->per_hit,
-                            SG_BY_SCORE};
-            sg_best_k_offer(&best, triplet);
-            lists->n_best = best.count;
-            triplet.rank.n_hits = 0;
-        }
-        __syncwarp();
-    }
-    __syncwarp();
-}
-
-SG_METHOD_INLINE float team_max(float value)
-{
-    for (int step = 1; step < TEAM; step *= 2) {
-        value = sg_maxf(value, __shfl_xor_sync(SG_WHOLE_WARP, value, step));
-    }
-    return value;
-}
-
-/* Puts the angles of `count` inner pairs into shared memory, and returns their worst errors. */
-SG_METHOD_INLINE SgPair describe_inner_pairs(const Search *search, const uint32_t *partners,
-                                             uint32_t count)
-{
-    SgPair worst = {};
-    __syncwarp();
-    for (uint32_t k = search->lane; k < count; k += TEAM) {
-        const SgPair pair = pair_with(search, partners[k], INNER);
-        search->lists->angles[k] = make_float2(pair.bend, pair.cot);
-        worst = sg_worse_pair(pair, worst);
-    }
-    __syncwarp();
-    worst.per_arc = team_max(worst.per_arc);
-    worst.per_radius = team_max(worst.per_radius);
-    worst.var_angle = team_max(worst.var_angle);
-    worst.var_cot = team_max(worst.var_cot);
-    return worst;
-}
-
-/* A bit for each of the `count` described inner pairs that is within the tolerances of an outer
- * one. */
-SG_METHOD_INLINE uint32_t near_pairs(const Search *search, uint32_t outer, SgPair worst,
-                                     uint32_t count)
-{
-    const SgPair pair = pair_with(search, outer, OUTER);
-    const SgTolerance tolerance =
-        sg_tolerance(&search->middle, &search->self->origin, worst, pair, search->self->chi2_max);
-    uint32_t near = 0;
-    for (uint32_t first = 0; first < count; first += 8) {
-        uint32_t eight = 0;
-#pragma unroll
-        for (uint32_t k = 0; k < 8; k++) {
-            const float2 angles = search->lists->angles[first + k];
-            eight |= (int)(fabsf(angles.x - pair.bend) < tolerance.bend) &
-                             (fabsf(angles.y - pair.cot) < tolerance.cot)
-                         ? 1u << k
-                         : 0;
-        }
-        near |= eight << first;
-    }
-    /* NOLINTNEXTLINE(clang-analyzer-core.*): no tile is empty */
-    return near & (~0u >> (INNER_TILE - count));
-}
-
-SG_METHOD_INLINE void match_pairs(const Search *search, uint32_t n_inner, uint32_t n_outer)
-{
-    Lists *lists = search->lists;
-    for (uint32_t first = 0; any_team(first < n_inner); first += INNER_TILE) {
-        const uint32_t count = min(n_inner - min(first, n_inner), INNER_TILE);
-        const uint32_t *inner = lists->partners[INNER] + first;
-        const SgPair worst = describe_inner_pairs(search, inner, count);
-        for (uint32_t k = search->lane; any_team(count > 0 && k < n_outer); k += TEAM) {
-            const bool has_outer = count > 0 && k < n_outer;
-            const uint32_t outer = has_outer ? lists->partners[OUTER][k] : 0;
-            for (uint32_t near = has_outer ? near_pairs(search, outer, worst, count) : 0;
-                 any_team(near != 0); near &= near - 1) {
-                __syncwarp();
-                if (near != 0) {
-                    lists->queue[atomicAdd(&lists->n_queued, 1)] =
-                        make_uint2(inner[__ffs(near) - 1], outer);
-                }
-                __syncwarp();
-                if (any_team(lists->n_queued > TEAM)) {
-                    rank_queue(search);
-                }
-            }
-        }
-    }
-    if (any_team(lists->n_queued > 0)) {
-        rank_queue(search);
-    }
-}
-
 /* Fills the team's list of the best triplets, and returns true if the hit is crowded. */
 SG_METHOD_INLINE bool search_around(const Search *search, bool has_hit, float share)
 {
@@ -291,12 +35,15 @@ SG_METHOD_INLINE bool search_around(const Search *search, bool has_hit, float sh
     __syncwarp();
     const uint32_t n_outer = scan_partners(search, OUTER, LIST_ALL, KeyRange{}, has_hit);
     const uint32_t n_inner = scan_partners(search, INNER, LIST_ALL, KeyRange{}, n_outer > 0);
+    if (!any_team(n_inner > 0)) {
+        return false;
+    }
     const bool is_crowded = n_inner > 0 && max(n_inner, n_outer) > most;
 #pragma unroll 1
     for (uint32_t side = 0; side < N_SIDES && any_team(is_crowded); side++) {
         keep_stiffest(search, (Side)side, is_crowded && (side == INNER ? n_inner : n_outer) > most);
     }
-    match_pairs(search, min(n_inner, most), min(n_outer, most));
+    match_pairs(search, min(n_inner, most), n_inner > 0 ? min(n_outer, most) : 0);
     return is_crowded;
 }
 
@@ -441,7 +188,7 @@ SG_METHOD(triplets_gpu)
     const SgRows hits = self->hits.rows;
     const size_t n_events = call->gpu.n_events;
     const HitCells cells =
-        sort_batch_into_cells(call, &self->tracker, &self->hits, &self->errors, &self->mask, false);
+        sort_batch_into_cells(call, &self->tracker, &self->hits, &self->errors, &self->mask, 0.0f);
     const Work work = {
         cells,
         {cells.indices, SG_SCRATCH(call, Triplet, (size_t)hits.capacity * self->per_hit)},
@@ -455,7 +202,7 @@ SG_METHOD(triplets_gpu)
     sg_gpu_fill_bytes(call, work.found.counts, 0, sizeof(uint32_t) * hits.capacity);
     sg_gpu_fill_bytes(call, work.tallies, 0, sizeof(Tally) * n_events);
     SG_LAUNCH(describe_hits, tiles, ROW_TILE, call, *self, work);
-    SG_LAUNCH(find_triplets, sg_gpu_row_grid(call, hits, 8 * TEAMS), THREADS, call, *self, work);
+    SG_LAUNCH(find_triplets, looping_grid(call, hits, 2 * TEAMS, 8), THREADS, call, *self, work);
     SG_LAUNCH(count_seeds, tiles, ROW_TILE, call, *self, work);
     SG_LAUNCH(place_seeds, sg_gpu_event_grid(call), ROW_TILE, call, *self, work);
     SG_LAUNCH(write_seeds, tiles, ROW_TILE, call, *self, work);

@@ -25,11 +25,11 @@ SG_METHOD_INLINE SgMiddleHit middle_hit(const HitCells *cells, CellHit hit)
 {
     const SgLayer *layer = &cells->layers[hit.ring / LAYER_RINGS];
     const SgVec3 at = hit.at;
-    const float radius2 = at.x * at.x + at.y * at.y, radius = sqrtf(radius2);
+    const float radius2 = at.x * at.x + at.y * at.y, radius = sg_root(radius2);
     const SgMiddleHit middle = {at,
                                 radius2,
                                 radius,
-                                1.0f / radius,
+                                sg_inverse(radius),
                                 errors_of(hit),
                                 layer->material.scattering,
                                 layer->shape.is_barrel ? 1.0f : 0.0f};

@@ -414,13 +414,13 @@ static void check_barrel_pulls(SgDevice device, double qpt, double tilt)
     assert_pulls(&toy, &tracks);
 }
 
-/* The disks have strips of 14 cm, and a hit lies at its strip's middle. Particles do not scatter,
- * and the coordinate across the strips is exact, so only the coarse one moves the pT, and by
- * little. */
-static void test_long_strips(SgDevice device)
+/* The disks have strips of `length` cm, and a hit lies at its strip's middle. Particles do not
+ * scatter, and the coordinate across the strips is exact, so only the coarse one moves the pT, and
+ * by little. */
+static void check_strips(SgDevice device, double length, double qpt_tolerance)
 {
     enum { COUNT = 20 };
-    const double length = 14, qpt = 0.2;
+    const double qpt = 0.2;
     g_auto(Toy) toy = toy_new(18);
     toy.is_exact = true;
     for (int k = 0; k < COUNT; k++) {
@@ -434,7 +434,8 @@ static void test_long_strips(SgDevice device)
         const double *at = toy_hit(&toy, row)->at;
         const double v =
             (at[0] - module.centre[0]) * module.v[0] + (at[1] - module.centre[1]) * module.v[1];
-        const double shift = (floor(v / length) + 0.5) * length - v;
+        const double from_edge = v + module.half_v;
+        const double shift = (floor(from_edge / length) + 0.5) * length - from_edge;
         if (module.layer >= BARRELS) {
             hits.x[row] = (float)(at[0] + shift * module.v[0]);
             hits.y[row] = (float)(at[1] + shift * module.v[1]);
@@ -445,9 +446,20 @@ static void test_long_strips(SgDevice device)
     const SgTracksIn tracks = built(events);
     g_assert_cmpuint(tracks.rows.count, ==, COUNT);
     for (uint32_t row = 0; row < COUNT; row++) {
-        g_assert_cmpfloat_with_epsilon((double)tracks.pt[row] * qpt, 1, 5e-3);
+        g_assert_cmpfloat_with_epsilon((double)tracks.pt[row] * qpt, 1, qpt_tolerance);
     }
     g_assert_cmpuint(toy_count_perfect(&toy, &tracks), ==, COUNT);
+}
+
+static void test_long_strips(SgDevice device)
+{
+    check_strips(device, 14, 5e-3);
+}
+
+/* The module bounds the window then, and tracks near the strips' ends must still find them. */
+static void test_whole_strips(SgDevice device)
+{
+    check_strips(device, 56, 2e-2);
 }
 
 /* The strips of the disks are turned by 0.2 rad within their modules, and each hit lies 3 cm along
@@ -544,6 +556,7 @@ int main(int argc, char **argv)
     test_add_on_both_devices("/building/crowded", test_crowded);
     test_add_on_both_devices("/building/degenerate", test_degenerate);
     test_add_on_both_devices("/building/long-strips", test_long_strips);
+    test_add_on_both_devices("/building/whole-strips", test_whole_strips);
     test_add_on_both_devices("/building/turned-strips", test_turned_strips);
     test_add_on_both_devices("/building/10-tev", test_10_tev);
     test_add_on_both_devices("/building/tilted-modules", test_tilted_modules);
