@@ -73,7 +73,7 @@ SG_INLINE SgWalk sg_walk_from(const SgLayers *all, const SgHelix *helix, uint32_
     return walk;
 }
 
-/* A helix seen from the beam line. With t = 2 tan(turn / 2) / curvature in index of the path, its
+/* A helix seen from the beam line. With t = 2 tan(turn / 2) / curvature in place of the path, its
  * radius is rational: r^2 = radius2 + (2 outward t + spread t^2) / (1 + (curvature t / 2)^2). */
 typedef struct {
     float radius2, outward, spread, curvature;
@@ -94,8 +94,8 @@ SG_INLINE SgArc sg_arc_to_radius(SgOrbit orbit, float radius)
     const float t = gap * sg_signed_inverse(orbit.outward + sg_root(discriminant));
     const float x2 = quarter * t * t;
     const float path = t * (15.0f + 4.0f * x2) * sg_inverse(15.0f + 9.0f * x2);
-    const SgArc arc = {(int)(discriminant > 0.0f) & (x2 < SG_LONGEST_TURN) ? path : SG_OUT_OF_REACH,
-                       t};
+    const int in_reach = (int)(discriminant > 0.0f) & (x2 < SG_LONGEST_TURN);
+    const SgArc arc = {in_reach ? path : SG_OUT_OF_REACH, t};
     return arc;
 }
 

@@ -5,7 +5,7 @@
 #include "plugins/tracking/lib/track_subset.cuh"
 #include "plugins/tracking/refit/refit.h"
 
-enum { COPY_THREADS = 256, N_LENGTHS = 8, HITS_PER_LENGTH = 2, MOST_HITS = 18 };
+enum { COPY_THREADS = 256, N_LENGTHS = 8, HITS_PER_LENGTH = 2, LONG_TRACK_HITS = 18 };
 
 /* Rows of the batch, in a list for each range of lengths, from the longest down. */
 typedef struct {
@@ -15,7 +15,7 @@ typedef struct {
 
 SG_METHOD_INLINE void add_row(const Refit *self, Queue queue, uint32_t row)
 {
-    const uint32_t shorter = MOST_HITS - min(self->tracks.n_hits[row], MOST_HITS);
+    const uint32_t shorter = LONG_TRACK_HITS - min(self->tracks.n_hits[row], LONG_TRACK_HITS);
     const uint32_t list = min(shorter / HITS_PER_LENGTH, N_LENGTHS - 1);
     queue.rows[(size_t)list * self->tracks.rows.capacity + atomicAdd(&queue.counts[list], 1)] = row;
 }

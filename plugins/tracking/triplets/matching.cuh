@@ -156,7 +156,7 @@ SG_METHOD_INLINE void match_pairs(const Search *search, uint32_t n_inner, uint32
             }
             __syncwarp();
             if (around.next < around.end) {
-                const uint32_t place = lists->sorted[around.next++] % MAX_PARTNERS;
+                const uint32_t place = lists->sorted[around.next++] % (1 << PLACE_BITS);
                 lists->queue[atomicAdd(&lists->n_queued, 1)] =
                     make_uint2(lists->partners[INNER][place], around.outer);
             }

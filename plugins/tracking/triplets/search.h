@@ -98,8 +98,8 @@ SG_INLINE SgRank triplet_rank(const Triplets *self, const SgMiddleHit *middle, S
         sg_triplet_match(middle, &self->origin, inner, outer, background.is_barrel);
     const float score =
         sg_match_score(match, background.density) + sg_origin_score(middle, &self->origin, outer);
-    const int passes =
-        (int)(match.chi2 < self->chi2_max) & (score >= self->score_min) & sg_is_finite(score);
+    const int passes = (int)(match.chi2 < self->chi2_max) & (match.area2 > 0.0f) &
+                       (score >= self->score_min) & sg_is_finite(score);
     const SgRank rank = {passes ? 3u : 0u, match.chi2, score};
     return rank;
 }
