@@ -32,7 +32,9 @@ def _check(path: str, partial: str, force: bool, inputs: Iterable[Path]) -> None
         )
     if not force and os.path.exists(path):
         raise UsageError(f"{path} already exists; --force replaces it")
-    if os.path.exists(path) and not os.path.isfile(path):
+    # /dev/stdout is no place for a file, even if it leads to one.
+    is_device = path.startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
+    if is_device or (os.path.exists(path) and not os.path.isfile(path)):
         raise Error(f"cannot write {path}: it exists, and is not a regular file")
 
 

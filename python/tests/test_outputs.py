@@ -227,3 +227,10 @@ def test_compare_sees_conditions(demo_file, tmp_path, sagitta_program):
     with h5py.File(path, "r+") as file:
         del file["conditions/field"]
     assert "the condition field" in sagitta_program("compare", path, demo_file, status=1).stdout
+
+
+def test_a_descriptor_is_not_replaced(tmp_path):
+    with open(tmp_path / "redirected", "w") as stream:
+        path = f"/dev/fd/{stream.fileno()}"
+        with pytest.raises(sagitta.Error, match="not a regular file"), new_output(path, True, []):
+            pass
