@@ -21,6 +21,7 @@ AC_PROG_AWK
 AC_PROG_LN_S
 LT_INIT([disable-static dlopen])
 AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([pthread_create], [pthread])
 AC_SEARCH_LIBS([sqrtf], [m])
 
 PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.68])
