@@ -113,6 +113,16 @@ static void add_modules(GString *out, const Measurement *measurement)
     close_with(out, "]");
 }
 
+static void add_idle_modules(GString *out, const SgReport *report)
+{
+    g_string_append(out, "\"idle_modules\": [");
+    for (const char *const *label = report->idle; *label; label++) {
+        append_string(out, *label);
+        g_string_append(out, ", ");
+    }
+    close_with(out, "]");
+}
+
 static void add_tallies(GString *out, const SgReport *report)
 {
     g_string_append(out, "\"tallies\": {");
@@ -217,6 +227,7 @@ void json_write_report(FILE *file, const Options *options, const SgReport *repor
     }
     add_machine(out, report);
     add_modules(out, measurement);
+    add_idle_modules(out, report);
     add_tallies(out, report);
     add_joins(out, report);
     add_menu(out, report, measurement);

@@ -53,6 +53,11 @@ void say_plan(const Options *options, const SgReport *report)
             inputs[1] ? " and the other inputs" : "", report->reader);
     }
     say_overruled(report);
+    if (*report->idle) {
+        g_autofree char *labels = g_strjoinv(", ", (char **)report->idle);
+        say("You set these modules, but they do not run, since nothing kept needs them: %s",
+            labels);
+    }
     if (report->gpu_name) {
         say("Running on GPU %u (%s): %u stream%s, batches of up to %u", options->job.gpu,
             report->gpu_name, report->streams, plural(report->streams), report->batch);

@@ -68,6 +68,24 @@ static void describe_modules(Report *report, bool prefers_gpu)
     report->public.modules = finish_list(report, list, &report->public.n_modules);
 }
 
+/* A chain that the user wrote whole, as `adapt` does, may well have modules for other jobs. */
+static void describe_idle_modules(Report *report)
+{
+    GPtrArray *labels = g_ptr_array_new();
+    for (guint m = 0; m < report->graph->producers->len; m++) {
+        const Module *module = report->graph->producers->pdata[m];
+        const GPtrArray *settings = module->settings->children;
+        bool is_changed = module->changes->len > 0;
+        for (guint i = 0; i < settings->len; i++) {
+            is_changed |= ((const Setting *)settings->pdata[i])->origin >= FROM_OWN_CHANGE;
+        }
+        if (is_changed && module->made->len == 0) {
+            g_ptr_array_add(labels, (void *)module->label);
+        }
+    }
+    report->public.idle = finish_list(report, labels, NULL);
+}
+
 static SgProduct *describe_table(Report *report, const Table *table)
 {
     const SgProduct product = table_describe(table);
@@ -237,7 +255,7 @@ void report_init(Report *report, const Input *input, const Module *writer, bool 
     }
     report->public.read = finish_list(report, read, NULL);
     describe_modules(report, prefers_gpu);
-
+    describe_idle_modules(report);
     describe_tallies(report);
     describe_paths(report);
     describe_streams(report);

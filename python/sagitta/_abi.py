@@ -311,6 +311,7 @@ class SgReport(Structure):
         ("histograms", _list_of(SgProduct)),
         *_each(c_uint32, "n_changes n_joins"),
         ("joins", _list_of(SgJoinReport)),
+        ("idle", Names),
     )
 
 

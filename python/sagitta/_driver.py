@@ -126,6 +126,7 @@ def _describe(report: _abi.SgReport, seconds: float) -> dict[str, Any]:
             for module in modules
             if not module.is_condition
         ],
+        "idle_modules": texts(report.idle),
         "tallies": tallies,
         **_describe_menu(report),
     }

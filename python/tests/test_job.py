@@ -251,3 +251,8 @@ def test_ctrl_c_stops_a_job_inside_a_batch(tmp_path):
     process.send_signal(signal.SIGINT)
     assert outcome(process)[1].endswith("KeyboardInterrupt\n")
     assert stored_ids(tmp_path / "out.h5.partial") == list(range(1000))
+
+
+def test_report_names_a_changed_module_that_does_not_run():
+    job = sagitta.Job("demo", events=1, keep="particles", set={"vertices.method": "dbscan"})
+    assert job.finish()["idle_modules"] == ["vertices"]

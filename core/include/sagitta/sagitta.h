@@ -270,6 +270,9 @@ typedef struct {
     uint32_t n_changes;                 /* of the chain's, that held for the latest batch */
     uint32_t n_joins;
     const SgJoinReport *const *joins;
+    /* The modules that do not run, although the user changed them by --set or on top of an
+     * installed chain; ended by NULL. */
+    const char *const *idle;
 } SgReport;
 
 typedef struct SgJob SgJob;

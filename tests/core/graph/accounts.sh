@@ -143,8 +143,18 @@ file_without_accounts() {
     rerun 2 cut.cfg "$old" --set digis.plugin=unpack
 }
 
+changed_module_that_does_not_run_is_named() {
+    echo 'extends = "pixel"; modules = { jets = { plugin = "jets"; particles = "tracks"; }; };' >jets.cfg
+    rerun 0 jets.cfg digis.h5 --set vertices.method=dbscan --keep tracks --report idle.json
+    mentions err 'do not run, since nothing kept needs them: vertices, jets$'
+    holds idle.json '.idle_modules == ["vertices", "jets"]'
+    rerun 0 jets.cfg digis.h5 --keep jets
+    if grep 'do not run' err; then fail "a module of the installed chain is named"; fi
+}
+
 run_tests inputs stored_field_outranks_the_installed_one own_field_replaces_the_stored_one \
     changed_condition_is_refused changed_condition_makes_a_product_again \
     setting_without_effect_is_refused setting_that_made_the_product_is_accepted \
     reuse_holds_a_product_and_says_so stored_truth_stays_with_its_hits input_is_never_ignored \
-    every_input_is_checked named_reader_is_used_or_refused file_without_accounts
+    every_input_is_checked named_reader_is_used_or_refused file_without_accounts \
+    changed_module_that_does_not_run_is_named
