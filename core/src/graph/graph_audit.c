@@ -57,6 +57,9 @@ static SgStatus check_conditions(const Audit *audit)
 {
     Accounts *accounts = audit->graph->accounts;
     const Product *product = audit->product;
+    if (product_is_condition(product)) {
+        return SG_OK; /* its history is itself, which --conditions may replace */
+    }
     const char *relative_to = product->schema.relative_to;
     const Product *origin =
         relative_to ? graph_find_product(audit->graph->offered, relative_to) : NULL;

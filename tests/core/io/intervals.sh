@@ -106,6 +106,9 @@ inputs_with_other_conditions() {
     expect 0 compare alone.h5 far.h5
     expect 0 run "${hcal[@]}" --input part.h5 --input near --force --output both.h5
     part_is both.h5 0,1,2 "${hcal[@]}" --input far
+    expect 0 run "${hcal[@]}" --input near --keep calo_hits --output near.h5
+    expect 0 run "${hcal[@]}" --input near.h5 --conditions far --force --output alone.h5 --events 3
+    expect 0 compare alone.h5 far.h5
     expect 1 run hcal --input near --conditions whole.h5
     mentions err 'whole.h5 has 3 intervals'
 }
