@@ -85,6 +85,8 @@ static Columns find_columns(Csv *csv)
         {csv_column(csv, "rx", "rad"), csv_column(csv, "ry", "rad"), csv_column(csv, "rz", "rad")},
         csv_column(csv, "off", .also = "isoff", .like = "dead|disabled|masked|on|active"),
     };
+    csv_ignore(csv, "(comment|note|remark|reason|description)s?|name|label|layer|(det)?id");
+    csv_expect_no_others(csv);
     bool has_any = columns.off != CSV_ABSENT;
     for (int axis = 0; axis < 3; axis++) {
         has_any |= columns.shift[axis] != CSV_ABSENT || columns.turn[axis] != CSV_ABSENT;

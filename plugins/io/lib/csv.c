@@ -159,6 +159,11 @@ void csv_ignore(Csv *csv, const char *pattern)
     }
 }
 
+void csv_expect_no_others(Csv *csv)
+{
+    csv->header.refuses_others = true;
+}
+
 int csv_event_column(Csv *csv)
 {
     const guint n_missing = csv->header.missing->len;

@@ -54,6 +54,8 @@ SgStatus csv_status(const Csv *csv, SgCall *call);
 int csv_find_column(Csv *csv, const CsvWanted *wanted);
 /* Declares unread columns harmless, by a pattern. */
 void csv_ignore(Csv *csv, const char *pattern);
+/* Makes any other unread column an error: for a table that people type, whose names may be off. */
+void csv_expect_no_others(Csv *csv);
 /* The column that numbers the events, or CSV_ABSENT. If another column that may number them, such
  * as `run`, changes within an event, that is an error. */
 int csv_event_column(Csv *csv);

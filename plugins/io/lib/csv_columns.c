@@ -107,6 +107,17 @@ static char *check_components(const CsvColumns *self, int *blamed)
     return NULL;
 }
 
+static char *refuse_other(const CsvColumns *self)
+{
+    GString *text = g_string_new("this column would have no effect; ");
+    for (guint k = 0; k < self->missing->len; k++) {
+        g_string_append_printf(text, "%s%s", k ? ", " : "name it as one of ",
+                               g_array_index(self->missing, CsvWanted, k).name);
+    }
+    g_string_append(text, self->missing->len ? "; or else " HOW_TO_IGNORE : HOW_TO_IGNORE);
+    return g_string_free(text, FALSE);
+}
+
 char *csv_columns_check_unread(CsvColumns *self, int *blamed)
 {
     for (int column = 0; column < self->count; column++) {
@@ -124,6 +135,10 @@ char *csv_columns_check_unread(CsvColumns *self, int *blamed)
                     "lacks; if it is that, name it so; if not, " HOW_TO_IGNORE,
                     wanted->name);
             }
+        }
+        if (self->refuses_others) {
+            *blamed = column;
+            return refuse_other(self);
         }
         if (csv_name_matches(name->whole, ".*units?")) {
             g_array_append_val(self->units, column);

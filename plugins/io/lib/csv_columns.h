@@ -19,7 +19,7 @@ typedef struct {
     CsvColumn *columns; /* up to the last that has a name */
     int count;
     GArray *missing; /* CsvWanted: what the reader asked for in vain */
-    bool holds_events, is_one_event;
+    bool holds_events, is_one_event, refuses_others;
     int event_column;
     /* Unread columns, by number: those that give a unit, and those that may tell events apart. */
     GArray *units, *labels;
