@@ -86,12 +86,20 @@ def copy_conditions(holder: _abi.SgReport | _abi.SgBatch) -> dict[str, Product]:
     return {text(s.label): Product(s, from_c(s.schema.contents), 1, None) for s in sources}
 
 
+def same_rows(first: Product, second: Product | None) -> bool:
+    return first is second or (
+        second is not None
+        and first.keys() == second.keys()
+        and all(np.array_equal(first[name], second[name]) for name in first)
+    )
+
+
 class Interval:
     """The conditions of a job's latest batch. One that stays the same keeps its object."""
 
     def __init__(self, conditions: dict[str, Product]) -> None:
         self.conditions: Mapping[str, Product] = MappingProxyType(conditions)
-        self.varied: frozenset[str] = frozenset()  # since the job opened
+        self.opening = self.conditions
         self._checksum: int | None = None
 
     def follow(self, batch: _abi.SgBatch) -> None:
@@ -101,11 +109,10 @@ class Interval:
         changed = {
             label: table
             for label, table in copy_conditions(batch).items()
-            if not all(np.array_equal(table[n], self.conditions[label][n]) for n in table)
+            if not same_rows(table, self.conditions[label])
         }
         if changed:
             self.conditions = MappingProxyType({**self.conditions, **changed})
-            self.varied |= set(changed)
 
 
 class Batch(Mapping[str, Product]):
@@ -124,7 +131,7 @@ class Batch(Mapping[str, Product]):
     ):
         interval.follow(source)
         self.conditions: Mapping[str, Product] = interval.conditions
-        self._varied = interval.varied
+        self._opening_conditions = interval.opening
         n = source.n_events
         self.ids: NDArray[np.uint64] = view_of(owner, source.ids, n, np.uint64)
         self.source_ids: NDArray[np.uint64] = view_of(owner, source.source_ids, n, np.uint64)

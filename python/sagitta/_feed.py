@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _abi
-from ._batch import Batch, Product
+from ._batch import Batch, Product, same_rows
 from ._conversion import converted
 from ._errors import UsageError
 from ._library import c_text
@@ -153,12 +153,18 @@ class Feed(Iterator[FeedItem]):
         self._first_schemas: dict[str, Schema] = {}
 
     def _changed_conditions(self, batch: Batch, place: str) -> dict[str, Table]:
-        """Those of another job's batch, if this job has them from `conditions`."""
-        earlier, self._of_batches = self._of_batches, batch.conditions
+        """Those of another job's batch that differ from the last batch's, or at first from those
+        that its job opened with. The first item also gives those that this job lacks."""
+        earlier = self._of_batches or batch._opening_conditions
+        self._of_batches = batch.conditions
         return {
-            label: _table(self._plan, label, batch.conditions[label], f"{place}: {label}")
-            for label in batch._varied & self.conditions.keys()
-            if batch.conditions[label] is not earlier.get(label)
+            label: _table(self._plan, label, table, f"{place}: {label}")
+            for label, table in batch.conditions.items()
+            if (
+                not same_rows(table, earlier.get(label))
+                if label in self.conditions
+                else not self._first
+            )
         }
 
     def _renewed(self, label: str, table: Table, place: str) -> Table:

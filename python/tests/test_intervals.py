@@ -77,6 +77,33 @@ def test_a_feed_starts_intervals(ramp):
         sagitta.Job("pixel", feed=by_hand, conditions=ramp[0])
 
 
+def fields(job):
+    return [float(batch.conditions["field"]["tesla"][0]) for batch in job]
+
+
+def test_fed_batches_bring_their_own_conditions(ramp):
+    _, batches, opening = ramp
+    weak = list(sagitta.Job("demo", set={**SMALL, "field.tesla": 2}, events=1, **CPU))
+    hits = list(sagitta.Job("demo", input=ramp[0], reuse="hits", keep="hits", batch=4, **CPU))
+    hits += sagitta.Job("demo", set={**SMALL, "field.tesla": 2}, events=1, keep="hits", **CPU)
+    for order, given in [("0123", None), ("3", None), ("012012", opening), ("2310", opening)]:
+        feed = [hits[int(i)] for i in order]
+        job = sagitta.Job("pixel", feed=feed, conditions=given, keep="tracks", **CPU)
+        assert momenta(job) == momenta([*batches, *weak][int(i)] for i in order)
+    mine = {"field": {"tesla": [1]}}
+    assert fields(sagitta.Job("pixel", feed=hits[:1] * 2, conditions=mine, **CPU)) == [1, 1]
+
+
+@pytest.mark.parametrize("own", ["", "modules = { field = { tesla = 4; }; };"])
+def test_a_change_replaces_a_fed_condition(ramp, tmp_path, own):
+    chain = tmp_path / "weaker.cfg"
+    change = "{ from = 1; modules = { field = { tesla = 1; }; }; }"
+    chain.write_text(f'extends = "pixel"; {own} changes = ( {change} );')
+    feed = [{"hits": ramp[1][0]["hits"]}] * 2
+    given = {**ramp[2], "field": {"tesla": [2]}}
+    assert fields(sagitta.Job(chain, feed=feed, conditions=given, **CPU)) == [2, 1]
+
+
 def test_a_python_producer_changes(tmp_path):
     (tmp_path / "scaled.py").write_text("""
 import numpy, sagitta
@@ -102,7 +129,8 @@ def test_moved_modules(tmp_path):
     moved, dead = np.unique(before["module"])[:2]
     table = tmp_path / "moves.csv"
     table.write_text(
-        f"module,dx [um],dz [cm],rx [mrad],rz [rad],off\n{moved},300,-0.1,20,0.5,\n{dead},,,,,1\n"
+        f"module,dx [um],dz [cm],rx [mrad],rz [rad],off,Comment\n"
+        f"{moved},300,-0.1,20,0.5,,loose\n{dead},,,,,1,dead\n"
     )
     patch = {"geometry": {"plugin": "move_modules", "table": table}}
     (after,) = (b["hits"] for b in sagitta.Job("pixel", modules=patch, input=digis, **CPU))
@@ -129,6 +157,7 @@ def test_moved_modules(tmp_path):
         ("module,dx\n5,1\n5,2\n", "line 3, column module: module 5 is on line 2 too"),
         ("module,dx\n5,200\n", "line 2, column dx: 200 is more than 100"),
         ("module,shift\n5,1\n", "none of dx"),
+        ("module,dx,gamma [mrad]\n5,1,2\n", "gamma.*no effect; name it as one of dy, dz, rx"),
     ],
 )
 def test_bad_tables_of_moves(demo_file, tmp_path, text, message):

@@ -291,15 +291,33 @@ static SgStatus read_reuse(Selection *selection, const char *const *labels)
     return SG_OK;
 }
 
-/* Unlike those of --reuse, the chain's labels are read only if the input has them. */
+/* Whether the chain's changes reach a module of conditions, or one that it reads. */
+static bool has_changing_conditions(const Graph *graph, const Module *module)
+{
+    if (!module || !module_makes_conditions(module)) {
+        return false;
+    }
+    bool has_changes = module->changes->len > 0;
+    for (guint i = 0; !has_changes && i < module->inputs->len; i++) {
+        const char *label = wire_at(module->inputs, i)->label;
+        has_changes = has_changing_conditions(graph, graph_find_maker(graph, label));
+    }
+    return has_changes;
+}
+
+/* Unlike those of --reuse, the chain's labels are read only if the input has them, and its
+ * conditions only until it changes them. */
 static SgStatus read_chain_reuse(Selection *selection)
 {
     const Setting *list = setting_get(selection->graph->settings, "reuse");
     for (guint i = 0; list && i < list->children->len; i++) {
         const Setting *label = list->children->pdata[i];
-        if (stored(selection, label->text)) {
+        Module *maker = graph_find_maker(selection->graph, label->text);
+        if (stored(selection, label->text) && has_changing_conditions(selection->graph, maker)) {
+            maker->awaits_change = true;
+        } else if (stored(selection, label->text)) {
             reuse(selection, label->text, READ_BY_CHAIN);
-        } else if (!graph_find_maker(selection->graph, label->text)) {
+        } else if (!maker) {
             return graph_refuse_unknown(selection->graph, label->place, label->text,
                                         selection->error);
         }

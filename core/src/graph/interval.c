@@ -199,11 +199,12 @@ static SgStatus prepare(const Making *making, Module *module)
     return is_wrong ? making->error->status : SG_OK;
 }
 
-/* An installed chain's module runs in spite of the input's condition if a change sets it. Until
- * that change, the input's condition holds. */
+/* An installed chain's module, or a reused one, runs in spite of the input's condition if a change
+ * sets it. Until that change, the input's condition holds. */
 static bool yields_to_input(const Making *making, const Module *module)
 {
-    bool is_unchanged = module_makes_conditions(module) && module_begins_as_installed(module) &&
+    bool is_unchanged = module_makes_conditions(module) &&
+                        (module_begins_as_installed(module) || module->awaits_change) &&
                         module_count_changes(module, making->interval->n_changes) == 0;
     for (guint i = 0; is_unchanged && i < module->inputs->len; i++) {
         const Product *product = product_at(module->inputs, i);

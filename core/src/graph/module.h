@@ -53,6 +53,7 @@ struct Module {
     uint64_t changes_checksum;  /* of when they hold, and what they set; 0 without any */
 
     /* Set by the graph. */
+    bool awaits_change; /* the chain reuses its condition, which holds until a change */
     Side side;
     uint32_t position;
     GPtrArray *made;     /* Product */
