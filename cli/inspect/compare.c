@@ -108,8 +108,8 @@ static SgBatch opening_of(const SgReport *report)
 
 static bool histograms_differ(const SgReport *own, const SgReport *other, const char *path)
 {
-    g_auto(GStrv) ours = recorded_lines(own, "histogram");
-    g_auto(GStrv) theirs = recorded_lines(other, "histogram");
+    g_auto(GStrv) ours = recorded_histograms(own);
+    g_auto(GStrv) theirs = recorded_histograms(other);
     for (char **line = ours; *line; line++) {
         if (!g_strv_contains((const char *const *)theirs, *line)) {
             return differ("only %s has the histogram %.*s with these bins and counts", path,

@@ -70,7 +70,7 @@ static void describe_conditions(const SgReport *report, uint64_t n_intervals)
 
 static void describe_sums(const SgReport *report)
 {
-    g_auto(GStrv) histograms = recorded_lines(report, "histogram");
+    g_auto(GStrv) histograms = recorded_histograms(report);
     for (char **line = histograms; *line; line++) {
         printf("%s  %.*s\n", line == histograms ? "\nHistograms\n" : "", (int)strcspn(*line, " "),
                *line);

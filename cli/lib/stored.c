@@ -33,6 +33,13 @@ GStrv recorded_lines(const SgReport *report, const char *key)
     return g_strv_builder_end(found);
 }
 
+GStrv recorded_histograms(const SgReport *report)
+{
+    /* An unfinished stream records its job's, but only so that it can be resumed. */
+    g_auto(GStrv) stream = recorded_lines(report, "stream");
+    return *stream ? g_new0(char *, 1) : recorded_lines(report, "histogram");
+}
+
 const void *event_column(const SgProduct *product, uint32_t column, uint32_t event, uint32_t *count)
 {
     const SgColumn *layout = sg_schema_column(product->schema, column);

@@ -55,7 +55,7 @@ static SgStatus tell_provenance(EventFile *self, SgCall *call, const char *path)
                        : !chain ? "chain"
                                 : ACCOUNTS_ATTRIBUTE);
     }
-    g_autofree char *record = hdf5_read_text(self->file, RECORD_ATTRIBUTE);
+    g_autofree char *record = event_format_read_record(self->file);
     /* A file that another program wrote may have no record. */
     const bool is_unfinished = (record && !strstr(record, "\ncomplete 1\n")) ||
                                H5Aexists(self->file, CHECKPOINT_ATTRIBUTE) > 0 ||

@@ -150,7 +150,7 @@ static SgStatus tell_provenance(SgCall *call, const char *path, hid_t access, bo
     }
     g_autofree char *version = hdf5_read_text(file, "program_version");
     g_autofree char *chain = hdf5_read_text(file, "chain");
-    g_autofree char *record = stored_record_read(file);
+    g_autofree char *record = event_format_read_record(file);
     g_autofree char *accounts = hdf5_read_text(file, ACCOUNTS_ATTRIBUTE);
     sg_tell_provenance(
         call, &(SgProvenance){sizeof(SgProvenance), version, chain, record, .accounts = accounts});

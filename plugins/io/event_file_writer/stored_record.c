@@ -19,9 +19,3 @@ bool stored_record_write(hid_t file, const char *record, bool is_last)
         H5Acreate2(file, CHECKPOINT_ATTRIBUTE, type, space, H5P_DEFAULT, H5P_DEFAULT);
     return H5Awrite(attribute, type, record) >= 0;
 }
-
-char *stored_record_read(hid_t file)
-{
-    return hdf5_read_text(file, H5Aexists(file, CHECKPOINT_ATTRIBUTE) > 0 ? CHECKPOINT_ATTRIBUTE
-                                                                          : RECORD_ATTRIBUTE);
-}

@@ -6,7 +6,5 @@
 
 /* Replaces the file's record. `is_last` is false for that of a checkpoint. */
 bool stored_record_write(hid_t file, const char *record, bool is_last);
-/* To be freed; NULL without one. */
-char *stored_record_read(hid_t file);
 
 #endif

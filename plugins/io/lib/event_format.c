@@ -78,3 +78,9 @@ const char *event_format_read_column(hid_t dataset, SgColumn *column, uint32_t *
     }
     return NULL;
 }
+
+char *event_format_read_record(hid_t file)
+{
+    return hdf5_read_text(file, H5Aexists(file, CHECKPOINT_ATTRIBUTE) > 0 ? CHECKPOINT_ATTRIBUTE
+                                                                          : RECORD_ATTRIBUTE);
+}

@@ -39,5 +39,7 @@ bool event_format_read_schema(hid_t group, SgSchema *schema, GStringChunk *texts
  * name of an attribute that is not a sound text. */
 const char *event_format_read_column(hid_t dataset, SgColumn *column, uint32_t *position,
                                      GStringChunk *texts);
+/* The core's record, or that of the last checkpoint; to be freed. NULL without one. */
+char *event_format_read_record(hid_t file);
 
 #endif
