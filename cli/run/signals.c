@@ -29,7 +29,7 @@ static void cancel_job(int signal_number)
         (void)raise(signal_number);
     }
     if (job_to_cancel) {
-        sg_job_cancel(job_to_cancel);
+        sg_job_interrupt(job_to_cancel);
     }
 }
 
@@ -95,7 +95,7 @@ void signals_cancel(SgJob *job)
 {
     job_to_cancel = job;
     if (job && signal_caught) {
-        sg_job_cancel(job);
+        sg_job_interrupt(job);
     }
 }
 

@@ -50,7 +50,7 @@ void say_plan(const Options *options, const SgReport *report)
     if (inputs) {
         g_autofree char *labels = g_strjoinv(", ", (char **)report->read);
         say("Reading %s from %s%s (%s)", *labels ? labels : "only event numbers", inputs[0],
-            inputs[1] ? " and the other inputs" : "", report->reader);
+            inputs[1] || report->n_joins ? " and the other inputs" : "", report->reader);
     }
     say_overruled(report);
     if (*report->idle) {

@@ -164,8 +164,11 @@ static SgStatus next_batch(SgJob *job, Batch **batch, SgError *error)
         status = scheduler_next(job->scheduler, batch, error);
         g_mutex_lock(&job->mutex);
     }
+    if (status != SG_OK && job->input.is_ending) {
+        *error = cancelled; /* the signal may have ended the pipe's writer too */
+    }
     if (status != SG_OK) {
-        return status;
+        return error->status;
     }
     if (job->end.status != SG_OK || sinks_write(&job->sinks, &(*batch)->public, error)) {
         batch_free(*batch);
@@ -215,6 +218,16 @@ void sg_job_release(G_GNUC_UNUSED SgJob *job, const SgBatch *batch)
 void sg_job_cancel(SgJob *job)
 {
     job->resources.is_cancelled = true;
+    job->input.is_ending = true;
+}
+
+void sg_job_interrupt(SgJob *job)
+{
+    if (input_is_live(&job->input)) {
+        job->input.is_ending = true;
+    } else {
+        sg_job_cancel(job);
+    }
 }
 
 const SgReport *sg_job_report(const SgJob *job)

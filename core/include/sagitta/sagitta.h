@@ -289,6 +289,8 @@ SgStatus sg_job_next(SgJob *job, const SgBatch **batch, SgError *error);
 void sg_job_release(SgJob *job, const SgBatch *batch);
 /* Makes sg_job_next() return SG_CANCELLED. Safe from any thread and from a signal handler. */
 void sg_job_cancel(SgJob *job);
+/* The same, but it first delivers what has come from a live input, which cannot be read again. */
+void sg_job_interrupt(SgJob *job);
 /* Cancels the job, and closes its sinks as incomplete without waiting for the modules that are
  * running. Safe while another thread is in sg_job_next(), but not in a signal handler. It returns
  * what sg_job_next() will, and the report does not change afterwards. */

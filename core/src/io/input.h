@@ -6,6 +6,8 @@
 #include "graph/interval.h"
 #include "source.h"
 
+#include <stdatomic.h>
+
 /* For how many microseconds a read waits for a live input's next event: while the job has nothing
  * else to do, and while it has. */
 enum { IDLE_PATIENCE = 50000, BUSY_PATIENCE = 2000 };
@@ -60,6 +62,8 @@ typedef struct {
     GArray *picks;            /* InputPlace: before each of those */
     gint64 delay, patience;   /* in microseconds: after a batch's first event, and before it */
     bool has_paused;          /* the last read gave up waiting */
+    atomic_bool is_ending;    /* a live input is to give what has come, and then end */
+    gint64 last_call;         /* since then: when it ends even if more is coming */
     EventSlice rest;          /* read, but not yet handed out */
     InputPlace place;         /* of the next event */
     uint64_t start, stop;     /* the positions between which the job's events lie */

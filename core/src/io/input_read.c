@@ -89,9 +89,9 @@ static SgStatus read_event(Input *input, Events *events, uint32_t n_likely)
     const bool is_lost = is_failure(status) && label.status && input->skips_failed_events;
     if ((status != SG_OK && !is_lost) || update_conditions(input, id)) {
         drop_rows(events);
-        input->has_paused = status == SG_WAITING;
-        input->end.status = input->has_paused ? SG_OK : status && !is_lost ? status : SG_FAILED;
-        return input->has_paused ? SG_WAITING : input->end.status;
+        const bool is_waiting = status == SG_WAITING;
+        input->end.status = is_waiting ? SG_OK : status && !is_lost ? status : SG_FAILED;
+        return is_waiting ? SG_WAITING : input->end.status;
     }
     if (is_lost) {
         add_skipped(events, status == SG_OUT_OF_MEMORY ? SG_EVENT_TOO_LARGE : SG_EVENT_FAILED,
@@ -164,11 +164,26 @@ static void remember_rows(Input *input, const Events *events)
     }
 }
 
-static void wait_for(Input *input, gint64 microseconds)
+/* Waits for a live input in short steps, so as to notice that it is to end. */
+static SgStatus await_event(Input *input, Events *events, uint32_t n_likely, gint64 deadline)
 {
-    if (input_is_live(input)) {
-        input->first->deadline = g_get_monotonic_time() + microseconds;
+    enum { MICROSECONDS_TO_END = 200000 };
+    if (!input_is_live(input)) {
+        return read_event(input, events, n_likely);
     }
+    while (!input->is_ending) {
+        const gint64 step = MIN(deadline, g_get_monotonic_time() + IDLE_PATIENCE);
+        input->first->deadline = step;
+        const SgStatus status = read_event(input, events, n_likely);
+        input->has_paused = status == SG_WAITING;
+        if (!input->has_paused || step == deadline) {
+            return status;
+        }
+    }
+    const gint64 now = input->first->deadline = g_get_monotonic_time();
+    input->last_call = input->last_call ? input->last_call : now + MICROSECONDS_TO_END;
+    const SgStatus status = now < input->last_call ? read_event(input, events, n_likely) : SG_END;
+    return input->end.status = status == SG_WAITING ? SG_END : status;
 }
 
 Events *input_read_events(Input *input, uint32_t max_count, size_t max_bytes, Budget *budget)
@@ -179,12 +194,12 @@ Events *input_read_events(Input *input, uint32_t max_count, size_t max_bytes, Bu
     Events *events = events_new(input->graph, budget, max_count);
     events->needs_checksums = input->needs_checksums;
     const uint32_t n_likely = reserve_as_before(input, events, max_count, max_bytes);
-    input->has_paused = false;
-    wait_for(input, input->patience);
-    while (read_event(input, events, n_likely) == SG_OK && events->n_events < max_count &&
-           !events->last_status && events_bytes(events) < max_bytes) {
+    gint64 deadline = input_is_live(input) ? g_get_monotonic_time() + input->patience : 0;
+    while (await_event(input, events, n_likely, deadline) == SG_OK &&
+           events->n_events < max_count && !events->last_status &&
+           events_bytes(events) < max_bytes) {
         if (events->n_events == 1) {
-            wait_for(input, input->delay);
+            deadline = g_get_monotonic_time() + input->delay;
         }
     }
     if (events->n_events == 0) {

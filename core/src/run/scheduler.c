@@ -213,6 +213,7 @@ void scheduler_free(Scheduler *scheduler)
     if (!scheduler) {
         return;
     }
+    scheduler->input->is_ending = true; /* a thread may be waiting for it */
     g_mutex_lock(&scheduler->mutex);
     drain(scheduler);
     scheduler->is_stopping = true;

@@ -142,6 +142,49 @@ results_do_not_wait_for_later_events() {
     ((tries < 200 && status == 130)) || fail "after $tries tries, status $status: $(cat err)"
 }
 
+# The events are still in a batch that waits for more.
+a_signal_keeps_what_has_come() {
+    mkfifo open
+    local threads job status
+    for threads in 1 3; do
+        "$program" "${raw[@]}" --input open --batch 100 --delay 1000 --threads $threads \
+            --output stopped.h5 >out 2>err &
+        job=$! status=0
+        exec 3>open
+        head -c 70 raw.bin >&3
+        until grep -q Running err || ! kill -0 $job; do sleep 0.05; done
+        kill -TERM $job
+        wait $job || status=$?
+        exec 3>&-
+        ((status == 143)) || fail "status $status: $(cat err)"
+        expect 0 compare three.h5 stopped.h5.partial
+    done
+}
+
+# Copies of the files while the job waits are as a kill would leave them.
+unfinished_files_have_their_histograms() {
+    echo 'modules = { size = { plugin = "histogram"; from = "raw"; bins = 2; min = 0; max = 9; }; };
+          paths = { all = { require = [ ]; }; };
+          streams = { s = { paths = [ "all" ]; keep = [ "raw" ]; }; };' >sizes.cfg
+    local run=(run sizes.cfg --conditions calo --force) job tries
+    expect 0 "${run[@]}" --input raw.bin --output sizes.h5
+    mkfifo endless
+    "$program" "${run[@]}" --input endless --checkpoint 0.01 --output live.h5 &>log &
+    job=$!
+    exec 3>endless
+    cat raw.bin >&3
+    for ((tries = 0; tries < 200; tries++)); do
+        cp live.h5.partial copy.h5 2>/dev/null && "$program" compare sizes.h5 copy.h5 &>out && break
+        sleep 0.05
+    done
+    kill -TERM $job
+    wait $job || true
+    exec 3>&-
+    ((tries < 200)) || fail "the checkpoint differs: $(cat out)"
+    expect 0 compare sizes.h5 live.h5.partial
+    expect 0 compare sizes.s.h5 live.s.h5.partial
+}
+
 what_a_pipe_cannot_do() {
     local option
     for option in --resume --shard=0/2 --input=raw.bin; do
@@ -167,4 +210,5 @@ real_raw_data() {
 
 run_tests picked_events joined_inputs joins_go_by_source_id joins_that_do_not_match \
     pipes_give_the_bits_of_files a_source_that_dies results_do_not_wait_for_later_events \
-    what_a_pipe_cannot_do real_raw_data
+    a_signal_keeps_what_has_come unfinished_files_have_their_histograms what_a_pipe_cannot_do \
+    real_raw_data
