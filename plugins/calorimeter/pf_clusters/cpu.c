@@ -24,6 +24,16 @@ static bool write_lone(PfClusters *self, SgCall *call, const PfEvent *event, PfS
     return true;
 }
 
+static void list_kept(PfClusters *self, const Topo *topo)
+{
+    const Kept kept = topo->kept;
+    for (size_t n = 0; n < kept.count; n++) {
+        const uint32_t item = topo->next_item[kept.cluster[n]]++;
+        self->pf_clusters.cells[item] = self->calo_cells.id[kept.cell[n]];
+        self->pf_clusters.fractions[item] = kept.fraction[n];
+    }
+}
+
 static bool write_shared(PfClusters *self, SgCall *call, const PfEvent *event, Topo *topo)
 {
     const PfSpan span = topo->span;
@@ -32,12 +42,15 @@ static bool write_shared(PfClusters *self, SgCall *call, const PfEvent *event, T
     for (uint32_t k = 0; k < span.n_seeds; k++) {
         n_cells[k] = 1;
     }
-    if (!keep_fractions(call, topo)) {
-        return false;
-    }
-    const Kept kept = topo->kept;
-    for (size_t n = 0; n < kept.count; n++) {
-        n_cells[kept.cluster[n]]++;
+    memset(topo->parts, 0, span.n_seeds * sizeof *topo->parts);
+    uint32_t n_goes = 0;
+    for (size_t next = 0; next < span.n_others; n_goes++) {
+        if (!keep_fractions(call, topo, &next)) {
+            return false;
+        }
+        for (size_t n = 0; n < topo->kept.count; n++) {
+            n_cells[topo->kept.cluster[n]]++;
+        }
     }
     move_clusters(self, topo, SG_PF_LEAST_FINAL_FRACTION);
     uint64_t end = out->items.count;
@@ -55,10 +68,12 @@ static bool write_shared(PfClusters *self, SgCall *call, const PfEvent *event, T
         out->cells[topo->next_item[k]] = self->calo_cells.id[cell];
         out->fractions[topo->next_item[k]++] = 1.0f;
     }
-    for (size_t n = 0; n < kept.count; n++) {
-        const uint32_t item = topo->next_item[kept.cluster[n]]++;
-        out->cells[item] = self->calo_cells.id[kept.cell[n]];
-        out->fractions[item] = kept.fraction[n];
+    /* The fractions of a single go are still there. */
+    for (size_t next = 0, go = 0; go < n_goes; go++) {
+        if (n_goes > 1 && !keep_fractions(call, topo, &next)) {
+            return false;
+        }
+        list_kept(self, topo);
     }
     return true;
 }

@@ -17,7 +17,8 @@ typedef struct {
     float reach[PF_SEEDS], threshold[PF_SEEDS];
 } SideHits;
 
-/* The fractions that are kept in the end, by hit. */
+/* The fractions that are kept in the end, by hit. A large topo has them listed in several goes. */
+enum { KEPT_AT_ONCE = 1 << 16 };
 typedef struct {
     uint32_t *cluster, *cell;
     float *fraction;
@@ -293,14 +294,15 @@ SG_INLINE void share_hits(const Topo *topo)
     }
 }
 
-/* Shares the hits as the last pass did, and fills `kept`. On false, return call->status. */
-__attribute__((noinline)) static bool keep_fractions(SgCall *call, Topo *given)
+/* Shares the hits from `*next` on as the last pass did, until `kept` has enough, and moves `*next`
+ * past them. On false, return call->status. */
+__attribute__((noinline)) static bool keep_fractions(SgCall *call, Topo *given, size_t *next)
 {
     const Topo topo = *given;
     Kept kept = topo.kept;
     kept.count = 0;
-    memset(topo.parts, 0, topo.span.n_seeds * sizeof *topo.parts);
-    for (size_t first = 0; first < topo.span.n_others; first += SG_LANES) {
+    size_t first = *next;
+    for (; first < topo.span.n_others && kept.count < KEPT_AT_ONCE; first += SG_LANES) {
         const size_t *bounds = topo.first_nearby + first / SG_LANES;
         const size_t needed = kept.count + (bounds[1] - bounds[0]) * SG_LANES;
         if (needed > kept.room) {
@@ -315,6 +317,7 @@ __attribute__((noinline)) static bool keep_fractions(SgCall *call, Topo *given)
         share_vector(&topo, first, false, &kept);
     }
     given->kept = kept;
+    *next = first;
     return true;
 }
 

@@ -73,6 +73,27 @@ static void test_checkerboard(SgDevice device)
     test_assert_same_product(skipped, 2, result, 2, "pf_clusters");
 }
 
+/* Where every hit is shared among hundreds of clusters, the lists take nearly all the memory. */
+static void test_wide_showers(SgDevice device)
+{
+    enum { N_CELLS = 20 * N_AROUND };
+    SgCaloCells cells;
+    g_autoptr(TestEvents) input = barrel_new(20, N_AROUND, &cells);
+    g_autoptr(GRand) random = g_rand_new_with_seed(4);
+    add_topo(input, N_CELLS, N_CELLS / 2, N_CELLS / 2, random);
+    const char *chain = "extends = \"hcal\"; keep = [ \"calo_hits\", \"pf_clusters\" ];"
+                        "modules = { pf_clusters = { sigma = 200; max_passes = 2; }; };";
+    g_autoptr(TestEvents) result = test_run(chain, input, device);
+    g_assert_cmpuint(clusters_of(result, 0).items.count, >, 500000);
+    g_assert_cmpuint(assert_energy_conserved(result, 0), ==, N_CELLS);
+
+    SgOptions options = SG_OPTIONS_INIT;
+    options.device = SG_DEVICE_CPU;
+    options.memory = 16 << 20;
+    g_autoptr(TestEvents) within = test_run_with(chain, input, &options, NULL);
+    test_assert_same_product(within, 0, result, 0, "pf_clusters");
+}
+
 /* More hits, and more seeds, than 16 bits count. */
 static void test_plateau(SgDevice device)
 {
@@ -121,6 +142,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     test_add_on_both_devices("/calorimeter/limits", test_limits);
     test_add_on_both_devices("/calorimeter/checkerboard", test_checkerboard);
+    test_add_on_both_devices("/calorimeter/wide-showers", test_wide_showers);
     test_add_on_both_devices("/calorimeter/plateau", test_plateau);
     test_add_on_both_devices("/calorimeter/random", test_random);
     return g_test_run();
