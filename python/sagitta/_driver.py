@@ -6,6 +6,7 @@ closed when the handle goes. Its threads and its output end earlier, with the dr
 
 import atexit
 import ctypes
+import math
 import os
 import threading
 import time
@@ -146,6 +147,7 @@ class Driver:
         self._requests: SimpleQueue[bool] = SimpleQueue()
         self._handle: _Handle | None = None
         self._is_stopped = False
+        self._deadline = math.inf  # for the modules, from the first stop()
         self._home, self._process = threading.get_native_id(), os.getpid()
         self._start = time.monotonic()
         self._last_report: dict[str, Any] = {}
@@ -186,9 +188,9 @@ class Driver:
         """Returns when the job's output is closed. Its threads have ended by then, unless a module
         is slow to finish its event."""
         self._signal_stop()
-        deadline = time.monotonic() + _SECONDS_FOR_MODULES_TO_FINISH
+        self._deadline = min(self._deadline, time.monotonic() + _SECONDS_FOR_MODULES_TO_FINISH)
         while self in _running and os.getpid() == self._process:
-            if time.monotonic() > deadline:
+            if time.monotonic() > self._deadline:
                 if handle := self._handle:
                     error = _abi.SgError()
                     library().sg_job_stop(handle.job, error)
