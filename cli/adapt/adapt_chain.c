@@ -252,7 +252,8 @@ static void put_collider(Writer *writer)
 {
     put_simulation_heading(writer);
     put(writer,
-        "  particles = { plugin = \"collisions\"; pileup = 30; eta_max = 4; seed = 1; };\n");
+        "  particles = { plugin = \"collisions\"; pileup = 30; eta_max = 4; lambdas = 0.02; "
+        "seed = 1; };\n");
     put_response(writer, "");
     put_passes(writer);
     put_fit(writer, "tracks", "refit", "found");

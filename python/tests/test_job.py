@@ -256,3 +256,19 @@ def test_ctrl_c_stops_a_job_inside_a_batch(tmp_path):
 def test_report_names_a_changed_module_that_does_not_run():
     job = sagitta.Job("demo", events=1, keep="particles", set={"vertices.method": "dbscan"})
     assert job.finish()["idle_modules"] == ["vertices"]
+
+
+def test_a_generator_with_a_new_setting_does_not_pass_for_that_of_an_old_file(tmp_path):
+    """Release 1.0 stored no accounts, and its generator had no `lambdas`."""
+    old, small = tmp_path / "old.h5", {"particles.pileup": 1}
+    then = {**small, "particles.lambdas": 0}
+    sagitta.Job("demo", set=then, events=1, keep="hits", output=old).finish()
+    with h5py.File(old, "r+") as file:
+        del file.attrs["accounts"]
+        lines = file.attrs["chain"].splitlines()
+        file.attrs["chain"] = "\n".join(line for line in lines if "lambdas" not in line)
+    with pytest.raises(sagitta.UsageError, match="makes events of its own"):
+        sagitta.Job("demo", set=small, input=old)
+    with pytest.raises(sagitta.UsageError, match="differs in its lambdas"):
+        sagitta.Job("demo", set=small, input=old, reuse="hits", keep="hits,particles")
+    assert sagitta.Job("demo", input=old, reuse="hits", keep="tracks").finish()["events"] == 1

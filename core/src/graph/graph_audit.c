@@ -108,6 +108,23 @@ typedef struct {
     SettingOrigin origin;
 } Difference;
 
+/* Whether a simulation runs with a value for a parameter that the account's version did not have.
+ * It would then make other events. The caller knows that the account lacks that setting. */
+static bool is_new_to_simulation(Accounts *accounts, const char *id, const Module *module,
+                                 const Setting *given)
+{
+    if (!given || !module->plugin->table.simulates || module->made->len == 0 ||
+        plugin_takes_path(module->plugin, given->name)) {
+        return false;
+    }
+    bool has_settings = false;
+    for (const SgParam *param = module->plugin->table.params; param->name; param++) {
+        g_autofree char *then = account_get_setting(accounts, id, param->name);
+        has_settings |= then != NULL;
+    }
+    return has_settings;
+}
+
 /* Finds a setting of the module that differs from the account. It ignores origins below `least`,
  * and of several prefers the highest origin, such as --set. Where the account lacks a value, or is
  * NULL, every setting that the user changed counts as different. */
@@ -132,7 +149,8 @@ static Difference find_difference(Accounts *accounts, const char *id, const Modu
                   : MIN(setting_get(module->settings, "plugin")->origin, FROM_OWN_CHAIN);
         const bool is_known = is_plugin ? plugin != NULL : then != NULL;
         const bool differs = is_plugin ? !is_same_plugin : g_strcmp0(then, now) != 0;
-        if (differs && origin >= (is_known ? least : FROM_OWN_CHANGE) &&
+        const bool counts = is_known || is_new_to_simulation(accounts, id, module, given);
+        if (differs && origin >= (counts ? least : FROM_OWN_CHANGE) &&
             (!found.key || origin > found.origin)) {
             found =
                 (Difference){setting->name, given ? given->place : module->settings->place, origin};

@@ -174,7 +174,7 @@ static const SgParam params[] = {
              .help = "Soft particles are spread evenly up to this |pseudorapidity|"),
     SG_PARAM(Collisions, k_shorts, .value = 0.05, .max = 1,
              .help = "Decays of a K-short to two pions, per soft charged particle"),
-    SG_PARAM(Collisions, lambdas, .value = 0.02, .max = 1,
+    SG_PARAM(Collisions, lambdas, .max = 1,
              .help = "Decays of a Lambda or anti-Lambda to a proton and a pion, likewise"),
     SG_PARAM(Collisions, jets, .value = 5, .max = 1000, .help = "Jets in the hard collision"),
     SG_PARAM(Collisions, b_jets, .value = 2, .max = 1000,

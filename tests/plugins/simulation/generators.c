@@ -157,8 +157,8 @@ static void add_soft_collisions(Spectra *spectra, const SgParticlesIn *particles
 
 static void test_collisions(void)
 {
-    g_autoptr(TestEvents) events =
-        generate("events = 400;", "plugin = \"collisions\"; pileup = 16;", PARTICLES);
+    g_autoptr(TestEvents) events = generate(
+        "events = 400;", "plugin = \"collisions\"; pileup = 16; lambdas = 0.02;", PARTICLES);
     Spectra spectra = {0};
     for (uint32_t event = 0; event < 400; event++) {
         VIEW(SgParticles, particles, events, "particles", event);
