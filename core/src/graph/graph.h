@@ -26,7 +26,8 @@ typedef struct {
     GPtrArray *sinks;     /* Module; those that the chain declares, apart from `output` */
     Menu *menu;
     Changes *changes;
-    Accounts *accounts; /* of the input's products; after graph_audit(), of the job's */
+    bool has_live_input; /* whose conditions may change without notice */
+    Accounts *accounts;  /* of the input's products; after graph_audit(), of the job's */
 
     /* Set by graph_select(). */
     const GPtrArray *offered;     /* all of the input's products, read or not */

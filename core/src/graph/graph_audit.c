@@ -45,9 +45,9 @@ static SgStatus check_condition(const Audit *audit, const char *label, const cha
     }
     g_array_append_vals(graph->ties, &tie, offered && offered->condition);
     g_autofree char *now = condition_content(tie.used);
-    const bool differs =
-        !g_str_equal(now, content) ||
-        (tie.used->producer && has_other_changes(graph->accounts, tie.used->producer, label));
+    const bool differs = !g_str_equal(now, content) ||
+                         (tie.used->producer && !graph->has_live_input &&
+                          has_other_changes(graph->accounts, tie.used->producer, label));
     return differs && !condition_varies(graph->accounts, label)
                ? graph_refuse_tie(&tie, audit->error)
                : SG_OK;

@@ -87,7 +87,7 @@ static bool is_users_choice(Selection *selection, const Module *module)
     bool is_chosen = module_is_set_by_user(module);
     for (guint i = 0; !is_chosen && i < module->inputs->len; i++) {
         const Module *source = running_maker(selection, wire_at(module->inputs, i)->label);
-        is_chosen = source && is_users_choice(selection, source);
+        is_chosen = source && module_follows(module, source) && is_users_choice(selection, source);
     }
     return is_chosen;
 }
@@ -299,8 +299,8 @@ static bool has_changing_conditions(const Graph *graph, const Module *module)
     }
     bool has_changes = module->changes->len > 0;
     for (guint i = 0; !has_changes && i < module->inputs->len; i++) {
-        const char *label = wire_at(module->inputs, i)->label;
-        has_changes = has_changing_conditions(graph, graph_find_maker(graph, label));
+        const Module *source = graph_find_maker(graph, wire_at(module->inputs, i)->label);
+        has_changes = has_changing_conditions(graph, source) && module_follows(module, source);
     }
     return has_changes;
 }
@@ -313,6 +313,9 @@ static SgStatus read_chain_reuse(Selection *selection)
     for (guint i = 0; list && i < list->children->len; i++) {
         const Setting *label = list->children->pdata[i];
         Module *maker = graph_find_maker(selection->graph, label->text);
+        if (maker && module_patches_input(maker)) {
+            continue; /* it reads the input's itself */
+        }
         if (stored(selection, label->text) && has_changing_conditions(selection->graph, maker)) {
             maker->awaits_change = true;
         } else if (stored(selection, label->text)) {

@@ -209,6 +209,7 @@ static bool yields_to_input(const Making *making, const Module *module)
     for (guint i = 0; is_unchanged && i < module->inputs->len; i++) {
         const Product *product = product_at(module->inputs, i);
         is_unchanged = !product || !product->producer ||
+                       !module_follows(module, product->producer) ||
                        g_hash_table_contains(making->unchanged, product->producer);
     }
     if (is_unchanged) {

@@ -105,6 +105,13 @@ static inline bool module_is_set_by_user(const Module *module)
 
 /* Whether it reads the input's condition that it replaces. */
 bool module_patches_input(const Module *module);
+/* Whether its condition is made again, in place of the input's, when the user changes `source`,
+ * whose product it reads. A patch leaves the input's other conditions, unless they are merely
+ * derived. */
+static inline bool module_follows(const Module *module, const Module *source)
+{
+    return !module_patches_input(source) || !module->plugin->table.params->name;
+}
 /* Copies the struct of the module's side to `state`, of state_size bytes, for one thread's use. */
 void module_instantiate(const Module *module, void *state);
 /* Points the lists of inputs in `state` at the views that follow it. */

@@ -194,6 +194,7 @@ static void offer_originals(const Input *input, const Module *module)
 
 SgStatus input_offer(Input *input, SgError *error)
 {
+    input->graph->has_live_input = input_is_live(input);
     input->offered = g_ptr_array_new();
     for (guint i = 0; i <= input->joins->len; i++) {
         const Source *source = i == 0 ? input->first : input_join(input, i - 1)->first;
