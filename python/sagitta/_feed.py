@@ -148,14 +148,40 @@ class Feed(Iterator[FeedItem]):
         self.conditions = conditions
         self.fed_conditions: list[str] = []
         self._first = ""  # the place of the first item with events
-        self._of_batches: Mapping[str, Product] = {}
+        self._of_batches: Mapping[str, Product] | None = None  # those that are still in force
+        self._brought: set[str] = set()  # the conditions that only the first batch gave
+        # Once the job is open: the conditions that it makes itself, and all that it reads.
+        self._made: dict[str, Product] = {}
+        self._read: list[str] = []
         self._first_columns: set[str] = set()
         self._first_schemas: dict[str, Schema] = {}
+
+    def learn_of_job(self, conditions: Mapping[str, Product], read: list[str]) -> None:
+        self._made = {n: table for n, table in conditions.items() if n not in self.conditions}
+        self._read = read
+
+    def _check_same_labels(self, batch: Batch, place: str) -> None:
+        advice = "run them separately, or give it in conditions"
+        for label in self._brought.intersection(self._read) - batch.conditions.keys():
+            raise UsageError(f"{place} lacks the {label} that {self._first} has; {advice}")
+        for label in self._made.keys() & batch.conditions.keys():
+            if not same_rows(self._made[label], batch.conditions[label]):
+                raise UsageError(
+                    f"{place} has another {label} than the chain, and {self._first} has none; "
+                    + advice
+                )
 
     def _changed_conditions(self, batch: Batch, place: str) -> dict[str, Table]:
         """Those of another job's batch that differ from the last batch's, or at first from those
         that its job opened with. The first item also gives those that this job lacks."""
-        earlier = self._of_batches or batch._opening_conditions
+        if batch.conditions is self._of_batches:
+            return {}
+        # Particles have not met a detector yet.
+        if not all(p._schema.name in ("particles", "collisions") for p in batch.values()):
+            if not self._first:
+                self._brought = batch.conditions.keys() - self.conditions.keys()
+            self._check_same_labels(batch, place)
+        earlier = batch._opening_conditions if self._of_batches is None else self._of_batches
         self._of_batches = batch.conditions
         return {
             label: _table(self._plan, label, table, f"{place}: {label}")
@@ -163,7 +189,7 @@ class Feed(Iterator[FeedItem]):
             if (
                 not same_rows(table, earlier.get(label))
                 if label in self.conditions
-                else not self._first
+                else label in self._brought
             )
         }
 
@@ -189,6 +215,8 @@ class Feed(Iterator[FeedItem]):
         item = _item(self._plan, given, place)
         conditions = self._changed_conditions(given, place) if isinstance(given, Batch) else {}
         conditions |= item.conditions
+        if item.conditions and self._of_batches:
+            self._of_batches = {n: t for n, t in self._of_batches.items() if n not in conditions}
         has_events = bool(item.tables or item.n_events)
         if not self._first:
             self.conditions |= conditions

@@ -131,6 +131,8 @@ class Job(Iterator[Batch]):
                 options.side_inputs = c_texts(_settings.with_neighbours(conditions))
         open_job = partial(_open, chain, changes, options, self._source, self._loader)
         self._start(Driver(open_job, self._source))
+        if self._feeder:
+            self._feeder.feed.learn_of_job(self.conditions, self.report["read"])
         if unfinished := self.report["unfinished_input"]:
             warnings.warn(f"{unfinished} is unfinished: it may lack events", stacklevel=2)
 

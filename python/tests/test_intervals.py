@@ -94,6 +94,54 @@ def test_fed_batches_bring_their_own_conditions(ramp):
     assert fields(sagitta.Job("pixel", feed=hits[:1] * 2, conditions=mine, **CPU)) == [1, 1]
 
 
+def simulated(keep, events=1, **settings):
+    return list(sagitta.Job("demo", set={**SMALL, **settings}, events=events, keep=keep, **CPU))
+
+
+def test_a_batch_restores_its_condition_after_an_item():
+    first, second = simulated("hits", 2)
+    feed = [first, {"hits": first["hits"], "field": {"tesla": [2]}}, second]
+    assert fields(sagitta.Job("pixel", feed=feed, **CPU)) == [
+        np.float32(3.8112),
+        2,
+        np.float32(3.8112),
+    ]
+
+
+def test_batches_of_which_only_some_have_a_field_are_refused():
+    (weak,) = simulated("hits", **{"field.tesla": 2})
+    detector = {label: table for label, table in weak.conditions.items() if label != "field"}
+    (bare,) = sagitta.Job("pixel", feed=dict(weak), conditions=detector, keep="hits", **CPU)
+    with pytest.raises(sagitta.UsageError, match=r"feed\[1\] lacks the field"):
+        sagitta.Job("pixel", feed=[weak, bare], **CPU).finish()
+    with pytest.raises(sagitta.UsageError, match=r"feed\[1\] has another field"):
+        sagitta.Job("pixel", feed=[bare, weak], **CPU).finish()
+
+
+def test_fed_batches_and_the_beam_spot(ramp):
+    job = sagitta.Job("demo", feed=simulated("particles"), set={"beam_spot.x": 0.5}, keep="hits")
+    assert [batch.conditions["beam_spot"]["x"][0] for batch in job] == [0.5]
+    hits = simulated("hits", 4, changes=CHANGES)
+    job = sagitta.Job("demo", feed=hits, set={"changes": CHANGES}, keep="tracks", **CPU)
+    assert momenta(job) == momenta(ramp[1])
+    with pytest.raises(sagitta.Error, match="made with a different 'beam_spot'"):
+        sagitta.Job(
+            "demo", feed=simulated("hits", 4), set={"changes": CHANGES}, keep="tracks"
+        ).finish()
+
+
+@pytest.mark.parametrize("as_tables", [False, True])
+def test_a_patch_moves_the_fed_geometry_and_nothing_else(tmp_path, as_tables):
+    (digis,) = simulated("digis", **{"pixel_sensors.hall_mobility": 0})
+    (tmp_path / "moves.csv").write_text("module,dz\n0,0.5\n")
+    patch = {"geometry": {"plugin": "move_modules", "table": tmp_path / "moves.csv"}}
+    given = digis.conditions if as_tables else None
+    job = sagitta.Job("demo", modules=patch, feed=[digis], conditions=given, keep="hits", **CPU)
+    moved = job.conditions["geometry"]["z"] - digis.conditions["geometry"]["z"]
+    assert moved[0] == pytest.approx(0.5) and not moved[1:].any()
+    assert not job.conditions["pixel_sensors"]["shift_x"].any()
+
+
 @pytest.mark.parametrize("own", ["", "modules = { field = { tesla = 4; }; };"])
 def test_a_change_replaces_a_fed_condition(ramp, tmp_path, own):
     chain = tmp_path / "weaker.cfg"
