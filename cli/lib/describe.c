@@ -86,9 +86,9 @@ char *param_default(const SgParam *param)
 char *param_values(const SgParam *param)
 {
     static const char *const types[] = {
-        "",      "true or false",         "whole number",    "number",
-        "text",  "list of whole numbers", "list of numbers", "list of groups",
-        "number"};
+        "",       "true or false",         "whole number",    "number",
+        "text",   "list of whole numbers", "list of numbers", "list of groups",
+        "number", "list of numbers"};
     g_autofree char *choices = param->choices ? g_strjoinv(" | ", (char **)param->choices) : NULL;
     GString *text = g_string_new(choices ? choices : types[param->type]);
     if (param->min != 0 || param->max != 0) {

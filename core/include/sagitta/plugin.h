@@ -25,11 +25,16 @@
 
 /* ---- Parameters ---- */
 
-/* The layouts of these three lists never change. */
+/* The layouts of these four lists never change. */
 typedef struct {
     const float *values;
     uint32_t count;
 } SgFloats;
+
+typedef struct {
+    const double *values;
+    uint32_t count;
+} SgDoubles;
 
 typedef struct {
     const int32_t *values;
@@ -51,6 +56,7 @@ typedef enum {
     SG_PARAM_FLOATS,
     SG_PARAM_RECORDS,
     SG_PARAM_DOUBLE, /* double */
+    SG_PARAM_DOUBLES,
 } SgParamType;
 
 /* Lists reach a GPU method in device memory, except those inside records. */
@@ -516,7 +522,7 @@ __attribute__((weak, visibility("hidden"))) int sg_probe_gpu_(void);
 #define SG_PARAM_TYPE_(member)                                                                     \
     _Generic(member, bool: SG_PARAM_BOOL, int32_t: SG_PARAM_INT, float: SG_PARAM_FLOAT,            \
              const char *: SG_PARAM_STRING, SgInts: SG_PARAM_INTS, SgFloats: SG_PARAM_FLOATS,      \
-             SgRecords: SG_PARAM_RECORDS, double: SG_PARAM_DOUBLE)
+             SgRecords: SG_PARAM_RECORDS, double: SG_PARAM_DOUBLE, SgDoubles: SG_PARAM_DOUBLES)
 #define SG_IS_LIST_(member, In, List) _Generic(member, In: false, List: true)
 #define SG_OFFSET_OF_(Module, member, View)                                                        \
     _Generic(((Module *)0)->member, View: offsetof(Module, member))
@@ -543,6 +549,7 @@ static inline SgParamType sg_param_type_(double *) { return SG_PARAM_DOUBLE; }
 static inline SgParamType sg_param_type_(const char **) { return SG_PARAM_STRING; }
 static inline SgParamType sg_param_type_(SgInts *) { return SG_PARAM_INTS; }
 static inline SgParamType sg_param_type_(SgFloats *) { return SG_PARAM_FLOATS; }
+static inline SgParamType sg_param_type_(SgDoubles *) { return SG_PARAM_DOUBLES; }
 static inline SgParamType sg_param_type_(SgRecords *) { return SG_PARAM_RECORDS; }
 template <class In, class List> struct SgInputView_ {
     static bool is_list(In *) { return false; }

@@ -22,11 +22,16 @@ static void *free_later(const Filling *filling, void *memory)
     return memory;
 }
 
+static bool takes_doubles(const SgParam *param)
+{
+    return param->type == SG_PARAM_DOUBLE || param->type == SG_PARAM_DOUBLES;
+}
+
 static void resolve_number(const Filling *filling, const Setting *value, SettingType type)
 {
     Setting *number = setting_new(type, value->name, value->place);
     number->number = type == SETTING_INTEGER ? (int32_t)value->number : value->number;
-    number->is_double = filling->param->type == SG_PARAM_DOUBLE;
+    number->is_double = takes_doubles(filling->param);
     setting_put(filling->resolved, number);
 }
 
@@ -49,7 +54,7 @@ static SgStatus check_range(const Filling *filling, const Setting *value, double
 
 static SgStatus read_real(const Filling *filling, const Setting *value, void *target)
 {
-    const bool is_double = filling->param->type == SG_PARAM_DOUBLE;
+    const bool is_double = takes_doubles(filling->param);
     const double largest = is_double ? G_MAXDOUBLE : LARGEST_FLOAT;
     if ((value->type != SETTING_INTEGER &&
          setting_expect(value, SETTING_REAL, "a number", filling->error)) ||
@@ -142,13 +147,14 @@ static SgStatus read_record(const Filling *filling, const Setting *value, void *
 
 static size_t element_size(const SgParam *param)
 {
-    return param->type == SG_PARAM_RECORDS  ? param->record_size
-           : param->type == SG_PARAM_FLOATS ? sizeof(float)
-           : param->type == SG_PARAM_INTS   ? sizeof(int32_t)
-                                            : 0;
+    return param->type == SG_PARAM_RECORDS   ? param->record_size
+           : param->type == SG_PARAM_FLOATS  ? sizeof(float)
+           : param->type == SG_PARAM_DOUBLES ? sizeof(double)
+           : param->type == SG_PARAM_INTS    ? sizeof(int32_t)
+                                             : 0;
 }
 
-/* The three list types have the layout of SgRecords. A lone number is a list of one. */
+/* All list types have the layout of SgRecords. A lone number is a list of one. */
 static SgStatus read_list(const Filling *filling, const Setting *value, SgRecords *target)
 {
     const SgParam *param = filling->param;
@@ -171,9 +177,9 @@ static SgStatus read_list(const Filling *filling, const Setting *value, SgRecord
     for (guint i = 0; i < list->children->len; i++) {
         const Setting *element = list->children->pdata[i];
         void *at = values + i * element_size(param);
-        if (param->type == SG_PARAM_RECORDS  ? read_record(&elements, element, at)
-            : param->type == SG_PARAM_FLOATS ? read_real(&elements, element, at)
-                                             : read_int(&elements, element, at)) {
+        if (param->type == SG_PARAM_RECORDS ? read_record(&elements, element, at)
+            : param->type == SG_PARAM_INTS  ? read_int(&elements, element, at)
+                                            : read_real(&elements, element, at)) {
             return SG_INVALID;
         }
     }

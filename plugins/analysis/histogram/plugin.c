@@ -4,17 +4,13 @@
 #include <sagitta/kernels/team.h>
 #include <sagitta/schemas/bin_counts.h>
 
-#include <float.h>
-#include <stdio.h>
-#include <stdlib.h>
-
 enum { MAX_BINS = 10000 };
 
 typedef struct {
     const char *column;
     int32_t bins;
     double min, max;
-    SgFloats edges;
+    SgDoubles edges;
     int32_t leading;
     SgAnyIn from;
     SgBinCounts entries;
@@ -76,17 +72,6 @@ SG_INLINE void produce(const Histogram *self, SgTeam *team)
 
 #ifndef SG_CUDA
 
-/* The shortest decimal number that gives this float, so that an edge of 0.1 is stored as 0.1. */
-static double as_typed(float value)
-{
-    char text[32];
-    int digits = 0;
-    do {
-        (void)snprintf(text, sizeof text, "%.*g", ++digits, (double)value);
-    } while (digits < FLT_DECIMAL_DIG && strtof(text, NULL) != value);
-    return strtod(text, NULL);
-}
-
 static SgStatus check_bins(const Histogram *self, SgCall *call)
 {
     if (self->edges.count == 0) {
@@ -104,7 +89,7 @@ static SgStatus check_bins(const Histogram *self, SgCall *call)
 
 static double edge_at(const Histogram *self, int32_t index)
 {
-    return self->edges.count     ? as_typed(self->edges.values[index])
+    return self->edges.count     ? self->edges.values[index]
            : index == self->bins ? self->max
                                  : self->min + (self->max - self->min) * index / self->bins;
 }
