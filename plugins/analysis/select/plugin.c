@@ -1,6 +1,8 @@
 /* Cuts on any columns of any product. */
 #include "plugins/analysis/lib/selection.h"
 
+#include <string.h>
+
 #define UNSET 1e300 /* a chain cannot say "infinite" */
 
 /* A cut as the chain gives it. */
@@ -75,6 +77,18 @@ static SgStatus read_cut(Select *self, SgCall *call, int32_t element, Cut *cut)
                  : SG_OK;
 }
 
+/* An earlier `parent` is replaced, which would break a list. */
+static bool is_part_of_list(const SgSchema *schema, const char *name)
+{
+    bool is_part = false;
+    for (uint32_t c = 0; schema && c < schema->n_columns; c++) {
+        const SgColumn *column = sg_schema_column(schema, c);
+        is_part |= column->counted_by &&
+                   (strcmp(column->name, name) == 0 || strcmp(column->counted_by, name) == 0);
+    }
+    return is_part;
+}
+
 static SgStatus declare(void *module, SgCall *call)
 {
     Select *self = (Select *)module;
@@ -82,6 +96,11 @@ static SgStatus declare(void *module, SgCall *call)
     const SgColumn parent = SG_FIELDS_(SgColumn, .name = "parent", .type = SG_UINT32,
                                        .description = "The row in the input", .refers_to = "from");
     if (!self->selected.is_only_counted) {
+        if (is_part_of_list(sg_input_schema(call, &self->from), parent.name)) {
+            return sg_fail_param(call, "from", -1,
+                                 "its list has a column named parent, which select needs for the "
+                                 "row in its input; give that column another name");
+        }
         sg_inherit_columns(call, &self->selected, &self->from);
         selection->parent = (uint32_t)sg_add_column(call, &self->selected, &parent);
     }
