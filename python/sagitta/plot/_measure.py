@@ -212,7 +212,7 @@ def _advise_on_truth(file: EventFile) -> str:
     labels = ",".join(dict.fromkeys([*file.products, *truth]))
     return (
         "lacks the truth, so its tracks are not judged. If the run simulates its events, or its "
-        f"input has the truth, repeat it with --keep {labels}"
+        f"input has the truth, repeat it with --keep {labels}, or have its stream keep those"
     )
 
 
