@@ -13,7 +13,7 @@ import sys
 import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -21,6 +21,7 @@ from typing import Any
 from . import _abi
 from ._catalogue import installed_schemas
 from ._errors import UsageError
+from ._neighbours import allow_imports
 from ._plugin import ProducerPlugin, describe_exception
 from ._ports import CHAIN_KEYS, Ports
 from ._producer import Producer
@@ -46,6 +47,10 @@ class _Setting:
             return {name: member.value for name, member in self.members.items()}
         if isinstance(self.content, list):
             return [_Setting(*element).value for element in self.content]
+        if isinstance(self.content, int) and abs(self.content) >= 2**53:
+            raise _MisplacedError(
+                self, "a chain cannot hold a whole number of 2^53 or more exactly; give it as text"
+            )
         return self.content
 
 
@@ -68,11 +73,17 @@ def _checksum(*parts: bytes) -> str:
     return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
 
 
+@cache
+def _file_of(kind: type) -> bytes:
+    """Read only once, since editing it does not change a class that is already imported."""
+    path = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    return Path(path).read_bytes() if path and os.path.isfile(path) else b""
+
+
 def _source_of(kind: type) -> bytes:
     """Its file, or for a class that was typed into a notebook, the code of its methods."""
-    path = getattr(sys.modules.get(kind.__module__), "__file__", None)
-    if path and os.path.isfile(path):
-        return Path(path).read_bytes()
+    if source := _file_of(kind):
+        return source
     codes = (method.__code__ for _, method in inspect.getmembers(kind, inspect.isfunction))
     return b"".join(
         code.co_code + repr([c for c in code.co_consts if not inspect.iscode(c)]).encode()
@@ -150,8 +161,7 @@ class Loader:
             module = ModuleType(f"sagitta_file_{Path(path).stem}")
             module.__file__ = path
             sys.modules[module.__name__] = module
-            if os.path.dirname(path) not in sys.path:
-                sys.path.append(os.path.dirname(path))
+            allow_imports(Path(path))
             exec(compile(source, path, "exec", dont_inherit=True), vars(module))  # noqa: S102
             self._files[path] = module, _checksum(source)
         return self._files[path]

@@ -371,3 +371,67 @@ def test_a_deep_check_finds_a_result_that_depends_on_the_batch(command, chain):
     assert "fails the trial" in command("check", "--deep", status=1)
     script.write_text(MOMENTA.replace('"p": p}', '"p": p * (1 + 1e-6 * len(tracks.offsets))}'))
     assert "whose bits may vary" in command("check", "--deep")
+
+
+ECHO = """
+import sagitta
+class Echo(sagitta.Producer):
+    columns = {{"value": "int64"}}
+    inputs = {{"tracks": "tracks"}}
+    def __init__(self, **arguments): self.arguments = arguments
+    def produce(self, tracks):
+        {}
+        return {{"offsets": [0, 1], "value": [value]}}
+"""
+
+
+def echo(folder, statement):
+    folder.mkdir(exist_ok=True)
+    (folder / "echo.py").write_text(ECHO.format(statement))
+    return {"python": f"{folder}/echo.py:Echo"}
+
+
+def test_a_neighbour_is_never_taken_for_another_folder_s(run, tmp_path):
+    modules = {}
+    for number, label in enumerate("ab"):
+        modules[label] = echo(tmp_path / label, "from echo_constants import value")
+        (tmp_path / label / "echo_constants.py").write_text(f"value = {number}")
+    assert joined(run(modules["a"], events=1), "mine", "value").tolist() == [0]
+    with pytest.raises(UsageError, match=r"would give .*a/echo_constants.py, and not .*b/echo_c"):
+        run(modules=modules)
+
+
+def test_large_whole_arguments_are_exact_or_refused(run, tmp_path):
+    module = echo(tmp_path, "value = self.arguments['seed'] ^ 1")
+    assert joined(run({**module, "seed": 2**53 - 1}, events=1), "mine", "value") == [2**53 - 2]
+    with pytest.raises(UsageError, match="whole number of 2.53 or more"):
+        run({**module, "seed": 2**53 + 1})
+
+
+def test_changes_to_a_group_add_up(run, tmp_path):
+    module = echo(tmp_path, "value = sum(self.arguments['terms'].values())")
+    changes = [
+        {"from": event, "modules": {"mine": {"terms": terms}}}
+        for event, terms in [(1, {"a": 10}), (2, {"b": 200})]
+    ]
+    batches = run({**module, "terms": {"a": 1, "b": 2}}, set={"changes": changes}, events=3)
+    assert joined(batches, "mine", "value").tolist() == [3, 12, 210]
+
+
+def test_a_histogram_s_edges_keep_their_digits(demo_file, tmp_path):
+    edges = {"plugin": "histogram", "from": "mine", "column": "value", "edges": [0, 123456789, 2e8]}
+    modules = {"mine": echo(tmp_path, "value = 123456789"), "counts": edges}
+    job = Job("pixel", input=demo_file, modules=modules, keep="mine", events=1, device="cpu")
+    assert job.finish()["histograms"]["counts"]["counts"] == [0, 0, 1, 0]
+
+
+def test_select_refuses_a_list_of_parents(run):
+    class Family(Producer):
+        columns = {"n": "uint32", "parent": Column("uint32", counted_by="n")}
+        inputs = {"tracks": "tracks"}
+
+        def produce(self, tracks):
+            return {"offsets": [0, 1], "n": [1], "parent": [7]}
+
+    with pytest.raises(UsageError, match="its list has a column named parent"):
+        run(modules={"mine": Family(), "some": {"plugin": "select", "from": "mine"}})

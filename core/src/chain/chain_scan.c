@@ -88,7 +88,8 @@ static const char *scan_string(Scanner *scanner)
 }
 
 /* libconfig wraps a large whole number, reads a lone point as 0, and in some versions a leading 0
- * as octal. So a number is read here, and written anew. */
+ * as octal. So a number is read here, and written anew. A whole one beyond 32 bits becomes an array
+ * of one real, since all other arrays become lists. */
 static const char *rewrite_number(Scanner *scanner, char *word, size_t length)
 {
     const char *digits = word + (*word == '-' || *word == '+');
@@ -110,7 +111,7 @@ static const char *rewrite_number(Scanner *scanner, char *word, size_t length)
     char text[G_ASCII_DTOSTR_BUF_SIZE];
     const bool is_integer = is_whole && ABS(number) <= INT32_MAX;
     g_ascii_formatd(text, sizeof text, is_integer ? "%.0f" : "%.17e", number);
-    g_string_append_printf(scanner->out, "%s ", text);
+    g_string_append_printf(scanner->out, is_whole && !is_integer ? "[%s] " : "%s ", text);
     scanner->follows_integer = is_whole;
     return count_value(scanner);
 }

@@ -30,9 +30,12 @@ static Setting *convert(const config_setting_t *from, const Origin *origin)
         setting->number = config_setting_get_bool(from);
         break;
     case CONFIG_TYPE_INT:
-    case CONFIG_TYPE_INT64:
         setting->type = SETTING_INTEGER;
-        setting->number = (double)config_setting_get_int64(from);
+        setting->number = config_setting_get_int(from);
+        break;
+    case CONFIG_TYPE_ARRAY: /* see rewrite_number() */
+        setting->type = SETTING_INTEGER;
+        setting->number = config_setting_get_float_elem(from, 0);
         break;
     case CONFIG_TYPE_FLOAT:
         setting->type = SETTING_REAL;

@@ -22,7 +22,7 @@ static SgStatus read_start(Changes *changes, const Setting *change, SgError *err
         return error_set(error, SG_INVALID, "%s: a change needs either from or from_source_id",
                          change->place);
     }
-    /* Numbers beyond 32 bits are parsed as reals. */
+    /* As in from = 1e6. */
     const bool is_whole = start->type == SETTING_REAL && start->number == floor(start->number);
     if (!is_whole && setting_expect(start, SETTING_INTEGER, "a whole number", error)) {
         return error->status;
@@ -70,6 +70,24 @@ static bool alters_graph(const Module *module, const char *key)
         alters |= g_str_equal(port->name, key);
     }
     return alters;
+}
+
+/* A group, which only a module in Python takes, keeps the keys that the change leaves out. */
+static void complete_groups(const Module *module, Setting *own)
+{
+    g_autoptr(Setting) before = NULL;
+    for (guint i = 0; i < own->children->len; i++) {
+        const Setting *value = own->children->pdata[i];
+        if (value->type != SETTING_GROUP) {
+            continue;
+        }
+        before = before ? before : module_changed_settings(module, module->changes->len);
+        Setting *group = setting_get(before, value->name);
+        if (group && group->type == SETTING_GROUP) {
+            setting_merge(group, value);
+            setting_put(own, setting_copy(group));
+        }
+    }
 }
 
 /* Checks what one change sets in a module, by making the module. Returns the values as that has
@@ -149,10 +167,13 @@ static SgStatus read_change(Changes *changes, const Setting *change, const GPtrA
     start->type = SETTING_INTEGER; /* so that it is stored with all its digits */
     const Setting *modules = setting_get(change, "modules");
     for (guint i = 0; modules && i < modules->children->len; i++) {
-        const Setting *own = modules->children->pdata[i];
+        Setting *own = modules->children->pdata[i];
         Module *module = find_module(producers, own, error);
-        Setting *values =
-            module ? read_module_change(changes, module, own, catalogue, error) : NULL;
+        if (!module) {
+            return error->status;
+        }
+        complete_groups(module, own);
+        Setting *values = read_module_change(changes, module, own, catalogue, error);
         if (!values) {
             return error->status;
         }
