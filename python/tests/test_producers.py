@@ -391,13 +391,15 @@ def echo(folder, statement):
     return {"python": f"{folder}/echo.py:Echo"}
 
 
-def test_a_neighbour_is_never_taken_for_another_folder_s(run, tmp_path):
+@pytest.mark.parametrize("helper", ["echo_constants", "echo_helpers/constants"])
+def test_a_neighbour_is_never_taken_for_another_folder_s(run, tmp_path, helper):
     modules = {}
     for number, label in enumerate("ab"):
-        modules[label] = echo(tmp_path / label, "from echo_constants import value")
-        (tmp_path / label / "echo_constants.py").write_text(f"value = {number}")
+        modules[label] = echo(tmp_path / label, f"from {helper.replace('/', '.')} import value")
+        (tmp_path / label / helper).parent.mkdir(exist_ok=True)
+        (tmp_path / label / f"{helper}.py").write_text(f"value = {number}")
     assert joined(run(modules["a"], events=1), "mine", "value").tolist() == [0]
-    with pytest.raises(UsageError, match=r"would give .*a/echo_constants.py, and not .*b/echo_c"):
+    with pytest.raises(UsageError, match=f"would give .*a/{helper}.py, and not .*b/{helper}"):
         run(modules=modules)
 
 
@@ -414,7 +416,10 @@ def test_changes_to_a_group_add_up(run, tmp_path):
         {"from": event, "modules": {"mine": {"terms": terms}}}
         for event, terms in [(1, {"a": 10}), (2, {"b": 200})]
     ]
-    batches = run({**module, "terms": {"a": 1, "b": 2}}, set={"changes": changes}, events=3)
+    modules = {"mine": {**module, "terms": {"a": 1, "b": 2}}}
+    modules["other"] = {"like": "mine", "terms": {"b": 7}}
+    batches = run(modules=modules, set={"changes": changes}, events=3)
+    assert joined(batches, "other", "value").tolist() == [8, 17, 17]
     assert joined(batches, "mine", "value").tolist() == [3, 12, 210]
 
 

@@ -22,33 +22,51 @@ static GPtrArray *labels_of(const Setting *modules)
     return labels;
 }
 
+/* Removes the values that `others` has too, within groups key by key. */
+static void remove_shared(Setting *group, const Setting *others)
+{
+    for (guint i = group->children->len; i-- > 0;) {
+        Setting *value = group->children->pdata[i];
+        const Setting *other = setting_get(others, value->name);
+        const bool are_groups =
+            other && value->type == SETTING_GROUP && other->type == SETTING_GROUP;
+        if (are_groups) {
+            remove_shared(value, other);
+        }
+        if (other && (!are_groups || value->children->len == 0)) {
+            g_ptr_array_remove_index(group->children, i);
+        }
+    }
+}
+
 /* What a change sets in the model also holds for a module that is like it, unless that has a value
  * of its own by then. */
 static SgStatus pass_on_changes(const Setting *changes, const Setting *module, const char *model,
                                 ChainSize *size, SgError *error)
 {
-    g_autoptr(GHashTable) own = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(Setting) own = setting_copy(module);
     for (guint c = 0; changes && !setting_get(module, "plugin") && c < changes->children->len;
          c++) {
         Setting *changed = setting_get(changes->children->pdata[c], "modules");
         Setting *to = setting_get(changed, module->name);
-        const Setting *from = setting_get(changed, model);
-        for (guint i = 0; to && i < to->children->len; i++) {
-            g_hash_table_add(own, ((Setting *)to->children->pdata[i])->name);
+        if (to) {
+            setting_merge(own, to);
         }
-        for (guint i = 0; from && i < from->children->len; i++) {
-            const Setting *value = from->children->pdata[i];
-            if (setting_get(module, value->name) || g_hash_table_contains(own, value->name)) {
-                continue;
-            }
-            if (setting_add_size(value, size, error)) {
-                return error->status;
-            }
-            if (!to) {
-                setting_put(changed, to = setting_new(SETTING_GROUP, module->name, from->place));
-            }
-            setting_put(to, setting_copy(value));
+        if (!setting_get(changed, model)) {
+            continue;
         }
+        g_autoptr(Setting) passed = setting_copy(setting_get(changed, model));
+        remove_shared(passed, own);
+        if (passed->children->len == 0) {
+            continue;
+        }
+        if (setting_add_size(passed, size, error)) {
+            return error->status;
+        }
+        if (!to) {
+            setting_put(changed, to = setting_new(SETTING_GROUP, module->name, passed->place));
+        }
+        setting_merge(to, passed);
     }
     return SG_OK;
 }
