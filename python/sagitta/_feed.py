@@ -215,9 +215,9 @@ class Feed(Iterator[FeedItem]):
         item = _item(self._plan, given, place)
         conditions = self._changed_conditions(given, place) if isinstance(given, Batch) else {}
         conditions |= item.conditions
-        if item.conditions and self._of_batches:
-            self._of_batches = {n: t for n, t in self._of_batches.items() if n not in conditions}
         has_events = bool(item.tables or item.n_events)
+        if has_events and item.conditions and self._of_batches:  # the next batch restores its own
+            self._of_batches = {n: t for n, t in self._of_batches.items() if n not in conditions}
         if not self._first:
             self.conditions |= conditions
             self.fed_conditions += item.conditions

@@ -108,6 +108,11 @@ def test_a_batch_restores_its_condition_after_an_item():
     ]
 
 
+def test_an_item_of_conditions_alone_overrides_the_batches():
+    first, second = simulated("hits", 2, **{"field.tesla": 2})
+    assert fields(sagitta.Job("pixel", feed=[first, {"field": {"tesla": [3]}}, second])) == [2, 3]
+
+
 def test_batches_of_which_only_some_have_a_field_are_refused():
     (weak,) = simulated("hits", **{"field.tesla": 2})
     detector = {label: table for label, table in weak.conditions.items() if label != "field"}
