@@ -316,7 +316,8 @@ static SgStatus read_chain_reuse(Selection *selection)
         if (maker && module_patches_input(maker)) {
             continue; /* it reads the input's itself */
         }
-        if (stored(selection, label->text) && has_changing_conditions(selection->graph, maker)) {
+        if (maker && stored(selection, label->text) &&
+            has_changing_conditions(selection->graph, maker)) {
             maker->awaits_change = true;
         } else if (stored(selection, label->text)) {
             reuse(selection, label->text, READ_BY_CHAIN);
