@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _abi
-from ._batch import Batch, Product, same_rows
+from ._batch import Batch, Product
 from ._conversion import converted
 from ._errors import UsageError
+from ._fed_batches import FedBatches
 from ._library import c_text
 from ._plan import ChainPlan
 from ._schema import Schema
@@ -148,49 +149,18 @@ class Feed(Iterator[FeedItem]):
         self.conditions = conditions
         self.fed_conditions: list[str] = []
         self._first = ""  # the place of the first item with events
-        self._of_batches: Mapping[str, Product] | None = None  # those that are still in force
-        self._brought: set[str] = set()  # the conditions that only the first batch gave
-        # Once the job is open: the conditions that it makes itself, and all that it reads.
-        self._made: dict[str, Product] = {}
-        self._read: list[str] = []
+        self._batches = FedBatches()
         self._first_columns: set[str] = set()
         self._first_schemas: dict[str, Schema] = {}
 
     def learn_of_job(self, conditions: Mapping[str, Product], read: list[str]) -> None:
-        self._made = {n: table for n, table in conditions.items() if n not in self.conditions}
-        self._read = read
+        made = {label: t for label, t in conditions.items() if label not in self.conditions}
+        self._batches.learn_of_job(made, read)
 
-    def _check_same_labels(self, batch: Batch, place: str) -> None:
-        advice = "run them separately, or give it in conditions"
-        for label in self._brought.intersection(self._read) - batch.conditions.keys():
-            raise UsageError(f"{place} lacks the {label} that {self._first} has; {advice}")
-        for label in self._made.keys() & batch.conditions.keys():
-            if not same_rows(self._made[label], batch.conditions[label]):
-                raise UsageError(
-                    f"{place} has another {label} than the chain, and {self._first} has none; "
-                    + advice
-                )
-
-    def _changed_conditions(self, batch: Batch, place: str) -> dict[str, Table]:
-        """Those of another job's batch that differ from the last batch's, or at first from those
-        that its job opened with. The first item also gives those that this job lacks."""
-        if batch.conditions is self._of_batches:
-            return {}
-        # Particles have not met a detector yet.
-        if not all(p._schema.name in ("particles", "collisions") for p in batch.values()):
-            if not self._first:
-                self._brought = batch.conditions.keys() - self.conditions.keys()
-            self._check_same_labels(batch, place)
-        earlier = batch._opening_conditions if self._of_batches is None else self._of_batches
-        self._of_batches = batch.conditions
+    def _conditions_of(self, batch: Batch, place: str) -> dict[str, Table]:
+        new = self._batches.new_conditions(batch, self.conditions, place, self._first)
         return {
-            label: _table(self._plan, label, table, f"{place}: {label}")
-            for label, table in batch.conditions.items()
-            if (
-                not same_rows(table, earlier.get(label))
-                if label in self.conditions
-                else label in self._brought
-            )
+            label: _table(self._plan, label, t, f"{place}: {label}") for label, t in new.items()
         }
 
     def _renewed(self, label: str, table: Table, place: str) -> Table:
@@ -213,11 +183,11 @@ class Feed(Iterator[FeedItem]):
         index, given = next(self._items)
         place = f"feed[{index}]"
         item = _item(self._plan, given, place)
-        conditions = self._changed_conditions(given, place) if isinstance(given, Batch) else {}
+        conditions = self._conditions_of(given, place) if isinstance(given, Batch) else {}
         conditions |= item.conditions
         has_events = bool(item.tables or item.n_events)
-        if has_events and item.conditions and self._of_batches:  # the next batch restores its own
-            self._of_batches = {n: t for n, t in self._of_batches.items() if n not in conditions}
+        if has_events:
+            self._batches.forget(item.conditions)
         if not self._first:
             self.conditions |= conditions
             self.fed_conditions += item.conditions
