@@ -17,23 +17,26 @@ class FedBatches:
     def __init__(self) -> None:
         self._latest: Mapping[str, Product] | None = None
         self._brought: set[str] = set()  # by the first batch, and by nothing else
-        self._made: dict[str, Product] = {}  # by the chain
+        self._of_job: Mapping[str, Product] = {}
         self._read: Collection[str] = ()
 
-    def learn_of_job(self, made: dict[str, Product], read: Collection[str]) -> None:
-        self._made, self._read = made, read
+    def learn_of_job(self, conditions: Mapping[str, Product], read: Collection[str]) -> None:
+        self._of_job, self._read = conditions, read
 
     def forget(self, labels: Collection[str]) -> None:
         """Lets the next batch give these again."""
         if self._latest and labels:
             self._latest = {n: table for n, table in self._latest.items() if n not in labels}
 
-    def _check_same_labels(self, batch: Batch, place: str, first: str) -> None:
+    def _check_same_labels(
+        self, batch: Batch, given: Collection[str], place: str, first: str
+    ) -> None:
         advice = "run them separately, or give it in conditions"
         if lacking := self._brought.intersection(self._read) - batch.conditions.keys():
             raise UsageError(f"{place} lacks the {min(lacking)} that {first} has; {advice}")
         for label, table in batch.conditions.items():
-            if label in self._made and not same_rows(table, self._made[label]):
+            is_made_by_chain = label in self._of_job and label not in given
+            if is_made_by_chain and not same_rows(table, self._of_job[label]):
                 raise UsageError(
                     f"{place} has another {label} than the chain, and {first} has none; {advice}"
                 )
@@ -48,7 +51,7 @@ class FedBatches:
         if _has_met_a_detector(batch):
             if not first:
                 self._brought = set(batch.conditions).difference(given)
-            self._check_same_labels(batch, place, first)
+            self._check_same_labels(batch, given, place, first)
         earlier = batch._opening_conditions if self._latest is None else self._latest
         self._latest = batch.conditions
         return {

@@ -140,7 +140,9 @@ class Feed(Iterator[FeedItem]):
     """Not a generator, which would hold each item until the next. `conditions` are those that the job
     opens with. They include those of the items up to the first with events."""
 
-    def __init__(self, plan: ChainPlan, feed: Any, conditions: dict[str, Table]) -> None:
+    def __init__(
+        self, plan: ChainPlan, feed: Any, conditions: dict[str, Table], batches: FedBatches
+    ) -> None:
         is_single = isinstance(feed, Mapping) or _is_awkward(feed)
         if isinstance(feed, str) or not (is_single or isinstance(feed, Iterable)):
             raise UsageError("feed takes a dict of products, or an iterable of such dicts")
@@ -149,13 +151,9 @@ class Feed(Iterator[FeedItem]):
         self.conditions = conditions
         self.fed_conditions: list[str] = []
         self._first = ""  # the place of the first item with events
-        self._batches = FedBatches()
+        self._batches = batches
         self._first_columns: set[str] = set()
         self._first_schemas: dict[str, Schema] = {}
-
-    def learn_of_job(self, conditions: Mapping[str, Product], read: list[str]) -> None:
-        made = {label: t for label, t in conditions.items() if label not in self.conditions}
-        self._batches.learn_of_job(made, read)
 
     def _conditions_of(self, batch: Batch, place: str) -> dict[str, Table]:
         new = self._batches.new_conditions(batch, self.conditions, place, self._first)

@@ -2,9 +2,9 @@
 
 import contextvars
 import threading
+from collections.abc import Iterator
 from queue import SimpleQueue
 
-from ._feed import Feed
 from ._source import FeedItem, FeedState
 
 
@@ -12,13 +12,15 @@ class Feeder:
     """The feed runs ahead of the results, so its exception waits in `error` for the events before
     it. The feed is asked for an item only when the last has been copied, so it may reuse arrays."""
 
-    def __init__(self, feed: Feed, answers: SimpleQueue[FeedItem | FeedState]) -> None:
-        self.feed, self._answers = feed, answers
+    def __init__(
+        self, feed: Iterator[FeedItem], answers: SimpleQueue[FeedItem | FeedState]
+    ) -> None:
+        self._feed, self._answers = feed, answers
         self.error: BaseException | None = None
 
     def answer(self, caught: type[BaseException] = Exception) -> None:
         try:
-            self._answers.put(next(self.feed, FeedState.END))
+            self._answers.put(next(self._feed, FeedState.END))
         except caught as error:
             self.error = error
             self._answers.put(FeedState.FAILED)

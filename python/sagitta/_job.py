@@ -11,6 +11,7 @@ from . import _abi, _settings
 from ._batch import Batch, Product
 from ._driver import Driver, Ended
 from ._errors import Error, UsageError
+from ._fed_batches import FedBatches
 from ._feed import Feed, condition_tables
 from ._feeder import Feeder
 from ._library import c_text, c_texts, exception, library
@@ -124,6 +125,7 @@ class Job(Iterator[Batch]):
 
         self._source: Source | None = None
         self._feeder: Feeder | None = None
+        self._fed_batches = FedBatches()
         if feed is not None:
             fed = self._prepare_feed(chain, changes, feed, conditions, delay)
             changes += [*_REPLACE_READER, *_settings.assignments({"reuse": fed})]
@@ -131,9 +133,9 @@ class Job(Iterator[Batch]):
                 options.side_inputs = c_texts(_settings.with_neighbours(conditions))
         open_job = partial(_open, chain, changes, options, self._source, self._loader)
         self._start(Driver(open_job, self._source))
-        if self._feeder:
-            self._feeder.feed.learn_of_job(self.conditions, self.report["read"])
-        if unfinished := self.report["unfinished_input"]:
+        report = self.report
+        self._fed_batches.learn_of_job(self.conditions, report["read"])
+        if unfinished := report["unfinished_input"]:
             warnings.warn(f"{unfinished} is unfinished: it may lack events", stacklevel=2)
 
     def _prepare_feed(
@@ -148,7 +150,7 @@ class Job(Iterator[Batch]):
         given, path = (conditions, None) if isinstance(conditions, Mapping) else ({}, conditions)
         plan = ChainPlan(chain, changes, path, self._loader)
         tables = condition_tables(plan, {**plan.conditions(), **given})
-        items = Feed(plan, feed, tables)
+        items = Feed(plan, feed, tables, self._fed_batches)
         first = items.first()
         self._source = Source(first, items.conditions, items.may_pause and delay != math.inf)
         self._feeder = Feeder(items, self._source.answers)
