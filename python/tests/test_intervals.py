@@ -77,25 +77,25 @@ def test_a_feed_starts_intervals(ramp):
         sagitta.Job("pixel", feed=by_hand, conditions=ramp[0])
 
 
+def simulated(keep, events=1, **settings):
+    return list(sagitta.Job("demo", set={**SMALL, **settings}, events=events, keep=keep, **CPU))
+
+
 def fields(job):
     return [float(batch.conditions["field"]["tesla"][0]) for batch in job]
 
 
 def test_fed_batches_bring_their_own_conditions(ramp):
     _, batches, opening = ramp
-    weak = list(sagitta.Job("demo", set={**SMALL, "field.tesla": 2}, events=1, **CPU))
+    weak = simulated("tracks", **{"field.tesla": 2})
     hits = list(sagitta.Job("demo", input=ramp[0], reuse="hits", keep="hits", batch=4, **CPU))
-    hits += sagitta.Job("demo", set={**SMALL, "field.tesla": 2}, events=1, keep="hits", **CPU)
+    hits += simulated("hits", **{"field.tesla": 2})
     for order, given in [("0123", None), ("3", None), ("012012", opening), ("2310", opening)]:
         feed = [hits[int(i)] for i in order]
         job = sagitta.Job("pixel", feed=feed, conditions=given, keep="tracks", **CPU)
         assert momenta(job) == momenta([*batches, *weak][int(i)] for i in order)
     mine = {"field": {"tesla": [1]}}
     assert fields(sagitta.Job("pixel", feed=hits[:1] * 2, conditions=mine, **CPU)) == [1, 1]
-
-
-def simulated(keep, events=1, **settings):
-    return list(sagitta.Job("demo", set={**SMALL, **settings}, events=events, keep=keep, **CPU))
 
 
 def test_a_batch_restores_its_condition_after_an_item():

@@ -125,37 +125,43 @@ a_source_that_dies() {
     mentions err 'event 1, offset 20: .*not raw data'
 }
 
+# start_live BYTES ARGUMENT...: starts `job` on a pipe that stays open after so much of raw.bin.
+start_live() {
+    rm -f pipe
+    mkfifo pipe
+    "$program" "${@:2}" --input pipe >out 2>err &
+    job=$!
+    exec 3>pipe
+    head -c "$1" raw.bin >&3
+}
+
+# stop_live SIGNAL: sets `status`.
+stop_live() {
+    kill "-$1" "$job"
+    status=0
+    wait "$job" || status=$?
+    exec 3>&-
+}
+
 # The batch is far from full, and half of the next event has come.
 results_do_not_wait_for_later_events() {
-    mkfifo idle
-    "$program" "${raw[@]}" --input idle --batch 100 --checkpoint 0.01 --output idle.h5 >out 2>err &
-    local job=$! status=0 tries
-    exec 3>idle
-    head -c 50 raw.bin >&3
+    local job status tries
+    start_live 50 "${raw[@]}" --batch 100 --checkpoint 0.01 --output idle.h5
     for ((tries = 0; tries < 200; tries++)); do
         cp idle.h5.partial copy.h5 2>/dev/null && "$program" inspect copy.h5 2>&1 | grep -q ': 2 events' && break
         sleep 0.05
     done
-    kill -INT $job
-    wait $job || status=$?
-    exec 3>&-
+    stop_live INT
     ((tries < 200 && status == 130)) || fail "after $tries tries, status $status: $(cat err)"
 }
 
 # The events are still in a batch that waits for more.
 a_signal_keeps_what_has_come() {
-    mkfifo open
     local threads job status
     for threads in 1 3; do
-        "$program" "${raw[@]}" --input open --batch 100 --delay 1000 --threads $threads \
-            --output stopped.h5 >out 2>err &
-        job=$! status=0
-        exec 3>open
-        head -c 70 raw.bin >&3
-        until grep -q Running err || ! kill -0 $job; do sleep 0.05; done
-        kill -TERM $job
-        wait $job || status=$?
-        exec 3>&-
+        start_live 70 "${raw[@]}" --batch 100 --delay 1000 --threads $threads --output stopped.h5
+        until grep -q Running err || ! kill -0 "$job"; do sleep 0.05; done
+        stop_live TERM
         ((status == 143)) || fail "status $status: $(cat err)"
         expect 0 compare three.h5 stopped.h5.partial
     done
@@ -166,21 +172,15 @@ unfinished_files_have_their_histograms() {
     echo 'modules = { size = { plugin = "histogram"; from = "raw"; bins = 2; min = 0; max = 9; }; };
           paths = { all = { require = [ ]; }; };
           streams = { s = { paths = [ "all" ]; keep = [ "raw" ]; }; };' >sizes.cfg
-    local run=(run sizes.cfg --conditions calo --force) job tries
+    local run=(run sizes.cfg --conditions calo --force) job status tries
     expect 0 "${run[@]}" --input raw.bin --output sizes.h5
-    mkfifo endless
-    "$program" "${run[@]}" --input endless --checkpoint 0.01 --output live.h5 &>log &
-    job=$!
-    exec 3>endless
-    cat raw.bin >&3
+    start_live 200 "${run[@]}" --checkpoint 0.01 --output live.h5
     for ((tries = 0; tries < 200; tries++)); do
-        cp live.h5.partial copy.h5 2>/dev/null && "$program" compare sizes.h5 copy.h5 &>out && break
+        cp live.h5.partial copy.h5 2>/dev/null && "$program" compare sizes.h5 copy.h5 &>log && break
         sleep 0.05
     done
-    kill -TERM $job
-    wait $job || true
-    exec 3>&-
-    ((tries < 200)) || fail "the checkpoint differs: $(cat out)"
+    stop_live TERM
+    ((tries < 200)) || fail "the checkpoint differs: $(cat log)"
     expect 0 compare sizes.h5 live.h5.partial
     expect 0 compare sizes.s.h5 live.s.h5.partial
 }
